@@ -1,0 +1,1 @@
+"""What every other package shares: errors, progress, stored records and displayed results."""

@@ -1,0 +1,79 @@
+"""Blocks as terminal text and as HTML."""
+
+import io
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from regulars.core.blocks import Block, Details, Facts, Heading, Table, Text
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+    from rich.console import RenderableType
+
+_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "\ufffd")
+
+
+class Shown:
+    """Gives a result that defines `blocks` its terminal and notebook forms. List it first among the bases."""
+
+    def blocks(self) -> Sequence[Block]:
+        """What a reader should see of this result."""
+        raise NotImplementedError
+
+    def __rich__(self) -> "RenderableType":
+        from rich.console import Group
+
+        return Group(*_renderables(self.blocks()))
+
+    def __repr__(self) -> str:
+        from rich.console import Console
+
+        Console(file=(text := io.StringIO()), width=120, force_jupyter=False, color_system=None).print(self.__rich__())
+        return text.getvalue().rstrip()
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        return templates().get_template("notebook.html").render(blocks=self.blocks())
+
+
+@cache
+def templates() -> "Environment":
+    """The Jinja environment, with autoescape on."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    loader = PackageLoader("regulars", "report/templates")
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+
+
+def _renderables(blocks: Sequence[Block]) -> Iterator[Any]:
+    from rich import box, table, text
+
+    def plain(words: str, style: str = "") -> text.Text:
+        return text.Text(words.translate(_CONTROLS), style)  # neither Rich markup nor escape codes take effect
+
+    for block in blocks:
+        match block:
+            case Heading():
+                yield plain(f"\n{block.text}", "bold")
+            case Text(tone="command"):
+                yield plain(f"  {block.text}", "cyan")
+            case Text():
+                yield plain(block.text, "yellow" if block.tone == "warning" else "")
+            case Facts():
+                grid = table.Table.grid(padding=(0, 2))
+                for label, value in block.values.items():
+                    grid.add_row(plain(label), plain(value, "bold"))
+                yield grid
+            case Table():
+                if block.title:
+                    yield plain(f"\n{block.title}", "bold")
+                grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+                for name, numeric in zip(block.data.columns, block.numeric(), strict=True):
+                    grid.add_column(plain(name), justify="right" if numeric else "left", overflow="fold")
+                for row in block.cells():
+                    grid.add_row(*map(plain, row))
+                yield grid
+            case Details():
+                yield from _renderables([Heading(text=block.title), *block.blocks])

@@ -1,0 +1,49 @@
+"""Progress bars and notices, on stderr. Bars appear only at a terminal."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
+
+T = TypeVar("T")
+log = logging.getLogger("regulars")
+
+
+@cache
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True)
+
+
+def _bar() -> "Progress":
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=_console(), transient=True, redirect_stdout=False)
+
+
+def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+    """Yield each step, under a bar."""
+    if not sys.stderr.isatty():
+        yield from steps
+        return
+    with _bar() as bar:
+        yield from bar.track(steps, total=total, description=label)
+
+
+@contextmanager
+def working(label: str) -> Iterator[None]:
+    """Show a pulsing bar during work of unknown length."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    with _bar() as bar:
+        bar.add_task(label, total=None)
+        yield
