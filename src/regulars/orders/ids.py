@@ -1,0 +1,19 @@
+"""From a customer's id, however it is typed, to the key under which they are held."""
+
+import numpy as np
+import polars as pl
+
+from regulars.engine import hash_text, stable_hash
+
+
+def customer_keys(ids: pl.Series) -> np.ndarray:
+    """The key of each id. Outer spaces never matter, nor does the case of an address."""
+    text = pl.first().cast(pl.String).str.strip_chars()
+    plain = pl.when(text.str.contains("@", literal=True)).then(text.str.to_lowercase()).otherwise(text)
+    return stable_hash(ids.to_frame("id").select(plain).to_series())
+
+
+def customer_key(customer: str) -> int:
+    """`customer_keys` for one id."""
+    text = customer.strip()
+    return hash_text(text.lower() if "@" in text else text)

@@ -1,0 +1,98 @@
+"""Clean order lines: the one column vocabulary, and the views of a shard that every analysis shares."""
+
+from collections.abc import Mapping
+from datetime import date, datetime, time, timedelta
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from regulars.core.record import once
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+LINES: Mapping[str, Any] = {
+    "key": pl.UInt64,  # the stable hash of `customer`; for a guest, `order`
+    "customer": pl.String,  # null for a guest
+    "order": pl.UInt64,  # unique in the shop; an order's lines share their key and time
+    "time": pl.Datetime("us"),  # local
+    "item": pl.Int32,  # a row of `Orders.items`; null when the line names no product
+    "quantity": pl.Float64,  # negative for a return; 1 when the file has none
+    "amount": pl.Float64,  # net line total; 0 when the file has no money
+    "purchase": pl.Boolean,  # false for a return, a refund, or a logged action other than buying
+}
+OPTIONAL: Mapping[str, Any] = {
+    "undated": pl.Boolean,  # a refund of unknown day, held at its order's time
+    **dict.fromkeys(["cost", "profit", "discount", "shipping"], pl.Float64),  # money, for the whole line
+    "rating": pl.Float64,
+    **dict.fromkeys(["store", "channel", "merchant", "brand", "action"], pl.String),
+}
+SORTED_BY = ["key", "time", "order", "item", "amount", "quantity"]
+
+
+def day_after(day: date) -> datetime:
+    """The first moment that is not known at the end of this day."""
+    return datetime.combine(day + timedelta(days=1), time())
+
+
+class Shard:
+    """Every line of some customers and guest orders, sorted by `SORTED_BY`."""
+
+    def __init__(self, lines: pl.DataFrame, n_items: int, number: int = 0) -> None:
+        self.lines, self.n_items, self.number = lines, n_items, number
+
+    def where(self, condition: pl.Expr) -> "Shard":
+        """The lines that meet a condition."""
+        return Shard(self.lines.filter(condition), self.n_items, self.number)
+
+    def until(self, day: date) -> "Shard":
+        """What was known at the end of an earlier day. Undated refunds may have come later, so they are left out."""
+        known = pl.col("time") < day_after(day)
+        return self.where(known & ~pl.col("undated") if "undated" in self.lines else known)
+
+    @once
+    def customers(self) -> pl.DataFrame:
+        """A row per identified customer with an order, in key order. Every scorer returns rows in this order."""
+        bought = pl.col("purchase")
+        new_order = (pl.col("order") != pl.col("order").shift()).fill_null(True)
+        lines = self.lines.filter(pl.col("customer").is_not_null())
+        spend = lines.group_by("key").agg(spend=pl.col("amount").sum().round(4))
+        orders = lines.select("key", "customer", "order", "time", "purchase").filter(bought).filter(new_order)
+        return (
+            orders.group_by("key", maintain_order=True)
+            .agg(
+                pl.col("customer").first(),
+                orders=pl.len().cast(pl.Int64),
+                first_order=pl.col("time").first(),
+                last_order=pl.col("time").last(),
+            )
+            .join(spend, on="key", how="left", maintain_order="left")
+            .select("key", "customer", "orders", "spend", pl.col("first_order", "last_order").dt.date())
+        )
+
+    @once
+    def rows(self) -> np.ndarray:
+        """For each line, its row of `customers`, or -1."""
+        keys, mine = self.customers["key"].to_numpy(), self.lines["key"].to_numpy()
+        if not len(keys):
+            return np.full(len(mine), -1, np.int32)
+        rows = np.minimum(np.searchsorted(keys, mine), len(keys) - 1)
+        return np.where(keys[rows] == mine, rows, -1).astype(np.int32)
+
+    @once
+    def baskets(self) -> pl.DataFrame:
+        """A row per order and product bought in it, guests included: `row` (as in `rows`), `order`, `time`, `item`."""
+        lines = self.lines.select("order", "time", "item", "purchase", row=pl.Series(self.rows))
+        repeated = (pl.col("order") == pl.col("order").shift()) & (pl.col("item") == pl.col("item").shift())
+        bought = lines.filter(pl.col("purchase") & pl.col("item").is_not_null())
+        return bought.filter(~repeated.fill_null(False)).select("row", "order", "time", "item")
+
+    @once
+    def bought(self) -> "csr_array":
+        """Customers × items: the number of the customer's orders that held the item."""
+        from scipy.sparse import csr_array
+
+        known = self.baskets.filter(pl.col("row") >= 0)
+        cells = known["row"].to_numpy(), known["item"].to_numpy()
+        return csr_array((np.ones(len(known), np.float32), cells), shape=(len(self.customers), self.n_items))
