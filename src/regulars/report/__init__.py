@@ -1,0 +1,1 @@
+"""Results to pages, and pages to one offline HTML file."""

@@ -1,0 +1,109 @@
+"""Charts as Plotly figures. Series differ by dash or pattern as well as by colour."""
+
+import math
+import re
+import textwrap
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from regulars.core.blocks import Chart, Series
+
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#882255"]  # Okabe-Ito first
+DASHES = ["solid", "dash", "dashdot", "longdash"]
+PATTERNS = ["", "/", ".", "x"]
+GREY = "#8a8f98"
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def figure(chart: Chart) -> dict[str, Any]:
+    """The chart's `data` and `layout`."""
+    labels = [x for x in chart.x if isinstance(x, str)]
+    days = bool(labels) and all(_DAY.fullmatch(label) for label in labels)
+    x_axis = _axis(chart.x_title, chart.x_format) | {"showgrid": False}
+    y_axis = _axis(chart.y_title, chart.y_format) | {"rangemode": "normal" if chart.kind == "line" else "tozero"}
+    x: list[Any] = list(chart.x)
+    if labels and not days:
+        x = _distinct([_label(label, 26 if chart.kind == "hbar" else 16) for label in labels])
+        x_axis["type"] = "category"
+    height = 340
+    if chart.kind == "heatmap":
+        data = [_heatmap(chart, x)]
+        y_axis = _axis(chart.y_title, "") | {"type": "category", "autorange": "reversed", "showgrid": False}
+        height = max(260, 110 + 20 * len(chart.series))
+    else:
+        data = [trace for n, series in enumerate(chart.series) for trace in _traces(chart, x, series, n)]
+    if chart.kind == "hbar":
+        x_axis, y_axis = y_axis, x_axis | {"autorange": "reversed", "ticksuffix": " ", "dtick": 1}
+        height = 110 + len(x) * max(36, 15 * len(chart.series))
+    layout = {
+        "height": height,
+        "margin": {"l": 10, "r": 16, "t": 10, "b": 10},
+        "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#23272f"},
+        "xaxis": x_axis,
+        "yaxis": y_axis,
+        "barmode": "stack" if chart.kind == "stacked" else "group",
+        "showlegend": len(chart.series) > 1 and chart.kind != "heatmap",
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+    }
+    return {"data": data, "layout": layout}
+
+
+def _label(text: str, width: int = 40) -> str:
+    """Plotly reads a subset of HTML in labels, so users' text is escaped."""
+    return "<br>".join(escape(line, quote=False) for line in textwrap.wrap(text, width, max_lines=2, placeholder="…"))
+
+
+def _distinct(labels: list[str]) -> list[str]:
+    """Plotly merges equal labels, so repeats get invisible suffixes."""
+    return [label + "\u200b" * labels[:n].count(label) for n, label in enumerate(labels)]
+
+
+def _axis(title: str, spec: str) -> dict[str, Any]:
+    return {"title": {"text": _label(title, 48)}, "tickformat": spec, "automargin": True, "fixedrange": True}
+
+
+def _numbers(values: Sequence[float | None]) -> list[float | None]:
+    return [float(f"{v:.8g}") if v is not None and math.isfinite(v) else None for v in values]
+
+
+def _gaps(upper: Sequence[float | None], lower: Sequence[float | None]) -> list[float | None]:
+    return _numbers([None if a is None or b is None else a - b for a, b in zip(upper, lower, strict=True)])
+
+
+def _traces(chart: Chart, x: list[Any], series: Series, n: int) -> list[dict[str, Any]]:
+    colour = GREY if series.reference else COLOURS[n % len(COLOURS)]
+    across, along = ("y", "x") if chart.kind == "hbar" else ("x", "y")
+    trace: dict[str, Any] = {"name": _label(series.name), across: x, along: _numbers(series.y)}
+    if chart.kind != "line":
+        pattern = {"shape": PATTERNS[n % len(PATTERNS)], "solidity": 0.2, "fillmode": "overlay", "fgcolor": "#fff"}
+        trace |= {"type": "bar", "orientation": "h" if chart.kind == "hbar" else "v"}
+        trace["marker"] = {"color": colour, "pattern": pattern}
+        if series.low is not None and series.high is not None:
+            spans = {"array": _gaps(series.high, series.y), "arrayminus": _gaps(series.y, series.low)}
+            trace[f"error_{along}"] = spans | {"symmetric": False, "color": "#23272f", "thickness": 1.2, "width": 3}
+        return [trace]
+    dash = "dot" if series.reference else DASHES[n % len(DASHES)]
+    trace["mode"] = "lines+markers" if len(x) <= 24 and not series.reference else "lines"
+    trace["line"] = {"color": colour, "dash": dash, "width": 2.2}
+    if series.low is None or series.high is None:
+        return [trace]
+    edge = {"x": x, "mode": "lines", "line": {"width": 0}, "showlegend": False, "hoverinfo": "skip"}
+    band = {"y": _numbers(series.high), "fill": "tonexty", "fillcolor": f"{colour}2b"}
+    return [edge | {"y": _numbers(series.low)}, edge | band, trace]
+
+
+def _heatmap(chart: Chart, x: list[Any]) -> dict[str, Any]:
+    return {
+        "type": "heatmap",
+        "x": x,
+        "y": _distinct([_label(series.name, 26) for series in chart.series]),
+        "z": [_numbers(series.y) for series in chart.series],
+        "colorscale": [[0, "#f0f6fb"], [1, "#005a8f"]],
+        "colorbar": {"tickformat": chart.y_format, "thickness": 12, "outlinewidth": 0},
+        "zhoverformat": chart.y_format,
+        "hoverongaps": False,
+        "hovertemplate": "%{y}, %{x}: %{z}<extra></extra>",
+        "xgap": 1,
+        "ygap": 1,
+    }

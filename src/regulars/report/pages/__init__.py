@@ -1,0 +1,1 @@
+"""One module per report page: pure functions from results to `Page`."""
