@@ -1,0 +1,70 @@
+"""The `regulars` command: thin over the API. A command's module loads only when it is run."""
+
+import errno
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from regulars.core.errors import InputError
+
+COMMANDS = {
+    "demo": ("demo:demo", "Simulate a pizza chain and build it."),
+    "inspect": ("inspect:inspect", "Show how an export is read, from gross to net."),
+    "build": ("build:build", "From orders to segments, forecasts, offers and a report."),
+    "recommend": ("recommend:recommend", "What to offer a customer or a cart."),
+    "repeat": ("repeat:repeat", "Which new buyers will come back."),
+    "uplift": ("uplift:app", "Learn from a past campaign whom to mail."),
+    "compare": ("compare:compare", "Analyse an A/B test."),
+    "power": ("compare:power", "How many people a test needs."),
+    "campaign": ("campaign:app", "Plan a mailing with a holdout, then measure it."),
+    "serve": ("serve:serve", "Serve offers over HTTP, with a kiosk and live tests."),
+    "erase": ("erase:erase", "Remove a customer for good."),
+}
+
+
+def make_app() -> App:
+    """The command tree."""
+    app = App(
+        name="regulars",
+        help="Know your customers from an order export.",
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for rank, (name, (target, summary)) in enumerate(COMMANDS.items()):
+        app.command(f"regulars.cli.{target}", name=name, help=summary, sort_key=rank)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. A mistake in input or usage gives a message and exit code 2."""
+    log = logging.getLogger("regulars")
+    log.addHandler(notices := logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        make_app()(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        return _refuse(f"{error} See --help.")
+    except InputError as error:
+        return _refuse(str(error))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        full = error.errno == errno.ENOSPC or "No space left" in str(error)
+        remedy = (
+            "Free some space, or point TMPDIR and --out at a larger disk" if full else "Check the path and try again"
+        )
+        return _refuse(f"{error}. {remedy}.")
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        log.removeHandler(notices)
+    return 0
+
+
+def _refuse(message: str) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return 2

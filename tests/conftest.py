@@ -1,0 +1,78 @@
+"""Fixtures for what a test needs from outside. Each skips where that is missing, except in CI, where it fails."""
+
+import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from regulars.cli import main
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def need():
+    def check(present, reason):
+        if not present:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        return present
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def data(need):
+    """The folder of public data sets."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    need(folder.is_dir(), "needs the public data sets in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def postgres(need):
+    """The URL of a PostgreSQL server on which tests may create databases."""
+    return need(os.environ.get("REGULARS_TEST_POSTGRES"), "needs a PostgreSQL URL in REGULARS_TEST_POSTGRES")
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def chromium(need):
+    """Opens the system's Chromium: `with chromium() as browser`."""
+    path = need(shutil.which("chromium") or shutil.which("chromium-browser"), "needs Chromium on PATH")
+
+    @contextmanager
+    def launch():
+        from playwright.sync_api import sync_playwright
+
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=path)
+            try:
+                yield browser
+            finally:
+                browser.close()
+
+    return launch
