@@ -21,7 +21,7 @@ def show(value: Any, spec: str | None = None) -> str:
         return str(value)
     if spec == "money":
         spec = "z,.0f" if abs(value) >= 1000 else "z,.2f"
-    return format(value, spec or ("z,.0f" if isinstance(value, int) or abs(value) >= 1000 else "z.3g"))
+    return format(value, spec or ("z,.0f" if isinstance(value, int) or abs(value) >= 100 else "z.3g"))
 
 
 class Heading(Record):

@@ -30,6 +30,12 @@ def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path, *, for_excel: bo
             _write_workbook(table.lazy(), draft)
 
 
+def check_fits_sheet(rows: int) -> None:
+    """Refuse a table that is too long for Excel."""
+    if rows > XLSX_ROWS:
+        raise InputError(f"A sheet holds {XLSX_ROWS:,} rows and this table has more. Use .csv or .parquet instead.")
+
+
 def _guard(text: pl.Expr) -> pl.Expr:
     """Put an apostrophe before what a spreadsheet would run as a formula. Phone numbers and numbers stay."""
     formula = text.str.contains(r"^[=+\-@\t\r]") & ~text.str.contains(r"^[+\-][\d .]*$")
@@ -48,8 +54,7 @@ def _write_workbook(table: pl.LazyFrame, path: Path) -> None:
     from xlsxwriter import Workbook
 
     rows = table.head(XLSX_ROWS + 1).collect()
-    if len(rows) > XLSX_ROWS:
-        raise InputError(f"A sheet holds {XLSX_ROWS:,} rows and this table has more. Write .csv or .parquet instead.")
+    check_fits_sheet(len(rows))
     with Workbook(path, {"nan_inf_to_errors": True, "remove_timezone": True}) as workbook:
         sheet = workbook.add_worksheet()
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula or a link

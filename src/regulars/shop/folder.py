@@ -109,6 +109,9 @@ class Folder:
                 if self.current_id() != draft.name:
                     shutil.rmtree(draft, ignore_errors=True)
                 raise
+            for file in (builds / str(before) / "public").glob("*"):
+                if not (draft / "public" / file.name).exists():  # it would pass for part of the new build
+                    (self.path / file.name).unlink(missing_ok=True)
             for old in builds.glob("[0-9]*"):
                 if old != draft and not (keep_previous and old.name == before):
                     shutil.rmtree(old, ignore_errors=True)
