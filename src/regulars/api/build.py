@@ -13,6 +13,8 @@ from typing import Any, Literal
 
 import polars as pl
 
+from regulars.api.engines import choose_engine
+from regulars.api.moves import with_earlier_labels
 from regulars.api.parts import PAGES, Job, Scorer
 from regulars.api.reading import Reading, read
 from regulars.api.saved import Summary, report_html
@@ -22,7 +24,8 @@ from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import log, working
 from regulars.orders import Orders, ReadSettings, Shard, Source
 from regulars.report.pages.data import data_page
-from regulars.shop.export import XLSX_ROWS, write_table
+from regulars.report.pages.moves import with_moves
+from regulars.shop.export import XLSX_ROWS, check_fits_sheet, write_table
 from regulars.shop.files import write_text
 from regulars.shop.folder import Folder
 
@@ -39,6 +42,8 @@ def build(
     customers: Source | None = None,
     settings: Mapping[str, Mapping[str, Any]] | None = None,
     title: str | None = None,
+    xlsx: bool = False,
+    spark: Any = None,
     map: Mapping[str, str] | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
     rate: Mapping[str, float] | None = None,
@@ -61,10 +66,17 @@ def build(
     folder = Folder(out if out is not None else _temporary())
     folder.check_writable()
     given = ReadSettings().changed(map=map, date_order=date_order, rate=rate, encoding=encoding)
-    reading = read(source, given, folder.path, items=items, customers=customers, as_of=as_of)
+    source, engine = choose_engine(source, spark, folder.path)
+    reading = read(source, given, folder.path, items=items, customers=customers, as_of=as_of, engine=engine)
+    if xlsx:
+        check_fits_sheet(reading.orders.n_customers)
     with folder.new_build() as draft:
         summary = _analyse(reading, folder, draft, wanted, flags, title or folder.path.name)
         summary.save(draft / "summary")
+        table = pl.scan_parquet(draft / "public" / "customers.parquet", glob=False)
+        with working("Writing tables"):
+            for kind in ("csv", "xlsx") if xlsx else ("csv",):
+                write_table(table, draft / "public" / f"customers.{kind}")
         write_text(draft / "public" / "report.html", report_html(folder, summary))
     reading.remember(folder.path)
     return Shop(folder.path)
@@ -109,7 +121,7 @@ def _analyse(
             skipped[name] = str(reason)
             log.warning("Skipped %s. %s", name, reason)
 
-    table = _write_customers(orders, list(scorers.values()), draft / "public")
+    table = _write_customers(orders, list(scorers.values()), previous, draft / "public" / "customers.parquet")
     pages = [data_page(reading.receipt)]
     with working("Writing the report"):
         for name, titles in PAGES.items():
@@ -122,20 +134,18 @@ def _analyse(
         roles=orders.roles,
         parts=list(jobs),
         skipped=skipped,
-        pages=pages,
+        pages=[with_moves(page, table) for page in pages],
     )
 
 
-def _write_customers(orders: Orders, scorers: list[Scorer], public: Path) -> pl.LazyFrame:
+def _write_customers(orders: Orders, scorers: list[Scorer], previous: Path | None, path: Path) -> pl.LazyFrame:
     scored = Path(tempfile.mkdtemp(dir=orders.engine.scratch))
     table = pl.scan_parquet(list(orders.map(partial(_score, scorers, scored), "Scoring customers")), glob=False)
     if orders.n_customers <= XLSX_ROWS:  # small enough for a person to open
         table = table.sort("spend", "customer", descending=[True, False])
     with working("Writing customers"):
-        write_table(table, public / "customers.parquet")
-        table = pl.scan_parquet(public / "customers.parquet", glob=False)
-        write_table(table, public / "customers.csv")
-    return table
+        write_table(with_earlier_labels(table, orders.as_of, previous), path)
+    return pl.scan_parquet(path, glob=False)
 
 
 def _score(scorers: list[Scorer], folder: Path, shard: Shard) -> Path:

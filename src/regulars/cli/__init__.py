@@ -1,15 +1,19 @@
 """The `regulars` command: thin over the API. A command's module loads only when it is run."""
 
 import errno
+import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
-
-from cyclopts import App, CycloptsError, Parameter
+from typing import TYPE_CHECKING
 
 from regulars.core.errors import InputError
 
+if TYPE_CHECKING:
+    from cyclopts import App
+
+PURPOSE = "Know your customers from an order export."
 COMMANDS = {
     "demo": ("demo:demo", "Simulate a pizza chain and build it."),
     "inspect": ("inspect:inspect", "Show how an export is read, from gross to net."),
@@ -22,25 +26,45 @@ COMMANDS = {
     "campaign": ("campaign:app", "Plan a mailing with a holdout, then measure it."),
     "serve": ("serve:serve", "Serve offers over HTTP, with a kiosk and live tests."),
     "erase": ("erase:erase", "Remove a customer for good."),
+    "completion": ("completion:completion", "Print the script that completes commands in your shell."),
 }
 
 
-def make_app() -> App:
+def overview() -> str:
+    """The top-level help. It needs no parser, whose import would be most of the wait."""
+    commands = "\n".join(f"  {name:<12}{summary}" for name, (_, summary) in COMMANDS.items())
+    return (
+        f"Usage: regulars COMMAND\n\n{PURPOSE}\n\n{commands}\n\nSee `regulars COMMAND --help`, or `regulars --version`."
+    )
+
+
+def make_app() -> "App":
     """The command tree."""
+    from cyclopts import App, Parameter
+
     app = App(
         name="regulars",
-        help="Know your customers from an order export.",
+        help=PURPOSE,
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    for rank, (name, (target, summary)) in enumerate(COMMANDS.items()):
-        app.command(f"regulars.cli.{target}", name=name, help=summary, sort_key=rank)
+    for name, (target, summary) in COMMANDS.items():
+        app.command(f"regulars.cli.{target}", name=name, help=summary)
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. A mistake in input or usage gives a message and exit code 2."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments in ([], ["--help"], ["-h"]):
+        print(overview())
+        return 0
+    from cyclopts import CycloptsError
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a Windows code page cannot spell every product
     log = logging.getLogger("regulars")
     log.addHandler(notices := logging.StreamHandler())
     log.setLevel(logging.INFO)

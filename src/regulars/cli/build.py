@@ -3,7 +3,7 @@
 import tomllib
 from typing import Any
 
-from regulars.cli.common import NO_FLAGS, ReadFlags, pairs, print_result
+from regulars.cli.common import NO_FLAGS, ReadFlags, Spark, pairs, print_result
 
 
 def build(
@@ -17,6 +17,8 @@ def build(
     customers: str | None = None,
     set: list[str] | None = None,
     title: str | None = None,
+    xlsx: bool = False,
+    spark: Spark = None,
     reading: ReadFlags = NO_FLAGS,
 ) -> None:
     """From orders to segments, forecasts, offers and a report.
@@ -32,6 +34,7 @@ def build(
         customers: A table of customers' addresses, consent and attributes.
         set: TABLE.NAME=VALUE, a setting of regulars.toml for this run. May be repeated.
         title: The report's title. By default the folder's name.
+        xlsx: Also write customers.xlsx, in which Excel keeps ids such as 0017 as text.
     """
     from regulars.api.build import build
 
@@ -46,6 +49,8 @@ def build(
         customers=customers,
         settings=_tables(set),
         title=title,
+        xlsx=xlsx,
+        spark=spark,
         **reading.keywords(),
     )
     print_result(shop)

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 from regulars.core.errors import InputError
 
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON value.")]
+Spark = Annotated[str | None, Parameter(help="Run on this Spark master, such as local[*] or spark://HOST:7077.")]
 
 
 def pairs(values: list[str] | None, flag: str) -> dict[str, str] | None:

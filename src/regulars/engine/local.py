@@ -29,13 +29,19 @@ class Engine(Protocol):
         ...
 
 
+def scratch_for(engine: object, parent: Path | None = None) -> Path:
+    """A new folder that only this user can read, which lasts as long as the engine."""
+    folder = Path(tempfile.mkdtemp(prefix="regulars-", dir=parent))
+    weakref.finalize(engine, shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
 class LocalEngine:
     """Runs tasks on threads: Polars, NumPy and `nogil` kernels all release the interpreter's lock."""
 
     def __init__(self, workers: int | None = None) -> None:
         self.workers = workers or min(pl.thread_pool_size(), MOST_WORKERS)
-        self.scratch = Path(tempfile.mkdtemp(prefix="regulars-"))
-        weakref.finalize(self, shutil.rmtree, self.scratch, ignore_errors=True)
+        self.scratch = scratch_for(self)
 
     def map(self, function: Callable[[T], R], tasks: Sequence[T], label: str) -> Iterator[R]:
         """Yield results in order, running only a little ahead of the reader so that they do not pile up."""
