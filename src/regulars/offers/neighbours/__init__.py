@@ -1,5 +1,27 @@
 """Nearest-neighbour filtering, after Johansson and Savinainen (2015), and the sparse kernel under it."""
 
-from regulars.offers.neighbours.top import Top, top_product
+from regulars.offers.neighbours.data import matrix_of, ratings_of, split_by_time
+from regulars.offers.neighbours.evaluation import Evaluation, evaluate
+from regulars.offers.neighbours.fit import fit_item_knn, fit_user_knn
+from regulars.offers.neighbours.measures import Confusion, moving_average
+from regulars.offers.neighbours.models import ItemKnn, UserKnn
+from regulars.offers.neighbours.settings import NeighbourSettings
+from regulars.offers.neighbours.top import Terms, Top, top_product
 
-__all__ = ["Top", "top_product"]
+__all__ = [
+    "Confusion",
+    "Evaluation",
+    "ItemKnn",
+    "NeighbourSettings",
+    "Terms",
+    "Top",
+    "UserKnn",
+    "evaluate",
+    "fit_item_knn",
+    "fit_user_knn",
+    "matrix_of",
+    "moving_average",
+    "ratings_of",
+    "split_by_time",
+    "top_product",
+]

@@ -1,4 +1,4 @@
-"""The compiled loop behind `top_product`. Importing this loads Numba.
+"""The compiled loops behind `top_product` and the correlation of ratings. Importing this loads Numba.
 
 A score and its column are packed into one 64-bit key: the float's bits, which order as positive floats do, above the
 column's complement. A larger key is then a higher score or, in a tie, an earlier column. Indices are unsigned, which
@@ -112,3 +112,42 @@ def fill_top(
             _keep_largest(keys, held, k)
         for at in range(min(held, k)):
             out[row, at] = keys[at]
+
+
+@njit(cache=True, nogil=True)
+def fill_correlations(
+    left: tuple[np.ndarray, np.ndarray, np.ndarray],
+    right: tuple[np.ndarray, np.ndarray, np.ndarray],
+    width: int,
+    centre: bool,
+    shrink: float,
+    out: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """Write, as a sparse matrix, the positive cosines of left's rows with right's columns over their shared cells.
+
+    With `centre`, each side's mean over those cells is removed first, which gives Pearson's correlation.
+    """
+    left_at, left_index, left_value = left
+    right_at, right_index, right_value = right
+    out_at, out_index, out_value = out
+    sums = np.zeros((width, 6))
+    written = 0
+    for row in range(len(left_at) - 1):
+        for at in range(left_at[row], left_at[row + 1]):
+            inner, a = np.int64(left_index[at]), np.float64(left_value[at])
+            for entry in range(right_at[inner], right_at[inner + 1]):
+                other, b = right_index[entry], np.float64(right_value[entry])
+                for place, term in enumerate((1.0, a, b, a * a, b * b, a * b)):
+                    sums[other, place] += term
+        for column in range(width):
+            if sums[column, 0] == 0:
+                continue
+            n, x, y, xx, yy, xy = sums[column]
+            sums[column] = 0
+            if centre:
+                xx, yy, xy = xx - x * x / n, yy - y * y / n, xy - x * y / n
+            if min(xx, yy, xy) > 1e-9:
+                out_index[written] = column
+                out_value[written] = xy / np.sqrt(xx * yy) * n / (n + shrink)
+                written += 1
+        out_at[row + 1] = written

@@ -20,6 +20,11 @@ class Top(NamedTuple):
     columns: np.ndarray
     scores: np.ndarray
 
+    @classmethod
+    def stacked(cls, tops: "list[Top]") -> "Top":
+        """The rows of several, in order."""
+        return cls(*(np.concatenate(parts) for parts in zip(*tops, strict=True)))
+
     def sparse(self, width: int) -> "csr_array":
         """The same as a sparse array, whose rows stay best first."""
         from scipy.sparse import csr_array
@@ -59,9 +64,9 @@ def top_product(
     n_rows, width = left.shape[0], right.shape[1]
     if k < 1 or left.shape[1] != right.shape[0] or (skip is not None and skip.shape != (n_rows, width)):
         raise ValueError(f"Cannot take the top {k} of a {left.shape} by {right.shape} product")
-    left_at, *left_cells = _parts(left)
-    right_parts = _parts(right)
-    skip_at, skip_index = (np.empty(0, np.int64), np.empty(0, np.uint32)) if skip is None else _parts(skip)[:2]
+    left_at, *left_cells = arrays_of(left)
+    right_parts = arrays_of(right)
+    skip_at, skip_index = (np.empty(0, np.int64), np.empty(0, np.uint32)) if skip is None else arrays_of(skip)[:2]
     form = kernel.PLAIN if terms is None else kernel.JACCARD if terms.jaccard else kernel.OFFSET
     row_terms, column_terms = (_plain(part, np.float32) for part in (terms[:2] if terms else [np.empty((0, 2))] * 2))
     top = Top(np.empty((n_rows, k), np.int32), np.empty((n_rows, k), np.float32))
@@ -88,7 +93,8 @@ def top_product(
     return top
 
 
-def _parts(matrix: "csr_array") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def arrays_of(matrix: "csr_array") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pointers, indices and values, in the one set of types that the kernels are compiled for."""
     matrix = matrix.tocsr()
     indices = _plain(matrix.indices, np.int32).view(np.uint32)
     return _plain(matrix.indptr, np.int64), indices, _plain(matrix.data, np.float32)

@@ -1,0 +1,86 @@
+"""Customers × items matrices: from order lines, as each kind of data, and split for a holdout."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from regulars.core.errors import UnsupportedError
+from regulars.engine import mix
+from regulars.offers.neighbours.settings import NeighbourSettings
+
+if TYPE_CHECKING:
+    from regulars.orders.shard import Shard
+
+HELD_OUT = 1 / 3
+
+
+def ratings_of(shard: "Shard") -> csr_array:
+    """Each customer's latest rating of each item, so that rating again and again gains no weight."""
+    return _matrix(shard, "rating", pl.lit(True))
+
+
+def matrix_of(shard: "Shard", settings: NeighbourSettings) -> csr_array:
+    """What the models learn from, with a row for each of `shard.customers`: ratings, or counts of orders."""
+    return ratings_of(shard) if settings.data == "rating" else shard.bought
+
+
+def split_by_time(shard: "Shard", settings: NeighbourSettings) -> tuple[csr_array, csr_array]:
+    """`matrix_of` the first two thirds of the lines in time, and of the rest."""
+    early = pl.col("time") <= pl.lit(shard.lines["time"].quantile(1 - HELD_OUT, "lower"), pl.Datetime("us"))
+    return _matrix(shard, settings.data, early), _matrix(shard, settings.data, ~early)
+
+
+def _matrix(shard: "Shard", data: str, wanted: pl.Expr) -> csr_array:
+    if data != "rating":
+        cells = shard.baskets.filter(wanted).with_columns(value=1)
+    elif "rating" in shard.lines:
+        rated = shard.lines.select("time", "item", value="rating", row=pl.Series(shard.rows)).filter(wanted)
+        cells = rated.drop_nulls().drop_nans().sort("time", "value").unique(["row", "item"], keep="last")
+    else:
+        raise UnsupportedError('Neighbours with data = "rating" need ratings. Add --map rating=COLUMN.')
+    rows, items, values = cells.filter(pl.col("row") >= 0).select("row", "item", "value")
+    shape = len(shard.customers), shard.n_items
+    return csr_array((values.to_numpy().astype(np.float32), (rows.to_numpy(), items.to_numpy())), shape=shape)
+
+
+def as_data(values: np.ndarray, settings: NeighbourSettings) -> np.ndarray:
+    """Counts or ratings as the model sees them. One account has one vote on a product, or a capped count."""
+    if settings.data == "binary":
+        return np.ones(len(values), np.float32)
+    return (np.minimum(values, settings.most_orders) if settings.data == "count" else values).astype(np.float32)
+
+
+def prepared(matrix: csr_array, settings: NeighbourSettings) -> csr_array:
+    """`as_data` for a matrix. Its stored cells are what was bought or rated, so a rating may be 0."""
+    return with_values(matrix, as_data(matrix.data, settings))
+
+
+def with_values(matrix: csr_array, values: np.ndarray | float) -> csr_array:
+    """The same cells holding other values."""
+    values = np.full(matrix.nnz, values, np.float32) if np.isscalar(values) else np.asarray(values, np.float32)
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def rows_of(matrix: csr_array) -> np.ndarray:
+    """The row of each stored cell."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def only(matrix: csr_array, keep: np.ndarray) -> csr_array:
+    """The stored cells that are marked."""
+    pointers = np.concatenate([[0], np.cumsum(keep)])[matrix.indptr].astype(matrix.indptr.dtype)
+    return csr_array((matrix.data[keep], matrix.indices[keep], pointers), shape=matrix.shape)
+
+
+def split_at_random(matrix: csr_array, seed: int = 0) -> tuple[csr_array, csr_array]:
+    """The thesis's holdout: two thirds of the cells to learn from, and a third to test on."""
+    cells = rows_of(matrix).astype(np.uint64) * np.uint64(matrix.shape[1]) + matrix.indices.astype(np.uint64)
+    hidden = mix(mix(cells) + np.uint64(seed)) < np.uint64(HELD_OUT * 2**64)
+    return only(matrix, ~hidden), only(matrix, hidden)
+
+
+def spread(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most that many of the rows, evenly spaced. Customers are in hash order, so this is a random sample."""
+    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
