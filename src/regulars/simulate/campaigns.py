@@ -1,0 +1,62 @@
+"""Randomised mailings in which each person's true uplift is known."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+Effect = Literal["mixed", "even", "none", "harm"]
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """A row per person, and the truth that a model of it should find."""
+
+    table: pl.DataFrame
+    """`customer`, features known beforehand, `arm` (`mail` or `holdout`), and the outcomes `bought` and `spend`."""
+    uplift: np.ndarray
+    """What the mailing adds to each person's chance of buying."""
+    spend_uplift: np.ndarray
+    """What it adds to their expected spend."""
+
+
+def simulate_campaign(
+    people: int = 20_000, *, effect: Effect = "mixed", control_share: float = 0.5, rate: float = 0.1, seed: int = 0
+) -> Campaign:
+    """Mail a random part of a restaurant's customers, of whom roughly the share `rate` would order anyway.
+
+    `mixed` wins back lapsed customers and app users, and puts off those who order by phone. `even` adds the same to
+    everyone's chance, `harm` takes the same from it, and `none` changes nothing.
+    """
+    rng = np.random.default_rng(seed)
+    days = rng.gamma(2, 40, people).round().astype(int)
+    orders = 1 + rng.negative_binomial(1.5, 0.25, people)
+    basket = rng.lognormal(3.2, 0.35, people).round(2)
+    channel = rng.choice(["app", "web", "phone"], people, p=[0.4, 0.4, 0.2])
+    age = np.where(rng.random(people) < 0.15, np.nan, rng.integers(18, 75, people))
+
+    habit = 0.6 * np.log(orders / 4) - (days - 80) / 120
+    unmailed = 0.4 * rate + 0.6 / (1 + np.exp(-habit) * (1 - rate) / rate)
+    mixed = 0.7 * (days > 90) + 0.5 * (channel == "app") - 0.35 * (channel == "phone")
+    lift = {"mixed": mixed, "even": 0.4, "none": 0.0, "harm": -0.35}[effect]
+    uplift = (unmailed + rate * lift).clip(0, 1) - unmailed
+
+    mailed = rng.permutation(people) >= round(people * control_share)
+    bought = rng.random(people) < unmailed + mailed * uplift
+    spread = 0.6
+    table = pl.DataFrame(
+        {
+            "customer": "C" + pl.int_range(1, people + 1, eager=True).cast(pl.String).str.zfill(6),
+            "days_since_order": days,
+            "orders": orders,
+            "average_order": basket,
+            "channel": channel,
+            "area": rng.choice(["centre", "north", "south", "east", "west"], people),
+            "age": pl.Series(age, nan_to_null=True).cast(pl.Int64),
+            "arm": np.where(mailed, "mail", "holdout"),
+            "bought": bought.astype(int),
+            "spend": (bought * basket * rng.lognormal(-(spread**2) / 2, spread, people)).round(2),
+        }
+    )
+    return Campaign(table, uplift, uplift * basket)

@@ -1,0 +1,73 @@
+"""People as bin numbers, and the count tables on which every model here is fitted."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Binned:
+    """`codes[column, person]` is a bin of that column. Laid end to end, a column's bins begin at `starts[column]`."""
+
+    codes: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def of(cls, codes: list[np.ndarray], sizes: list[int], people: int) -> Self:
+        """From each column's bin numbers and its number of bins."""
+        return cls(np.array(codes, np.uint8).reshape(len(codes), people), np.cumsum([0, *sizes], dtype=np.int64))
+
+    def __len__(self) -> int:
+        return self.codes.shape[1]
+
+    @property
+    def bins(self) -> int:
+        """The number of bins in all columns."""
+        return int(self.starts[-1])
+
+    def span(self, column: int) -> slice:
+        """Where a column's bins lie among all bins."""
+        return slice(self.starts[column], self.starts[column + 1])
+
+    def take(self, people: np.ndarray | slice) -> "Binned":
+        """Some of the people, by position."""
+        codes = self.codes[:, people] if isinstance(people, slice) else self.codes.take(people, axis=1)
+        return Binned(np.ascontiguousarray(codes), self.starts)
+
+    def look_up(self, values: np.ndarray) -> np.ndarray:
+        """`add_up` for scoring, which is one pass and so not worth the time that Numba takes to load."""
+        sums = np.zeros(len(self))
+        for column, codes in enumerate(self.codes):
+            sums += values[self.span(column)].take(codes)
+        return sums
+
+    def add_up(self, values: np.ndarray) -> np.ndarray:
+        """For each person, the sum of their bins' values."""
+        from regulars.uplift import kernels
+
+        kernels.add_up(self.codes, self.starts, values, sums := np.zeros(len(self)))
+        return sums
+
+    def totals(self, weights: np.ndarray) -> np.ndarray:
+        """For each bin, the sum of its people's weights."""
+        from regulars.uplift import kernels
+
+        kernels.totals(self.codes, self.starts, np.ascontiguousarray(weights, float), sums := np.zeros(self.bins))
+        return sums
+
+    def pair_totals(self, weights: np.ndarray) -> np.ndarray:
+        """For each pair of bins, the weight of the people in both: X'WX of the one-hot design."""
+        from regulars.uplift import kernels
+
+        kernels.pair_totals(self.codes, self.starts, weights, table := np.zeros((self.bins, self.bins)))
+        table += table.T
+        np.fill_diagonal(table, self.totals(weights))
+        return table
+
+    def leaf_totals(self, leaves: np.ndarray, count: int, pairs: np.ndarray) -> np.ndarray:
+        """For each bin and each of `count` leaves, the sums of its people's two numbers."""
+        from regulars.uplift import kernels
+
+        kernels.leaf_totals(self.codes, self.starts, leaves, pairs, sums := np.zeros((self.bins, count, 2)))
+        return sums

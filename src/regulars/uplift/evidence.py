@@ -1,0 +1,123 @@
+"""How well scores rank people whom the model had not seen: curves, deciles and the sequential test."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from regulars.core.record import Record, once
+
+Z = 1.959964
+DEPTHS = np.arange(21) / 20
+
+
+class Estimate(Record):
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, value: float, error: float) -> "Estimate":
+        """From a standard error."""
+        return cls(value=value, low=value - Z * error, high=value + Z * error)
+
+
+class Evidence(Record):
+    """What one ranking achieved. Every figure is in units of the outcome."""
+
+    curve: pl.DataFrame
+    """By `depth` of the list mailed: the extra outcome per person on the whole list (`gain`, `low`, `high`)."""
+    deciles: pl.DataFrame
+    """By `decile`, best first: the `uplift` per person, with `low` and `high`."""
+    qini: Estimate
+    """The area between the curve and that of a random order."""
+    p: float
+    """One-sided, from the sequential test that higher scores mean higher uplift."""
+
+
+def effects_of(mailed: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    """For each person, a noisy number whose mean over any group chosen by its features is that group's uplift."""
+    share, treated, control = mailed.mean(), residual[mailed].mean(), residual[~mailed].mean()
+    return treated - control + np.where(mailed, (residual - treated) / share, (control - residual) / (1 - share))
+
+
+def upper_tail(z: float) -> float:
+    """The chance that a standard normal exceeds z."""
+    return math.erfc(z / math.sqrt(2)) / 2
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Scores, arms and residual outcomes, fold by fold. People are ranked within their fold; ties move together."""
+
+    scores: list[np.ndarray]
+    mailed: list[np.ndarray]
+    residuals: list[np.ndarray]
+
+    @once
+    def _effects(self) -> list[np.ndarray]:
+        return list(map(effects_of, self.mailed, self.residuals))
+
+    @once
+    def _ties(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each fold, each person's group of equal scores, and the depths at which the groups end."""
+        found = (np.unique(-scores, return_inverse=True, return_counts=True) for scores in self.scores)
+        return [(group, np.r_[0, counts.cumsum()] / len(group)) for _, group, counts in found]
+
+    @once
+    def _leads(self) -> list[np.ndarray]:
+        """How far each person stands ahead of the middle of the list, from -0.5 to 0.5."""
+        return [(0.5 - (ends[1:] + ends[:-1]) / 2)[group] for group, ends in self._ties]
+
+    def _running(self, of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """A function of the effects, summed down to each depth."""
+        sums = (
+            np.interp(DEPTHS, ends, np.r_[0, np.bincount(group, of(effects)).cumsum()])
+            for (group, ends), effects in zip(self._ties, self._effects, strict=True)
+        )
+        return np.sum(list(sums), axis=0)
+
+    def _area(self, leads: list[np.ndarray]) -> tuple[float, float]:
+        """The covariance of some weights with the uplift, and its standard error.
+
+        The variance is the larger of the usual one and the one under random assignment with no effect: the usual one
+        alone is too small when a small holdout happens to lack large orders.
+        """
+        total = usual = shuffled = 0.0
+        for lead, effects, mailed in zip(leads, self._effects, self.mailed, strict=True):
+            terms, share = lead * (effects - effects.mean()), mailed.mean()
+            total += terms.sum()
+            usual += terms @ terms
+            shuffled += terms**2 @ np.where(mailed, share / (1 - share), (1 - share) / share)
+        people = sum(map(len, leads))
+        return total / people, math.sqrt(max(usual, shuffled)) / people
+
+    def p_value(self) -> float:
+        """The sequential test. Later folds count for more, as their models had more to learn from."""
+        area, error = self._area([lead * math.sqrt(known) for known, lead in enumerate(self._leads, 1)])
+        return upper_tail(area / error) if error else 1.0
+
+    def lead_over(self, other: "Ranking") -> Estimate:
+        """This ranking's Qini area less that of another ranking of the same people."""
+        return Estimate.around(*self._area([a - b for a, b in zip(self._leads, other._leads, strict=True)]))
+
+    def evidence(self) -> Evidence:
+        """The curve, the deciles and the test."""
+        people = sum(map(len, self.scores))
+        sums, squares = self._running(lambda effects: effects), self._running(np.square)
+        gain, spread = sums / people, Z * np.sqrt((squares - sums**2 / people).clip(0)) / people
+        tenth = people / 10
+        uplift = np.diff(sums[::2]) / tenth
+        margin = Z * np.sqrt((np.diff(squares[::2]) / tenth - uplift**2).clip(0) / tenth)
+        return Evidence(
+            curve=pl.DataFrame({"depth": DEPTHS, "gain": gain, "low": gain - spread, "high": gain + spread}),
+            deciles=pl.DataFrame(
+                {"decile": range(1, 11), "uplift": uplift, "low": uplift - margin, "high": uplift + margin}
+            ),
+            qini=Estimate.around(*self._area(self._leads)),
+            p=self.p_value(),
+        )

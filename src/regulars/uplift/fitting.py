@@ -1,0 +1,114 @@
+"""From a campaign's table to a model and a verdict."""
+
+from typing import get_args
+
+import numpy as np
+import polars as pl
+
+from regulars.core.errors import InputError, UnsupportedError
+from regulars.uplift.checks import check_balance, check_leaks
+from regulars.uplift.evidence import Estimate
+from regulars.uplift.model import UpliftModel
+from regulars.uplift.responders import find_responders
+from regulars.uplift.result import NAIVE, ArmResult, Uplift, Verdict
+from regulars.uplift.settings import UpliftSettings
+from regulars.uplift.stack import Backtest, Stack
+from regulars.uplift.thesis import Lo, fit_lo, study
+from regulars.uplift.trial import Trial, prepare
+
+LEVEL = 0.05
+"""How often "target" may be said when no one responds more than anyone else. Several arms share it."""
+DESCRIBED = 200_000
+"""The people whose scores describe who responds."""
+
+
+def fit(table: pl.DataFrame, settings: UpliftSettings) -> Uplift:
+    """Check the experiment, then fit and judge each arm against the control. `table` has a row per person."""
+    if settings.cost and settings.margin is None:
+        raise InputError(
+            "--cost needs --margin: the profit on one purchase or, if the outcome is money, the share that is profit."
+        )
+    trial, names, left_out = prepare(table, settings)
+    if settings.model != "stack" and not trial.binary:
+        raise UnsupportedError(
+            f"Model {settings.model} needs an outcome of 0 and 1, and {settings.outcome!r} holds other numbers. "
+            "Use the default model, or a column that says who bought."
+        )
+    check_leaks(trial, settings.outcome, settings.keep)
+    balance = check_balance(trial)
+    models, arms = {}, []
+    for number, name in enumerate(names[1:], 1):
+        pair = trial.take((trial.arm == 0) | (trial.arm == number))
+        models[name], arm = _fit_arm(name, pair, settings, LEVEL / (len(names) - 1))
+        arms.append(arm if balance.randomised else arm.model_copy(update={"verdict": "not randomised"}))
+    return Uplift(
+        settings=settings,
+        binary=trial.binary,
+        control=names[0],
+        control_people=int((~trial.mailed).sum()),
+        control_mean=trial.outcome[~trial.mailed].mean(),
+        left_out=left_out,
+        balance=balance,
+        arms=arms,
+        verdict=min((arm.verdict for arm in arms), key=get_args(Verdict).index),
+        model=UpliftModel(columns=trial.columns, arms=models),
+    )
+
+
+def _fit_arm(name: str, trial: Trial, settings: UpliftSettings, level: float) -> tuple[Stack | Lo, ArmResult]:
+    backtest = Backtest(trial)
+    scores = {"stack": backtest.stack_scores(), NAIVE: backtest.naive_scores()}
+    if settings.model != "stack":
+        scores[settings.model] = [
+            fit_lo(trial.take(backtest.folds < fold), settings.model).model.predict(unseen.fold.features())
+            for fold, unseen in enumerate(backtest.unseen, 1)
+        ]
+    rankings = {model: backtest.ranking(folds) for model, folds in scores.items()}
+    naive = rankings[NAIVE]
+    naive_wins = naive.lead_over(rankings[settings.model]).low > 0 and naive.p_value() < level / 10
+
+    model: Stack | Lo
+    described = trial.take(np.arange(len(trial)) < DESCRIBED)
+    if settings.model == "stack":
+        model, tables, ranked_by = backtest.final_stack(naive=naive_wins), None, NAIVE if naive_wins else "stack"
+        uplift = model.predict(described.people)
+    else:
+        (model, tables), ranked_by = study(trial, settings.model), settings.model
+        uplift = model.predict(described.features())
+
+    evidence = {model: ranking.evidence() for model, ranking in rankings.items()}
+    ranks = evidence[ranked_by].p < level
+    effect, depth = _average_effect(trial, level), float((uplift > settings.break_even).mean())
+    return model, ArmResult(
+        name=name,
+        people=int(trial.mailed.sum()),
+        mean=trial.outcome[trial.mailed].mean(),
+        effect=effect,
+        verdict=decide(ranks, depth, effect, settings.break_even),
+        ranked_by=ranked_by,
+        rankings=evidence,
+        ranks=ranks,
+        naive_wins=naive_wins,
+        depth=depth,
+        responders=find_responders(trial.columns, described.people, uplift) if ranks else [],
+        study=tables,
+    )
+
+
+def _average_effect(trial: Trial, level: float) -> Estimate:
+    a, b = trial.outcome[trial.mailed], trial.outcome[~trial.mailed]
+    variance = max(a.var() / len(a) + b.var() / len(b), trial.outcome.var() * (1 / len(a) + 1 / len(b)))
+    return Estimate.around(a.mean() - b.mean(), variance**0.5)
+
+
+def decide(ranks: bool, depth: float, effect: Estimate, break_even: float) -> Verdict:
+    """The verdict, given whether the ranking passed its test and the share of people who seem worth mailing.
+
+    A sound ranking is of no use if nobody on it is worth mailing, or if everybody is shown to cover a stated cost.
+    """
+    pays = effect.low > break_even
+    if ranks and depth > 0 and not (break_even and depth == 1 and pays):
+        return "target"
+    if pays:
+        return "everyone"
+    return "no one" if effect.high < break_even else "no evidence"

@@ -1,0 +1,44 @@
+"""The part of a result that scores new people."""
+
+import numpy as np
+import polars as pl
+
+from regulars.core.errors import InputError
+from regulars.core.record import Record
+from regulars.uplift.columns import Column, encode
+from regulars.uplift.stack import Stack
+from regulars.uplift.thesis import Lo
+
+BATCH = 200_000
+
+
+class UpliftModel(Record):
+    """For each arm, a model of what it adds over the control."""
+
+    columns: list[Column]
+    arms: dict[str, Stack | Lo]
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that a table to score must have."""
+        return [column.name for column in self.columns]
+
+    def score(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Each row's `uplift`. With several arms that is the best one's, beside `best_arm` and `uplift_<arm>`."""
+        if absent := [name for name in self.features if name not in table.columns]:
+            raise InputError(
+                f"The table lacks {', '.join(map(repr, absent))}, which the model was fitted with. Add what is "
+                "missing under the same name, or fit again and leave it out with --ignore."
+            )
+        people = encode(self.columns, table)
+        batches = [people.take(slice(first, first + BATCH)) for first in range(0, len(table) or 1, BATCH)]
+        uplifts = {
+            arm: model.predict(table) if isinstance(model, Lo) else np.concatenate([*map(model.predict, batches)])
+            for arm, model in self.arms.items()
+        }
+        every = np.array(list(uplifts.values()))
+        scores = pl.DataFrame({"uplift": every.max(axis=0)})
+        if len(uplifts) == 1:
+            return scores
+        best = pl.Series("best_arm", list(uplifts)).gather(every.argmax(axis=0))
+        return scores.with_columns(best, *(pl.Series(f"uplift_{arm}", values) for arm, values in uplifts.items()))

@@ -1,0 +1,172 @@
+"""The default model: five simple learners of uplift, weighed by how they do on people they have not seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regulars.core.record import Record
+from regulars.uplift.binned import Binned
+from regulars.uplift.evidence import Ranking, effects_of
+from regulars.uplift.ridge import Additive, Basis, fit_effect, fit_response, mean_of, slope_of
+from regulars.uplift.trees import Trees, boost
+from regulars.uplift.trial import FOLDS, Trial
+
+PRIOR = {
+    "Ridge on the relative scale": 0.35,
+    "Ridge on the additive scale": 0.1,
+    "Boosted trees": 0.15,
+    "Two-model difference": 0.2,
+    "One relative effect for all": 0.2,
+}
+"""The members, and the weights that they get until the data says otherwise."""
+PRIOR_SPREAD = 0.25
+
+
+class Members(Record):
+    """The stack's learners, fitted to one set of people."""
+
+    binary: bool
+    ceiling: float
+    response: Additive
+    """What a person does, averaged over both arms."""
+    relative: Additive
+    additive: Additive
+    trees: Trees
+    mailed: Additive
+    held_out: Additive
+    ratio: float
+    average: float
+
+    def expected(self, people: Binned, model: Additive | None = None) -> np.ndarray:
+        """Each person's chance of buying, or their spend."""
+        return mean_of((model or self.response).predict(people), self.binary).clip(max=self.ceiling)
+
+    def predict(self, people: Binned) -> np.ndarray:
+        """A row of uplifts for each member, in the order of `PRIOR`, and a last row of expected outcomes."""
+        expected = self.expected(people)
+        slope = slope_of(expected, self.binary)
+        return np.array(
+            [
+                slope * self.relative.predict(people),
+                self.additive.predict(people),
+                slope * self.ratio + self.trees.predict(people),
+                self.expected(people, self.mailed) - self.expected(people, self.held_out),
+                slope * self.ratio,
+                expected,
+            ]
+        )
+
+
+class Stack(Record):
+    """A constant plus the members' weighted predictions."""
+
+    members: Members
+    weights: np.ndarray
+    constant: float
+
+    def predict(self, people: Binned) -> np.ndarray:
+        """Each person's uplift."""
+        rows = zip(self.weights, self.members.predict(people), strict=True)
+        uplift = self.constant + np.sum([weight * row for weight, row in rows], axis=0)
+        return uplift.clip(-1, 1) if self.members.binary else uplift
+
+
+def fit_members(trial: Trial) -> Members:
+    """Fit every learner."""
+    people, mailed, binary = trial.people, trial.mailed, trial.binary
+    outcome = trial.outcome if binary else _tamed(trial.outcome)
+    ceiling = max(outcome.max(), 1.0 if binary else 1e-9)
+    basis = Basis.of(trial.columns, people)
+    response = fit_response(basis, people, outcome, binary)
+    expected = mean_of(response.constant + people.add_up(response.values), binary).clip(max=ceiling)
+    slope, residual, dose = slope_of(expected, binary), outcome - expected, mailed - mailed.mean()
+    precision = 1 / (slope + 0.1 * slope.mean())
+    ratio = (precision * dose * slope) @ residual / (precision @ (dose * slope) ** 2)
+    arms = [fit_response(basis, people.take(at), outcome[at], binary) for at in map(np.flatnonzero, (mailed, ~mailed))]
+    return Members(
+        binary=binary,
+        ceiling=ceiling,
+        response=response,
+        relative=fit_effect(basis, people, residual, dose * slope, precision),
+        additive=fit_effect(basis, people, residual, dose, np.ones(len(trial))),
+        trees=boost(trial.columns, people, residual / dose - ratio * slope, dose**2),
+        mailed=arms[0],
+        held_out=arms[1],
+        ratio=ratio,
+        average=dose @ (trial.outcome - expected) / (dose @ dose),
+    )
+
+
+def _tamed(money: np.ndarray) -> np.ndarray:
+    """Money with the largest 1% of amounts capped, so that one huge order cannot steer the model."""
+    amounts = np.abs(money[money != 0])
+    cap = np.quantile(amounts, 0.99, method="lower") if len(amounts) else 0.0
+    return money.clip(-cap, cap)
+
+
+@dataclass(frozen=True)
+class _Unseen:
+    """The members' predictions for a fold that they were not fitted to."""
+
+    fold: Trial
+    predictions: np.ndarray
+
+    def signal(self) -> tuple[np.ndarray, np.ndarray]:
+        """The predictions less their means, and the noisy measure of each person's uplift that they should match."""
+        outcome = self.fold.outcome if self.fold.binary else _tamed(self.fold.outcome)
+        effects = effects_of(self.fold.mailed, outcome - self.predictions[-1])
+        return self.predictions - self.predictions.mean(axis=1, keepdims=True), effects - effects.mean()
+
+
+def _weigh(folds: list[_Unseen]) -> np.ndarray:
+    """Non-negative least squares, shrunk toward the prior weights. The expected outcome gets no weight."""
+    prior = np.array(list(PRIOR.values()))
+    gram, moments = np.eye(len(prior)) / PRIOR_SPREAD**2, prior / PRIOR_SPREAD**2
+    signals = [fold.signal() for fold in folds]
+    noise = max(np.mean([effects.var() for _, effects in signals]), 1e-12) if folds else 1.0
+    for centred, effects in signals:
+        gram += centred[:-1] @ centred[:-1].T / noise
+        moments += centred[:-1] @ effects / noise
+    weights = prior.copy()
+    for _ in range(300):
+        for member in range(len(prior)):
+            step = (moments[member] - gram[member] @ weights) / gram[member, member]
+            weights[member] = max(weights[member] + step, 0.02 * prior[member])  # above zero, so that it always ranks
+    return np.r_[weights, 0]
+
+
+class Backtest:
+    """Each fold after the first, scored by a stack that knows only the folds before it."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial, self.folds = trial, trial.folds()
+        self.unseen = [self._predict(self.folds < fold, fold) for fold in range(1, FOLDS)]
+
+    def _predict(self, known: np.ndarray, fold: int) -> _Unseen:
+        people = self.trial.take(self.folds == fold)
+        return _Unseen(people, fit_members(self.trial.take(known)).predict(people.people))
+
+    def ranking(self, scores: list[np.ndarray]) -> Ranking:
+        """Any scores for these folds, beside what happened."""
+        residuals = [unseen.fold.outcome - unseen.predictions[-1] for unseen in self.unseen]
+        return Ranking(scores, [unseen.fold.mailed for unseen in self.unseen], residuals)
+
+    def stack_scores(self) -> list[np.ndarray]:
+        """The stack's scores, with weights that also come from earlier folds only."""
+        return [_weigh(self.unseen[:n]) @ unseen.predictions for n, unseen in enumerate(self.unseen)]
+
+    def naive_scores(self) -> list[np.ndarray]:
+        """The rule to beat: mail the likeliest buyers first."""
+        return [unseen.predictions[-1] for unseen in self.unseen]
+
+    def final_stack(self, *, naive: bool = False) -> Stack:
+        """Members fitted to everyone, with cross-fitted weights; or the naive rule, scaled to read as uplift."""
+        if naive:
+            centred, effects = (np.hstack(part) for part in zip(*(fold.signal() for fold in self.unseen), strict=True))
+            weights = np.r_[np.zeros(len(PRIOR)), max(centred[-1] @ effects / (centred[-1] @ centred[-1]), 1e-6)]
+        else:
+            others = [self._predict(self.folds != fold, fold) for fold in range(FOLDS - 1)]
+            weights = _weigh([*others, self.unseen[-1]])
+        members = fit_members(self.trial)
+        centre = weights @ members.predict(self.trial.people.take(slice(200_000))).mean(axis=1)
+        return Stack(members=members, weights=weights, constant=members.average - centre)
