@@ -1,7 +1,9 @@
 """A built shop, as Python sees it."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -9,8 +11,14 @@ from regulars.api.saved import Summary
 from regulars.core.blocks import Block, Table, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
+from regulars.offers.request import ModelName, RankBy, Repeats, Reply, Request
+from regulars.offers.settings import OfferSettings
 from regulars.orders import Receipt
 from regulars.shop.folder import Folder
+from regulars.shop.settings import read_settings
+
+if TYPE_CHECKING:
+    from regulars.offers.recommender import Recommender
 
 
 class Shop(Shown):
@@ -45,6 +53,42 @@ class Shop(Shown):
         if name not in self.summary.parts:
             raise InputError(f"This build has no {name}. {self.summary.skipped[name]}")
         return self.build / name
+
+    @cached_property
+    def recommender(self) -> "Recommender":
+        """The offer models, under the controls that `regulars.toml` holds when this is first used."""
+        from regulars.api.recommend import open_recommender
+
+        return open_recommender(self.part("offers"), read_settings(self.folder.path, "offers", OfferSettings))
+
+    def recommend(
+        self,
+        customer: str | int | None = None,
+        cart: Sequence[str | int] = (),
+        *,
+        n: int = 10,
+        model: ModelName | None = None,
+        repeats: Repeats | None = None,
+        exclude: Sequence[str | int] = (),
+        store: str | None = None,
+        categories: Sequence[str] = (),
+        per_category: int | None = None,
+        rank_by: RankBy | None = None,
+    ) -> Reply:
+        """What to offer a customer, a cart or both. The arguments match the flags of `regulars recommend`."""
+        fields = {
+            "customer": customer,
+            "cart": cart,
+            "n": n,
+            "model": model,
+            "repeats": repeats,
+            "exclude": exclude,
+            "store": store,
+            "categories": categories,
+            "per_category": per_category,
+            "rank_by": rank_by,
+        }
+        return self.recommender.recommend(Request.checked(fields, "the request"))
 
     def blocks(self) -> list[Block]:
         """Each page's first sentence, and where the files are."""

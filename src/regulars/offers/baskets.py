@@ -1,0 +1,143 @@
+"""A shard's orders as arrays, and each customer's own purchases."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from regulars.core.record import once
+from regulars.orders import Shard
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+DAY = 1440  # times are whole minutes since 1970
+NO_SEGMENT = -1
+MOST_IN_A_WEEK = 5
+LEAST_CAP = 20
+
+
+def minute_of(time: datetime) -> int:
+    """A local time as it is held here."""
+    return (time.replace(tzinfo=None) - datetime(1970, 1, 1)) // timedelta(minutes=1)
+
+
+def _minutes(times: pl.Series) -> np.ndarray:
+    return (times.dt.epoch("s") // 60).cast(pl.Int32).to_numpy(writable=True)
+
+
+class Question(NamedTuple):
+    """What a model is told: the cart, and the customer's purchases, oldest first."""
+
+    cart: np.ndarray
+    items: np.ndarray
+    minutes: np.ndarray
+    segment: int = NO_SEGMENT
+    new_only: bool = False
+
+
+class History(NamedTuple):
+    """Every product of every order of some customers, in key order. Nothing else saved for offers names a customer."""
+
+    keys: np.ndarray
+    segments: np.ndarray
+    starts: np.ndarray
+    """Customer r's purchases are at `starts[r]` up to `starts[r + 1]`."""
+    items: np.ndarray
+    minutes: np.ndarray
+
+    @classmethod
+    def of(cls, shard: Shard, segments: np.ndarray) -> "History":
+        """A shard's customers, given the segment of each."""
+        known = shard.baskets.filter(pl.col("row") >= 0)
+        starts = np.searchsorted(known["row"].to_numpy(), np.arange(len(shard.customers) + 1)).astype(np.int64)
+        items = known["item"].to_numpy(writable=True)
+        return cls(shard.customers["key"].to_numpy(), segments.astype(np.int32), starts, items, _minutes(known["time"]))
+
+    def row(self, key: int) -> int | None:
+        """Where a customer is, if anywhere."""
+        row = int(self.keys.searchsorted(np.uint64(key)))
+        return row if row < len(self.keys) and self.keys[row] == key else None
+
+    def purchases(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """One customer's items and their minutes."""
+        span = slice(self.starts[row], self.starts[row + 1])
+        return self.items[span], self.minutes[span]
+
+    def without(self, row: int) -> "History":
+        """Everyone else."""
+        start, stop = self.starts[row : row + 2]
+        starts = np.concatenate([self.starts[:row], self.starts[row + 1 :] - (stop - start)])
+        lines = (np.delete(values, slice(start, stop)) for values in (self.items, self.minutes))
+        return History(np.delete(self.keys, row), np.delete(self.segments, row), starts, *lines)
+
+
+@dataclass(frozen=True)
+class Baskets:
+    """A row per order, guests included, by customer and then time."""
+
+    matrix: "csr_array"
+    """Orders × products, 1 where the order held the product or an alias of it."""
+    owners: np.ndarray
+    """The row of each order's customer in the shard's `customers`, or -1."""
+    minutes: np.ndarray
+    n_customers: int
+
+    @classmethod
+    def of(cls, shard: Shard, same: np.ndarray) -> "Baskets":
+        """The orders of a shard, with aliases merged as in `Catalogue.same`."""
+        from scipy.sparse import csr_array
+
+        lines = shard.baskets
+        firsts = np.flatnonzero(lines["order"].ne_missing(lines["order"].shift()).to_numpy())
+        cells = np.ones(len(lines), np.float32), same[lines["item"].to_numpy()], np.r_[firsts, len(lines)]
+        matrix = csr_array(cells, shape=(len(firsts), shard.n_items))
+        matrix.sum_duplicates()
+        matrix.data[:] = 1
+        return cls(matrix, lines["row"].to_numpy()[firsts], _minutes(lines["time"][firsts]), len(shard.customers))
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    @once
+    def sizes(self) -> np.ndarray:
+        """The number of products in each order."""
+        return np.diff(self.matrix.indptr)
+
+    @once
+    def weights(self) -> np.ndarray:
+        """How much each order counts in what other people are offered, so that one account cannot flood it.
+
+        An account counts for at most five orders a week, and in all for three times the orders of the customer at the
+        95th percentile, or for twenty if that is more.
+        """
+        known = self.owners >= 0
+        weights = np.ones(len(self), np.float32)
+        if known.any():
+            owners, weeks = self.owners[known], self.minutes[known] // (7 * DAY)
+            runs = np.cumsum(np.r_[False, (np.diff(owners) != 0) | (np.diff(weeks) != 0)])
+            weekly = np.minimum(1, MOST_IN_A_WEEK / np.bincount(runs)[runs])
+            totals = np.bincount(owners, weekly)
+            cap = max(LEAST_CAP, 3 * np.quantile(totals[totals > 0], 0.95, method="lower"))
+            weights[known] = weekly * np.minimum(1, cap / totals[owners])
+        return weights
+
+    def per_customer(self, weights: np.ndarray) -> "csr_array":
+        """Customers × products: the sum of the weights of their orders that held it."""
+        return self.per_group(self.owners, self.n_customers, weights)
+
+    def per_group(self, groups: np.ndarray, n_groups: int, weights: np.ndarray) -> "csr_array":
+        """Groups × products, given each order's group, or -1 for none, and its weight."""
+        from scipy.sparse import csr_array
+
+        orders = np.flatnonzero(groups >= 0)
+        members = csr_array((weights[orders].astype(np.float32), (groups[orders], orders)), (n_groups, len(self)))
+        sums = members @ self.matrix
+        sums.sort_indices()
+        return sums
+
+    def segments(self, of_customers: np.ndarray) -> np.ndarray:
+        """The segment of each order's customer."""
+        return np.append(of_customers, NO_SEGMENT)[self.owners]

@@ -1,0 +1,54 @@
+"""The compiled loop of the filter step. Importing this loads Numba."""
+
+import numpy as np
+from numba import njit
+
+PINNED, FILLER = -1, -2
+Sieve = tuple[np.ndarray, np.ndarray, np.ndarray, int, np.ndarray, np.ndarray]
+
+
+@njit(cache=True, nogil=True)
+def choose(items: np.ndarray, scores: np.ndarray, sieve: Sieve, chosen: np.ndarray, places: np.ndarray) -> int:
+    """Fill `chosen` with pinned products, then the best scored, then fillers, and return how many there are.
+
+    `places` gets each one's place in `items`, or PINNED or FILLER. Ties go to the earlier place.
+    """
+    allowed, worth, category, cap, pinned, fillers = sieve
+    n, held = len(chosen), 0
+    values = np.empty(n, np.float64)
+    bar = -np.inf
+    for step in range(len(pinned) + len(items) + len(fillers)):
+        place = step - len(pinned)
+        if place < 0:
+            item, value, place = pinned[step], np.inf, PINNED
+        elif place < len(items):
+            item = items[place]
+            value = scores[place] * worth[item]
+            if value <= bar or scores[place] <= 0:
+                continue
+        elif held == n:
+            break
+        else:
+            item, value, place = fillers[place - len(items)], -np.inf, FILLER
+        if not allowed[item]:
+            continue
+
+        repeated, alike, leaving = False, 0, held
+        for at in range(held):
+            repeated |= chosen[at] == item
+            if category[item] >= 0 and category[chosen[at]] == category[item]:
+                alike += 1
+                if alike == cap:
+                    leaving = at  # the category is full, so its last must make room
+        leaving = min(leaving, n - 1)
+        if repeated or (leaving < held and value <= values[leaving]):
+            continue
+        held = max(held, leaving + 1)
+        at = leaving
+        while at > 0 and values[at - 1] < value:
+            chosen[at], places[at], values[at] = chosen[at - 1], places[at - 1], values[at - 1]
+            at -= 1
+        chosen[at], places[at], values[at] = item, place, value
+        if held == n:
+            bar = values[n - 1]
+    return held

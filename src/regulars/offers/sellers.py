@@ -1,0 +1,31 @@
+"""Best sellers, in the whole shop and in each segment: the scores of `popular` and `segment-top`."""
+
+from functools import cached_property
+
+import numpy as np
+
+from regulars.core.record import Record
+from regulars.offers.baskets import Baskets
+
+
+class Sellers(Record):
+    """The share of orders that held each product."""
+
+    overall: np.ndarray
+    by_segment: np.ndarray
+    """Segments × products."""
+    segment_names: list[str]
+
+    @classmethod
+    def fit(cls, baskets: Baskets, segments: np.ndarray, names: list[str]) -> "Sellers":
+        """Count the orders, given each customer's place in the list of segment names."""
+        weights, groups = baskets.weights, baskets.segments(segments)
+        totals = np.bincount(groups + 1, weights, len(names) + 1)[1:, None]
+        by_segment = baskets.per_group(groups, len(names), weights).toarray() / np.maximum(totals, 1e-9)
+        overall = weights @ baskets.matrix / max(weights.sum(), 1e-9)
+        return cls(overall=overall.astype(np.float32), by_segment=by_segment.astype(np.float32), segment_names=names)
+
+    @cached_property
+    def ranking(self) -> np.ndarray:
+        """Every product, best seller first."""
+        return np.argsort(-self.overall, kind="stable").astype(np.int32)
