@@ -1,0 +1,91 @@
+"""From a table as a user has it to arms and numbers, with a clear message for whatever is wrong."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+import polars as pl
+
+from regulars.core.errors import InputError
+
+_ANSWERS = {**dict.fromkeys(["true", "yes", "y"], "1"), **dict.fromkeys(["false", "no", "n"], "0")}
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message."""
+    quoted = [repr(name) for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
+
+
+def find_column(columns: Collection[str], name: str, flag: str) -> str:
+    """The column of this name, whatever its case and outer spaces."""
+    alike = [column for column in columns if column.strip().casefold() == name.strip().casefold()]
+    if name in columns or len(alike) == 1:
+        return name if name in columns else alike[0]
+    close = get_close_matches(name, list(columns), 1)
+    remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from {listed(columns, 30)}."
+    raise InputError(f"{flag} names {name!r}, which is not a column. {remedy}")
+
+
+def label(value: object) -> str:
+    """An arm or group as text: 1.0 is `1`, and a blank is empty."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
+
+
+def split_rows(table: pl.DataFrame, column: str, flag: str, most: int) -> dict[str, pl.DataFrame]:
+    """The other columns of the rows with each `label` in a column, in label order."""
+    values, rest = table[column], table.drop(column)
+    distinct = values.gather_every(len(values) // 2000 + 1).unique()  # a sample nearly always holds them all
+    rows = [values.eq_missing(distinct[n : n + 1]) for n in range(min(len(distinct), most))]
+    if sum(mask.sum() for mask in rows) < len(values):
+        distinct = values.unique()
+        if len(distinct) > most:
+            raise InputError(
+                f"{flag} names {column!r}, which has {len(distinct):,} different values; the limit is {most}. "
+                "Name a column with a few."
+            )
+        rows = [values.eq_missing(distinct[n : n + 1]) for n in range(len(distinct))]
+    masks: dict[str, pl.Series] = {}
+    for name, mask in zip(map(label, distinct), rows, strict=True):
+        masks[name] = masks[name] | mask if name in masks else mask
+    return {name: rest.filter(masks[name]) for name in sorted(masks)}
+
+
+def find_control(arms: Collection[str], control: object, flag: str = "--control") -> str:
+    """The arm that the user means: `0`, `0.0`, `False` and `no` are alike if only one arm fits."""
+
+    def plain(text: str) -> str:
+        return _ANSWERS.get(text.casefold(), text.casefold().removesuffix(".0"))
+
+    wanted = label(control)
+    alike = [arm for arm in arms if plain(arm) == plain(wanted)]
+    if wanted in arms or len(alike) == 1:
+        return wanted if wanted in arms else alike[0]
+    raise InputError(f"{flag} names the arm {wanted!r}, but no row is in it. The arms are {listed(arms)}.")
+
+
+def numbers(values: pl.Series) -> pl.Series:
+    """A column as numbers or Booleans, with null for a blank. Yes and no count as 1 and 0."""
+    if values.dtype.is_integer() or values.dtype == pl.Boolean:
+        return values
+    if values.dtype.is_numeric() or values.dtype == pl.Null:
+        parsed = values.cast(pl.Float64)
+    elif values.dtype in (pl.String, pl.Categorical, pl.Enum):
+        text = values.cast(pl.String).str.strip_chars().str.to_lowercase().replace({**_ANSWERS, "": None})
+        parsed = text.cast(pl.Float64, strict=False)
+        _refuse(values, parsed.is_null() & text.is_not_null(), "is not a number")
+    else:
+        raise InputError(f"Column {values.name!r} holds {values.dtype} values. Name a column of numbers or yes/no.")
+    if not abs(parsed.sum()) < 1e60:
+        parsed = parsed.fill_nan(None)
+        _refuse(values, parsed.abs() > 1e50, "is too large to be real")
+    return parsed
+
+
+def _refuse(values: pl.Series, bad: pl.Series, why: str) -> None:
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise InputError(f"Column {values.name!r}, row {row + 1:,} of the data: {values[row]!r:.60} {why}. Correct it.")

@@ -1,0 +1,235 @@
+"""Every metric in every arm against the control, corrected for how many comparisons that makes."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from pydantic import Field, PositiveInt
+from scipy import special
+
+from regulars.core.errors import InputError
+from regulars.core.settings import Settings
+from regulars.experiments.arms import find_column, find_control, listed, numbers, split_rows
+from regulars.experiments.difference import difference
+from regulars.experiments.results import Comparison, Effect
+
+MOST_ARMS = 50
+MOST_GROUPS = 200
+BROKEN = 0.001  # a p-value below which the arms were not dealt as claimed
+
+
+class CompareSettings(Settings):
+    """What to compare, and how."""
+
+    arm: str
+    """The column that names each person's arm."""
+    control: str
+    metrics: list[str] = Field(min_length=1)
+    """Columns, or `top/bottom` for a ratio of two columns' sums."""
+    split: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
+    """Each arm's planned share, against which its size is checked."""
+    adjust: list[str] = []
+    """Columns known before the test, such as earlier spend."""
+    by: str | None = None
+    """A column to break the results down by, such as the channel."""
+    person: str | None = None
+    """An id column, if a person may have several rows. Their metrics are added up."""
+    lower_is_better: list[str] = []
+    blanks: Literal["zero", "drop"] | None = None
+    """What a blank metric means. By default it is refused."""
+    confidence: float = Field(0.95, ge=0.5, le=0.9999)
+    always_valid: bool = False
+    """Keep intervals and p-values valid however often a running test is looked at."""
+    planned: PositiveInt = 10_000
+    """The people in an arm and the control at which always-valid intervals are tightest. Fix it before looking."""
+
+    def columns(self, available: Collection[str]) -> list[str]:
+        """The columns that the comparison reads."""
+        flags = [("--arm", self.arm), ("--by", self.by), ("--person", self.person)]
+        flags += [("--adjust", name) for name in self.adjust]
+        named = [find_column(available, name, flag) for flag, name in flags if name is not None]
+        return list(dict.fromkeys([*named, *(c for m in self.metrics for c in _metric(available, m).columns)]))
+
+
+class Metric(NamedTuple):
+    """A column, or the top and bottom of a ratio."""
+
+    name: str
+    columns: list[str]
+
+
+def compare_arms(table: pl.DataFrame, settings: CompareSettings) -> Comparison:
+    """Compare the arms of a table with a row per person assigned, buyers or not."""
+    if table.is_empty():
+        raise InputError("The table has no rows. Give a row for each person in the test.")
+    if unknown := set(settings.lower_is_better) - set(settings.metrics):
+        raise InputError(f"--lower-is-better names {listed(sorted(unknown))}. Give it as a --metric too.")
+    metrics = [_metric(table.columns, name) for name in dict.fromkeys(settings.metrics)]
+    facts = list(dict.fromkeys(find_column(table.columns, name, "--adjust") for name in settings.adjust))
+    table = _prepared(table, settings, metrics, facts)
+    facts = [f"before {n}" for n in range(len(facts))]
+
+    arms = split_rows(_per_person(table, ["arm"]).drop("group", strict=False), "arm", "--arm", MOST_ARMS)
+    if "" in arms:
+        raise InputError(f"{len(arms['']):,} rows have a blank {settings.arm!r}. Give each its arm, or remove them.")
+    control = find_control(arms, settings.control)
+    if len(arms) < 2:
+        raise InputError(f"Every row is in the arm {control!r}, so the other arm is empty. Add its rows.")
+    sizes = {name: len(rows) for name, rows in arms.items()}
+    split_p = _split_p(sizes, settings.split) if settings.split else None
+    warnings = _imbalances(arms, control, dict(zip(dict.fromkeys(settings.adjust), facts, strict=False)))
+    if broken := split_p is not None and split_p < BROKEN:
+        warnings.append(
+            f"The arms' sizes do not fit the planned split (p = {split_p:.2g}), so people were lost or added "
+            "unevenly and no verdict is given. Find out how before using these figures."
+        )
+
+    breakdown = []
+    if settings.by is not None:
+        for group, rows in split_rows(_per_person(table, ["arm", "group"]), "group", "--by", MOST_GROUPS).items():
+            present = split_rows(rows, "arm", "--arm", MOST_ARMS)
+            parts = {name: present.get(name, rows.clear()) for name in arms}
+            breakdown += [
+                row | {"group": group or "(blank)"} for row in _rows(parts, control, metrics, facts, settings)
+            ]
+    return Comparison(
+        control=control,
+        people=sizes,
+        results=_effects(_rows(arms, control, metrics, facts, settings), settings, broken),
+        breakdown=_effects(breakdown, settings, broken),
+        by=settings.by,
+        split_p=split_p,
+        confidence=settings.confidence,
+        always_valid=settings.always_valid,
+        warnings=warnings,
+    )
+
+
+def holm(ps: list[float | None]) -> list[float | None]:
+    """Holm's adjusted p-values: the chance of any false finding among them stays within the level."""
+    known = sorted((p, n) for n, p in enumerate(ps) if p is not None)
+    adjusted: list[float | None] = [None] * len(ps)
+    highest = 0.0
+    for rank, (p, n) in enumerate(known):
+        adjusted[n] = highest = max(highest, min(1.0, p * (len(known) - rank)))
+    return adjusted
+
+
+def _metric(columns: Collection[str], name: str) -> Metric:
+    whole = "/" not in name or name.strip().casefold() in {column.strip().casefold() for column in columns}
+    return Metric(name, [find_column(columns, part, "--metric") for part in ([name] if whole else name.split("/", 1))])
+
+
+def _prepared(table: pl.DataFrame, settings: CompareSettings, metrics: list[Metric], facts: list[str]) -> pl.DataFrame:
+    """The columns in use, checked, under names that cannot clash."""
+    labels = {"arm": settings.arm, "group": settings.by, "person": settings.person}
+    flags = {"arm": "--arm", "group": "--by", "person": "--person"}
+    columns = {
+        new: table[find_column(table.columns, old, flags[new])] for new, old in labels.items() if old is not None
+    }
+    for name in dict.fromkeys(column for metric in metrics for column in metric.columns):
+        values = numbers(table[name])
+        if values.has_nulls() and settings.blanks is None:
+            raise InputError(
+                f"Column {name!r} has {values.null_count():,} blanks, the first in row "
+                f"{values.is_null().arg_true()[0] + 1:,} of the data. Add `--blanks zero` if they mean nothing was "
+                "bought, or `--blanks drop` if they are unknown."
+            )
+        columns[f"value {name}"] = values.fill_null(strategy="zero") if settings.blanks == "zero" else values
+    for n, name in enumerate(facts):
+        values = numbers(table[name]).cast(pl.Float64)
+        if values.min() == values.max():
+            raise InputError(f"--adjust names {name!r}, which is the same for everyone. Leave it out.")
+        columns[f"before {n}"] = values.fill_null(strategy="mean")
+    return pl.DataFrame(columns)
+
+
+def _per_person(table: pl.DataFrame, within: list[str]) -> pl.DataFrame:
+    if "person" not in table:
+        return table
+    if blank := table["person"].null_count():
+        raise InputError(f"{blank:,} rows are blank in the --person column. Give each an id, or remove them.")
+    values = pl.col("^value .*$")
+    total = pl.when(values.count() > 0).then(values.sum()).name.keep()
+    people = table.group_by("person", *within).agg(total, pl.col("^before .*$").mean())
+    if within == ["arm"] and (twice := len(people) - people["person"].n_unique()):
+        raise InputError(f"{twice:,} people are in more than one arm. Keep each in the arm they were first given.")
+    return people.drop("person")
+
+
+def _floats(rows: pl.DataFrame, name: str) -> np.ndarray:
+    return rows[name].cast(pl.Float64).to_numpy()
+
+
+def _rows(
+    arms: Mapping[str, pl.DataFrame], control: str, metrics: list[Metric], facts: list[str], settings: CompareSettings
+) -> list[dict[str, Any]]:
+    """The fields of an `Effect` for each metric and arm, short of the verdict."""
+    found = []
+    for metric in metrics:
+        names = [f"value {column}" for column in metric.columns]
+        known = {arm: rows.drop_nulls(names) if settings.blanks == "drop" else rows for arm, rows in arms.items()}
+        top = {arm: _floats(rows, names[0]) for arm, rows in known.items()}
+        rate = len(names) == 1 and all(_yes_or_no(rows[names[0]]) for rows in known.values())
+        for arm in (arm for arm in arms if arm != control):
+            mine, theirs = known[arm], known[control]
+            result = difference(
+                top[arm],
+                top[control],
+                per=(_floats(mine, names[1]), _floats(theirs, names[1])) if len(names) > 1 else None,
+                before=(mine[facts].to_numpy(), theirs[facts].to_numpy()) if facts else None,
+                confidence=settings.confidence,
+                planned=settings.planned if settings.always_valid else None,
+            )
+            kind = "ratio" if len(names) > 1 else "rate" if rate else "mean"
+            sizes = {"people": len(mine), "control_people": len(theirs)}
+            totals = {"total": float(top[arm].sum()), "control_total": float(top[control].sum())}
+            found.append({"metric": metric.name, "arm": arm, "kind": kind} | sizes | totals | asdict(result))
+    return found
+
+
+def _yes_or_no(values: pl.Series) -> bool:
+    return values.dtype == pl.Boolean or all(((part == 0) | (part == 1)).all() for part in (values.head(999), values))
+
+
+def _effects(rows: list[dict[str, Any]], settings: CompareSettings, broken: bool) -> list[Effect]:
+    effects = []
+    for row, adjusted in zip(rows, holm([row["p"] for row in rows]), strict=True):
+        verdict = "cannot tell"
+        if adjusted is not None and adjusted < 1 - settings.confidence and not broken:
+            verdict = (
+                "better" if (row["low"] + row["high"] > 0) != (row["metric"] in settings.lower_is_better) else "worse"
+            )
+        fields = row | {"p_adjusted": adjusted, "verdict": verdict}
+        # The last digits of a sum depend on the order of the rows.
+        effects.append(Effect(**{k: float(f"{v:.10g}") if isinstance(v, float) else v for k, v in fields.items()}))
+    return effects
+
+
+def _split_p(sizes: Mapping[str, int], split: Mapping[str, float]) -> float:
+    """Pearson's test of the arms' sizes against the plan. One arm may be left to take the rest of 1."""
+    shares = {find_control(sizes, arm, "--split"): share for arm, share in split.items()}
+    missing = [arm for arm in sizes if arm not in shares]
+    if len(missing) == 1 and sum(shares.values()) < 1:
+        shares[missing.pop()] = 1 - sum(shares.values())
+    if missing:
+        raise InputError(f"--split gives no share for {listed(missing)}. Add `--split ARM=SHARE` for each arm.")
+    expected = {arm: sum(sizes.values()) * share / sum(shares.values()) for arm, share in shares.items()}
+    return float(special.chdtrc(len(sizes) - 1, sum((sizes[a] - expected[a]) ** 2 / expected[a] for a in sizes)))
+
+
+def _imbalances(arms: Mapping[str, pl.DataFrame], control: str, facts: Mapping[str, str]) -> list[str]:
+    """A warning for each earlier fact on which an arm already differed from the control."""
+    warnings = []
+    pairs = [(name, arm) for name in facts for arm in arms if arm != control]
+    for name, arm in pairs:
+        gap = difference(_floats(arms[arm], facts[name]), _floats(arms[control], facts[name]))
+        if gap.p is not None and gap.p * len(pairs) < BROKEN:
+            warnings.append(
+                f"The arm {arm!r} differs from the control by {gap.difference:+,.4g} in {name!r} (p = {gap.p:.2g}). "
+                "Either the arms were not drawn at random or that column was measured after the test began, so "
+                "these differences may not be the test's doing."
+            )
+    return warnings
