@@ -42,3 +42,9 @@ class UpliftModel(Record):
             return scores
         best = pl.Series("best_arm", list(uplifts)).gather(every.argmax(axis=0))
         return scores.with_columns(best, *(pl.Series(f"uplift_{arm}", values) for arm, values in uplifts.items()))
+
+    def unseen(self, table: pl.DataFrame) -> dict[str, float]:
+        """The categories in which most rows have a value that the model does not know, with that share."""
+        categories = [column for column in self.columns if not column.ordered and len(table)]
+        shares = {c.name: float((c.encode(table[c.name]) == c.size - 1).mean()) for c in categories}
+        return {name: share for name, share in shares.items() if share > 0.5}
