@@ -1,0 +1,114 @@
+"""Are the segments real, how many are there, and would other customers have given the same ones?"""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from regulars.core.record import Record
+from regulars.segments.embedding import fit_embedding
+from regulars.segments.kmeans import kmeans
+from regulars.segments.settings import SegmentSettings
+from regulars.segments.spectral import UNPLACED, by_cluster, place
+
+Rows = TypeVar("Rows", np.ndarray, csr_array)
+
+HIDDEN = 0.2
+COUNTS = range(2, 25)
+PRICE_OF_A_SEGMENT = 0.02  # as a share of the best gain
+LEAST_GAIN = 0.01
+CHECKED_CUSTOMERS = 20_000
+_BLENDS = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # a segment's own best sellers, against the shop's
+
+
+class Gain(Record):
+    """How much better a number of segments predicts hidden purchases than the shop's best sellers do."""
+
+    count: int
+    nats: float
+    """The rise in log-likelihood per hidden product."""
+    error: float
+    """Its standard error, over customers."""
+
+    @property
+    def real(self) -> bool:
+        """Whether it is both large enough to matter and more than luck."""
+        return self.nats >= max(LEAST_GAIN, 2.5 * self.error)
+
+
+def some_rows(matrix: Rows, most: int) -> Rows:
+    """At most that many rows, drawn at random but always the same."""
+    if matrix.shape[0] <= most:
+        return matrix
+    return matrix[np.sort(np.random.default_rng(0).choice(matrix.shape[0], most, replace=False))]
+
+
+def measure_gains(bought: csr_array, counts: Sequence[int], settings: SegmentSettings) -> list[Gain]:
+    """Hide some customer-product pairs, cluster on the rest, and score each number of segments on the hidden."""
+    bought = some_rows(bought, CHECKED_CUSTOMERS)
+    hide = np.random.default_rng(0).random(bought.nnz) < HIDDEN
+    seen, hidden = _keeping(bought, ~hide), _keeping(bought, hide).log1p().tocoo()
+    if not seen.nnz:
+        return []
+    embedding = fit_embedding(seen, max(counts), settings)
+    all_points, liked = embedding.points(seen), seen.log1p()
+    overall = liked.sum(axis=0, dtype=np.float64) / liked.sum(dtype=np.float64)
+    known = overall[hidden.col] > 0
+    row, item, weight = hidden.row[known], hidden.col[known], hidden.data[known].astype(np.float64)
+    if not len(row):
+        return []
+    weight /= weight.sum()
+    gains = []
+    for count in counts:
+        points = embedding.leading(all_points, count)
+        labels = place(points, kmeans(points[points.any(axis=1)], count, starts=2))
+        tastes = by_cluster(liked, labels, count).toarray()
+        tastes /= np.maximum(tastes.sum(axis=1, keepdims=True), 1e-12)
+        lift = np.where(labels[row] == UNPLACED, 1, tastes[labels[row], item] / overall[item])
+        rises = np.log1p(np.outer(_BLENDS, lift - 1))
+        rise = rises[(rises @ weight).argmax()]
+        nats = rise @ weight
+        gains.append(Gain(count=count, nats=nats, error=np.linalg.norm(np.bincount(row, weight * (rise - nats)))))
+    return gains
+
+
+def _keeping(matrix: csr_array, keep: np.ndarray) -> csr_array:
+    return csr_array((matrix.data[keep], matrix.indices[keep], np.r_[0, np.cumsum(keep)][matrix.indptr]), matrix.shape)
+
+
+def choose_count(bought: csr_array, settings: SegmentSettings) -> tuple[int, list[Gain]]:
+    """The number of segments, with the gains behind it. Unless it was given, no real gain means one segment."""
+    counts = [settings.count] if settings.count else COUNTS
+    gains = measure_gains(bought, counts, settings)
+    real = [gain for gain in gains if gain.real]
+    if settings.count or not real:
+        return settings.count or 1, gains
+    price = PRICE_OF_A_SEGMENT * max(gain.nats for gain in real)
+    return max(real, key=lambda gain: gain.nats - price * gain.count).count, gains
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The number of customers for each pair of labels, among those whom both labellings place."""
+    table = np.zeros((first.max(initial=0) + 1, second.max(initial=0) + 1))
+    both = (first != UNPLACED) & (second != UNPLACED)
+    np.add.at(table, (first[both], second[both]), 1)
+    return table
+
+
+def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float | None:
+    """Hubert and Arabie's index: 1 for the same groups, 0 for chance; None if it is 0/0."""
+    table = overlap(first, second)
+    together, in_first, in_second, pairs = (
+        np.sum(sizes * (sizes - 1) / 2) for sizes in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
+    )
+    chance = in_first * in_second / max(pairs, 1)
+    room = (in_first + in_second) / 2 - chance
+    return float((together - chance) / room) if room > 0 else None
+
+
+def stability(bought: csr_array, fit: Callable[[csr_array], Callable[[csr_array], np.ndarray]]) -> float | None:
+    """Fit on two samples with no customer in common, label both with each fit, and say how far the labels agree."""
+    order = np.random.default_rng(1).permutation(bought.shape[0])[: 2 * CHECKED_CUSTOMERS]
+    both = bought[order]
+    return adjusted_rand(fit(both[0::2])(both), fit(both[1::2])(both))

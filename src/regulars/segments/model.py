@@ -1,0 +1,107 @@
+"""A shop's segments: groups with ids and names that last from build to build."""
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from regulars.core.record import Record
+from regulars.orders import Shard
+from regulars.segments.checks import overlap
+from regulars.segments.grouping import Grouping, fit_grouping
+from regulars.segments.names import EVERYONE, distinctive, name_after
+from regulars.segments.settings import SegmentSettings
+from regulars.segments.spectral import by_cluster
+
+
+class Segment(Record):
+    """One group, as the shop knows it."""
+
+    id: int
+    name: str
+    named_after: list[str]
+    """Item ids, so that the name follows the catalogue."""
+    favourites: list[str]
+    """The names of the products that set it apart."""
+    carried_over: bool
+
+
+class Segments(Record):
+    """The fitted model."""
+
+    grouping: Grouping
+    items: pl.DataFrame
+    """The `item` id of each column."""
+    segments: list[Segment]
+    """In the order of the grouping's labels."""
+    last_id: int
+    """The highest id ever given, so that none is used again for a different segment."""
+
+    def score(self, shard: Shard, customers: pl.DataFrame | None = None) -> pl.DataFrame:
+        """`segment` and `segment_name` for each of the shard's customers."""
+        return self.key()[self.grouping.labels(purchases(shard, self.grouping.settings))]
+
+    def key(self) -> pl.DataFrame:
+        """`segment` and `segment_name` for each label."""
+        return pl.DataFrame({"segment": [s.id for s in self.segments], "segment_name": [s.name for s in self.segments]})
+
+
+def units_bought(shard: Shard) -> csr_array:
+    """Customers × items: units ordered, before returns."""
+    lines = shard.lines.select("item", "quantity", "purchase", row=pl.Series(shard.rows))
+    lines = lines.filter("purchase", pl.col("row") >= 0, pl.col("item").is_not_null(), pl.col("quantity") > 0)
+    cells = lines["row"].to_numpy(), lines["item"].to_numpy()
+    return csr_array((lines["quantity"].to_numpy(), cells), shape=(len(shard.customers), shard.n_items))
+
+
+def purchases(shard: Shard, settings: SegmentSettings) -> csr_array:
+    """The matrix that is clustered."""
+    return units_bought(shard) if settings.weighting == "plain" else shard.bought
+
+
+def fit_segments(
+    sample: Shard, items: pl.DataFrame, settings: SegmentSettings, previous: Segments | None = None
+) -> Segments:
+    """Group the sample's customers and name the groups. One that persists from `previous` keeps its id and name."""
+    bought = purchases(sample, settings)
+    grouping = fit_grouping(bought, settings)
+    labels, count = grouping.model.labels(bought), grouping.model.count
+    telling = distinctive(by_cluster(sample.bought.log1p(), labels, count), items["name"])
+    heirs = _heirs(previous, sample, items["item"], labels, count) if previous else {}
+
+    sizes = np.bincount(grouping.completed(labels), minlength=count)
+    last_id = previous.last_id if previous else 0
+    made: dict[int, Segment] = {}
+    for label in sorted(range(count), key=lambda label: (label not in heirs, -sizes[label])):
+        favourites, before = items[telling[label]], heirs.get(label)
+        namesakes = _namesakes(before, favourites, items)
+        last_id += before is None
+        number = before.id if before else last_id
+        name = name_after(namesakes["name"].to_list(), number, [segment.name for segment in made.values()])
+        made[label] = Segment(
+            id=number,
+            name=name if count > 1 else EVERYONE,
+            named_after=namesakes["item"].to_list(),
+            favourites=favourites["name"].head(5).to_list(),
+            carried_over=before is not None,
+        )
+    segments = [made[label] for label in range(count)]
+    return Segments(grouping=grouping, items=items.select("item"), segments=segments, last_id=last_id)
+
+
+def _namesakes(before: Segment | None, favourites: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    """The products in a segment's old name while any of them still sets it apart, or else its first two favourites."""
+    old = pl.DataFrame({"item": before.named_after if before else []}, {"item": pl.String})
+    old = old.join(items, on="item", maintain_order="left").unique("name", keep="first", maintain_order=True)
+    return old if set(old["name"]) & set(favourites["name"]) else favourites.head(2)
+
+
+def _heirs(previous: Segments, sample: Shard, items: pl.Series, labels: np.ndarray, count: int) -> dict[int, Segment]:
+    """Each label's earlier segment, if any: on today's purchases, most customers of each belong to the other."""
+    if (count == 1) != (len(previous.segments) == 1):
+        return {}
+    columns = previous.items.with_row_index("then").join(items.to_frame().with_row_index("now"), on="item")
+    cells = columns["now"].to_numpy(), columns["then"].to_numpy()
+    as_then = csr_array((np.ones(len(columns), np.float32), cells), shape=(len(items), len(previous.items)))
+    both = overlap(labels, previous.grouping.model.labels(purchases(sample, previous.grouping.settings) @ as_then))
+    mutual = (2 * both > both.sum(axis=0)) & (2 * both > both.sum(axis=1, keepdims=True))
+    return {int(now): previous.segments[then] for now, then in np.argwhere(mutual)}

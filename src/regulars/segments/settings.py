@@ -1,0 +1,34 @@
+"""How segments are found: the `[segments]` table of `regulars.toml`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from regulars.core.settings import Settings
+
+Method = Literal["spectral", "sample-boost"]
+Variant = Literal["ng-jordan-weiss", "shi-malik"]
+Distance = Literal["cosine", "euclidean"]
+Weighting = Literal["balanced", "plain"]
+
+
+class SegmentSettings(Settings):
+    """The defaults suit real shops; the other values give the paper's method and its comparisons."""
+
+    count: int | None = Field(None, ge=1, le=100)
+    """The number of segments. By default the data chooses."""
+    method: Method = "spectral"
+    """`sample-boost` is the paper's recipe: cluster a sample, then label everyone by gradient boosting."""
+    variant: Variant = "ng-jordan-weiss"
+    distance: Distance = "cosine"
+    weighting: Weighting = "balanced"
+    """`plain` is the paper's: units bought, with no weights or regularisation."""
+    polish: bool = True
+    """Where the menu is small enough, finish by moving each customer to the segment likeliest to buy what they did."""
+    sample: int | None = Field(None, ge=10)
+    """The most customers to fit on."""
+
+    @property
+    def most_customers(self) -> int:
+        """`sample`, or else the method's default, which for `sample-boost` is the paper's."""
+        return self.sample or (40_000 if self.method == "sample-boost" else 100_000)
