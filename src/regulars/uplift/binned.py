@@ -60,14 +60,21 @@ class Binned:
         """For each pair of bins, the weight of the people in both: X'WX of the one-hot design."""
         from regulars.uplift import kernels
 
-        kernels.pair_totals(self.codes, self.starts, weights, table := np.zeros((self.bins, self.bins)))
+        totals = self.totals(weights)
+        spans = [self.span(column) for column in range(len(self.codes))]
+        commonest = np.array([span.start + np.abs(totals[span]).argmax() for span in spans], np.int64)
+        kernels.pair_totals(self.codes, self.starts, commonest, weights, table := np.zeros((self.bins, self.bins)))
         table += table.T
-        np.fill_diagonal(table, self.totals(weights))
+        np.fill_diagonal(table, totals)
+        for side in (table, table.T):  # the commonest bins hold what the others leave of the totals
+            side[commonest] = 0
+            side[commonest] = totals - np.add.reduceat(side, self.starts[:-1])
         return table
 
     def leaf_totals(self, leaves: np.ndarray, count: int, pairs: np.ndarray) -> np.ndarray:
-        """For each bin and each of `count` leaves, the sums of its people's two numbers."""
+        """For each bin and each of `count` leaves, the sums of the two columns of `pairs`."""
         from regulars.uplift import kernels
 
-        kernels.leaf_totals(self.codes, self.starts, leaves, pairs, sums := np.zeros((self.bins, count, 2)))
-        return sums
+        sums = np.zeros((count, self.bins), complex)
+        kernels.leaf_totals(self.codes, self.starts, leaves, pairs.view(complex).ravel(), sums)
+        return sums.view(float).reshape(count, self.bins, 2).swapaxes(0, 1)

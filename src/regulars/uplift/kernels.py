@@ -21,32 +21,35 @@ def add_up(codes: np.ndarray, starts: np.ndarray, values: np.ndarray, out: np.nd
 @njit(cache=True, nogil=True)
 def totals(codes: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Add each person's weight to their bins."""
-    for first in range(0, len(weights), BLOCK):
-        block = weights[first : first + BLOCK]
+    for person in range(len(weights)):
+        weight = weights[person]
         for column in range(len(codes)):
-            bins, table = codes[column, first : first + BLOCK], out[starts[column] :]
-            for person in range(len(block)):
-                table[bins[person]] += block[person]
+            out[np.uint32(starts[column] + codes[column, person])] += weight
 
 
 @njit(cache=True, nogil=True)
-def pair_totals(codes: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    """Add each person's weight to each pair of their bins, above the diagonal."""
-    for column in range(len(codes)):
-        for other in range(column + 1, len(codes)):
-            rows, bins, table = codes[column], codes[other], out[starts[column] :, starts[other] :]
-            for person in range(len(weights)):
-                table[rows[person], bins[person]] += weights[person]
+def pair_totals(codes: np.ndarray, starts: np.ndarray, skip: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Add each person's weight to each pair of their bins, above the diagonal, but for one bin to skip a column."""
+    bins = np.empty(len(codes), np.uint32)
+    for person in range(len(weights)):
+        count, weight = 0, weights[person]
+        for column in range(len(codes)):
+            found = starts[column] + codes[column, person]
+            bins[count] = found
+            count += found != skip[column]
+        for first in range(count):
+            row = out[bins[first]]
+            for second in range(first + 1, count):
+                row[bins[np.uint32(second)]] += weight
 
 
 @njit(cache=True, nogil=True)
 def leaf_totals(codes: np.ndarray, starts: np.ndarray, leaves: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
-    """Add each person's two numbers to their bins, leaf by leaf."""
-    for column in range(len(codes)):
-        bins, table = codes[column], out[starts[column] :]
-        for person in range(len(leaves)):
-            table[bins[person], leaves[person], 0] += pairs[person, 0]
-            table[bins[person], leaves[person], 1] += pairs[person, 1]
+    """Add each person's pair of numbers, held as one complex number, to their bins in their leaf."""
+    for person in range(len(leaves)):
+        table, pair = out[leaves[person]], pairs[person]
+        for column in range(len(codes)):
+            table[np.uint32(starts[column] + codes[column, person])] += pair
 
 
 @njit(cache=True, nogil=True)

@@ -8,9 +8,9 @@ from regulars.core.record import Record
 from regulars.uplift.binned import Binned
 from regulars.uplift.columns import Column
 
-WAVES = 4
+WAVES = 3
 """Curves that a column of numbers may follow, besides a straight line through its ranks."""
-POOLING = 0.5
+POOLING = 1.0
 """How many terms' worth of evidence pulls each column's prior variance toward that of all columns."""
 
 
@@ -106,28 +106,29 @@ def slope_of(mean: np.ndarray, binary: bool) -> np.ndarray:
     return mean * (1 - mean) if binary else mean
 
 
-def fit_response(basis: Basis, people: Binned, outcome: np.ndarray, binary: bool) -> Additive:
-    """A logistic model of buying, or a log-linear one of money, by Newton's method."""
+def fit_response(
+    basis: Basis, people: Binned, outcome: np.ndarray, binary: bool, guess: np.ndarray | None = None
+) -> Additive:
+    """A logistic model of buying, or a log-linear one of money, by Newton's method from a guess at each mean."""
     outcome = outcome.clip(0)
     level = (outcome.sum() + 0.5) / (len(outcome) + 1) if binary else max(outcome.mean(), 1e-9)
-    beta = np.r_[np.log(level / (1 - level) if binary else level), np.zeros(len(basis.group))]
+    start = np.full(len(outcome), level) if guess is None else (guess * level / guess.mean())
+    score = np.log(start) - np.log((1 - start).clip(0.02)) if binary else np.log(start)
     if np.ptp(outcome) == 0:
-        return basis.model(beta)
-    score, prior = np.full(len(outcome), beta[0]), None
+        return Additive(constant=score.mean(), values=np.zeros(people.bins))
+    prior = None
     for step in range(12):
         mean = mean_of(score, binary)
         weights = slope_of(mean, binary)
         noise = 1.0 if binary else max(((outcome - mean) ** 2).sum() / weights.sum(), 1e-6 * level)
-        gram = basis.gram(people, weights) / noise
-        moments = gram @ beta + basis.moments(people, outcome - mean) / noise
-        target, prior = shrink(gram, moments, basis.group, prior, rounds=(3, 2, 0)[min(step, 2)])
-        change = basis.model(target - beta)
-        moves = change.constant + people.add_up(change.values)
-        pace = 2 / max(2, np.abs(moves).max())  # a full step can overshoot where buyers are rare
-        beta, score = beta + pace * (target - beta), score + pace * moves
-        if step and pace == 1 and np.average(moves**2, weights=weights) < 0.02:
+        gram, moments = basis.gram(people, weights), basis.moments(people, weights * score + outcome - mean)
+        beta, prior = shrink(gram / noise, moments / noise, basis.group, prior, rounds=(3, 2, 0)[min(step, 2)])
+        model = basis.model(beta)
+        moves = model.constant + people.add_up(model.values) - score
+        if step and np.average(moves**2, weights=weights) < 0.02:
             break
-    return basis.model(beta)
+        score += moves.clip(-2, 2)  # a full step can overshoot where buyers are rare
+    return model
 
 
 def fit_effect(basis: Basis, people: Binned, residual: np.ndarray, dose: np.ndarray, weights: np.ndarray) -> Additive:

@@ -12,11 +12,11 @@ from regulars.uplift.trees import Trees, boost
 from regulars.uplift.trial import FOLDS, Trial
 
 PRIOR = {
-    "Ridge on the relative scale": 0.35,
+    "Ridge on the relative scale": 0.45,
     "Ridge on the additive scale": 0.1,
     "Boosted trees": 0.15,
-    "Two-model difference": 0.2,
-    "One relative effect for all": 0.2,
+    "Two-model difference": 0.15,
+    "One relative effect for all": 0.15,
 }
 """The members, and the weights that they get until the data says otherwise."""
 PRIOR_SPREAD = 0.25
@@ -82,7 +82,8 @@ def fit_members(trial: Trial) -> Members:
     slope, residual, dose = slope_of(expected, binary), outcome - expected, mailed - mailed.mean()
     precision = 1 / (slope + 0.1 * slope.mean())
     ratio = (precision * dose * slope) @ residual / (precision @ (dose * slope) ** 2)
-    arms = [fit_response(basis, people.take(at), outcome[at], binary) for at in map(np.flatnonzero, (mailed, ~mailed))]
+    sides = np.flatnonzero(mailed), np.flatnonzero(~mailed)
+    arms = [fit_response(basis, people.take(at), outcome[at], binary, expected[at]) for at in sides]
     return Members(
         binary=binary,
         ceiling=ceiling,

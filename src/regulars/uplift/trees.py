@@ -14,7 +14,7 @@ RATE = 0.15
 MOST_TREES = 120
 PATIENCE = 10
 MOST_PEOPLE = 150_000
-DAMPING = 100
+DAMPING = 500
 """A leaf is shrunk as if it also held this many people with no effect."""
 
 
