@@ -1,0 +1,47 @@
+"""The ledger's schema version. Alembic loads only when there is something to migrate.
+
+To change the schema, add `migrations/versions/NNNN_what.py` whose `revision` is NNNN, and change the tables to match.
+"""
+
+import threading
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from regulars.core.errors import InputError
+
+metadata = sa.MetaData()
+"""Every table module adds its tables to this."""
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+VERSION_TABLE = "ledger_version"
+_ALEMBIC = threading.Lock()  # Alembic keeps its context in module globals
+
+
+def revisions() -> list[str]:
+    """The schema versions that this release knows, oldest first."""
+    return sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9][0-9][0-9][0-9]_*.py"))
+
+
+def is_current(connection: sa.Connection, name: str) -> bool:
+    """Whether the schema is the newest known. One that is not known at all is refused."""
+    if not sa.inspect(connection).has_table(VERSION_TABLE):
+        return False
+    version, known = connection.scalar(sa.table(VERSION_TABLE, sa.column("version_num")).select()), revisions()
+    if version is not None and version not in known:
+        raise InputError(
+            f"The ledger ({name}) has schema {version}, written by a newer Regulars; this one reads up to "
+            f"{known[-1]}. Upgrade Regulars. The ledger was not changed."
+        )
+    return version == known[-1]
+
+
+def upgrade(connection: sa.Connection) -> None:
+    """Apply the missing migrations inside the connection's transaction."""
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    with _ALEMBIC:
+        command.upgrade(config, "head")

@@ -1,0 +1,1 @@
+from ledgers import ledger_url  # noqa: F401
