@@ -62,7 +62,7 @@ def measure_gains(bought: csr_array, counts: Sequence[int], settings: SegmentSet
     gains = []
     for count in counts:
         points = embedding.leading(all_points, count)
-        labels = place(points, kmeans(points[points.any(axis=1)], count, starts=2))
+        labels = place(points, kmeans(points[points.any(axis=1)], count, starts=4))
         tastes = by_cluster(liked, labels, count).toarray()
         tastes /= np.maximum(tastes.sum(axis=1, keepdims=True), 1e-12)
         lift = np.where(labels[row] == UNPLACED, 1, tastes[labels[row], item] / overall[item])

@@ -1,0 +1,66 @@
+"""A simulated pizza chain, exported and built as a real one would be."""
+
+from pathlib import Path
+
+import polars as pl
+
+from regulars.api.build import build
+from regulars.api.shop import Shop
+from regulars.core.errors import InputError
+from regulars.offers.settings import DODO_RULES, OfferSettings
+from regulars.shop.files import write_text
+from regulars.shop.folder import SETTINGS, Folder
+from regulars.shop.settings import write_settings
+from regulars.simulate.chain import Chain, pizza_chain
+
+TITLE = "Demo pizza chain (simulated)"
+_HEADERS = {
+    "order": "Order ID",
+    "time": "Order Date",
+    "customer": "Customer ID",
+    "item": "SKU",
+    "name": "Product Name",
+    "category": "Category",
+    "quantity": "Quantity",
+    "price": "Unit Price",
+    "amount": "Line Total",
+    "store": "Store",
+    "channel": "Channel",
+}
+
+
+def demo(out: str | Path = "regulars-demo") -> Shop:
+    """Simulate two years of a pizza chain, write its exports into `out`, and build them there.
+
+    `out` must be new, empty or an earlier demo, whose settings are kept.
+    """
+    folder, chain = Folder(out), pizza_chain(customers=3000, days=731)
+    tables = {"orders.csv": chain.orders.rename(_HEADERS), "items.csv": chain.items, "people.csv": chain.people}
+    exports = {
+        folder.path / name: table.write_csv(datetime_format="%Y-%m-%d %H:%M:%S", float_precision=2)
+        for name, table in tables.items()
+    }
+    folder.check_writable()
+    if own := _someones_own(folder, exports, chain):
+        raise InputError(f"{folder.path} holds {own} that the demo did not make. Give --out a new or empty folder.")
+    folder.claim()
+    with folder.locked():
+        for path, text in exports.items():
+            write_text(path, text)
+        if not (folder.path / SETTINGS).exists():
+            write_settings(folder.path, "offers", OfferSettings(rules=DODO_RULES))
+    orders, items, people = exports
+    return build(orders, folder.path, items=items, customers=people, title=TITLE)
+
+
+def _someones_own(folder: Folder, exports: dict[Path, str], chain: Chain) -> str | None:
+    """What the demo would overwrite or take over, if anything. An earlier demo may since have become a real shop."""
+    for path, text in exports.items():
+        if path.exists() and path.read_bytes() != text.encode():
+            return f"a version of {path.name}"
+    was_demo = any(path.exists() for path in exports)
+    if folder.current_id():
+        products = pl.read_parquet(folder.current() / "items.parquet", columns=["item", "name"], glob=False)
+        if not (was_demo and set(products.rows()) == set(chain.items.select("item", "name").rows())):
+            return "a build"
+    return SETTINGS if (folder.path / SETTINGS).exists() and not was_demo else None
