@@ -1,6 +1,6 @@
 """Are the segments real, how many are there, and would other customers have given the same ones?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -16,7 +16,7 @@ Rows = TypeVar("Rows", np.ndarray, csr_array)
 
 HIDDEN = 0.2
 COUNTS = range(2, 25)
-PRICE_OF_A_SEGMENT = 0.02  # as a share of the best gain
+PRICE_OF_A_SEGMENT = 0.01  # as a share of the best gain
 LEAST_GAIN = 0.01
 CHECKED_CUSTOMERS = 20_000
 _BLENDS = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # a segment's own best sellers, against the shop's
@@ -47,30 +47,37 @@ def some_rows(matrix: Rows, most: int) -> Rows:
 def measure_gains(bought: csr_array, counts: Sequence[int], settings: SegmentSettings) -> list[Gain]:
     """Hide some customer-product pairs, cluster on the rest, and score each number of segments on the hidden."""
     bought = some_rows(bought, CHECKED_CUSTOMERS)
-    hide = np.random.default_rng(0).random(bought.nnz) < HIDDEN
-    seen, hidden = _keeping(bought, ~hide), _keeping(bought, hide).log1p().tocoo()
-    if not seen.nnz:
+    fold = np.random.default_rng(0).random(bought.nnz) // HIDDEN
+    rises, weights = np.zeros((len(counts), bought.shape[0])), np.zeros(bought.shape[0])
+    for turn in range(1 if bought.shape[0] > CHECKED_CUSTOMERS // 2 else 2):  # a small shop's figures are noisier
+        seen, hidden = _keeping(bought, fold != turn), _keeping(bought, fold == turn)
+        hidden = _keeping(hidden, seen.sum(axis=0)[hidden.indices] > 0).log1p()
+        if hidden.nnz:
+            rises += list(_rises(seen, hidden, counts, settings))
+            weights += hidden.sum(axis=1)
+    if not weights.any():
         return []
+    nats = rises.sum(axis=1) / weights.sum()
+    errors = np.linalg.norm(rises - np.outer(nats, weights), axis=1) / weights.sum()
+    return [Gain(count=count, nats=n, error=error) for count, n, error in zip(counts, nats, errors, strict=True)]
+
+
+def _rises(
+    seen: csr_array, hidden: csr_array, counts: Sequence[int], settings: SegmentSettings
+) -> Iterator[np.ndarray]:
+    """For each count, the rise in log-likelihood of each customer's hidden products, summed by their weights."""
     embedding = fit_embedding(seen, max(counts), settings)
     all_points, liked = embedding.points(seen), seen.log1p()
     overall = liked.sum(axis=0, dtype=np.float64) / liked.sum(dtype=np.float64)
-    known = overall[hidden.col] > 0
-    row, item, weight = hidden.row[known], hidden.col[known], hidden.data[known].astype(np.float64)
-    if not len(row):
-        return []
-    weight /= weight.sum()
-    gains = []
+    row, item = hidden.tocoo().coords
     for count in counts:
         points = embedding.leading(all_points, count)
-        labels = place(points, kmeans(points[points.any(axis=1)], count, starts=4))
+        labels = place(points, kmeans(points[points.any(axis=1)], count, starts=3))
         tastes = by_cluster(liked, labels, count).toarray()
         tastes /= np.maximum(tastes.sum(axis=1, keepdims=True), 1e-12)
         lift = np.where(labels[row] == UNPLACED, 1, tastes[labels[row], item] / overall[item])
-        rises = np.log1p(np.outer(_BLENDS, lift - 1))
-        rise = rises[(rises @ weight).argmax()]
-        nats = rise @ weight
-        gains.append(Gain(count=count, nats=nats, error=np.linalg.norm(np.bincount(row, weight * (rise - nats)))))
-    return gains
+        blended = np.log1p(np.outer(_BLENDS, lift - 1)) * hidden.data
+        yield np.bincount(row, blended[blended.sum(axis=1).argmax()], seen.shape[0])
 
 
 def _keeping(matrix: csr_array, keep: np.ndarray) -> csr_array:
