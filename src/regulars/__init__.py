@@ -8,6 +8,8 @@ from importlib import import_module
 _HOMES = {
     "InputError": "core.errors",
     "Shop": "api.shop",
+    "TasteClustering": "segments.estimator",
+    "close_campaign": "api.campaign",
     "build": "api.build",
     "compare": "api.compare",
     "demo": "api.demo",

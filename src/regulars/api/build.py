@@ -9,7 +9,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
@@ -44,15 +44,13 @@ def build(
     title: str | None = None,
     xlsx: bool = False,
     spark: Any = None,
-    map: Mapping[str, str] | None = None,
-    date_order: Literal["dmy", "mdy"] | None = None,
-    rate: Mapping[str, float] | None = None,
-    encoding: str | None = None,
+    **how: Any,
 ) -> Shop:
     """Analyse a shop's orders and save the result in `out`, or else in a temporary folder.
 
     `source` is a path, a Polars, pandas or Arrow table, or a list of them. `settings` overrides the tables of
-    `regulars.toml` for this run, as in `{"value": {"classes": 3}}`. The rest match the flags of `regulars build`.
+    `regulars.toml` for this run, as in `{"value": {"classes": 3}}`. `how` takes the fields of `ReadSettings`,
+    such as `map` and `date_order`. The rest match the flags of `regulars build`.
     """
     flags = {name: dict(values) for name, values in (settings or {}).items()}
     _check_parts(flags, "settings")
@@ -65,7 +63,7 @@ def build(
 
     folder = Folder(out if out is not None else _temporary())
     folder.check_writable()
-    given = ReadSettings().changed(map=map, date_order=date_order, rate=rate, encoding=encoding)
+    given = ReadSettings().changed(**how)
     source, engine = choose_engine(source, spark, folder.path)
     reading = read(source, given, folder.path, items=items, customers=customers, as_of=as_of, engine=engine)
     if xlsx:
@@ -120,6 +118,8 @@ def _analyse(
             shutil.rmtree(job.folder)
             skipped[name] = str(reason)
             log.warning("Skipped %s. %s", name, reason)
+    if "segments" not in jobs and previous and (previous / "segments").exists():
+        shutil.copytree(previous / "segments", draft / "segments")  # so that a later build still keeps their ids
 
     table = _write_customers(orders, list(scorers.values()), previous, draft / "public" / "customers.parquet")
     pages = [data_page(reading.receipt)]

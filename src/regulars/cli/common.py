@@ -33,10 +33,20 @@ class ReadFlags:
     """CODE=FACTOR that converts a currency, such as SEK=0.09. May be repeated."""
     encoding: str | None = None
     """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, where 1.234 could be read either way."""
+    unreadable: Literal["refuse", "skip"] | None = None
+    """Whether a row with an unreadable amount or day stops the run, or is left out and listed."""
+    year: int | None = None
+    """The year of dates that are written without one."""
+    action: list[str] | None = None
+    """CODE=NAME for a log's action codes, such as 2=purchase. May be repeated."""
 
     def keywords(self) -> dict[str, Any]:
-        """The flags as the API's keywords."""
-        return vars(self) | {"map": pairs(self.map, "--map"), "rate": pairs(self.rate, "--rate")}
+        """The flags that were given, as the API's keywords."""
+        flags = vars(self) | {name: pairs(getattr(self, name), f"--{name}") for name in ("map", "rate")}
+        flags["actions"] = pairs(flags.pop("action"), "--action")
+        return {name: value for name, value in flags.items() if value is not None}
 
 
 NO_FLAGS = ReadFlags()

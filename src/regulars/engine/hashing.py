@@ -3,38 +3,42 @@
 Polars' own hash may differ between versions.
 """
 
+from typing import TypeVar
+
 import numpy as np
 import polars as pl
 
+Bits = TypeVar("Bits", int, np.ndarray)
+_ALL = 2**64 - 1
 _KEEP = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
 
 
-def mix(values: np.ndarray) -> np.ndarray:
+def mix(values: Bits) -> Bits:
     """SplitMix64's output function: a one-to-one scramble of unsigned 64-bit integers."""
-    z = values + np.uint64(0x9E3779B97F4A7C15)
-    z ^= z >> np.uint64(30)
-    z *= np.uint64(0xBF58476D1CE4E5B9)
-    z ^= z >> np.uint64(27)
-    z *= np.uint64(0x94D049BB133111EB)
-    z ^= z >> np.uint64(31)
-    return z
-
-
-def stable_hash(texts: pl.Series, salt: str = "") -> np.ndarray:
-    """Hash each text (null as empty): mix its byte length, then each little-endian word of its UTF-8 in turn."""
-    texts = texts.cast(pl.String).fill_null("")
-    if salt:
-        texts = f"{salt}\x1f" + texts
-    return _hash(texts.str.join("").cast(pl.Binary).item(), texts.str.len_bytes().to_numpy().astype(np.int64))
+    z = values + 0x9E3779B97F4A7C15
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        z &= _ALL
+        z ^= z >> shift
+        z *= factor
+    z &= _ALL
+    return z ^ z >> 31
 
 
 def hash_text(text: str, salt: str = "") -> int:
-    """`stable_hash` of one text, without the cost of making a column."""
+    """Mix the text's length in bytes, then each little-endian word of its UTF-8 in turn."""
     encoded = (f"{salt}\x1f{text}" if salt else text).encode(errors="replace")
-    return int(_hash(encoded, np.array([len(encoded)]))[0])
+    state = mix(len(encoded))
+    for start in range(0, len(encoded) or 1, 8):
+        state = mix(state ^ int.from_bytes(encoded[start : start + 8], "little"))
+    return state
 
 
-def _hash(joined: bytes, lengths: np.ndarray) -> np.ndarray:
+def stable_hash(texts: pl.Series, salt: str = "") -> np.ndarray:
+    """`hash_text` of a whole column, a word of every text at a time. Null counts as empty."""
+    texts = texts.cast(pl.String).fill_null("")
+    if salt:
+        texts = f"{salt}\x1f" + texts
+    joined, lengths = texts.str.join("").cast(pl.Binary).item(), texts.str.len_bytes().to_numpy().astype(np.int64)
     words = np.ndarray(len(joined) + 1, "<u8", joined + bytes(8), strides=(1,))
     starts = np.cumsum(lengths) - lengths
     hashes = mix(mix(lengths.astype(np.uint64)) ^ (words[starts] & _KEEP[np.minimum(lengths, 8)]))

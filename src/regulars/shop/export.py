@@ -36,7 +36,7 @@ def check_fits_sheet(rows: int) -> None:
         raise InputError(f"A sheet holds {XLSX_ROWS:,} rows and this table has more. Use .csv or .parquet instead.")
 
 
-def _guard(text: pl.Expr) -> pl.Expr:
+def guard(text: pl.Expr) -> pl.Expr:
     """Put an apostrophe before what a spreadsheet would run as a formula. Phone numbers and numbers stay."""
     formula = text.str.contains(r"^[=+\-@\t\r]") & ~text.str.contains(r"^[+\-][\d .]*$")
     return pl.when(formula).then("'" + text).otherwise(text)
@@ -44,9 +44,9 @@ def _guard(text: pl.Expr) -> pl.Expr:
 
 def _as_text(table: pl.LazyFrame) -> pl.LazyFrame:
     names = table.collect_schema().names()
-    headers = pl.select(_guard(pl.lit(pl.Series(names, dtype=pl.String)))).to_series()
+    headers = pl.select(guard(pl.lit(pl.Series(names, dtype=pl.String)))).to_series()
     texts = table.select(cs.string(include_categorical=True) | cs.enum()).collect_schema().names()
-    guarded = table.with_columns(_guard(pl.nth(names.index(name)).cast(pl.String)).alias(name) for name in texts)
+    guarded = table.with_columns(guard(pl.nth(names.index(name)).cast(pl.String)).alias(name) for name in texts)
     return guarded.rename(dict(zip(names, headers, strict=True)))
 
 

@@ -32,7 +32,7 @@ def week_page(pages: Sequence[Page], shop_path: str | Path) -> Page:
             Heading(text=f"{rank}. {action.title}"),
             Text(text=action.why),
             Facts(values=facts),
-            Text(text=action.command.replace("{shop}", _quoted(shop_path)), tone="command"),
+            Text(text=action.command.replace("{shop}", quoted(shop_path)), tone="command"),
         ]
     note = (
         "Money at stake is not money gained. Each command sets a random holdout aside, so that "
@@ -61,7 +61,7 @@ def _chart(actions: list[Action]) -> Chart:
     return Chart(kind="hbar", title=name, x=[action.title for action in actions], series=[sizes], y_format=",.0f")
 
 
-def _quoted(path: str | Path) -> str:
+def quoted(path: str | Path) -> str:
     """The folder as typed at a shell: relative where it can be, since a report is passed on to others."""
     path = Path(path).absolute()
     text = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
