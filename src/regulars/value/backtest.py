@@ -1,0 +1,162 @@
+"""The forecast as it would have been made one horizon ago, against what followed and beside naive rules."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from regulars.core.record import Record
+from regulars.value.base import Base
+from regulars.value.classes import CLASSES, cuts, grade, named
+from regulars.value.forecaster import Forecaster, Method
+from regulars.value.history import History
+from regulars.value.predictor import FEWEST_DAYS, Prediction, Predictor
+from regulars.value.rhythm import STAGES, days_by_average_gap
+from regulars.value.rules import LastPeriod
+from regulars.value.snapshots import FEWEST_CUSTOMERS
+
+CLEAR = 2.5  # standard errors by which a naive rule must win
+
+
+class Outcome(NamedTuple):
+    """What each customer then did."""
+
+    spend: np.ndarray
+    ordered: np.ndarray
+    wait: np.ndarray
+
+
+class Accuracy(Record):
+    """One method's errors."""
+
+    total: float
+    mae: float
+    rmse: float
+    gini: float | None
+    """How well it ranks by spend: 1 is perfect, 0 is chance."""
+    auc: float | None
+    brier: float
+
+    @classmethod
+    def of(cls, spend: np.ndarray, chance: np.ndarray, outcome: Outcome) -> Self:
+        """Measure forecasts of spend and of any order."""
+        error, auc = spend - outcome.spend, _gini(chance, outcome.ordered.astype(float))
+        return cls(
+            total=spend.sum(),
+            mae=np.abs(error).mean(),
+            rmse=np.sqrt(np.mean(error**2)),
+            gini=_gini(spend, outcome.spend),
+            auc=None if auc is None else (auc + 1) / 2,
+            brier=np.mean((chance - outcome.ordered) ** 2),
+        )
+
+
+def _gini(guess: np.ndarray, actual: np.ndarray) -> float | None:
+    got, best = ((pl.Series(by).rank().to_numpy() - (len(by) + 1) / 2) @ actual for by in (guess, actual))
+    return float(got / best) if np.ptp(actual) > 0 else None
+
+
+def _clearly_less(losses: np.ndarray, others: np.ndarray) -> bool:
+    """Whether paired losses are lower beyond chance, and by at least 2%."""
+    gain = others - losses
+    return len(gain) >= 20 and gain.mean() > max(CLEAR * gain.std() / np.sqrt(len(gain)), 0.02 * others.mean())
+
+
+class Backtest(Record):
+    """Totals are of the customers in the history given, which is a sample in a large shop."""
+
+    day: int
+    days: int
+    method: Method
+    customers: int
+    spend: float
+    model: Accuracy
+    last_period: Accuracy
+    bg_nbd: Accuracy
+    day_errors: tuple[float, float] | None
+    """Among those who ordered: the mean days by which the model, and the average-gap rule, missed."""
+    margin_errors: tuple[float, float] | None
+    """The mean error in margin with each customer's own rate, and with the shop's."""
+    naive: frozenset[str]
+    """Where a naive rule is to be used. What follows describes the predictions with that done."""
+    below: float
+    above: float
+    """The shares of customers whose spend fell outside their range."""
+    by_spend: pl.DataFrame
+    by_chance: pl.DataFrame
+    by_class: pl.DataFrame
+    by_stage: pl.DataFrame
+
+
+def backtest(history: History, method: Method, days: int, classes: int, *, choose: bool) -> Backtest | None:
+    """None if the history is too short. With `choose`, a naive rule that clearly wins is marked for use."""
+    day = history.today - days
+    past, known = history.until(day)
+    if history.span < FEWEST_DAYS or past.customers < FEWEST_CUSTOMERS:
+        return None
+    outcome = _outcome(history, day, known)
+    predictor = Predictor.fit(past, method, days, days, frozenset())
+    ours = predictor.predict(past, days)
+    rule = LastPeriod.fit(past, days).guess(past, days)
+    plain = Base.fit(past, leaves_after_order=True).outlook(past, days)
+    model, last_period = Accuracy.of(ours.spend, ours.chance, outcome), Accuracy.of(rule.spend, rule.chance, outcome)
+
+    by_gap = days_by_average_gap(ours.forecast.outlook.habits, predictor.rhythm.gap, days)
+    losses = {
+        "spend": [np.abs(spend - outcome.spend) for spend in (ours.spend, rule.spend)],
+        "chance": [(chance - outcome.ordered) ** 2 for chance in (ours.chance, rule.chance)],
+        "day": [np.abs(wait - outcome.wait)[outcome.ordered] for wait in (ours.wait, by_gap)],
+    }
+    if ours.margin is not None and predictor.margin_rate is not None:
+        margin = history.lately(days, "margin")[known]
+        losses["margin"] = [np.abs(guess - margin) for guess in (ours.margin, ours.spend * predictor.margin_rate)]
+    naive = {name for name, (mine, simple) in losses.items() if choose and _clearly_less(simple, mine)}
+    if last_period.rmse >= model.rmse:  # guessing low wins on absolute error alone, and is no forecast of a mean
+        naive -= {"spend"}
+    if naive:
+        stand_in = Forecaster.fit(past, "last-period", days, days) if naive & {"spend", "chance"} else None
+        ours = predictor.model_copy(update={"naive": frozenset(naive), "last_period": stand_in}).predict(past, days)
+
+    def errors(name: str) -> tuple[float, float] | None:
+        return (losses[name][0].mean(), losses[name][1].mean()) if name in losses and len(losses[name][0]) else None
+
+    return Backtest(
+        day=day,
+        days=days,
+        method=predictor.model.method,
+        customers=past.customers,
+        spend=outcome.spend.sum(),
+        model=model,
+        last_period=last_period,
+        bg_nbd=Accuracy.of(plain.spend, plain.chance, outcome),
+        day_errors=errors("day"),
+        margin_errors=errors("margin"),
+        naive=frozenset(naive),
+        below=np.mean(np.maximum(outcome.spend, 0) < ours.low - 0.005),
+        above=np.mean(outcome.spend > ours.high + 0.005),
+        **_groups(ours, outcome, classes),
+    )
+
+
+def _outcome(history: History, day: int, known: np.ndarray) -> Outcome:
+    later, wait = history.ordered & (history.day > day), np.full(history.customers, np.inf)
+    np.minimum.at(wait, history.who[later], history.day[later] - day)
+    return Outcome(history.lately(history.today - day)[known], np.isfinite(wait[known]), wait[known])
+
+
+def _groups(ours: Prediction, outcome: Outcome, classes: int) -> dict[str, pl.DataFrame]:
+    """Mean `forecast`, `chance`, `spend` and `ordered` of the customers in each `group`, four ways."""
+    table = pl.DataFrame(
+        {"forecast": ours.spend, "chance": ours.chance, "spend": outcome.spend, "ordered": outcome.ordered}
+    )
+    bands = int(np.clip(len(table) // 20, 2, 10))
+    ways = {
+        "by_spend": grade(ours.spend, cuts(ours.spend, bands)),
+        "by_chance": grade(ours.chance, cuts(ours.chance, bands)),
+        "by_class": named("group", grade(ours.spend, cuts(ours.spend, classes)), CLASSES[classes]),
+        "by_stage": named("group", ours.stage, STAGES),
+    }
+    return {
+        name: table.group_by(group=pl.Series(groups)).agg(pl.all().mean(), customers=pl.len()).sort("group")
+        for name, groups in ways.items()
+    }

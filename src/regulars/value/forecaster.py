@@ -1,0 +1,111 @@
+"""The whole forecast: the base, its corrections, the shop's level and the ranges."""
+
+from itertools import pairwise
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit
+
+from regulars.core.record import Record
+from regulars.value.base import Base, Outlook
+from regulars.value.corrections import Corrections, odds
+from regulars.value.history import History
+from regulars.value.level import Level
+from regulars.value.ranges import Ranges
+from regulars.value.rules import Guess, LastPeriod, RecentPace
+from regulars.value.snapshots import Snapshot, ratio, take_snapshots
+
+Method = Literal["boosted", "pareto-nbd", "bg-nbd", "last-period", "recent-pace"]
+
+
+class Forecast(NamedTuple):
+    """What is expected of each customer, and how that came about."""
+
+    guess: Guess
+    outlook: Outlook
+    correction: np.ndarray | float = 1.0
+    """The trees' factor for spend."""
+    parts: np.ndarray | None = None
+    """Its logarithm by reason, as reasons × customers."""
+
+
+class Forecaster(Record):
+    """A fitted method. What a method does not use is None."""
+
+    method: Method
+    horizon: int
+    base: Base
+    ranges: Ranges
+    rule: LastPeriod | RecentPace | None = None
+    corrections: Corrections | None = None
+    scale: float = 1
+    """Keeps the corrections from changing the shop's total, which is the level's job."""
+    spend_level: Level | None = None
+    order_level: Level | None = None
+
+    @classmethod
+    def fit(cls, history: History, method: Method, horizon: int, tried: int) -> Self:
+        """Fit for a horizon, learning from snapshots whose own horizon is `tried`."""
+        base = Base.fit(history, leaves_after_order=method == "bg-nbd")
+        plain, now = (
+            cls(method=method, horizon=horizon, base=base, ranges=Ranges.assumed()),
+            base.outlook(history, horizon),
+        )
+        if method == "recent-pace":
+            return plain.model_copy(update={"rule": RecentPace.fit(now.habits)})
+        snapshots = take_snapshots(history, base, tried)
+        if method == "last-period":
+            plain = plain.model_copy(update={"rule": LastPeriod.fit(history, tried)})
+        if method != "boosted":
+            return plain._with_ranges(snapshots, tried)
+        corrected = plain.model_copy(update={"corrections": Corrections.fit(snapshots, tried)})
+        fitted = {
+            "scale": ratio(now.spend, corrected._forecast(now, horizon, 1, 1).guess.spend),
+            "spend_level": Level.fit(now, horizon, snapshots, tried, money=True),
+            "order_level": Level.fit(now, horizon, snapshots, tried, money=False),
+        }
+        return corrected._with_ranges(snapshots, tried).model_copy(update=fitted)
+
+    @property
+    def level(self) -> float:
+        """The shop's forecast total over the base's."""
+        return self.spend_level.factor if self.spend_level else 1.0
+
+    def forecast(self, history: History) -> Forecast:
+        """For each customer of the history, from its last day."""
+        busy = self.order_level.factor if self.order_level else 1.0
+        return self._forecast(self.base.outlook(history, self.horizon), self.horizon, self.level, busy)
+
+    def _forecast(self, outlook: Outlook, horizon: int, level: float, busy: float) -> Forecast:
+        if isinstance(self.rule, LastPeriod):
+            return Forecast(self.rule.guess(outlook.habits.history, horizon), outlook)
+        if isinstance(self.rule, RecentPace):
+            return Forecast(self.rule.guess(outlook.habits, horizon), outlook)
+        factor, parts, shift = self.corrections.apply(outlook, horizon) if self.corrections else (1.0, None, 0.0)
+        chance = expit(odds(outlook, busy) + shift)
+        guess = Guess(outlook.spend * factor * (self.scale * level), outlook.orders * factor * busy, chance)
+        return Forecast(guess, outlook, factor * self.scale, parts)
+
+    def _with_ranges(self, snapshots: list[Snapshot], tried: int) -> Self:
+        if not snapshots:
+            return self
+        levels = [(s.spend_level, s.order_level) if self.method == "boosted" else (1, 1) for s in snapshots]
+        guesses = [self._forecast(s.outlook, tried, *level).guess for s, level in zip(snapshots, levels, strict=True)]
+        spend, orders = np.concatenate([(s.spend, s.orders) for s in snapshots], axis=1)
+        return self.model_copy(
+            update={"ranges": Ranges.fit(Guess(*np.concatenate(guesses, axis=1)), spend, orders > 0)}
+        )
+
+    def lifetime(self, forecast: Forecast, years: float, discount_rate: float) -> np.ndarray:
+        """Discounted spend: the forecast within the horizon, then the corrected base with no season or growth."""
+        outlook, days = forecast.outlook, 365 * years
+        steps = np.union1d(np.linspace(0, days, 13), [min(self.horizon, days)])
+        total, so_far = np.zeros(len(outlook.size)), np.zeros(len(outlook.size))
+        within = forecast.guess.spend / self.base.orders(outlook.habits.repeats, outlook.habits.age, self.horizon)
+        beyond = outlook.alive * outlook.size * forecast.correction
+        for begins, ends in pairwise(steps):
+            orders = self.base.orders(outlook.habits.repeats, outlook.habits.age, ends)
+            worth = (1 + discount_rate) ** -((begins + ends) / 2 / 365)
+            total += (orders - so_far) * (within if ends <= self.horizon else beyond) * worth
+            so_far = orders
+        return total

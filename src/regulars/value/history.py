@@ -1,0 +1,170 @@
+"""Customers' orders as arrays with a row per customer and day, and the habits that can be read from them."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from regulars.core.record import once
+from regulars.orders import Shard
+
+YEAR = 364  # whole weeks, so that a window a year back holds the same weekdays
+
+
+def day_number(day: date) -> int:
+    """Days since 1970, as Polars and NumPy count them."""
+    return (day - date(1970, 1, 1)).days
+
+
+def _starts(*keys: np.ndarray) -> np.ndarray:
+    """True where a run of equal keys begins."""
+    begins = np.ones(len(keys[0]), bool)
+    begins[1:] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
+    return begins
+
+
+@dataclass(frozen=True)
+class History:
+    """What was known of some customers at the end of `today`, sorted by customer and day."""
+
+    customers: int
+    start: int
+    """The day on which trade began in earnest. A few orders may be older."""
+    today: int
+    who: np.ndarray
+    day: np.ndarray
+    sums: dict[str, np.ndarray]
+    """The day's `bought` and `net`; given costs, its `margin` and the `costed` spend behind that. A name that ends in
+    `_dated` is the same without refunds of unknown day."""
+    ordered: np.ndarray
+
+    @classmethod
+    def of(cls, shard: Shard, start: int, today: int, *, money: bool, costs: pl.Series | None = None) -> Self:
+        """A shard's customers, in its order. Without `money`, each order is worth 1. `costs` is per unit of each item."""
+        lines, who = shard.lines, shard.rows
+        if (who < 0).any():
+            lines, who = lines.drop("customer").filter(who >= 0), who[who >= 0]
+        day, purchase = lines["time"].dt.date().to_physical().to_numpy(), lines["purchase"].to_numpy()
+        if money:
+            values = {"net": lines["amount"].to_numpy()}
+        else:
+            values = {"net": np.zeros(len(who))}
+            values["net"][purchase] = _starts(lines["order"].to_numpy()[purchase])
+        if money and (margin := _margin(lines, costs)) is not None:
+            values |= {
+                "margin": margin.fill_null(0).to_numpy(),
+                "costed": values["net"] * margin.is_not_null().to_numpy(),
+            }
+        if "undated" in lines:
+            dated = ~lines["undated"].fill_null(False).to_numpy()
+            values |= {f"{name}_dated": column * dated for name, column in values.items()}
+        values["bought"] = values["net"] * purchase
+        firsts = np.flatnonzero(_starts(who, day))
+        sums = {name: np.add.reduceat(column, firsts) for name, column in values.items()}
+        ordered = np.logical_or.reduceat(purchase, firsts)
+        who, day = who[firsts].astype(np.intp), day[firsts].astype(np.intp)
+        return cls(len(shard.customers), start, today, who, day, sums, ordered)
+
+    @property
+    def span(self) -> int:
+        """The days of history."""
+        return self.today - self.start + 1
+
+    def total(self, values: np.ndarray, after: int | None = None, days: int = 0) -> np.ndarray:
+        """Each customer's sum of a value: over all time, or over the `days` that follow the day `after`."""
+        if after is not None:
+            values = values * ((self.day > after) & (self.day <= after + days))
+        return np.bincount(self.who, values, self.customers)
+
+    def lately(self, days: int, name: str = "net") -> np.ndarray:
+        """Each customer's sum over the last so many days."""
+        return self.total(self.sums[name], self.today - days, days)
+
+    def until(self, day: int) -> tuple[Self, np.ndarray]:
+        """As `Shard.until`: what was known on an earlier day, and which of the customers had ordered by then."""
+        known = self.total(self.ordered & (self.day <= day)) > 0
+        rows = np.flatnonzero((self.day <= day) & known[self.who])
+        names = [name for name in self.sums if not name.endswith("_dated")]
+        sums = {name: self.sums.get(f"{name}_dated", self.sums[name])[rows] for name in names}
+        who = (np.cumsum(known) - 1)[self.who[rows]]
+        changes = {"who": who, "day": self.day[rows], "sums": sums, "ordered": self.ordered[rows]}
+        return replace(self, customers=int(known.sum()), today=day, **changes), known  # type: ignore[arg-type]
+
+    @once
+    def kept(self) -> np.ndarray:
+        """What is left of each day's spend once every refund is taken from the latest orders before it."""
+        kept = self.sums["net"].copy()
+        if (refunded := (self.total(kept < 0) > 0)[self.who]).any():
+            days = pl.DataFrame({"who": self.who[refunded], "net": kept[refunded]})
+            safe = pl.col("net").cum_sum().cum_min(reverse=True).clip(0).over("who")
+            before = pl.when(pl.col("who") == pl.col("who").shift()).then(pl.col("safe").shift()).otherwise(0)
+            kept[refunded] = days.with_columns(safe=safe).select(pl.col("safe") - before).to_series().to_numpy()
+        return kept.round(6)
+
+    def without_stray_start(self) -> Self:
+        """Start at the tenth customer, if the first few came so long before that they are no guide to the shop's age."""
+        firsts = np.sort(self.day[self.ordered][_starts(self.who[self.ordered])])
+        tenth = int(firsts[min(9, len(firsts) // 5)])
+        return replace(self, start=tenth) if tenth - self.start > 30 else self
+
+    def giant(self) -> float:
+        """The value above which an order is far outside this shop's run."""
+        if not len(values := self.kept[self.ordered & (self.kept > 0)]):
+            return 1.0
+        low, high = np.quantile(values, [0.25, 0.75], method="lower")
+        return float(high * np.clip(high / low, 2, 5) ** 3)
+
+
+def _margin(lines: pl.DataFrame, costs: pl.Series | None) -> pl.Series | None:
+    """Each line's margin, from the best source that it has."""
+    sources = [lines["profit"]] if "profit" in lines else []
+    if "cost" in lines:
+        sources.append(lines["amount"] - lines["cost"])
+    if costs is not None:
+        sources.append(lines["amount"] - lines["quantity"] * costs.gather(lines["item"]))
+    return pl.select(pl.coalesce(sources)).to_series() if sources else None
+
+
+class Habits:
+    """Each customer's orders, where those of one day count as one and refunds are taken off.
+
+    An order above `giant` counts for at most three times the customer's next largest, so one windfall or typing slip
+    does not set a forecast.
+    """
+
+    def __init__(self, history: History, giant: float) -> None:
+        self.history, rows = history, np.flatnonzero(history.ordered)
+        self.who, self.ago, self.value = history.who[rows], history.today - history.day[rows], history.kept[rows]
+        self.repeat = ~_starts(self.who)
+        """For each order, whether one came before it."""
+        firsts = np.flatnonzero(~self.repeat)
+        self.count = np.diff(firsts, append=len(rows))
+        self.last = firsts + self.count - 1
+        self.repeats, self.age = self.count - 1.0, self.ago[firsts].astype(float)
+        self.silence = self.ago[self.last].astype(float)
+        self.lifespan = self.age - self.silence
+        """Days from first order to last."""
+        self.refunded = self.total(np.maximum(history.sums["bought"][rows] - self.value, 0))
+        if (self.value > giant).any():
+            largest = self.value == np.maximum.reduceat(self.value, firsts)[self.who]
+            second = np.maximum.reduceat(self.value * (~largest | (self.total(largest) > 1)[self.who]), firsts)
+            self.value = np.minimum(self.value, np.maximum(giant, 3 * second)[self.who])
+        self.spend = self.total(self.value)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Each customer's sum of a value per order."""
+        return np.bincount(self.who, values, self.history.customers)
+
+    @once
+    def gaps(self) -> np.ndarray:
+        """For each order, the days since the customer's previous one, or 0."""
+        return -np.diff(self.ago, prepend=0) * self.repeat
+
+    @once
+    def unevenness(self) -> np.ndarray:
+        """The gaps' variance over their squared mean: 0 for clockwork, about 1 for chance, NaN under three orders."""
+        with np.errstate(all="ignore"):
+            spread = self.total(self.gaps**2) * self.repeats / self.lifespan**2 - 1
+            return np.where(self.count > 2, np.maximum(spread, 0) * self.repeats / (self.repeats - 1), np.nan)

@@ -1,0 +1,143 @@
+"""The shop's total, forecast apart from who will spend it.
+
+Seasons and growth move all customers at once, and are the largest error of a model of single customers. Several
+views of the total are each tried on the snapshots, and count for more the nearer they came.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from regulars.core.record import Record
+from regulars.value.base import Outlook
+from regulars.value.history import YEAR
+from regulars.value.snapshots import Snapshot
+
+VIEWS = {
+    "steady": "Customers carry on as the base model expects",
+    "recent": "The same, at the pace of recent weeks",
+    "season": "The same, with last year's season and the growth since",
+    "last_year": "Last year's sales × growth × known customers' share",
+}
+DOUBT = 0.1  # the error, as a logarithm, expected of a view before it is tried
+SWING = 0.25  # the usual size of a season, against which a small shop's noise is weighed
+MOST_CHANGE = np.log(8)
+
+
+class View(NamedTuple):
+    """The logarithm of a total over the base's, and the squared error to expect of it."""
+
+    change: float
+    doubt: float
+
+
+class Calendar:
+    """The shop's days, counted back from today: what was sold, and what steady customers would have bought."""
+
+    def __init__(self, outlook: Outlook, *, money: bool) -> None:
+        habits = self.habits = outlook.habits
+        self.span = habits.history.span
+        self.value = habits.value if money else np.ones(len(habits.value))
+        self.repeats = self._daily(habits.ago, self.value * habits.repeat)
+        self.squares = self._daily(habits.ago, self.value**2 * habits.repeat)
+        self.sales = self._daily(habits.ago, self.value)
+
+        # A customer who has left probably did so about one gap after their last order, and ordered faster until then.
+        pace = outlook.rate * (outlook.size if money else 1)
+        lingered = np.minimum(habits.silence / 2, 1 / outlook.rate)
+        lost = habits.silence - lingered
+        faster = 1 / np.maximum(1 - lost * outlook.rate / (habits.repeats + outlook.prior_orders), 1e-3)
+        stayed, left = pace * outlook.alive, pace * (1 - outlook.alive) * faster
+        changes = self._daily(lost, left) - self._daily(habits.age, stayed + left)
+        self.expected = np.maximum(stayed.sum() + np.cumsum(changes), 0)
+        self.expected *= self.repeats.sum() / max(self.expected.sum(), 1e-12)
+
+    def _daily(self, ago: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return np.bincount(ago.astype(np.intp), values, self.span)[: self.span]
+
+    def busyness(self, end: int, days: int) -> float:
+        """The logarithm of repeat sales over the expected, in the days up to `end` days ago, less its likely noise."""
+        sold, expected, squares = (
+            daily[end : end + days].sum() for daily in (self.repeats, self.expected, self.squares)
+        )
+        if expected <= 0:
+            return 0.0
+        noise = max(squares, expected * self.squares.sum() / self.repeats.sum()) / expected**2
+        return float(np.log(max(sold / expected, 0.05)) * SWING**2 / (SWING**2 + noise))
+
+    def drift(self, days: int) -> float:
+        """The logarithm of the growth in busyness over a year, with each of the last days weighed alike in both."""
+        now, then = slice(0, days), slice(YEAR, YEAR + days)
+        shared = np.minimum(self.expected[now], self.expected[then])
+        sums, noise = [], 0.0
+        for year in (now, then):
+            weights = shared / np.maximum(self.expected[year], 1e-12)
+            if not (sold := weights @ self.repeats[year]):
+                return 0.0
+            sums.append(sold)
+            noise += weights**2 @ self.squares[year] / sold**2
+        return float(np.log(sums[0] / sums[1]) * SWING**2 / (SWING**2 + noise) * days / (days + 60))
+
+    def known_share(self, days: int) -> float:
+        """The share of the last days' sales that came from customers who had ordered before them."""
+        recent = self.value * (self.habits.ago < days)
+        return float(recent[self.habits.age[self.habits.who] >= days].sum() / max(recent.sum(), 1e-12))
+
+
+def views(outlook: Outlook, horizon: int, *, money: bool) -> dict[str, View]:
+    """Those of `VIEWS` that the history allows."""
+    calendar = Calendar(outlook, money=money)
+    recent = calendar.busyness(0, max(horizon, 28))
+    overlap, window = min(calendar.span - YEAR, YEAR), min(horizon, YEAR)
+    if overlap < 0:
+        return {"steady": View(0, DOUBT**2), "recent": View(recent, 2 * DOUBT**2)}
+
+    season = calendar.busyness(YEAR - window, window) + calendar.drift(overlap)
+    found = {
+        "steady": View(0, DOUBT**2 + season**2),
+        "recent": View(recent, 2 * DOUBT**2 + (season - recent) ** 2),
+        "season": View(season, DOUBT**2),
+    }
+    now, then = calendar.sales[:overlap].sum(), calendar.sales[YEAR : YEAR + overlap].sum()
+    total = calendar.sales[YEAR - window : YEAR].sum() * horizon / window * calendar.known_share(horizon)
+    expected = (outlook.spend if money else outlook.orders).sum()
+    if calendar.span >= 2 * horizon and min(now, then, total, expected) > 0:
+        growth, trust = np.log(now / then), overlap / (overlap + 20)
+        if abs(growth) < np.log(2):  # beyond that, last year's shop was a different one
+            found["last_year"] = View(np.log(total / expected) + trust * growth, DOUBT**2 + growth**2 / 4)
+    return found
+
+
+class Level(Record):
+    """The forecast total over the base's."""
+
+    factor: float
+    factors: dict[str, float]
+    """By view."""
+    weights: dict[str, float]
+
+    @classmethod
+    def fit(cls, outlook: Outlook, horizon: int, snapshots: Sequence[Snapshot], tried: int, *, money: bool) -> Self:
+        """Weigh the views by their errors on the snapshots, whose horizon is `tried`. Without `money`, count orders."""
+        now = views(outlook, horizon, money=money)
+        errors: dict[str, list[float]] = {name: [] for name in VIEWS}
+        for snapshot in snapshots:
+            actual = np.log(snapshot.spend_level if money else snapshot.order_level)
+            for name, view in views(snapshot.outlook, tried, money=money).items():
+                errors[name].append(actual - view.change)
+        days = [snapshot.outlook.habits.history.today for snapshot in snapshots]
+        worth = min(1, (np.ptp(days) / tried + 1) / len(days)) if days else 0  # overlapping windows tell the same story
+        weights = np.array(
+            [
+                (1 + worth * len(errors[name])) / (view.doubt + worth * np.square(errors[name]).sum())
+                for name, view in now.items()
+            ]
+        )
+        weights /= weights.sum()
+        changes = np.clip([view.change for view in now.values()], -MOST_CHANGE, MOST_CHANGE)
+        return cls(
+            factor=np.exp(weights @ changes),
+            factors=dict(zip(now, np.exp(changes), strict=True)),
+            weights=dict(zip(now, weights, strict=True)),
+        )

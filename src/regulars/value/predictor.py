@@ -1,0 +1,93 @@
+"""Every prediction about a customer, from methods that were fitted together on one history."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from regulars.core.record import Record
+from regulars.value.forecaster import Forecast, Forecaster, Method
+from regulars.value.history import Habits, History
+from regulars.value.rhythm import Rhythm, days_by_average_gap, days_to_next, stages
+
+FEWEST_DAYS, FEWEST_REPEATERS = 42, 15
+MARGIN_ORDERS = 5  # the orders' worth of weight given to the shop's own margin
+
+
+def too_little(history: History) -> str | None:
+    """Why no model can be fitted, if none can."""
+    repeaters = int((history.total(history.ordered) > 1).sum())
+    if history.span < FEWEST_DAYS:
+        return f"A model needs {FEWEST_DAYS} days of history, and there {_are(history.span)}."
+    if repeaters < FEWEST_REPEATERS:
+        return (
+            f"A model needs {FEWEST_REPEATERS} customers who ordered on two days or more, and there {_are(repeaters)}."
+        )
+    return None
+
+
+def _are(count: int) -> str:
+    return "is 1" if count == 1 else f"are {count or 'none'}"
+
+
+class Prediction(NamedTuple):
+    """Arrays with a value per customer."""
+
+    forecast: Forecast
+    spend: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    chance: np.ndarray
+    wait: np.ndarray
+    """Days until the next order."""
+    stage: np.ndarray
+    margin: np.ndarray | None
+
+
+class Predictor(Record):
+    """The model, beside the naive rule that stands in for it wherever `naive` says."""
+
+    model: Forecaster
+    last_period: Forecaster | None
+    rhythm: Rhythm
+    margin_rate: float | None
+    naive: frozenset[str] = frozenset()
+    """Any of `spend`, `chance`, `day` and `margin`."""
+
+    @classmethod
+    def fit(cls, history: History, method: Method, horizon: int, tried: int, naive: frozenset[str]) -> Self:
+        """Fit `method`, or the simple rule if there is too little data for it."""
+        model = Forecaster.fit(history, "recent-pace" if too_little(history) else method, horizon, tried)
+        rule = Forecaster.fit(history, "last-period", horizon, tried) if naive & {"spend", "chance"} else None
+        costed = history.sums["costed"].sum() if "costed" in history.sums else 0
+        rate = history.sums["margin"].sum() / costed if costed > 0 else None
+        rhythm = Rhythm.fit(Habits(history, model.base.giant))
+        return cls(model=model, last_period=rule, rhythm=rhythm, margin_rate=rate, naive=naive)
+
+    def predict(self, history: History, within: int) -> Prediction:
+        """The wait is that of a customer who orders `within` so many days."""
+        forecast = self.model.forecast(history)
+        habits, guess, ranges, chance = (
+            forecast.outlook.habits,
+            forecast.guess,
+            self.model.ranges,
+            forecast.guess.chance,
+        )
+        if self.last_period:
+            rule = self.last_period.forecast(history).guess
+            guess, ranges = (rule, self.last_period.ranges) if "spend" in self.naive else (guess, ranges)
+            chance = rule.chance if "chance" in self.naive else chance
+        beat = self.rhythm.beat(habits)
+        if "day" in self.naive:
+            wait = days_by_average_gap(habits, self.rhythm.gap, within)
+        else:
+            wait = days_to_next(habits, beat, within)
+        margin = None if self.margin_rate is None else guess.spend * self._margin_rates(habits, self.margin_rate)
+        return Prediction(forecast, guess.spend, *ranges.bounds(guess), chance, wait, stages(habits, beat), margin)
+
+    def _margin_rates(self, habits: Habits, shop_rate: float) -> np.ndarray | float:
+        if "margin" in self.naive:
+            return shop_rate
+        margin, costed = (habits.history.total(habits.history.sums[name]) for name in ("margin", "costed"))
+        own = np.divide(margin, costed, out=np.full(len(margin), shop_rate), where=costed > 0.005)
+        evidence = habits.count * np.clip(costed / (habits.spend + habits.refunded + 1e-9), 0, 1)
+        return shop_rate + np.clip(own - shop_rate, -1, 1) * evidence / (evidence + MARGIN_ORDERS)

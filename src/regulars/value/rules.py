@@ -1,0 +1,68 @@
+"""Forecasts without a fitted model: the naive rules that a model must beat, and a stand-in for when data is scarce."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from regulars.core.record import Record
+from regulars.value.history import Habits, History
+
+RECENT = 90
+
+
+class Guess(NamedTuple):
+    """Each customer's expected spend and orders within a horizon, and their chance of any order."""
+
+    spend: np.ndarray
+    orders: np.ndarray
+    chance: np.ndarray
+
+
+class LastPeriod(Record):
+    """Spend is the same as last period. The chance of an order is that of those who did as this customer just did."""
+
+    days: int
+    after_none: float
+    after_order: float
+
+    @classmethod
+    def fit(cls, history: History, days: int) -> Self:
+        """Count who ordered in the last period, among those who did and did not in the one before."""
+        past, known = history.until(history.today - days)
+        before, again = _orders(past, days) > 0, _orders(history, days)[known] > 0
+        after_none, after_order = ((again[group].sum() + 0.5) / (group.sum() + 1) for group in (~before, before))
+        return cls(days=days, after_none=after_none, after_order=after_order)
+
+    def guess(self, history: History, horizon: int) -> Guess:
+        """A horizon longer than the period repeats it."""
+        periods, orders = horizon / self.days, _orders(history, self.days)
+        chance = 1 - (1 - np.where(orders > 0, self.after_order, self.after_none)) ** periods
+        return Guess(np.maximum(history.lately(self.days), 0) * periods, orders * periods, chance)
+
+
+def _orders(history: History, days: int) -> np.ndarray:
+    return history.total(history.ordered, history.today - days, days)
+
+
+class RecentPace(Record):
+    """Customers keep their pace of the last 90 days, drawn toward the shop's, and fade as they stay away."""
+
+    shop_gap: float
+    """The shop's recent customer-days per repeat order."""
+
+    @classmethod
+    def fit(cls, habits: Habits) -> Self:
+        """Half an order in a month is added, so that a shop with no repeats still has a pace."""
+        repeats, days = _recent(habits)
+        return cls(shop_gap=((days + 1).sum() + 30) / (repeats.sum() + 0.5))
+
+    def guess(self, habits: Habits, horizon: int) -> Guess:
+        """The shop's pace counts as one order of evidence, which halves with each 90 days of silence."""
+        repeats, days = _recent(habits)
+        evidence, stretch = repeats + 0.5 ** (habits.silence / RECENT), horizon / (days + self.shop_gap)
+        orders = evidence * stretch
+        return Guess(orders * habits.spend / habits.count, orders, -np.expm1(-evidence * np.log1p(stretch)))
+
+
+def _recent(habits: Habits) -> tuple[np.ndarray, np.ndarray]:
+    return habits.total(habits.repeat & (habits.ago < RECENT)), np.minimum(habits.age, RECENT)
