@@ -42,7 +42,7 @@ class History:
 
     @classmethod
     def of(cls, shard: Shard, start: int, today: int, *, money: bool, costs: pl.Series | None = None) -> Self:
-        """A shard's customers, in its order. Without `money`, each order is worth 1. `costs` is per unit of each item."""
+        """A shard's customers, in its order. Without `money`, each order is worth 1. `costs` is by item, per unit."""
         lines, who = shard.lines, shard.rows
         if (who < 0).any():
             lines, who = lines.drop("customer").filter(who >= 0), who[who >= 0]
@@ -104,7 +104,7 @@ class History:
         return kept.round(6)
 
     def without_stray_start(self) -> Self:
-        """Start at the tenth customer, if the first few came so long before that they are no guide to the shop's age."""
+        """Start at the tenth customer, if the first few came too long before to be a guide to the shop's age."""
         firsts = np.sort(self.day[self.ordered][_starts(self.who[self.ordered])])
         tenth = int(firsts[min(9, len(firsts) // 5)])
         return replace(self, start=tenth) if tenth - self.start > 30 else self

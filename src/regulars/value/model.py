@@ -130,7 +130,7 @@ class ValueModel(Record):
         return table.with_columns(self.reasons.columns(found.forecast))
 
     def _shortfall(self, found: Prediction) -> np.ndarray:
-        """What each customer was expected to spend in a horizon on the day of their last order, less what they are now."""
+        """The spend in a horizon that was expected on the day of each customer's last order, less today's forecast."""
         outlook, model = found.forecast.outlook, self.predictor.model
         orders = model.base.orders(outlook.habits.repeats, outlook.habits.lifespan, self.horizon)
         return np.maximum(orders * outlook.size * model.level - found.spend, 0)

@@ -1,4 +1,4 @@
-"""An 80% range for each customer's spend: nothing if they do not order, and a spread learned from the past if they do."""
+"""An 80% range for each customer's spend: 0 if they do not order, and a spread learned from the past if they do."""
 
 from typing import Self
 

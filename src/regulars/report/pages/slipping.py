@@ -42,8 +42,8 @@ def slipping_page(model: ValueModel, customers: pl.LazyFrame) -> Page:
     if len(slipping):
         count, at_risk = slipping["len"][0], slipping["value_at_risk"][0]
         lead = (
-            f"{people(count)} {'has' if count == 1 else 'have'} been away for longer than is usual for them, which puts "
-            f"{amount(model, at_risk)} at risk over the next {model.horizon} days."
+            f"{people(count)} {'has' if count == 1 else 'have'} been away for longer than is usual for them, "
+            f"which puts {amount(model, at_risk)} at risk over the next {model.horizon} days."
         )
     if actions:
         note = f"This lists the {people(len(top))} with most at risk, and holds some back to measure the effect:"
@@ -107,14 +107,16 @@ def _method(model: ValueModel) -> list[Block]:
     return [
         Text(
             text="Each customer's usual gap between orders, and how even their gaps are, come from their own history. "
-            f"While that is short, they lean on your typical customer, who orders every {model.predictor.rhythm.gap:.0f} "
-            "days. A customer is slipping once fewer than one in ten of their gaps would last this long, and they have "
+            f"While that is short, they lean on your typical customer, who orders every "
+            f"{model.predictor.rhythm.gap:.0f} days. A customer is slipping once fewer than one in ten of their gaps "
+            "would last this long, and they have "
             f"been away for one and a half gaps and {SHORTEST_SILENCE} days. They have lapsed after about three times "
             f"that, and {SHORTEST_LAPSE} days at least. Otherwise they are new until they have two orders and "
             f"{NEW_DAYS} days behind them."
         ),
         Text(
-            text=f"Value at risk is what a customer was expected to spend in {model.horizon} days when they last ordered, "
-            "less what they are expected to spend now. It is not what a message would win back: only a holdout shows that."
+            text=f"Value at risk is what a customer was expected to spend in {model.horizon} days when they last "
+            "ordered, less what they are expected to spend now. It is not what a message would win back: only a "
+            "holdout shows that."
         ),
     ]

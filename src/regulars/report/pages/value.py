@@ -23,10 +23,12 @@ def value_page(model: ValueModel, customers: pl.LazyFrame, paper: PaperResult | 
     table = customers.select("predicted_spend", "p_order", "value_class", "stage", past, *margin, *lifetime).collect()
     total, ahead = float(table["predicted_spend"].sum()), _concentration(table["predicted_spend"])
     period = f"the next {model.horizon} days" + (" (extrapolated)" if model.extrapolated else "")
-    lead = f"Your {people(len(table))} should {'spend' if model.money else 'place'} about {amount(model, _rough(total))} in {period}"
+    verb = "spend" if model.money else "place"
+    lead = f"Your {people(len(table))} should {verb} about {amount(model, _rough(total))} in {period}"
     lead += f", {ahead[SHARES.index(0.1)]:.0%} of it from the top tenth." if total and len(table) >= 10 else "."
     facts = {f"Expected {measure(model)}, {model.horizon} days": show(total, "money")}
-    facts |= {"Expected margin": show(table[name].sum(), "money") for name in margin}
+    if margin:
+        facts["Expected margin"] = show(table["predicted_margin"].sum(), "money")
     facts["Customers expected to order"] = f"{table['p_order'].sum():,.0f}"
     facts |= {
         f"Discounted value, {model.settings.years:g} years": show(table[name].sum(), "money") for name in lifetime
@@ -121,6 +123,7 @@ def _actions(model: ValueModel, table: pl.DataFrame) -> list[Action]:
     best = table.filter(pl.col("stage") == "active")["predicted_spend"]
     if not (count := min(LIST_SIZE, len(best) // 10)):
         return []
+    flags = f"--name best-{day(model.today)} --stage active --top {count} --by predicted_spend"
     return [
         Action(
             title="Look after your best customers",
@@ -128,6 +131,6 @@ def _actions(model: ValueModel, table: pl.DataFrame) -> list[Action]:
             people=count,
             at_stake=best.top_k(count).sum() if model.money else None,
             stake=f"spend expected in {model.horizon} days",
-            command=f"regulars campaign plan {{shop}} --name best-{day(model.today)} --stage active --top {count} --by predicted_spend",
+            command=f"regulars campaign plan {{shop}} {flags}",
         )
     ]

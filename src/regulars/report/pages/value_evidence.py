@@ -65,10 +65,12 @@ def _other_predictions(test: Backtest) -> str:
     )
     if test.day_errors:
         ours, naive = test.day_errors
-        text += f" For those who ordered, the day was missed by {ours:.1f} days on average, against {naive:.1f} for one average gap after their last order."
+        text += f" For those who ordered, the day was missed by {ours:.1f} days on average,"
+        text += f" against {naive:.1f} for one average gap after their last order."
     if test.margin_errors:
         ours, naive = test.margin_errors
-        text += f" Margin was missed by {show(ours, 'money')} a customer, against {show(naive, 'money')} with one rate for all."
+        text += f" Margin was missed by {show(ours, 'money')} a customer,"
+        text += f" against {show(naive, 'money')} with one rate for all."
     return text
 
 
@@ -134,7 +136,7 @@ def paper_blocks(paper: PaperResult) -> list[Block]:
 def method_blocks(model: ValueModel) -> list[Block]:
     """How the forecast was made."""
     fitted = model.predictor.model
-    text = f"Method: {METHODS[model.method]}. A customer's orders on one day count as one visit, and refunds are taken off."
+    text = f"Method: {METHODS[model.method]}. Orders on one day count as one visit, and refunds are taken off."
     if model.method == "boosted":
         text += (
             " Pareto/NBD estimates how often each customer orders and whether they have left, and Gamma-Gamma how much"
