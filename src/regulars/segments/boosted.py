@@ -39,9 +39,9 @@ class Boosted(Record):
         return in_blocks(label, bought[:, self.products])
 
 
-def fit_boosted(sample: csr_array, count: int, settings: SegmentSettings) -> Boosted:
+def fit_boosted(sample: csr_array, count: int, settings: SegmentSettings, earlier: np.ndarray | None = None) -> Boosted:
     """Cluster the sample, train on four fifths of it and test on the rest."""
-    clusters = fit_clusters(sample, count, settings)
+    clusters = fit_clusters(sample, count, settings, earlier)
     labels = clusters.labels(sample)
     buyers = np.bincount(sample.indices)
     products = np.sort(np.argsort(-buyers, kind="stable")[: min(MOST_PRODUCTS, np.count_nonzero(buyers))])

@@ -16,7 +16,7 @@ Rows = TypeVar("Rows", np.ndarray, csr_array)
 
 HIDDEN = 0.2
 COUNTS = range(2, 25)
-PRICE_OF_A_SEGMENT = 0.01  # as a share of the best gain
+TOO_MANY = 40  # k segments cost (k / 40)² of the best gain: the eighth must add 1%, and the sixteenth 2%
 LEAST_GAIN = 0.01
 CHECKED_CUSTOMERS = 20_000
 _BLENDS = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # a segment's own best sellers, against the shop's
@@ -84,15 +84,22 @@ def _keeping(matrix: csr_array, keep: np.ndarray) -> csr_array:
     return csr_array((matrix.data[keep], matrix.indices[keep], np.r_[0, np.cumsum(keep)][matrix.indptr]), matrix.shape)
 
 
-def choose_count(bought: csr_array, settings: SegmentSettings) -> tuple[int, list[Gain]]:
-    """The number of segments, with the gains behind it. Unless it was given, no real gain means one segment."""
+def choose_count(bought: csr_array, settings: SegmentSettings, earlier: int | None = None) -> tuple[int, list[Gain]]:
+    """The number of segments, with the gains behind it. Unless it was given, no real gain means one segment.
+
+    An `earlier` number stays until the best one beats it by more than luck could.
+    """
     counts = [settings.count] if settings.count else COUNTS
     gains = measure_gains(bought, counts, settings)
     real = [gain for gain in gains if gain.real]
     if settings.count or not real:
         return settings.count or 1, gains
-    price = PRICE_OF_A_SEGMENT * max(gain.nats for gain in real)
-    return max(real, key=lambda gain: gain.nats - price * gain.count).count, gains
+    best = max(gain.nats for gain in real)
+
+    def worth(gain: Gain) -> float:
+        return gain.nats - best * (gain.count / TOO_MANY) ** 2 + 2 * gain.error * (gain.count == earlier)
+
+    return max(real, key=worth).count, gains
 
 
 def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -39,23 +39,32 @@ class Grouping(Record):
         return np.where(labels == UNPLACED, self.mainstream, labels)
 
 
-def fit_grouping(bought: csr_array, settings: SegmentSettings, *, check: bool = True) -> Grouping:
-    """Fit on a bounded sample of a matrix without stored zeros. `check` also measures gain and stability."""
-    most = settings.most_customers
-    buyers = bought[some_rows(np.flatnonzero(np.diff(bought.indptr)), 2 * most)]
-    sample = some_rows(buyers, most)
+def fit_grouping(
+    bought: csr_array, settings: SegmentSettings, *, check: bool = True, earlier: np.ndarray | None = None
+) -> Grouping:
+    """Fit on a bounded sample of a matrix without stored zeros. `check` also measures gain and stability.
+
+    Many groupings are about equally good, so one near the rows' `earlier` labels is preferred.
+    """
+    buyers = np.flatnonzero(np.diff(bought.indptr))
+    sample = bought[rows := some_rows(buyers, settings.most_customers)]
     _refuse_too_little(sample, settings)
-    count, gains = (settings.count, []) if settings.count and not check else choose_count(sample, settings)
+    before = None if earlier is None else int(earlier.max()) + 1
+    count, gains = (settings.count, []) if settings.count and not check else choose_count(sample, settings, before)
     fit = fit_boosted if settings.method == "sample-boost" and count > 1 else fit_clusters
-    model = fit(sample, count, settings)
+    model = fit(sample, count, settings, earlier[rows] if earlier is not None and before == count else None)
     tastes = by_cluster(sample.log1p(), model.labels(sample), model.count).toarray()
+    agreement = None
+    if check and count > 1:
+        two_samples = bought[some_rows(buyers, 2 * settings.most_customers)]
+        agreement = stability(two_samples, lambda half: fit(half, count, settings).labels)
     return Grouping(
         settings=settings,
         model=model,
         mainstream=(unit_length(tastes) @ tastes.sum(axis=0)).argmax(),
         fitted_on=sample.shape[0],
         gains=gains,
-        stability=stability(buyers, lambda half: fit(half, count, settings).labels) if check and count > 1 else None,
+        stability=agreement,
     )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 SEARCH_POINTS = 5000  # starts are compared on this many points, and only the best is run on all
+NEARLY = 1.03  # earlier groups are kept while their squared error is within this factor of the best
 
 
 def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -12,13 +13,24 @@ def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return closeness.argmax(axis=1)
 
 
-def kmeans(points: np.ndarray, count: int, starts: int) -> np.ndarray:
-    """The centres of the best of several runs: fewer than `count` if there are fewer distinct points."""
+def kmeans(points: np.ndarray, count: int, starts: int, earlier: np.ndarray | None = None) -> np.ndarray:
+    """The centres of the best of several runs: fewer than `count` if there are fewer distinct points.
+
+    A run from the `earlier` labels of the points wins if it is nearly as good.
+    """
     rng = np.random.default_rng(0)
     some = points[rng.permutation(len(points))[:SEARCH_POINTS]]
     runs = [_settle(some, _spread_out(some, count, rng)) for _ in range(starts)]
-    best = min(runs, key=lambda centres: np.square(some - centres[nearest(some, centres)]).sum())
-    return best if len(some) == len(points) else _settle(points, best)
+    best = min(runs, key=lambda centres: _error(some, centres))
+    best = best if len(some) == len(points) else _settle(points, best)
+    if earlier is None or not np.isin(np.arange(count), earlier).all():
+        return best
+    kept = _settle(points, np.array([points[earlier == label].mean(axis=0) for label in range(count)]))
+    return kept if _error(points, kept) <= NEARLY * _error(points, best) else best
+
+
+def _error(points: np.ndarray, centres: np.ndarray) -> float:
+    return np.square(points - centres[nearest(points, centres)]).sum()
 
 
 def _spread_out(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,5 +1,7 @@
 """A shop's segments: groups with ids and names that last from build to build."""
 
+import zlib
+
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
@@ -35,6 +37,8 @@ class Segments(Record):
     """In the order of the grouping's labels."""
     last_id: int
     """The highest id ever given, so that none is used again for a different segment."""
+    checksum: int
+    """Of the matrix fitted on, so that building the same orders again changes nothing."""
 
     def score(self, shard: Shard, customers: pl.DataFrame | None = None) -> pl.DataFrame:
         """`segment` and `segment_name` for each of the shard's customers."""
@@ -63,10 +67,17 @@ def fit_segments(
 ) -> Segments:
     """Group the sample's customers and name the groups. One that persists from `previous` keeps its id and name."""
     bought = purchases(sample, settings)
-    grouping = fit_grouping(bought, settings)
+    checksum = zlib.crc32(np.r_[bought.indptr, bought.indices, bought.data].astype("<f8"))
+    earlier = _earlier_labels(previous, sample, items["item"]) if previous else None
+    if not previous or previous.grouping.settings != settings:
+        grouping = fit_grouping(bought, settings)
+    elif previous.checksum == checksum and previous.items["item"].equals(items["item"]):
+        grouping = previous.grouping
+    else:
+        grouping = fit_grouping(bought, settings, earlier=earlier)
     labels, count = grouping.model.labels(bought), grouping.model.count
     telling = distinctive(by_cluster(sample.bought.log1p(), labels, count), items["name"])
-    heirs = _heirs(previous, sample, items["item"], labels, count) if previous else {}
+    heirs = _heirs(previous.segments, earlier, labels, count) if previous and earlier is not None else {}
 
     sizes = np.bincount(grouping.completed(labels), minlength=count)
     last_id = previous.last_id if previous else 0
@@ -85,7 +96,9 @@ def fit_segments(
             carried_over=before is not None,
         )
     segments = [made[label] for label in range(count)]
-    return Segments(grouping=grouping, items=items.select("item"), segments=segments, last_id=last_id)
+    return Segments(
+        grouping=grouping, items=items.select("item"), segments=segments, last_id=last_id, checksum=checksum
+    )
 
 
 def _namesakes(before: Segment | None, favourites: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
@@ -95,13 +108,18 @@ def _namesakes(before: Segment | None, favourites: pl.DataFrame, items: pl.DataF
     return old if set(old["name"]) & set(favourites["name"]) else favourites.head(2)
 
 
-def _heirs(previous: Segments, sample: Shard, items: pl.Series, labels: np.ndarray, count: int) -> dict[int, Segment]:
-    """Each label's earlier segment, if any: on today's purchases, most customers of each belong to the other."""
-    if (count == 1) != (len(previous.segments) == 1):
-        return {}
+def _earlier_labels(previous: Segments, sample: Shard, items: pl.Series) -> np.ndarray:
+    """Where the previous model would put the customers today. Products are matched by id."""
     columns = previous.items.with_row_index("then").join(items.to_frame().with_row_index("now"), on="item")
     cells = columns["now"].to_numpy(), columns["then"].to_numpy()
     as_then = csr_array((np.ones(len(columns), np.float32), cells), shape=(len(items), len(previous.items)))
-    both = overlap(labels, previous.grouping.model.labels(purchases(sample, previous.grouping.settings) @ as_then))
+    return previous.grouping.model.labels(purchases(sample, previous.grouping.settings) @ as_then)
+
+
+def _heirs(before: list[Segment], earlier: np.ndarray, labels: np.ndarray, count: int) -> dict[int, Segment]:
+    """Each label's earlier segment, if any: most customers of each belong to the other."""
+    if (count == 1) != (len(before) == 1):
+        return {}
+    both = overlap(labels, earlier)
     mutual = (2 * both > both.sum(axis=0)) & (2 * both > both.sum(axis=1, keepdims=True))
-    return {int(now): previous.segments[then] for now, then in np.argwhere(mutual)}
+    return {int(now): before[then] for now, then in np.argwhere(mutual)}

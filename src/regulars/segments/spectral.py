@@ -68,11 +68,15 @@ def place(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.where(points.any(axis=1), nearest(points, centres), UNPLACED)
 
 
-def fit_clusters(bought: csr_array, count: int, settings: SegmentSettings) -> Clusters | Tastes:
-    """Cluster the rows of a customers × items matrix without stored zeros."""
+def fit_clusters(
+    bought: csr_array, count: int, settings: SegmentSettings, earlier: np.ndarray | None = None
+) -> Clusters | Tastes:
+    """Cluster the rows of a matrix without stored zeros, keeping to their `earlier` labels if those are still good."""
     embedding = fit_embedding(bought, count, settings)
     points = embedding.points(bought)
-    clusters = Clusters(embedding=embedding, centres=kmeans(points[points.any(axis=1)], count, STARTS))
+    placed = points.any(axis=1)
+    centres = kmeans(points[placed], count, STARTS, None if earlier is None else earlier[placed])
+    clusters = Clusters(embedding=embedding, centres=centres)
     wanted = settings.polish and settings.weighting == "balanced" and settings.distance == "cosine"
     cells = clusters.count * np.count_nonzero(np.bincount(bought.indices))
     if wanted and clusters.count > 1 and bought.nnz >= PAIRS_TO_POLISH * cells:

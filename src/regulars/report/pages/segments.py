@@ -4,7 +4,7 @@ import polars as pl
 
 from regulars.core.blocks import Action, Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
 from regulars.segments.boosted import Boosted
-from regulars.segments.checks import HIDDEN, LEAST_GAIN, PRICE_OF_A_SEGMENT
+from regulars.segments.checks import HIDDEN, LEAST_GAIN
 from regulars.segments.grouping import Grouping
 from regulars.segments.model import Segment, Segments
 from regulars.segments.spectral import Tastes
@@ -39,7 +39,7 @@ def segments_page(model: Segments, sizes: pl.DataFrame, profile: pl.DataFrame, *
         blocks += [Heading(text="What each segment buys"), *details]
     lead = (
         f"Your customers fall into {len(sizes)} segments by what they buy. “{top['segment_name']}” brings the most: "
-        f"{top['business_share']:.0%} of their {measure}, from {top['customer_share']:.0%} of them."
+        f"{top['business_share']:.0%} of {measure} from {top['customer_share']:.0%} of customers."
     )
     return Page(
         title="Segments",
@@ -84,7 +84,7 @@ def _sizes(sizes: pl.DataFrame, measure: str) -> Table:
         pl.col("business").alias(whole),
         (pl.col("business") / pl.col("customers")).alias(each),
     )
-    return Table(data=table, formats={whole: ",.0f", each: "money" if measure == "revenue" else ",.1f"})
+    return Table(data=table, formats={whole: ",.0f", each: ",.0f" if table[each].ge(1000).any() else ",.2f"})
 
 
 def _notes(model: Segments, unplaced: int, real: bool) -> list[Text]:
@@ -153,6 +153,7 @@ def _method(grouping: Grouping) -> list[Block]:
         text += " Gradient boosting learned those groups and labelled everyone."
         facts["Classifier's holdout accuracy"] = show(model.accuracy, ".1%")
         facts["Always naming the largest group"] = show(model.naive_accuracy, ".1%")
+    text += " Guests' orders are left out of this page."
     if grouping.gain:
         facts["Gain over best sellers"] = f"{grouping.gain.nats:z.3f} ± {1.96 * grouping.gain.error:.3f}"
     test = (
@@ -164,7 +165,7 @@ def _method(grouping: Grouping) -> list[Block]:
     if len(grouping.gains) > 1:
         chart = Chart(
             kind="line",
-            title=f"Each further segment must add {PRICE_OF_A_SEGMENT:.0%} of the best gain",
+            title="Segments are added while they raise the gain enough",
             x=[gain.count for gain in grouping.gains],
             series=[Series(name="Gain", y=[gain.nats for gain in grouping.gains])],
             x_title="Segments",
