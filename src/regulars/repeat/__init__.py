@@ -1,0 +1,1 @@
+"""Which new buyers will come back: features from orders or action logs, models, a backtest and explanations."""

@@ -1,0 +1,162 @@
+"""The learners. Each maps features scaled to [0, 1] to log-odds, and is held as plain arrays or text."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit
+
+from regulars.core.boosting import REPEATABLE, lightgbm
+from regulars.core.record import Record
+
+HIDDEN_UNITS = 32
+_BLOCK = 20_000  # rows at a time, where a copy of all would be large
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows to learn from. `level` is the log-odds of all the rows of the same cut-off, which is not to be learnt."""
+
+    x: np.ndarray
+    y: np.ndarray
+    level: np.ndarray
+    cutoff: np.ndarray
+
+    def where(self, kept: np.ndarray) -> "Examples":
+        """Some of the rows."""
+        return Examples(self.x[kept], self.y[kept], self.level[kept], self.cutoff[kept])
+
+    def balanced(self) -> "Examples":
+        """The paper's sampling: within each cut-off, as many who came back as who did not."""
+        rng, kept = np.random.default_rng(0), []
+        for cutoff in np.unique(self.cutoff):
+            classes = [np.flatnonzero((self.cutoff == cutoff) & (self.y == label)) for label in (False, True)]
+            kept += [rng.choice(rows, min(map(len, classes)), replace=False) for rows in classes]
+        rows = np.sort(np.concatenate(kept))
+        return Examples(self.x[rows], self.y[rows], np.zeros(len(rows)), self.cutoff[rows])
+
+
+def log_loss(y: np.ndarray, odds: np.ndarray) -> float:
+    """The mean negative log-likelihood of log-odds."""
+    return float(np.logaddexp(0, np.where(y, -odds, odds)).mean())
+
+
+def logistic_weights(x: np.ndarray, y: np.ndarray, offset: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """Minimise the summed log loss of `offset + x @ w`, plus ½ Σ penalty·w², by Newton's method with halving."""
+    weights, odds = np.zeros(x.shape[1]), offset.astype(float)
+    loss = len(y) * log_loss(y, odds)
+    for _ in range(30):
+        p, curvature = expit(odds), np.diag(penalty.astype(float))
+        spread = np.sqrt(p * (1 - p)).astype(x.dtype)
+        for start in range(0, len(x), _BLOCK):
+            block = x[start : start + _BLOCK] * spread[start : start + _BLOCK, None]
+            curvature += block.T @ block
+        step = np.linalg.solve(curvature, (y - p).astype(x.dtype) @ x - penalty * weights)
+        change, before = x @ step.astype(x.dtype), loss
+        for size in 0.5 ** np.arange(12):
+            tried = len(y) * log_loss(y, odds + size * change) + penalty @ (weights + size * step) ** 2 / 2
+            if tried < loss:
+                weights, odds, loss = weights + size * step, odds + size * change, tried
+                break
+        if before - loss <= 1e-4 * loss:
+            break
+    return weights
+
+
+class Logistic(Record):
+    """Logistic regression."""
+
+    kind: Literal["logistic"] = "logistic"
+    weights: np.ndarray
+    intercept: float
+
+    def odds(self, x: np.ndarray) -> np.ndarray:
+        """The log-odds of each row."""
+        return np.einsum("ij,j->i", x, self.weights) + self.intercept
+
+
+def fit_logistic(train: Examples, penalty: float = 200) -> Logistic:
+    """The penalty is on the weights of standardised features."""
+    mean, spread = train.x.mean(axis=0, dtype=float), train.x.std(axis=0).astype(float) + 0.01
+    standard = np.ones((len(train.x), len(mean) + 1), np.float32)
+    np.subtract(train.x, mean, out=standard[:, :-1], casting="unsafe")
+    standard[:, :-1] /= spread
+    found = logistic_weights(standard, train.y, train.level, np.append(np.full(len(mean), penalty), 1e-3))
+    weights = found[:-1] / spread
+    return Logistic(weights=weights, intercept=found[-1] - mean @ weights)
+
+
+class Network(Record):
+    """The paper's three layers: the features, sigmoid hidden units, and one output."""
+
+    kind: Literal["network"] = "network"
+    weights: list[np.ndarray]
+    biases: list[np.ndarray]
+
+    def odds(self, x: np.ndarray) -> np.ndarray:
+        """The log-odds of each row."""
+        blocks = np.array_split(x, 1 + len(x) // _BLOCK)
+        hidden = expit(np.concatenate([block @ self.weights[0] for block in blocks]) + self.biases[0])
+        return (hidden @ self.weights[1] + self.biases[1])[:, 0]
+
+
+def fit_network(train: Examples, check: Examples) -> Network:
+    """Back-propagation with weight decay, keeping the pass over the rows that does best on `check`."""
+    from sklearn.neural_network import MLPClassifier
+
+    mean, spread = train.x.mean(axis=0), train.x.std(axis=0) + 0.01
+    standard = (train.x - mean) / spread  # descent is quicker so; it is folded back into the first layer
+    batch = int(np.clip(len(standard) // 40, 1, 256))
+    learner = MLPClassifier(
+        (HIDDEN_UNITS,),
+        activation="logistic",
+        alpha=batch * 5e-4,  # scikit-learn divides it by the batch's size
+        batch_size=batch,
+        learning_rate_init=0.002,
+        random_state=np.random.RandomState(0),
+    )
+    passes: list[tuple[float, Network]] = []
+    while len(passes) < 40 and (not passes or len(passes) - np.argmin([loss for loss, _ in passes]) <= 4):
+        learner.partial_fit(standard, train.y, classes=[False, True])
+        first = learner.coefs_[0].astype(float) / spread[:, None]
+        network = Network(
+            weights=[first, learner.coefs_[1].astype(float)],
+            biases=[learner.intercepts_[0] - mean @ first, learner.intercepts_[1].astype(float)],
+        )
+        passes.append((log_loss(check.y, network.odds(check.x)), network))
+    return min(passes, key=lambda each: each[0])[1]
+
+
+class Trees(Record):
+    """Gradient-boosted trees, as LightGBM's text."""
+
+    kind: Literal["trees"] = "trees"
+    text: str
+
+    def odds(self, x: np.ndarray) -> np.ndarray:
+        """The log-odds of each row."""
+        return lightgbm().Booster(model_str=self.text).predict(x, raw_score=True) if len(x) else np.zeros(0)
+
+
+def fit_trees(train: Examples, check: Examples, *, quick: bool) -> Trees:
+    """Small trees with random cuts, which resist noise, until `check` stops improving."""
+    library = lightgbm()
+    parameters = REPEATABLE | {
+        "objective": "binary",
+        "learning_rate": 0.15 if quick else 0.07,
+        "num_leaves": 8 if quick else 16,
+        "min_data_in_leaf": int(np.clip(len(train.y) // 50, 5, 200)),
+        "feature_fraction": 0.25,
+        "lambda_l2": 50,
+        "extra_trees": True,
+        "max_bin": 31,
+        "bin_construct_sample_cnt": 20_000,
+    }
+    rows = library.Dataset(train.x, train.y, init_score=train.level, params=parameters)
+    stop = library.early_stopping(10 if quick else 30, verbose=False)
+    checks = [rows.create_valid(check.x, check.y, init_score=check.level)]
+    booster = library.train(parameters, rows, 80 if quick else 400, valid_sets=checks, callbacks=[stop])
+    return Trees(text=booster.model_to_string())
+
+
+Learner = Logistic | Network | Trees

@@ -1,0 +1,182 @@
+"""The whole analysis: survey the log, describe past new buyers, backtest, fit and explain."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial, reduce
+
+import numpy as np
+import polars as pl
+
+from regulars.core.errors import InputError, UnsupportedError
+from regulars.core.progress import working
+from regulars.core.record import Record
+from regulars.repeat.actions import NEVER, Actions, Log
+from regulars.repeat.backtest import Backtest, run_backtest
+from regulars.repeat.catalogue import features_of
+from regulars.repeat.cohorts import Cohorts, add_cohorts, count_cohorts
+from regulars.repeat.explain import Explanation, explain
+from regulars.repeat.features import Rows, Snapshot, Wanted, describe, gather, needs, stack, unite
+from regulars.repeat.model import MEMBERS, Model, fit_model
+from regulars.repeat.pairs import Ask
+from regulars.repeat.scope import Scope, day_of
+from regulars.repeat.settings import past_cutoffs
+
+MOST_ROWS, MOST_QUICK_ROWS = 300_000, 30_000
+
+
+class Fitted(Record):
+    """A model, and the evidence for it."""
+
+    model: Model
+    name: str
+    """The variant that scores."""
+    overruled: bool
+    """Whether that is the naive rule because it clearly won the backtest."""
+    examples: int
+    unseen: int
+    """Of the examples, those labelled pairs that the log does not hold."""
+    cutoffs: int
+    backtest: Backtest | None
+    """None where there were too few buyers to test on."""
+    explanation: Explanation
+
+
+class Question(Record):
+    """What was asked, and of which days."""
+
+    target: str
+    recent: int
+    horizon: int
+    first_day: date
+    as_of: date
+    labelled: bool = False
+    """Whether the labels were given, and so whatever they mean stands for the horizon."""
+    listed: bool = False
+    """Whether the pairs to score were given."""
+
+    @classmethod
+    def of(cls, scope: Scope, **given: bool) -> "Question":
+        """The part of a scope that a reader needs."""
+        first, last = day_of(scope.first_day), day_of(scope.as_of)
+        return cls(
+            target=scope.target, recent=scope.recent, horizon=scope.horizon, first_day=first, as_of=last, **given
+        )
+
+
+class Study(Record):
+    """All that `regulars repeat` found, apart from the pairs themselves."""
+
+    question: Question
+    cohorts: Cohorts
+    fitted: Fitted
+    pairs: int
+    expected: float
+    """The sum of the pairs' chances."""
+    unseen: int
+    """The pairs scored that the log does not hold."""
+
+    def warnings(self) -> list[str]:
+        """The fallbacks that were taken, and a sign that the labels leak."""
+        fitted, found = self.fitted, []
+        for unseen, total, kind in (fitted.unseen, fitted.examples, "labelled"), (self.unseen, self.pairs, "scored"):
+            if unseen:
+                found.append(
+                    f"{unseen:,} of the {total:,} {kind} pairs have no history in the log. They are judged by whatever "
+                    f"is known of the customer and the {self.question.target} apart."
+                )
+        if self.question.labelled and fitted.backtest and fitted.backtest.of(fitted.name)["auc"] > 0.97:
+            found.append(
+                "The labels are predicted almost perfectly, so the log may hold the very purchases that they record. "
+                "If so, give the last day before those as --as-of."
+            )
+        return found
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The first pass over a log: its cohorts, how many pairs answer each ask, and the tallies that those need."""
+
+    cohorts: Cohorts
+    counts: list[int]
+    wanted: Wanted
+
+    def __add__(self, other: "Survey") -> "Survey":
+        counts = list(map(operator.add, self.counts, other.counts))
+        return Survey(add_cohorts([self.cohorts, other.cohorts]), counts, unite([self.wanted, other.wanted]))
+
+
+def lessons(scope: Scope, labels: pl.DataFrame | None = None) -> list[Ask]:
+    """The pairs to learn from: those labelled, or else those that were new at earlier cut-offs."""
+    if labels is not None:
+        return [Ask(scope.as_of, labels)]
+    return [
+        Ask(day) for day in past_cutoffs(scope.first_day + scope.settling, scope.as_of, scope.recent, scope.horizon)
+    ]
+
+
+def survey(log: Log, asks: Sequence[Ask], labels: pl.DataFrame | None = None) -> Survey:
+    """Make the first pass."""
+    prices = log.orders.items["price"].to_numpy()
+    return reduce(operator.add, log.map(partial(_survey, asks, prices, labels), "Finding new buyers"))
+
+
+def _survey(asks: Sequence[Ask], prices: np.ndarray, labels: pl.DataFrame | None, actions: Actions) -> Survey:
+    return Survey(count_cohorts(prices, labels, actions), *needs(asks, actions))
+
+
+def learn(
+    log: Log, snapshots: dict[int, Snapshot], asks: Sequence[Ask], count: int, name: str, *, quick: bool = False
+) -> Fitted:
+    """Backtest, fit and explain on a bounded sample of the `count` pairs that answer the asks."""
+    scope, share = log.scope, (MOST_QUICK_ROWS if quick else MOST_ROWS) / max(count, 1)
+    rows, known_until = stack(gather(log, snapshots, [replace(ask, share=share) for ask in asks])), scope.as_of
+    unseen = len(rows) - int(rows.table["seen"].sum())
+    if unseen and unseen == len(rows):
+        customer, target = rows.table["customer", "target"].row(0)
+        raise InputError(
+            f"No pair of --labels, such as customer {customer!r} with {scope.target} {target!r}, is in the log. Check "
+            "that both files spell their ids alike, and that --target is right."
+        )
+    if "label" in rows.table:  # as if the horizon after the log had been watched
+        rows = Rows(rows.table.with_columns(wait=pl.when("label").then(1).otherwise(NEVER)), rows.values)
+        known_until += scope.horizon
+    with working("Backtesting"):
+        tested = run_backtest(rows, scope, known_until, ["blend", "naive"] if quick else list(MEMBERS), quick=quick)
+    overruled = bool(tested and name == "blend" and tested[0].naive_wins(name))
+    name = "naive" if overruled else name
+    with working("Fitting"):
+        model = fit_model(rows, scope, known_until, [name], quick=quick)
+        shown = rows.where(rows.table["cutoff"].to_numpy() <= known_until - scope.horizon)
+        shown = tested[1] if tested and len(tested[1]) >= 2000 else shown
+        explanation = explain(model, name, features_of(scope), shown, shown.table["wait"].to_numpy() <= scope.horizon)
+    return Fitted(
+        model=model,
+        name=name,
+        overruled=overruled,
+        examples=len(rows),
+        unseen=unseen,
+        cutoffs=len(asks),
+        backtest=tested[0] if tested else None,
+        explanation=explanation,
+    )
+
+
+def score(fitted: Fitted, snapshot: Snapshot, ask: Ask, actions: Actions) -> pl.DataFrame:
+    """A shard's pairs, with their chances and main reasons."""
+    rows = describe(snapshot, ask, actions)
+    chances = pl.Series("p_repeat", fitted.model.predict(rows, fitted.name).round(6))
+    first = pl.col("first_day").cast(pl.Date)
+    table = rows.table.select("key", "customer", "target", chances, first_purchase=first, has_history="seen")
+    return table.hstack(fitted.explanation.reasons(fitted.model.scaler, rows.values))
+
+
+def nobody_new(scope: Scope) -> UnsupportedError:
+    """The reason why there is no one to score."""
+    where = "" if scope.target == "shop" else f" from a {scope.target}"
+    once = " and has ordered only once" if scope.one_order else ""
+    return UnsupportedError(
+        f"Nobody first bought{where} in the {scope.recent:,} days to {day_of(scope.as_of)}{once}, so there is no one "
+        "to score. Choose a longer recent period, or an earlier --as-of."
+    )
