@@ -16,10 +16,10 @@ QUANTILES = np.r_[0.02, np.arange(1, 16) / 16, 0.98]
 MOST_LEVELS = 100
 FEWEST_IN_LEVEL = 10
 """Rarer categories are pooled, which also keeps any one person's details out of the model and the report."""
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key|e-?mail|phone|mobile|address|name)$)|[a-z](ID|Id)$"
-    r"|(?i:^(customer|user|member|client|household|account|person)[\W_]?(id|no|nr|number)?$)"
-)
+FEWEST_IDS = 20
+"""A column with fewer values than this is no id, whatever its name."""
+_PERSON = re.compile(r"(?i)((customer|user|member|client|person|unique)[\W_]?)?(id|uuid|no|nr|number|key|e-?mail)?")
+_CODE = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)|^(phone|mobile|tel|telephone)([\W_]?(no|number))?)$|[a-z](ID|Id)$")
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -40,8 +40,8 @@ def as_numbers(values: pl.Series) -> np.ndarray:
         values = text.cast(pl.Float64, strict=False)
         if len(bad := (values.is_null() & text.is_not_null()).arg_true()):
             raise InputError(
-                f"Column {values.name!r} should hold numbers, but row {bad[0] + 1:,} has {text[bad[0]]!r:.60}. "
-                "Correct it or leave it blank."
+                f"Column {values.name!r} should hold numbers, but row {bad[0] + 1:,} of the data has "
+                f"{text[bad[0]]!r:.60}. Correct it or leave it blank."
             )
     numbers = values.cast(pl.Float64).to_numpy()
     return np.where(np.isfinite(numbers), numbers + 0.0, np.nan)  # adding zero turns -0.0 into 0.0
@@ -54,6 +54,8 @@ class Column(Record):
     kind: Literal["number", "date", "category"]
     edges: list[float] = []
     levels: list[str] = []
+    flag: bool = False
+    """Whether its only numbers are 0 and 1."""
 
     @property
     def ordered(self) -> bool:
@@ -104,6 +106,13 @@ def encode(columns: Sequence[Column], table: pl.DataFrame) -> Binned:
     return Binned.of([c.encode(table[c.name]) for c in columns], [c.size for c in columns], len(table))
 
 
+def names_people(values: pl.Series) -> bool:
+    """Whether a column's name and values say that it holds each person's id or address."""
+    name = values.name.strip()
+    named = name.lower() not in {"no", "nr", "number", "key", ""} and _PERSON.fullmatch(name)
+    return bool(named) and not values.dtype.is_nested() and values.n_unique() > FEWEST_IDS
+
+
 def describe(values: pl.Series, *, vouched: bool = False) -> Column | str:
     """A column as a feature, or the reason why it is not one."""
     if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
@@ -111,18 +120,27 @@ def describe(values: pl.Series, *, vouched: bool = False) -> Column | str:
     distinct, filled = values.drop_nulls().n_unique(), values.count()
     if distinct + values.has_nulls() < 2:
         return "it is the same for everyone"
-    named_id = not vouched and bool(_ID_NAME.search(values.name.strip()))
-    ordered = values.dtype.is_numeric() or values.dtype.is_temporal()
-    if not vouched and distinct > 2 * FEWEST_IN_LEVEL:
-        serial = values.dtype.is_integer() and distinct == len(values)
-        if serial or ((named_id or not ordered) and distinct > filled / 2):
-            return "it looks like an id"
-    column = _ordered(values) if ordered and not named_id else _category(values)
+    code = not vouched and bool(_CODE.search(values.name.strip()))
+    serial = values.dtype.is_integer() and distinct == len(values)
+    if not vouched and (serial or names_people(values)):
+        return "it looks like an id"
+    ordered = not code and (values.dtype.is_numeric() or values.dtype.is_temporal() or _spells_numbers(values))
+    if not (vouched or ordered) and distinct > max(filled / 2, FEWEST_IDS):
+        return "it looks like an id"
+    column = _ordered(values) if ordered else _category(values)
     if column.kind == "category" and not column.levels:
         return f"none of its values is shared by {FEWEST_IN_LEVEL} people"
     if len(column.edges or column.levels) < 2 and np.ptp(column.encode(values)) == 0:
         return "it is the same for everyone"
     return column
+
+
+def _spells_numbers(values: pl.Series) -> bool:
+    """Whether text is a quantity, perhaps with a stray word that must be put right, and not a code such as 01234."""
+    texts = as_text(values.unique()).drop_nulls()
+    if len(texts) <= FEWEST_IDS or texts.str.contains(r"^(0\d|\+)").any():
+        return False
+    return texts.cast(pl.Float64, strict=False).null_count() <= min(3, len(texts) / 20)
 
 
 def _ordered(values: pl.Series) -> Column:
@@ -135,7 +153,7 @@ def _ordered(values: pl.Series) -> Column:
     else:
         edges = distinct[:-1]
     kind: Literal["date", "number"] = "date" if values.dtype in (pl.Date, pl.Datetime) else "number"
-    return Column(name=values.name, kind=kind, edges=edges.tolist())
+    return Column(name=values.name, kind=kind, edges=edges.tolist(), flag=np.array_equal(distinct, [0, 1]))
 
 
 def _category(values: pl.Series) -> Column:

@@ -7,14 +7,14 @@ import polars as pl
 
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.uplift.checks import check_balance, check_leaks
-from regulars.uplift.evidence import Estimate
+from regulars.uplift.evidence import Estimate, Evidence
 from regulars.uplift.model import UpliftModel
 from regulars.uplift.responders import find_responders
 from regulars.uplift.result import NAIVE, ArmResult, Uplift, Verdict
 from regulars.uplift.settings import UpliftSettings
 from regulars.uplift.stack import Backtest, Stack
 from regulars.uplift.thesis import Lo, fit_lo, study
-from regulars.uplift.trial import Trial, prepare
+from regulars.uplift.trial import Trial
 
 LEVEL = 0.05
 """How often "target" may be said when no one responds more than anyone else. Several arms share it."""
@@ -24,10 +24,13 @@ DESCRIBED = 200_000
 
 def fit(table: pl.DataFrame, settings: UpliftSettings) -> Uplift:
     """Check the experiment, then fit and judge each arm against the control. `table` has a row per person."""
+    from regulars.uplift.preparing import as_headed, prepare  # loads SciPy, which scoring does without
+
     if settings.cost and settings.margin is None:
         raise InputError(
             "--cost needs --margin: the profit on one purchase or, if the outcome is money, the share that is profit."
         )
+    settings = as_headed(settings, table)
     trial, names, left_out = prepare(table, settings)
     if settings.model != "stack" and not trial.binary:
         raise UnsupportedError(
@@ -78,13 +81,14 @@ def _fit_arm(name: str, trial: Trial, settings: UpliftSettings, level: float) ->
 
     evidence = {model: ranking.evidence() for model, ranking in rankings.items()}
     ranks = evidence[ranked_by].p < level
-    effect, depth = _average_effect(trial, level), float((uplift > settings.break_even).mean())
+    effect, depth = _average_effect(trial, LEVEL), _depth(uplift, evidence[ranked_by], settings.break_even)
+    corrected = effect if level == LEVEL else _average_effect(trial, level)
     return model, ArmResult(
         name=name,
         people=int(trial.mailed.sum()),
         mean=trial.outcome[trial.mailed].mean(),
         effect=effect,
-        verdict=decide(ranks, depth, effect, settings.break_even),
+        verdict=decide(ranks, depth, corrected, settings.break_even),
         ranked_by=ranked_by,
         rankings=evidence,
         ranks=ranks,
@@ -96,9 +100,18 @@ def _fit_arm(name: str, trial: Trial, settings: UpliftSettings, level: float) ->
 
 
 def _average_effect(trial: Trial, level: float) -> Estimate:
-    a, b = trial.outcome[trial.mailed], trial.outcome[~trial.mailed]
-    variance = max(a.var() / len(a) + b.var() / len(b), trial.outcome.var() * (1 / len(a) + 1 / len(b)))
-    return Estimate.around(a.mean() - b.mean(), variance**0.5)
+    from regulars.experiments import difference
+
+    found = difference(trial.outcome[trial.mailed], trial.outcome[~trial.mailed], confidence=1 - level)
+    if found.difference is None or found.low is None or found.high is None:
+        raise UnsupportedError(f"An arm cannot be compared with the control. {found.note}")
+    return Estimate(value=found.difference, low=found.low, high=found.high)
+
+
+def _depth(uplift: np.ndarray, evidence: Evidence, break_even: float) -> float:
+    """The share predicted to be worth mailing; or none, if mailing that share of unseen people did not pay."""
+    depth = float((uplift > break_even).mean())
+    return depth if np.interp(depth, evidence.curve["depth"], evidence.curve["gain"]) > depth * break_even else 0.0
 
 
 def decide(ranks: bool, depth: float, effect: Estimate, break_even: float) -> Verdict:

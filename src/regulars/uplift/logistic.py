@@ -52,7 +52,7 @@ class Terms(Record):
 
 def _indicators(columns: list[Column], table: pl.DataFrame) -> Binned:
     """Categories' bins; for a number, only whether it is blank."""
-    codes = [column.encode(table[column.name]).clip(max=1 if column.ordered else None) for column in columns]
+    codes = [column.encode(table[column.name]).clip(max=1 if column.ordered else column.size) for column in columns]
     return Binned.of(codes, [2 if column.ordered else column.size for column in columns], len(table))
 
 

@@ -51,6 +51,8 @@ def _groups(column: Column, used: np.ndarray) -> list[tuple[np.ndarray, str]]:
     groups = [(bins == 0, f"{name} is blank"), (bins > 0, f"{name} is not blank")]
     below, above = ("on or before", "after") if column.kind == "date" else ("at most", "above")
     edges = list(enumerate(map(column.show, column.edges), 1))
+    if column.flag:
+        return [*groups, (bins == 1, f"{name} is 0"), (bins == 2, f"{name} is 1")]
     groups += [((bins > 0) & (bins <= n), f"{name} is {below} {edge}") for n, edge in edges]
     groups += [(bins > n, f"{name} is {above} {edge}") for n, edge in edges]
     return groups + [

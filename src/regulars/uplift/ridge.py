@@ -91,7 +91,7 @@ def shrink(
         covariance = np.linalg.inv(gram + np.diag(np.r_[0, 1 / variance]))
         size = np.bincount(group, (covariance @ moments)[1:] ** 2)
         freedom = np.bincount(group, 1 - np.diag(covariance)[1:] / variance).clip(1e-9)
-        shared = size.sum() / freedom.sum()
+        shared = (np.sqrt(size * freedom).sum() / freedom.sum()) ** 2  # by roots, so that no one column sets it
         variance = np.maximum((size + POOLING * shared) / (freedom + POOLING), floor)[group]
     return np.linalg.solve(gram + np.diag(np.r_[0, 1 / variance]), moments), variance
 

@@ -8,15 +8,15 @@ from regulars.core.record import Record
 from regulars.uplift.binned import Binned
 from regulars.uplift.evidence import Ranking, effects_of
 from regulars.uplift.ridge import Additive, Basis, fit_effect, fit_response, mean_of, slope_of
-from regulars.uplift.trees import Trees, boost
+from regulars.uplift.trees import Boosted, boost
 from regulars.uplift.trial import FOLDS, Trial
 
 PRIOR = {
-    "Ridge on the relative scale": 0.45,
+    "Ridge on the relative scale": 0.55,
     "Ridge on the additive scale": 0.1,
     "Boosted trees": 0.15,
-    "Two-model difference": 0.15,
-    "One relative effect for all": 0.15,
+    "Two-model difference": 0.1,
+    "One relative effect for all": 0.1,
 }
 """The members, and the weights that they get until the data says otherwise."""
 PRIOR_SPREAD = 0.25
@@ -31,7 +31,7 @@ class Members(Record):
     """What a person does, averaged over both arms."""
     relative: Additive
     additive: Additive
-    trees: Trees
+    trees: Boosted
     mailed: Additive
     held_out: Additive
     ratio: float

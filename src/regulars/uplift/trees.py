@@ -18,7 +18,7 @@ DAMPING = 500
 """A leaf is shrunk as if it also held this many people with no effect."""
 
 
-class Trees(Record):
+class Boosted(Record):
     """`answers[tree, level, bin]` is 1 for the bins of `asked[tree, level]` that go right."""
 
     asked: np.ndarray
@@ -40,7 +40,7 @@ def _leaves(people: Binned, asked: np.ndarray, answers: np.ndarray) -> np.ndarra
     return leaves
 
 
-def boost(columns: list[Column], people: Binned, target: np.ndarray, weights: np.ndarray) -> Trees:
+def boost(columns: list[Column], people: Binned, target: np.ndarray, weights: np.ndarray) -> Boosted:
     """Fit weighted squares on four people in five, and keep as many trees as help on the fifth."""
     everyone = np.arange(min(len(people), MOST_PEOPLE))
     learn, check = everyone[everyone % 5 > 0], everyone[::5]
@@ -48,8 +48,9 @@ def boost(columns: list[Column], people: Binned, target: np.ndarray, weights: np
     pairs = np.column_stack([(weights * target)[learn], weights[learn]])
     unexplained, check_weights = target[check], weights[check]
     splits = _Splits(columns, people, DAMPING * weights.mean())
-    trees, errors = [], [check_weights @ unexplained**2]
-    while len(trees) < min(MOST_TREES, np.argmin(errors) + PATIENCE):
+    trees: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+    errors = [check_weights @ unexplained**2]
+    while len(trees) < min(MOST_TREES, int(np.argmin(errors)) + PATIENCE):
         asked, answers = np.zeros(DEPTH, int), np.zeros((DEPTH, splits.widest), np.uint8)
         leaves = np.zeros(len(learn), np.uint8)
         for level in range(DEPTH):
@@ -61,7 +62,7 @@ def boost(columns: list[Column], people: Binned, target: np.ndarray, weights: np
         trees.append((asked, answers, values))
         errors.append(check_weights @ unexplained**2)
     asked, answers, values = (np.array(part)[: np.argmin(errors)] for part in zip(*trees, strict=True))
-    return Trees(asked=asked, answers=answers, values=values)
+    return Boosted(asked=asked, answers=answers, values=values)
 
 
 class _Splits:
