@@ -4,10 +4,19 @@ from datetime import date
 from pathlib import Path
 
 from regulars.core.blocks import Page
+from regulars.core.errors import InputError
+from regulars.core.progress import log
 from regulars.core.record import Record
 from regulars.report.document import render
+from regulars.report.pages.campaigns import WHOM, WORKED, whom_page, worked_page
+from regulars.report.pages.week import week_page
+from regulars.shop.campaigns.learning import load_model, model_folder
+from regulars.shop.campaigns.records import Campaign
 from regulars.shop.files import write_text
 from regulars.shop.folder import Folder
+from regulars.shop.ledger import has_ledger, open_ledger
+
+KINDS_SHOWN = 5
 
 
 class Summary(Record):
@@ -24,8 +33,15 @@ class Summary(Record):
 
 
 def report_html(folder: Folder, summary: Summary) -> str:
-    """The shop's report."""
-    return render(summary.title, f"Orders from {summary.first_day} to {summary.as_of}", summary.pages)
+    """The shop's report: This week, the build's pages, then what the ledger holds."""
+    try:
+        from_ledger = _ledger_pages(folder)
+    except InputError as error:  # a ledger that is down must not cost the user a build
+        log.warning("The report has no campaigns. %s", error)
+        lead = "The ledger could not be read when this report was written. Run `regulars campaign list` to see why."
+        from_ledger = [Page(title=title, lead=lead) for title in (WHOM, WORKED)]
+    pages = [week_page(summary.pages, folder.path), *summary.pages, *from_ledger]
+    return render(summary.title, f"Orders from {summary.first_day} to {summary.as_of}", pages)
 
 
 def refresh_report(folder: Folder) -> Path:
@@ -33,3 +49,30 @@ def refresh_report(folder: Folder) -> Path:
     path = folder.path / "report.html"
     write_text(path, report_html(folder, Summary.load(folder.current() / "summary")))
     return path
+
+
+def saved_campaigns(folder: Folder) -> list[Campaign]:
+    """The ledger's campaigns, oldest first. Asking makes no ledger."""
+    if not has_ledger(folder.path):
+        return []
+    from regulars.shop.campaigns.store import Store
+
+    with open_ledger(folder.path) as ledger:
+        return list(Store(ledger, folder.path).campaigns().values())
+
+
+def _ledger_pages(folder: Folder) -> list[Page]:
+    campaigns = saved_campaigns(folder)
+    return [whom_page(campaigns, folder.path, _lessons(folder, campaigns)), worked_page(campaigns, folder.path)]
+
+
+def _lessons(folder: Folder, campaigns: list[Campaign]) -> list[tuple[Campaign, Page]]:
+    """The latest finished campaign of each kind that has a model, newest first, with the model's page."""
+    lessons: dict[str, tuple[Campaign, Page]] = {}
+    for campaign in reversed(campaigns):
+        wanted = campaign.finished and campaign.kind not in lessons and len(lessons) < KINDS_SHOWN
+        if wanted and (saved := model_folder(folder.path, campaign.kind)).previous():
+            from regulars.report.pages.uplift import uplift_page
+
+            lessons[campaign.kind] = campaign, uplift_page(load_model(saved))
+    return list(lessons.values())

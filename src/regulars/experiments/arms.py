@@ -85,6 +85,19 @@ def numbers(values: pl.Series) -> pl.Series:
     return parsed
 
 
+def is_rate(values: pl.Series) -> bool:
+    """Whether `numbers` holds only 0 and 1."""
+    return values.dtype == pl.Boolean or all(((part == 0) | (part == 1)).all() for part in (values.head(999), values))
+
+
+def earlier_fact(table: pl.DataFrame, name: str) -> pl.Series:
+    """A column to adjust by, with its mean for blanks."""
+    values = numbers(table[find_column(table.columns, name, "--adjust")]).cast(pl.Float64)
+    if values.min() == values.max():
+        raise InputError(f"--adjust names {name!r}, which is the same for everyone. Leave it out.")
+    return values.fill_null(strategy="mean")
+
+
 def _refuse(values: pl.Series, bad: pl.Series, why: str) -> None:
     if bad.any():
         row = bad.arg_true()[0]

@@ -11,7 +11,7 @@ from scipy import special
 
 from regulars.core.errors import InputError
 from regulars.core.settings import Settings
-from regulars.experiments.arms import find_column, find_control, listed, numbers, split_rows
+from regulars.experiments.arms import earlier_fact, find_column, find_control, is_rate, listed, numbers, split_rows
 from regulars.experiments.difference import difference
 from regulars.experiments.results import Comparison, Effect
 
@@ -67,9 +67,8 @@ def compare_arms(table: pl.DataFrame, settings: CompareSettings) -> Comparison:
     if unknown := set(settings.lower_is_better) - set(settings.metrics):
         raise InputError(f"--lower-is-better names {listed(sorted(unknown))}. Give it as a --metric too.")
     metrics = [_metric(table.columns, name) for name in dict.fromkeys(settings.metrics)]
-    facts = list(dict.fromkeys(find_column(table.columns, name, "--adjust") for name in settings.adjust))
-    table = _prepared(table, settings, metrics, facts)
-    facts = [f"before {n}" for n in range(len(facts))]
+    table = _prepared(table, settings, metrics)
+    facts = [f"before {n}" for n in range(len(settings.adjust))]
 
     arms = split_rows(_per_person(table, ["arm"]).drop("group", strict=False), "arm", "--arm", MOST_ARMS)
     if "" in arms:
@@ -79,7 +78,7 @@ def compare_arms(table: pl.DataFrame, settings: CompareSettings) -> Comparison:
         raise InputError(f"Every row is in the arm {control!r}, so the other arm is empty. Add its rows.")
     sizes = {name: len(rows) for name, rows in arms.items()}
     split_p = _split_p(sizes, settings.split) if settings.split else None
-    warnings = _imbalances(arms, control, dict(zip(dict.fromkeys(settings.adjust), facts, strict=False)))
+    warnings = _imbalances(arms, control, dict(zip(settings.adjust, facts, strict=True)))
     if broken := split_p is not None and split_p < BROKEN:
         warnings.append(
             f"The arms' sizes do not fit the planned split (p = {split_p:.2g}), so people were lost or added "
@@ -122,7 +121,7 @@ def _metric(columns: Collection[str], name: str) -> Metric:
     return Metric(name, [find_column(columns, part, "--metric") for part in ([name] if whole else name.split("/", 1))])
 
 
-def _prepared(table: pl.DataFrame, settings: CompareSettings, metrics: list[Metric], facts: list[str]) -> pl.DataFrame:
+def _prepared(table: pl.DataFrame, settings: CompareSettings, metrics: list[Metric]) -> pl.DataFrame:
     """The columns in use, checked, under names that cannot clash."""
     labels = {"arm": settings.arm, "group": settings.by, "person": settings.person}
     flags = {"arm": "--arm", "group": "--by", "person": "--person"}
@@ -138,12 +137,7 @@ def _prepared(table: pl.DataFrame, settings: CompareSettings, metrics: list[Metr
                 "bought, or `--blanks drop` if they are unknown."
             )
         columns[f"value {name}"] = values.fill_null(strategy="zero") if settings.blanks == "zero" else values
-    for n, name in enumerate(facts):
-        values = numbers(table[name]).cast(pl.Float64)
-        if values.min() == values.max():
-            raise InputError(f"--adjust names {name!r}, which is the same for everyone. Leave it out.")
-        columns[f"before {n}"] = values.fill_null(strategy="mean")
-    return pl.DataFrame(columns)
+    return pl.DataFrame(columns | {f"before {n}": earlier_fact(table, name) for n, name in enumerate(settings.adjust)})
 
 
 def _per_person(table: pl.DataFrame, within: list[str]) -> pl.DataFrame:
@@ -172,7 +166,7 @@ def _rows(
         names = [f"value {column}" for column in metric.columns]
         known = {arm: rows.drop_nulls(names) if settings.blanks == "drop" else rows for arm, rows in arms.items()}
         top = {arm: _floats(rows, names[0]) for arm, rows in known.items()}
-        rate = len(names) == 1 and all(_yes_or_no(rows[names[0]]) for rows in known.values())
+        rate = len(names) == 1 and all(is_rate(rows[names[0]]) for rows in known.values())
         for arm in (arm for arm in arms if arm != control):
             mine, theirs = known[arm], known[control]
             result = difference(
@@ -188,10 +182,6 @@ def _rows(
             totals = {"total": float(top[arm].sum()), "control_total": float(top[control].sum())}
             found.append({"metric": metric.name, "arm": arm, "kind": kind} | sizes | totals | asdict(result))
     return found
-
-
-def _yes_or_no(values: pl.Series) -> bool:
-    return values.dtype == pl.Boolean or all(((part == 0) | (part == 1)).all() for part in (values.head(999), values))
 
 
 def _effects(rows: list[dict[str, Any]], settings: CompareSettings, broken: bool) -> list[Effect]:

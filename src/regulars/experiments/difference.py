@@ -78,7 +78,7 @@ def difference(
 
     removed, shared = None, 0.0
     if before is not None:
-        explained, removed, shared = _explained(alike, Values(*before))
+        explained, removed, shared = regress(alike, Values(*before))
         if removed > 1 - 1e-9:
             return replace(plain, note="The columns to adjust by give this metric exactly. Use only earlier facts.")
         values, alike = (
@@ -113,7 +113,7 @@ def _linearised(tops: Values, bottoms: Values) -> tuple[Values, Values]:
     return own, Values(*(about(top, bottom, *pooled) for top, bottom in sides))
 
 
-def _explained(values: Values, before: Values) -> tuple[Values, float, float]:
+def regress(values: Values, before: Values) -> tuple[Values, float, float]:
     """What earlier facts predict of each value, the share of variance that is, and the variance of its mean.
 
     The regression never sees the arms, so the randomisation test stays exact.

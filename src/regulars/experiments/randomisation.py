@@ -70,7 +70,8 @@ class Dealt:
         t = float(ts[-max(allowed, 1)])
         if t <= 0 or (t >= ts[-1] * (1 - 1e-9) and ts[-2] >= t * (1 - 1e-9)):
             return None
-        return sign * t * (1 if allowed else float(score / special.ndtri(1 / (len(ts) + 1))) ** 2)
+        stretch = 1 if allowed else float(score / special.ndtri(1 / (len(ts) + 1))) ** 2
+        return sign * t * stretch * (1 + 1e-8)  # a tie with it is not clear
 
     def _towards(self, sign: int) -> np.ndarray:
         return self.ts if sign > 0 else -self.ts[::-1]

@@ -1,0 +1,203 @@
+"""The Whom to mail and Did it work pages, and the same findings for a terminal."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from regulars.core.blocks import MISSING, Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
+from regulars.report.pages.week import quoted
+from regulars.shop.campaigns.records import Campaign, Extra
+
+WHOM, WORKED = "Whom to mail", "Did it work"
+DETAILED = 12  # the latest campaigns whose results are given in full
+_METHOD = [
+    "Before anything is sent, a random share of the audience is held out. Everyone drawn for mailing is then compared "
+    "with that holdout, whether or not they opened the mail. Extra orders, spend and profit are the difference per "
+    "person times the number mailed, with 95% intervals.",
+    "The comparison is adjusted for what was expected of each person on the day of the plan, which narrows the "
+    "intervals, so it may differ a little from the gap in the chart. The test is a randomisation test, which stays "
+    "right for rare, large orders and small holdouts. The verdict allows for testing both orders and money, so an "
+    "interval that only just clears 0 may not earn one. No verdict is given before the window ends.",
+]
+
+
+def whom_page(campaigns: Sequence[Campaign], shop: Path, lessons: Sequence[tuple[Campaign, Page]]) -> Page:
+    """`lessons` holds, newest first, the latest campaign of each kind that has a model, and that model's page."""
+    waiting: list[Block] = []
+    for campaign in (campaign for campaign in campaigns if campaign.is_open):
+        waiting += [Heading(text=f"Open: {campaign.name}"), *plan_blocks(campaign)]
+    if not lessons:
+        lead = "Knowing whom a mailing moves takes one measured campaign with a random holdout, and there is none yet."
+        if any(campaign.finished for campaign in campaigns):
+            lead = "The campaigns so far had too few people or buyers to show whom a mailing moves. Plan a larger one."
+        return Page(title=WHOM, lead=lead, blocks=waiting or _first_steps(shop))
+    (latest, page), *others = lessons
+    blocks = [*page.blocks, Heading(text="The next list"), *again_blocks(latest, shop)]
+    for campaign, other in others:
+        folded = [Text(text=other.lead), *other.blocks, *again_blocks(campaign, shop)]
+        blocks.append(Details(title=f"Campaigns like {campaign.name}", blocks=folded))
+    pooling = Text(
+        text="Only campaigns planned with --like, with the same window and holdout, are learnt from together."
+    )
+    lead = f"For campaigns like {latest.name}: {page.lead[:1].lower()}{page.lead[1:]}"
+    return Page(title=WHOM, lead=lead, blocks=blocks + waiting, method=[pooling, *page.method])
+
+
+def worked_page(campaigns: Sequence[Campaign], shop: Path) -> Page:
+    """The latest result in full, then every campaign."""
+    if not campaigns:
+        lead = "No campaign has been planned yet. Only a random holdout can show what a mailing changed."
+        return Page(title=WORKED, lead=lead, blocks=_first_steps(shop))
+    measured = sorted((c for c in reversed(campaigns) if c.result), key=lambda c: not c.finished)
+    blocks: list[Block] = [_chart(measured[0]), *result_blocks(measured[0])] if measured else []
+    blocks += [Heading(text="Every campaign"), campaigns_table(campaigns[::-1])]
+    for campaign in measured[1:DETAILED]:
+        folded = [Text(text=finding(campaign)), _chart(campaign), *result_blocks(campaign)]
+        blocks.append(Details(title=campaign.name, blocks=folded))
+    for campaign in (campaign for campaign in campaigns if campaign.is_open):
+        blocks += measure_blocks(campaign, shop)
+    lead = finding(measured[0]) if measured else "No campaign has been measured yet: that needs a newer export."
+    return Page(title=WORKED, lead=lead, blocks=blocks, method=[Text(text=text) for text in _METHOD])
+
+
+def plan_blocks(campaign: Campaign) -> list[Block]:
+    """Who is in a campaign, and what it could show."""
+    sizes = {
+        "Customers who match": show(campaign.matched),
+        **{reason[0].upper() + reason[1:]: show(count) for reason, count in campaign.left_out.items()},
+        "To mail": show(campaign.mailed),
+        "Held out": show(campaign.held_out),
+    }
+    least = campaign.detectable
+    power = (
+        f"Left alone, those to be mailed would place roughly {least.orders_anyway:,.0f} orders in {campaign.days} "
+        f"days. The smallest effect that this campaign is likely to detect is about {least.extra_orders:,.0f} extra "
+        f"orders (+{least.lift:,.0%})."
+    )
+    if weak := least.lift > 0.5:
+        power += " Anything less will probably end in “cannot tell”: a larger audience, holdout or window sees more."
+    audience = _typed(campaign.audience) or "all customers"
+    return [
+        Text(text=f"{campaign.name}: {audience}, from {campaign.start} to {campaign.end}."),
+        Facts(values=sizes),
+        Text(text=power, tone="warning" if weak else "plain"),
+    ]
+
+
+def measure_blocks(campaign: Campaign, shop: Path) -> list[Block]:
+    """How to measure an open campaign."""
+    when = (
+        f"Measure {campaign.name} with an export that reaches {campaign.end}. If it is not sent on {campaign.start}, "
+        "add --start with the real day."
+    )
+    command = f"regulars campaign measure {quoted(shop)} newer-orders.csv --name {_typed([campaign.name])}"
+    return [Text(text=when), Text(text=command, tone="command")]
+
+
+def again_blocks(campaign: Campaign, shop: Path) -> list[Block]:
+    """How to plan the next campaign of a kind."""
+    flags = ["--name", f"{campaign.name[:58]}-next", "--like", campaign.name, *campaign.audience]
+    return [
+        Text(text="To plan the next one with what this one taught, build again with the newer orders, then run:"),
+        Text(text=f"regulars campaign plan {quoted(shop)} {_typed(flags)}", tone="command"),
+    ]
+
+
+def finding(campaign: Campaign) -> str:
+    """A measured campaign's verdict in a sentence or two."""
+    assert campaign.result
+    verdict = campaign.result.verdict
+    opening = (
+        f"Cannot tell whether {campaign.name} worked" if verdict == "cannot tell" else f"{campaign.name} {verdict}"
+    )
+    return f"{opening}. {campaign.result.reason}"
+
+
+def result_blocks(campaign: Campaign) -> list[Block]:
+    """A measured campaign's figures."""
+    result = campaign.result
+    assert result
+    extras = {
+        "Extra orders": (result.extra_orders, "z,.0f"),
+        "Extra spend": (result.extra_spend, "money"),
+        "Extra profit" + (", after mailing costs" if campaign.cost else ""): (result.extra_profit, "money"),
+    }
+    rows = [
+        {" ": name, "Estimate": _signed(extra.value, spec), "95% interval": _interval(extra, spec)}
+        for name, (extra, spec) in extras.items()
+        if extra
+    ]
+    ordered = {
+        "Mailed": show(result.mailed),
+        "Mailed who ordered": f"{result.mailed_buyers / result.mailed:.1%}",
+        "Held out": show(result.held_out),
+        "Held out who ordered": f"{result.held_out_buyers / result.held_out:.1%}",
+    }
+    title = f"{campaign.start} to {result.last_day}" + ("" if result.over else ", so far")
+    notes = [Text(text=note, tone="note") for note in result.notes]
+    return [Facts(values=ordered), Table(title=title, data=pl.DataFrame(rows)), *notes]
+
+
+def campaigns_table(campaigns: Sequence[Campaign]) -> Table:
+    """A row for each campaign."""
+    results = [campaign.result for campaign in campaigns]
+    columns = {
+        "Campaign": [campaign.name for campaign in campaigns],
+        "Start": [campaign.start for campaign in campaigns],
+        "End": [campaign.end for campaign in campaigns],
+        "Mailed": [campaign.mailed for campaign in campaigns],
+        "Held out": [campaign.held_out for campaign in campaigns],
+        "Status": [campaign.status for campaign in campaigns],
+        "Extra orders": [_estimate(result and result.extra_orders, "z,.0f") for result in results],
+        "Extra profit": [_estimate(result and result.extra_profit, "money") for result in results],
+    }
+    return Table(data=pl.DataFrame(columns))
+
+
+def _chart(campaign: Campaign) -> Chart:
+    assert campaign.result
+    mailed, held_out = campaign.result.mailed_curve, campaign.result.held_out_curve
+    return Chart(
+        kind="line",
+        title=f"{campaign.name}: orders so far for every 100 people",
+        x=list(range(len(mailed) + 1)),
+        series=[
+            Series(name="Mailed", y=[0, *(100 * orders for orders in mailed)]),
+            Series(name="Held out", y=[0, *(100 * orders for orders in held_out)], reference=True),
+        ],
+        x_title="Days since sending",
+        x_format=",.0f",
+        y_format=",.1f",
+    )
+
+
+def _first_steps(shop: Path) -> list[Block]:
+    return [
+        Text(text="Plan a campaign. It holds a random fifth of the audience out and writes the list of the rest:"),
+        Text(text=f"regulars campaign plan {quoted(shop)} --name first-test", tone="command"),
+        Text(text="Send the list, and four weeks later measure it with a newer export:"),
+        Text(text=f"regulars campaign measure {quoted(shop)} newer-orders.csv", tone="command"),
+    ]
+
+
+def _typed(words: Sequence[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _signed(value: float, spec: str) -> str:
+    text = show(value, "z,.0f" if abs(value) >= 100 else spec)
+    return text if text.startswith("-") or not text.strip("0.") else f"+{text}"
+
+
+def _interval(extra: Extra, spec: str) -> str:
+    if extra.low is None or extra.high is None:
+        return MISSING
+    return f"{_signed(extra.low, spec)} to {_signed(extra.high, spec)}"
+
+
+def _estimate(extra: Extra | None, spec: str) -> str | None:
+    return extra and _signed(extra.value, spec) + ("" if extra.low is None else f" ({_interval(extra, spec)})")
