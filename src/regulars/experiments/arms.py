@@ -79,7 +79,7 @@ def numbers(values: pl.Series) -> pl.Series:
         _refuse(values, parsed.is_null() & text.is_not_null(), "is not a number")
     else:
         raise InputError(f"Column {values.name!r} holds {values.dtype} values. Name a column of numbers or yes/no.")
-    if not abs(parsed.sum()) < 1e60:
+    if not abs(float(parsed.sum())) < 1e60:
         parsed = parsed.fill_nan(None)
         _refuse(values, parsed.abs() > 1e50, "is too large to be real")
     return parsed

@@ -39,7 +39,7 @@ class CompareSettings(Settings):
     lower_is_better: list[str] = []
     blanks: Literal["zero", "drop"] | None = None
     """What a blank metric means. By default it is refused."""
-    confidence: float = Field(0.95, ge=0.5, le=0.9999)
+    confidence: float = Field(default=0.95, ge=0.5, le=0.9999)
     always_valid: bool = False
     """Keep intervals and p-values valid however often a running test is looked at."""
     planned: PositiveInt = 10_000
@@ -194,7 +194,8 @@ def _effects(rows: list[dict[str, Any]], settings: CompareSettings, broken: bool
             )
         fields = row | {"p_adjusted": adjusted, "verdict": verdict}
         # The last digits of a sum depend on the order of the rows.
-        effects.append(Effect(**{k: float(f"{v:.10g}") if isinstance(v, float) else v for k, v in fields.items()}))
+        steady = {name: float(f"{value:.10g}") for name, value in fields.items() if isinstance(value, float)}
+        effects.append(Effect.model_validate(fields | steady))
     return effects
 
 

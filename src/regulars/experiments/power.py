@@ -17,24 +17,24 @@ class PowerSettings(Settings):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    rate: float | None = Field(None, gt=0, lt=1)
+    rate: float | None = Field(default=None, gt=0, lt=1)
     mean: float | None = None
     sd: PositiveFloat | None = None
     effect: float | None = None
     """The difference to detect, in the metric's units."""
     lift: float | None = None
     """The difference to detect, as a share of the rate or mean."""
-    people: int | None = Field(None, ge=2)
+    people: int | None = Field(default=None, ge=2)
     """In all arms together."""
-    holdout: float | None = Field(None, gt=0, lt=1)
+    holdout: float | None = Field(default=None, gt=0, lt=1)
     """The control's share of the people. By default the arms are equal."""
-    arms: int = Field(2, ge=2)
+    arms: int = Field(default=2, ge=2)
     """The control included."""
     metrics: PositiveInt = 1
-    variance_removed: float = Field(0, ge=0, lt=1)
+    variance_removed: float = Field(default=0, ge=0, lt=1)
     """By adjusting for earlier facts."""
-    power: float = Field(0.8, ge=0.5, le=0.9999)
-    confidence: float = Field(0.95, ge=0.5, le=0.9999)
+    power: float = Field(default=0.8, ge=0.5, le=0.9999)
+    confidence: float = Field(default=0.95, ge=0.5, le=0.9999)
 
 
 class Power(Shown, Record):

@@ -152,8 +152,8 @@ def campaigns_table(campaigns: Sequence[Campaign]) -> Table:
         "Mailed": [campaign.mailed for campaign in campaigns],
         "Held out": [campaign.held_out for campaign in campaigns],
         "Status": [campaign.status for campaign in campaigns],
-        "Extra orders": [_estimate(result and result.extra_orders, "z,.0f") for result in results],
-        "Extra profit": [_estimate(result and result.extra_profit, "money") for result in results],
+        "Extra orders": [_estimate(result.extra_orders if result else None, "z,.0f") for result in results],
+        "Extra profit": [_estimate(result.extra_profit if result else None, "money") for result in results],
     }
     return Table(data=pl.DataFrame(columns))
 
@@ -200,4 +200,6 @@ def _interval(extra: Extra, spec: str) -> str:
 
 
 def _estimate(extra: Extra | None, spec: str) -> str | None:
-    return extra and _signed(extra.value, spec) + ("" if extra.low is None else f" ({_interval(extra, spec)})")
+    if extra is None:
+        return None
+    return _signed(extra.value, spec) + ("" if extra.low is None else f" ({_interval(extra, spec)})")

@@ -70,12 +70,12 @@ def _international(country_code: str | None) -> pl.Expr:
         pl.col("phone").str.replace(r"\(0\)", "").str.replace(r"(?i)\s*(x|ext).*$", "").str.replace_all(r"[^\d+]", "")
     )
     digits = text.str.replace_all(r"\D", "")
-    number = pl.when(text.str.contains(r"^(\+|00)")).then(digits.str.strip_chars_start("0"))
+    number: pl.Expr = pl.when(text.str.contains(r"^(\+|00)")).then(digits.str.strip_chars_start("0"))
     if country_code is not None:
         code = country_code.lstrip("+")
         has_code = digits.str.starts_with(code) & (digits.str.len_bytes() > 10)  # longer than a national number
         national = digits if code == "39" else digits.str.strip_chars_start("0")  # Italy keeps its leading 0
-        number = number.when(has_code).then(digits).otherwise(code + national)
+        number = number.fill_null(pl.when(has_code).then(digits).otherwise(code + national))
     return pl.when(number.str.len_bytes().is_between(8, 15)).then(number)
 
 

@@ -44,8 +44,9 @@ def read_window(campaign: Campaign, orders: Orders, catalogue: pl.DataFrame) -> 
     parts = list(orders.map(partial(_summarise, campaign.start, last_day, unit_costs), "Adding up orders"))
     bought, margin = pl.concat(bought for bought, _ in parts), campaign.margin
     profit = pl.col("spend") * pl.lit(margin, pl.Float64)
-    if margin is None and bought["costed"].sum() >= COSTED * bought["spend"].sum() > 0:
-        margin = round(float(bought["profit"].sum()) / float(bought["costed"].sum()), 6)
+    spend, costed, earned = bought.select("spend", "costed", "profit").sum().row(0)
+    if margin is None and costed >= COSTED * spend > 0:
+        margin = round(earned / costed, 6)
         profit = pl.col("profit") + (pl.col("spend") - pl.col("costed")) * margin
     bought = bought.with_columns(profit=profit).drop("costed")
     return Window(last_day, bought, margin, pl.concat(keys for _, keys in parts))

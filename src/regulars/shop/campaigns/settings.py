@@ -21,9 +21,9 @@ class Terms(Settings):
 
     start: date | None = None
     """The day it is sent."""
-    cost: float | None = Field(None, ge=0)
+    cost: float | None = Field(default=None, ge=0)
     """Of mailing one person."""
-    margin: float | None = Field(None, gt=0, le=1)
+    margin: float | None = Field(default=None, gt=0, le=1)
     """The share of spend that is profit."""
 
 
@@ -37,7 +37,7 @@ class DrawSettings(Settings):
     stage: list[str] = []
     value_class: list[str] = []
     returner: list[Literal["likely", "unlikely"]] = []
-    where: str | None = Field(None, max_length=100_000)
+    where: str | None = Field(default=None, max_length=100_000)
     """An SQL condition on the customer table."""
     top: PositiveInt | None = None
     by: str | None = None
@@ -46,15 +46,15 @@ class DrawSettings(Settings):
     uplift: str | None = None
     """A folder that `uplift fit` wrote, to rank by instead."""
     budget: PositiveFloat | None = None
-    holdout: float | None = Field(None, gt=0, le=0.9)
-    days: int | None = Field(None, ge=1, le=730)
+    holdout: float | None = Field(default=None, gt=0, le=0.9)
+    days: int | None = Field(default=None, ge=1, le=730)
 
 
 class ListSettings(Settings):
     """How the list is written."""
 
     format: Format = "csv"
-    country_code: str | None = Field(None, pattern=r"^\+?[1-9]\d{0,2}$")
+    country_code: str | None = Field(default=None, pattern=r"^\+?[1-9]\d{0,2}$")
     """For phone numbers that have none."""
 
 
