@@ -18,7 +18,7 @@ HIDDEN = 0.2
 COUNTS = range(2, 25)
 TOO_MANY = 40  # k segments cost (k / 40)² of the best gain: the eighth must add 1%, and the sixteenth 2%
 LEAST_GAIN = 0.01
-CHECKED_CUSTOMERS = 20_000
+CHECKED_CUSTOMERS = 50_000
 _BLENDS = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # a segment's own best sellers, against the shop's
 
 
@@ -49,7 +49,7 @@ def measure_gains(bought: csr_array, counts: Sequence[int], settings: SegmentSet
     bought = some_rows(bought, CHECKED_CUSTOMERS)
     fold = np.random.default_rng(0).random(bought.nnz) // HIDDEN
     rises, weights = np.zeros((len(counts), bought.shape[0])), np.zeros(bought.shape[0])
-    for turn in range(1 if bought.shape[0] > CHECKED_CUSTOMERS // 2 else 2):  # a small shop's figures are noisier
+    for turn in range(1 if bought.shape[0] > 10_000 else 2):  # a small shop's figures are noisier
         seen, hidden = _keeping(bought, fold != turn), _keeping(bought, fold == turn)
         hidden = _keeping(hidden, seen.sum(axis=0)[hidden.indices] > 0).log1p()
         if hidden.nnz:

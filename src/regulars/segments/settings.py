@@ -15,7 +15,7 @@ Weighting = Literal["balanced", "plain"]
 class SegmentSettings(Settings):
     """The defaults suit real shops; the other values give the paper's method and its comparisons."""
 
-    count: int | None = Field(None, ge=1, le=100)
+    count: int | None = Field(default=None, ge=1, le=100)
     """The number of segments. By default the data chooses."""
     method: Method = "spectral"
     """`sample-boost` is the paper's recipe: cluster a sample, then label everyone by gradient boosting."""
@@ -25,7 +25,7 @@ class SegmentSettings(Settings):
     """`plain` is the paper's: units bought, with no weights or regularisation."""
     polish: bool = True
     """Where the menu is small enough, finish by moving each customer to the segment likeliest to buy what they did."""
-    sample: int | None = Field(None, ge=10)
+    sample: int | None = Field(default=None, ge=10)
     """The most customers to fit on."""
 
     @property
