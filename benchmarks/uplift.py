@@ -43,8 +43,8 @@ def members(people: int, seed: int = 0) -> tuple[pl.DataFrame, np.ndarray]:
 def our_path(table: pl.DataFrame) -> tuple[Terms, Likelihood, np.ndarray, list[np.ndarray]]:
     """From the table to the optimum at 30 penalties."""
     columns = [describe(values) for values in table.drop("arm", "bought")]
-    terms = Terms.of([column for column in columns if isinstance(column, Column)], table)
-    likelihood = Likelihood(terms.design(table), (table["arm"] == "mail").to_numpy(), table["bought"].to_numpy() * 1.0)
+    terms, design = Terms.of([column for column in columns if isinstance(column, Column)], table)
+    likelihood = Likelihood(design, (table["arm"] == "mail").to_numpy(), table["bought"].to_numpy() * 1.0)
     path = penalties(likelihood)
     return terms, likelihood, path, list(lasso_path(likelihood, path))
 

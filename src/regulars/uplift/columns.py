@@ -83,6 +83,16 @@ class Column(Record):
             with np.errstate(over="ignore"):  # single precision, so that a value finds its bin however it was stored
                 bins = 1 + np.searchsorted(np.array(self.edges, np.float32), numbers.astype(np.float32))
             return np.where(np.isnan(numbers), 0, bins).astype(np.uint8)
+        if values.dtype != pl.String:
+            return self._match(values)
+        exact = values.cast(pl.Enum(self.levels), strict=False).to_physical()  # several times faster than matching
+        bins = (exact + 1).fill_null(0).to_numpy().astype(np.uint8)
+        if exact.null_count() > values.null_count():
+            rest = np.flatnonzero(bins == 0)
+            bins[rest] = self._match(values.gather(rest))
+        return bins
+
+    def _match(self, values: pl.Series) -> np.ndarray:
         seen = values.drop_nulls().unique()
         if seen.is_empty():
             return np.zeros(len(values), np.uint8)
@@ -117,17 +127,18 @@ def describe(values: pl.Series, *, vouched: bool = False) -> Column | str:
     """A column as a feature, or the reason why it is not one."""
     if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
         return "it holds neither numbers nor text"
-    distinct, filled = values.drop_nulls().n_unique(), values.count()
+    counts = values.rename("level").drop_nulls().value_counts()
+    distinct, filled = len(counts), values.count()
     if distinct + values.has_nulls() < 2:
         return "it is the same for everyone"
     code = not vouched and bool(_CODE.search(values.name.strip()))
     serial = values.dtype.is_integer() and distinct == len(values)
     if not vouched and (serial or names_people(values)):
         return "it looks like an id"
-    ordered = not code and (values.dtype.is_numeric() or values.dtype.is_temporal() or _spells_numbers(values))
+    ordered = not code and (values.dtype.is_numeric() or values.dtype.is_temporal() or _spells_numbers(counts["level"]))
     if not (vouched or ordered) and distinct > max(filled / 2, FEWEST_IDS):
         return "it looks like an id"
-    column = _ordered(values) if ordered else _category(values)
+    column = _ordered(values) if ordered else _category(values.name, counts)
     if column.kind == "category" and not column.levels:
         return f"none of its values is shared by {FEWEST_IN_LEVEL} people"
     if len(column.edges or column.levels) < 2 and np.ptp(column.encode(values)) == 0:
@@ -135,9 +146,9 @@ def describe(values: pl.Series, *, vouched: bool = False) -> Column | str:
     return column
 
 
-def _spells_numbers(values: pl.Series) -> bool:
+def _spells_numbers(distinct: pl.Series) -> bool:
     """Whether text is a quantity, perhaps with a stray word that must be put right, and not a code such as 01234."""
-    texts = as_text(values.unique()).drop_nulls()
+    texts = as_text(distinct).drop_nulls()
     if len(texts) <= FEWEST_IDS or texts.str.contains(r"^(0\d|\+)").any():
         return False
     return texts.cast(pl.Float64, strict=False).null_count() <= min(3, len(texts) / 20)
@@ -156,8 +167,7 @@ def _ordered(values: pl.Series) -> Column:
     return Column(name=values.name, kind=kind, edges=edges.tolist(), flag=np.array_equal(distinct, [0, 1]))
 
 
-def _category(values: pl.Series) -> Column:
-    counts = values.rename("level").value_counts()
+def _category(name: str, counts: pl.DataFrame) -> Column:
     levels = (
         counts.with_columns(as_text(counts["level"]))
         .drop_nulls()
@@ -167,4 +177,4 @@ def _category(values: pl.Series) -> Column:
         .filter(pl.col("count") >= FEWEST_IN_LEVEL)
         .sort("count", "key", descending=[True, False])
     )
-    return Column(name=values.name, kind="category", levels=levels["level"].head(MOST_LEVELS).to_list())
+    return Column(name=name, kind="category", levels=levels["level"].head(MOST_LEVELS).to_list())

@@ -26,8 +26,8 @@ class Terms(Record):
     """The bins that have an indicator: all that occur, but for the commonest of each column."""
 
     @classmethod
-    def of(cls, columns: list[Column], table: pl.DataFrame) -> "Terms":
-        """Learn the scales and the indicators from the training rows."""
+    def of(cls, columns: list[Column], table: pl.DataFrame) -> tuple["Terms", "Design"]:
+        """Learn the scales and the indicators from the training rows, and give those rows' design too."""
         numbers = [column.numbers(table[column.name]) for column in columns if column.ordered]
         known = [x[~np.isnan(x)] if np.isfinite(x).any() else np.zeros(1) for x in numbers]
         people = _indicators(columns, table)
@@ -35,7 +35,8 @@ class Terms(Record):
         for number, column in enumerate(columns):
             counts[people.starts[number] + (1 if column.ordered else counts[people.span(number)].argmax())] = 0
         centres, scales = [x.mean() for x in known], [x.std() or 1.0 for x in known]
-        return cls(columns=columns, centres=centres, scales=scales, used=np.flatnonzero(counts))
+        terms = cls(columns=columns, centres=centres, scales=scales, used=np.flatnonzero(counts))
+        return terms, Design(people, terms.used, terms._scaled(table))
 
     def names(self) -> list[str]:
         """A name for each entry of (1, x)."""
@@ -44,10 +45,12 @@ class Terms(Record):
 
     def design(self, table: pl.DataFrame) -> "Design":
         """The rows (1, x) of a table."""
+        return Design(_indicators(self.columns, table), self.used, self._scaled(table))
+
+    def _scaled(self, table: pl.DataFrame) -> np.ndarray:
         numbers = [column.numbers(table[column.name]) for column in self.columns if column.ordered]
         scaled = [(x - centre) / scale for x, centre, scale in zip(numbers, self.centres, self.scales, strict=True)]
-        dense = np.nan_to_num(np.array(scaled).reshape(len(scaled), len(table)))
-        return Design(_indicators(self.columns, table), self.used, dense)
+        return np.nan_to_num(np.array(scaled).reshape(len(scaled), len(table)))
 
 
 def _indicators(columns: list[Column], table: pl.DataFrame) -> Binned:
@@ -170,8 +173,8 @@ def penalties(likelihood: Likelihood, count: int = 30) -> np.ndarray:
 def lasso_path(likelihood: Likelihood, path: np.ndarray, tolerance: float = 1e-9) -> Iterator[np.ndarray]:
     """The optimum at each penalty, by proximal Newton. β0 and β2 are not penalised.
 
-    A Hessian costs several gradients, so one is kept until steps stop shrinking quickly. The search ends when a step
-    promises less than `tolerance` in the objective.
+    A Hessian costs several gradients, so it is kept up to date by BFGS, and worked out afresh only when steps stop
+    shrinking quickly. The search ends when a step promises less than `tolerance` in the objective.
     """
     from regulars.uplift.kernels import descend
 
@@ -187,10 +190,14 @@ def lasso_path(likelihood: Likelihood, path: np.ndarray, tolerance: float = 1e-9
             promise = step @ hessian @ step
             if promise < tolerance:
                 break
-            beta = beta + step / max(1, np.abs(step).max())  # a longer step can overshoot in a rare category
+            step /= max(1, np.abs(step).max())  # a longer step can overshoot in a rare category
+            beta = beta + step
             chances = likelihood.chances(beta)
-            gradient = likelihood.gradient(chances)
-            if promise > before / 100:
+            earlier, gradient = gradient, likelihood.gradient(chances)
+            seen, foreseen = earlier - gradient, hessian @ step
+            if promise > before / 10 or seen @ step <= 0:
                 hessian = likelihood.hessian(chances)
+            else:
+                hessian += np.outer(seen, seen) / (seen @ step) - np.outer(foreseen, foreseen) / (foreseen @ step)
             before = promise
         yield target

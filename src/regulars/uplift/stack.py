@@ -1,5 +1,6 @@
 """The default model: five simple learners of uplift, weighed by how they do on people they have not seen."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,8 @@ PRIOR = {
 }
 """The members, and the weights that they get until the data says otherwise."""
 PRIOR_SPREAD = 0.25
+LARGE = 250_000
+"""Above this many people, threads pay, and the backtest's own unseen folds are enough to set the weights."""
 
 
 class Members(Record):
@@ -141,7 +144,10 @@ class Backtest:
 
     def __init__(self, trial: Trial) -> None:
         self.trial, self.folds = trial, trial.folds()
-        self.unseen = [self._predict(self.folds < fold, fold) for fold in range(1, FOLDS)]
+        with ThreadPoolExecutor(2 if len(trial) > LARGE else 1) as pool:
+            members = pool.submit(fit_members, trial)
+            latest_first = pool.map(lambda fold: self._predict(self.folds < fold, fold), range(FOLDS - 1, 0, -1))
+            self.members, self.unseen = members.result(), list(latest_first)[::-1]
 
     def _predict(self, known: np.ndarray, fold: int) -> _Unseen:
         people = self.trial.take(self.folds == fold)
@@ -165,9 +171,10 @@ class Backtest:
         if naive:
             centred, effects = (np.hstack(part) for part in zip(*(fold.signal() for fold in self.unseen), strict=True))
             weights = np.r_[np.zeros(len(PRIOR)), max(centred[-1] @ effects / (centred[-1] @ centred[-1]), 1e-6)]
+        elif len(self.trial) > LARGE:
+            weights = _weigh(self.unseen)
         else:
             others = [self._predict(self.folds != fold, fold) for fold in range(FOLDS - 1)]
             weights = _weigh([*others, self.unseen[-1]])
-        members = fit_members(self.trial)
-        centre = weights @ members.predict(self.trial.people.take(slice(200_000))).mean(axis=1)
-        return Stack(members=members, weights=weights, constant=members.average - centre)
+        centre = weights @ self.members.predict(self.trial.people.take(slice(LARGE))).mean(axis=1)
+        return Stack(members=self.members, weights=weights, constant=self.members.average - centre)

@@ -101,8 +101,8 @@ def fit_lo(trial: Trial, name: ModelName) -> Fitted:
     if name == "lo-pniv":
         best = [entry.variable for entry in rank_variables(train, valid)][: (len(columns) + 1) // 2]
         columns = [column for column in columns if column.name in best]
-    terms = Terms.of(columns, features := train.features())
-    likelihood = Likelihood(terms.design(features), train.mailed, train.outcome)
+    terms, design = Terms.of(columns, train.features())
+    likelihood = Likelihood(design, train.mailed, train.outcome)
     if likelihood.width > MOST_TERMS:
         raise UnsupportedError(
             f"Model {name} would have {likelihood.width:,} terms, and the limit is {MOST_TERMS:,}. Leave out columns "
