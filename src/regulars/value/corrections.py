@@ -47,7 +47,7 @@ BOOSTING: dict[str, Any] = {
     "max_bin": 63,
     "num_threads": 1,
 }
-POWER = 1.4
+POWER = 1.7  # Tweedie's: nearer 1, the trees chase the luck of a few large customers
 
 
 def features(outlook: Outlook, horizon: int) -> np.ndarray:

@@ -88,25 +88,33 @@ class Calendar:
 def views(outlook: Outlook, horizon: int, *, money: bool) -> dict[str, View]:
     """Those of `VIEWS` that the history allows."""
     calendar = Calendar(outlook, money=money)
-    recent = calendar.busyness(0, max(horizon, 28))
-    overlap, window = min(calendar.span - YEAR, YEAR), min(horizon, YEAR)
+    doubt = DOUBT**2 * (1 + (2 * horizon / calendar.span) ** 2)  # how fast customers leave is the base's weak point
+    window = min(horizon, YEAR)
+    overlap = min(calendar.span - YEAR, max(window, 180))  # the days on which growth is measured
     if overlap < 0:
-        return {"steady": View(0, DOUBT**2), "recent": View(recent, 2 * DOUBT**2)}
-
+        return {"steady": View(0, doubt), "recent": View(calendar.busyness(0, max(horizon, 28)), 3 * doubt)}
     season = calendar.busyness(YEAR - window, window) + calendar.drift(overlap)
     found = {
-        "steady": View(0, DOUBT**2 + season**2),
-        "recent": View(recent, 2 * DOUBT**2 + (season - recent) ** 2),
-        "season": View(season, DOUBT**2),
+        "steady": View(0, 2 * doubt + season**2),
+        "season": View(season, doubt),
     }
-    now, then = calendar.sales[:overlap].sum(), calendar.sales[YEAR : YEAR + overlap].sum()
-    total = calendar.sales[YEAR - window : YEAR].sum() * horizon / window * calendar.known_share(horizon)
     expected = (outlook.spend if money else outlook.orders).sum()
-    if calendar.span >= 2 * horizon and min(now, then, total, expected) > 0:
-        growth, trust = np.log(now / then), overlap / (overlap + 20)
-        if abs(growth) < np.log(2):  # beyond that, last year's shop was a different one
-            found["last_year"] = View(np.log(total / expected) + trust * growth, DOUBT**2 + growth**2 / 4)
+    if view := _as_last_year(calendar, horizon, overlap, expected):
+        found["last_year"] = view
     return found
+
+
+def _as_last_year(calendar: Calendar, horizon: int, overlap: int, expected: float) -> View | None:
+    """None if the shop has halved or doubled in a year, or had only just opened."""
+    window = min(horizon, YEAR)
+    share = calendar.known_share(min(horizon, calendar.span // 2))
+    total = calendar.sales[YEAR - window : YEAR].sum() * horizon / window * share
+    now, then = ([half.sum() for half in np.array_split(calendar.sales[ago : ago + overlap], 2)] for ago in (0, YEAR))
+    if min(*now, *then, total, expected) <= 0 or abs(growth := np.log(sum(now) / sum(then))) > np.log(2):
+        return None
+    unsteady = np.log(now[0] / then[0] * then[1] / now[1])
+    change = np.log(total / expected) + growth * overlap / (overlap + 20)
+    return View(change, DOUBT**2 + (growth**2 + unsteady**2) / 4)
 
 
 class Level(Record):
@@ -134,7 +142,7 @@ class Level(Record):
                 for name, view in now.items()
             ]
         )
-        weights /= weights.sum()
+        weights = weights**2 / (weights**2).sum()  # the views' errors are related, so the best deserves more
         changes = np.clip([view.change for view in now.values()], -MOST_CHANGE, MOST_CHANGE)
         return cls(
             factor=np.exp(weights @ changes),
