@@ -178,7 +178,12 @@ def _opened(shop: Shop | str | Path) -> Iterator[tuple[Shop, Store]]:
 
 
 def _horizon(shop: Shop) -> int | None:
-    return None
+    """The days that the build's `p_order` covers."""
+    if "value" not in shop.summary.parts:
+        return None
+    from regulars.value.model import ValueModel
+
+    return ValueModel.load(shop.part("value") / "model").horizon
 
 
 def _answers(consent: Source | None, refused: Source | None, settings: ReadSettings) -> pl.DataFrame:

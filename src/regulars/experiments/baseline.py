@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.experiments.adjustment import Values, regress
 from regulars.experiments.arms import earlier_fact, find_column, is_rate, numbers
-from regulars.experiments.difference import Values, regress
 
 
 def baseline(table: pl.DataFrame, metric: str, adjust: list[str]) -> dict[str, float]:
@@ -19,7 +19,7 @@ def baseline(table: pl.DataFrame, metric: str, adjust: list[str]) -> dict[str, f
     usual = {"rate": seen.mean()} if is_rate(values) else {"mean": seen.mean(), "sd": seen.std(ddof=1)}
     if adjust:
         facts = np.column_stack([earlier_fact(table, name).to_numpy() for name in adjust])
-        usual["variance_removed"] = regress(Values(seen, seen[:0]), Values(facts, facts[:0]))[1]
+        usual["variance_removed"] = regress(Values(seen, seen[:0]), Values(facts, facts[:0])).variance_removed
         if usual["variance_removed"] > 1 - 1e-9:
             raise InputError(f"--adjust gives {metric!r} exactly. Name only columns from before its period.")
     return {name: float(f"{value:.10g}") for name, value in usual.items()}

@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from regulars.experiments.adjustment import CHUNK, Values, regress
 from regulars.experiments.randomisation import Dealt, Smooth, deal, variance_of_mean
 
-CHUNK = 1 << 14  # values at a time, so that their powers stay in the processor's cache
 TIGHTEST = 8.2  # a 95% normal-mixture boundary is narrowest at this many times its prior's worth of people
 
 
@@ -33,16 +32,6 @@ class Difference:
     note: str | None = None
 
 
-class Values(NamedTuple):
-    """A number or row per person, in each of the two arms."""
-
-    arm: np.ndarray
-    control: np.ndarray
-
-    def pooled_mean(self) -> np.ndarray:
-        return (self.arm.sum(axis=0) + self.control.sum(axis=0)) / (len(self.arm) + len(self.control))
-
-
 def difference(
     arm: np.ndarray,
     control: np.ndarray,
@@ -60,7 +49,7 @@ def difference(
     """
     values = Values(arm, control)
     if per is not None:
-        used = [(top != 0) | (bottom != 0) for top, bottom in zip(values, per, strict=True)]
+        used = [np.flatnonzero((top != 0) | (bottom != 0)) for top, bottom in zip(values, per, strict=True)]
         values, per = _rows(values, used), _rows(per, used)
         before = _rows(before, used) if before else None
         if min(per[0].sum(), per[1].sum()) <= 0:
@@ -78,22 +67,18 @@ def difference(
 
     removed, shared = None, 0.0
     if before is not None:
-        explained, removed, shared = regress(alike, Values(*before))
+        fit = regress(alike, Values(*before))
+        removed, shared = fit.variance_removed, fit.variance_of_mean
         if removed > 1 - 1e-9:
             return replace(plain, note="The columns to adjust by give this metric exactly. Use only earlier facts.")
-        values, alike = (
-            (_less(values, explained),) * 2 if per is None else (_less(values, explained), _less(alike, explained))
-        )
+        values = fit.residuals(values, before)
+        alike = values if per is None else fit.residuals(alike, before)
         plain = _levels(float(values.arm.mean()), float(values.control.mean()))
     return _judged(replace(plain, variance_removed=removed), values, alike, shared, confidence, planned)
 
 
 def _rows(pair: tuple[np.ndarray, np.ndarray], used: list[np.ndarray]) -> Values:
-    return Values(*(side if rows.all() else side[rows] for side, rows in zip(pair, used, strict=True)))
-
-
-def _less(values: Values, part: Values) -> Values:
-    return Values(values.arm - part.arm, values.control - part.control)
+    return Values(*(side if len(rows) == len(side) else side[rows] for side, rows in zip(pair, used, strict=True)))
 
 
 def _levels(mean: float, control_mean: float) -> Difference:
@@ -106,31 +91,14 @@ def _linearised(tops: Values, bottoms: Values) -> tuple[Values, Values]:
 
     def about(top: np.ndarray, bottom: np.ndarray, top_mean: float, bottom_mean: float) -> np.ndarray:
         ratio = top_mean / bottom_mean
-        return ratio + (top - ratio * bottom) / bottom_mean
+        linear = bottom * -ratio  # ratio + (top − ratio × bottom) / bottom_mean, in one array
+        linear += top
+        linear /= bottom_mean
+        return np.add(linear, ratio, out=linear)
 
     sides, pooled = list(zip(tops, bottoms, strict=True)), (float(tops.pooled_mean()), float(bottoms.pooled_mean()))
     own = Values(*(about(top, bottom, top.mean(), bottom.mean()) for top, bottom in sides))
     return own, Values(*(about(top, bottom, *pooled) for top, bottom in sides))
-
-
-def regress(values: Values, before: Values) -> tuple[Values, float, float]:
-    """What earlier facts predict of each value, the share of variance that is, and the variance of its mean.
-
-    The regression never sees the arms, so the randomisation test stays exact.
-    """
-    centre, level = before.pooled_mean(), values.pooled_mean()
-    facts, deviations = [side - centre for side in before], [side - level for side in values]
-    gram = sum(side.T @ side for side in facts)
-    cross = sum(y @ side for side, y in zip(facts, deviations, strict=True))
-    scale = np.sqrt(np.diag(gram))
-    scale[scale <= 1e-9 * np.abs(centre)] = np.inf  # a constant column explains nothing
-    slopes = np.linalg.lstsq(gram / np.outer(scale, scale), cross / scale, rcond=1e-10)[0] / scale
-    squares, people = float(slopes @ cross), len(values.arm) + len(values.control)
-    return (
-        Values(*(np.dot(side, slopes) for side in facts)),
-        squares / sum(y @ y for y in deviations),
-        squares / people**2,
-    )
 
 
 def _powers(values: np.ndarray, centre: float) -> np.ndarray:

@@ -1,0 +1,52 @@
+"""CUPED (Deng and others, 2013): subtract what was predictable before the test, which narrows the intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+CHUNK = 1 << 14  # people at a time, so that the working arrays stay in the processor's cache
+
+
+class Values(NamedTuple):
+    """A number or row per person, in each of the two arms."""
+
+    arm: np.ndarray
+    control: np.ndarray
+
+    def pooled_mean(self) -> np.ndarray:
+        return (self.arm.sum(axis=0) + self.control.sum(axis=0)) / (len(self.arm) + len(self.control))
+
+
+class Regression(NamedTuple):
+    """A metric on earlier facts. It never sees the arms, so the randomisation test stays exact."""
+
+    centre: np.ndarray
+    slopes: np.ndarray
+    variance_removed: float
+    variance_of_mean: float
+    """Of the part that was subtracted: doubt about the level that both arms share."""
+
+    def residuals(self, values: Values, before: tuple[np.ndarray, np.ndarray]) -> Values:
+        """Each person's value, less what their facts predict beyond the average."""
+        adjusted = Values(*map(np.empty_like, values))
+        for side, facts, out in zip(values, before, adjusted, strict=True):
+            for rows in (slice(start, start + CHUNK) for start in range(0, len(side), CHUNK)):
+                np.subtract(side[rows], np.dot(facts[rows] - self.centre, self.slopes), out=out[rows])
+        return adjusted
+
+
+def regress(values: Values, before: Values) -> Regression:
+    """Least squares over both arms together."""
+    centre, level = before.pooled_mean(), values.pooled_mean()
+    gram, cross, squares = np.zeros((len(centre), len(centre))), np.zeros(len(centre)), 0.0
+    for side, facts in zip(values, before, strict=True):
+        for start in range(0, len(side), CHUNK):
+            x, y = facts[start : start + CHUNK] - centre, side[start : start + CHUNK] - level
+            gram += np.dot(x.T, x)
+            cross += np.dot(y, x)
+            squares += y @ y
+    scale = np.sqrt(np.diag(gram))
+    scale[scale <= 1e-9 * np.abs(centre)] = np.inf  # a constant column explains nothing
+    slopes = np.linalg.lstsq(gram / np.outer(scale, scale), cross / scale, rcond=1e-10)[0] / scale
+    explained = float(slopes @ cross)
+    return Regression(centre, slopes, explained / squares, explained / sum(map(len, values)) ** 2)
