@@ -25,17 +25,17 @@ def load_history(folder: Path, *, mapped: bool = True) -> History:
     return History(*(np.asarray(np.load(path, mmap_mode="r" if mapped else None)) for path in paths))
 
 
-def save_piece(history: History, part: Path, shard: int) -> None:
+def save_piece(history: History, pieces: Path, shard: int) -> None:
     """Write one shard's customers, from its worker."""
-    piece = part / "pieces" / f"{shard:06}"
+    piece = pieces / f"{shard:06}"
     piece.mkdir(parents=True, exist_ok=True)
     for name, values in history._replace(starts=np.diff(history.starts))._asdict().items():
         np.save(piece / f"{name}.npy", values)
 
 
-def join_pieces(part: Path) -> None:
+def join_pieces(scratch: Path, part: Path) -> None:
     """Lay the shards' files end to end, holding one at a time."""
-    pieces = sorted((part / "pieces").iterdir())
+    pieces = sorted(scratch.iterdir())
     (part / FOLDER).mkdir()
     for name in History._fields:
         paths = [piece / f"{name}.npy" for piece in pieces]
@@ -51,7 +51,7 @@ def join_pieces(part: Path) -> None:
                 if name == "starts":
                     values, lines = lines + values.cumsum(), lines + values.sum()
                 file.write(values.data)
-    shutil.rmtree(part / "pieces")
+    shutil.rmtree(scratch)
 
 
 def forget(part: Path, key: int) -> bool:

@@ -1,20 +1,40 @@
-"""Opening a build's recommender."""
+"""Saving a build's offer models, and opening its recommender."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from regulars.api import purchases
-from regulars.offers import models
+from regulars.offers.baskets import History
+from regulars.offers.blend.model import Blend, Blender
 from regulars.offers.catalogue import Catalogue
+from regulars.offers.fitting import Findings
+from regulars.offers.knn import KINDS, by_neighbours
 from regulars.offers.recommender import Recommender
 from regulars.offers.sellers import Sellers
 from regulars.offers.settings import OfferSettings
 
+RECORDS: Mapping[str, Any] = {"sellers": Sellers, "findings": Findings, "blend": Blend, **KINDS}
+"""What an offers folder holds beside the customers' purchases, by subfolder."""
+
 
 def open_recommender(part: Path, settings: OfferSettings) -> Recommender:
-    """The models saved in a build's offers folder, under today's controls."""
+    """The models saved in a build's offers folder, under today's controls. Each loads when it is first asked."""
     catalogue = Catalogue(pl.read_parquet(part.parent / "items.parquet", glob=False), settings.aliases)
-    sellers = Sellers.load(part / "sellers")
-    learned = dict.fromkeys(["blend", "item-knn", "user-knn"], lambda: models.segment_top(sellers))
-    return Recommender(catalogue, settings, purchases.load_history(part / purchases.FOLDER), sellers, learned)  # type: ignore[arg-type]
+    history = purchases.load_history(part / purchases.FOLDER)
+    return assemble(lambda name: RECORDS[name].load(part / name), catalogue, settings, history)
+
+
+def assemble(
+    record: Callable[[str], Any], catalogue: Catalogue, settings: OfferSettings, history: History
+) -> Recommender:
+    """A recommender, given a way to get each of `RECORDS` by name."""
+    sellers = record("sellers")
+    learned: dict[Any, Any] = {
+        name: partial(lambda name: by_neighbours(record(name), catalogue), name) for name in KINDS
+    }
+    learned["blend"] = lambda: Blender(record("blend"), catalogue, sellers.segment_names)
+    return Recommender(catalogue, settings, history, sellers, learned, record("findings").winners)

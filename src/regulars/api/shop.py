@@ -12,7 +12,6 @@ from regulars.core.blocks import Block, Table, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.offers.request import ModelName, RankBy, Repeats, Reply, Request
-from regulars.offers.settings import OfferSettings
 from regulars.orders import Receipt
 from regulars.shop.folder import Folder
 from regulars.shop.settings import read_settings
@@ -44,6 +43,16 @@ class Shop(Shown):
         """A row per identified customer."""
         return self.scan_customers().collect()
 
+    @cached_property
+    def segments(self) -> pl.DataFrame:
+        """A row per segment, with its size and revenue."""
+        return pl.read_parquet(self.part("segments") / "sizes.parquet", glob=False)
+
+    @cached_property
+    def segment_profile(self) -> pl.DataFrame:
+        """What each segment buys: a row per segment and product."""
+        return pl.read_parquet(self.part("segments") / "profile.parquet", glob=False)
+
     def scan_customers(self) -> pl.LazyFrame:
         """The customer table, read only as far as a query needs."""
         return pl.scan_parquet(self.build / "public" / "customers.parquet", glob=False)
@@ -58,6 +67,7 @@ class Shop(Shown):
     def recommender(self) -> "Recommender":
         """The offer models, under the controls that `regulars.toml` holds when this is first used."""
         from regulars.api.recommend import open_recommender
+        from regulars.offers.settings import OfferSettings
 
         return open_recommender(self.part("offers"), read_settings(self.folder.path, "offers", OfferSettings))
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 DAY = 1440  # times are whole minutes since 1970
 NO_SEGMENT = -1
+NOTHING = np.empty(0, np.int32)
+UNRATED = np.empty(0, np.float32)
 MOST_IN_A_WEEK = 5
 LEAST_CAP = 20
 
@@ -36,6 +38,16 @@ class Question(NamedTuple):
     minutes: np.ndarray
     segment: int = NO_SEGMENT
     new_only: bool = False
+    ratings: np.ndarray = UNRATED
+    """The rating given with each purchase, or NaN; empty where the shop has no ratings."""
+
+    def with_purchases(self, items: list[int], minutes: list[int]) -> "Question":
+        """The same, knowing of more purchases."""
+        times = np.append(self.minutes, minutes).astype(np.int32)
+        order = np.argsort(times, kind="stable")
+        ratings = np.append(self.ratings, [np.nan] * len(items))[order] if len(self.ratings) else UNRATED
+        bought = np.append(self.items, items).astype(np.int32)
+        return self._replace(items=bought[order], minutes=times[order], ratings=ratings)
 
 
 class History(NamedTuple):
@@ -47,30 +59,38 @@ class History(NamedTuple):
     """Customer r's purchases are at `starts[r]` up to `starts[r + 1]`."""
     items: np.ndarray
     minutes: np.ndarray
+    ratings: np.ndarray
 
     @classmethod
     def of(cls, shard: Shard, segments: np.ndarray) -> "History":
         """A shard's customers, given the segment of each."""
         known = shard.baskets.filter(pl.col("row") >= 0)
         starts = np.searchsorted(known["row"].to_numpy(), np.arange(len(shard.customers) + 1)).astype(np.int64)
-        items = known["item"].to_numpy(writable=True)
-        return cls(shard.customers["key"].to_numpy(), segments.astype(np.int32), starts, items, _minutes(known["time"]))
+        ratings = UNRATED
+        if "rating" in shard.lines:
+            given = shard.lines.group_by("order", "item").agg(pl.col("rating").max().cast(pl.Float32))
+            ratings = known.join(given, on=["order", "item"], how="left", maintain_order="left")["rating"].to_numpy()
+        lines = known["item"].to_numpy(writable=True), _minutes(known["time"]), ratings
+        return cls(shard.customers["key"].to_numpy(), segments.astype(np.int32), starts, *lines)
 
     def row(self, key: int) -> int | None:
         """Where a customer is, if anywhere."""
         row = int(self.keys.searchsorted(np.uint64(key)))
         return row if row < len(self.keys) and self.keys[row] == key else None
 
-    def purchases(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """One customer's items and their minutes."""
-        span = slice(self.starts[row], self.starts[row + 1])
-        return self.items[span], self.minutes[span]
+    def question(self, row: int | None, same: np.ndarray, cart: np.ndarray, new_only: bool) -> Question:
+        """What to ask about one customer, or about a guest, with aliases merged as in `Catalogue.same`."""
+        if row is None:
+            return Question(cart, NOTHING, NOTHING, NO_SEGMENT, new_only)
+        span = slice(*self.starts[row : row + 2].tolist())
+        items, minutes = same[self.items[span]], self.minutes[span].copy()
+        return Question(cart, items, minutes, int(self.segments[row]), new_only, self.ratings[span])
 
     def without(self, row: int) -> "History":
         """Everyone else."""
         start, stop = self.starts[row : row + 2]
         starts = np.concatenate([self.starts[:row], self.starts[row + 1 :] - (stop - start)])
-        lines = (np.delete(values, slice(start, stop)) for values in (self.items, self.minutes))
+        lines = (np.delete(values, slice(start, stop)) for values in (self.items, self.minutes, self.ratings))
         return History(np.delete(self.keys, row), np.delete(self.segments, row), starts, *lines)
 
 

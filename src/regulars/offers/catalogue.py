@@ -58,10 +58,15 @@ class Catalogue:
         values = self.table.row(row, named=True)
         return Product(**{name: values[name] for name in Product.model_fields})
 
-    def search(self, text: str, n: int = 10) -> list[Product]:
-        """The product with this id, then the best sellers whose name holds every word of the text."""
+    def search(self, text: str, n: int = 10, among: np.ndarray | None = None) -> list[Product]:
+        """The product with this id, then the best sellers whose name holds every word of the text.
+
+        `among` marks the products that may be found by name.
+        """
         exact = pl.col("item") == text.strip()
         named = [pl.col("name").str.to_lowercase().str.contains(word, literal=True) for word in text.lower().split()]
+        if among is not None:
+            named.append(pl.lit(pl.Series(among[self.same])))
         matches = self.table.with_row_index().filter(exact | pl.all_horizontal(True, *named))
         rows = matches.sort(exact, "orders", descending=True, maintain_order=True)["index"].to_numpy()
         return [self.product(row) for row in list(dict.fromkeys(self.same[rows].tolist()))[:n]]

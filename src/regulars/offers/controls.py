@@ -62,13 +62,18 @@ class Controls:
             log.warning("[offers] %s names %r, which is not a product of this build.", setting, unknown[0])
         return rows
 
-    def sieve(self, request: Request, question: Question, stock: Mapping[str, bool] | None = None) -> Sieve:
-        """What may be offered in reply. `stock` overrides the settings on what the request's store has."""
-        has = self._stores.get(request.store.casefold()) if request.store else None
+    def available(self, store: str | None = None, stock: Mapping[str, bool] | None = None) -> np.ndarray:
+        """Which products a store may offer. `stock` overrides the settings on what it has, but unblocks nothing."""
+        has = self._stores.get(store.strip().casefold()) if store else None
         allowed = self._anywhere.copy() if has is None else self._anywhere & has
         for item, available in (stock or {}).items():
             if (row := self.catalogue.find(item)) is not None:
                 allowed[row] = available and self._anywhere[row]
+        return allowed
+
+    def sieve(self, request: Request, question: Question, available: np.ndarray | None = None) -> Sieve:
+        """What may be offered in reply, out of what is `available` in the request's store."""
+        allowed = self.available(request.store) if available is None else available.copy()
         if request.categories:
             allowed &= np.isin(self.catalogue.category, [self._category(name) for name in request.categories])
         if request.exclude:

@@ -1,13 +1,14 @@
 """The Dodo paper's models. A model scores products for a question, or declines it and says why."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from regulars.core.errors import InputError
-from regulars.offers.baskets import NO_SEGMENT, Question
+from regulars.offers.baskets import NO_SEGMENT, History, Question
 from regulars.offers.catalogue import Catalogue
+from regulars.offers.controls import Sieve
 from regulars.offers.sellers import Sellers
 from regulars.offers.settings import Rule
 
@@ -31,6 +32,22 @@ class Declined(NamedTuple):
 
 
 Model = Callable[[Question], Scored | Declined]
+
+
+@runtime_checkable
+class BatchModel(Protocol):
+    """A model with a faster way to serve many customers than asking about each."""
+
+    def choose_for_each(self, history: History, new_only: bool, sieve: Sieve, chosen: np.ndarray) -> None:
+        """Write each customer's offers for an empty cart into their row of `chosen`."""
+
+
+def or_else(model: Model, fallback: Callable[[Question], Scored], question: Question) -> Scored | None:
+    """The model's answer, or the fallback's if it declines; None where nothing is to be shown."""
+    answer = model(question)
+    if isinstance(answer, Scored):
+        return answer
+    return None if answer.show_nothing else fallback(question)
 
 
 def because(reason: str) -> Callable[[np.ndarray], Sequence[str]]:

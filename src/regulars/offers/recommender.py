@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from typing import cast, get_args
 
 import numpy as np
 
 from regulars.core.errors import InputError
 from regulars.offers import models
-from regulars.offers.baskets import NO_SEGMENT, History, Question, minute_of
+from regulars.offers.baskets import NOTHING, History, Question, minute_of
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Controls, Sieve
-from regulars.offers.models import BEST_SELLER, Declined, Model, Scored
+from regulars.offers.exam import Situation, situation_of
+from regulars.offers.models import BEST_SELLER, BatchModel, Declined, Model, Scored
 from regulars.offers.request import ModelName, Offer, Product, Reply, Request
 from regulars.offers.sellers import Sellers
 from regulars.offers.settings import OfferSettings
@@ -18,7 +20,6 @@ from regulars.orders.ids import customer_key
 
 Purchases = Sequence[tuple[str, datetime]]
 """Products bought, each with its local time."""
-NOTHING = np.empty(0, np.int32)
 
 
 class Recommender:
@@ -31,8 +32,13 @@ class Recommender:
         history: History,
         sellers: Sellers,
         learned: Mapping[ModelName, Callable[[], Model]],
+        winners: Mapping[Situation, str],
     ) -> None:
-        """`learned` opens each of the larger models, the first time that it is asked for."""
+        """`learned` opens each of the larger models, the first time that it is asked for.
+
+        `winners` names the model that answers in place of the blend, wherever one clearly beat it.
+        """
+        self.winners = winners
         self.catalogue, self.settings, self.history, self.sellers = catalogue, settings, history, sellers
         self.controls = Controls(catalogue, settings, sellers.overall)
         self._popular, by_segment = models.popular(sellers), models.segment_top(sellers)
@@ -49,17 +55,18 @@ class Recommender:
             self._models[name] = self._openers[name]()
         return self._models[name]
 
-    def recommend(
-        self, request: Request, *, purchases: Purchases = (), stock: Mapping[str, bool] | None = None
-    ) -> Reply:
+    def recommend(self, request: Request, *, purchases: Purchases = (), available: np.ndarray | None = None) -> Reply:
         """The offers for a request.
 
-        `purchases` are the customer's since the build. `stock` says, for any products, whether the request's store
-        has them now.
+        `purchases` are the customer's since the build. `available`, from `controls.available`, is what the request's
+        store has now.
         """
         question, notes = self._question(request, purchases)
-        sieve = self.controls.sieve(request, question, stock)
-        name = request.model or self.settings.model
+        sieve = self.controls.sieve(request, question, available)
+        name = asked = request.model or self.settings.model
+        if asked == "blend" and (winner := self.winners.get(situation_of(question))):
+            notes.append(f"For such requests “{winner}” clearly beat the blend on the latest orders, so it answers.")
+            name = self._answering(asked, situation_of(question))
         scored = self.model(name)(question)
         if isinstance(scored, Declined):
             if scored.show_nothing:
@@ -67,6 +74,30 @@ class Recommender:
             notes.append(f"{scored.why}, so these are best sellers.")
             name, scored = "popular", self._popular(question)
         return Reply(items=self._offers(scored, sieve, request.n), model=name, notes=notes)
+
+    def offers_for_each(self, history: History, n: int) -> np.ndarray:
+        """Customers × n: the products that `recommend` would give each with an empty cart, padded with -1."""
+        same, new_only = self.catalogue.same, self.settings.repeats == "never"
+        plain = Request(), Question(NOTHING, NOTHING, NOTHING)
+        name = self._answering(self.settings.model, "discovery" if new_only else "again")
+        model, chosen = self.model(name), np.full((len(history.keys), n), -1, np.int32)
+        rows = alike = np.arange(len(chosen))
+        if isinstance(model, BatchModel):
+            model.choose_for_each(history, new_only, self.controls.sieve(*plain), chosen)
+            return chosen
+        if not new_only and not name.endswith("knn"):  # then only the segment matters
+            _, rows, alike = np.unique(history.segments, return_index=True, return_inverse=True)
+        for row in rows:
+            question = history.question(row, same, NOTHING, new_only)
+            if scored := models.or_else(model, self._popular, question):
+                items, _ = self.controls.sieve(plain[0], question).choose(scored.items, scored.scores, n)
+                chosen[row, : len(items)] = items
+        return chosen[rows[alike]]
+
+    def _answering(self, asked: ModelName, situation: Situation) -> ModelName:
+        """A winner that is no model of its own is a single signal, and the blend was saved with it in place."""
+        winner = self.winners.get(situation)
+        return cast(ModelName, winner) if asked == "blend" and winner in get_args(ModelName) else asked
 
     def similar(self, item: str, n: int = 10) -> list[Offer]:
         """Products that the buyers of this one also buy."""
@@ -87,19 +118,16 @@ class Recommender:
     def _question(self, request: Request, purchases: Purchases) -> tuple[Question, list[str]]:
         cart, unknown = self.catalogue.find_all(request.cart)
         notes = [f"Not in the catalogue, so ignored: {', '.join(unknown[:10])}."] if unknown else []
-        items, minutes, segment = NOTHING, NOTHING, NO_SEGMENT
-        if request.customer and (row := self.history.row(customer_key(request.customer))) is not None:
-            items, minutes = self.history.purchases(row)
-            items, minutes, segment = self.catalogue.same[items], minutes.copy(), int(self.history.segments[row])
-        elif request.customer and not purchases:
+        row = self.history.row(customer_key(request.customer)) if request.customer else None
+        if request.customer and row is None and not purchases:
             notes.append("The customer has no orders in this build, and is treated as a guest.")
-        found = ((self.catalogue.find(item), minute_of(time)) for item, time in purchases)
-        if fresh := [purchase for purchase in found if purchase[0] is not None]:
-            items, minutes = np.hstack([[items, minutes], np.array(fresh, np.int32).T])
-            by_time = np.argsort(minutes, kind="stable")
-            items, minutes = items[by_time], minutes[by_time]
+        cart.sort()
         new_only = (request.repeats or self.settings.repeats) == "never"
-        return Question(np.sort(cart), items, minutes, segment, new_only), notes
+        question = self.history.question(row, self.catalogue.same, cart, new_only)
+        found = ((self.catalogue.find(item), time) for item, time in purchases)
+        if fresh := [(item, minute_of(time)) for item, time in found if item is not None]:
+            question = question.with_purchases(*map(list, zip(*fresh, strict=True)))
+        return question, notes
 
     def _offers(self, scored: Scored, sieve: Sieve, n: int) -> list[Offer]:
         from regulars.offers.choosing import PINNED

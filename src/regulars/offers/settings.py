@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from regulars.core.settings import Settings
+from regulars.offers.neighbours.settings import NeighbourSettings
 from regulars.offers.request import MOST_OFFERS, Id, ModelName, RankBy, Repeats
 
 
@@ -59,6 +60,8 @@ class OfferSettings(Settings):
     aliases: dict[str, Id] = {}
     """Another id of a product, to the id under which it is offered. The next build also pools their sales."""
     rules: list[Rule] = []
+    neighbours: NeighbourSettings = NeighbourSettings()
+    """Of `item-knn` and `user-knn`. Unlike the rest, these take effect at the next build."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -8,13 +8,17 @@ import polars as pl
 
 from regulars.api import purchases
 from regulars.api.parts import Job, Scorer
+from regulars.api.recommend import assemble
 from regulars.core.blocks import Page
 from regulars.core.errors import UnsupportedError
-from regulars.offers.baskets import NO_SEGMENT, Baskets, History
+from regulars.core.record import Record
+from regulars.offers.baskets import NO_SEGMENT, History
 from regulars.offers.catalogue import Catalogue
-from regulars.offers.sellers import Sellers
+from regulars.offers.fitting import Findings, Setup, fit_offers
+from regulars.offers.recommender import Recommender
 from regulars.offers.settings import OfferSettings
 from regulars.orders import Shard
+from regulars.report.pages.offers import offers_page
 
 SAMPLE_LINES = 2_000_000
 COLUMNS = 3
@@ -29,41 +33,52 @@ def fit(job: Job) -> Scorer:
         raise UnsupportedError("Offers need at least two products, and these orders have fewer.")
     catalogue = Catalogue(orders.items, settings.aliases)
     sample = orders.sample(SAMPLE_LINES / orders.n_lines)
-    segments = _segments(job, sample)
-    names = dict(segments.drop_nulls().unique().sort("segment").iter_rows())
-    sellers = Sellers.fit(Baskets.of(sample, catalogue.same), _places(segments, list(names)), list(names.values()))
-    sellers.save(job.folder / "sellers")
-    return partial(_score, job.folder, list(names), catalogue, sellers)
+    found = _segments(job.scorers.get("segments"), sample)
+    names = dict(found.drop_nulls().unique().sort("segment").iter_rows())
+
+    def segmenter(shard: Shard) -> np.ndarray:
+        return _places(found if shard is sample else _segments(job.scorers.get("segments"), shard), list(names))
+
+    setup = Setup(catalogue, settings, segmenter, list(names.values()))
+    sellers, blend, knn, findings = fit_offers(sample, setup, orders.n_customers)
+    records: dict[str, Record] = {"sellers": sellers, "findings": findings, "blend": blend, **knn}
+    for name, record in records.items():
+        record.save(job.folder / name)
+    nobody = History.of(sample.where(pl.lit(False)), np.empty(0))
+    return partial(_score, assemble(records.__getitem__, catalogue, settings, nobody), list(names), _pieces(job))
 
 
 def pages(job: Job, customers: pl.LazyFrame) -> list[Page]:
     """The Offers page. Every shard has been scored by now, so their purchases can be joined."""
-    purchases.join_pieces(job.folder)
-    return [Page(title="Offers", lead="Each customer has three offers.")]
+    purchases.join_pieces(_pieces(job), job.folder)
+    return [offers_page(Findings.load(job.folder / "findings"), sampled=job.orders.n_lines > SAMPLE_LINES)]
 
 
-def _segments(job: Job, shard: Shard) -> pl.DataFrame:
-    if "segments" in job.scorers and len(shard.customers):
-        return job.scorers["segments"](shard, shard.customers).select("segment", "segment_name")
+def _pieces(job: Job) -> Path:
+    return job.orders.engine.scratch / "purchases"
+
+
+def _segments(scorer: Scorer | None, shard: Shard) -> pl.DataFrame:
+    if scorer and len(shard.customers):
+        return scorer(shard, shard.customers).select("segment", "segment_name")
     return pl.DataFrame(schema=["segment", "segment_name"]).clear(len(shard.customers))
 
 
-def _places(customers: pl.DataFrame, segments: list[object]) -> np.ndarray:
+def _places(customers: pl.DataFrame, segments: list[int]) -> np.ndarray:
     """Each customer's place in the list of segments."""
-    if not segments:
+    if not segments or not len(customers):
         return np.full(len(customers), NO_SEGMENT, np.int32)
     places = customers["segment"].replace_strict(segments, range(len(segments)), default=NO_SEGMENT)
     return places.cast(pl.Int32).to_numpy()
 
 
 def _score(
-    folder: Path, segments: list[object], catalogue: Catalogue, sellers: Sellers, shard: Shard, table: pl.DataFrame
+    recommender: Recommender, segments: list[int], pieces: Path, shard: Shard, table: pl.DataFrame
 ) -> pl.DataFrame:
     history = History.of(shard, _places(table, segments))
-    purchases.save_piece(history, folder, shard.number)
-    tops = np.argsort(-np.vstack([sellers.by_segment, sellers.overall]), axis=1, kind="stable")
-    chosen = np.pad(tops, ((0, 0), (0, 1)), constant_values=-1)[history.segments, :COLUMNS]
-    rows = [pl.Series(column).replace(-1, None) for column in chosen.T]
-    ids = {f"offer_{n}": catalogue.table["item"].gather(row) for n, row in enumerate(rows, 1)}
-    names = {f"offer_{n}_name": catalogue.table["name"].gather(row) for n, row in enumerate(rows, 1)}
+    purchases.save_piece(history, pieces, shard.number)
+    rows = [pl.Series(column).replace(-1, None) for column in recommender.offers_for_each(history, COLUMNS).T]
+    products = recommender.catalogue.table
+    ids = {f"offer_{n}": products["item"].gather(row) for n, row in enumerate(rows, 1)}
+    names = {f"offer_{n}_name": products["name"].gather(row) for n, row in enumerate(rows, 1)}
     return pl.DataFrame(ids | names)

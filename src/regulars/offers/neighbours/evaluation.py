@@ -1,5 +1,7 @@
 """The thesis's holdout test of both models, beside a naive rule."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
@@ -11,7 +13,7 @@ from regulars.core.record import Record
 from regulars.offers.neighbours.data import only, rows_of, split_at_random
 from regulars.offers.neighbours.fit import OFFERS, fit_item_knn, fit_user_knn, testable
 from regulars.offers.neighbours.measures import Confusion, hits, moving_average
-from regulars.offers.neighbours.models import Baseline
+from regulars.offers.neighbours.models import Baseline, Neighbours
 from regulars.offers.neighbours.settings import NeighbourSettings
 from regulars.offers.neighbours.top import Top, top_product
 
@@ -73,7 +75,7 @@ class Evaluation(Shown, Record):
         return [Text(text=self._method()), Table(data=pl.DataFrame(rows), formats=formats), moving, *matrices]
 
     def _method(self) -> str:
-        held = "the latest third" if self.by_time else "a random third"
+        held = "the latest part" if self.by_time else "a random third"
         start = (
             f"With {self.settings.similarity} similarity on {self.settings.data} data, {held} of the data was held "
             f"out, and {self.customers:,} customers were tested on products new to them."
@@ -90,8 +92,12 @@ def evaluate(
     settings: NeighbourSettings | None = None,
     later: csr_array | None = None,
     most_customers: int = 1000,
+    models: Mapping[str, Neighbours] | None = None,
 ) -> Evaluation:
-    """Fit on the matrix and test on `later`, or else on a random third of it. k is chosen without the test rows."""
+    """Fit on the matrix and test on `later`, or else on a random third of it. k is chosen without the test rows.
+
+    `models` that were already fitted on the matrix, by name, are tested as they are.
+    """
     settings = settings or NeighbourSettings()
     known, hidden = split_at_random(matrix) if later is None else (matrix, _new_cells(later, matrix))
     rows = testable(known, hidden, most_customers)
@@ -104,7 +110,7 @@ def evaluate(
     window = max(len(rows) // 5, 1)
     points = np.unique(np.linspace(window - 1, len(rows) - 1, _POINTS).astype(int))
     test = _Test(known[rows], hidden[rows], window, points)
-    models = {"item-knn": fit_item_knn(known, settings), "user-knn": fit_user_knn(known, settings)}
+    models = models or {"item-knn": fit_item_knn(known, settings), "user-knn": fit_user_knn(known, settings)}
     if settings.data == "rating":
         liked_from = float(known.data.mean(dtype=np.float64))
         grades = [

@@ -1,0 +1,106 @@
+"""Learning one situation's weights from questions with known answers."""
+
+import numpy as np
+
+from regulars.offers.blend.layout import Reach, Signal
+from regulars.offers.blend.network import RATE, Examples, Network, Trainer
+from regulars.offers.blend.signals import Signals
+from regulars.offers.exam import Case
+
+SAMPLED = 48
+MOST_RIGHT = 16
+FEWEST_CASES = 40
+LOT = 2000
+PASSES = 6.0
+EMPTY = -60.0
+FOCUS = 0.5
+STARTING = Network.linear(
+    {
+        Signal.SOLD: (1e4, 0.3),
+        Signal.SOLD_THIS_MONTH: (1e4, 0.3),
+        Signal.OWN_ORDERS: (4, 0.5),
+        Signal.OWN_SEASON: (4, 0.5),
+        Signal.GIVEN_CART: (100, 0.9),
+        Signal.PAIRED_WITH_OWN: (10, 0.5),
+    }
+)
+"""Serves where there is too little to learn from, and picks the first wrong answers to learn from."""
+
+
+class Learner:
+    """Scores each lot of cases with the weights so far, so that the wrong answers it learns from are the likely ones."""
+
+    def __init__(self, reach: Reach) -> None:
+        self.reach, self.used = reach, list(Signal)
+        self.network = STARTING
+        self._trainer: Trainer | None = None
+        self._random = np.random.default_rng(0)
+
+    def add(self, signals: Signals, cases: list[Case]) -> None:
+        """Keep examples from these cases. The first few hundred train a rough network, which picks the rest."""
+        if self._trainer is None:
+            opening = max(len(cases) // 8, 400)
+            first, cases = self._examples(signals, cases[:opening]), cases[opening:]
+            if len(first.truth) < FEWEST_CASES or not np.ptp(first.signals, axis=1).any():
+                return
+            self._trainer = Trainer(self.used, first)
+            self.network = self._trainer.train(PASSES / 2, 3 * RATE)
+        for start in range(0, len(cases), LOT):
+            self._trainer.add(self._examples(signals, cases[start : start + LOT]))
+
+    def train(self, effort: float = 1) -> Network:
+        """The network after more training on every example kept."""
+        if self._trainer is not None:
+            self.network = self._trainer.train(PASSES * effort, RATE * effort)
+        return self.network
+
+    def finish(self) -> None:
+        """Train a little more, for the examples added since, and let the examples go."""
+        self.train(0.5)
+        self._trainer = None
+
+    def _examples(self, fitted: Signals, cases: list[Case]) -> Examples:
+        from regulars.offers.blend.gathering import gather
+        from regulars.offers.blend.weighing import weigh
+
+        bench, used, n = fitted.bench(), np.array(self.used), 0
+        packed = fitted.packed, tuple(self.reach)
+        signals = np.zeros((len(cases), SAMPLED, len(used)), np.float32)
+        offsets = np.full((len(cases), SAMPLED), EMPTY, np.float32)
+        truth, bought = np.zeros_like(offsets), np.zeros(len(bench.slots), bool)
+        for case in cases:
+            first, count = gather(*packed, case.question[:5], tuple(bench))
+            bought[case.truth] = True
+            right = np.flatnonzero(bought[bench.items[first:count]])
+            bought[case.truth] = False
+            if not 0 < len(right) < count - first:
+                continue
+            weigh(self.network.packed, bench.signals, first, count, bench.scores)
+            chances = bench.scores[first:count]
+            tenth = np.partition(chances, -min(10, len(chances)))[-min(10, len(chances))]
+            stakes = np.minimum(1, chances / tenth + 1e-4) ** (
+                FOCUS if self._trainer and not len(case.question.cart) else 0
+            )
+            kept, kept_for = _priority_sample(stakes[right], MOST_RIGHT, self._random)
+            kept = right[kept]
+            sizes = (chances + np.float32(0.1 / len(chances))) * stakes
+            sizes[right] = 0
+            wrong, wrong_for = _priority_sample(sizes, SAMPLED - len(kept), self._random)
+            places = np.concatenate([kept, wrong])
+            masses = np.concatenate([kept_for, wrong_for]) * stakes[places]
+            signals[n, : len(places)] = bench.signals[:, places + first][used].T
+            offsets[n, : len(places)] = np.log(masses)
+            truth[n, : len(kept)] = masses[: len(kept)] / min(len(case.truth), 10) / len(right) ** 0.25
+            n += 1
+        return Examples(signals[:n], offsets[:n], truth[:n])
+
+
+def _priority_sample(sizes: np.ndarray, n: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """At most n places, the larger more often, and how many each stands for (Duffield, Lund and Thorup's scheme)."""
+    if len(sizes) <= n:
+        places = np.flatnonzero(sizes)
+        return places, np.ones(len(places))
+    priorities = sizes / (1 - random.random(len(sizes), np.float32))
+    bar = np.partition(priorities, -n - 1)[-n - 1]
+    places = np.flatnonzero(priorities > bar)
+    return places, np.maximum(1, bar / sizes[places])

@@ -1,0 +1,98 @@
+"""Which products go together: in orders, among customers and in the catalogue."""
+
+import numpy as np
+import polars as pl
+from scipy import linalg, sparse
+from scipy.sparse import csr_array
+
+from regulars.offers.catalogue import Catalogue
+from regulars.offers.neighbours import top_product
+
+PAIRS = 150
+RIDGE_ITEMS = 2500
+RIDGE_LINKS = 100
+TASTES = 48
+ALIKE = 8
+
+
+def scaled(matrix: csr_array, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> csr_array:
+    """The matrix with each row and column multiplied by its factor."""
+    values = matrix.data.astype(np.float32)
+    if rows is not None:
+        values *= np.repeat(rows, np.diff(matrix.indptr))
+    if columns is not None:
+        values *= columns[matrix.indices]
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def cosines(matrix: csr_array, roots: np.ndarray) -> csr_array:
+    """Each column's closest others, best first, given the columns' damped lengths."""
+    unit, n_items = scaled(matrix, columns=1 / roots), matrix.shape[1]
+    itself = sparse.eye_array(n_items, dtype=np.float32, format="csr")
+    return top_product(unit.T.tocsr(), unit, min(PAIRS, n_items), skip=itself).sparse(n_items)
+
+
+def ridge(matrix: csr_array, strength: float) -> csr_array:
+    """EASE among the heaviest columns: each is regressed on the others. Rows keep their largest weights, in order.
+
+    The penalty is `strength` times the mean of the Gram matrix's diagonal.
+    """
+    n_items = matrix.shape[1]
+    weight = np.bincount(matrix.indices, matrix.data**2, n_items)
+    head = np.argsort(-weight, kind="stable")[: min(RIDGE_ITEMS, np.count_nonzero(weight))]
+    if len(head) < 2:
+        return csr_array((n_items, n_items), dtype=np.float32)
+    gram = _gram(matrix[:, head])
+    gram[np.diag_indices_from(gram)] += strength * weight[head].mean()
+    factor, _ = linalg.lapack.spotrf(gram.T, overwrite_a=True)
+    upper, _ = linalg.lapack.spotri(factor, overwrite_c=True)
+    weights = upper + upper.T
+    weights *= -2 / weights.diagonal()
+    np.fill_diagonal(weights, 0)
+    k = min(RIDGE_LINKS, len(head) - 1)
+    sizes = np.abs(weights, order="C")
+    largest = np.argpartition(sizes, -k, axis=1)[:, -k:]
+    largest = np.take_along_axis(largest, np.lexsort((largest, -np.take_along_axis(sizes, largest, 1))), 1)
+    by_item = np.argsort(head)
+    starts = np.r_[0, np.cumsum(np.bincount(head, minlength=n_items) * k)]
+    cells = np.take_along_axis(weights, largest, 1)[by_item].ravel(), head[largest[by_item]].ravel(), starts
+    return csr_array(cells, shape=(n_items, n_items))
+
+
+def _gram(matrix: csr_array) -> np.ndarray:
+    if matrix.nnz < 0.025 * matrix.shape[0] * matrix.shape[1]:
+        return (matrix.T.tocsr() @ matrix).toarray()
+    gram = np.zeros((matrix.shape[1],) * 2, np.float32)
+    for start in range(0, matrix.shape[0], 4096):
+        block = matrix[start : start + 4096].toarray()
+        gram += block.T @ block
+    return gram
+
+
+def tastes(matrix: csr_array) -> np.ndarray:
+    """A short vector for each column, from a randomised SVD. Columns with much data have about unit length."""
+    counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    matrix = scaled(matrix, columns=(counts + 3.0) ** -0.35)
+    size = max(min(TASTES, matrix.shape[1] // 4, matrix.shape[0]), 1)
+    basis = np.random.default_rng(0).standard_normal((matrix.shape[1], size), np.float32)
+    for _ in range(3):
+        basis = matrix.T @ (matrix @ basis)
+        powers, axes = np.linalg.eigh(basis.T.astype(np.float64) @ basis)
+        basis = basis @ (axes / np.sqrt(np.maximum(powers, 1e-10 * powers[-1] + 1e-30))).astype(np.float32)
+    lengths = np.maximum(np.linalg.norm(basis, axis=1), 1e-12)
+    return np.ascontiguousarray(basis * (np.sqrt(counts / (counts + 10)) / lengths)[:, None], np.float32)
+
+
+def shelf_mates(catalogue: Catalogue, sold: np.ndarray) -> csr_array:
+    """Each product's neighbours in the order of ids, nearest first: shops number a range's variants in a row."""
+    parts = catalogue.table["item"].str.extract_groups(r"(?s)^(\D*)(\d{0,18})(.*)$").struct.unnest()
+    order = parts.select(pl.arg_sort_by("1", pl.col("2").cast(pl.Int64, strict=False), "3", maintain_order=True))
+    shelf = order.to_series().to_numpy()
+    shelf = shelf[sold[shelf]]
+    place = np.zeros(len(sold), np.int64)
+    place[shelf] = np.arange(len(shelf))
+    steps = np.array([step * side for step in range(1, ALIKE // 2 + 1) for side in (1, -1)])
+    mates = place[:, None] + steps
+    real = sold[:, None] & (mates >= 0) & (mates < len(shelf))
+    values = np.broadcast_to(1 / np.abs(steps), mates.shape)[real].astype(np.float32)
+    return csr_array((values, shelf[mates[real]], np.r_[0, real.sum(axis=1).cumsum()]), shape=(len(sold),) * 2)

@@ -1,0 +1,136 @@
+"""The small network that weighs the signals, and how it is trained."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from regulars.core.record import Record
+from regulars.offers.blend.layout import Signal
+
+HIDDEN = 16
+BATCH = 64
+RATE = 0.01
+DECAY = 0.02
+
+
+class Network(Record):
+    """A candidate's logit is u[0] + Σ outputs[h]·max(u[h], 0), for u = weights · levels + biases.
+
+    A level is sign(x)·log2(1 + scale·|x|) of a signal x, with the logarithm straight between powers of two.
+    """
+
+    used: np.ndarray
+    """The signals read, padded to a multiple of four."""
+    scales: np.ndarray
+    weights: np.ndarray
+    biases: np.ndarray
+    outputs: np.ndarray
+
+    @classmethod
+    def of(
+        cls, used: Sequence[int], scales: np.ndarray, weights: np.ndarray, biases: np.ndarray, outputs: np.ndarray
+    ) -> "Network":
+        """Pad the arrays and give them the types that the compiled loop takes."""
+        spare = (0, -len(used) % 4)
+        return cls(
+            used=np.pad(used, spare, "edge").astype(np.int32),
+            scales=np.pad(scales, spare).astype(np.float32),
+            weights=np.pad(weights, ((0, 0), spare)).astype(np.float32, order="C"),
+            biases=biases.astype(np.float32),
+            outputs=outputs.astype(np.float32),
+        )
+
+    @classmethod
+    def linear(cls, terms: Mapping[Signal, tuple[float, float]]) -> "Network":
+        """Odds of about Π (1 + scale·x)^power, from each signal's scale and power."""
+        scales, powers = np.array(list(terms.values())).T
+        return cls.of(list(terms), scales, powers[None] * np.log(2), np.zeros(1), np.ones(1))
+
+    @cached_property
+    def packed(self) -> tuple:
+        """The arrays as the compiled loops take them."""
+        return self.used, self.scales, self.weights, self.biases, self.outputs
+
+
+class Examples(NamedTuple):
+    """Questions, each with its right answers and a sample of its wrong ones."""
+
+    signals: np.ndarray
+    """Questions × candidates × signals."""
+    offsets: np.ndarray
+    """The log of the number of candidates that each stands for; very low where a place is empty."""
+    truth: np.ndarray
+    """Each question's weight, shared among its right answers."""
+
+
+def levels(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """The network's inputs."""
+    bits = (1 + np.abs(values) * scales).view(np.int32) - np.int32(127 << 23)
+    return np.copysign(bits.astype(np.float32) * np.float32(2.0**-23), values)
+
+
+class Trainer:
+    """Minimises the sampled softmax loss with Adam, on examples that arrive in lots."""
+
+    def __init__(self, used: Sequence[int], first: Examples) -> None:
+        """The first lot sets the inputs' scales, and drops the signals that it lacks."""
+        present = first.offsets > -20
+        self.columns = np.flatnonzero(np.ptp(first.signals[present], axis=0) > 0)
+        self.used = [used[column] for column in self.columns]
+        values = first.signals[present][:, self.columns]
+        self.scales = (
+            np.array([1 / np.quantile(np.abs(x[x != 0]), 0.15) for x in values.T]).clip(max=1e7).astype(np.float32)
+        )
+        inputs = levels(values, self.scales)
+        self.centre, self.spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 0.5)
+        self.random = np.random.default_rng(0)
+        width = len(self.used) + 1
+        self.parameters = np.zeros((width + 1, HIDDEN + 1), np.float32)
+        self.parameters[:width, 1:] = self.random.standard_normal((width, HIDDEN)) * 0.7 / np.sqrt(width)
+        self.parameters[-1] = np.r_[1, np.resize([0.2, -0.2], HIDDEN)]
+        self.lots: list[Examples] = []
+        self.add(first)
+
+    def add(self, lot: Examples) -> None:
+        """Keep more examples, as standardised levels followed by a constant."""
+        inputs = np.ones((*lot.truth.shape, len(self.used) + 1), np.float32)
+        inputs[..., :-1] = (levels(lot.signals[..., self.columns], self.scales) - self.centre) / self.spread
+        self.lots.append(lot._replace(signals=inputs))
+
+    def train(self, passes: float, rate: float = RATE) -> Network:
+        """Go on from the present weights, with a step that falls to nothing."""
+        self.lots = [Examples(*map(np.concatenate, zip(*self.lots, strict=True)))]
+        examples = self.lots[0]
+        n = len(examples.truth)
+        steps = max(int(passes * n / BATCH), 60)
+        picks = np.concatenate([self.random.permutation(n) for _ in range(steps * BATCH // n + 1)])
+        mean, square = np.zeros_like(self.parameters), np.zeros_like(self.parameters)
+        for step in range(1, steps + 1):
+            rows = picks[(step - 1) * BATCH : step * BATCH]
+            slope = gradient(self.parameters, Examples(*(part[rows] for part in examples)))
+            mean += 0.1 * (slope - mean)
+            square += 0.01 * (slope * slope - square)
+            size = rate * (1 - step / (steps + 1))
+            self.parameters -= size * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
+            self.parameters[:, 1:] *= 1 - size * DECAY * 10_000 / max(n, 200)
+        weights = self.parameters[:-2].T / self.spread
+        biases = self.parameters[-2] - weights @ self.centre
+        return Network.of(self.used, self.scales, weights, biases, self.parameters[-1])
+
+
+def gradient(parameters: np.ndarray, examples: Examples) -> np.ndarray:
+    """Of the mean cross-entropy. The parameters are inputs × units, above a last row of the units' outputs."""
+    inputs, outputs = examples.signals.reshape(-1, len(parameters) - 1), parameters[-1]
+    units = inputs @ parameters[:-1]
+    active = units > 0
+    active[:, 0] = True
+    units *= active
+    logits = (units @ outputs).reshape(examples.truth.shape) + examples.offsets
+    odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -30))
+    expected = odds * (examples.truth.sum(axis=1) / odds.sum(axis=1))[:, None]
+    errors = (expected - examples.truth).ravel() / len(odds)
+    slope = np.vstack([inputs.T @ (active * errors[:, None]) * outputs, errors @ units])
+    slope[-1, 0] = 0
+    return slope

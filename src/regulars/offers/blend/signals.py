@@ -1,0 +1,168 @@
+"""Everything that the blend knows of products, fitted on some orders. None of it names a customer."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csr_array
+
+from regulars.core.record import Record
+from regulars.engine import mix
+from regulars.offers.baskets import DAY, Baskets
+from regulars.offers.blend import links
+from regulars.offers.blend.layout import N_TRAITS, Bench, Link, Signal
+from regulars.offers.blend.links import scaled
+from regulars.offers.catalogue import Catalogue
+
+SHELF = 1000
+MOST_REMEMBERED = 600_000  # lines of past orders
+MOST_HOLDERS = 1000
+LARGEST_ORDER = 1000
+ORDER_HALF_LIFE = 60.0  # days
+BUYER_HALF_LIFE = 60.0
+SIZE_POWER = 0.6  # a pair in a large order says less
+SHRINK = 1.0
+ORDER_PENALTY = 2.0
+BUYER_PENALTY = 4.0
+
+
+class Signals(Record):
+    """The tables that `gathering.gather` reads."""
+
+    now: int
+    traits: np.ndarray
+    """Products × the first `N_TRAITS` signals."""
+    rarity: np.ndarray
+    """How much it says of an order that it holds the product."""
+    roots: np.ndarray
+    """The lengths by which `Link.PAIRED` was divided."""
+    links: csr_array
+    """A block of rows for each `Link`, with each row's strongest first."""
+    orders: csr_array
+    """Distinct recent orders × products, heaviest first; a value is the order's weight."""
+    holders: csr_array
+    """Products × the heaviest of `orders` that hold them."""
+    tastes: np.ndarray
+    shelves: np.ndarray
+    """Recent best sellers: a row for the shop, then one for each segment."""
+    segments: np.ndarray
+    """Segments × products: the share of the segment's recent orders."""
+
+    @classmethod
+    def fit(cls, baskets: Baskets, catalogue: Catalogue, segments: np.ndarray, n_segments: int) -> "Signals":
+        """Learn from the orders, given each customer's segment."""
+        now = int(baskets.minutes.max())
+        ages = ((now - baskets.minutes) / DAY).astype(np.float32)
+        counts = baskets.per_customer(np.ones(len(baskets)))
+        traits = _traits(baskets, counts, ages)
+        sold = traits[:, Signal.SOLD] > 0
+        rarity = np.log1p(1 / np.maximum(traits[:, Signal.SOLD], 1 / len(baskets))) * sold
+
+        weights = baskets.weights * (_fading(ages, ORDER_HALF_LIFE) + 0.1)
+        weights *= (baskets.sizes > 1) & (baskets.sizes <= LARGEST_ORDER)
+        weights /= weights[weights > 0].mean() if weights.any() else 1
+        paired = scaled(baskets.matrix, np.sqrt(weights / np.maximum(baskets.sizes - 1, 1) ** SIZE_POWER))[weights > 0]
+        roots = np.sqrt(np.bincount(paired.indices, paired.data**2, len(sold)) + SHRINK)
+        buyers = _buyers(baskets, ages)
+        tables = {
+            Link.PAIRED: links.cosines(paired, roots),
+            Link.EASE: links.ridge(paired, ORDER_PENALTY),
+            Link.PEERS: links.ridge(buyers, BUYER_PENALTY),
+            Link.ALIKE: links.shelf_mates(catalogue, sold),
+        }
+        orders = _distinct(baskets, weights)
+        groups, lately = baskets.segments(segments), baskets.weights * _fading(ages, 90)
+        by_segment = baskets.per_group(groups, n_segments, lately).toarray()
+        by_segment /= np.maximum(np.bincount(groups + 1, lately, n_segments + 1)[1:, None], 1e-9)
+        selling = np.vstack([traits[:, Signal.SOLD_THIS_MONTH], by_segment]) + 0.1 * traits[:, Signal.SOLD]
+        return cls(
+            now=now,
+            traits=traits,
+            rarity=(rarity / rarity[sold].mean()).astype(np.float32),
+            roots=roots.astype(np.float32),
+            links=_end_to_end([tables[link] for link in Link]),
+            orders=orders,
+            holders=_first_in_each_row(orders.T.tocsr(), MOST_HOLDERS),
+            tastes=links.tastes(buyers),
+            shelves=np.argsort(-selling, axis=1, kind="stable")[:, : min(SHELF, sold.sum())].astype(np.int32),
+            segments=by_segment.astype(np.float32),
+        )
+
+    @cached_property
+    def packed(self) -> tuple:
+        """The tables as the compiled loops take them."""
+        matrices = (
+            (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.data)
+            for matrix in (self.links, self.holders, self.orders)
+        )
+        return self.now, self.traits, self.rarity, self.roots, *matrices, self.tastes, self.shelves, self.segments
+
+    def bench(self) -> Bench:
+        """Scratch arrays of the right size."""
+        return Bench.empty(len(self.traits), self.orders.shape[0])
+
+
+def _fading(ages: np.ndarray, half_life: float) -> np.ndarray:
+    return np.exp2(-np.minimum(ages / half_life, 40))
+
+
+def _traits(baskets: Baskets, counts: csr_array, ages: np.ndarray) -> np.ndarray:
+    matrix, weights = baskets.matrix, baskets.weights
+    n_items = matrix.shape[1]
+    traits = np.zeros((n_items, N_TRAITS), np.float32)
+    for signal, factors in {
+        Signal.SOLD: 1,
+        Signal.SOLD_THIS_MONTH: _fading(ages, 21),
+        Signal.SOLD_THIS_WEEK: _fading(ages, 5),
+        Signal.SOLD_A_YEAR_AGO: (ages > 365 - 45) & (ages <= 365) & (ages.max() >= 365),
+        Signal.SOLD_IN_SMALL_ORDERS: _fading(ages, 45) * (baskets.sizes > 1) / baskets.sizes,
+    }.items():
+        weighted = (weights * factors).astype(np.float32)
+        traits[:, signal] = weighted @ matrix / max(weighted.sum(), 1e-9)
+
+    by_item = matrix.T.tocsr()  # each product's orders, still by customer and then time
+    sold = np.flatnonzero(np.diff(by_item.indptr))
+    line_ages, owners = ages[by_item.indices], baskets.owners[by_item.indices]
+    traits[sold, Signal.DAYS_ON_SALE] = np.minimum(np.maximum.reduceat(line_ages, by_item.indptr[sold]), 180)
+    traits[sold, Signal.DAYS_UNSOLD] = np.minimum.reduceat(line_ages, by_item.indptr[sold])
+    items = np.repeat(np.arange(n_items), np.diff(by_item.indptr))
+    first = (owners >= 0) & np.r_[True, (np.diff(owners) != 0) | (np.diff(items) != 0)]
+    buyers = np.bincount(counts.indices, minlength=n_items)
+    fresh = np.bincount(items[first], _fading(line_ages[first], 21), n_items)
+    traits[:, Signal.BUYERS] = buyers / max(baskets.n_customers, 1)
+    traits[:, Signal.NEW_BUYERS] = fresh / max(fresh.sum(), 1e-9)
+    again = np.bincount(counts.indices, np.log2(np.minimum(counts.data, 16)), n_items)
+    traits[:, Signal.REPEAT_RATE] = (again + 3 * again.sum() / max(buyers.sum(), 1)) / (buyers + 3)
+    return traits
+
+
+def _buyers(baskets: Baskets, ages: np.ndarray) -> csr_array:
+    """Customers × products, with recent and repeated purchases counting somewhat more, and wide buyers less."""
+    matrix = baskets.per_customer(_fading(ages, BUYER_HALF_LIFE) + 0.15)
+    matrix.data = np.minimum(matrix.data, 4) ** 0.35
+    widths = np.diff(matrix.indptr)
+    return scaled(matrix, (widths + 10.0) ** -0.25)[widths > 1]
+
+
+def _distinct(baskets: Baskets, weights: np.ndarray) -> csr_array:
+    """Orders with the same products are one row, with their weights summed. Rows keep no trace of who or when."""
+    matrix = baskets.matrix
+    prints = np.add.reduceat(mix(matrix.indices.astype(np.uint64)), matrix.indptr[:-1])
+    _, rows, groups = np.unique(prints, return_index=True, return_inverse=True)
+    totals = np.bincount(groups, weights)
+    heaviest = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
+    heaviest = heaviest[np.cumsum(baskets.sizes[rows[heaviest]]) <= MOST_REMEMBERED]
+    return scaled(matrix[rows[heaviest]], totals[heaviest] / baskets.sizes[rows[heaviest]] ** 0.5)
+
+
+def _first_in_each_row(matrix: csr_array, most: int) -> csr_array:
+    lengths = np.diff(matrix.indptr)
+    keep = np.arange(matrix.nnz) - np.repeat(matrix.indptr[:-1], lengths) < most
+    starts = np.r_[0, np.minimum(lengths, most).cumsum()]
+    return csr_array((matrix.data[keep], matrix.indices[keep], starts), shape=matrix.shape)
+
+
+def _end_to_end(tables: list[csr_array]) -> csr_array:
+    stacked = sparse.vstack(tables, format="csr", dtype=np.float32)
+    stacked.indices, stacked.indptr = stacked.indices.astype(np.int32), stacked.indptr.astype(np.int32)
+    return stacked

@@ -1,0 +1,114 @@
+"""The compiled loops that turn signals into chances and reasons. Importing this loads Numba."""
+
+import numpy as np
+
+from regulars.offers.blend.gathering import Array, compiled, f32, gather, u64
+from regulars.offers.blend.layout import Signal
+from regulars.offers.choosing import choose
+
+BLOCK = 256  # candidates weighed at once, so that their numbers stay in the fastest cache
+
+
+@compiled
+def weigh(network: tuple, signals: Array, first: int, count: int, scores: Array) -> None:
+    """Write the chance of each candidate from `first` up to `count`, by the formula in `Network`."""
+    used, scales, weights, biases, outputs = network
+    levels, unit = np.empty((len(used), BLOCK), np.float32), np.empty(BLOCK, np.float32)
+    scores[:count] = 0
+    for start in range(first, count, BLOCK):
+        base, n = u64(start), u64(min(BLOCK, count - start))
+        for row in range(len(used)):
+            signal, scale = u64(used[row]), scales[row]
+            for at in range(n):
+                value = signals[signal, base + at]
+                bits = np.int32(f32(f32(1) + abs(value) * scale).view(np.int32) - (127 << 23))
+                levels[row, at] = np.copysign(f32(bits) * f32(2.0**-23), value)
+        for hidden in range(len(biases)):
+            for at in range(n):
+                unit[at] = biases[hidden]
+            for row in range(0, len(used), 4):
+                a, b = weights[hidden, row], weights[hidden, row + 1]
+                c, d = weights[hidden, row + 2], weights[hidden, row + 3]
+                w, x, y, z = u64(row), u64(row + 1), u64(row + 2), u64(row + 3)
+                for at in range(n):
+                    unit[at] += a * levels[w, at] + b * levels[x, at] + c * levels[y, at] + d * levels[z, at]
+            output, floor = outputs[hidden], f32(0 if hidden else -1e30)
+            for at in range(n):
+                scores[base + at] += output * max(unit[at], floor)
+
+    best, total = f32(-1e30), f32(0)
+    for at in range(u64(first), u64(count)):
+        best = max(best, scores[at])
+    for at in range(u64(first), u64(count)):
+        power = max(scores[at] - best, f32(-60)) * f32(1 / 256)
+        odds = f32(1) + power * (f32(1) + power * (f32(1 / 2) + power * f32(1 / 6)))
+        for _ in range(8):  # exp, as a series squared eight times, which unlike the library's can be vectorised
+            odds *= odds
+        scores[at] = odds
+        total += odds
+    for at in range(u64(first), u64(count)):
+        scores[at] /= total
+
+
+@compiled
+def lend(novelties: tuple, items: Array, scores: Array, first: int, count: int) -> int:
+    """Append each candidate's never-sold lookalikes, with a part of its chance. Returns the new count."""
+    heirs, share = novelties
+    for at in range(first, len(items) - 1):
+        if at == count or count == len(items) - 1:
+            break
+        if heirs[items[at]] >= 0:
+            items[count], scores[count] = heirs[items[at]], scores[at] * share
+            count += 1
+    return count
+
+
+@compiled
+def lifts(network: tuple, signals: Array, first: int, count: int, places: Array, groups: Array) -> Array:
+    """Places × groups of signals: by what factor the odds would fall if the group were that of an average candidate."""
+    n_trials = groups.max() + 2
+    trials = np.empty((len(signals), len(places) * n_trials), np.float32)
+    for signal in network[0]:
+        usual = f32(0)
+        for at in range(u64(first), u64(count)):
+            usual += signals[signal, at]
+        usual /= max(count - first, 1)
+        for at, place in enumerate(places):
+            for trial in range(n_trials):
+                trials[signal, at * n_trials + trial] = signals[signal, place]
+            if groups[signal] >= 0:
+                plain = signals[Signal.SOLD.value, place] if signal == Signal.SEGMENT.value else usual
+                trials[signal, at * n_trials + 1 + groups[signal]] = plain
+    odds = np.empty(trials.shape[1], np.float32)
+    weigh(network, trials, np.int64(0), len(odds), odds)
+    factors = np.empty((len(places), n_trials - 1), np.float32)
+    for at in range(len(places)):
+        for group in range(n_trials - 1):
+            factors[at, group] = odds[at * n_trials] / odds[at * n_trials + 1 + group]
+    return factors
+
+
+@compiled
+def choose_for_each(
+    model: tuple, plans: tuple, novelties: tuple, asked: tuple, sieve: tuple, bench: tuple, chosen: Array
+) -> None:
+    """Write each customer's offers for an empty cart, by the steps of a single call.
+
+    `plans` holds a reach and a network for customers who have bought products, and for those who have not.
+    """
+    segments, starts, bought, minutes, new_only = asked
+    items, signals, scores = bench[:3]
+    allowed, usually = sieve[0], sieve[0].copy()
+    no_cart, places = np.empty(0, np.int32), np.empty(chosen.shape[1], np.int32)
+    for row in range(len(segments)):
+        own = bought[starts[row] : starts[row + 1]]
+        question = no_cart, own, minutes[starts[row] : starts[row + 1]], np.int64(segments[row]), new_only
+        reach, network = plans[0 if len(own) else 1]
+        first, count = gather(model, reach, question, bench)
+        weigh(network, signals, first, count, scores)
+        count = lend(novelties, items, scores, first, count)
+        for item in own[: len(own) if new_only else 0]:
+            allowed[item] = False
+        choose(items[:count], scores[:count], sieve, chosen[row], places)
+        for item in own[: len(own) if new_only else 0]:
+            allowed[item] = usually[item]

@@ -1,0 +1,130 @@
+"""How the models did on orders that none of them had seen."""
+
+from collections.abc import Callable, Mapping
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from regulars.core.record import Record
+from regulars.offers.baskets import Question
+from regulars.offers.controls import Controls
+from regulars.offers.exam import Case, Situation
+from regulars.offers.models import Model, Scored, or_else
+from regulars.offers.request import Request
+
+FEWEST_BUYERS = 20
+CLEARLY = 2.8
+"""Standard errors: about 2% over the several rivals of a blend that is as good as each."""
+
+
+class Estimate(NamedTuple):
+    """A mean with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Grade(Record):
+    """One model in one situation."""
+
+    model: str
+    hit_rate: Estimate
+    """The share of questions in which an offer was bought."""
+    ndcg: Estimate
+    repeat_found: Estimate | None
+    """Of the products bought that the customer had bought before, the share offered."""
+    new_found: Estimate | None
+    coverage: float
+    """The share of the products sold that were offered to anyone."""
+
+
+class Round(Record):
+    """Every model on the same questions, the blend first."""
+
+    situation: Situation
+    questions: int
+    repeat_share: float
+    grades: list[Grade]
+    winner: str | None
+    """A model that clearly beat the blend."""
+
+
+class Comparison(Record):
+    """The backtest."""
+
+    offers: int
+    """Shown for each question."""
+    known_until: date
+    tested_from: date
+    rounds: list[Round]
+
+
+def _ratio(tops: np.ndarray, bottoms: np.ndarray, buyers: np.ndarray) -> tuple[float, float]:
+    """Σ tops / Σ bottoms, and its standard error when one buyer's questions go together."""
+    value, n = tops.sum() / bottoms.sum(), buyers.max() + 1
+    residuals = np.bincount(buyers, tops - value * bottoms)
+    return float(value), float(np.sqrt(n / (n - 1) * residuals @ residuals) / bottoms.sum())
+
+
+def estimate(tops: np.ndarray, bottoms: np.ndarray, buyers: np.ndarray) -> Estimate:
+    """A share, with Wilson's interval at the sample size that its standard error implies."""
+    value, error = _ratio(tops, bottoms, buyers)
+    n = value * (1 - value) / error**2 if error > 1e-9 else len(np.unique(buyers[bottoms > 0]))
+    pull = 1.96**2 / n
+    centre, half = (value + pull / 2) / (1 + pull), np.sqrt(pull * (value * (1 - value) + pull / 4)) / (1 + pull)
+    return Estimate(value, float(np.clip(centre - half, 0, value)), float(np.clip(centre + half, value, 1)))
+
+
+class Examiner:
+    """Asks models through the filter step, with none of the merchant's controls."""
+
+    def __init__(self, controls: Controls, popular: Callable[[Question], Scored], n_sold: int) -> None:
+        self.controls, self.popular, self.n_sold = controls, popular, n_sold
+        self.offers = 10 if n_sold >= 40 else 3
+
+    def round(self, situation: Situation, cases: list[Case], models: Mapping[str, Model]) -> Round | None:
+        """Grade the models, of which the first is the blend. None if there are too few buyers to judge by."""
+        distinct, buyers = np.unique([case.buyer for case in cases], return_inverse=True)
+        if len(distinct) < FEWEST_BUYERS:
+            return None
+        repeats = [set(case.truth.tolist()).intersection(case.question.items.tolist()) for case in cases]
+        n_right, n_repeats = np.array([[len(case.truth) for case in cases], list(map(len, repeats))])
+        discount, ones = 1 / np.log2(np.arange(self.offers) + 2), np.ones(len(cases))
+        grades, gains = [], {}
+        for name, model in models.items():
+            offered = [self._offered(model, case.question) for case in cases]
+            hits = _marked(offered, [set(case.truth.tolist()) for case in cases])
+            found, again = hits.sum(axis=1), _marked(offered, repeats).sum(axis=1)
+            gains[name] = hits @ discount / discount.cumsum()[np.minimum(n_right, self.offers) - 1]
+            grade = Grade(
+                model=name,
+                hit_rate=estimate(found > 0, ones, buyers),
+                ndcg=estimate(np.minimum(gains[name], 1), ones, buyers),
+                repeat_found=estimate(again, n_repeats, buyers) if n_repeats.any() else None,
+                new_found=estimate(found - again, n_right - n_repeats, buyers) if (n_right > n_repeats).any() else None,
+                coverage=min(len(set().union(*offered) - {-1}) / self.n_sold, 1),
+            )
+            grades.append(grade)
+        leads = {name: _ratio(gain - gains["blend"], ones, buyers) for name, gain in gains.items()}
+        clear = [name for name, (lead, error) in leads.items() if lead > CLEARLY * error + 1e-9]
+        return Round(
+            situation=situation,
+            questions=len(cases),
+            repeat_share=n_repeats.sum() / n_right.sum(),
+            grades=grades,
+            winner=max(clear, key=leads.__getitem__, default=None),
+        )
+
+    def _offered(self, model: Model, question: Question) -> list[int]:
+        items = []
+        if scored := or_else(model, self.popular, question):
+            items = (
+                self.controls.sieve(Request(), question).choose(scored.items, scored.scores, self.offers)[0].tolist()
+            )
+        return items + [-1] * (self.offers - len(items))
+
+
+def _marked(offered: list[list[int]], wanted: list[set[int]]) -> np.ndarray:
+    return np.array([[item in these for item in items] for items, these in zip(offered, wanted, strict=True)])

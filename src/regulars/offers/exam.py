@@ -1,0 +1,96 @@
+"""Questions with known answers, made from orders later than those that a model has seen."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from regulars.offers.baskets import NOTHING, Baskets, History, Question
+
+Situation = Literal["cart", "guest cart", "again", "discovery", "guest"]
+SITUATIONS: tuple[Situation, ...] = ("cart", "guest cart", "again", "discovery", "guest")
+LARGEST_CART = 500
+MOST_HIDDEN = 4  # questions made from one order
+
+
+def situation_of(question: Question) -> Situation:
+    """Which kind of question this is. Each kind has its own weights."""
+    if len(question.cart):
+        return "cart" if len(question.items) else "guest cart"
+    if not len(question.items):
+        return "guest"
+    return "discovery" if question.new_only else "again"
+
+
+class Case(NamedTuple):
+    """A question, and the products that were really bought."""
+
+    question: Question
+    truth: np.ndarray
+    buyer: int
+    """Equal for cases that are not independent: one customer's, or one guest order's."""
+
+
+class Exam:
+    """Later orders, and what was known of their customers before."""
+
+    def __init__(self, later: Baskets, rows: np.ndarray, known: History, same: np.ndarray) -> None:
+        """`rows` gives each later order's customer in `known`, or -1."""
+        self.later, self.rows, self.known, self.same = later, rows, known, same
+
+    def cases(self, situation: Situation, orders: np.ndarray, most: int, *, reuse: bool = False) -> list[Case]:
+        """At most that many, in a fixed random order, from some of the later orders.
+
+        With `reuse`, an order gives several cart questions. Where guests are few, regulars stand in for them.
+        """
+        random = np.random.default_rng(0)
+        orders = random.permutation(orders)
+        orders = orders[random.random(len(orders)) < self.later.weights[orders]]
+        known = self.rows[orders] >= 0
+        if situation in {"guest", "guest cart"}:
+            orders = np.r_[orders[~known], orders[known]]
+        else:
+            orders = orders[known]
+        make = self._carts(orders, situation, reuse, random) if "cart" in situation else self._visits(orders, situation)
+        cases = [case for _, case in zip(range(most), make, strict=False)]
+        return [cases[at] for at in random.permutation(len(cases))]
+
+    def _basket(self, order: int) -> np.ndarray:
+        matrix = self.later.matrix
+        return matrix.indices[matrix.indptr[order] : matrix.indptr[order + 1]].astype(np.int32)
+
+    def _case(self, order: int, situation: Situation, cart: np.ndarray, truth: np.ndarray) -> Case:
+        row = None if "guest" in situation else self.rows[order]
+        question = self.known.question(row, self.same, cart, situation == "discovery")
+        owner = self.later.owners[order]
+        return Case(question, truth, owner if owner >= 0 else -1 - order)
+
+    def _carts(
+        self, orders: np.ndarray, situation: Situation, reuse: bool, random: np.random.Generator
+    ) -> Iterator[Case]:
+        """One product of an order is hidden, and the rest are the cart."""
+        sizes = self.later.sizes
+        orders = orders[(sizes[orders] > 1) & (sizes[orders] <= LARGEST_CART)]
+        shuffled: dict[int, np.ndarray] = {}
+        for turn in range(MOST_HIDDEN if reuse else 1):
+            for order in orders.tolist():
+                if not turn:
+                    shuffled[order] = random.permutation(self._basket(order))
+                basket = shuffled[order]
+                hidden = turn % len(basket)
+                yield self._case(
+                    order, situation, np.sort(basket[basket != basket[hidden]]), basket[hidden : hidden + 1]
+                )
+
+    def _visits(self, orders: np.ndarray, situation: Situation) -> Iterator[Case]:
+        """With no cart, the answers are all that the customer went on to buy, or in discovery all that was new."""
+        by_buyer: dict[int, list[int]] = {}
+        for order, owner in zip(orders.tolist(), self.later.owners[orders].tolist(), strict=True):
+            by_buyer.setdefault(owner if owner >= 0 and situation != "guest" else -1 - order, []).append(order)
+        for buyer in np.random.default_rng(1).permutation(list(by_buyer)) if situation != "guest" else by_buyer:
+            own = by_buyer[buyer]
+            case = self._case(own[0], situation, NOTHING, np.unique(np.concatenate([self._basket(o) for o in own])))
+            if situation == "discovery":
+                case = case._replace(truth=case.truth[~np.isin(case.truth, case.question.items)])
+            if len(case.truth):
+                yield case

@@ -1,0 +1,127 @@
+"""Offers: how often each model's offers were bought, and what is bought together."""
+
+import polars as pl
+
+from regulars.core.blocks import MISSING, Block, Chart, Details, Heading, Page, Series, Table, Text
+from regulars.offers.comparison import Comparison, Estimate, Grade, Round
+from regulars.offers.fitting import Findings
+
+SITUATIONS = {
+    "cart": "A known customer's cart",
+    "guest cart": "A guest's cart",
+    "again": "A known customer with no cart",
+    "discovery": "Only products new to the customer",
+    "guest": "A guest with no cart",
+}
+NOT_REVENUE = (
+    "A hit is not extra revenue: these products were bought with no offer shown. Only a live test measures what "
+    "offers add, and regulars serve runs one."
+)
+
+
+def offers_page(findings: Findings, *, sampled: bool) -> Page:
+    """The page. `sampled` says that the models were fitted on a sample of the customers."""
+    comparison = findings.comparison
+    blocks: list[Block] = []
+    if comparison and comparison.rounds:
+        main, *others = comparison.rounds
+        lead = _lead(main, comparison.offers)
+        blocks += [_chart(main, comparison.offers), Text(text=NOT_REVENUE, tone="note")]
+        blocks += [Heading(text=SITUATIONS[main.situation]), *_round(main)]
+        blocks += [Details(title=SITUATIONS[other.situation], blocks=_round(other)) for other in others]
+    else:
+        lead = "Offers are ready but untested: comparing the models needs later orders from at least 20 buyers."
+    blocks += [Heading(text="Bought together"), _together(findings, sampled)]
+    blocks += [
+        Heading(text="Try it"),
+        Text(text="regulars recommend SHOP --customer ID --cart PRODUCT", tone="command"),
+    ]
+    return Page(title="Offers", lead=lead, blocks=blocks, method=_method(findings, comparison))
+
+
+def _used(one: Round) -> Grade:
+    return next(grade for grade in one.grades if grade.model == (one.winner or "blend"))
+
+
+def _lead(main: Round, offers: int) -> str:
+    used, sellers = _used(main), main.grades[-1]
+    task = "held a product hidden from the cart" if "cart" in main.situation else "held something that was then bought"
+    return (
+        f"On your latest orders, {offers} offers {task} {used.hit_rate.value:.0%} of the time, "
+        f"against {sellers.hit_rate.value:.0%} for your best sellers."
+    )
+
+
+def _chart(main: Round, offers: int) -> Chart:
+    grades = sorted(main.grades, key=lambda grade: -grade.hit_rate.value)
+    values, low, high = zip(*(grade.hit_rate for grade in grades), strict=True)
+    return Chart(
+        kind="hbar",
+        title=f"How often {offers} offers held a product that was bought, with 95% intervals",
+        x=[grade.model for grade in grades],
+        series=[Series(name="Hit rate", y=values, low=low, high=high)],
+        x_title="Model",
+        y_format=".0%",
+    )
+
+
+def _range(estimate: Estimate | None, spec: str = ".1%") -> str:
+    if estimate is None:
+        return MISSING
+    value, low, high = (format(number, spec) for number in estimate)
+    return f"{value} ({low.rstrip('%')}–{high.rstrip('%')})"
+
+
+def _round(one: Round) -> list[Block]:
+    words = f"{one.questions:,} questions, with 95% intervals in brackets."
+    if one.repeat_share:
+        words += f" The customer had already bought {one.repeat_share:.0%} of the products sought."
+    if one.winner:
+        words += f" Here “{one.winner}” clearly beat the blend, so it answers in its place."
+    rows = [
+        {"Model": grade.model, "Hit rate": _range(grade.hit_rate), "NDCG": _range(grade.ndcg, ".3f")}
+        | (
+            {"Repeats found": _range(grade.repeat_found), "New found": _range(grade.new_found)}
+            if one.repeat_share
+            else {}
+        )
+        | {"Coverage": grade.coverage}
+        for grade in sorted(one.grades, key=lambda grade: -grade.ndcg.value)
+    ]
+    return [Text(text=words), Table(data=pl.DataFrame(rows), formats={"Coverage": ".1%"})]
+
+
+def _together(findings: Findings, sampled: bool) -> Block:
+    if findings.together.is_empty():
+        return Text(text="No two products are bought together clearly more often than chance would have it.")
+    headers = ["Product", "Bought with", "Orders", "Share of its orders", "Times chance"]
+    return Table(
+        title=f"In a sample of {findings.orders:,} orders" if sampled else "",
+        data=findings.together.rename(dict(zip(findings.together.columns, headers, strict=True))),
+        formats={"Share of its orders": ".0%", "Times chance": ",.1f"},
+    )
+
+
+def _method(findings: Findings, comparison: Comparison | None) -> list[Block]:
+    paragraphs = [
+        "The blend gathers candidates from the customer's own orders, the cart, similar customers, their segment and "
+        "recent sales, and ranks them with weights learned from your orders. Where those are too few, it uses fixed "
+        "weights."
+    ]
+    if comparison and comparison.rounds:
+        paragraphs += [
+            f"For this test every model knew the orders up to {comparison.known_until}. The blend's weights were "
+            f"learned on the orders that came next, and the questions are a sample of those from "
+            f"{comparison.tested_from} on. With a cart, one product of an order is hidden. Without one, the answers "
+            "are all that the customer went on to buy. Blocked, pinned and unavailable products play no part. "
+            f"Afterwards the models were fitted again on {findings.orders:,} orders, the latest included.",
+            "NDCG is 1 when the right products come first and 0 when none is offered. “Repeats found” and “New found” "
+            "are the shares offered of the products that the customer had and had not bought before. Coverage is the "
+            "share of your products offered to anyone. The intervals allow for one customer placing many orders.",
+            "“own favourites”, “bought together”, “EASE” and “recent best sellers” each rank by one of the blend's "
+            "signals alone. “popular” is your best sellers of all time.",
+        ]
+    blocks: list[Block] = [Text(text=paragraph) for paragraph in paragraphs]
+    if findings.neighbours:
+        blocks += [Heading(text="item-knn and user-knn by the thesis's measures"), *findings.neighbours.blocks()]
+    return blocks
