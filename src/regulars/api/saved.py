@@ -37,7 +37,7 @@ def report_html(folder: Folder, summary: Summary) -> str:
     try:
         from_ledger = _ledger_pages(folder)
     except InputError as error:  # a ledger that is down must not cost the user a build
-        log.warning("The report has no campaigns. %s", error)
+        log.warning("The report has no campaigns or live tests. %s", error)
         lead = "The ledger could not be read when this report was written. Run `regulars campaign list` to see why."
         from_ledger = [Page(title=title, lead=lead) for title in (WHOM, WORKED)]
     pages = [week_page(summary.pages, folder.path), *summary.pages, *from_ledger]
@@ -63,7 +63,13 @@ def saved_campaigns(folder: Folder) -> list[Campaign]:
 
 def _ledger_pages(folder: Folder) -> list[Page]:
     campaigns = saved_campaigns(folder)
-    return [whom_page(campaigns, folder.path, _lessons(folder, campaigns)), worked_page(campaigns, folder.path)]
+    worked = worked_page(campaigns, folder.path)
+    if has_ledger(folder.path):
+        from regulars.api.live import live_tests
+        from regulars.report.pages.live import with_live_tests
+
+        worked = with_live_tests(worked, live_tests(folder.path), alone=not campaigns)
+    return [whom_page(campaigns, folder.path, _lessons(folder, campaigns)), worked]
 
 
 def _lessons(folder: Folder, campaigns: list[Campaign]) -> list[tuple[Campaign, Page]]:

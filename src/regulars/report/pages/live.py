@@ -1,0 +1,155 @@
+"""Live tests and the kiosk's opinions: for the staff page, for Did it work, and for Python."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
+from regulars.core.display import Shown
+from regulars.core.record import Record
+from regulars.experiments.results import Comparison
+from regulars.shop.serve_settings import NO_OFFER, LiveTestPlan
+
+WINDOW = 50
+_POINTS = 200
+_METHOD = Text(
+    text="Everyone who was assigned counts, from their first reply on, whether or not they bought. Revenue is that of "
+    "whole orders: an offer that is taken may only replace something else. A person's channel is that of their first "
+    "reply. Events count until a day after the test's last reply."
+)
+
+
+class LiveTest(Shown, Record):
+    """One live test so far."""
+
+    plan: LiveTestPlan
+    running: bool
+    first_day: date
+    last_day: date
+    totals: pl.DataFrame
+    """A row per channel and arm: people, and the sums of each metric."""
+    comparison: Comparison | None
+    """None while an arm is still empty."""
+
+    def lead(self) -> str:
+        """The finding in a sentence or two. Only whole-order revenue names a winner."""
+        if self.comparison is None:
+            return f"The live test {self.plan.name} has an arm with nobody in it yet."
+        revenue = [effect for effect in self.comparison.results if effect.metric == "revenue"]
+        clear = [
+            f"{effect.arm} earns {'more' if effect.verdict == 'better' else 'less'} per person than "
+            f"{self.plan.control}: {effect.relative_change() if effect.relative is not None else effect.change()}"
+            for effect in revenue
+            if effect.verdict != "cannot tell"
+        ]
+        finding = "; ".join(clear) or f"no arm can {'yet ' * self.running}be told from {self.plan.control} on revenue"
+        return f"In the live test {self.plan.name}, {finding}."
+
+    def evidence(self) -> list[Block]:
+        """What the finding rests on."""
+        arms = [
+            name if name == arm.model else f"{name} ({'no offer' if arm.model == NO_OFFER else arm.model})"
+            for name, arm in self.plan.arms.items()
+        ]
+        facts = {
+            "State": "Running" if self.running else "Ended",
+            "People": show(self.totals["people"].sum()),
+            "Since" if self.running else "Ran": f"{self.first_day}" + f" to {self.last_day}" * (not self.running),
+            "Arms": ", ".join(arms),
+        }
+        totals = Table(
+            title="Totals by channel",
+            data=self.totals.rename(str.capitalize),
+            formats={"Revenue": "money", "Offer revenue": "money", "Offers bought": ",.0f"},
+        )
+        if self.comparison is None:
+            return [Facts(values=facts), totals]
+        overall = self.comparison.model_copy(update={"breakdown": []})
+        blocks: list[Block] = [Facts(values=facts)]
+        if any(effect.relative is not None for effect in overall.results):
+            blocks.append(overall.chart())
+        blocks += [*overall.blocks()[1:], totals]
+        if self.comparison.breakdown:
+            tables = [block for block in self.comparison.blocks() if isinstance(block, Table)]
+            blocks.append(Details(title="Each channel on its own", blocks=[*tables[1:]]))
+        return blocks
+
+    def blocks(self) -> list[Block]:
+        """The finding and its evidence."""
+        return [Text(text=self.lead()), *self.evidence()]
+
+
+class Opinions(Shown, Record):
+    """What people said of the offers that they were shown."""
+
+    accuracy: np.ndarray
+    """After each opinion, the share of the latest `WINDOW` that called the offer good."""
+    by_model: pl.DataFrame
+    answers: pl.DataFrame
+    """`question`, `answer` and `people`."""
+
+    def page(self) -> Page:
+        """Accuracy as a moving average, opinions by model, and the questionnaire."""
+        n = len(self.accuracy)
+        lead = f"People called {self.accuracy[-1]:.0%} of the latest {min(n, WINDOW)} offers good." if n else ""
+        method = Text(
+            text="Accuracy is the share of rated offers that were called good. Only a visit's last word on a product "
+            "counts. In the table each visit has one vote, and the interval is Wilson's at 95%. Those who choose to "
+            "answer may differ from those who do not, and liking an offer is not buying it."
+        )
+        lead = lead or "Nobody has rated an offer yet. Opinions from the kiosk and from `rated` events appear here."
+        return Page(title="Opinions", lead=lead, blocks=[*self._ratings(), *self._answers()], method=[method])
+
+    def blocks(self) -> list[Block]:
+        """The page, without its method."""
+        page = self.page()
+        return [Text(text=page.lead), *page.blocks]
+
+    def _ratings(self) -> list[Block]:
+        if not (n := len(self.accuracy)):
+            return []
+        points = np.unique(np.linspace(WINDOW - 1 if n > 2 * WINDOW else 0, n - 1, _POINTS).astype(int))
+        chart = Chart(
+            kind="line",
+            title=f"Accuracy, as a moving average of {WINDOW} opinions",
+            x=(points + 1).tolist(),
+            series=[Series(name="Called good", y=self.accuracy[points].tolist())],
+            x_title="Opinions, oldest first",
+            x_format=",.0f",
+            y_format=".0%",
+        )
+        shares = {"good": "Called good", "low": "At least", "high": "At most"}
+        data = self.by_model.rename(lambda name: shares.get(name, name.capitalize()))
+        table = Table(title="Opinions by model", data=data, formats=dict.fromkeys(shares.values(), ".0%"))
+        return [chart, table] if n > 1 else [table]
+
+    def _answers(self) -> list[Block]:
+        return [
+            Table(
+                title=str(question),
+                data=rows.select(Answer="answer", People="people", Share=pl.col("people") / pl.sum("people")),
+                formats={"Share": ".0%"},
+            )
+            for (question,), rows in self.answers.group_by("question", maintain_order=True)
+        ]
+
+
+def live_page(tests: Sequence[LiveTest]) -> Page:
+    """The latest test, with earlier ones folded away."""
+    if not tests:
+        return Page(title="Live test", lead="No live test has begun. Describe one under [serve.test] in regulars.toml.")
+    earlier = [Details(title=f"Earlier: {test.plan.name}", blocks=test.blocks()) for test in tests[1:]]
+    return Page(title="Live test", lead=tests[0].lead(), blocks=[*tests[0].evidence(), *earlier], method=[_METHOD])
+
+
+def with_live_tests(page: Page, tests: Sequence[LiveTest], *, alone: bool) -> Page:
+    """Did it work, with the live tests after its campaigns or, if they are `alone`, in their place."""
+    if not tests:
+        return page
+    live = live_page(tests)
+    if alone:
+        return live.model_copy(update={"title": page.title})
+    blocks = [*page.blocks, Heading(text="Live tests of offers"), Text(text=live.lead), *live.blocks]
+    return page.model_copy(update={"blocks": blocks, "method": [*page.method, *live.method]})
