@@ -1,0 +1,122 @@
+"""One worker answering `POST /v1/recommend` on the Online Retail build, beside an empty FastAPI handler.
+
+    python benchmarks/service.py [--small] [--shop DIR]
+
+Needs wrk on PATH. Both servers listen on the loopback address and get the same requests: real customers with part of
+one of their carts. Impressions are logged to SQLite and counted afterwards.
+"""
+
+import argparse
+import json
+import shutil
+import socket
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import httpx
+import polars as pl
+from timing import DATA, REGULARS
+
+CONNECTIONS = 16
+EMPTY = """
+import sys, fastapi, uvicorn
+app = fastapi.FastAPI()
+@app.post("/v1/recommend")
+async def empty():
+    return {}
+uvicorn.run(app, port=int(sys.argv[2]), access_log=False, log_level="warning", proxy_headers=False, server_header=False)
+"""
+SCRIPT = """
+local prepared, turn = {}, 0
+function init(arguments)
+  for body in io.lines(arguments[1]) do
+    prepared[#prepared + 1] = wrk.format("POST", nil, {["Content-Type"] = "application/json"}, body)
+  end
+end
+function request()
+  turn = turn % #prepared + 1
+  return prepared[turn]
+end
+function done(total, latency)
+  local failed = total.errors.status + total.errors.connect + total.errors.read + total.errors.timeout
+  local median, p99 = latency:percentile(50), latency:percentile(99)
+  print(string.format("[%d, %d, %d, %d, %d]", total.requests, total.duration, median, p99, failed))
+end
+"""
+
+
+def write_requests(path: Path) -> None:
+    """Each order's first lines, as a shop would ask after every addition to the cart."""
+    lines = pl.read_parquet(DATA / "online_retail.parquet").filter(pl.col("Quantity") > 0)
+    orders = lines.group_by("InvoiceNo", maintain_order=True).agg(
+        customer=pl.first("CustomerID").cast(pl.Int64).cast(pl.String), cart=pl.col("StockCode").head(50)
+    )
+    asks = (
+        {"customer": customer, "cart": cart[: 1 + number % len(cart)]}
+        for number, (_, customer, cart) in enumerate(orders.tail(3000).iter_rows())
+    )
+    path.write_text("".join(json.dumps(ask) + "\n" for ask in asks))
+
+
+@contextmanager
+def server(*command: object) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as trial:
+        port = trial.getsockname()[1]
+    process = subprocess.Popen([*map(str, command), "--port", str(port)])
+    try:
+        url = f"http://127.0.0.1:{port}/v1/recommend"
+        while process.poll() is None:
+            try:
+                httpx.post(url, json={}, trust_env=False).raise_for_status()
+                break
+            except httpx.TransportError:
+                time.sleep(0.2)
+        yield url
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def load(url: str, folder: Path, seconds: int) -> dict[str, float]:
+    options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", folder / "load.lua"]
+    printed = subprocess.check_output(["wrk", *options, url, "--", folder / "asks.jsonl"], text=True)
+    requests, microseconds, median, p99, failed = json.loads(printed.splitlines()[-1])
+    assert not failed, printed
+    return {"requests": requests, "rate": requests / microseconds * 1e6, "median": median / 1000, "p99": p99 / 1000}
+
+
+def main(small: bool, built: Path | None, folder: Path) -> None:
+    shop = folder / "shop"
+    if built:
+        shutil.copytree(built, shop, ignore=shutil.ignore_patterns("ledger.*", "regulars.toml"))
+    else:
+        build = [*REGULARS, "build", DATA / "online_retail.parquet", "--only", "segments,offers", "--out", shop]
+        subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
+    write_requests(folder / "asks.jsonl")
+    (folder / "load.lua").write_text(SCRIPT)
+    with server(sys.executable, "-c", EMPTY) as empty, server(*REGULARS, "serve", shop) as ours:
+        rounds = [[load(url, folder, 3 if small else 8) for url in (empty, ours)] for _ in range(1 if small else 3)]
+    for peer, mine in rounds:
+        print(
+            f"Regulars {mine['rate']:,.0f} requests a second, median {mine['median']:.2f} ms, p99 {mine['p99']:.2f} ms "
+            f"({mine['p99'] / mine['median']:.1f}x); empty handler {peer['rate']:,.0f}: "
+            f"{mine['rate'] / peer['rate']:.0%}"
+        )
+    with closing(sqlite3.connect(shop / "ledger.sqlite")) as ledger:
+        [logged] = ledger.execute("SELECT count(*) FROM impressions").fetchone()
+    print(f"{logged:,} impressions logged, of {sum(mine['requests'] for _, mine in rounds):,} requests completed")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--small", action="store_true")
+    parser.add_argument("--shop", type=Path, help="an Online Retail build to copy, in place of making one")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        main(arguments.small, arguments.shop, Path(temporary))

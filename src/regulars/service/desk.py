@@ -1,0 +1,139 @@
+"""What the service does for each kind of request, with no HTTP in it."""
+
+import random
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from regulars.core.errors import InputError
+from regulars.experiments import assign_one
+from regulars.offers.baskets import Question
+from regulars.offers.request import Offer, Product
+from regulars.orders.ids import customer_key
+from regulars.service.edition import Edition
+from regulars.service.keeper import Keeper
+from regulars.service.messages import Answer, Ask, Availability, Event, Line, Receipt, StockReceipt
+from regulars.service.recent import store_key
+from regulars.shop.ledger import live
+from regulars.shop.serve_settings import NO_OFFER
+
+
+class Desk:
+    """`record` and `restock` wait for the ledger; the rest answer from memory."""
+
+    def __init__(self, keeper: Keeper) -> None:
+        self.keeper = keeper
+        self._random = random.Random()
+
+    def recommend(self, ask: Ask, edition: Edition | None = None) -> Answer:
+        """The offers for a request, from the person's arm if there is a live test. The reply is noted."""
+        edition, recent = edition or self.keeper.edition, self.keeper.recent
+        key = _key(ask.customer)
+        if key in recent.erased:  # another host may not have the build without them yet
+            ask, key = ask.model_copy(update={"customer": None, "visitor": None}), None
+        test, person, arm, model = edition.settings.test, None, None, ask.model
+        if test and not model and (not test.channels or ask.channel in test.channels):
+            person = live.person_of(key, ask.visitor, test.sticky_by)
+        if test and person:
+            arm = assign_one(person, test.shares, test.name)
+            model = test.arms[arm].model  # type: ignore[assignment]
+
+        now = time.time()
+        name = f"{int(now * 1000):011x}{self._random.getrandbits(52):013x}"  # in time order, which suits an index
+        if model == NO_OFFER:
+            answer = Answer(items=[], model="none", notes=[], id=name, arm=arm)
+        else:
+            purchases = recent.purchases.get(key) if key is not None else None
+            reply = edition.recommender.recommend(
+                ask if model == ask.model else ask.model_copy(update={"model": model}),
+                purchases=edition.not_yet_built(key % 2**64, purchases) if key is not None and purchases else (),
+                stock=recent.stock_of(store_key(ask.store)),
+            )
+            answer = Answer(items=reply.items, model=reply.model, notes=reply.notes, id=name, arm=arm)
+        shown = answer.model, [offer.item for offer in answer.items]
+        enrolment = (test.name, arm, person) if test and person else (None, None, None)
+        self.keeper.note(
+            live.Impression(name, now, key, ask.visitor or None, ask.channel, ask.store, *shown, *enrolment)
+        )
+        self.keeper.metrics.replies(answer.model).inc()
+        return answer
+
+    def search(self, text: str, n: int, store: str | None) -> list[Product]:
+        """Products by id or by words of their name, best sellers first."""
+        edition = self.keeper.edition
+        stock, nothing = self.keeper.recent.stock_of(store_key(store)), np.empty(0, np.int32)
+        ask = Ask.checked({"store": store}, "the request")
+        allowed = edition.recommender.controls.sieve(ask, Question(nothing, nothing, nothing), stock).allowed
+        found = edition.catalogue.search(text, n + int((~allowed).sum()))
+        return [p for p in found if p.item == text.strip() or allowed[edition.catalogue.find(p.item)]][:n]
+
+    def similar(self, item: str, n: int, store: str | None) -> list[Offer]:
+        """What the buyers of a product also buy."""
+        edition = self.keeper.edition
+        ask = Ask.checked({"cart": [item], "n": n, "model": "item-knn", "store": store}, "the request")
+        return edition.recommender.recommend(ask, stock=self.keeper.recent.stock_of(store_key(store))).items
+
+    def knows(self, customer: str) -> bool:
+        """Whether the customer has bought anything, in the build or since."""
+        key, recent = _key(customer), self.keeper.recent
+        return key not in recent.erased and (key in recent.purchases or self.keeper.edition.recommender.knows(customer))
+
+    def scores(self, customer: str) -> dict | None:
+        """The customer's row of the customer table."""
+        erased = _key(customer) in self.keeper.recent.erased
+        return None if erased else self.keeper.edition.scores(customer_key(customer))
+
+    def record(self, events: Sequence[Event]) -> Receipt:
+        """Commit all the events, or none."""
+        edition, now = self.keeper.edition, time.time()
+        rows = [_row(event, edition, now) for event in events]
+        duplicates = live.add_events(self.keeper.ledger, rows)
+        self.keeper.metrics.events.inc(len(rows) - duplicates)
+        return Receipt(accepted=len(rows) - duplicates, duplicates=duplicates)
+
+    def restock(self, change: Availability) -> StockReceipt:
+        """Commit changes to what a store has."""
+        edition = self.keeper.edition
+        available = {_own_id(edition, item): has for item, has in change.items.items()}
+        live.set_stock(self.keeper.ledger, store_key(change.store), available)
+        unknown = [item for item in available if edition.catalogue.find(item) is None]
+        return StockReceipt(updated=len(available), unknown=unknown)
+
+
+def _key(customer: str | None) -> int | None:
+    return live.signed(customer_key(customer)) if customer else None
+
+
+def _own_id(edition: Edition, item: str) -> str:
+    """The id under which a product is offered, if the text is its name or an alias."""
+    row = edition.catalogue.find(item)
+    return item if row is None else edition.catalogue.ids[row]
+
+
+def _amount(edition: Edition, line: Line) -> float:
+    if line.amount is not None:
+        return line.amount
+    row = edition.catalogue.find(line.item)
+    return 0.0 if row is None else line.quantity * (edition.catalogue.product(row).price or 0.0)
+
+
+def _row(event: Event, edition: Edition, now: float) -> live.EventRow:
+    zone = ZoneInfo(edition.settings.timezone) if edition.settings.timezone else None
+    when = event.time or datetime.fromtimestamp(now, zone)
+    local = (when.astimezone(zone) if when.tzinfo else when).replace(tzinfo=None).isoformat(timespec="seconds")
+    row = live.EventRow(event.id, event.type, now, local, _key(event.customer), event.visitor or None, event.reply)
+    if event.type == "bought":
+        amounts = [_amount(edition, line) for line in event.items or []]
+        lines: list[dict[str, str | float]] = [
+            {"item": _own_id(edition, line.item), "quantity": line.quantity, "amount": amount}
+            for line, amount in zip(event.items or [], amounts, strict=True)
+        ]
+        return row._replace(lines=lines, total=sum(amounts) if event.total is None else event.total)
+    if event.type == "answered":
+        if not any(event.question == q.text and event.answer in q.answers for q in edition.settings.kiosk.questions):
+            raise InputError("That question and answer are not in [[serve.kiosk.questions]]. Reload the kiosk's page.")
+        return row._replace(question=event.question, answer=event.answer)
+    return row._replace(item=_own_id(edition, event.item or ""), good=event.good if event.type == "rated" else None)

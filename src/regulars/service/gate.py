@@ -1,0 +1,135 @@
+"""The one way in: checks the host, the origin, the key and the body's size, and times each request.
+
+It is plain ASGI, and hands `POST /v1/recommend` straight to the desk, since the framework's routing and validation
+would cost half as much again as the offers themselves.
+"""
+
+import json
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from regulars.core.errors import InputError
+from regulars.service.access import HOW_TO_MAKE_KEYS, OPEN_TO, PUBLIC, Caller, is_loopback
+from regulars.service.desk import Desk
+from regulars.service.messages import Ask
+
+RECOMMEND = "/v1/recommend"
+MOST_BYTES = 1_000_000
+_THIS_MACHINE = Caller("shop")
+_ALWAYS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY"), (b"referrer-policy", b"same-origin")]
+_PRIVATE = [*_ALWAYS, (b"cache-control", b"no-store")]
+_JSON = [*_PRIVATE, (b"content-type", b"application/json")]
+
+
+def explain(faults: Sequence[Mapping[str, Any]]) -> str:
+    """What is wrong with a request, and where. It never quotes a value, which may be a customer's id."""
+    places = (".".join(str(part)[:50] for part in fault["loc"] if part != "body") or "body" for fault in faults)
+    text = "; ".join(f"{place}: {fault['msg']}" for place, fault in zip(places, faults[:5], strict=False))
+    return text.encode(errors="replace").decode()
+
+
+class Gate:
+    """Wraps the application."""
+
+    def __init__(self, app: ASGIApp, desk: Desk) -> None:
+        self.app, self.desk, self.keeper = app, desk, desk.keeper
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        start, route, status = time.perf_counter(), "other", 500
+        try:
+            headers = dict(scope["headers"])
+            scope["caller"] = self._admit(scope, headers)
+            body = await _body(receive, headers)
+            if scope["path"] == RECOMMEND and scope["method"] == "POST":
+                route = RECOMMEND
+                status = await _reply(send, 200, self._recommend(body))
+            else:
+                status = await self._pass_on(scope, body, receive, send)
+                route = getattr(scope.get("route"), "path", route)
+        except HTTPException as refusal:
+            extra = [(name.lower().encode(), value.encode()) for name, value in (refusal.headers or {}).items()]
+            status = await _reply(send, refusal.status_code, json.dumps({"detail": refusal.detail}).encode(), extra)
+        finally:
+            self.keeper.metrics.requests(route, status).observe(time.perf_counter() - start)
+
+    def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> Caller | None:
+        keys, hosts, path = self.keeper.keys, self.keeper.edition.settings.hosts, scope["path"]
+        host = headers.get(b"host", b"").decode("latin-1").lower()
+        name = _without_port(host)
+        if not (is_loopback(name) or name in hosts or (keys and not hosts)):
+            raise HTTPException(421, "This service does not answer to that Host. Add it to [serve] hosts, with keys.")
+        if (origin := headers.get(b"origin")) is not None:
+            site = origin.decode("latin-1").lower().partition("://")[2]
+            if site != host and site not in hosts:
+                raise HTTPException(403, "Pages on other sites may not call this service. Call it from their server.")
+        if not keys:
+            forwarded = b"x-forwarded-for" in headers or b"forwarded" in headers or b"x-real-ip" in headers
+            if forwarded or not is_loopback((scope.get("client") or ("",))[0]):
+                raise HTTPException(403, f"Without keys this service answers only its own machine. {HOW_TO_MAKE_KEYS}")
+            return _THIS_MACHINE
+        if path.startswith(PUBLIC):
+            return None
+        caller = keys.caller(headers.get(b"authorization", b""))
+        if caller is None:
+            challenge = {"WWW-Authenticate": 'Basic realm="Regulars"' if path.startswith("/staff") else "Bearer"}
+            raise HTTPException(401, "Send a valid key, as `Authorization: Bearer KEY`.", challenge)
+        if not path.startswith(OPEN_TO[caller.role]):
+            raise HTTPException(403, f"A {caller.role} key may not do this.")
+        return caller
+
+    def _recommend(self, body: bytes) -> bytes:
+        try:
+            ask = Ask.model_validate_json(body or b"{}")
+        except ValidationError as error:
+            raise HTTPException(422, explain(error.errors())) from None
+        try:
+            return self.desk.recommend(ask).model_dump_json().encode()
+        except InputError as error:
+            raise HTTPException(422, str(error)) from None
+
+    async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> int:
+        unread, status = [{"type": "http.request", "body": body}], 500
+        added = _ALWAYS if scope["path"].startswith("/images") else _PRIVATE
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async def marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, message["headers"] = message["status"], [*message.get("headers", ()), *added]
+            await send(message)
+
+        await self.app(scope, replay, marked)
+        return status
+
+
+def _without_port(host: str) -> str:
+    return host if host.endswith("]") else host.rpartition(":")[0] or host
+
+
+async def _body(receive: Receive, headers: dict[bytes, bytes]) -> bytes:
+    declared = headers.get(b"content-length", b"")
+    body, size = b"", int(declared) if declared.isdigit() else 0
+    while max(size, len(body)) <= MOST_BYTES:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise HTTPException(400, "The connection closed before the body ended.")
+        body += message.get("body", b"")
+        if not message.get("more_body") and len(body) <= MOST_BYTES:
+            return body
+    raise HTTPException(413, f"The body is over {MOST_BYTES:,} bytes. Send less at a time.")
+
+
+async def _reply(send: Send, status: int, body: bytes, extra: Iterable[tuple[bytes, bytes]] = ()) -> int:
+    headers = [*_JSON, (b"content-length", b"%d" % len(body)), *extra]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+    return status

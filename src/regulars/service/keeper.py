@@ -1,0 +1,152 @@
+"""A worker's state, and the threads that keep it fresh: the build, the ledger's changes and the impressions."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from regulars.core.errors import InputError
+from regulars.core.progress import log
+from regulars.service.access import HOW_TO_MAKE_KEYS, Keys
+from regulars.service.edition import Edition, stamp
+from regulars.service.metrics import Metrics
+from regulars.service.recent import Recent
+from regulars.shop.folder import Folder
+from regulars.shop.ledger import LedgerUnavailableError, live, open_ledger
+from regulars.shop.ledger.database import Ledger
+
+BEAT = 0.2  # seconds between rounds
+MOST_WAITING = 100_000  # impressions held while the ledger is down
+BATCH = 500  # a larger one would hold up replies while it is encoded
+
+
+class Keeper:
+    """Requests read `edition` and `recent`, and add to `waiting`. Nothing that they touch blocks."""
+
+    def __init__(self, path: str | Path, keys: Keys) -> None:
+        self.folder, self.keys, self.metrics = Folder(path), keys, Metrics()
+        self.waiting: deque[live.Impression] = deque()
+        self.ledger_up = True
+        self.refusal: str | None = None
+        """Why the newest build or settings are not being served."""
+        self._ledger: Ledger | None = None
+        self._opening, self._stop = threading.Lock(), threading.Event()
+        self._threads: list[threading.Thread] = []
+        self._registered: Edition | None = None
+        self._refused: object = None
+        self.edition = self._open_edition()
+        self.recent = Recent(self.edition.as_of)
+        self.follow_ledger()
+
+    @property
+    def ledger(self) -> Ledger:
+        """The open ledger, or `LedgerUnavailableError`."""
+        with self._opening:
+            self._ledger = self._ledger or open_ledger(self.folder.path)
+            return self._ledger
+
+    def start(self) -> None:
+        """Begin the rounds, each on its own thread, so that a slow one holds up no other."""
+        self._stop.clear()
+        rounds = self.follow_folder, self.follow_ledger, self.write_impressions
+        self._threads = [threading.Thread(target=self._repeat, args=[job], daemon=True) for job in rounds]
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """End the rounds, and write the last impressions."""
+        self._stop.set()
+        for thread in self._threads:
+            thread.join(10)
+        self.write_impressions()
+        if self._ledger:
+            self._ledger.close()
+
+    def note(self, impression: live.Impression) -> None:
+        """Hold an impression for the next batch."""
+        if len(self.waiting) < MOST_WAITING:
+            self.waiting.append(impression)
+        else:
+            self.metrics.dropped.inc()
+
+    def write_impressions(self) -> None:
+        """Write those that are waiting. If the ledger is down they wait on."""
+        for left in range(len(self.waiting), 0, -BATCH):
+            batch = [self.waiting.popleft() for _ in range(min(left, BATCH))]
+            try:
+                live.add_impressions(self.ledger, batch)
+            except LedgerUnavailableError:
+                self.waiting.extendleft(reversed(batch))
+                return
+            self.metrics.impressions.inc(len(batch))
+
+    def follow_ledger(self) -> None:
+        """Take in new purchases, stock and erasures. After a new build, start afresh from its last day."""
+        edition = self.edition
+        recent = self.recent if self.recent.since == edition.as_of else Recent(edition.as_of)
+        try:
+            recent.apply(live.changes(self.ledger, recent.tick, recent.since))
+            self.recent = recent
+            if self._registered is not edition:
+                self._register_late(edition)
+        except LedgerUnavailableError as error:
+            if self.ledger_up:
+                log.warning("%s Offers go on meanwhile, and events get 503.", error)
+            self.ledger_up = False
+        else:
+            if not self.ledger_up:
+                log.warning("The ledger is back.")
+            self.ledger_up = True
+        self.metrics.ledger_up.set(self.ledger_up)
+
+    def follow_folder(self) -> None:
+        """Move to a new build or new settings, once they have loaded whole."""
+        seen: object = "unreadable"
+        try:
+            seen = stamp(self.folder)
+            if seen == self.edition.stamp and self._refused is not None:
+                self.refusal = self._refused = None
+            elif seen not in (self.edition.stamp, self._refused):
+                self.edition, self.refusal, self._refused = self._open_edition(), None, None
+                log.info("Now serving build %s with the current settings.", self.edition.build)
+        except Exception as error:  # whatever is wrong with the new one, the old one must go on
+            if seen != self._refused:
+                log.error("Still serving build %s, as an update was refused. %s", self.edition.build, error)
+            self.refusal, self._refused = str(error), seen
+        self.metrics.build.set(int(self.edition.build))
+        self.metrics.update_refused.set(self.refusal is not None)
+
+    def _open_edition(self) -> Edition:
+        edition = Edition(self.folder.path)
+        if edition.settings.hosts and not self.keys:
+            raise InputError(f"[serve] hosts opens the service to other machines, so it needs keys. {HOW_TO_MAKE_KEYS}")
+        with suppress(LedgerUnavailableError):
+            self._register(edition)
+        return edition
+
+    def _register(self, edition: Edition) -> None:
+        if test := edition.settings.test:
+            live.register_test(self.ledger, test.name, test.model_dump(mode="json"))
+        self._registered = edition
+
+    def _register_late(self, edition: Edition) -> None:
+        """The ledger was down when the edition was opened, so a changed test shows only now. It is then left off."""
+        try:
+            self._register(edition)
+        except LedgerUnavailableError:
+            raise
+        except InputError as error:
+            log.error("The live test is off. %s", error)
+            edition.settings, self.refusal = edition.settings.model_copy(update={"test": None}), str(error)
+
+    def _repeat(self, job: Callable[[], None]) -> None:
+        failing = False
+        while not self._stop.wait(BEAT):
+            try:
+                job()
+                failing = False
+            except Exception:
+                if not failing:
+                    log.exception("A background task failed, and will be tried again.")
+                failing = True

@@ -1,0 +1,152 @@
+"""The HTTP API. The docstrings here are its OpenAPI descriptions."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request, Response
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from regulars.offers.request import MOST_OFFERS, Offer, Product
+from regulars.service.access import Caller
+from regulars.service.desk import Desk
+from regulars.service.gate import RECOMMEND
+from regulars.service.messages import (
+    Answer,
+    Ask,
+    Availability,
+    Card,
+    Events,
+    Health,
+    KioskAnswer,
+    KioskAsk,
+    KioskOffer,
+    Problem,
+    Receipt,
+    StockReceipt,
+)
+from regulars.shop.ledger import LedgerUnavailableError
+
+T = TypeVar("T")
+PATIENCE = 10  # seconds that a request waits for the ledger
+
+
+async def _desk(request: Request) -> Desk:
+    return request.app.state.desk
+
+
+TheDesk = Annotated[Desk, Depends(_desk)]
+HowMany = Annotated[int, Query(ge=1, le=MOST_OFFERS)]
+Store = Annotated[str | None, Query(max_length=500, description="Only what this store has.")]
+
+status = APIRouter(tags=["Status"])
+api = APIRouter(
+    dependencies=[Depends(HTTPBearer(auto_error=False, description="Needed once the service has keys."))],
+    responses={
+        "4XX": {"model": Problem, "description": "Refused, with the cause"},
+        503: {"model": Problem, "description": "The ledger is down. Send it again later."},
+    },
+)
+
+
+async def with_ledger(desk: Desk, work: Callable[..., T], *arguments: Any) -> T:
+    """Do work that waits for the ledger, off the event loop. One that is known to be down is not waited for."""
+    try:
+        if desk.keeper.ledger_up:
+            return await asyncio.wait_for(asyncio.to_thread(work, *arguments), PATIENCE)
+    except (LedgerUnavailableError, TimeoutError):
+        pass
+    raise HTTPException(503, "The ledger cannot be reached. Send this again later.", {"Retry-After": "5"})
+
+
+def _count_card(request: Request, card: str) -> None:
+    limit = request.app.state.desk.keeper.edition.settings.kiosk.cards_per_minute
+    if not request.app.state.cards.allows(request.scope["caller"], card, limit):
+        raise HTTPException(429, f"Over {limit} cards were tried in a minute. Wait a little.", {"Retry-After": "60"})
+
+
+@api.post(RECOMMEND, tags=["Offers"])
+async def recommend(ask: Ask, desk: TheDesk) -> Answer:
+    """What to offer a customer, a cart or both. A request that names a `model` stays out of any live test."""
+    return desk.recommend(ask)  # `Gate` normally makes this call itself
+
+
+@api.get("/v1/customers/{customer:path}", tags=["Offers"])
+def customer_scores(customer: str, desk: TheDesk) -> dict[str, Any]:
+    """The customer's row of customers.parquet: segment, predicted spend, stage and the rest."""
+    if (scores := desk.scores(customer)) is None:
+        raise HTTPException(404, "This build has no customer with that id.")
+    return scores
+
+
+@api.get("/v1/items", tags=["Products"])
+def search_items(
+    desk: TheDesk, q: Annotated[str, Query(max_length=200)] = "", n: HowMany = 10, store: Store = None
+) -> list[Product]:
+    """The product whose id is `q`, then the best sellers on offer whose name holds every word of it."""
+    return desk.search(q, n, store)
+
+
+@api.get("/v1/items/{item:path}/similar", tags=["Products"])
+async def similar_items(item: str, desk: TheDesk, n: HowMany = 10, store: Store = None) -> list[Offer]:
+    """What the buyers of this product also buy."""
+    if desk.keeper.edition.catalogue.find(item) is None:
+        raise HTTPException(404, "This build has no product with that id or name.")
+    return desk.similar(item, n, store)
+
+
+@api.post("/v1/availability", tags=["Products"])
+async def update_availability(change: Availability, desk: TheDesk) -> StockReceipt:
+    """Say what a store has or lacks. Every worker's replies follow within a second."""
+    return await with_ledger(desk, desk.restock, change)
+
+
+@api.post("/v1/events", tags=["Events"])
+async def send_events(body: Annotated[Events, Body()], request: Request, desk: TheDesk) -> Receipt:
+    """Record an event, or a list of them. They are on disk before the answer, and sending them again is safe."""
+    events = body if isinstance(body, list) else [body]
+    caller: Caller = request.scope["caller"]
+    if caller.role == "kiosk":
+        if any(event.type == "bought" for event in events):
+            raise HTTPException(403, "A kiosk key may not record purchases.")
+        for card in {event.customer for event in events if event.customer}:
+            _count_card(request, card)
+    return await with_ledger(desk, desk.record, events)
+
+
+@api.post("/v1/kiosk/card", tags=["Kiosk"])
+async def look_up_card(body: Card, request: Request, desk: TheDesk) -> dict[str, bool]:
+    """Whether the card is `known`. Each key may try only a few new cards a minute."""
+    _count_card(request, body.card)
+    return {"known": desk.knows(body.card)}
+
+
+@api.post("/v1/kiosk/offers", tags=["Kiosk"])
+async def kiosk_offers(visit: KioskAsk, request: Request, desk: TheDesk) -> KioskAnswer:
+    """Offers with prices and pictures, on the channel `kiosk`. A new card counts as a look-up."""
+    if visit.card:
+        _count_card(request, visit.card)
+    edition = desk.keeper.edition
+    fields = {"customer": visit.card, "channel": "kiosk", "n": edition.settings.kiosk.offers}
+    answer = desk.recommend(Ask.checked(visit.model_dump(exclude={"card"}) | fields, "the request"), edition)
+    items = [KioskOffer(**vars(edition.recommender.product(offer.item)), reason=offer.reason) for offer in answer.items]
+    return KioskAnswer(id=answer.id, items=items)
+
+
+@api.get("/metrics", tags=["Status"], response_class=Response)
+def metrics(desk: TheDesk) -> Response:
+    """Prometheus metrics, for all of this host's workers."""
+    return Response(desk.keeper.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@status.get("/health")
+async def health(desk: TheDesk) -> Health:
+    """200 whenever offers can be made."""
+    keeper = desk.keeper
+    return Health(
+        status="ok" if keeper.ledger_up and keeper.refusal is None else "degraded",
+        build=keeper.edition.build,
+        ledger="up" if keeper.ledger_up else "down",
+        update_refused=keeper.refusal is not None,
+    )
