@@ -10,7 +10,6 @@ import numpy as np
 
 from regulars.core.errors import InputError
 from regulars.experiments import assign_one
-from regulars.offers.baskets import Question
 from regulars.offers.request import Offer, Product
 from regulars.orders.ids import customer_key
 from regulars.service.edition import Edition
@@ -20,6 +19,8 @@ from regulars.service.recent import store_key
 from regulars.shop.ledger import live
 from regulars.shop.serve_settings import NO_OFFER
 
+MOST_SHELVES = 2000  # stores whose availability is kept worked out
+
 
 class Desk:
     """`record` and `restock` wait for the ledger; the rest answer from memory."""
@@ -27,6 +28,7 @@ class Desk:
     def __init__(self, keeper: Keeper) -> None:
         self.keeper = keeper
         self._random = random.Random()
+        self._shelves: tuple[object, object, dict[str, np.ndarray]] = None, None, {}
 
     def recommend(self, ask: Ask, edition: Edition | None = None) -> Answer:
         """The offers for a request, from the person's arm if there is a live test. The reply is noted."""
@@ -50,7 +52,7 @@ class Desk:
             reply = edition.recommender.recommend(
                 ask if model == ask.model else ask.model_copy(update={"model": model}),
                 purchases=edition.not_yet_built(key % 2**64, purchases) if key is not None and purchases else (),
-                stock=recent.stock_of(store_key(ask.store)),
+                available=self._available(edition, ask.store),
             )
             answer = Answer(items=reply.items, model=reply.model, notes=reply.notes, id=name, arm=arm)
         shown = answer.model, [offer.item for offer in answer.items]
@@ -64,17 +66,13 @@ class Desk:
     def search(self, text: str, n: int, store: str | None) -> list[Product]:
         """Products by id or by words of their name, best sellers first."""
         edition = self.keeper.edition
-        stock, nothing = self.keeper.recent.stock_of(store_key(store)), np.empty(0, np.int32)
-        ask = Ask.checked({"store": store}, "the request")
-        allowed = edition.recommender.controls.sieve(ask, Question(nothing, nothing, nothing), stock).allowed
-        found = edition.catalogue.search(text, n + int((~allowed).sum()))
-        return [p for p in found if p.item == text.strip() or allowed[edition.catalogue.find(p.item)]][:n]
+        return edition.catalogue.search(text, n, among=self._available(edition, store))
 
     def similar(self, item: str, n: int, store: str | None) -> list[Offer]:
         """What the buyers of a product also buy."""
         edition = self.keeper.edition
         ask = Ask.checked({"cart": [item], "n": n, "model": "item-knn", "store": store}, "the request")
-        return edition.recommender.recommend(ask, stock=self.keeper.recent.stock_of(store_key(store))).items
+        return edition.recommender.recommend(ask, available=self._available(edition, store)).items
 
     def knows(self, customer: str) -> bool:
         """Whether the customer has bought anything, in the build or since."""
@@ -101,6 +99,16 @@ class Desk:
         live.set_stock(self.keeper.ledger, store_key(change.store), available)
         unknown = [item for item in available if edition.catalogue.find(item) is None]
         return StockReceipt(updated=len(available), unknown=unknown)
+
+    def _available(self, edition: Edition, store: str | None) -> np.ndarray:
+        """Which products a store may offer, worked out once for each edition and state of the stock."""
+        recent, store = self.keeper.recent, store_key(store)
+        of_edition, of_stock, shelves = self._shelves
+        if of_edition is not edition or of_stock is not recent.stock or len(shelves) > MOST_SHELVES:
+            self._shelves = edition, recent.stock, (shelves := {})
+        if store not in shelves:
+            shelves[store] = edition.recommender.controls.available(store, recent.stock_of(store))
+        return shelves[store]
 
 
 def _key(customer: str | None) -> int | None:
