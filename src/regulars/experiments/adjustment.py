@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-CHUNK = 1 << 14  # people at a time, so that the working arrays stay in the processor's cache
+CHUNK = 1 << 15  # people at a time, so that the working arrays stay in the processor's cache
 
 
 class Values(NamedTuple):

@@ -93,9 +93,9 @@ def is_rate(values: pl.Series) -> bool:
 def earlier_fact(table: pl.DataFrame, name: str) -> pl.Series:
     """A column to adjust by, with its mean for blanks."""
     values = numbers(table[find_column(table.columns, name, "--adjust")]).cast(pl.Float64)
-    if values.min() == values.max():
+    if all(part.min() == part.max() for part in (values.head(999), values)):
         raise InputError(f"--adjust names {name!r}, which is the same for everyone. Leave it out.")
-    return values.fill_null(strategy="mean")
+    return values.fill_null(strategy="mean") if values.has_nulls() else values
 
 
 def _refuse(values: pl.Series, bad: pl.Series, why: str) -> None:

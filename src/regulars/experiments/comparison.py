@@ -1,7 +1,9 @@
 """Every metric in every arm against the control, corrected for how many comparisons that makes."""
 
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ from regulars.experiments.results import Comparison, Effect
 
 MOST_ARMS = 50
 MOST_GROUPS = 200
+MOST_THREADS = 4  # each holds a metric's working arrays
 BROKEN = 0.001  # a p-value below which the arms were not dealt as claimed
 
 
@@ -44,13 +47,6 @@ class CompareSettings(Settings):
     """Keep intervals and p-values valid however often a running test is looked at."""
     planned: PositiveInt = 10_000
     """The people in an arm and the control at which always-valid intervals are tightest. Fix it before looking."""
-
-    def columns(self, available: Collection[str]) -> list[str]:
-        """The columns that the comparison reads."""
-        flags = [("--arm", self.arm), ("--by", self.by), ("--person", self.person)]
-        flags += [("--adjust", name) for name in self.adjust]
-        named = [find_column(available, name, flag) for flag, name in flags if name is not None]
-        return list(dict.fromkeys([*named, *(c for m in self.metrics for c in _metric(available, m).columns)]))
 
 
 class Metric(NamedTuple):
@@ -161,26 +157,32 @@ def _rows(
     arms: Mapping[str, pl.DataFrame], control: str, metrics: list[Metric], facts: list[str], settings: CompareSettings
 ) -> list[dict[str, Any]]:
     """The fields of an `Effect` for each metric and arm, short of the verdict."""
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), MOST_THREADS)) as pool:
+        found = pool.map(partial(_metric_rows, arms, control, facts, settings), metrics)
+        return [row for rows in found for row in rows]
+
+
+def _metric_rows(
+    arms: Mapping[str, pl.DataFrame], control: str, facts: list[str], settings: CompareSettings, metric: Metric
+) -> list[dict[str, Any]]:
+    names = [f"value {column}" for column in metric.columns]
+    known = {arm: rows.drop_nulls(names) if settings.blanks == "drop" else rows for arm, rows in arms.items()}
+    top = {arm: _floats(rows, names[0]) for arm, rows in known.items()}
+    kind = "ratio" if len(names) > 1 else "rate" if all(is_rate(rows[names[0]]) for rows in known.values()) else "mean"
     found = []
-    for metric in metrics:
-        names = [f"value {column}" for column in metric.columns]
-        known = {arm: rows.drop_nulls(names) if settings.blanks == "drop" else rows for arm, rows in arms.items()}
-        top = {arm: _floats(rows, names[0]) for arm, rows in known.items()}
-        rate = len(names) == 1 and all(is_rate(rows[names[0]]) for rows in known.values())
-        for arm in (arm for arm in arms if arm != control):
-            mine, theirs = known[arm], known[control]
-            result = difference(
-                top[arm],
-                top[control],
-                per=(_floats(mine, names[1]), _floats(theirs, names[1])) if len(names) > 1 else None,
-                before=(mine[facts].to_numpy(), theirs[facts].to_numpy()) if facts else None,
-                confidence=settings.confidence,
-                planned=settings.planned if settings.always_valid else None,
-            )
-            kind = "ratio" if len(names) > 1 else "rate" if rate else "mean"
-            sizes = {"people": len(mine), "control_people": len(theirs)}
-            totals = {"total": float(top[arm].sum()), "control_total": float(top[control].sum())}
-            found.append({"metric": metric.name, "arm": arm, "kind": kind} | sizes | totals | asdict(result))
+    for arm in (arm for arm in arms if arm != control):
+        mine, theirs = known[arm], known[control]
+        result = difference(
+            top[arm],
+            top[control],
+            per=(_floats(mine, names[1]), _floats(theirs, names[1])) if kind == "ratio" else None,
+            before=(mine[facts].to_numpy(), theirs[facts].to_numpy()) if facts else None,
+            confidence=settings.confidence,
+            planned=settings.planned if settings.always_valid else None,
+        )
+        sizes = {"people": len(mine), "control_people": len(theirs)}
+        totals = {"total": float(top[arm].sum()), "control_total": float(top[control].sum())}
+        found.append({"metric": metric.name, "arm": arm, "kind": kind} | sizes | totals | asdict(result))
     return found
 
 

@@ -60,9 +60,9 @@ def difference(
     plain = _levels(float(values.arm.mean()), float(values.control.mean()))
     if min(len(values.arm), len(values.control)) < 2:
         return replace(plain, note="An arm needs at least two people for an interval. Give a row per person.")
-    lowest, highest = min(side.min() for side in alike), max(side.max() for side in alike)
-    if highest - lowest <= 1e-12 * abs(highest):
-        why = "Everyone has 0" if highest == 0 else f"Everyone has the same value, {highest:g}"
+    first = alike.arm[0]
+    if all(np.abs(part - first).max() <= 1e-12 * abs(first) for part in (alike.arm[:CHUNK], *alike)):
+        why = "Everyone has 0" if first == 0 else f"Everyone has the same value, {first:g}"
         return replace(plain, note=f"{why}, so there is nothing to compare.")
 
     removed, shared = None, 0.0

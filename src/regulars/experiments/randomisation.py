@@ -88,6 +88,8 @@ def deal(values: np.ndarray, in_arm: int) -> Dealt:
         size = int(sizes[band])
         if size == left:
             taken = places
+        elif left == people:
+            taken = _evenly(size, int(places[0]), people)
         elif size <= 8:
             taken = np.zeros(DEALS, np.int64)
             for dealt in range(size):
@@ -105,6 +107,14 @@ def deal(values: np.ndarray, in_arm: int) -> Dealt:
     variance += variance_of_mean(large, rest_square - rest**2 / large, pooled)
     ts = (total / small - rest / large) / np.sqrt(variance)
     return Dealt(np.sort(ts if in_arm <= in_control else -ts))
+
+
+def _evenly(size: int, places: int, people: int) -> np.ndarray:
+    """The first band's hypergeometric counts at evenly spaced quantiles, so that for a rate the test is Fisher's."""
+    counts = np.arange(max(0, size + places - people), min(size, places) + 1)
+    cells = counts, size - counts, places - counts, people - size - places + counts
+    chances = special.softmax(-sum(special.gammaln(cell + 1) for cell in cells))
+    return counts[np.searchsorted(chances.cumsum(), (np.arange(DEALS) + 0.5) / DEALS)]
 
 
 def _bands(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
