@@ -98,7 +98,7 @@ def backtest(history: History, method: Method, days: int, classes: int, *, choos
     predictor = Predictor.fit(past, method, days, days, frozenset())
     ours = predictor.predict(past, days)
     rule = LastPeriod.fit(past, days).guess(past, days)
-    plain = Base.fit(past, leaves_after_order=True).outlook(past, days)
+    plain = Base.fit(past, "bg-nbd").outlook(past, days)
     model, last_period = Accuracy.of(ours.spend, ours.chance, outcome), Accuracy.of(rule.spend, rule.chance, outcome)
 
     by_gap = days_by_average_gap(ours.forecast.outlook.habits, predictor.rhythm.gap, days)

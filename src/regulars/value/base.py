@@ -1,14 +1,19 @@
 """The probabilistic base of the forecast: Pareto/NBD for orders, times Gamma-Gamma for their size."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
+from scipy.special import expit
 
 from regulars.core.record import Record
 from regulars.value import bgnbd, gammagamma, pareto
 from regulars.value.history import Habits, History
 
+Kind = Literal["tempered", "pareto-nbd", "bg-nbd"]
+
+SIZE_HALF_LIFE = 180
+PATIENCE = 1.5
 FIT_CUSTOMERS = 10_000  # ample for four parameters
 PENALTY = 0.25  # holds the parameters of a small or odd shop near plausible values
 
@@ -40,35 +45,52 @@ class Base(Record):
     timing: tuple[float, float, float, float]
     sizes: tuple[float, float, float]
     giant: float
-    leaves_after_order: bool
-    """BG/NBD in place of Pareto/NBD."""
+    kind: Kind
+    """`tempered` is Pareto/NBD that is slower to write a customer off, and weighs recent order sizes more."""
 
     @classmethod
-    def fit(cls, history: History, *, leaves_after_order: bool = False) -> Self:
+    def fit(cls, history: History, kind: Kind = "tempered") -> Self:
         """Fit to the first customers, who are in hash order and so a fair sample."""
         habits = Habits(history, giant := history.giant())
         columns = (column[:FIT_CUSTOMERS] for column in (habits.repeats, habits.lifespan, habits.age))
-        timing = (bgnbd if leaves_after_order else pareto).fit(*columns, penalty=PENALTY)
+        timing = (bgnbd if kind == "bg-nbd" else pareto).fit(*columns, penalty=PENALTY)
         count, spend = habits.count[habits.spend > 0], habits.spend[habits.spend > 0]
         sizes = gammagamma.fit(count, spend / count, penalty=PENALTY, least_q=2) if len(count) else [1, 2, 1e-9]
-        return cls(timing=tuple(timing), sizes=tuple(sizes), giant=giant, leaves_after_order=leaves_after_order)
+        return cls(timing=tuple(timing), sizes=tuple(sizes), giant=giant, kind=kind)
 
     def orders(self, repeats: np.ndarray, age: np.ndarray, days: float) -> np.ndarray:
         """Expected orders in the next days from customers who have not left."""
-        return (bgnbd if self.leaves_after_order else pareto).orders(np.array(self.timing), repeats, age, days)
+        return (bgnbd if self.kind == "bg-nbd" else pareto).orders(np.array(self.timing), repeats, age, days)
 
     def outlook(self, history: History, horizon: int) -> Outlook:
         """Apply the models to each customer."""
         habits, timing = Habits(history, self.giant), np.array(self.timing)
         x, tx, age = habits.repeats, habits.lifespan, habits.age
-        if self.leaves_after_order:
+        if self.kind == "bg-nbd":
             alive, chance = bgnbd.alive(timing, x, tx, age), bgnbd.chance(timing, x, age, horizon)
         else:
-            alive = pareto.alive(timing, x, tx, age, pareto.QUICK)
+            gone = pareto.odds_gone(timing, x, tx, age, pareto.QUICK)
+            alive = expit(-_tempered(gone) if self.kind == "tempered" else -gone)
             chance = pareto.chance(timing, x, age, horizon, pareto.QUICK)
         p, q, gamma = self.sizes
         usual = p * gamma / (q - 1)
         trust = 1 - habits.refunded / (habits.refunded + habits.spend + usual)  # a reversed order promises nothing
-        size = gammagamma.order_value(np.array(self.sizes), habits.count, habits.spend / habits.count, trust)
+        count, mean = _recent_sizes(habits) if self.kind == "tempered" else (habits.count, habits.spend / habits.count)
+        size = gammagamma.order_value(np.array(self.sizes), count, mean, trust)
         rate = (timing[0] + x) / (timing[1] + age)
         return Outlook(habits, alive, rate, size, alive * self.orders(x, age, horizon), alive * chance, timing[0])
+
+
+def _tempered(gone: np.ndarray) -> np.ndarray:
+    """Log odds of having left, grown only slowly past even.
+
+    With a steady rate, a daily buyer's month away is proof of leaving. Real ones take holidays and come back.
+    """
+    return np.minimum(gone, PATIENCE * np.log1p(np.maximum(gone, 0) / PATIENCE))
+
+
+def _recent_sizes(habits: Habits) -> tuple[np.ndarray, np.ndarray]:
+    """The effective number of orders, and their mean value, when each counts for less the older it is."""
+    weights = np.exp2((habits.silence[habits.who] - habits.ago) / SIZE_HALF_LIFE)
+    total = habits.total(weights)
+    return total**2 / habits.total(weights**2), habits.total(weights * habits.value) / total

@@ -47,7 +47,7 @@ BOOSTING: dict[str, Any] = {
     "max_bin": 63,
     "num_threads": 1,
 }
-POWER = 1.7  # Tweedie's: nearer 1, the trees chase the luck of a few large customers
+POWER = 1.6  # Tweedie's: nearer 1, the trees chase the luck of a few large customers
 
 
 def features(outlook: Outlook, horizon: int) -> np.ndarray:
@@ -112,7 +112,7 @@ class Corrections(Record):
         unit = spend.sum() / gather([s.orders for s in snapshots]).sum()
         tweedie = {"objective": "tweedie", "tweedie_variance_power": POWER}
         return cls(
-            spend=_boost(table, spend / unit, np.log(expected / unit + 1e-4), tweedie),
+            spend=_boost(table, spend / unit, np.log(np.maximum(expected, 0.02 * np.mean(spend)) / unit), tweedie),
             chance=_boost(
                 table, ordered, gather([odds(s.outlook, s.order_level) for s in snapshots]), {"objective": "binary"}
             ),

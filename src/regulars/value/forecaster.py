@@ -46,7 +46,7 @@ class Forecaster(Record):
     @classmethod
     def fit(cls, history: History, method: Method, horizon: int, tried: int) -> Self:
         """Fit for a horizon, learning from snapshots whose own horizon is `tried`."""
-        base = Base.fit(history, leaves_after_order=method == "bg-nbd")
+        base = Base.fit(history, method if method == "bg-nbd" or method == "pareto-nbd" else "tempered")
         plain, now = (
             cls(method=method, horizon=horizon, base=base, ranges=Ranges.assumed()),
             base.outlook(history, horizon),

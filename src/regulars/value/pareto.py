@@ -89,12 +89,17 @@ def fit(
     return maximise(likelihood(x, tx, age, weights), [1, gap, 0.5, life], weights.sum(), penalty)
 
 
-def alive(parameters: np.ndarray, x: np.ndarray, tx: np.ndarray, age: np.ndarray, points: int = EXACT) -> np.ndarray:
+def alive(parameters: np.ndarray, x: np.ndarray, tx: np.ndarray, age: np.ndarray) -> np.ndarray:
     """The chance of not having left."""
+    return expit(-odds_gone(parameters, x, tx, age, EXACT))
+
+
+def odds_gone(parameters: np.ndarray, x: np.ndarray, tx: np.ndarray, age: np.ndarray, points: int) -> np.ndarray:
+    """The log odds of having left."""
     r, alpha, s, beta = parameters
     a, b, silence = alpha + tx, beta + tx, age - tx
     left = s / b * _integral(a, r + x, b, s + 1, silence, points)
-    return expit(-(r + x) * np.log1p(silence / a) - s * np.log1p(silence / b) - np.log(left + 1e-300))
+    return (r + x) * np.log1p(silence / a) + s * np.log1p(silence / b) + np.log(left + 1e-300)
 
 
 def orders(parameters: np.ndarray, x: np.ndarray, age: np.ndarray, horizon: float) -> np.ndarray:
