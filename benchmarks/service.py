@@ -8,6 +8,8 @@ one of their carts. Impressions are logged to SQLite and counted afterwards.
 
 import argparse
 import json
+import math
+import os
 import shutil
 import socket
 import sqlite3
@@ -65,7 +67,7 @@ def write_requests(path: Path) -> None:
 
 
 @contextmanager
-def server(*command: object) -> Iterator[str]:
+def server(*command: object) -> Iterator[tuple[str, int]]:
     with socket.create_server(("127.0.0.1", 0)) as trial:
         port = trial.getsockname()[1]
     process = subprocess.Popen([*map(str, command), "--port", str(port)])
@@ -77,18 +79,26 @@ def server(*command: object) -> Iterator[str]:
                 break
             except httpx.TransportError:
                 time.sleep(0.2)
-        yield url
+        yield url, process.pid
     finally:
         process.terminate()
         process.wait()
 
 
-def load(url: str, folder: Path, seconds: int) -> dict[str, float]:
+def cpu_seconds(pid: int) -> float:
+    """Used so far by a process; NaN where there is no /proc."""
+    stat = Path(f"/proc/{pid}/stat")
+    return sum(map(int, stat.read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK") if stat.exists() else math.nan
+
+
+def load(url: str, pid: int, folder: Path, seconds: int) -> dict[str, float]:
     options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", folder / "load.lua"]
+    before = cpu_seconds(pid)
     printed = subprocess.check_output(["wrk", *options, url, "--", folder / "asks.jsonl"], text=True)
     requests, microseconds, median, p99, failed = json.loads(printed.splitlines()[-1])
     assert not failed, printed
-    return {"requests": requests, "rate": requests / microseconds * 1e6, "median": median / 1000, "p99": p99 / 1000}
+    rate, cpu = requests / microseconds * 1e6, (cpu_seconds(pid) - before) / requests * 1e6
+    return {"requests": requests, "rate": rate, "median": median / 1000, "p99": p99 / 1000, "cpu": cpu}
 
 
 def main(small: bool, built: Path | None, folder: Path) -> None:
@@ -101,12 +111,12 @@ def main(small: bool, built: Path | None, folder: Path) -> None:
     write_requests(folder / "asks.jsonl")
     (folder / "load.lua").write_text(SCRIPT)
     with server(sys.executable, "-c", EMPTY) as empty, server(*REGULARS, "serve", shop) as ours:
-        rounds = [[load(url, folder, 3 if small else 8) for url in (empty, ours)] for _ in range(1 if small else 3)]
+        rounds = [[load(*at, folder, 3 if small else 8) for at in (empty, ours)] for _ in range(1 if small else 3)]
     for peer, mine in rounds:
         print(
             f"Regulars {mine['rate']:,.0f} requests a second, median {mine['median']:.2f} ms, p99 {mine['p99']:.2f} ms "
             f"({mine['p99'] / mine['median']:.1f}x); empty handler {peer['rate']:,.0f}: "
-            f"{mine['rate'] / peer['rate']:.0%}"
+            f"{mine['rate'] / peer['rate']:.0%}. CPU per request: {mine['cpu']:.0f} and {peer['cpu']:.0f} µs"
         )
     with closing(sqlite3.connect(shop / "ledger.sqlite")) as ledger:
         [logged] = ledger.execute("SELECT count(*) FROM impressions").fetchone()

@@ -49,7 +49,7 @@ def test_a_planted_winner_is_found(shop, ledger_url):
     revenue = test.comparison.results[0]
     assert (revenue.metric, revenue.verdict) == ("revenue", "better")
     assert revenue.relative_low < 0.6 * 10 / 20 < revenue.relative_high
-    assert "new earns more per person than old" in str(test)
+    assert "“new” earns more per person than “old”" in str(test)
     assert test.totals["channel"].unique().sort().to_list() == ["app", "web"]
     assert test.totals.filter(arm="old")["offer revenue"].sum() == 0
     assert (test.totals["offer revenue"] == 10 * test.totals["offers bought"]).all()

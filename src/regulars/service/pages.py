@@ -50,7 +50,7 @@ def staff(desk: TheDesk) -> HTMLResponse:
     except LedgerUnavailableError:
         found = []
     now = datetime.now(ZoneInfo(settings.timezone) if settings.timezone else None)
-    subtitle = f"For staff, at {now:%H:%M on %Y-%m-%d}. Reload for the latest."
+    subtitle = f"As of {now:%Y-%m-%d %H:%M}. Reload for the latest."
     return HTMLResponse(render(keeper.edition.title, subtitle, [*found, _service_page(keeper, bool(found))]))
 
 

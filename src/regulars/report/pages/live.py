@@ -9,6 +9,7 @@ import polars as pl
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
 from regulars.core.display import Shown
 from regulars.core.record import Record
+from regulars.experiments.live import WHOLE_ORDER
 from regulars.experiments.results import Comparison
 from regulars.shop.serve_settings import NO_OFFER, LiveTestPlan
 
@@ -36,16 +37,16 @@ class LiveTest(Shown, Record):
     def lead(self) -> str:
         """The finding in a sentence or two. Only whole-order revenue names a winner."""
         if self.comparison is None:
-            return f"The live test {self.plan.name} has an arm with nobody in it yet."
+            return f"The live test “{self.plan.name}” has an arm with nobody in it yet."
         revenue = [effect for effect in self.comparison.results if effect.metric == "revenue"]
         clear = [
-            f"{effect.arm} earns {'more' if effect.verdict == 'better' else 'less'} per person than "
-            f"{self.plan.control}: {effect.relative_change() if effect.relative is not None else effect.change()}"
+            f"“{effect.arm}” earns {'more' if effect.verdict == 'better' else 'less'} per person than "
+            f"“{self.plan.control}”: {effect.relative_change() if effect.relative is not None else effect.change()}"
             for effect in revenue
             if effect.verdict != "cannot tell"
         ]
-        finding = "; ".join(clear) or f"no arm can {'yet ' * self.running}be told from {self.plan.control} on revenue"
-        return f"In the live test {self.plan.name}, {finding}."
+        unclear = f"no arm can {'yet ' * self.running}be told from “{self.plan.control}” on revenue"
+        return f"In the live test “{self.plan.name}”, {'; '.join(clear) or unclear}."
 
     def evidence(self) -> list[Block]:
         """What the finding rests on."""
@@ -68,8 +69,8 @@ class LiveTest(Shown, Record):
             return [Facts(values=facts), totals]
         overall = self.comparison.model_copy(update={"breakdown": []})
         blocks: list[Block] = [Facts(values=facts)]
-        if any(effect.relative is not None for effect in overall.results):
-            blocks.append(overall.chart())
+        if whole := [e for e in overall.results if e.metric in WHOLE_ORDER and e.relative is not None]:
+            blocks.append(overall.model_copy(update={"results": whole}).chart())
         blocks += [*overall.blocks()[1:], totals]
         if self.comparison.breakdown:
             tables = [block for block in self.comparison.blocks() if isinstance(block, Table)]

@@ -112,7 +112,7 @@ function choose(product, wanted) {
 }
 
 function find(text) {
-  return call(`v1/items?${new URLSearchParams({ q: text, n: 24, ...(store && { store }) })}`);
+  return call(`v1/items?${new URLSearchParams({ q: text, n: 60, ...(store && { store }) })}`);
 }
 
 async function loadProducts() {
