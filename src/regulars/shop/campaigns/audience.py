@@ -108,7 +108,8 @@ def _one_of(table: pl.DataFrame, name: str, values: list[str]) -> pl.Series:
 def _where(table: pl.DataFrame, condition: str) -> pl.Series:
     visible = table.drop(_OWN, strict=False)
     try:
-        passed = visible.with_columns(pl.sql_expr(condition).alias("gain"))["gain"]
+        pl.sql_expr(condition)  # it must be one expression; only a whole query reads '2025-01-31' as a day
+        passed = visible.sql(f"SELECT *, ({condition}\n) AS mailed FROM self")["mailed"]
         if passed.dtype == pl.Boolean:
             return passed.fill_null(False)
         fault = "it is not true or false for each customer"

@@ -82,11 +82,11 @@ def draw_campaign(
     days, share = draw.days or (like.days if like else DAYS), draw.holdout or (like.holdout if like else HOLDOUT)
     latest = max([customers.as_of, *(other.result.last_day for other in known.values() if other.result)])
     start = check_start(terms.start or latest + timedelta(days=1), customers.as_of)
-    audience = describe(draw, [column for column in customers.columns if column != "customer"])
     model, notes = _model(store, draw, like)
 
     funnel = Funnel(matching(customers.table, draw))
     matched = len(funnel.people)
+    audience = describe(draw, [column for column in customers.columns if column != "customer"])
     _leave_out_unmailable(funnel, store, known, listing, unknown)
     margin = terms.margin or (like.result.margin if like and like.result else None)
     _keep_best(funnel, draw, model, terms.cost, margin, share)
@@ -212,7 +212,7 @@ def _detectable(expected: pl.Series, held_out: int) -> Detectable:
     """Orders vary as Poisson counts whose rates are themselves only roughly known."""
     rates, people = expected.to_numpy(), len(expected)
     mean = max(float(rates.mean()), 1e-4)
-    spread, effect = mean + float((rates**2).mean()) / 2, 0.0
+    spread, effect = mean + float((rates**2).mean()) / 3, 0.0
     for _ in range(4):  # the extra orders add variance of their own
         sd = math.sqrt(spread + effect * (1 - held_out / people))
         effect = plan_test(PowerSettings(sd=sd, people=people, holdout=held_out / people, metrics=2)).effect
