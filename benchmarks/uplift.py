@@ -50,23 +50,20 @@ def our_path(table: pl.DataFrame) -> tuple[Terms, Likelihood, np.ndarray, list[n
 
 
 def lasso(table: pl.DataFrame, peers: bool) -> None:
-    """Both solve the same problems. glum is handed its matrix ready-made, as categoricals, which it is fastest on."""
+    """Both solve the same problems. glum is handed a ready-made sparse matrix, on which it beats its categoricals."""
     ours = timed(lambda: our_path(table))
     job = f"Lasso path, {len(table):,} rows"
     if not peers:
         return compare(job, ours, {})
-    import tabmat
     from glum import GeneralizedLinearRegressor
+    from scipy import sparse
 
     terms, likelihood, path, betas = ours.result
     people, mailed = terms.design(table).people, (table["arm"] == "mail").to_numpy()
-    main, crossed = [], []
-    for number, codes in enumerate(people.codes):
-        used = np.isin(np.arange(people.bins), terms.used)[people.span(number)]
-        levels, categories = (used.cumsum() * used)[codes], np.arange(used.sum() + 1)
-        for blocks, values in ((main, levels), (crossed, levels * mailed)):
-            blocks.append(tabmat.CategoricalMatrix(values.astype(np.int32), categories=categories, drop_first=True))
-    matrix = tabmat.SplitMatrix([*main, tabmat.DenseMatrix(mailed[:, None] * 1.0), *crossed])
+    bins, ends = (people.codes.T + people.starts[:-1]).ravel(), np.arange(len(table) + 1) * len(LEVELS)
+    x = sparse.csr_matrix((np.ones(len(bins)), bins, ends))[:, terms.used]
+    matrix = sparse.hstack([x, mailed[:, None], x.multiply(mailed[:, None])], format="csc", dtype=float)
+    matrix.eliminate_zeros()
     penalised = np.arange(2 * likelihood.width) % likelihood.width > 0
     model = GeneralizedLinearRegressor(
         family="binomial", l1_ratio=1, alpha_search=True, alpha=list(path), P1=penalised[1:] * 1.0

@@ -4,6 +4,7 @@ import json
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -30,9 +31,9 @@ class FittedUplift(Shown, Uplift):
         saved = [Text(text=f"\nReport: {self.path / 'report.html'}")] if self.path else []
         return [*uplift_brief(self), *saved]
 
-    def score(self, source: Source, out: str | Path | None = None, *, encoding: str | None = None) -> pl.DataFrame:
+    def score(self, source: Source, out: str | Path | None = None, **how: Any) -> pl.DataFrame:
         """`score_uplift` with this model."""
-        return score_uplift(self, source, out, encoding=encoding)
+        return score_uplift(self, source, out, **how)
 
 
 def fit_uplift(
@@ -47,12 +48,12 @@ def fit_uplift(
     keep: str | Sequence[str] = (),
     cost: float | None = None,
     margin: float | None = None,
-    encoding: str | None = None,
+    **how: Any,
 ) -> FittedUplift:
     """Learn whom to mail from a randomised campaign, and save the model and its report in `out` if that is given.
 
     `source` is a path or a Polars, pandas or Arrow table with a row per person. The rest match the flags of
-    `regulars uplift fit`.
+    `regulars uplift fit`; `how` takes those for reading it, such as `encoding`.
     """
     ignore, keep = ([names] if isinstance(names, str) else names for names in (ignore, keep))
     roles = {"arm": arm, "control": str(control), "outcome": outcome, "ignore": ignore, "keep": keep}
@@ -60,7 +61,7 @@ def fit_uplift(
     folder = None if out is None else Folder(out, "uplift")
     if folder:
         folder.check_writable()
-    table = read_table(source, ReadSettings().changed(encoding=encoding), text=(arm,))
+    table = read_table(source, ReadSettings().changed(**how))
     with working("Fitting the uplift model"):
         result = fit(table, settings)
     for name, reason in result.left_out.items():
@@ -79,7 +80,7 @@ def _save(result: Uplift, folder: Folder, command: str) -> None:
 
 
 def score_uplift(
-    fitted: str | Path | Uplift, source: Source, out: str | Path | None = None, *, encoding: str | None = None
+    fitted: str | Path | Uplift, source: Source, out: str | Path | None = None, **how: Any
 ) -> pl.DataFrame:
     """The rows of `source`, unchanged and in order, with an `uplift` column; also written to `out` if that is given.
 
@@ -88,9 +89,8 @@ def score_uplift(
     result = fitted if isinstance(fitted, Uplift) else Uplift.load(Folder(fitted, "uplift").current() / "uplift")
     if out is not None:
         _refuse_overwrite(source, Path(out))
-    reading = ReadSettings().changed(encoding=encoding)
-    categories = tuple(column.name for column in result.model.columns if not column.ordered)
-    table = read_table(source, reading, text=categories if _is_untyped(source) else ())
+    reading = ReadSettings().changed(**how)
+    table = read_table(source, reading)
     scores = result.model.score(table)
     if taken := [name for name in scores.columns if name in table.columns]:
         raise InputError(f"The table already has a column {taken[0]!r}. Rename or remove it, so that it is not lost.")

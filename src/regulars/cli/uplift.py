@@ -1,12 +1,29 @@
 """`regulars uplift fit` and `regulars uplift score`."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from regulars.cli.common import Json, print_json, print_result
 
 app = App(name="uplift", help="Learn from a past campaign whom to mail.")
+
+
+@Parameter(name="*", group="Reading files")
+@dataclass(frozen=True, kw_only=True)
+class TableFlags:
+    """The flags for reading a table of people."""
+
+    encoding: str | None = None
+    """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, where 1.234 could be read either way."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Whether 03/04/2025 puts the day or the month first."""
+
+
+NO_FLAGS = TableFlags()
 
 
 @app.command
@@ -23,8 +40,8 @@ def fit(
     keep: list[str] | None = None,
     cost: float | None = None,
     margin: float | None = None,
-    encoding: str | None = None,
     json: Json = False,
+    reading: TableFlags = NO_FLAGS,
 ) -> None:
     """Fit a model of whose buying a mailing changes, and say whether to trust it.
 
@@ -39,7 +56,6 @@ def fit(
         keep: A column known beforehand, to use even if it looks like an id or a leak. May be repeated.
         cost: The cost of mailing one person.
         margin: The profit on one purchase or, if the outcome is money, the share of it that is profit.
-        encoding: The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     """
     from regulars.api.uplift import fit_uplift
 
@@ -54,7 +70,7 @@ def fit(
         keep=keep or (),
         cost=cost,
         margin=margin,
-        encoding=encoding,
+        **vars(reading),
     )
     if json:
         print_json(result.summary())
@@ -63,15 +79,14 @@ def fit(
 
 
 @app.command
-def score(folder: str, file: str, /, *, out: str, encoding: str | None = None) -> None:
+def score(folder: str, file: str, /, *, out: str, reading: TableFlags = NO_FLAGS) -> None:
     """Add an uplift column to a list of people.
 
     Args:
         folder: The folder that `uplift fit` wrote.
         file: A row per person, with the columns that the model was fitted with, in any order.
         out: The file to write: .csv, .parquet or .xlsx.
-        encoding: The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     """
     from regulars.api.uplift import score_uplift
 
-    print(f"Wrote {len(score_uplift(folder, file, out, encoding=encoding)):,} rows to {out}.")
+    print(f"Wrote {len(score_uplift(folder, file, out, **vars(reading))):,} rows to {out}.")

@@ -73,7 +73,9 @@ class Column(Record):
             try:
                 values = as_text(values).str.head(10).str.to_date("%Y-%m-%d")
             except pl.exceptions.PolarsError:
-                raise InputError(f"Column {self.name!r} should hold dates. Write them as YYYY-MM-DD.") from None
+                raise InputError(
+                    f"Column {self.name!r} should hold dates. Write them as YYYY-MM-DD, or give --date-order."
+                ) from None
         return as_numbers(values)
 
     def encode(self, values: pl.Series) -> np.ndarray:

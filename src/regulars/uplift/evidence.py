@@ -1,7 +1,6 @@
 """How well scores rank people whom the model had not seen: curves, deciles and the sequential test."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,28 +72,32 @@ class Ranking:
         """How far each person stands ahead of the middle of the list, from -0.5 to 0.5."""
         return [(0.5 - (ends[1:] + ends[:-1]) / 2)[group] for group, ends in self._ties]
 
-    def _running(self, of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """A function of the effects, summed down to each depth."""
-        sums = (
-            np.interp(DEPTHS, ends, np.r_[0, np.bincount(group, of(effects)).cumsum()])
-            for (group, ends), effects in zip(self._ties, self._effects, strict=True)
-        )
-        return np.sum(list(sums), axis=0)
+    @once
+    def _noise(self) -> list[np.ndarray]:
+        """Each person's part in the variance, in two rows: as measured, and as if the arms had one variance.
+
+        The larger total is used. The first alone is too small when a small holdout happens to lack buyers.
+        """
+        rows = []
+        for effects, mailed in zip(self._effects, self.mailed, strict=True):
+            squares, odds = (effects - effects.mean()) ** 2, mailed.mean() / (1 - mailed.mean())
+            rows.append(np.array([squares, squares * np.where(mailed, odds, 1 / odds)]))
+        return rows
+
+    def _running(self, values: list[np.ndarray]) -> np.ndarray:
+        """A number per person, summed down to each depth."""
+        sums = [
+            np.interp(DEPTHS, ends, np.r_[0, np.bincount(group, fold).cumsum()])
+            for (group, ends), fold in zip(self._ties, values, strict=True)
+        ]
+        return np.sum(sums, axis=0)
 
     def _area(self, leads: list[np.ndarray]) -> tuple[float, float]:
-        """The covariance of some weights with the uplift, and its standard error.
-
-        The variance is the larger of the usual one and the one under random assignment with no effect: the usual one
-        alone is too small when a small holdout happens to lack large orders.
-        """
-        total = usual = shuffled = 0.0
-        for lead, effects, mailed in zip(leads, self._effects, self.mailed, strict=True):
-            terms, share = lead * (effects - effects.mean()), mailed.mean()
-            total += terms.sum()
-            usual += terms @ terms
-            shuffled += terms**2 @ np.where(mailed, share / (1 - share), (1 - share) / share)
+        """The covariance of some weights with the uplift, and its standard error."""
+        total = sum(lead @ (effects - effects.mean()) for lead, effects in zip(leads, self._effects, strict=True))
+        variance = np.sum([noise @ lead**2 for lead, noise in zip(leads, self._noise, strict=True)], axis=0).max()
         people = sum(map(len, leads))
-        return total / people, math.sqrt(max(usual, shuffled)) / people
+        return total / people, math.sqrt(variance) / people
 
     def p_value(self) -> float:
         """The sequential test. Later folds count for more, as their models had more to learn from."""
@@ -108,11 +111,11 @@ class Ranking:
     def evidence(self) -> Evidence:
         """The curve, the deciles and the test."""
         people = sum(map(len, self.scores))
-        sums, squares = self._running(lambda effects: effects), self._running(np.square)
-        gain, spread = sums / people, Z * np.sqrt((squares - sums**2 / people).clip(0)) / people
-        tenth = people / 10
-        uplift = np.diff(sums[::2]) / tenth
-        margin = Z * np.sqrt((np.diff(squares[::2]) / tenth - uplift**2).clip(0) / tenth)
+        sums = self._running(self._effects)
+        variances = np.array([self._running([noise[row] for noise in self._noise]) for row in range(2)])
+        gain, spread = sums / people, Z * np.sqrt(variances.max(axis=0)) / people
+        uplift = np.diff(sums[::2]) * 10 / people
+        margin = Z * np.sqrt(np.diff(variances[:, ::2]).max(axis=0).clip(0)) * 10 / people
         return Evidence(
             curve=pl.DataFrame({"depth": DEPTHS, "gain": gain, "low": gain - spread, "high": gain + spread}),
             deciles=pl.DataFrame(

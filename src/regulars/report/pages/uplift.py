@@ -64,13 +64,13 @@ def arms_table(result: Uplift) -> Table:
     }
     if result.balance.randomised:
         columns["Uplift (95% interval)"] = [None, *(_interval(result, arm.effect) for arm in result.arms)]
-        columns["Ranking's p"] = [None, *(_p(arm.evidence.p).removeprefix("= ") for arm in result.arms)]
+        columns["Ranking's p"] = [None, *(_p(arm.evidence.p, "") for arm in result.arms)]
         columns["Verdict"] = [None, *(arm.verdict for arm in result.arms)]
     return Table(data=pl.DataFrame(columns), formats={list(columns)[2]: ".2%" if result.binary else "money"})
 
 
-def _p(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"= {p:.3f}"
+def _p(p: float, equals: str = "= ") -> str:
+    return "< 0.001" if p < 0.001 else f"{equals}{p:.3f}"
 
 
 def _amount(result: Uplift, uplift: float, *, unit: bool = True) -> str:
@@ -79,9 +79,12 @@ def _amount(result: Uplift, uplift: float, *, unit: bool = True) -> str:
     return f"{uplift:+z,.2f}"
 
 
+def _ends(result: Uplift, effect: Estimate) -> str:
+    return " to ".join(_amount(result, end, unit=False) for end in (effect.low, effect.high))
+
+
 def _interval(result: Uplift, effect: Estimate) -> str:
-    low, high = (_amount(result, end, unit=False) for end in (effect.low, effect.high))
-    return f"{_amount(result, effect.value)} ({low} to {high})"
+    return f"{_amount(result, effect.value)} ({_ends(result, effect)})"
 
 
 def _series(name: str, table: pl.DataFrame, column: str, scale: float | pl.Series = 1) -> Series:
@@ -108,7 +111,7 @@ def _arm_blocks(result: Uplift, arm: ArmResult) -> list[Block]:
     facts = {
         f"{outcome}: {arm.people:,} mailed": show(arm.mean, level),
         f"{outcome}: {result.control_people:,} held out": show(result.control_mean, level),
-        "Average uplift (95% interval)": _interval(result, arm.effect),
+        f"Uplift (95%: {_ends(result, arm.effect)})": _amount(result, arm.effect.value),
     }
     gains = [_series(NAMES[arm.ranked_by], curve, "gain", PER)]
     gains += [
@@ -178,7 +181,11 @@ def _responders(result: Uplift, arm: ArmResult) -> list[Block]:
 def _profit_notice(result: Uplift, arm: ArmResult) -> list[Block]:
     profit = result.profit(arm)
     if profit is None:
-        return []
+        text = (
+            f"The model expects some gain from {arm.depth:.0%} of people. Give --cost and --margin to see how many "
+            "of them are worth mailing."
+        )
+        return [Text(text=text, tone="note")] if arm.verdict == "target" else []
 
     def earned(depth: float) -> str:
         value, low, high = (
@@ -199,7 +206,7 @@ def _profit_notice(result: Uplift, arm: ArmResult) -> list[Block]:
 def _profit(result: Uplift, arm: ArmResult) -> list[Block]:
     profit = result.profit(arm)
     if profit is None:
-        return [Text(text="Give --cost and --margin to see the profit at each depth of the list.", tone="note")]
+        return _profit_notice(result, arm)
     title = f"Profit by depth, at a cost of {result.settings.cost or 0:g} and a margin of {result.settings.margin:g}"
     chart = _by_depth(title, profit, [_series("Profit", profit, "profit", PER)], f"Profit per {PER:,} listed")
     return [Heading(text="How deep to mail"), *_profit_notice(result, arm), chart]
@@ -207,13 +214,13 @@ def _profit(result: Uplift, arm: ArmResult) -> list[Block]:
 
 def _comparison(arm: ArmResult) -> Table:
     rows = [
-        (NAMES[name], PER * found.qini.value, PER * found.qini.low, PER * found.qini.high, found.p)
+        (NAMES[name], PER * found.qini.value, PER * found.qini.low, PER * found.qini.high, _p(found.p, ""))
         for name, found in arm.rankings.items()
     ]
     return Table(
         title=f"Gain over a random order per {PER:,} listed, averaged over depths (Qini area)",
         data=pl.DataFrame(rows, ["Ranking", "Gain", "Low", "High", "p"], orient="row"),
-        formats=dict.fromkeys(["Gain", "Low", "High"], "z,.1f") | {"p": ".3f"},
+        formats=dict.fromkeys(["Gain", "Low", "High"], "z,.1f"),
     )
 
 
@@ -222,7 +229,7 @@ def _method(result: Uplift) -> list[Block]:
         Text(
             text="Uplift is what a person does if mailed, less what they do if not. People are dealt at random into "
             "five folds, and each fold after the first is scored by a model of the earlier folds only. The curves and "
-            "the verdict come from those scores. The saved model learns from more people, so it is usually a little "
+            "the verdict come from those scores, so they cover four people in five. The saved model learns from more people, so it is usually a little "
             "better than the curves show."
         ),
         Text(text=f"One joint test that the arms have the same features gives p {_p(result.balance.p)}."),

@@ -57,7 +57,7 @@ def _variables(study: Study) -> list[Block]:
 def _bins(entry: Information) -> Details:
     table = entry.bins.rename(_BIN_HEADERS)
     chart = Chart(
-        kind="bar",
+        kind="hbar",
         title=f"Weight of evidence for buying (WOE) and for uplift (NWOE): {entry.variable}",
         x=table["Bin"].to_list(),
         series=[Series(name=name, y=table[name].to_list()) for name in ("WOE", "NWOE", "NWOE, validation")],
@@ -85,11 +85,11 @@ def _coefficients(study: Study) -> list[Block]:
         kind="line",
         title=f"Validation error along the lasso's path: least at {best['penalty']:.2g}, with {best['terms']} terms",
         x=study.path["penalty"].log10().to_list(),
-        series=[Series(name="Average squared error", y=study.path["error"].to_list())],
+        series=[Series(name="Above the least", y=(study.path["error"] / best["error"] - 1).to_list())],
         x_title="Penalty (log10)",
         x_format=".1f",
-        y_title="Average squared error",
-        y_format=".5f",
+        y_title=f"Squared error above the least, {best['error']:.4g}",
+        y_format=".2%",
     )
     return [note, Table(title="The largest coefficients", data=largest, formats=formats), everything, path]
 
