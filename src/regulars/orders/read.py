@@ -1,49 +1,64 @@
-"""Files and tables to clean orders."""
+"""Files and tables to clean orders, in three rounds of tasks: parse pieces, clean orders, assemble shards."""
 
 import tempfile
-from datetime import date
+from collections.abc import Collection
+from datetime import date, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from regulars.core.blocks import Block, Facts
-from regulars.core.display import Shown
-from regulars.core.record import Record
-from regulars.engine import Engine, LocalEngine, shard_of, stable_hash
-from regulars.orders.dataset import ITEMS, Orders
-from regulars.orders.settings import ReadSettings
-from regulars.orders.shard import LINES, OPTIONAL, SORTED_BY, day_after
+from regulars.core.errors import InputError
+from regulars.core.progress import working
+from regulars.engine import Engine, LocalEngine, shard_of
+from regulars.orders.accounts import excluded_rows, make_receipt, summed
+from regulars.orders.assemble import (
+    Assembly,
+    ShardParts,
+    add_up,
+    assemble_shard,
+    count_customers,
+    name_products,
+    price_products,
+)
+from regulars.orders.clean import Cleaned, Cleaning, clean_partition
+from regulars.orders.currencies import rates_for
+from regulars.orders.dataset import Orders
+from regulars.orders.header import plain
+from regulars.orders.ids import customer_key
+from regulars.orders.meaning import line_kind
+from regulars.orders.parse import Parsed, Plan, parse_piece
+from regulars.orders.people import ATTRIBUTE, CONTACT, shared_addresses
+from regulars.orders.receipt import REASONS, Receipt
+from regulars.orders.roles import MONEY, assign_roles
+from regulars.orders.settings import Question, ReadSettings
+from regulars.orders.shard import OPTIONAL, day_after
+from regulars.orders.side_tables import by_key, read_catalogue, read_people
+from regulars.orders.sources import Opener, Source
+from regulars.orders.spelling import Spelling, Task, parse_settled
+from regulars.orders.spill import discard, parcels_for, spill
+from regulars.orders.tables import Table
+from regulars.orders.text import as_text
+from regulars.orders.vocabulary import KNOWN
 
-Source = Any
-"""A path, a Polars, pandas or Arrow table, or a list of them."""
+SHARD_LINES = 600_000
+_GIVEN_BY = {
+    "item": {"name", "category"},
+    "amount": set(MONEY),
+    "cost": {"unit_cost"},
+    "discount": {"discount_rate", "order_discount", "order_subtotal"},
+    "shipping": {"order_shipping"},
+    "consent": {"opt_out"},
+    "time": {"day"},
+    "undated": {"order_refund", "status", "payment_status"},
+}
+"""The roles from which another is worked out."""
 
 
-class Receipt(Shown, Record):
-    """What was read."""
-
-    orders: int
-    customers: int
-    items: int
-    net: float
-    first_day: date
-    last_day: date
-
-    def blocks(self) -> list[Block]:
-        return [Facts(values={name: str(value) for name, value in self})]
-
-
-def read_table(source: Source, settings: ReadSettings | None = None, *, text: tuple[str, ...] = ()) -> pl.DataFrame:
-    """Any table, with numbers as numbers, except in the columns named in `text`."""
-    if isinstance(source, list | tuple):
-        return pl.concat([read_table(part, settings, text=text) for part in source])
-    if not isinstance(source, str | Path):
-        table = pl.DataFrame(source)
-    elif Path(source).suffix == ".parquet":
-        table = pl.read_parquet(source)
-    else:
-        table = pl.read_csv(source, try_parse_dates=True, infer_schema_length=10_000)
-    return table.with_columns(pl.col(name).cast(pl.String) for name in text if name in table)
+def open_orders(source: Source, encoding: str | None, engine: Engine, named: Collection[str] = ()) -> list[Table]:
+    """The tables in a source. Columns that the user has `named` help to find the header."""
+    with working("Opening the files"):
+        return Opener(engine.scratch, encoding, KNOWN | set(map(plain, named))).tables(source)
 
 
 def read_orders(
@@ -55,48 +70,211 @@ def read_orders(
     as_of: date | None = None,
     engine: Engine | None = None,
     shards: int | None = None,
+    without: Collection[int] = (),
 ) -> tuple[Orders, Receipt]:
-    """Read lines whose columns are named as their roles."""
-    engine = engine or LocalEngine()
-    t = read_table(source, text=("customer", "order", "item"))
-    roles = frozenset(t.columns)
-    absent: dict[str, Any] = {
-        "customer": pl.lit(None, pl.String),
-        "item": pl.lit(None, pl.String),
-        "quantity": 1.0,
-        "amount": 0.0,
-    }
-    t = t.with_columns(pl.col("time").cast(pl.Datetime("us")), **{k: v for k, v in absent.items() if k not in t})
-    t = t.filter(pl.col("time") < day_after(as_of)) if as_of else t
-    number = pl.col("order") if "order" in t else pl.col("time").dt.date().cast(pl.String)
-    t = t.with_columns(order=stable_hash(t.select(pl.col("customer").fill_null("") + "/" + number).to_series()))
-    buying = pl.col("action") == "purchase" if "action" in t else True
-    t = t.with_columns(
-        key=pl.when(pl.col("customer").is_null()).then("order").otherwise(pl.Series(stable_hash(t["customer"]))),
-        time=pl.col("time").min().over("order"),
-        purchase=(pl.col("quantity") >= 0) & (pl.col("amount") >= 0) & buying,
+    """Read and clean orders, leaving out the customers whose keys are in `without`."""
+    settings, engine = settings or ReadSettings(), engine or LocalEngine()
+    tables = open_orders(source, settings.encoding, engine, settings.map.values())
+    intake = Intake(
+        tables, settings, engine, items=items, customers=customers, as_of=as_of, shards=shards, without=without
     )
-    catalogue = t.drop_nulls("item").group_by("item").agg(
-        *(pl.col(name).drop_nulls().min() for name in ("name", "category") if name in t),
-        orders=pl.col("order").filter("purchase").n_unique(),
-        units=pl.col("quantity").sum(),
-        revenue=pl.col("amount").sum().round(4),
-        price=(pl.col("amount") / pl.col("quantity")).median().fill_nan(None) if "amount" in roles else None,
-    )  # fmt: skip
-    catalogue = pl.concat([pl.DataFrame(schema=ITEMS), catalogue], how="diagonal_relaxed").cast(ITEMS).sort("item")
-    catalogue = catalogue.with_columns(name=pl.coalesce("name", "item"))
-    t = t.with_columns(pl.col("item").cast(pl.Enum(catalogue["item"])).to_physical())
-    t = t.select(pl.col(k).cast(v) for k, v in {**LINES, **OPTIONAL}.items() if k in t).sort(SORTED_BY)
-    count, folder = shards or 1 + len(t) // 600_000, Path(tempfile.mkdtemp(dir=engine.scratch))
-    paths = [folder / f"{n}.arrow" for n in range(count)]
-    for n, path in enumerate(paths):
-        t.filter(shard_of(pl.col("key"), count) == n).write_ipc(path)
-    bought = t.filter("purchase")
-    first, last = t.select(first=pl.col("time").min().dt.date(), last=pl.col("time").max().dt.date()).row(0)
-    n_orders, n_customers = bought["order"].n_unique(), bought["customer"].drop_nulls().n_unique()
-    people = None if customers is None else read_table(customers, text=("customer",)).lazy()
-    orders = Orders(engine, paths, catalogue, roles, first, as_of or last, len(t), n_orders, n_customers, people)
-    return orders, Receipt(
-        orders=n_orders, customers=n_customers, items=len(catalogue), net=float(t["amount"].sum()),
-        first_day=first, last_day=last,
-    )  # fmt: skip
+    return intake.orders(), intake.receipt
+
+
+class Intake:
+    """Tables parsed and cleaned, with their receipt. Without `keep_lines` there is the receipt alone."""
+
+    def __init__(
+        self,
+        tables: list[Table],
+        settings: ReadSettings,
+        engine: Engine,
+        *,
+        items: Source | None = None,
+        customers: Source | None = None,
+        as_of: date | None = None,
+        shards: int | None = None,
+        without: Collection[int] = (),
+        keep_lines: bool = True,
+    ) -> None:
+        self.tables = [table for table in tables if table.pieces]
+        if not self.tables:
+            raise InputError(f"{tables[0].name} has no orders: there are no rows under its header. Export it again.")
+        self.settings, self.engine, self.as_of = settings, engine, as_of
+        self.folder = Path(tempfile.mkdtemp(dir=engine.scratch))
+        everywhere = list({column: None for table in tables for column in table.columns})
+        self.roles = [assign_roles(table, settings, everywhere) for table in self.tables]
+        self.catalogue = None if items is None else read_catalogue(items, settings, self._header("item"))
+        self.listed = None
+        if customers is not None:
+            self.listed = by_key(read_people(customers, settings, self._header("customer")), self._ids_are_addresses())
+        self.partitions = 1 + sum(piece.rows for table in self.tables for piece in table.pieces) // SHARD_LINES
+        self.shards = shards or self.partitions
+        self.cut = day_after(as_of) if as_of and as_of < date.max else datetime.max
+
+        self.parsed, self.choices = self._parse()
+        self.given = self._given()
+        self.optional = [name for name in OPTIONAL if name in self.given]
+        self.rates = rates_for({code for _, piece in self.parsed for code in piece.currencies}, settings.rate)
+        self.shared = shared_addresses([piece.names for _, piece in self.parsed if piece.names is not None])
+        self.cleaned = self._clean(without, keep_lines)
+        self.counts = summed(part.counts for part in self.cleaned)
+        self._check()
+        self.listing = (
+            [] if self.listed is None else [spill(self.listed, shard_of(pl.col("key"), self.shards), self.folder)]
+        )
+        buyers = [part.buyers for part in self.cleaned]
+        tasks = [(parcels_for(buyers, n), parcels_for(self.listing, n)) for n in range(self.shards)]
+        counted = engine.map(count_customers, tasks, "Counting customers")
+        self.n_customers, self.n_listed = map(sum, zip(*counted, strict=True))
+        labels = add_up((part.labels for part in self.cleaned), "item", "name", "category")
+        self.products = name_products(labels, self._goods())
+        self.receipt = make_receipt(self)
+
+    def _header(self, role: str) -> str | None:
+        return next((roles.columns[role] for roles in self.roles if role in roles.columns), None)
+
+    def _ids_are_addresses(self) -> bool:
+        return any(
+            as_text(table.sample.get_column(roles.columns["customer"])).str.contains("@", literal=True).any()
+            for table, roles in zip(self.tables, self.roles, strict=True)
+            if "customer" in roles.columns
+        )
+
+    def _kinds(self) -> dict[str, str]:
+        """What the catalogue's names and the settings say about which lines are products."""
+        kinds = {}
+        if self.catalogue is not None and "name" in self.catalogue:
+            named = self.catalogue.drop_nulls("name").select("item", line_kind(pl.col("name")).fill_null("product"))
+            kinds = dict(named.iter_rows())
+        return kinds | dict.fromkeys(self.settings.fees, "fee") | dict.fromkeys(self.settings.products, "product")
+
+    def _goods(self) -> pl.DataFrame | None:
+        """The catalogue without its postage, fees and the like."""
+        if self.catalogue is None:
+            return None
+        label = pl.coalesce(name for name in ("name", "item") if name in self.catalogue)
+
+        def among(names: list[str]) -> pl.Expr:
+            return label.is_in(names) | pl.col("item").is_in(names) if names else pl.lit(False)
+
+        return self.catalogue.filter(
+            among(self.settings.products) | (line_kind(label).is_null() & ~among(self.settings.fees))
+        )
+
+    def _parse(self) -> tuple[list[tuple[int, Parsed]], dict]:
+        kinds = self._kinds()
+        plans = [
+            Plan(n, f"{table.name}, {table.unit}", roles, self.settings, kinds, self.cut, self.partitions, self.folder)
+            for n, (table, roles) in enumerate(zip(self.tables, self.roles, strict=True))
+        ]
+
+        def run(tasks: list[Task]) -> list[tuple[Parsed, Spelling]]:
+            work = [(plans[t], self.tables[t].pieces[p], Spelling(told)) for t, p, told in tasks]
+            return list(self.engine.map(parse_piece, work, "Reading rows"))
+
+        usual = []
+        for table, roles in zip(self.tables, self.roles, strict=True):
+            habits = {"rate": "fraction", "date_order": roles.layout.date_order}
+            habits["decimal"] = "point" if table.plain_numbers else None
+            habits["discount"] = "share" if "amount" in roles.columns else None  # then it changes no sale's money
+            usual.append({kind: habit for kind, habit in habits.items() if habit})
+        return parse_settled(self.tables, run, self.settings, usual)
+
+    def _given(self) -> set[str]:
+        """The roles that the input really gives."""
+        given = {role for roles in self.roles for role in roles.columns}
+        given |= {role for role, sources in _GIVEN_BY.items() if given & sources}
+        return given if any(piece.logs_actions for _, piece in self.parsed) else given - {"action"}
+
+    def _clean(self, without: Collection[int], keep_lines: bool) -> list[Cleaned]:
+        def ending(t: int) -> tuple[datetime, int, str]:
+            pieces = [piece for file, piece in self.parsed if file == t]
+            last = max(piece.last or datetime.min for piece in pieces)
+            return last, sum(piece.count for piece in pieces), self.tables[t].name
+
+        ranked = sorted(range(len(self.tables)), key=ending)
+        job = Cleaning(
+            cut=self.cut,
+            ranks=sorted(range(len(ranked)), key=ranked.__getitem__),
+            rates=self.rates,
+            guests=[*self.shared, *map(customer_key, self.settings.guests)],
+            erased=[int(key) for key in without],
+            optional=self.optional,
+            shards=self.shards,
+            folder=self.folder,
+            keep_lines=keep_lines,
+        )
+        spills = [piece.rows for _, piece in self.parsed]
+        partitions = [parcels for n in range(self.partitions) if (parcels := parcels_for(spills, n))]
+        cleaned = list(self.engine.map(partial(clean_partition, job), partitions, "Cleaning orders"))
+        discard(spills)
+        return cleaned
+
+    def _check(self) -> None:
+        """Stop where going on would mean guessing about money or days."""
+        faults = [part.fault for part in self.cleaned if part.fault]
+        if faults and self.settings.unreadable == "refuse":
+            file, line, fault = min(faults)
+            others = sum(part.rows["unreadable"] for part in self.cleaned) - 1
+            raise Question(
+                f"{self.tables[file].place(line)} has {fault}"
+                + (f"; {others:,} more rows are unreadable." if others else "."),
+                "Correct the file, choose another column with --map, or leave such rows out with --unreadable skip.",
+                {"leave such rows out": {"unreadable": "skip"}},
+            )
+        for t, (table, roles) in enumerate(zip(self.tables, self.roles, strict=True)):
+            if self.counts[f"same {t}"] > 1 + 20 * self.counts[f"varied {t}"]:
+                column = roles.columns["amount"]
+                raise Question(
+                    f"In {table.name}, {column!r} is the same on every line of an order, so it may be the order's total.",
+                    f"Add --map 'order_total={column}' if it is, or --map 'amount={column}' if it is the line's.",
+                    {"the order's": {"map": {"order_total": column}}, "the line's": {"map": {"amount": column}}},
+                )
+        if not self.counts["orders"]:
+            rows = summed(part.rows for part in self.cleaned)
+            fates = "; ".join(
+                f"{REASONS[step].lower()}: {count:,}" for step, count in rows.items() if count and step != "gross"
+            )
+            remedy = "Choose a later --as-of." if rows["later"] else "Export a period that has sales."
+            raise InputError(f"{self.tables[0].name} has no orders{f' (rows {fates})' if fates else ''}. {remedy}")
+
+    def people_schema(self) -> pl.Schema | None:
+        """The columns that are known about customers, if any are."""
+        columns = {name: dtype for name, dtype in CONTACT.items() if name in self.given}
+        columns |= {ATTRIBUTE + name: pl.String for roles in self.roles for name in roles.attributes}
+        if self.listed is not None:
+            columns |= {name: columns.get(name, dtype) for name, dtype in self.listed.drop("key").schema.items()}
+        if self._ids_are_addresses():
+            columns["email"] = pl.String
+        return pl.Schema({"customer": pl.String, **columns}) if columns and "customer" in self.given else None
+
+    def excluded(self) -> pl.LazyFrame:
+        """Every row that was left out, with its reason, except those of erased customers."""
+        return excluded_rows([part.excluded for part in self.cleaned if part.excluded], self.tables)
+
+    def orders(self) -> Orders:
+        """Assemble the shards."""
+        spills = [part.lines for part in self.cleaned], [part.people for part in self.cleaned], self.listing
+        tasks = [ShardParts(*(parcels_for(some, n) for some in spills)) for n in range(self.shards)]
+        job = Assembly(self.products["item"], self.optional, self.people_schema(), self.folder)
+        shards = list(self.engine.map(partial(assemble_shard, job), tasks, "Sorting by customer"))
+        discard(parcels for some in spills for parcels in some)
+        sales = add_up((shard.sales for shard in shards), "item")
+        items = price_products(self.products, sales, add_up((shard.prices for shard in shards), "item", "paid"))
+        people = [shard.people for shard in shards if shard.people]
+        absent = {"undated"} | {
+            role for role, count in (("item", len(items)), ("customer", self.n_customers)) if not count
+        }
+        return Orders(
+            engine=self.engine,
+            paths=[shard.path for shard in shards],
+            items=items,
+            roles=frozenset(self.given - absent),
+            first_day=self.receipt.first_day,
+            as_of=self.as_of or self.receipt.last_day,
+            n_lines=self.counts["lines"],
+            n_orders=self.receipt.orders,
+            n_customers=self.n_customers,
+            people=pl.scan_parquet(people, glob=False) if people else None,
+        )

@@ -1,9 +1,22 @@
 """Your data: the receipt."""
 
-from regulars.core.blocks import Page
+from regulars.core.blocks import Block, Chart, Page, Series, Text
 from regulars.orders import Receipt
 
 
 def data_page(receipt: Receipt) -> Page:
     """What was read, and what it cannot support."""
-    return Page(title="Your data", lead=f"{receipt.orders:,} orders were read.", blocks=receipt.blocks())
+    blocks: list[Block] = [*receipt.headline(), *_months(receipt), *receipt.account()]
+    if receipt.excluded_rows:
+        where = f"The rows left out ({receipt.excluded_rows:,}) are in excluded.csv, each with its line and reason."
+        blocks.append(Text(text=where, tone="note"))
+    return Page(title="Your data", lead=receipt.lead(), blocks=blocks, method=receipt.method())
+
+
+def _months(receipt: Receipt) -> list[Chart]:
+    """Sales by month, in which a gap in the export shows at a glance."""
+    if not receipt.has_money or len(receipt.net_by_month) < 2:
+        return []
+    days = [f"{month}-01" for month in receipt.net_by_month]
+    series = [Series(name="Net sales", y=list(receipt.net_by_month.values()))]
+    return [Chart(kind="bar", title="Net sales by month", x=days, series=series, y_format=",.0f")]

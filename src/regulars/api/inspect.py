@@ -1,0 +1,41 @@
+"""How an export is read, without building anything."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from regulars.api.reading import take_in
+from regulars.core.errors import InputError
+from regulars.orders import ReadSettings, Receipt, Source
+from regulars.shop.export import write_table
+
+
+def inspect(
+    source: Source,
+    *,
+    items: Source | None = None,
+    customers: Source | None = None,
+    as_of: date | str | None = None,
+    excluded: str | Path | None = None,
+    **how: Any,
+) -> Receipt:
+    """The receipt of an export, from gross to net. The rows left out are written to `excluded`, if it is given.
+
+    `source` is a path, a database URL, a Polars, pandas or Arrow table, or a list of them. `how` takes the fields of
+    `ReadSettings`, such as `map={"customer": "Email"}` and `date_order="dmy"`.
+    """
+    if excluded is not None:
+        _check_not_input(
+            Path(excluded), [*(source if isinstance(source, list | tuple) else [source]), items, customers]
+        )
+    given = ReadSettings().changed(**how)
+    intake = take_in(source, given, None, as_of, None, items=items, customers=customers, keep_lines=False)
+    if excluded is not None:
+        write_table(intake.excluded(), Path(excluded))
+    return intake.receipt
+
+
+def _check_not_input(out: Path, sources: list[Source]) -> None:
+    paths = [Path(source).expanduser().resolve() for source in sources if isinstance(source, str | Path)]
+    if any(out.resolve().is_relative_to(path) for path in paths):
+        raise InputError(f"--excluded {out} is among the files being read. Choose another place.")

@@ -1,0 +1,122 @@
+"""Which rows make one order, and whose it is.
+
+An order is the rows of one file that share a number, store and customer, with no long gap between their times. So a
+till may restart its numbers, and blank cells are filled within an order but never across orders.
+"""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from regulars.engine import mix, stable_hash
+from regulars.orders.ids import customer_keys
+
+LONGEST_GAP = timedelta(hours=4)
+_CONTENT = ("time", "item", "quantity", "amount", "store", "merchant", "brand", "action", "rating")
+
+
+def identify(rows: pl.DataFrame, cut: datetime, guests: Collection[int], several_files: bool) -> pl.DataFrame:
+    """Add `key` and `order`, and fill in `customer`, `store` and `time`. Rows must be in the order of their files.
+
+    `group` is the order within its file, `family` is shared with its later refunds, and `twin` with its copies in
+    other files.
+    """
+    rows = rows.with_columns(own_time="time")
+    loose = rows["number"].is_null()
+    lone = loose & rows["customer"].is_null()
+    if guests and loose.any():
+        lone |= loose & pl.Series(customer_keys(rows["customer"])).is_in(_keys(guests))
+    if "action" in rows:
+        lone |= loose & (rows["action"] != "purchase").fill_null(False)
+    columns = [name for name in ("file", "number", "customer", "time", "store") if name in rows]
+    changes = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)
+    starts = rows.select(changes).to_series() | lone | lone.shift(fill_value=True)
+    content = _content(rows, loose if several_files else lone)
+
+    heads = rows.select(*columns, lone=lone, content=content, back=pl.col("amount") < 0).filter(starts)
+    heads = _orders(heads, cut, guests)
+    found = heads.select(pl.exclude("file", "number", "lone", "content", "back", *([] if several_files else ["twin"])))
+    rows = rows.with_columns(found[starts.cum_sum() - 1].get_columns())
+    return rows.with_columns(twin=pl.when(loose).then(content).otherwise("twin")) if several_files else rows
+
+
+def _keys(keys: Collection[int]) -> pl.Series:
+    return pl.Series(list(keys), dtype=pl.UInt64).implode()
+
+
+def _content(rows: pl.DataFrame, wanted: pl.Series) -> pl.Expr:
+    """For rows without an order number, a hash of what they say and of which repeat of that they are in their file."""
+    if not wanted.any():
+        return pl.lit(0, pl.UInt64)
+    some = rows.filter(wanted)
+    text = pl.concat_str(*(name for name in _CONTENT if name in rows), separator="\x1f", ignore_nulls=True)
+    said = stable_hash(some.select(text).to_series()) ^ mix(customer_keys(some["customer"]))
+    repeat = some.select("file", said=pl.Series(said)).select(pl.int_range(pl.len()).over("file", "said")).to_series()
+    content = np.zeros(len(rows), np.uint64)
+    content[wanted.to_numpy()] = mix(said + repeat.to_numpy().astype(np.uint64))
+    return pl.lit(pl.Series(content))
+
+
+def _orders(heads: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.DataFrame:
+    """Identify runs of rows that agree on everything that identifies an order."""
+    numbered = pl.col("number").is_not_null()
+    day = pl.col("time").dt.epoch("d").cast(pl.Int64).reinterpret(signed=False)
+    tag = pl.when(numbered).then(pl.Series(stable_hash(heads["number"]))).when("lone").then("content").otherwise(day)
+    heads = heads.with_columns(tag=tag.fill_null(0), visit=pl.lit(0, pl.UInt32))
+    if scattered := heads["tag"].n_unique() < len(heads):
+        heads = _filled(heads, cut)
+
+    person = pl.Series(customer_keys(heads["customer"])).set(heads["customer"].is_null(), None)
+    heads = heads.with_columns(person=person)
+    if guests:
+        heads = heads.with_columns(pl.when(~pl.col("person").is_in(_keys(guests))).then(pl.col("person", "customer")))
+    place = heads["tag"].to_numpy()
+    if "store" in heads:
+        stores = stable_hash(heads.select(pl.when(numbered).then("store")).to_series())
+    else:
+        stores = stable_hash(pl.Series([""]))
+    place = mix(place ^ mix(stores))
+    family = mix(place ^ heads["person"].fill_null(0).to_numpy())
+    heads = heads.with_columns(family=pl.Series(family))
+    if scattered:
+        late = pl.col("time") >= cut
+        heads = heads.with_columns(
+            pl.when(pl.col("time").is_not_null()).then(pl.col("time").min().over("family", "visit", late)).alias("time")
+        )
+    moment = heads["time"].cast(pl.Int64).fill_null(0).to_numpy().view(np.uint64)
+    order = mix(family ^ moment)
+    heads = heads.with_columns(order=pl.Series(order), twin=pl.Series(mix(place ^ moment)))
+    return heads.with_columns(
+        key=pl.col("person").fill_null(pl.col("order")), group=pl.col("order") ^ pl.col("file").cast(pl.UInt64)
+    ).drop("tag", "visit", "person")
+
+
+def _filled(heads: pl.DataFrame, cut: datetime) -> pl.DataFrame:
+    """Number the visits made under each order number, and fill blanks from the rows of the same visit."""
+    numbered, time = pl.col("number").is_not_null(), pl.col("time")
+
+    def fill(rows: pl.DataFrame, name: str, *within: str) -> pl.DataFrame:
+        if name not in rows or rows[name].null_count() in (0, len(rows)):
+            return rows
+        nearest = pl.col(name).forward_fill().backward_fill().over(within)
+        return rows.with_columns(pl.when(numbered).then(nearest).otherwise(name).alias(name))
+
+    if not heads["number"].count():
+        return heads
+    heads = fill(heads, "time", "file", "tag")
+    moved = pl.any_horizontal(pl.col(name) != pl.col(name).shift() for name in ("file", "tag"))
+    apart = moved | (time.diff() > LONGEST_GAP) | ((time >= cut) & (time.shift() < cut))
+    visits = heads.select("file", "tag", "time").with_row_index().sort("file", "tag", "time")
+    visit = np.empty(len(heads), np.uint32)
+    visit[visits["index"].to_numpy()] = visits.select(apart.fill_null(True).cum_sum()).to_series().to_numpy()
+    heads = heads.with_columns(visit=pl.when(numbered).then(pl.Series(visit)).otherwise(0))
+    stores = ["store"] if "store" in heads else []
+    heads = fill(fill(heads, "store", "visit"), "customer", "visit", *stores)
+    unclaimed = pl.col("back") & numbered & pl.col("customer").is_null()
+    if heads.select(unclaimed.any()).item():  # a later refund that gives only the order's number
+        buyer = pl.col("customer").filter(~pl.col("back") & (time < cut))
+        only = pl.when(buyer.n_unique() == 1).then(buyer.first()).over("tag", *stores)
+        heads = heads.with_columns(customer=pl.when(unclaimed).then(only).otherwise("customer"))
+    return heads

@@ -1,0 +1,137 @@
+"""The account of how orders were read. It holds no customer's id or address."""
+
+from datetime import date
+
+import polars as pl
+
+from regulars.core.blocks import Block, Facts, Heading, Table, Text, show
+from regulars.core.display import Shown
+from regulars.core.record import Record
+
+STEPS = {
+    "gross": "Gross, before discounts",
+    "overlap": "Repeated in a later export",
+    "later": "After the as-of day",
+    "erased": "Erased customers",
+    "unreadable": "Unreadable, skipped as asked",
+    "cancelled": "Cancelled, void or failed",
+    "child": "Listed again under a parent line",
+    "ignored": "Ignored actions",
+    "shipping": "Shipping",
+    "tip": "Tips",
+    "gift card": "Gift cards",
+    "fee": "Fees, tax and adjustments",
+    "discounts": "Discounts",
+    "returns": "Returns and credit notes",
+    "refunds": "Refunds without a row of their own",
+}
+REASONS = STEPS | {"total": "A total, not a sale", "note": "A note or heading, not a sale"}
+
+
+class Step(Record):
+    """One line on the way from gross to net."""
+
+    step: str
+    label: str
+    rows: int
+    amount: float
+
+
+class Check(Record):
+    """A total that the file gives, beside what its rows come to."""
+
+    what: str
+    stated: float
+    computed: float
+    agrees: bool
+
+
+class FileRead(Record):
+    """How one table was read."""
+
+    name: str
+    form: str
+    layout: str
+    rows: int
+    mapping: dict[str, str]
+
+
+class Gap(Record):
+    """What the file cannot support, and the column that would."""
+
+    cannot: str
+    needs: str
+
+
+class Receipt(Shown, Record):
+    """What was read, from gross to net."""
+
+    orders: int
+    customers: int
+    items: int
+    net: float
+    first_day: date
+    last_day: date
+    best_seller: str | None
+    guest_orders: int
+    has_money: bool
+    excluded_rows: int
+    breakdown: list[Step]
+    """Gross, then each deduction. They add up to `net`."""
+    checks: list[Check]
+    net_by_month: dict[str, float]
+    files: list[FileRead]
+    assumptions: list[str]
+    warnings: list[str]
+    gaps: list[Gap]
+
+    def lead(self) -> str:
+        """The receipt in a sentence."""
+        who = f" from {self.customers:,} known customer{'s' * (self.customers != 1)}" if self.customers else ""
+        guests = f" ({self.guest_orders:,} by guests)" if self.customers and self.guest_orders else ""
+        worth = f", worth {self.net:,.2f} net" if self.has_money else ""
+        orders = f"{self.orders:,} order{'s' * (self.orders != 1)}"
+        return f"{orders}{guests}{who}, {self.first_day} to {self.last_day}{worth}."
+
+    def headline(self) -> list[Block]:
+        """The main figures, and anything that needs attention."""
+        figures = {"Orders": show(self.orders), "Customers": show(self.customers), "Products": show(self.items)}
+        figures |= {"Net sales": f"{self.net:z,.2f}"} if self.has_money else {}
+        figures |= {"Best seller": self.best_seller} if self.best_seller else {}
+        return [Facts(values=figures), *(Text(text=warning, tone="warning") for warning in self.warnings)]
+
+    def account(self) -> list[Block]:
+        """From gross to net, the file's own totals, and what the file cannot support."""
+        steps = [(step.label, step.rows, step.amount) for step in self.breakdown] + [("Net", None, self.net)]
+        table = pl.DataFrame(steps, ["Step", "Rows", "Amount"], orient="row")
+        money = dict.fromkeys(["Amount", "The file says", "Its rows come to"], "z,.2f")
+        blocks: list[Block] = []
+        if self.has_money:
+            blocks.append(Table(title="From gross to net", data=table, formats=money))
+        elif len(steps) > 2:
+            blocks.append(Table(title="Rows set apart", data=table.drop("Amount")[1:-1]))
+        if self.checks:
+            rows = [(check.what, check.stated, check.computed, check.agrees) for check in self.checks]
+            table = pl.DataFrame(rows, ["Total", "The file says", "Its rows come to", "Agrees"], orient="row")
+            blocks.append(Table(title="Against the file's own totals", data=table, formats=money))
+        if self.gaps:
+            gaps = {"Not possible": [gap.cannot for gap in self.gaps], "It needs": [gap.needs for gap in self.gaps]}
+            blocks.append(Table(title="What this data cannot support", data=pl.DataFrame(gaps)))
+        return blocks
+
+    def method(self) -> list[Block]:
+        """The files, their columns and each assumption."""
+        alike: dict[tuple, list[FileRead]] = {}
+        for file in self.files:
+            alike.setdefault((file.form, file.layout, *file.mapping.items()), []).append(file)
+        blocks: list[Block] = []
+        for first, *others in alike.values():
+            name = first.name + (f" and {len(others):,} more" if others else "")
+            rows = first.rows + sum(file.rows for file in others)
+            mapping = pl.DataFrame({"Role": list(first.mapping), "Column": list(first.mapping.values())})
+            blocks += [Heading(text=name), Text(text=f"{rows:,} rows; {first.form}; {first.layout} layout.")]
+            blocks.append(Table(data=mapping))
+        return [*blocks, Heading(text="Assumptions"), *(Text(text=line) for line in self.assumptions)]
+
+    def blocks(self) -> list[Block]:
+        return [Text(text=self.lead()), *self.headline(), *self.account(), *self.method()]
