@@ -77,6 +77,7 @@ class Actions:
         ids = {
             "customer": self.lines["key"].to_numpy().copy(),
             "shop": np.repeat(ids_of(pl.Series([SHOP])), len(item)),
+            "day": mix(self.day.astype(np.uint64)),
             "item": np.where(item > 0, mix(item.astype(np.uint64)), np.uint64(0)),
         }
         if "category" in self.scope.has:

@@ -46,6 +46,11 @@ def _demand(t: View) -> np.ndarray:
     return t.of("customer_category").purchase_days * share
 
 
+def _busy(t: View, seller: str) -> np.ndarray:
+    usual = t.of(seller).during("90d").purchase_days / np.minimum(t.facts["history"], 90)
+    return (t.of(f"{seller}_day").purchase_days + 2) / (usual + 2)
+
+
 def _return_rate(t: View, returned: str, watched: str) -> np.ndarray:
     return ratio(t.rate(returned, watched, 1500), t.of("shop").rate(returned, watched, 1500))
 
@@ -98,9 +103,13 @@ FAMILIES: dict[str, list[Measure]] = {
         Measure("visits", "purchase days", (*OWN, "merchant", "item"), lambda t: t.purchase_days,
                 windows=("7d", "30d", "90d")),
         Measure("outlay", "spend", CUSTOMER, lambda t: t.cents / 100, "amount rivals", ("7d", "30d", "90d")),
-        Measure("tried", "new buyers", ("merchant", "brand", "item"), lambda t: t.buyers, windows=("30d",)),
+        Measure("tried", "new buyers", ("merchant", "brand", "item"), lambda t: t.buyers, windows=("7d", "30d")),
         Measure("rush", "share of all purchases made", ("customer", "merchant", "brand", "item"),
                 lambda t: ratio(t.purchases, t.during("all").purchases), windows=("1d", "30d"), unit=0.05),
+        Measure("sale_day", "everyone's purchases on the day bought, against a usual day", PAIR,
+                lambda t: _busy(t, "shop")),
+        Measure("promotion", "the {target}'s purchases on the day bought, against a usual day", PAIR,
+                lambda t: _busy(t, t.target), "rivals"),
         Measure("since_first", "days since the first purchase", OWN, lambda t: ratio(t.first_ago, t.buyers)),
         Measure("since_last", "days since the last purchase", OWN, lambda t: ratio(t.last_ago, t.buyers)),
         Measure("browsing", "days of looking before the first purchase", OWN,
@@ -155,6 +164,11 @@ FAMILIES: dict[str, list[Measure]] = {
     ],
 }
 # fmt: on
+_ALIKE_AFTER_ONE_ORDER = {
+    *("purchase_days", "orders", "daily_lines", "daily_spend", "visits", "rush", "since_last"),
+    *(measure.name for measure in FAMILIES["Trends"]),
+}
+"""Of a customer with one order, these only restate its size or its age."""
 _COUNTED = {
     "customer": "over all that this customer did",
     "merchant": "over all customers of the merchant",
@@ -202,6 +216,7 @@ def features_of(scope: Scope) -> list[Feature]:
         if set(measure.needs.split()) <= has
         for entity in dict.fromkeys(scope.pair if entity == "pair" else entity for entity in measure.entities)
         if entity in scope.entities
+        and not (scope.one_order and entity in OWN and measure.name in _ALIKE_AFTER_ONE_ORDER)
         for window in measure.windows
     ]
 

@@ -12,8 +12,8 @@ from regulars.repeat.pairs import given_here
 from regulars.repeat.tallies import number, positions
 
 FEWEST_BUYERS = 20
-ON_SALE = 0.9
-"""Without a discount column, a price below this share of the product's usual one is taken as a discount."""
+ON_SALE = 0.95
+"""A first purchase was discounted if it cost less than this share of its full price, or else of its usual price."""
 
 
 class Cohorts(Record):
@@ -74,12 +74,11 @@ def count_cohorts(prices: np.ndarray, labelled: pl.DataFrame | None, actions: Ac
         judged &= first != NEVER
     lines = actions.opening[judged[actions.pair[actions.opening]]]
     items, records = actions.lines["item"].gather(lines), actions.records[lines]
-    if "discount" in scope.has:
-        cheap = records["discount"] > 0
-    else:
-        usual = np.append(prices, np.nan)[items.fill_null(-1).to_numpy()]
-        cheap = 10 * records["cents"] < ON_SALE * usual * records["milliunits"]
-    discounted = np.bincount(actions.pair[lines], cheap, len(first)) > 0
+    full = (records["cents"] + records["discount"]).astype(float)
+    if "discount" not in scope.has:
+        usual = np.append(prices, np.nan)[items.fill_null(-1).to_numpy()] * records["milliunits"] / 10
+        full = np.where(np.isnan(usual) | ("amount" not in scope.has), full, usual)
+    discounted = np.bincount(actions.pair[lines], ON_SALE * full - records["cents"], len(first)) > 0
     distinct = number(joint(actions.numbered(scope.pair)[1][actions.pair[lines]], actions.ids["item"][lines]))[1]
     return Cohorts(
         by_target=_count(actions.names(scope.target, actions.first_line[judged]), returned[judged]),

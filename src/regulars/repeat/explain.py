@@ -4,7 +4,7 @@ The model's log-odds are imitated by a sum of one straight line per feature. Eac
 does alone, so that two near-copies cannot take opposite signs and every reason reads as one would expect.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from regulars.core.record import Record
 from regulars.repeat.catalogue import Feature
 from regulars.repeat.features import Rows
 from regulars.repeat.model import Model, Scaler
+from regulars.repeat.scope import OWN
 
 MOST_ROWS = 20_000
 REASONS = 3
@@ -31,30 +32,32 @@ class Explanation(Record):
     who came back where it was in its lowest and highest fifth, `when_low` and `when_high`."""
 
     def reasons(self, scaler: Scaler, values: np.ndarray) -> pl.DataFrame:
-        """For each pair, the features that move it furthest from the average pair, in words."""
-        used = np.flatnonzero(self.weights)
-        columns, gaps = scaler.columns[used], (scaler(values) - self.centre)[:, used]
-        pushes = np.where(np.isnan(values[:, columns]), 0, gaps * self.weights[used])
-        words = pl.Series(
-            [
-                f"{label} ({_LEVELS[name.endswith('__gender')][high]}, so {('less', 'more')[high == rises]} likely)"
-                for (name, label), rises in zip(
-                    self.features[columns, ["name", "label"]].iter_rows(),
-                    (self.weights[used] > 0).tolist(),
-                    strict=True,
-                )
-                for high in (False, True)
-            ]
-            + [None],
-            dtype=pl.String,
-        )
-        chosen = np.full((len(values), REASONS), len(words) - 1)
-        rows, top = np.arange(len(values))[:, None], np.argsort(-abs(pushes), axis=1, kind="stable")[:, :REASONS]
-        chosen[:, : top.shape[1]] = np.where(pushes[rows, top] != 0, 2 * top + (gaps[rows, top] > 0), len(words) - 1)
-        return pl.DataFrame({f"reason_{n + 1}": words.gather(chosen[:, n]) for n in range(REASONS)})
+        """For each pair, what moves it furthest from the average pair, in words.
+
+        So that the reasons differ, a family gives at most one about the customer and one about what was bought.
+        """
+        used, rows = np.flatnonzero(self.weights), np.arange(len(values))
+        features, gaps = self.features[scaler.columns[used]], (scaler(values) - self.centre)[:, used]
+        pushes = np.where(np.isnan(values[:, scaler.columns[used]]), 0, gaps * self.weights[used])
+        words = pl.Series([*_phrases(features), None], dtype=pl.String)
+        themes = features.with_row_index().group_by("family", pl.col("entity").is_in(OWN), maintain_order=True)
+        members = [np.array(theme) for theme in themes.agg("index")["index"]]
+        sizes = np.zeros((len(members) + REASONS, len(values)))
+        phrases = np.full(sizes.shape, len(words) - 1)
+        for n, theme in enumerate(members):
+            total = pushes[:, theme].sum(axis=1)
+            chief = theme[np.argmax(pushes[:, theme] * np.sign(total)[:, None], axis=1)]
+            sizes[n] = abs(total)
+            phrases[n, total != 0] = (2 * chief + (gaps[rows, chief] > 0))[total != 0]
+        ranks = np.argsort(-sizes, axis=0, kind="stable")
+        return pl.DataFrame({f"reason_{n + 1}": words.gather(phrases[ranks[n], rows]) for n in range(REASONS)})
 
 
-_LEVELS = (("low", "high"), ("no", "yes"))
+def _phrases(features: pl.DataFrame) -> Iterator[str]:
+    """For each feature, what to say when it is low and when it is high."""
+    for label, measure, direction in features["label", "measure", "direction"].iter_rows():
+        for level, sign in zip(("no", "yes") if measure == "gender" else ("low", "high"), (-1, 1), strict=True):
+            yield f"{label} ({level}, so {'more' if sign == direction else 'less'} likely)"
 
 
 def dictionary(features: Sequence[Feature]) -> pl.DataFrame:

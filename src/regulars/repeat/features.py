@@ -102,7 +102,7 @@ def describe(snapshot: Snapshot, ask: Ask, actions: Actions) -> Rows:
     if not len(pairs.table):
         return Rows(pairs.table, np.empty((0, len(features)), np.float32))
     tallies = {}
-    for entity in {*scope.entities, "shop"}:
+    for entity in {*scope.entities, *scope.shared}:
         ids = entity_ids(entity, pairs.ids)
         if entity in snapshot.ids:
             known, table = snapshot.ids[entity], snapshot.tallies[entity]
@@ -112,7 +112,7 @@ def describe(snapshot: Snapshot, ask: Ask, actions: Actions) -> Rows:
         row = positions(ids, known)
         tallies[entity] = np.zeros((WIDTH, len(ids)), np.float32)
         tallies[entity].T[row >= 0] = table[row[row >= 0]]
-    facts = _facts(actions, pairs)
+    facts = _facts(actions, pairs) | {"history": np.array(ask.cutoff - scope.first_day + 1)}
     if snapshot.tastes:
         facts |= similarities(actions, snapshot.tastes, pairs.ids, ask.cutoff)
     values = np.empty((len(features), len(pairs.lines)), np.float32)

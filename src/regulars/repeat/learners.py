@@ -9,7 +9,8 @@ from scipy.special import expit
 from regulars.core.boosting import REPEATABLE, lightgbm
 from regulars.core.record import Record
 
-HIDDEN_UNITS = 32
+HIDDEN_UNITS, MOST_PASSES = 32, 25
+PENALTIES = (100, 400, 1600, 6400)
 _BLOCK = 20_000  # rows at a time, where a copy of all would be large
 
 
@@ -41,17 +42,21 @@ def log_loss(y: np.ndarray, odds: np.ndarray) -> float:
     return float(np.logaddexp(0, np.where(y, -odds, odds)).mean())
 
 
+def _curvature(x: np.ndarray, p: np.ndarray) -> np.ndarray:
+    total, spread = np.zeros((x.shape[1], x.shape[1])), np.sqrt(p * (1 - p)).astype(x.dtype)
+    for start in range(0, len(x), _BLOCK):
+        block = x[start : start + _BLOCK] * spread[start : start + _BLOCK, None]
+        total += block.T @ block
+    return total
+
+
 def logistic_weights(x: np.ndarray, y: np.ndarray, offset: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     """Minimise the summed log loss of `offset + x @ w`, plus ½ Σ penalty·w², by Newton's method with halving."""
     weights, odds = np.zeros(x.shape[1]), offset.astype(float)
     loss = len(y) * log_loss(y, odds)
     for _ in range(30):
-        p, curvature = expit(odds), np.diag(penalty.astype(float))
-        spread = np.sqrt(p * (1 - p)).astype(x.dtype)
-        for start in range(0, len(x), _BLOCK):
-            block = x[start : start + _BLOCK] * spread[start : start + _BLOCK, None]
-            curvature += block.T @ block
-        step = np.linalg.solve(curvature, (y - p).astype(x.dtype) @ x - penalty * weights)
+        p = expit(odds)
+        step = np.linalg.solve(_curvature(x, p) + np.diag(penalty), (y - p).astype(x.dtype) @ x - penalty * weights)
         change, before = x @ step.astype(x.dtype), loss
         for size in 0.5 ** np.arange(12):
             tried = len(y) * log_loss(y, odds + size * change) + penalty @ (weights + size * step) ** 2 / 2
@@ -75,19 +80,31 @@ class Logistic(Record):
         return np.einsum("ij,j->i", x, self.weights) + self.intercept
 
 
-def fit_logistic(train: Examples, penalty: float = 200) -> Logistic:
-    """The penalty is on the weights of standardised features."""
+def fit_logistic(train: Examples, check: Examples) -> Logistic:
+    """Ridge regression on standardised features, with the penalty whose first Newton step does best on `check`."""
     mean, spread = train.x.mean(axis=0, dtype=float), train.x.std(axis=0).astype(float) + 0.01
-    standard = np.ones((len(train.x), len(mean) + 1), np.float32)
-    np.subtract(train.x, mean, out=standard[:, :-1], casting="unsafe")
-    standard[:, :-1] /= spread
-    found = logistic_weights(standard, train.y, train.level, np.append(np.full(len(mean), penalty), 1e-3))
+
+    def standard(x: np.ndarray) -> np.ndarray:
+        columns = np.ones((len(x), len(mean) + 1), np.float32)
+        np.subtract(x, mean, out=columns[:, :-1], casting="unsafe")
+        columns[:, :-1] /= spread
+        return columns
+
+    x, checked, p = standard(train.x), standard(check.x), expit(train.level)
+    curvature, slope = _curvature(x, p), (train.y - p).astype(x.dtype) @ x
+
+    def loss(penalty: np.ndarray) -> float:
+        step = np.linalg.solve(curvature + np.diag(penalty), slope).astype(x.dtype)
+        return log_loss(check.y, check.level + checked @ step)
+
+    penalty = min((np.append(np.full(len(mean), size), 1e-3) for size in PENALTIES), key=loss)
+    found = logistic_weights(x, train.y, train.level, penalty)
     weights = found[:-1] / spread
     return Logistic(weights=weights, intercept=found[-1] - mean @ weights)
 
 
 class Network(Record):
-    """The paper's three layers: the features, sigmoid hidden units, and one output."""
+    """The paper's three layers: the features, rectified hidden units, and one output."""
 
     kind: Literal["network"] = "network"
     weights: list[np.ndarray]
@@ -96,35 +113,37 @@ class Network(Record):
     def odds(self, x: np.ndarray) -> np.ndarray:
         """The log-odds of each row."""
         blocks = np.array_split(x, 1 + len(x) // _BLOCK)
-        hidden = expit(np.concatenate([block @ self.weights[0] for block in blocks]) + self.biases[0])
+        hidden = np.maximum(np.concatenate([block @ self.weights[0] for block in blocks]) + self.biases[0], 0)
         return (hidden @ self.weights[1] + self.biases[1])[:, 0]
 
 
 def fit_network(train: Examples, check: Examples) -> Network:
-    """Back-propagation with weight decay, keeping the pass over the rows that does best on `check`."""
+    """Back-propagation with weight decay. The weights are smoothed over the passes, until `check` stops improving."""
     from sklearn.neural_network import MLPClassifier
 
     mean, spread = train.x.mean(axis=0), train.x.std(axis=0) + 0.01
     standard = (train.x - mean) / spread  # descent is quicker so; it is folded back into the first layer
     batch = int(np.clip(len(standard) // 40, 1, 256))
+    decay = max(0.004, 100 / len(standard))
     learner = MLPClassifier(
         (HIDDEN_UNITS,),
-        activation="logistic",
-        alpha=batch * 5e-4,  # scikit-learn divides it by the batch's size
+        alpha=batch * decay,  # scikit-learn divides it by the batch's size
         batch_size=batch,
         learning_rate_init=0.002,
         random_state=np.random.RandomState(0),
     )
-    passes: list[tuple[float, Network]] = []
-    while len(passes) < 40 and (not passes or len(passes) - np.argmin([loss for loss, _ in passes]) <= 4):
+    smoothed: list[np.ndarray] = []
+    networks, losses = [], []
+    for done in range(1, MOST_PASSES + 1):
         learner.partial_fit(standard, train.y, classes=[False, True])
-        first = learner.coefs_[0].astype(float) / spread[:, None]
-        network = Network(
-            weights=[first, learner.coefs_[1].astype(float)],
-            biases=[learner.intercepts_[0] - mean @ first, learner.intercepts_[1].astype(float)],
-        )
-        passes.append((log_loss(check.y, network.odds(check.x)), network))
-    return min(passes, key=lambda each: each[0])[1]
+        latest = [layer.astype(float) for layer in (*learner.coefs_, *learner.intercepts_)]
+        smoothed = [old + (new - old) * 3 / (done + 2) for old, new in zip(smoothed or latest, latest, strict=True)]
+        first = smoothed[0] / spread[:, None]
+        networks.append(Network(weights=[first, smoothed[1]], biases=[smoothed[2] - mean @ first, smoothed[3]]))
+        losses.append(log_loss(check.y, networks[-1].odds(check.x)))
+        if done - np.argmin(losses) > 4:
+            break
+    return networks[np.argmin(losses)]
 
 
 class Trees(Record):

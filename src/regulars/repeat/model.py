@@ -11,21 +11,12 @@ from regulars.core.record import Record
 from regulars.repeat.catalogue import features_of
 from regulars.repeat.features import Rows
 from regulars.repeat.learners import Examples, Learner, fit_logistic, fit_network, fit_trees, logistic_weights
+from regulars.repeat.level import expected_rate, latest
 from regulars.repeat.scope import Scope
 from regulars.repeat.settings import follow_up
 
 FEWEST = 20
 """Of buyers who came back, and of buyers who did not, to learn from."""
-ENOUGH_RETURNS = 200
-"""To estimate a rate from the latest cut-offs alone."""
-MEMBERS = {
-    "blend": ("linear", "network", "lightgbm"),
-    "logistic": ("logistic",),
-    "network": ("network",),
-    "lightgbm": ("lightgbm",),
-    "naive": (),
-}
-"""`linear` is the logistic regression on every row; `logistic` and `network` are the paper's, on balanced rows."""
 
 
 class Scaler(Record):
@@ -64,16 +55,18 @@ def fit_scaler(values: np.ndarray, scope: Scope) -> Scaler:
 
 
 class Variant(Record):
-    """The mean of some learners' log-odds, plus the effect of the pair's group, then calibrated."""
+    """The weighted mean of some learners' log-odds, plus the effect of the pair's group, then calibrated."""
 
-    members: list[str]
+    members: dict[str, float]
     effects: dict[str, float] = {}
     slope: float = 1
     intercept: float = 0
 
     def odds(self, learnt: dict[str, np.ndarray], groups: pl.Series) -> np.ndarray:
         """The log-odds of each row, given each learner's."""
-        total = sum((learnt[name] / len(self.members) for name in self.members), np.zeros(len(groups)))
+        total = np.zeros(len(groups))
+        for name, weight in self.members.items():
+            total += learnt[name] * weight / sum(self.members.values())
         if self.effects and len(groups):
             total += groups.replace_strict(self.effects, default=0.0, return_dtype=pl.Float64).to_numpy()
         return self.slope * total + self.intercept
@@ -88,7 +81,7 @@ class Model(Record):
     group: str
     """The naive rule goes by the pair's `target` or, in one shop, by the `week` since its first purchase."""
     rate: float
-    """The share of new buyers who come back, by the latest evidence."""
+    """The share of new buyers who are expected to come back."""
 
     def predict(self, rows: Rows, name: str) -> np.ndarray:
         """Each pair's chance of coming back within the horizon."""
@@ -116,24 +109,35 @@ def fit_model(rows: Rows, scope: Scope, known_until: int, names: Sequence[str], 
     level = logit((np.bincount(turn, y) + y.mean()) / (np.bincount(turn) + 1))[turn]
     everyone = Examples(scaler(rows.values), y, level, cutoff)
     held = _held_back(rows.table["key"].to_numpy(), y)
-    members = {name: [m for m in MEMBERS[name] if not (quick and m == "network")] for name in names}
+    members = {name: _members(name, min(y.sum(), (~y).sum()), quick) for name in names}
     train, check = everyone.where(~held), everyone.where(held)
     learners = {name: _learn(name, train, check, quick) for name in sorted(set().union(*members.values()))}
 
     group = "week" if scope.target == "shop" else "target"
     learnt, groups = {name: each.odds(everyone.x) for name, each in learners.items()}, _groups(rows.table, group)
-    rate, latest, variants = latest_rate(cutoff, wait, watched), _latest(cutoff, y), {}
+    rate, newest, variants = expected_rate(cutoff, wait, known_until, scope.horizon), latest(cutoff, y), {}
     for name in names:
         variant = Variant(members=members[name])
-        if name in ("blend", "naive"):
+        # Labels say more of a target than its log does. Derived ones are already in its features.
+        if name == "naive" or (name == "blend" and "label" in rows.table):
             odds = level + _centred(variant.odds(learnt, groups), turn)
             effects = _effects(groups.filter(~held), y[~held], odds[~held], 8 if name == "naive" else 40)
             variant = Variant(members=members[name], effects=effects)
         odds = variant.odds(learnt, groups)
         slope = _slope(_centred(odds, turn)[held], check)
-        intercept = _intercept(slope * odds[latest], rate)
+        intercept = _intercept(slope * odds[newest], rate)
         variants[name] = variant.model_copy(update={"slope": slope, "intercept": intercept})
     return Model(scaler=scaler, learners=learners, variants=variants, group=group, rate=rate)
+
+
+def _members(name: str, evidence: int, quick: bool) -> dict[str, float]:
+    """A model's learners, with their weights. `logistic` and `network` are the paper's, on balanced rows.
+
+    `linear` is the logistic regression on every row, which counts for more when the rarer class is small.
+    """
+    if name != "blend":
+        return {} if name == "naive" else {name: 1}
+    return {"linear": 1 + 1000 / evidence, "lightgbm": 2} | ({} if quick else {"network": 1})
 
 
 def _check_classes(y: np.ndarray, complete: np.ndarray) -> None:
@@ -162,11 +166,11 @@ def _learn(name: str, train: Examples, check: Examples, quick: bool) -> Learner:
     if name == "lightgbm":
         return fit_trees(train, check, quick=quick)
     if name == "linear":
-        return fit_logistic(train)
+        return fit_logistic(train, check)
     even, even_check = train.balanced(), check.balanced()
     if not len(even.y):
         raise UnsupportedError("No earlier day has both new buyers who came back and some who did not. Export more.")
-    return fit_logistic(even) if name == "logistic" else fit_network(even, even_check if len(even_check.y) else even)
+    return (fit_logistic if name == "logistic" else fit_network)(even, even_check if len(even_check.y) else even)
 
 
 def _centred(odds: np.ndarray, turn: np.ndarray) -> np.ndarray:
@@ -195,20 +199,3 @@ def _intercept(odds: np.ndarray, rate: float) -> float:
         if abs(step) < 1e-9:
             break
     return float(start)
-
-
-def _latest(cutoff: np.ndarray, returned: np.ndarray) -> np.ndarray:
-    """The rows of the latest cut-offs that together hold enough returns."""
-    days = np.sort(cutoff[returned])
-    return cutoff >= (days[-ENOUGH_RETURNS] if len(days) >= ENOUGH_RETURNS else cutoff.min())
-
-
-def latest_rate(cutoff: np.ndarray, wait: np.ndarray, watched: np.ndarray) -> float:
-    """The share back within the horizon, as a period life table: each stretch from the latest cut-offs that saw it."""
-    away, start = 1.0, 0
-    for end in np.unique(watched):
-        if (waiting := (watched >= end) & (wait > start)).any():
-            returned = wait[waiting] <= end
-            away *= 1 - returned[_latest(cutoff[waiting], returned)].mean()
-        start = end
-    return float(np.clip(1 - away, 1e-4, 1 - 1e-4))

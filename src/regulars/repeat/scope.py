@@ -55,8 +55,9 @@ class Scope:
 
     @property
     def shared(self) -> list[str]:
-        """The entities whose tallies are summed over shards. The whole shop is one, for shares and priors."""
-        return ["shop", *(entity for entity in self.entities if entity in SHARED)]
+        """The entities whose tallies are summed over shards, with the whole shop and each day for comparison."""
+        days = dict.fromkeys(["shop_day", f"{self.target}_day"])
+        return ["shop", *days, *(entity for entity in self.entities if entity in SHARED)]
 
     @property
     def settling(self) -> int:

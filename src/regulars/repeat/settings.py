@@ -11,6 +11,7 @@ Target = Literal["shop", "merchant", "brand", "category"]
 ModelName = Literal["blend", "logistic", "network", "lightgbm", "naive"]
 HORIZONS = (90, 60, 30, 14, 7)
 MOST_CUTOFFS = 16
+YEAR = 364  # whole weeks
 
 
 class RepeatSettings(Settings):
@@ -33,7 +34,9 @@ def follow_up(horizon: int) -> int:
 
 
 def past_cutoffs(first_day: int, as_of: int, recent: int, horizon: int) -> list[int]:
-    """Earlier days to learn from, oldest first. One of them is exactly a horizon before `as_of`."""
+    """Earlier days to learn from, oldest first: a regular run that holds the day a horizon back, which is tested on,
+    and the days a year before that day and `as_of`, which show the season.
+    """
     history, tested = as_of - first_day + 1, as_of - horizon
     if history < recent + horizon:
         raise UnsupportedError(
@@ -43,4 +46,5 @@ def past_cutoffs(first_day: int, as_of: int, recent: int, horizon: int) -> list[
         )
     step = max(1, min(recent, horizon // 3), horizon // 8)
     latest = tested + (horizon - follow_up(horizon)) // step * step
-    return sorted(range(latest, first_day + recent - 2, -step)[:MOST_CUTOFFS])
+    days = {*range(latest, latest - MOST_CUTOFFS * step, -step), tested - YEAR, as_of - YEAR}
+    return sorted(day for day in days if first_day + recent - 1 <= day <= latest)

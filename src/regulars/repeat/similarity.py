@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from regulars.repeat.actions import Actions
 from regulars.repeat.tallies import positions
 
-RANK = 24
+RANK = 48
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial, reduce
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -18,10 +19,10 @@ from regulars.repeat.catalogue import features_of
 from regulars.repeat.cohorts import Cohorts, add_cohorts, count_cohorts
 from regulars.repeat.explain import Explanation, explain
 from regulars.repeat.features import Rows, Snapshot, Wanted, describe, gather, needs, stack, unite
-from regulars.repeat.model import MEMBERS, Model, fit_model
+from regulars.repeat.model import Model, fit_model
 from regulars.repeat.pairs import Ask
 from regulars.repeat.scope import Scope, day_of
-from regulars.repeat.settings import past_cutoffs
+from regulars.repeat.settings import ModelName, past_cutoffs
 
 MOST_ROWS, MOST_QUICK_ROWS = 300_000, 30_000
 
@@ -143,7 +144,9 @@ def learn(
         rows = Rows(rows.table.with_columns(wait=pl.when("label").then(1).otherwise(NEVER)), rows.values)
         known_until += scope.horizon
     with working("Backtesting"):
-        tested = run_backtest(rows, scope, known_until, ["blend", "naive"] if quick else list(MEMBERS), quick=quick)
+        tested = run_backtest(
+            rows, scope, known_until, ["blend", "naive"] if quick else get_args(ModelName), quick=quick
+        )
     overruled = bool(tested and name == "blend" and tested[0].naive_wins(name))
     name = "naive" if overruled else name
     with working("Fitting"):

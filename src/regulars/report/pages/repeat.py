@@ -59,7 +59,7 @@ def _who(study: Study) -> Page:
     method = (
         f"A buyer counts once for each {question.target} that is new to them. " * (question.target != "shop")
         + shared.training_words(fitted, question)
-        + f" Chances are calibrated so that the latest examples average the true rate, {fitted.model.rate:.1%}."
+        + f" Chances are calibrated so that the latest examples average the expected rate, {fitted.model.rate:.1%}."
     )
     return Page(title="Who comes back", lead=_lead(study), blocks=blocks, method=[Text(text=method)])
 
@@ -87,10 +87,10 @@ def _why(study: Study) -> Page:
         title="Why",
         lead=lead,
         blocks=[
-            _weights(features, pl.col("family"), "Weight by family of features"),
-            Heading(text="The main signs"),
+            *_signs_chart(shared.leading(explanation, 6)),
             shared.signs_table(explanation, 12),
             Text(text=shared.NOT_A_CAUSE, tone="note"),
+            _weights(features, pl.col("family"), "Weight by family of features"),
             _weights(features, pl.Series(list(map(entity_words, features["entity"]))), "Weight by what is described"),
             Details(
                 title=f"All {len(features)} features, in {groups} groups",
@@ -99,6 +99,16 @@ def _why(study: Study) -> Page:
         ],
         method=[Text(text=method)],
     )
+
+
+def _signs_chart(signs: pl.DataFrame) -> list[Block]:
+    series = [
+        Series(name="Where it was high", y=signs["when_high"].to_list()),
+        Series(name="Where it was low", y=signs["when_low"].to_list(), reference=True),
+    ]
+    title = "Who came back, by the main signs"
+    chart = Chart(kind="hbar", title=title, x=signs["label"].to_list(), series=series, y_format=".0%")
+    return [chart] if len(signs) else []
 
 
 def _weights(features: pl.DataFrame, by: pl.Expr | pl.Series, title: str) -> Chart:
@@ -139,7 +149,7 @@ def _bargains(study: Study, names: pl.Series) -> Page:
     counted = "labelled pairs" if question.labelled else f"new buyers who have had {question.horizon} days to come back"
     method = (
         f"These are counts of {counted}. A sale day is one with twice the new buyers of a busy day in the four "
-        "weeks before. A discount comes from the discount column, or else is a price 10% below the product's usual. "
+        "weeks before. A discount is over 5% off the whole purchase, by the discount column or the usual prices. "
         "Intervals are Clopper and Pearson's, and “clearly” allows for the number of groups compared. A low rate may "
         "also mean goods that are seldom needed twice."
     )
@@ -162,8 +172,8 @@ def _models(study: Study) -> Page:
     network, logistic, scores = test.of("network"), test.of("logistic"), test.scores
     wins = sum(network[f"{name}_balanced"] > logistic[f"{name}_balanced"] for name in MEASURES)
     lead = (
-        f"The chances come from this model: {shared.MODELS[fitted.name]}, with AUC {test.of(fitted.name)['auc']:.3f}. "
-        f"The paper found its network ahead of logistic regression on all four measures; here it is ahead on {wins}."
+        f"The model in use ({shared.MODELS[fitted.name]}) has AUC {test.of(fitted.name)['auc']:.3f}. "
+        f"The paper found its network ahead of logistic regression on all four measures; here it leads on {wins or 'none'} of them."
     )
     aucs = Series(
         name="AUC", y=scores["auc"].to_list(), low=scores["auc_low"].to_list(), high=scores["auc_high"].to_list()
@@ -171,7 +181,7 @@ def _models(study: Study) -> Page:
     models = [shared.MODELS[name] for name in scores["model"]]
     method = (
         "The logistic regression and the network follow the paper: features scaled to 0–1, and as many buyers who came "
-        "back as who did not. LightGBM sees every row. The blend averages the log-odds of the network, LightGBM and a "
+        "back as who did not. LightGBM sees every row. The blend weighs the log-odds of the network, LightGBM and a "
         f"logistic regression on every row. The naive rule goes by {shared.naive_words(question)}. A buyer is called a "
         "returner when their chance is above the average, which is where a model of balanced classes says one half. "
     )

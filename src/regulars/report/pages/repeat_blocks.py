@@ -17,7 +17,10 @@ MODELS = {
     "naive": "Naive rule",
 }
 SHOWN = 8
-NOT_A_CAUSE = "These go with coming back; they need not cause it. Only a test with a holdout can show that."
+NOT_A_CAUSE = (
+    "Weight is a feature's share in telling buyers apart. These go with coming back, but need not cause it: only a "
+    "test with a holdout can show that."
+)
 
 
 def naive_words(question: Question) -> str:
@@ -39,17 +42,15 @@ def verdict(fitted: Fitted, question: Question) -> Text:
         return Text(text=words, tone="warning")
     ours, naive = test.of(fitted.name), test.of("naive")
     who = f"the {test.pairs:,} buyers who were new on {test.day}" if test.day else f"{test.pairs:,} buyers set aside"
-    words = f"Tested on {who}, it ranked one who came back above one who did not {ours['auc']:.0%} of the time"
+    words = f"In a test on {who}, one who came back was ranked above one who did not {ours['auc']:.0%} of the time."
     if fitted.overruled:
-        words += f". That is the naive rule, going by {naive_words(question)}. It is used because it clearly beat "
-        words += f"the blend ({test.of('blend')['auc']:.0%})."
+        words += f" The ranking is by a naive rule ({naive_words(question)}), because that clearly beat the blend's "
+        words += f"{test.of('blend')['auc']:.0%}."
     elif fitted.name != "naive":
-        words += f", against {naive['auc']:.0%} for going by {naive_words(question)} alone."
-        words += " That gap could be chance." if abs(ours["gain"]) <= 2 * ours["gain_error"] else ""
-    else:
-        words += "."
+        words += f" A naive rule ({naive_words(question)}) managed {naive['auc']:.0%}"
+        words += ", and any gap could be chance." if abs(ours["gain"]) <= 2 * ours["gain_error"] else "."
     if ours["auc_low"] <= 0.5:
-        return Text(text=f"{words} This is not clearly better than tossing a coin.", tone="warning")
+        return Text(text=f"{words} The ranking is not clearly better than tossing a coin.", tone="warning")
     return Text(text=words)
 
 
@@ -130,7 +131,8 @@ def _intervals(ends: pl.DataFrame, spec: str) -> pl.Series:
 def extremes(groups: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Of `judged` groups, the surely best and the surely worst, with none in both."""
     best = groups.head(min(SHOWN, (len(groups) + 1) // 2))
-    return best, groups.slice(len(best)).sort("high", "group").head(SHOWN)
+    worst = groups.slice(len(best)).sort("high", "group").head(SHOWN)
+    return best.sort("rate", descending=True, maintain_order=True), worst.sort("rate", maintain_order=True)
 
 
 def rates_chart(title: str, groups: pl.DataFrame, average: float) -> Chart:

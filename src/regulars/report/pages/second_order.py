@@ -64,7 +64,7 @@ def _who(fitted: Fitted, question: Question, audiences: pl.DataFrame) -> list[Bl
         Facts(values=facts),
         shared.verdict(fitted, question),
         Text(
-            text="Either group is an audience: regulars campaign plan takes --returner likely or --returner unlikely."
+            text="To mail either group, with a holdout, give --returner likely or unlikely to regulars campaign plan."
         ),
     ]
     signs: Table = shared.signs_table(fitted.explanation, 5)
