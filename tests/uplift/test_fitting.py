@@ -62,6 +62,7 @@ def test_scoring_takes_unseen_categories_blanks_and_no_rows(result):
     odd = FRESH.table.head(3).with_columns(channel=pl.lit("fax"), orders=None, age=pl.Series([1e300, -np.inf, 5]))
     assert result.model.score(odd)["uplift"].is_finite().all()
     assert result.model.unseen(odd) == {"channel": 1}
+    assert result.model.score(odd.rename({"age": "AGE "})).equals(result.model.score(odd))
     assert result.model.score(odd.clear()).shape == (0, 1)
     with pytest.raises(InputError, match="lacks 'channel'"):
         result.model.score(odd.drop("channel"))

@@ -1,4 +1,4 @@
-"""The thesis's methods against R's Information package, statsmodels, glum and scikit-learn."""
+"""The thesis's methods against reference values, statsmodels, glum and scikit-learn."""
 
 import numpy as np
 import polars as pl
@@ -15,19 +15,19 @@ from regulars.uplift.thesis import percentile_cut
 SETTINGS = UpliftSettings(arm="arm", control="holdout", outcome="bought", ignore=("spend",))
 
 
-def test_pniv_matches_the_published_values(data):
+def test_pniv_matches_the_reference_values(data):
     train, valid = (pl.read_parquet(data / "information" / f"{part}.parquet") for part in ("train", "valid"))
     settings = UpliftSettings(arm="TREATMENT", control="0", outcome="PURCHASE")
     trial, _, _ = prepare(pl.concat([train, valid.select(train.columns)]), settings)
     found = rank_variables(trial.take(trial.rows < len(train)), trial.take(trial.rows >= len(train)))
-    published = {
+    reference = {
         "N_OPEN_REV_ACTS": (0.2345361, 0.0797661, 0.1547700),
         "D_NA_M_SNC_OLDST_MRTG_ACT_OPN": (0.0914100, 0.0041172, 0.0872928),
         "M_SNC_MSTRCNT_MRTG_ACT_UPD": (0.0907282, 0.0035561, 0.0871721),
     }
-    assert [entry.variable for entry in found[:3]] == list(published)
+    assert [entry.variable for entry in found[:3]] == list(reference)
     for entry in found[:3]:
-        assert (entry.niv, entry.penalty, entry.pniv) == pytest.approx(published[entry.variable], abs=1e-6)
+        assert (entry.niv, entry.penalty, entry.pniv) == pytest.approx(reference[entry.variable], abs=1e-6)
 
 
 def test_woe_and_iv_on_counts_worked_by_hand():

@@ -30,10 +30,12 @@ def as_text(values: pl.Series) -> pl.Series:
 
 
 def as_numbers(values: pl.Series) -> np.ndarray:
-    """Values as floats, with dates as days and blanks as NaN."""
+    """Values as floats, with dates and durations as days and blanks as NaN."""
     if values.dtype in (pl.Date, pl.Datetime):
         values = values.cast(pl.Date)
-    if values.dtype.is_temporal():
+    if values.dtype == pl.Duration:
+        values = values.dt.total_seconds() / 86_400
+    elif values.dtype.is_temporal():
         values = values.to_physical()
     elif not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
         text = as_text(values)

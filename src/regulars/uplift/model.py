@@ -25,11 +25,7 @@ class UpliftModel(Record):
 
     def score(self, table: pl.DataFrame) -> pl.DataFrame:
         """Each row's `uplift`. With several arms that is the best one's, beside `best_arm` and `uplift_<arm>`."""
-        if absent := [name for name in self.features if name not in table.columns]:
-            raise InputError(
-                f"The table lacks {', '.join(map(repr, absent))}, which the model was fitted with. Add what is "
-                "missing under the same name, or fit again and leave it out with --ignore."
-            )
+        table = self._matched(table)
         people = encode(self.columns, table)
         batches = [people.take(slice(first, first + BATCH)) for first in range(0, len(table) or 1, BATCH)]
         uplifts = {
@@ -45,6 +41,18 @@ class UpliftModel(Record):
 
     def unseen(self, table: pl.DataFrame) -> dict[str, float]:
         """The categories in which most rows have a value that the model does not know, with that share."""
+        table = self._matched(table)
         categories = [column for column in self.columns if not column.ordered and len(table)]
         shares = {c.name: float((c.encode(table[c.name]) == c.size - 1).mean()) for c in categories}
         return {name: share for name, share in shares.items() if share > 0.5}
+
+    def _matched(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The features, found by name whatever its case and outer spaces."""
+        loosely = {name.strip().casefold(): name for name in table.columns}
+        found = {name: name if name in table else loosely.get(name.strip().casefold()) for name in self.features}
+        if absent := [name for name, header in found.items() if header is None]:
+            raise InputError(
+                f"The table lacks {', '.join(map(repr, absent))}, which the model was fitted with. Add what is "
+                "missing under the same name, or fit again and leave it out with --ignore."
+            )
+        return pl.DataFrame({name: table[header] for name, header in found.items() if header is not None})

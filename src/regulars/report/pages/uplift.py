@@ -27,7 +27,7 @@ def uplift_page(result: Uplift, command: str | None = None) -> Page:
     if len(result.arms) > 1 or not result.balance.randomised:
         blocks.append(arms_table(result))
     for arm in result.arms if result.balance.randomised else []:
-        heading: list[Block] = [Heading(text=f"{arm.name} against {result.control}")] if len(result.arms) > 1 else []
+        heading: list[Block] = [Heading(text=f"Arm {arm.name}")] if len(result.arms) > 1 else []
         blocks += [*heading, *_arm_blocks(result, arm)]
     if command and result.verdict == "target":
         blocks += [Heading(text="Rank your next list"), Text(text=command, tone="command")]
@@ -39,7 +39,7 @@ def uplift_brief(result: Uplift) -> list[Block]:
     blocks = [Text(text=f"Verdict: {result.verdict}. {result.advice}"), *warnings(result), arms_table(result)]
     for arm in result.arms if result.balance.randomised else []:
         if findings := [*_naive_notice(arm), *_responders(result, arm), *_profit_notice(result, arm)]:
-            blocks += [Heading(text=f"{arm.name} against {result.control}"), *findings]
+            blocks += [Heading(text=f"Arm {arm.name}"), *findings]
     return blocks
 
 
@@ -229,8 +229,8 @@ def _method(result: Uplift) -> list[Block]:
         Text(
             text="Uplift is what a person does if mailed, less what they do if not. People are dealt at random into "
             "five folds, and each fold after the first is scored by a model of the earlier folds only. The curves and "
-            "the verdict come from those scores, so they cover four people in five. The saved model learns from more people, so it is usually a little "
-            "better than the curves show."
+            "the verdict come from those scores, so they cover four people in five. The saved model learns from more "
+            "people, so it is usually a little better than the curves show."
         ),
         Text(text=f"One joint test that the arms have the same features gives p {_p(result.balance.p)}."),
         Text(text=f"Features: {', '.join(result.model.features)}."),
