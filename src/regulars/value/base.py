@@ -12,7 +12,7 @@ from regulars.value.history import Habits, History
 
 Kind = Literal["tempered", "pareto-nbd", "bg-nbd"]
 
-SIZE_HALF_LIFE = 180
+SIZE_HALF_LIFE = 120
 PATIENCE = 1.5
 FIT_CUSTOMERS = 10_000  # ample for four parameters
 PENALTY = 0.25  # holds the parameters of a small or odd shop near plausible values
@@ -32,6 +32,7 @@ class Outlook:
     chance: np.ndarray
     prior_orders: float
     """The orders' worth of evidence that the shop's average adds to each rate."""
+    usual_size: float
 
     @property
     def spend(self) -> np.ndarray:
@@ -78,7 +79,9 @@ class Base(Record):
         count, mean = _recent_sizes(habits) if self.kind == "tempered" else (habits.count, habits.spend / habits.count)
         size = gammagamma.order_value(np.array(self.sizes), count, mean, trust)
         rate = (timing[0] + x) / (timing[1] + age)
-        return Outlook(habits, alive, rate, size, alive * self.orders(x, age, horizon), alive * chance, timing[0])
+        return Outlook(
+            habits, alive, rate, size, alive * self.orders(x, age, horizon), alive * chance, timing[0], usual
+        )
 
 
 def _tempered(gone: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Small boosted trees that learn, from snapshots, for whom the base expects too much or too little."""
+"""Models that learn, from snapshots, for whom the base expects too much or too little."""
 
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from regulars.core.record import Record
 from regulars.core.trees import Trees
 from regulars.value.base import Outlook
 from regulars.value.history import YEAR
+from regulars.value.linear import Linear
 from regulars.value.snapshots import Snapshot
 
 FREQUENCY, SIZE, RECENCY, TREND, SEASON, RETURNS = range(6)
@@ -33,6 +34,11 @@ FEATURES = {
     "refunded": RETURNS,
 }
 """Each feature, with the reason that it counts toward."""
+LOGGED = {
+    **dict.fromkeys(["orders", "rate", "orders_30", "orders_120", "spend_30", "spend_120"], 0),
+    **{"spend_last_year": 0, "alive": 0.02, "size": 0.05, "size_against_own": 0.2, "refunded": 1, "joined": 30},
+}
+"""The regression's features, each with what is added before taking its logarithm."""
 
 FEWEST_ROWS, MOST_ROWS = 1_000, 100_000
 MOST_CHANGE = np.log(5)
@@ -60,7 +66,7 @@ def features(outlook: Outlook, horizon: int) -> np.ndarray:
         "unevenness": habits.unevenness,
         "age": habits.age,
         "joined": np.minimum(span - habits.age, 90),  # those seen in the first weeks were customers before the file
-        "size": size,
+        "size": size / outlook.usual_size,
         "size_against_own": habits.spend / habits.count / size,
         "silence": habits.silence,
         "orders_missed": habits.silence * rate,
@@ -87,11 +93,39 @@ def odds(outlook: Outlook, order_level: float) -> np.ndarray:
     return logit(np.clip(outlook.chance, 1e-5, 1 - 1e-4)) + np.log(order_level)
 
 
-class Corrections(Record):
-    """One model for the logarithm of spend and one for the log odds of an order."""
+def _terms(columns: np.ndarray) -> np.ndarray:
+    """The features of `LOGGED`, as logarithms. An unknown last year counts as an ordinary one."""
+    rows = [list(FEATURES).index(name) for name in LOGGED]
+    return np.nan_to_num(np.log(columns[rows] + np.array(list(LOGGED.values()), np.float32)[:, None]))
 
-    spend: Trees
-    chance: Trees
+
+class Correction(Record):
+    """The mean of boosted trees, which find thresholds, and a regression, which is steadier for the largest buyers."""
+
+    trees: Trees
+    linear: Linear
+
+    @classmethod
+    def fit(cls, columns: np.ndarray, target: np.ndarray, offset: np.ndarray, power: float | None) -> Self:
+        """Tweedie with that power, or else binary."""
+        objective = {"objective": "tweedie", "tweedie_variance_power": power} if power else {"objective": "binary"}
+        rows = lightgbm().Dataset(columns.T, target, init_score=offset)
+        trees = Trees.from_booster(lightgbm().train(REPEATABLE | BOOSTING | objective, rows, ROUNDS))
+        return cls(trees=trees, linear=Linear.fit(_terms(columns), target, offset, power))
+
+    def explain(self, columns: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The change for each customer, and its parts as reasons × customers."""
+        parts = self.trees.explain(columns, list(FEATURES.values()))
+        for name, part in zip(LOGGED, self.linear.explain(terms), strict=True):
+            parts[FEATURES[name]] += part
+        return (self.trees.bias + self.linear.bias + parts.sum(0, float)) / 2, parts / 2
+
+
+class Corrections(Record):
+    """One correction for the logarithm of spend and one for the log odds of an order."""
+
+    spend: Correction
+    chance: Correction
 
     @classmethod
     def fit(cls, snapshots: list[Snapshot], horizon: int) -> Self | None:
@@ -104,25 +138,23 @@ class Corrections(Record):
         def gather(parts: list[np.ndarray]) -> np.ndarray:
             return np.concatenate([part[..., n % step :: step] for n, part in enumerate(parts)], axis=-1)
 
-        table = gather([features(s.outlook, horizon) for s in snapshots]).T
-        spend, ordered = gather([s.spend for s in snapshots]), gather([s.orders > 0 for s in snapshots])
+        columns = gather([features(s.outlook, horizon) for s in snapshots])
+        spend, orders = gather([s.spend for s in snapshots]), gather([s.orders for s in snapshots])
         if not spend.any():
             return None
-        expected = gather([s.outlook.spend * s.spend_level for s in snapshots])
-        unit = spend.sum() / gather([s.orders for s in snapshots]).sum()
-        tweedie = {"objective": "tweedie", "tweedie_variance_power": POWER}
+        unit = spend.sum() / orders.sum()
+        # The floor keeps the rare return of a written-off customer from outweighing everyone else.
+        expected = np.maximum(gather([s.outlook.spend * s.spend_level for s in snapshots]), 0.02 * spend.mean())
+        log_odds = gather([odds(s.outlook, s.order_level) for s in snapshots])
         return cls(
-            spend=_boost(table, spend / unit, np.log(np.maximum(expected, 0.02 * np.mean(spend)) / unit), tweedie),
-            chance=_boost(
-                table, ordered, gather([odds(s.outlook, s.order_level) for s in snapshots]), {"objective": "binary"}
-            ),
+            spend=Correction.fit(columns, spend / unit, np.log(expected / unit), POWER),
+            chance=Correction.fit(columns, np.minimum(orders, 1), log_odds, None),
         )
 
     def apply(self, outlook: Outlook, horizon: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The factor for each customer's spend, its logarithm's parts by reason, and the change in their log odds."""
         columns = features(outlook, horizon)
-        parts = self.spend.explain(columns, list(FEATURES.values()))
-        change = np.clip(self.spend.bias + parts.sum(0, float), -MOST_CHANGE, MOST_CHANGE)
+        change, parts = self.spend.explain(columns, terms := _terms(columns))
         named = dict(zip(FEATURES, columns, strict=True))
         facts = {
             TREND: named["spend_30"] + named["spend_120"] - 2,
@@ -131,9 +163,4 @@ class Corrections(Record):
         }
         for reason, fact in facts.items():  # a reason is given only where it is true of the customer
             parts[reason] *= parts[reason] * fact > 0
-        return np.exp(change), parts, self.chance.predict(columns)
-
-
-def _boost(table: np.ndarray, target: np.ndarray, offset: np.ndarray, objective: dict[str, Any]) -> Trees:
-    rows = lightgbm().Dataset(table, target.astype(float), init_score=offset)
-    return Trees.from_booster(lightgbm().train(REPEATABLE | BOOSTING | objective, rows, ROUNDS))
+        return np.exp(np.clip(change, -MOST_CHANGE, MOST_CHANGE)), parts, self.chance.explain(columns, terms)[0]

@@ -30,6 +30,12 @@ class View(NamedTuple):
 
     change: float
     doubt: float
+    risk: float = 0
+    """Further squared error that belongs to this day, and that no good record can excuse."""
+
+    def doubt_after(self, errors: list[float], worth: float) -> float:
+        """The squared error to expect, given past errors that are each worth so much of an independent trial."""
+        return (self.doubt + worth * np.square(errors).sum()) / (1 + worth * len(errors)) + self.risk
 
 
 class Calendar:
@@ -95,8 +101,8 @@ def views(outlook: Outlook, horizon: int, *, money: bool) -> dict[str, View]:
         return {"steady": View(0, doubt), "recent": View(calendar.busyness(0, max(horizon, 28)), 3 * doubt)}
     season = calendar.busyness(YEAR - window, window) + calendar.drift(overlap)
     found = {
-        "steady": View(0, 2 * doubt + season**2),
-        "season": View(season, doubt),
+        "steady": View(0, 2 * doubt, season**2),
+        "season": View(season, doubt, 2 * DOUBT**2 * np.exp(-overlap / 45)),  # a file's first weeks are a poor guide
     }
     expected = (outlook.spend if money else outlook.orders).sum()
     if view := _as_last_year(calendar, horizon, overlap, expected):
@@ -105,7 +111,9 @@ def views(outlook: Outlook, horizon: int, *, money: bool) -> dict[str, View]:
 
 
 def _as_last_year(calendar: Calendar, horizon: int, overlap: int, expected: float) -> View | None:
-    """None if the shop has halved or doubled in a year, or had only just opened."""
+    """None if the shop has halved or doubled in a year, or gains no newcomers to make up for those who leave."""
+    if calendar.known_share(calendar.span // 2) > 0.97:
+        return None
     window = min(horizon, YEAR)
     share = calendar.known_share(min(horizon, calendar.span // 2))
     total = calendar.sales[YEAR - window : YEAR].sum() * horizon / window * share
@@ -114,7 +122,7 @@ def _as_last_year(calendar: Calendar, horizon: int, overlap: int, expected: floa
         return None
     unsteady = np.log(now[0] / then[0] * then[1] / now[1])
     change = np.log(total / expected) + growth * overlap / (overlap + 20)
-    return View(change, DOUBT**2 + (growth**2 + unsteady**2) / 4)
+    return View(change, DOUBT**2, growth**2 / 8 + max(abs(unsteady) - 0.25, 0) ** 2 / 4)
 
 
 class Level(Record):
@@ -136,13 +144,8 @@ class Level(Record):
                 errors[name].append(actual - view.change)
         days = [snapshot.outlook.habits.history.today for snapshot in snapshots]
         worth = min(1, (np.ptp(days) / tried + 1) / len(days)) if days else 0  # overlapping windows tell the same story
-        weights = np.array(
-            [
-                (1 + worth * len(errors[name])) / (view.doubt + worth * np.square(errors[name]).sum())
-                for name, view in now.items()
-            ]
-        )
-        weights = weights**2 / (weights**2).sum()  # the views' errors are related, so the best deserves more
+        doubts = np.array([view.doubt_after(errors[name], worth) for name, view in now.items()])
+        weights = doubts**-2 / (doubts**-2).sum()  # the views' errors are related, so the best deserves more
         changes = np.clip([view.change for view in now.values()], -MOST_CHANGE, MOST_CHANGE)
         return cls(
             factor=np.exp(weights @ changes),

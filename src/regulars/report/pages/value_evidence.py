@@ -142,8 +142,8 @@ def method_blocks(model: ValueModel) -> list[Block]:
             " Pareto/NBD estimates how often each customer orders and whether they have left, and Gamma-Gamma how much"
             " they spend each time. "
         ) + (
-            "Small boosted trees, trained on earlier days of your own history, correct both for trends, regularity,"
-            " refunds and last year's buying."
+            "Small boosted trees and a regression, trained on earlier days of your own history, correct both for"
+            " trends, regularity, refunds and last year's buying."
             if fitted.corrections
             else "There are too few customers to learn corrections."
         )
