@@ -91,7 +91,7 @@ def test_false_wins_are_rare_and_the_promised_effect_is_found(shop):
         people = members.with_columns(orders_after=orders, ordered=orders > 0)
         return judge(planned, people, window, money=False, notes=[]).verdict == "worked"
 
-    assert sum(worked(0) for _ in range(40)) <= 2
+    assert sum(worked(0) for _ in range(80)) <= 5  # 2 are expected
     assert 0.65 <= np.mean([worked(planned.detectable.extra_orders) for _ in range(40)]) <= 0.98
 
 
