@@ -103,3 +103,8 @@ def test_names_follow_the_catalogue(chain):
 def test_segments_never_share_a_name():
     _, model, _ = fitted(CHAIN.orders.with_columns(name="category"))
     assert len(set(names(model).values())) == 6
+
+
+def test_the_same_orders_again_move_nobody():
+    _, first, then = fitted(CHAIN.orders, count=9)  # more segments than tastes, so the borders are soft
+    assert_frame_equal(fitted(CHAIN.orders, first, count=9)[2], then)

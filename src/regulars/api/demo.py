@@ -5,9 +5,12 @@ from pathlib import Path
 import polars as pl
 
 from regulars.api.build import build
+from regulars.api.demo_campaign import run_demo_campaign
 from regulars.api.shop import Shop
+from regulars.core.blocks import Block, Heading, Text
 from regulars.core.errors import InputError
 from regulars.offers.settings import DODO_RULES, OfferSettings
+from regulars.report.pages.week import quoted
 from regulars.shop.files import write_text
 from regulars.shop.folder import SETTINGS, Folder
 from regulars.shop.settings import write_settings
@@ -29,8 +32,29 @@ _HEADERS = {
 }
 
 
-def demo(out: str | Path = "regulars-demo") -> Shop:
-    """Simulate two years of a pizza chain, write its exports into `out`, and build them there.
+class Demo(Shop):
+    """A shop that also says it is simulated, and what to try next."""
+
+    def blocks(self) -> list[Block]:
+        """The shop's findings, then some commands."""
+        shop, regular = quoted(self.folder.path), self.customers["customer"][0]
+        commands = [
+            f"regulars recommend {shop} --customer {regular} --cart Pepperoni -n 3",
+            f"regulars recommend {shop} --cart Margherita --cart Cola --model rules -n 3",
+            f"regulars campaign list {shop}",
+            f"regulars serve {shop}",
+            "regulars build YOUR-ORDERS.csv --out my-shop",
+        ]
+        return [
+            Text(text="This pizza chain is simulated: none of its customers or orders are real.\n", tone="warning"),
+            *super().blocks(),
+            Heading(text="Open the report in a browser, then try"),
+            *(Text(text=command, tone="command") for command in commands),
+        ]
+
+
+def demo(out: str | Path = "regulars-demo") -> Demo:
+    """Simulate two years of a pizza chain, write its exports into `out`, build them there and run a campaign.
 
     `out` must be new, empty or an earlier demo, whose settings are kept.
     """
@@ -50,7 +74,9 @@ def demo(out: str | Path = "regulars-demo") -> Shop:
         if not (folder.path / SETTINGS).exists():
             write_settings(folder.path, "offers", OfferSettings(rules=DODO_RULES))
     orders, items, people = exports
-    return build(orders, folder.path, items=items, customers=people, title=TITLE)
+    build(orders, folder.path, items=items, customers=people, title=TITLE)
+    run_demo_campaign(folder.path)
+    return Demo(folder.path)
 
 
 def _someones_own(folder: Folder, exports: dict[Path, str], chain: Chain) -> str | None:

@@ -1,0 +1,73 @@
+import shlex
+import shutil
+import tomllib
+
+import polars as pl
+import pytest
+
+import regulars
+from regulars.simulate.chain import pizza_chain
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    return regulars.demo(tmp_path_factory.mktemp("first") / "my demo")
+
+
+@pytest.fixture
+def copy(shop, tmp_path):
+    return shutil.copytree(shop.folder.path, tmp_path / "demo")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_refused(cli, folder):
+    before = contents(folder)
+    outcome = cli("demo", "--out", folder)
+    assert outcome.code == 2 and "new or empty folder" in outcome.err
+    assert contents(folder) == before
+
+
+def test_the_export_is_read_in_full_and_every_part_is_built(shop):
+    export = pl.read_csv(shop.folder.path / "orders.csv", infer_schema_length=None)
+    assert shop.receipt.net == pytest.approx(export["Line Total"].sum())
+    assert shop.receipt.orders == export.filter(pl.col("Quantity") > 0)["Order ID"].n_unique()
+    assert not shop.summary.skipped
+    assert (len(shop.customers), shop.customers["segment"].n_unique()) == (3000, 6)
+    assert "(simulated)" in shop.report.read_text(encoding="utf-8")
+
+
+def test_its_rules_are_the_papers(shop):
+    rules = tomllib.loads((shop.folder.path / "regulars.toml").read_text(encoding="utf-8"))["offers"]["rules"]
+    assert len(rules) == 12 and {"cart": ["pizza", "drink"], "show": "snack"} in rules
+
+
+def test_a_second_run_keeps_settings_and_suggests_commands_that_work(cli, shop, copy):
+    settings = copy / "regulars.toml"
+    settings.write_text("# mine\n" + settings.read_text(encoding="utf-8"), encoding="utf-8")
+    outcome = cli("demo", "--out", copy)
+    assert outcome.code == 0 and "simulated" in outcome.out and "report.html" in outcome.out
+    assert settings.read_text(encoding="utf-8").startswith("# mine")
+    assert regulars.load(copy).customers.select(shop.customers.columns).equals(shop.customers)
+    commands = [shlex.split(line)[1:] for line in outcome.out.splitlines() if "regulars recommend" in line]
+    assert [cli(*command).code for command in commands] == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["orders.csv", "regulars.toml", "notes.txt"])
+def test_a_folder_with_someones_file_is_left_alone(cli, tmp_path, name):
+    (tmp_path / name).write_text("# mine")
+    assert_refused(cli, tmp_path)
+
+
+def test_a_demo_whose_export_was_replaced_is_left_alone(cli, copy):
+    (copy / "orders.csv").write_text("customer,time\n1,2025-01-01\n")
+    assert_refused(cli, copy)
+
+
+def test_a_real_shop_is_left_alone_even_in_a_former_demo(cli, copy, tmp_path):
+    real = pizza_chain(20, 30).orders.with_columns(item="name")
+    for folder in (tmp_path / "real", copy):
+        regulars.build(real, folder, only="segments")
+        assert_refused(cli, folder)
