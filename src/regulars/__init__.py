@@ -26,6 +26,8 @@ _HOMES = {
     "predict_repeat": "api.repeat",
     "repeat_features": "api.repeat",
     "score_uplift": "api.uplift",
+    "write_customers": "api.database",
+    "Database": "orders.database",
     "serve": "service",
 }
 __all__ = list(_HOMES)

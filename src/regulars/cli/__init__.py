@@ -26,13 +26,14 @@ COMMANDS = {
     "campaign": ("campaign:app", "Plan a mailing with a holdout, then measure it."),
     "serve": ("serve:serve", "Serve offers over HTTP, with a kiosk and live tests."),
     "erase": ("erase:erase", "Remove a customer for good."),
+    "write-customers": ("database:write_customers", "Write the customer table to PostgreSQL or SQLite."),
     "completion": ("completion:completion", "Print the script that completes commands in your shell."),
 }
 
 
 def overview() -> str:
     """The top-level help. It needs no parser, whose import would be most of the wait."""
-    commands = "\n".join(f"  {name:<12}{summary}" for name, (_, summary) in COMMANDS.items())
+    commands = "\n".join(f"  {name:<17}{summary}" for name, (_, summary) in COMMANDS.items())
     return (
         f"Usage: regulars COMMAND\n\n{PURPOSE}\n\n{commands}\n\nSee `regulars COMMAND --help`, or `regulars --version`."
     )

@@ -38,7 +38,7 @@ def check_fits_sheet(rows: int) -> None:
 
 def guard(text: pl.Expr) -> pl.Expr:
     """Put an apostrophe before what a spreadsheet would run as a formula. Phone numbers and numbers stay."""
-    formula = text.str.contains(r"^[=+\-@\t\r]") & ~text.str.contains(r"^[+\-][\d .]*$")
+    formula = text.str.contains(r"^[=+\-@\t\r]") & ~text.str.contains(r"^[+\-][\d .,]*([eE][+\-]?\d+)?%?$")
     return pl.when(formula).then("'" + text).otherwise(text)
 
 
