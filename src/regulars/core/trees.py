@@ -69,7 +69,7 @@ def _splits(node: dict[str, Any], leaf: int) -> Iterator[tuple[float, ...]]:
     if node["decision_type"] != "<=" or node["missing_type"] == "Zero":
         raise ValueError("Categorical splits and zero_as_missing cannot be copied")
     number, left, right = node["split_index"], node["left_child"], node["right_child"]
-    threshold = min(node["threshold"], float(np.finfo(np.float32).max))
+    threshold = node["threshold"] if node["threshold"] < 1e300 else np.inf  # LightGBM's stand-in for infinity
     nan_right = not node["default_left"] if node["missing_type"] == "NaN" else threshold < 0  # else NaN counts as 0
     changes = _value(left) - _value(node), _value(right) - _value(node)
     yield number, leaf, node["split_feature"], nan_right, threshold, *changes

@@ -75,7 +75,7 @@ class Base(Record):
             chance = pareto.chance(timing, x, age, horizon, pareto.QUICK)
         p, q, gamma = self.sizes
         usual = p * gamma / (q - 1)
-        trust = 1 - habits.refunded / (habits.refunded + habits.spend + usual)  # a reversed order promises nothing
+        trust = (habits.spend + usual) / (habits.refunded + habits.spend + usual)  # a reversed order promises nothing
         count, mean = _recent_sizes(habits) if self.kind == "tempered" else (habits.count, habits.spend / habits.count)
         size = gammagamma.order_value(np.array(self.sizes), count, mean, trust)
         rate = (timing[0] + x) / (timing[1] + age)

@@ -65,7 +65,7 @@ def features(outlook: Outlook, horizon: int) -> np.ndarray:
         "rate": rate,
         "unevenness": habits.unevenness,
         "age": habits.age,
-        "joined": np.minimum(span - habits.age, 90),  # those seen in the first weeks were customers before the file
+        "joined": np.clip(span - habits.age, 0, 90),  # those seen in the first weeks were customers before the file
         "size": size / outlook.usual_size,
         "size_against_own": habits.spend / habits.count / size,
         "silence": habits.silence,

@@ -33,7 +33,7 @@ SMALLEST = np.log(1.1)  # a smaller effect is not worth a mention
 def _logs(outlook: Outlook) -> np.ndarray:
     """The base's forecast as a sum: a row each for frequency, size, recency and refunds."""
     habits = outlook.habits
-    kept = 1 - habits.refunded / (habits.refunded + habits.spend + outlook.size)
+    kept = (habits.spend + outlook.size) / (habits.refunded + habits.spend + outlook.size)
     return np.log(np.array([outlook.rate, outlook.size / kept, outlook.alive, kept], np.float32) + 1e-20)
 
 

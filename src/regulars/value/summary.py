@@ -38,7 +38,7 @@ def summarise(
 
     value = pl.col(amount).cast(float).fill_nan(0).fill_null(0) if priced else pl.lit(1.0)
     lines = table.select(customer=customer, day=pl.col(time).dt.date(), value=value).drop_nulls()
-    last = pl.lit(lines["day"].max() if as_of is None else as_of).cast(pl.Date)
+    last = pl.lit(date.fromisoformat(as_of) if isinstance(as_of, str) else as_of or lines["day"].max()).cast(pl.Date)
     days = lines.lazy().filter(pl.col("day") <= last).group_by("customer", "day").agg(pl.col("value").sum())
     bought = pl.col("value") > 1e-9
     customers = (

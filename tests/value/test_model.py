@@ -1,0 +1,259 @@
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+import pytest
+from polars.testing import assert_frame_equal
+
+from regulars.core.errors import UnsupportedError
+from regulars.orders import Shard, read_orders
+from regulars.report.document import render
+from regulars.report.pages.slipping import slipping_page
+from regulars.report.pages.value import value_page
+from regulars.report.pages.value_words import caveats
+from regulars.simulate.buyers import START, simulate_buyers
+from regulars.value import model as model_module
+from regulars.value.history import History, day_number
+from regulars.value.model import ValueModel, training_sample
+from regulars.value.settings import ValueSettings
+
+
+def on(day):
+    return START + timedelta(day)
+
+
+def table_of(rows):
+    """Orders from (customer, day, amount)."""
+    rows = [(who, datetime(2022, 1, 1, 12) + timedelta(int(day)), float(paid)) for who, day, paid in rows]
+    return pl.DataFrame(rows, ["customer", "time", "amount"], orient="row")
+
+
+def forecast(table, as_of=None, shards=None, **settings):
+    """The model and its scored table, after the checks that every forecast must pass."""
+    orders, _ = read_orders(table, as_of=None if as_of is None else on(as_of), shards=shards)
+    model = ValueModel.fit(orders, training_sample(orders), ValueSettings(**settings))
+    scored = pl.concat(orders.map(lambda shard: shard.customers.hstack(model.score(shard)), "Scoring"))
+    numbers = scored.drop("spend", "predicted_margin", strict=False).select(cs.float()).to_numpy()
+    assert np.isfinite(numbers).all() and (numbers >= 0).all()
+    assert scored.select(pl.col("predicted_spend").is_between("spend_low", "spend_high").all()).item()
+    assert scored["p_order"].max() <= 1 and (scored["next_order"].drop_nulls() > orders.as_of).all()
+    assert (scored["next_order"].is_null() == (scored["stage"] == "lapsed")).all()
+    pages = [value_page(model, scored.lazy()), slipping_page(model, scored.lazy())]
+    assert "nan" not in " ".join(page.lead for page in pages) and render("", "", pages)
+    return model, scored
+
+
+def row(scored, customer):
+    return scored.row(by_predicate=pl.col("customer") == customer, named=True)
+
+
+def what_followed(table, scored, day, days):
+    later = table.filter(pl.col("time").dt.date().is_between(on(day + 1), on(day + days)))
+    spend = later.group_by("customer").agg(pl.col("amount").sum())
+    return scored.join(spend, on="customer", how="left", maintain_order="left")["amount"].fill_null(0).to_numpy()
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return simulate_buyers(4000, 900, joining=(-0.5, 1))
+
+
+@pytest.fixture(scope="module")
+def small():
+    return simulate_buyers(500, 400)
+
+
+@pytest.fixture(scope="module")
+def odd(shop):
+    """The shop on day 700, with some unusual customers."""
+    rows = [("once-long-ago", 3, 40), ("once-just-now", 698, 40), ("giant", 690, 1e7)]
+    rows += [("negative", 650, 30), ("negative", 660, -500), ("twice-in-a-day", 680, 20), ("twice-in-a-day", 680, 30)]
+    rows += [("once-in-a-day", 680, 50), ("reversed", 500, 3), ("reversed", 695, 168_000), ("reversed", 697, -168_000)]
+    for name, last in {"weekly": 697, "weekly-stopped": 665, "weekly-gone": 400}.items():
+        rows += [(name, day, 40) for day in range(last, 200, -7)]
+    rows += [("quarterly", day, 40) for day in range(665, 0, -91)]
+    return forecast(pl.concat([shop, table_of(rows)]), 700, horizon=90)[1]
+
+
+def test_forecasts_are_calibrated_on_a_simulated_future(shop):
+    model, scored = forecast(shop, 700, years=3)
+    actual = what_followed(shop, scored, 700, 180)
+    assert (model.horizon, model.extrapolated, model.method, caveats(model)) == (180, False, "boosted", [])
+    assert scored["predicted_spend"].sum() == pytest.approx(actual.sum(), rel=0.1)
+    assert scored["p_order"].mean() == pytest.approx((actual > 0).mean(), abs=0.03)
+    assert (actual > scored["spend_high"].to_numpy()).mean() == pytest.approx(0.09, abs=0.03)
+    likely = (scored["p_order"] > 0.92).to_numpy()
+    assert (actual < scored["spend_low"].to_numpy())[likely].mean() == pytest.approx(0.1, abs=0.05)
+    assert model.backtest.model.rmse < model.backtest.last_period.rmse
+    assert (scored["value_class"] == "High").mean() == pytest.approx(0.5, abs=0.01)
+    assert (scored["lifetime_value"] >= 0.95 * scored["predicted_spend"] - 0.01).all()
+    assert 2 < scored["lifetime_value"].sum() / scored["predicted_spend"].sum() < 3 * 365 / 180
+
+
+def test_the_backtest_is_the_forecast_that_would_have_been_made(shop):
+    test = forecast(shop, 700, horizon=90)[0].backtest
+    scored = forecast(shop, 610, horizon=90, method="boosted")[1]
+    actual = what_followed(shop, scored, 610, 90)
+    assert test.spend == pytest.approx(actual.sum())
+    assert test.model.mae == pytest.approx((scored["predicted_spend"] - actual).abs().mean(), rel=1e-3)
+
+
+@pytest.mark.parametrize("day", [650, 730])
+def test_the_total_follows_the_season_either_side_of_christmas(day):
+    table = simulate_buyers(6000, 830, christmas=1.5, joining=(-1, 1))
+    errors = {}
+    for method in ("auto", "bg-nbd"):
+        scored = forecast(table, day, horizon=90, method=method)[1]
+        errors[method] = abs(scored["predicted_spend"].sum() / what_followed(table, scored, day, 90).sum() - 1)
+    assert errors["auto"] < 0.12 < errors["bg-nbd"]
+
+
+def test_a_one_time_buyer_fades(odd):
+    old, new = row(odd, "once-long-ago"), row(odd, "once-just-now")
+    assert old["p_order"] < 0.05 < 0.4 < new["p_order"]
+    assert (old["stage"], old["value_class"], new["stage"]) == ("lapsed", "Low", "new")
+    assert old["reason_1"] == "Has ordered only once"
+
+
+def test_refunded_customers_are_not_valuable(odd):
+    assert row(odd, "reversed")["orders"] == 2
+    for name in ("reversed", "negative"):
+        assert row(odd, name)["predicted_spend"] < row(odd, "once-just-now")["predicted_spend"] / 4
+    assert (row(odd, "reversed")["value_class"], row(odd, "reversed")["reason_1"]) == ("Low", "Had orders refunded")
+
+
+def test_one_giant_order_sets_no_forecast(odd):
+    assert row(odd, "giant")["predicted_spend"] < 2 * odd.filter(pl.col("customer") != "giant")["predicted_spend"].max()
+
+
+def test_two_orders_on_one_day_are_one_visit(odd):
+    assert row(odd, "twice-in-a-day")["predicted_spend"] == row(odd, "once-in-a-day")["predicted_spend"]
+
+
+def test_stages_follow_each_customers_own_rhythm(odd):
+    names = "weekly", "weekly-stopped", "weekly-gone", "quarterly"
+    assert [row(odd, name)["stage"] for name in names] == ["active", "slipping", "lapsed", "active"]
+    assert row(odd, "weekly")["next_order"] == on(704)
+    assert abs((row(odd, "quarterly")["next_order"] - on(756)).days) < 15
+    assert row(odd, "weekly-stopped")["value_at_risk"] > 100 and row(odd, "weekly")["value_at_risk"] == 0
+
+
+def test_equal_customers_get_equal_scores(odd):
+    for measure, score in {
+        "orders": "frequency_score",
+        "spend": "monetary_score",
+        "last_order": "recency_score",
+    }.items():
+        ranked = odd.sort(measure)
+        assert ranked[score].is_sorted() and ranked.n_unique([measure, score]) == ranked[measure].n_unique()
+        assert (ranked[score][0], ranked[score][-1]) == (1, 5)
+
+
+def test_fifty_loyal_heavy_buyers():
+    rng = np.random.default_rng(0)
+    rows = [(f"c{n}", day, rng.gamma(9, 5)) for n in range(50) for day in np.flatnonzero(rng.random(1100) < 0.8)]
+    model, scored = forecast(table_of(rows))
+    assert model.horizon == 365 and scored["p_order"].min() > 0.99 and set(scored["stage"]) == {"active"}
+    assert scored["predicted_spend"].to_numpy() == pytest.approx(365 * 0.8 * 45, rel=0.12)
+
+
+def test_only_one_time_buyers():
+    model, scored = forecast(table_of([(f"c{n}", n, 30) for n in range(700)]))
+    assert model.method == "recent-pace" and "there are none" in caveats(model)[0]
+    assert scored["p_order"].max() < 0.01
+
+
+def test_thirty_days_of_history_get_the_simple_rule(shop):
+    model, scored = forecast(shop, 29)
+    assert (model.method, model.horizon, model.backtest) == ("recent-pace", 30, None)
+    assert "there are 30" in caveats(model)[0]
+    assert scored["predicted_spend"].sum() == pytest.approx(what_followed(shop, scored, 29, 30).sum(), rel=0.3)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("a", 0, 5)],
+        [("a", 0, 5), ("a", 1, -5), ("b", 400, 9)],
+        [(f"c{n}", day + n, 5 - 10 * (day % 2)) for n in range(40) for day in (0, 1, 90, 91, 200, 201)],
+    ],
+)
+def test_tiny_and_fully_refunded_shops(rows):
+    assert forecast(table_of(rows), years=2)[1]["predicted_spend"].max() < 9
+
+
+def test_a_shop_that_has_closed(small):
+    scored = forecast(small, 900)[1]
+    assert scored["predicted_spend"].sum() < 0.03 * scored["spend"].sum()
+
+
+def test_without_amounts_orders_are_counted(small):
+    model, scored = forecast(small.drop("amount"), 300, horizon=90)
+    actual = what_followed(small.with_columns(amount=1), scored, 300, 90)
+    assert not model.money and scored["predicted_spend"].sum() == pytest.approx(actual.sum(), rel=0.2)
+
+
+def test_without_customers_the_part_says_what_it_needs(small):
+    with pytest.raises(UnsupportedError, match="--map customer"):
+        forecast(small.drop("customer"))
+
+
+def test_later_rows_row_order_and_shards_change_nothing(small):
+    known = small.filter(pl.col("time").dt.date() <= on(300))
+    later = pl.concat([small, table_of([("C1", 301, -1e4), ("C2", 301, 1e6), ("late", 302, 5)])])
+    assert_frame_equal(forecast(known, 300)[1], forecast(later.reverse(), 300, shards=5)[1], check_exact=True)
+
+
+def test_snapshots_agree_with_the_shards_own_past(small):
+    lines = read_orders(small)[0].sample(1).lines.with_columns(undated=False)
+    refunds = lines.gather_every(3).with_columns(-pl.col("amount"), purchase=False, undated=True)
+    shard = Shard(pl.concat([lines, refunds]).sort("key", "time"), 0)
+    days = day_number(START), day_number(on(200))
+    whole = History.of(shard, days[0], day_number(on(399)), money=True)
+    past, direct = whole.until(days[1])[0], History.of(shard.until(on(200)), *days, money=True)
+    assert whole.sums["net"].sum() < 0.8 * small["amount"].sum()
+    assert past.total(past.sums["net"]) == pytest.approx(direct.total(direct.sums["net"]))
+
+
+def test_a_longer_horizon_is_extrapolated(shop):
+    model, scored = forecast(shop, 400, horizon=450)
+    assert (model.tried, model.backtest.days) == (133, 133) and "extrapolated" in caveats(model)[0]
+    assert scored["predicted_spend"].sum() == pytest.approx(what_followed(shop, scored, 400, 450).sum(), rel=0.25)
+
+
+def test_a_stray_old_order_does_not_lengthen_the_horizon(small):
+    assert forecast(pl.concat([small, table_of([("old", -2000, 9)])]))[0].horizon == 90
+
+
+def test_a_naive_rule_that_clearly_wins_is_used():
+    rows = [(f"c{n}", day, 10 + n) for n in range(200) for day in range(n % 30, 600, 30)]
+    model, scored = forecast(table_of(rows), horizon=90)
+    assert model.method == "last-period" and "same as last period" in caveats(model)[0]
+    assert row(scored, "c7")["predicted_spend"] == 3 * 17
+
+
+def test_margin_follows_each_customers_own_rate(small):
+    rate = pl.when(pl.col("customer").str.ends_with("1")).then(0.1).otherwise(0.5)
+    scored = forecast(small.with_columns(cost=pl.col("amount") * (1 - rate)))[1]
+    loyal = scored.filter(pl.col("orders") > 9, pl.col("predicted_spend") > 5)
+    assert loyal.select((pl.col("predicted_margin") / pl.col("predicted_spend") - rate).abs().max()).item() < 0.13
+
+
+def test_a_large_shop_trains_on_a_sample_and_reloads(shop, monkeypatch, tmp_path):
+    monkeypatch.setattr(model_module, "MOST_CUSTOMERS", 1000)
+    monkeypatch.setattr(model_module, "FEWEST_SAMPLED", 10)
+    model, scored = forecast(shop, classes=4)
+    assert model.share * len(scored) == pytest.approx(1000, rel=0.1) and len(scored) == shop["customer"].n_unique()
+    assert scored["value_class"].unique().sort().to_list() == ["Low", "Medium", "High", "Top"]
+    model.save(tmp_path)
+    again = ValueModel.load(tmp_path).score(read_orders(shop)[0].sample(1))
+    assert_frame_equal(again, scored.select(again.columns), check_exact=True)
+
+
+def test_cohorts_count_whole_months_only():
+    rows = [("a", 0, 10), ("a", 35, 20), ("a", 36, 5), ("b", 5, 10), ("c", 40, 8), ("c", 70, -2), ("c", 125, 99)]
+    table = forecast(table_of(rows))[0].cohorts.table
+    january, february = (table.filter(pl.col("cohort") == date(2022, month, 1)) for month in (1, 2))
+    assert january.select("ordering", "spend").rows() == [(1, 10), (0.5, 22.5), (0, 22.5), (0, 22.5)]
+    assert february.select("ordering", "spend").rows() == [(1, 8), (0, 6), (0, 6)]
