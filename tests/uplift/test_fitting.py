@@ -9,7 +9,7 @@ import pytest
 
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.simulate.campaigns import simulate_campaign
-from regulars.uplift import Uplift, UpliftSettings, fit, stack
+from regulars.uplift import Uplift, UpliftSettings, fit, ridge, stack
 
 SETTINGS = UpliftSettings(arm="arm", control="holdout", outcome="bought", ignore=("spend",))
 MODELS = ["stack", "lo", "lo-pniv", "lo-lasso"]
@@ -87,6 +87,19 @@ def test_money_with_a_whale_and_refunds(table):
     assert accuracy(found, FRESH.spend_uplift) > 0.75
 
 
+def test_a_wide_table_is_screened_to_the_columns_that_matter(table, monkeypatch):
+    def widened(rows):
+        noise = np.random.default_rng(len(rows)).normal(size=(30, len(rows)))
+        return rows.with_columns(**{f"a{number}": values for number, values in enumerate(noise)})
+
+    monkeypatch.setattr(ridge, "MOST_BINS", 150)
+    found = fit(widened(table), SETTINGS)
+    used = {found.model.features[number] for number in found.model.arms["mail"].members.used}
+    assert {"channel", "days_since_order"} < used
+    assert len(used) < 10
+    assert np.corrcoef(found.model.score(widened(FRESH.table))["uplift"], FRESH.uplift)[0, 1] > 0.85
+
+
 def test_very_unequal_arms():
     found = fit(simulate_campaign(80_000, control_share=0.04).table, SETTINGS)
     assert found.verdict == "target"
@@ -105,6 +118,7 @@ def test_several_arms_against_one_control(table):
     other = simulate_campaign(15_000, effect="even", control_share=0, seed=5).table.with_columns(arm=pl.lit("coupon"))
     found = fit(pl.concat([table, other]).drop("customer"), SETTINGS)
     assert {arm.name: arm.verdict for arm in found.arms} == {"coupon": "everyone", "mail": "target"}
+    assert found.advice.endswith("That holds for mail only.")
     scores = found.model.score(FRESH.table)
     assert scores["uplift"].equals(scores.select("uplift_coupon", "uplift_mail").max_horizontal())
     assert ((scores["best_arm"] == "mail").to_numpy() == (FRESH.uplift > 0.04))[FRESH.uplift > 0.06].mean() > 0.9

@@ -35,6 +35,12 @@ class Binned:
         codes = self.codes[:, people] if isinstance(people, slice) else self.codes.take(people, axis=1)
         return Binned(np.ascontiguousarray(codes), self.starts)
 
+    def only(self, columns: list[int]) -> "Binned":
+        """Some of the columns, by position."""
+        if len(columns) == len(self.codes):
+            return self
+        return Binned(self.codes[columns], np.cumsum([0, *np.diff(self.starts)[columns]], dtype=np.int64))
+
     def look_up(self, values: np.ndarray) -> np.ndarray:
         """`add_up` for scoring, which is one pass and so not worth the time that Numba takes to load."""
         sums = np.zeros(len(self))

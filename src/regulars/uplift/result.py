@@ -77,7 +77,9 @@ class Uplift(Record):
     def advice(self) -> str:
         """The verdict as a sentence."""
         works, fails = ("pays", "loses money") if self.settings.break_even else ("works", "does harm")
-        return _ADVICE[self.verdict].format(works=works, fails=fails)
+        advice = _ADVICE[self.verdict].format(works=works, fails=fails)
+        alike = [arm.name for arm in self.arms if arm.verdict == self.verdict]
+        return advice if len(alike) == len(self.arms) else f"{advice} That holds for {' and '.join(alike)} only."
 
     def profit(self, arm: ArmResult) -> pl.DataFrame | None:
         """By `depth`, the `profit` per person on the whole list, with `low` and `high`; None without a margin."""

@@ -12,6 +12,8 @@ WAVES = 3
 """Curves that a column of numbers may follow, besides a straight line through its ranks."""
 POOLING = 1.0
 """How many terms' worth of evidence pulls each column's prior variance toward that of all columns."""
+MOST_BINS = 1000
+"""The time of a fit grows with the cube of this. It is about 50 columns of numbers."""
 
 
 class Additive(Record):
@@ -76,6 +78,21 @@ def _shapes(share: np.ndarray, common: np.ndarray) -> tuple[np.ndarray, list[np.
     shapes = [np.r_[0, shape[1:] - present @ shape] for shape in shapes]
     blank = [np.eye(len(share))[0]] if common[0] else []
     return np.column_stack(shapes)[:, : int(steps > 0)], [*shapes[1:], *blank]
+
+
+def screen(columns: list[Column], people: Binned, signals: list[np.ndarray]) -> list[int]:
+    """The columns to fit on. Where there are too many, those that say most, each alone, about any of the signals."""
+    if people.bins <= MOST_BINS:
+        return list(range(len(columns)))
+    basis, counts = Basis.of(columns, people), people.totals(np.ones(len(people)))
+    sizes = np.concatenate([counts[people.span(n)] @ block**2 for n, block in enumerate(basis.blocks)])
+    terms, places = np.bincount(basis.group // 2, minlength=len(columns)), []
+    for signal in signals:
+        z_squared = basis.moments(people, signal)[1:] ** 2 / (sizes * signal.var()).clip(1e-300)
+        strength = (np.bincount(basis.group // 2, z_squared, len(columns)) - terms) / np.sqrt(terms.clip(1))
+        places.append(np.argsort(np.argsort(-strength, kind="stable")))
+    order = np.argsort(np.min(places, axis=0), kind="stable")
+    return sorted(order[np.diff(people.starts)[order].cumsum() <= MOST_BINS].tolist())
 
 
 def shrink(

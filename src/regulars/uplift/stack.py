@@ -8,7 +8,7 @@ import numpy as np
 from regulars.core.record import Record
 from regulars.uplift.binned import Binned
 from regulars.uplift.evidence import Ranking, effects_of
-from regulars.uplift.ridge import Additive, Basis, fit_effect, fit_response, mean_of, slope_of
+from regulars.uplift.ridge import Additive, Basis, fit_effect, fit_response, mean_of, screen, slope_of
 from regulars.uplift.trees import Boosted, boost
 from regulars.uplift.trial import FOLDS, Trial
 
@@ -28,6 +28,8 @@ LARGE = 250_000
 class Members(Record):
     """The stack's learners, fitted to one set of people."""
 
+    used: list[int]
+    """The columns that the learners read."""
     binary: bool
     ceiling: float
     response: Additive
@@ -40,20 +42,21 @@ class Members(Record):
     ratio: float
     average: float
 
-    def expected(self, people: Binned, model: Additive | None = None) -> np.ndarray:
+    def _expected(self, people: Binned, model: Additive | None = None) -> np.ndarray:
         """Each person's chance of buying, or their spend."""
         return mean_of((model or self.response).predict(people), self.binary).clip(max=self.ceiling)
 
     def predict(self, people: Binned) -> np.ndarray:
         """A row of uplifts for each member, in the order of `PRIOR`, and a last row of expected outcomes."""
-        expected = self.expected(people)
+        people = people.only(self.used)
+        expected = self._expected(people)
         slope = slope_of(expected, self.binary)
         return np.array(
             [
                 slope * self.relative.predict(people),
                 self.additive.predict(people),
                 slope * self.ratio + self.trees.predict(people),
-                self.expected(people, self.mailed) - self.expected(people, self.held_out),
+                self._expected(people, self.mailed) - self._expected(people, self.held_out),
                 slope * self.ratio,
                 expected,
             ]
@@ -76,24 +79,27 @@ class Stack(Record):
 
 def fit_members(trial: Trial) -> Members:
     """Fit every learner."""
-    people, mailed, binary = trial.people, trial.mailed, trial.binary
+    mailed, binary, dose = trial.mailed, trial.binary, trial.mailed - trial.mailed.mean()
     outcome = trial.outcome if binary else _tamed(trial.outcome)
     ceiling = max(outcome.max(), 1.0 if binary else 1e-9)
-    basis = Basis.of(trial.columns, people)
+    used = screen(trial.columns, trial.people, [outcome, effects_of(mailed, outcome)])
+    columns, people = [trial.columns[number] for number in used], trial.people.only(used)
+    basis = Basis.of(columns, people)
     response = fit_response(basis, people, outcome, binary)
     expected = mean_of(response.constant + people.add_up(response.values), binary).clip(max=ceiling)
-    slope, residual, dose = slope_of(expected, binary), outcome - expected, mailed - mailed.mean()
+    slope, residual = slope_of(expected, binary), outcome - expected
     precision = 1 / (slope + 0.1 * slope.mean())
     ratio = (precision * dose * slope) @ residual / (precision @ (dose * slope) ** 2)
     sides = np.flatnonzero(mailed), np.flatnonzero(~mailed)
     arms = [fit_response(basis, people.take(at), outcome[at], binary, expected[at]) for at in sides]
     return Members(
+        used=used,
         binary=binary,
         ceiling=ceiling,
         response=response,
         relative=fit_effect(basis, people, residual, dose * slope, precision),
         additive=fit_effect(basis, people, residual, dose, np.ones(len(trial))),
-        trees=boost(trial.columns, people, residual / dose - ratio * slope, dose**2),
+        trees=boost(columns, people, residual / dose - ratio * slope, dose**2),
         mailed=arms[0],
         held_out=arms[1],
         ratio=ratio,

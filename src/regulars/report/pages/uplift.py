@@ -59,14 +59,14 @@ def arms_table(result: Uplift) -> Table:
     """Each arm's size and outcome."""
     columns: dict[str, list[object]] = {
         "Arm": [f"{result.control} (control)", *(arm.name for arm in result.arms)],
+        "Verdict": [None, *(arm.verdict for arm in result.arms)],
         "People": [result.control_people, *(arm.people for arm in result.arms)],
         result.settings.outcome + " (mean)": [result.control_mean, *(arm.mean for arm in result.arms)],
     }
     if result.balance.randomised:
         columns["Uplift (95% interval)"] = [None, *(_interval(result, arm.effect) for arm in result.arms)]
         columns["Ranking's p"] = [None, *(_p(arm.evidence.p, "") for arm in result.arms)]
-        columns["Verdict"] = [None, *(arm.verdict for arm in result.arms)]
-    return Table(data=pl.DataFrame(columns), formats={list(columns)[2]: ".2%" if result.binary else "money"})
+    return Table(data=pl.DataFrame(columns), formats={list(columns)[3]: ".2%" if result.binary else "money"})
 
 
 def _p(p: float, equals: str = "= ") -> str:
