@@ -3,7 +3,8 @@
     python benchmarks/service.py [--small] [--shop DIR]
 
 Needs wrk on PATH. Both servers listen on the loopback address and get the same requests: real customers with part of
-one of their carts. Impressions are logged to SQLite and counted afterwards.
+one of their carts. The handler is timed twice: ignoring the body, and parsing it as any real one must.
+Impressions are logged to SQLite and counted afterwards.
 """
 
 import argparse
@@ -27,10 +28,16 @@ from timing import DATA, REGULARS
 
 CONNECTIONS = 16
 EMPTY = """
-import sys, fastapi, uvicorn
+import sys, fastapi, pydantic, uvicorn
 app = fastapi.FastAPI()
 @app.post("/v1/recommend")
 async def empty():
+    return {}
+class Ask(pydantic.BaseModel):
+    customer: str | None = None
+    cart: list[str] = []
+@app.post("/v1/recommend/typed")
+async def typed(ask: Ask):
     return {}
 uvicorn.run(app, port=int(sys.argv[2]), access_log=False, log_level="warning", proxy_headers=False, server_header=False)
 """
@@ -110,17 +117,22 @@ def main(small: bool, built: Path | None, folder: Path) -> None:
         subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
     write_requests(folder / "asks.jsonl")
     (folder / "load.lua").write_text(SCRIPT)
-    with server(sys.executable, "-c", EMPTY) as empty, server(*REGULARS, "serve", shop) as ours:
-        rounds = [[load(*at, folder, 3 if small else 8) for at in (empty, ours)] for _ in range(1 if small else 3)]
-    for peer, mine in rounds:
-        print(
-            f"Regulars {mine['rate']:,.0f} requests a second, median {mine['median']:.2f} ms, p99 {mine['p99']:.2f} ms "
-            f"({mine['p99'] / mine['median']:.1f}x); empty handler {peer['rate']:,.0f}: "
-            f"{mine['rate'] / peer['rate']:.0%}. CPU per request: {mine['cpu']:.0f} and {peer['cpu']:.0f} µs"
-        )
+    with server(sys.executable, "-c", EMPTY) as (empty, pid), server(*REGULARS, "serve", shop) as ours:
+        peers = {"empty handler": (empty, pid), "empty handler that takes the request": (f"{empty}/typed", pid)}
+        completed = 0
+        for _ in range(1 if small else 3):
+            mine = load(*ours, folder, seconds := 3 if small else 6)
+            completed += mine["requests"]
+            print(
+                f"Regulars: {mine['rate']:,.0f} requests a second ({mine['cpu']:.0f} CPU µs each), median "
+                f"{mine['median']:.2f} ms, p99 {mine['p99']:.2f} ms ({mine['p99'] / mine['median']:.1f}x)"
+            )
+            for name, address in peers.items():
+                peer = load(*address, folder, seconds)
+                print(f"    {name}: {peer['rate']:,.0f} ({peer['cpu']:.0f} CPU µs): {mine['rate'] / peer['rate']:.0%}")
     with closing(sqlite3.connect(shop / "ledger.sqlite")) as ledger:
         [logged] = ledger.execute("SELECT count(*) FROM impressions").fetchone()
-    print(f"{logged:,} impressions logged, of {sum(mine['requests'] for _, mine in rounds):,} requests completed")
+    print(f"{logged:,} impressions logged, of {completed:,} requests completed")
 
 
 if __name__ == "__main__":

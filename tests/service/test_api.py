@@ -1,15 +1,18 @@
 import json
+import shutil
 import sqlite3
+import weakref
 from datetime import datetime, time, timedelta
 
 import polars as pl
 import pytest
 import sqlalchemy as sa
-from serving import MARKUP, REGULAR, build_shop, chain, client_of, configure, eventually, offered
+from serving import KEYS, MARKUP, REGULAR, build_shop, chain, client_of, configure, eventually, offered
 
 import regulars
 from regulars.orders.ids import customer_key
 from regulars.service.edition import Edition
+from regulars.shop.folder import Folder
 from regulars.shop.ledger import live_tables, open_ledger
 
 
@@ -159,3 +162,22 @@ def test_offers_go_on_while_the_ledger_is_down(shop, ledger_url, request):
         switch(on=True)
         eventually(lambda: client.post("/v1/events", json=bought("a", "Cola")).is_success)
     assert (len(rows(shop, live_tables.events)), len(rows(shop, live_tables.impressions))) == (1, 1)
+
+
+def test_a_half_copied_build_is_tried_again_and_the_old_one_let_go(shop, monkeypatch):
+    monkeypatch.setattr("regulars.service.keeper.RETRY", 0)
+    with client_of(shop) as client:
+        offered(client)
+        old = weakref.ref(client.app.keeper.edition.recommender)
+        Folder(shop)._point_to("000002")
+        eventually(lambda: client.get("/health").json()["update_refused"])
+        shutil.copytree(shop / "builds" / "000001", shop / "builds" / "000002")
+        eventually(lambda: client.get("/health").json()["build"] == "000002" and old() is None)
+
+
+def test_pictures_come_from_their_own_folder_only(shop):
+    (shop / "images").mkdir()
+    (shop / "images" / "tea.png").write_bytes(b"picture")
+    client = client_of(shop, KEYS)
+    assert client.get("/images/tea.png").content == b"picture"
+    assert client.get("/images/%2e%2e/customers.csv").status_code == 404

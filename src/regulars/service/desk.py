@@ -28,7 +28,6 @@ class Desk:
     def __init__(self, keeper: Keeper) -> None:
         self.keeper = keeper
         self._random = random.Random()
-        self._shelves: tuple[object, object, dict[str, np.ndarray]] = None, None, {}
 
     def recommend(self, ask: Ask, edition: Edition | None = None) -> Answer:
         """The offers for a request, from the person's arm if there is a live test. The reply is noted."""
@@ -102,10 +101,9 @@ class Desk:
 
     def _available(self, edition: Edition, store: str | None) -> np.ndarray:
         """Which products a store may offer, worked out once for each edition and state of the stock."""
-        recent, store = self.keeper.recent, store_key(store)
-        of_edition, of_stock, shelves = self._shelves
-        if of_edition is not edition or of_stock is not recent.stock or len(shelves) > MOST_SHELVES:
-            self._shelves = edition, recent.stock, (shelves := {})
+        recent, store, (stock, shelves) = self.keeper.recent, store_key(store), edition.shelves
+        if stock is not recent.stock or len(shelves) > MOST_SHELVES:
+            edition.shelves = recent.stock, (shelves := {})
         if store not in shelves:
             shelves[store] = edition.recommender.controls.available(store, recent.stock_of(store))
         return shelves[store]

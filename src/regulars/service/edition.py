@@ -38,6 +38,8 @@ class Edition:
         self.settings = serve_settings(path)
         self.recommender = shop.recommender
         self.catalogue = self.recommender.catalogue
+        self.shelves: tuple[object, dict[str, np.ndarray]] = None, {}
+        """A state of the stock, and what each store may offer under it."""
         self._customers = pq.ParquetFile(shop.build / "public" / "customers.parquet")
         self._reading = threading.Lock()
         for model in get_args(ModelName):  # opens each model and compiles its loops
@@ -54,9 +56,9 @@ class Edition:
         history = self.recommender.history
         if all(time.date() > self.as_of for _, time in recent) or (row := history.row(key)) is None:
             return recent
-        items, minutes = history.purchases(row)
+        known = history.question(row, self.catalogue.same, np.empty(0, np.int32), new_only=False)
         last_day = minute_of(datetime.combine(self.as_of, datetime.min.time())) // DAY
-        built = Counter[int | None](self.catalogue.same[items[minutes // DAY == last_day]].tolist())
+        built = Counter[int | None](known.items[known.minutes // DAY == last_day].tolist())
         fresh = []
         for item, time in recent:
             if time.date() == self.as_of and built[product := self.catalogue.find(item)]:

@@ -4,6 +4,7 @@ It is plain ASGI, and hands `POST /v1/recommend` straight to the desk, since the
 would cost half as much again as the offers themselves.
 """
 
+import asyncio
 import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -49,7 +50,7 @@ class Gate:
             body = await _body(receive, headers)
             if scope["path"] == RECOMMEND and scope["method"] == "POST":
                 route = RECOMMEND
-                status = await _reply(send, 200, self._recommend(body))
+                status = await _reply(send, 200, await self._recommend(body))
             else:
                 status = await self._pass_on(scope, body, receive, send)
                 route = getattr(scope.get("route"), "path", route)
@@ -84,15 +85,19 @@ class Gate:
             raise HTTPException(403, f"A {caller.role} key may not do this.")
         return caller
 
-    def _recommend(self, body: bytes) -> bytes:
+    async def _recommend(self, body: bytes) -> bytes:
         try:
             ask = Ask.model_validate_json(body or b"{}")
         except ValidationError as error:
             raise HTTPException(422, explain(error.errors())) from None
+        # Yielding lets the requests that arrived together take each step together, while its code is in the cache.
+        await asyncio.sleep(0)
         try:
-            return self.desk.recommend(ask).model_dump_json().encode()
+            answer = self.desk.recommend(ask)
         except InputError as error:
             raise HTTPException(422, str(error)) from None
+        await asyncio.sleep(0)
+        return answer.model_dump_json().encode()
 
     async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> int:
         unread, status = [{"type": "http.request", "body": body}], 500

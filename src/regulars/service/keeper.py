@@ -1,6 +1,8 @@
 """A worker's state, and the threads that keep it fresh: the build, the ledger's changes and the impressions."""
 
+import gc
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +19,7 @@ from regulars.shop.ledger import LedgerUnavailableError, live, open_ledger
 from regulars.shop.ledger.database import Ledger
 
 BEAT = 0.2  # seconds between rounds
+RETRY = 30  # seconds before a refused build is tried again, as it may have been half copied
 MOST_WAITING = 100_000  # impressions held while the ledger is down
 BATCH = 500  # a larger one would hold up replies while it is encoded
 
@@ -33,8 +36,9 @@ class Keeper:
         self._ledger: Ledger | None = None
         self._opening, self._stop = threading.Lock(), threading.Event()
         self._threads: list[threading.Thread] = []
-        self._registered: Edition | None = None
+        self._registered: object = None
         self._refused: object = None
+        self._retry_at, self._swapped = 0.0, False
         self.edition = self._open_edition()
         self.recent = Recent(self.edition.as_of)
         self.follow_ledger()
@@ -88,7 +92,7 @@ class Keeper:
         try:
             recent.apply(live.changes(self.ledger, recent.tick, recent.since))
             self.recent = recent
-            if self._registered is not edition:
+            if self._registered != edition.stamp:
                 self._register_late(edition)
         except LedgerUnavailableError as error:
             if self.ledger_up:
@@ -102,18 +106,22 @@ class Keeper:
 
     def follow_folder(self) -> None:
         """Move to a new build or new settings, once they have loaded whole."""
+        if self._swapped:  # a round later, when no request is using the old one
+            self._swapped = False
+            _release_old_editions()
         seen: object = "unreadable"
         try:
             seen = stamp(self.folder)
-            if seen == self.edition.stamp and self._refused is not None:
-                self.refusal = self._refused = None
-            elif seen not in (self.edition.stamp, self._refused):
-                self.edition, self.refusal, self._refused = self._open_edition(), None, None
+            if seen == self.edition.stamp:
+                if self._refused is not None:
+                    self.refusal = self._refused = None
+            elif seen != self._refused or time.monotonic() > self._retry_at:
+                self.edition, self.refusal, self._refused, self._swapped = self._open_edition(), None, None, True
                 log.info("Now serving build %s with the current settings.", self.edition.build)
         except Exception as error:  # whatever is wrong with the new one, the old one must go on
             if seen != self._refused:
                 log.error("Still serving build %s, as an update was refused. %s", self.edition.build, error)
-            self.refusal, self._refused = str(error), seen
+            self.refusal, self._refused, self._retry_at = str(error), seen, time.monotonic() + RETRY
         self.metrics.build.set(int(self.edition.build))
         self.metrics.update_refused.set(self.refusal is not None)
 
@@ -128,7 +136,7 @@ class Keeper:
     def _register(self, edition: Edition) -> None:
         if test := edition.settings.test:
             live.register_test(self.ledger, test.name, test.model_dump(mode="json"))
-        self._registered = edition
+        self._registered = edition.stamp
 
     def _register_late(self, edition: Edition) -> None:
         """The ledger was down when the edition was opened, so a changed test shows only now. It is then left off."""
@@ -150,3 +158,12 @@ class Keeper:
                 if not failing:
                     log.exception("A background task failed, and will be tried again.")
                 failing = True
+
+
+def _release_old_editions() -> None:
+    """Their models refer to each other, so only a collection frees their memory and the files that they map."""
+    frozen = gc.get_freeze_count()
+    gc.unfreeze()
+    gc.collect()
+    if frozen:
+        gc.freeze()
