@@ -14,9 +14,9 @@ from regulars.core.progress import log
 from regulars.engine import Engine, LocalEngine, hash_text
 from regulars.orders import Orders, ReadSettings, Receipt, Source
 from regulars.orders.header import plain
-from regulars.orders.ids import customer_keys
 from regulars.orders.read import Intake, open_orders
 from regulars.orders.settings import Question
+from regulars.shop.erased import erased_anywhere, erased_here
 from regulars.shop.export import write_table
 from regulars.shop.settings import read_settings, write_settings
 
@@ -31,9 +31,13 @@ class Reading:
     receipt: Receipt
     settings: ReadSettings
     excluded: pl.LazyFrame
+    folder: Path | None
+    without: frozenset[int]
 
     def save(self, build: Path) -> None:
-        """Write the receipt and the excluded rows into a new build."""
+        """Write the receipt and the excluded rows into a new build, whose folder is locked by now."""
+        if self.folder and not erased_here(self.folder) <= self.without:
+            raise InputError("A customer was erased while the orders were being read. Run this again.")
         self.receipt.save(build / "receipt")
         (build / "public").mkdir(exist_ok=True)
         write_table(self.excluded, build / "public" / EXCLUDED)
@@ -41,16 +45,6 @@ class Reading:
     def remember(self, folder: Path) -> None:
         """Keep the answers in the folder's `regulars.toml`."""
         write_settings(folder, "input", self.settings)
-
-
-def forget_excluded(path: Path, key: int) -> int:
-    """Replace an excluded-rows file with one that lacks a customer's rows, and say how many there were."""
-    rows = pl.read_csv(path, infer_schema=False, glob=False)
-    unguarded = rows["customer"].str.replace(r"^'([=+\-@])", "${1}")
-    theirs = pl.Series(customer_keys(unguarded) == key) & unguarded.is_not_null()
-    if theirs.any():
-        write_table(rows.filter(~theirs), path)
-    return int(theirs.sum())
 
 
 def read(
@@ -62,13 +56,18 @@ def read(
     customers: Source | None = None,
     as_of: date | str | None = None,
     engine: Engine | None = None,
-    without: Collection[int] = (),
+    without: Collection[int] | None = None,
 ) -> Reading:
-    """Read orders with the settings given, over those saved in the folder. `without` holds erased customers' keys."""
+    """Read orders with the settings given, over those saved in the folder.
+
+    `without` holds the keys of customers to leave out: by default, those erased from the folder's shop.
+    """
+    if without is None:
+        without = erased_anywhere(folder) if folder else ()
     intake = take_in(source, given, folder, as_of, engine, items=items, customers=customers, without=without)
     for warning in intake.receipt.warnings:
         log.warning("%s", warning)
-    return Reading(intake.orders(), intake.receipt, intake.settings, intake.excluded())
+    return Reading(intake.orders(), intake.receipt, intake.settings, intake.excluded(), folder, frozenset(without))
 
 
 def take_in(

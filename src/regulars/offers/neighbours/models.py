@@ -147,6 +147,13 @@ class UserKnn(Neighbours):
         kept = prepared(matrix[spread(active, most)], settings)
         return cls(settings=settings.changed(k=k), baseline=baseline, customers=kept)
 
+    def without(self, items: np.ndarray) -> "UserKnn":
+        """The model less one history of just these distinct items, if it kept any."""
+        held = with_values(self.customers, 1.0) @ np.isin(np.arange(self.customers.shape[1]), items)
+        same = np.flatnonzero((held == len(items)) & (np.diff(self.customers.indptr) == len(items)))
+        others = self.customers[np.delete(np.arange(len(held)), same[:1])]
+        return UserKnn(settings=self.settings, baseline=self.baseline, trials=self.trials, customers=others)
+
     @once
     def _search(self) -> Search:
         return Search(self.customers.T.tocsr(), self.settings)

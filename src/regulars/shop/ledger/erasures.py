@@ -36,3 +36,20 @@ def erase_from_service(ledger: Ledger, key: int) -> int:
             ):
                 deleted += connection.execute(deletion).rowcount
     return deleted
+
+
+def has_heard_of(ledger: Ledger, key: int) -> bool:
+    """Whether the service has recorded anything of the customer, or they were erased before."""
+    with ledger.reading() as connection:
+        return any(
+            connection.scalar(sa.select(sa.exists().where(table.c["key"] == signed(key))))
+            for table in (tables.erasures, tables.events, tables.impressions)
+        )
+
+
+def wipe_free_space(ledger: Ledger) -> None:
+    """Write SQLite's file afresh, since a page may hold stale copies of rows that were once moved off it."""
+    if ledger.is_file:
+        with ledger.reading() as connection:
+            connection.exec_driver_sql("VACUUM")
+        ledger.forget_deleted()
