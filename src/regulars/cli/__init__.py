@@ -78,7 +78,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        full = error.errno == errno.ENOSPC or "No space left" in str(error)
+        full = any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EFBIG))
         remedy = (
             "Free some space, or point TMPDIR and --out at a larger disk" if full else "Check the path and try again"
         )

@@ -1,0 +1,85 @@
+"""The report in a real browser, built from a shop whose names look like markup and whose ids are addresses."""
+
+import polars as pl
+import pytest
+
+import regulars
+from regulars.core.blocks import Action, Page
+from regulars.report.pages.week import week_page
+from regulars.simulate.chain import pizza_chain
+
+TITLES = [
+    *["This week", "Your data", "Segments", "Value", "Slipping"],
+    *["Second order", "Offers", "Whom to mail", "Did it work"],
+]
+MARKUP = "<b>'\"</script><img src=x onerror=alert(1)> "
+
+
+@pytest.fixture(scope="module")
+def shop():
+    orders = pizza_chain(customers=900, days=500).orders
+    marked = orders.with_columns((MARKUP + pl.col("name", "category")).name.keep(), pl.col("customer") + "@example.com")
+    return regulars.build(marked, title=MARKUP)
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser, shop):
+    tab, faults = browser.new_page(), []
+    tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    tab.on("pageerror", faults.append)
+    tab.on("request", lambda request: request.url.startswith(shop.report.as_uri()) or faults.append(request.url))
+    tab.goto(shop.report.as_uri())
+    yield tab
+    tab.close()
+    assert faults == []
+
+
+def test_every_page_opens_by_keyboard_and_draws_its_charts(page):
+    assert page.locator("nav a").all_inner_texts() == TITLES
+    assert page.locator("h2:visible").all_inner_texts() == ["This week"]
+    for title in [*TITLES[1:], TITLES[0]]:
+        page.locator("nav").get_by_text(title, exact=True).press("Enter")
+        page.wait_for_selector(f"h2:focus:text-is('{title}')")
+        charts = page.locator(".chart:visible")
+        assert charts.count() > 0 or title in TITLES[-2:]
+        assert all(chart.locator("svg").count() for chart in charts.all())
+
+
+def test_no_page_is_wider_than_a_phone(page):
+    page.set_viewport_size({"width": 375, "height": 700})
+    for title in TITLES[::-1]:
+        page.locator("nav").get_by_text(title, exact=True).click()
+        page.wait_for_selector(f"h2:focus:text-is('{title}')")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, title
+
+
+def test_printing_shows_every_page_and_markup_stays_text(page):
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("h2:visible").all_inner_texts() == TITLES
+    assert page.locator("img, b").count() == 0
+    assert MARKUP.strip() in page.locator("#offers").inner_text()
+    assert "<b>" in "".join(page.locator("#segments .chart text").all_text_contents())
+
+
+def test_no_address_is_in_the_file(shop):
+    assert shop.customers["customer"].str.ends_with("@example.com").all()
+    assert "@example.com" not in shop.report.read_text(encoding="utf-8")
+
+
+def test_this_week_takes_the_best_of_different_pages():
+    def page(*stakes):
+        actions = [
+            Action(title=f"Mail {n}", why="", people=5, at_stake=n, stake="spend", command="plan {shop}")
+            for n in stakes
+        ]
+        return Page(title="Any", lead="", actions=actions)
+
+    week = week_page([page(90, 100, 80), page(10), page(30, 20)], "my shop")
+    assert week.blocks[0].x == ["Mail 100", "Mail 30", "Mail 10"]
+    assert week.blocks[4].text in ("plan 'my shop'", 'plan "my shop"')
