@@ -120,7 +120,7 @@ def test_no_buyers_or_a_constant_is_explained(table, value, words):
         (lambda t: t, {"split": {"none": 1, "a": 1, "b": 1, "c": 1}}, "'c', but no row is in it"),
         (lambda t: t, {"split": {"none": 0.3}}, "no share for 'a', 'b'"),
         (lambda t: t.clear(), {}, "no rows"),
-        (lambda t: t, {"metrics": ["spent"]}, "Did you mean 'spend'"),
+        (lambda t: t, {"metrics": ["spent"]}, "'spent' is not a column"),
         (lambda t: t, {"metrics": ["channel"]}, "row 1 of the data: '(app|web)' is not a number"),
         (lambda t: t.with_columns(bought=float("inf")), {}, "too large"),
         (lambda t: t.with_columns(pl.col("arm").replace("b", None)), {}, "blank 'arm'"),

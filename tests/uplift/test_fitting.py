@@ -198,7 +198,7 @@ def test_a_feature_that_gives_away_the_outcome_stops_the_run(outcome, leak):
         (SMALL.with_columns(pl.col("arm").replace("mail", " ")), {}, InputError, "'arm' is blank"),
         (pl.concat([SMALL, SMALL]), {}, InputError, "3,000 rows repeat"),
         (SMALL, {"outcome": "channel"}, InputError, "is not a number"),
-        (SMALL, {"outcome": "bougth"}, InputError, "Did you mean 'bought'"),
+        (SMALL, {"outcome": "bougth"}, InputError, "'bougth' is not a column"),
         (SMALL, {"outcome": "arm"}, InputError, "both name"),
         (SMALL, {"ignore": ["nothing"]}, InputError, "--ignore names 'nothing'"),
         (SMALL, {"arm": "customer"}, InputError, "3,000 different values"),

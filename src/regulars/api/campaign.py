@@ -15,11 +15,11 @@ from regulars.api.saved import refresh_report, saved_campaigns
 from regulars.api.shop import Shop
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import working
-from regulars.experiments.arms import listed
-from regulars.orders import ReadSettings, Source, read_table
+from regulars.orders import ReadSettings, Source, read_people
+from regulars.orders.header import listed
 from regulars.shop.campaigns import learning
 from regulars.shop.campaigns.audience import Customers
-from regulars.shop.campaigns.consent import ANSWERS, Consent, answers_in, keys_of
+from regulars.shop.campaigns.consent import Consent, among, answers_in, keys_of
 from regulars.shop.campaigns.mailing import check_same_draw, list_path, mail, with_terms
 from regulars.shop.campaigns.outcomes import per_person, read_window
 from regulars.shop.campaigns.planning import Unknown, draw_campaign
@@ -85,10 +85,15 @@ def plan_campaign(
         if number is not None:
             check_same_draw(known[number], draw)
         path = list_path(store, known[number].name if number else name, number, listing, out)
-        latest = Consent(answers, store.refused())
+        customers, remembered = Customers(built.build, built.summary.as_of, _horizon(built)), store.refusals()
+        if len(answers) and not customers.table.select(among(answers["key"]).any()).item():
+            raise InputError(
+                "Nobody in the --consent or --refused file is a customer of this build. Give the ids that the orders "
+                "use or, to match by address, build again with `--customers FILE`."
+            )
+        latest = Consent.latest(remembered, customers.table, answers)
         if not dry_run:
-            store.note_consent(latest.keys(False), latest.agreed_again())
-        customers = Customers(built.build, built.summary.as_of, _horizon(built))
+            store.replace_refusals(remembered, latest.refusals)
         customers.table = latest.apply(customers.table)
         if number is None:
             campaign, members, notes = draw_campaign(store, known, customers, name, draw, terms, listing, unknown)
@@ -187,10 +192,15 @@ def _horizon(shop: Shop) -> int | None:
 
 
 def _answers(consent: Source | None, refused: Source | None, settings: ReadSettings) -> pl.DataFrame:
-    tables = [read_table(consent, settings, text=("customer", "email"))] if consent is not None else []
+    tables = [] if consent is None else [read_people(consent, settings)]
+    if tables and "consent" not in tables[0]:
+        raise InputError(
+            "The --consent file has no column that is known to hold consent. Name it with "
+            "`--map customers.consent=COLUMN`, or give a list of people who unsubscribed as --refused."
+        )
     if refused is not None:
-        tables.append(read_table(refused, settings, text=("customer", "email")).with_columns(consent=False))
-    return answers_in(pl.concat(tables, how="diagonal_relaxed")) if tables else pl.DataFrame(schema=ANSWERS)
+        tables.append(read_people(refused, settings).with_columns(consent=False))
+    return answers_in(tables)
 
 
 def _only_one(store: Store) -> str:

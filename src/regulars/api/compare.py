@@ -48,8 +48,7 @@ def compare(
         "always_valid": always_valid,
     }
     settings = CompareSettings.checked(flags | ({} if planned is None else {"planned": planned}), "the flags")
-    ids = tuple(name for name in (arm, by, person) if name is not None)
-    return compare_arms(read_table(source, ReadSettings().changed(**how), text=ids), settings)
+    return compare_arms(read_table(source, ReadSettings().changed(**how)), settings)
 
 
 def power(

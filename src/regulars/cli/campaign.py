@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
-from regulars.cli.common import NO_FLAGS, Json, ReadFlags, print_json, print_result
+from regulars.cli.common import NO_FLAGS, Json, ReadFlags, pairs, print_json, print_result
 
 app = App(name="campaign", help="Plan a mailing with a holdout, then measure it.")
 
@@ -82,6 +82,7 @@ def plan(
     audience: Annotated[AudienceFlags, Parameter(name="*", group="Audience")] = EVERYONE,
     agreed: Annotated[ConsentFlags, Parameter(name="*", group="Consent")] = AS_BUILT,
     terms: Terms = NO_TERMS,
+    map: list[str] | None = None,
     encoding: str | None = None,
 ) -> None:
     """Choose an audience, hold some out at random, and write the list.
@@ -95,6 +96,7 @@ def plan(
         country_code: For Meta, the calling code of phone numbers that have none, such as 44.
         out: Where to write the list. By default under lists/ in the shop folder.
         dry_run: Show the sizes and the smallest detectable effect, and record nothing.
+        map: customers.ROLE=COLUMN, to name the customer, email or consent column of --consent or --refused.
         encoding: The text encoding of --consent and --refused, if it is not UTF-8, UTF-16 or Windows-1252.
     """
     from regulars.api.campaign import plan_campaign
@@ -108,6 +110,7 @@ def plan(
         country_code=country_code,
         out=out,
         dry_run=dry_run,
+        map=pairs(map, "--map"),
         encoding=encoding,
         **vars(audience) | vars(agreed) | vars(terms),
     )

@@ -1,29 +1,13 @@
 """From a table as a user has it to arms and numbers, with a clear message for whatever is wrong."""
 
-from collections.abc import Collection, Iterable
-from difflib import get_close_matches
+from collections.abc import Collection
 
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.orders.header import find_column, listed
 
 _ANSWERS = {**dict.fromkeys(["true", "yes", "y"], "1"), **dict.fromkeys(["false", "no", "n"], "0")}
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    """Names for a message."""
-    quoted = [repr(name) for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
-
-
-def find_column(columns: Collection[str], name: str, flag: str) -> str:
-    """The column of this name, whatever its case and outer spaces."""
-    alike = [column for column in columns if column.strip().casefold() == name.strip().casefold()]
-    if name in columns or len(alike) == 1:
-        return name if name in columns else alike[0]
-    close = get_close_matches(name, list(columns), 1)
-    remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from {listed(columns, 30)}."
-    raise InputError(f"{flag} names {name!r}, which is not a column. {remedy}")
 
 
 def label(value: object) -> str:

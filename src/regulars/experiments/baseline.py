@@ -5,7 +5,8 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.experiments.adjustment import Values, regress
-from regulars.experiments.arms import earlier_fact, find_column, is_rate, numbers
+from regulars.experiments.arms import earlier_fact, is_rate, numbers
+from regulars.orders.header import find_column
 
 
 def baseline(table: pl.DataFrame, metric: str, adjust: list[str]) -> dict[str, float]:

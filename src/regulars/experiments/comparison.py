@@ -13,9 +13,10 @@ from scipy import special
 
 from regulars.core.errors import InputError
 from regulars.core.settings import Settings
-from regulars.experiments.arms import earlier_fact, find_column, find_control, is_rate, listed, numbers, split_rows
+from regulars.experiments.arms import earlier_fact, find_control, is_rate, numbers, split_rows
 from regulars.experiments.difference import difference
 from regulars.experiments.results import Comparison, Effect
+from regulars.orders.header import find_column, listed, matching
 
 MOST_ARMS = 50
 MOST_GROUPS = 200
@@ -113,7 +114,7 @@ def holm(ps: list[float | None]) -> list[float | None]:
 
 
 def _metric(columns: Collection[str], name: str) -> Metric:
-    whole = "/" not in name or name.strip().casefold() in {column.strip().casefold() for column in columns}
+    whole = "/" not in name or any("/" in column for column in matching(columns, name))
     return Metric(name, [find_column(columns, part, "--metric") for part in ([name] if whole else name.split("/", 1))])
 
 

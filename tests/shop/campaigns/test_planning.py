@@ -162,3 +162,17 @@ def test_a_shop_with_no_ledger_does_not_load_sqlalchemy(shop):
 def test_a_damaged_ledger_does_not_stop_a_build(shop, history):
     (shop.path / "ledger.sqlite").write_bytes(b"damaged" * 1000)
     assert "could not be read" in regulars.build(history, shop.path, only="segments").report.read_text(encoding="utf-8")
+
+
+def test_a_rebuild_that_says_nothing_of_consent_loses_no_refusal(shop, history):
+    shop.plan(top=10, by="spend")
+    agreed = pl.DataFrame({"customer": ["C10"], "consent": [True]})
+    regulars.build(history, shop.path, customers=agreed, only="segments")
+    assert shop.plan("second").left_out["refused"] == 289
+
+
+def test_consent_files_that_cannot_apply_are_refused(shop):
+    with pytest.raises(InputError, match="--refused"):
+        shop.plan(consent=pl.DataFrame({"customer": ["C1"]}))
+    with pytest.raises(InputError, match="Nobody in the"):
+        shop.plan(refused=pl.DataFrame({"email": ["someone@example.org"]}))

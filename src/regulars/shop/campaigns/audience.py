@@ -6,14 +6,14 @@ from pathlib import Path
 import polars as pl
 
 from regulars.core.errors import InputError
-from regulars.experiments.arms import listed
+from regulars.orders.header import listed
+from regulars.orders.people import CONTACT
 from regulars.shop.campaigns.consent import keys_of
 from regulars.shop.campaigns.settings import DrawSettings
 
 ADDRESS = r"^[^\s@=,;<>()]+@[^\s@,;<>()]+\.[^\s@,;<>()]+$"
 _FILTERS = {"segment": "segments", "stage": "value", "value_class": "value", "returner": "repeat"}
 _OWN = ["key", "address", "mailed", "uplift", "gain", "expected_orders"]  # columns that planning adds
-_CONTACT = {"email": pl.String, "phone": pl.String, "consent": pl.Boolean}
 
 
 class Customers:
@@ -50,13 +50,9 @@ def _with_people(table: pl.DataFrame, path: Path) -> pl.DataFrame:
         keys = keys_of(people["customer"])
         people = people.drop(*table.columns, *_OWN, strict=False)
         if people.width:
-            people = people.with_columns(keys)
-            if keys.n_unique() < len(keys):  # one id spelled two ways: a refusal comes first
-                people = people.sort(sorted(people.columns, key=lambda name: name != "consent"), nulls_last=True)
-                people = people.unique("key", keep="first")
-            table = table.join(people, on="key", how="left")
+            table = table.join(people.with_columns(keys), on="key", how="left")
     table = table.with_columns(
-        (pl.col(name) if name in table else pl.lit(None)).cast(dtype).alias(name) for name, dtype in _CONTACT.items()
+        (pl.col(name) if name in table else pl.lit(None)).cast(dtype).alias(name) for name, dtype in CONTACT.items()
     )
     texts = pl.col("email").str.strip_chars(), pl.col("customer")
     table = table.with_columns(email=pl.coalesce(pl.when(text.str.contains(ADDRESS)).then(text) for text in texts))
@@ -100,7 +96,7 @@ def _one_of(table: pl.DataFrame, name: str, values: list[str]) -> pl.Series:
                 break
         else:
             present = pl.DataFrame(columns).drop_nulls().unique().sort(name).iter_rows()
-            choices = listed((" ".join(row) for row in present), 30)
+            choices = listed(" ".join(row) for row in present)
             raise InputError(f"{_flag(name)} is {value!r}, which no customer has. Choose from {choices}.")
     return chosen
 

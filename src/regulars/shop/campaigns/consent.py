@@ -1,6 +1,6 @@
-"""Who may be mailed: the build's consent, under refusals in the ledger, under the newest file."""
+"""Who may be mailed: the build's consent, the refusals that the ledger remembers, and files given now."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import polars as pl
 
@@ -13,24 +13,30 @@ ANSWERS = pl.Schema({"key": pl.UInt64, "consent": pl.Boolean})
 class Consent(NamedTuple):
     """What is known beyond the build."""
 
-    answers: pl.DataFrame
-    """From files given now, as in `ANSWERS`."""
-    refused: pl.Series
-    """Keys from the ledger."""
+    agreed: pl.Series
+    """The keys that files given now say yes for."""
+    refusals: pl.DataFrame
+    """Every refusal that still stands: its `key`, and whether it came `from_file` rather than from a build."""
 
-    def agreed_again(self) -> pl.Series:
-        """The ledger's refusals that the files take back."""
-        return self.refused.filter(self.refused.is_in(self.keys(True).implode()))
-
-    def keys(self, answer: bool) -> pl.Series:
-        """The keys for which the files give this answer."""
-        return self.answers.filter(pl.col("consent") == answer)["key"]
+    @classmethod
+    def latest(cls, remembered: pl.DataFrame, build: pl.DataFrame, answers: pl.DataFrame) -> Self:
+        """A file's answer replaces any other. A build's replaces only an earlier build's, and its silence none."""
+        said = build.select("key", "consent").drop_nulls()
+        still = remembered.filter(pl.col("from_file") | ~pl.col("key").is_in(said["key"].implode()))
+        refusals = pl.concat(
+            [
+                answers.filter(~pl.col("consent")).select("key", from_file=True),
+                still.join(answers, on="key", how="anti"),
+                said.filter(~pl.col("consent")).select("key", from_file=False),
+            ]
+        )
+        return cls(answers.filter("consent")["key"], refusals.group_by("key").agg(pl.col("from_file").any()))
 
     def apply(self, people: pl.DataFrame) -> pl.DataFrame:
         """Bring `consent` up to date. A refusal covers everyone at the same address."""
-        refused = pl.concat([self.keys(False), self.refused.filter(~self.refused.is_in(self.keys(True).implode()))])
-        latest = pl.when(among(refused)).then(False).when(among(self.keys(True))).then(True).otherwise("consent")
-        people = people.with_columns(consent=latest)
+        firm, built = (among(self.refusals.filter(from_file=kind)["key"]) for kind in (True, False))
+        latest = pl.when(firm).then(False).when(among(self.agreed)).then(True).when(built).then(False)
+        people = people.with_columns(consent=latest.otherwise("consent"))
         addresses = people.filter(~pl.col("consent"))["address"]
         return people.with_columns(consent=pl.when(among(addresses)).then(False).otherwise("consent"))
 
@@ -48,7 +54,7 @@ def keys_of(texts: pl.Series) -> pl.Series:
     return blank.scatter(texts.is_not_null().arg_true(), customer_keys(known)) if len(known) else blank
 
 
-def answers_in(table: pl.DataFrame) -> pl.DataFrame:
-    """`ANSWERS` from a table with `consent` and `customer`, `email` or both. Between two answers, no wins."""
-    said = [table.select(keys_of(table[name]), "consent") for name in ("customer", "email") if name in table]
+def answers_in(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """`ANSWERS` from tables with `consent` and `customer`, `email` or both. Between two answers, no wins."""
+    said = [t.select(keys_of(t[name]), "consent") for t in tables for name in ("customer", "email") if name in t]
     return pl.concat([pl.DataFrame(schema=ANSWERS), *said]).drop_nulls().group_by("key").agg(pl.col("consent").all())

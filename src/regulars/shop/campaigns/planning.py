@@ -10,7 +10,7 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.engine import hash_text
 from regulars.experiments import PowerSettings, draw_holdout, plan_test
-from regulars.experiments.arms import find_column
+from regulars.orders.header import find_column
 from regulars.shop.campaigns.audience import Customers, describe, matching
 from regulars.shop.campaigns.consent import among
 from regulars.shop.campaigns.learning import load_model, model_folder, with_gain

@@ -9,7 +9,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from regulars.core.errors import InputError
-from regulars.experiments.arms import listed
+from regulars.orders.header import listed
 from regulars.shop.campaigns.records import Campaign
 from regulars.shop.campaigns.settings import ListSettings
 from regulars.shop.ledger.campaign_tables import assignments, campaigns, lists, refusals, snapshots
@@ -88,20 +88,21 @@ class Store:
             pieces = connection.scalars(query)
             return pl.concat(pl.read_parquet(piece, columns=list(columns) if columns else None) for piece in pieces)
 
-    def refused(self) -> pl.Series:
-        """The keys of the ids and addresses that have refused."""
+    def refusals(self) -> pl.DataFrame:
+        """The `key` of each id or address that has refused, and whether that came `from_file`."""
         with self.ledger.reading() as connection:
-            return pl.Series("key", list(connection.scalars(refusals.select())), pl.Int64).reinterpret(signed=False)
+            rows = list(map(tuple, connection.execute(refusals.select())))
+        table = pl.DataFrame(rows, {"key": pl.Int64, "from_file": pl.Boolean}, orient="row")
+        return table.with_columns(pl.col("key").reinterpret(signed=False))
 
-    def note_consent(self, refused: pl.Series, agreed_again: pl.Series) -> None:
-        """Remember refusals for later campaigns, and forget those that were taken back."""
+    def replace_refusals(self, before: pl.DataFrame, after: pl.DataFrame) -> None:
+        """Write the difference between two tables of `refusals`."""
+        gone, new = (a.join(b, on=a.columns, how="anti") for a, b in ((before, after), (after, before)))
+        delete = refusals.delete().where(refusals.c.key == sa.bindparam("key"))
         with self.ledger.writing(LOCK) as connection:
-            for keys, statement in (
-                (refused, self.ledger.insert(refusals).on_conflict_do_nothing()),
-                (agreed_again, refusals.delete().where(refusals.c.key == sa.bindparam("key"))),
-            ):
-                if len(keys):
-                    connection.execute(statement, [{"key": key} for key in _signed(keys)])
+            for rows, statement in ((gone, delete), (new, self.ledger.insert(refusals).on_conflict_do_nothing())):
+                for piece in rows.with_columns(_signed(rows["key"])).sort("key").iter_slices(PIECE):
+                    connection.execute(statement, piece.to_dicts())
 
     def lists(self) -> list[WrittenList]:
         """The list files that were written, whether or not they are still there."""

@@ -37,8 +37,9 @@ lists = sa.Table(  # the files that were written
     sa.Column("format", sa.String, nullable=False),
     sa.Column("country_code", sa.String),
 )
-refusals = sa.Table(  # the keys of ids and addresses that refused in a file given to `campaign plan`
+refusals = sa.Table(  # the keys of ids and addresses that `campaign plan` has seen refuse
     "refusals",
     metadata,
     sa.Column("key", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("from_file", sa.Boolean),  # rather than from a build
 )

@@ -37,4 +37,8 @@ def upgrade() -> None:
         sa.Column("format", sa.String, nullable=False),
         sa.Column("country_code", sa.String),
     )
-    op.create_table("refusals", sa.Column("key", sa.BigInteger, primary_key=True, autoincrement=False))
+    op.create_table(
+        "refusals",
+        sa.Column("key", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("from_file", sa.Boolean),
+    )
