@@ -3,63 +3,55 @@
 `--small` runs both at a tenth of the size. `features` or `contest` runs one of them.
 """
 
+import subprocess
 import sys
 import tempfile
-import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
-from timing import REGULARS, compare, timed, timed_command
+from timing import REGULARS, Cost, compare, timed, timed_command
 
-import regulars
-from regulars.repeat.scope import OWN, SHARED
+from regulars.orders import Orders, read_orders
+from regulars.repeat.actions import Log
+from regulars.repeat.catalogue import features_of
+from regulars.repeat.features import describe_log
+from regulars.repeat.pairs import Ask
+from regulars.repeat.scope import scope_of
 from regulars.simulate.actions import ACTIONS, marketplace
 
 SCALE = 0.1 if "--small" in sys.argv else 1
-COUNTS = {"click": "clicks", "cart": "carts", "favourite": "favourites", "purchase": "purchases"}
+RECENT = 30
+PEER = ["uv", "run", "--quiet", "--script"]  # featuretools needs pandas 2, so it has an environment of its own
 
 
-def with_featuretools(log: Any) -> dict[str, Any]:
-    """For each of the ten entities, the count of each action and the number of different days or customers."""
-    import featuretools as ft
-
-    lines = log.assign(
-        **{entity: log.groupby(entity.split("_")).ngroup() for entity in OWN + SHARED if "_" in entity},
-        day=log["time"].astype("int64"),
-        visitor=log["customer"],
-    ).drop(columns="time")
-    kinds = {"action": "Categorical", "day": "Categorical", "visitor": "Categorical"}
-    entities = ft.EntitySet().add_dataframe(lines, "log", index="line", make_index=True, logical_types=kinds)
-    entities.add_interesting_values(dataframe_name="log", values={"action": list(COUNTS)})
-    tables = {}
-    for entity in OWN + SHARED:
-        entities.normalize_dataframe("log", entity, entity)
-        line = entities["log"].ww
-        counts = (
-            ft.Feature(line["line"], parent_dataframe_name=entity, primitive=ft.primitives.Count, where=where)
-            for where in (ft.Feature(line["action"]) == action for action in COUNTS)
-        )
-        distinct = line["day" if entity in OWN else "visitor"]
-        wanted = [*counts, ft.Feature(distinct, parent_dataframe_name=entity, primitive=ft.primitives.NumUnique)]
-        names = [*COUNTS.values(), "active_days" if entity in OWN else "visitors"]
-        tables[entity] = ft.calculate_feature_matrix(wanted, entities).set_axis(names, axis=1)
-    return tables
+def describe(orders: Orders) -> pl.DataFrame:
+    scope = scope_of(orders, "merchant", RECENT, 60)
+    rows = describe_log(Log.of(orders, scope), Ask(scope.as_of))
+    return rows.table.hstack(pl.from_numpy(rows.values, [feature.name for feature in features_of(scope)], orient="row"))
 
 
 def features() -> None:
-    """Regulars also reads the table and computes some 220 further features."""
-    warnings.simplefilter("ignore")
+    """Each starts from clean lines and describes the new buyers. Ours are its 50 aggregates and some 200 more."""
     log = marketplace(int(16_000 * SCALE), merchants=500, items=50_000, clicks=14).log
-    small, frame = marketplace(50).log, log.to_pandas()
-    regulars.repeat_features(small), with_featuretools(small.to_pandas())  # imports and compiling are not timed
-    ours, theirs = timed(lambda: regulars.repeat_features(log)), timed(lambda: with_featuretools(frame))
-    table = ours.result.table
-    for entity, column in ("customer", "customer"), ("merchant", "target"):
-        expected = theirs.result[entity].loc[table[column].cast(int).to_list()]
-        np.testing.assert_allclose(table.select(f"{entity}__{name}" for name in expected), expected.astype(float))
-    compare(f"{table.width - 2} features of {len(log):,} actions", ours, {"featuretools, 50 of them": theirs})
+    describe(read_orders(marketplace(50).log)[0])  # imports and compiling are not timed
+    reading = timed(lambda: read_orders(log)[0])
+    ours = timed(lambda: describe(reading.result), repeats=2)
+    table = ours.result.select(
+        pl.exclude("customer", "target"), customer=pl.col("customer").cast(int), merchant=pl.col("target").cast(int)
+    )
+    with tempfile.TemporaryDirectory() as name:
+        log.write_parquet(Path(name, "log.parquet"))
+        script = str(Path(__file__).with_name("repeat_featuretools.py"))
+        seconds = subprocess.check_output([*PEER, script, name, str(RECENT)])
+        for entity in "customer", "merchant":
+            theirs = table[[entity]].join(
+                pl.read_parquet(Path(name, f"{entity}.parquet")), entity, maintain_order="left"
+            )
+            for measure in theirs.columns[1:]:
+                np.testing.assert_allclose(table[f"{entity}__{measure}"], theirs[measure])
+    compare(f"Features of {len(log):,} actions", ours, {"featuretools": Cost(*map(float, seconds.split()))})
+    print(f"    Reading and cleaning, which featuretools does not do: {reading}")
 
 
 def write_contest(folder: Path) -> str:

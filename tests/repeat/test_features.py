@@ -6,6 +6,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import regulars
+from regulars.orders import read_orders
+from regulars.repeat.actions import Log
+from regulars.repeat.features import describe_log
+from regulars.repeat.pairs import Ask
+from regulars.repeat.scope import day_number, scope_of
 from regulars.repeat.tallies import number, positions
 from regulars.simulate.actions import marketplace
 
@@ -105,17 +110,10 @@ def test_a_pair_takes_the_mean_of_the_products_that_it_bought():
 @pytest.mark.parametrize("target", ["merchant", "category", "shop"])
 def test_a_row_sees_nothing_after_its_cutoff(market, target):
     """Training rows are cut from the whole log, so they must equal those of a log that ends at the cut-off."""
-    from regulars.orders import read_orders
-    from regulars.repeat.actions import Log
-    from regulars.repeat.features import gather, take_snapshots
-    from regulars.repeat.pairs import Ask
-    from regulars.repeat.scope import day_number, scope_of
-    from regulars.repeat.study import survey
 
     def rows(lines, cutoff):
         orders, _ = read_orders(lines, customers=market.people)
-        log, asks = Log.of(orders, scope_of(orders, target, 30, 30)), [Ask(day_number(cutoff))]
-        return gather(log, take_snapshots(log, survey(log, asks).wanted), asks)[0]
+        return describe_log(Log.of(orders, scope_of(orders, target, 30, 30)), Ask(day_number(cutoff)))
 
     priced = market.log.with_columns(amount=pl.col("item") % 7 + pl.col("time").dt.month(), quantity=1)
     cutoff = LAST - timedelta(days=110)

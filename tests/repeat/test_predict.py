@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import regulars
 from regulars import InputError
-from regulars.orders import read_orders
+from regulars.orders.read import Intake
 from regulars.report.pages.repeat_blocks import promotions
 from regulars.simulate.actions import FUTURE, marketplace
 
@@ -99,7 +99,7 @@ def test_chances_are_calibrated_whatever_the_sampling(model):
 
 def test_neither_shards_nor_row_order_matter(small, monkeypatch):
     one = regulars.predict_repeat(small.log, customers=small.people)
-    monkeypatch.setattr("regulars.api.reading.read_orders", lambda *a, **k: read_orders(*a, **k | {"shards": 5}))
+    monkeypatch.setattr("regulars.api.reading.Intake", partial(Intake, shards=5))
     five = regulars.predict_repeat(small.log.sample(fraction=1, shuffle=True, seed=0), customers=small.people)
     assert_frame_equal(one.pairs, five.pairs, check_exact=True)
     assert_frame_equal(one.targets, five.targets, check_exact=True)
@@ -109,6 +109,8 @@ def test_the_naive_rule_is_used_when_it_clearly_wins(small, monkeypatch):
     monkeypatch.setattr("regulars.repeat.backtest.Backtest.naive_wins", lambda self, model: True)
     result = regulars.predict_repeat(small.log)
     assert result.pairs.n_unique(["target", "p_repeat"]) == result.pairs["target"].n_unique()
+    assert result.pairs["reason_1"][0] == "Merchant: earlier new buyers who came back (high, so more likely)"
+    assert result.pairs["reason_2"].count() == 0
     assert "naive rule" in result.blocks()[1].text
 
 

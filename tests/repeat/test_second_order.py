@@ -1,4 +1,5 @@
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -6,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import regulars
-from regulars.orders import read_orders
+from regulars.orders.read import Intake
 from regulars.repeat.second_order import SecondOrder
 
 START = date(2024, 1, 1)
@@ -65,7 +66,7 @@ def test_the_page_gives_the_wait_the_product_and_the_action(shop):
 def test_a_sample_scores_everyone_whatever_the_shards(monkeypatch):
     monkeypatch.setattr("regulars.repeat.second_order.SAMPLE_CUSTOMERS", 1500)
     one = regulars.build(orders(), only="repeat")
-    monkeypatch.setattr("regulars.api.reading.read_orders", lambda *a, **k: read_orders(*a, **k | {"shards": 7}))
+    monkeypatch.setattr("regulars.api.reading.Intake", partial(Intake, shards=7))
     assert_frame_equal(one.customers, regulars.build(orders(), only="repeat").customers, check_exact=True)
     assert SecondOrder.load(one.part("repeat")).share == 0.5
     assert one.customers["returner"].count() > 500

@@ -1,12 +1,12 @@
 """From orders or an action log to each new buyer's chance of coming back."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import polars as pl
 
@@ -22,7 +22,7 @@ from regulars.repeat.actions import Actions, Log
 from regulars.repeat.catalogue import features_of
 from regulars.repeat.cohorts import judged
 from regulars.repeat.explain import dictionary
-from regulars.repeat.features import gather, take_snapshots
+from regulars.repeat.features import describe_log, take_snapshots
 from regulars.repeat.pairs import Ask
 from regulars.repeat.scope import scope_of
 from regulars.repeat.settings import ModelName, RepeatSettings, Target, default_horizon
@@ -95,26 +95,19 @@ def predict_repeat(
     items: Source | None = None,
     customers: Source | None = None,
     spark: Any = None,
-    action: Mapping[str, str] | None = None,
-    year: int | None = None,
-    map: Mapping[str, str] | None = None,
-    date_order: Literal["dmy", "mdy"] | None = None,
-    rate: Mapping[str, float] | None = None,
-    encoding: str | None = None,
+    **how: Any,
 ) -> RepeatResult:
     """Predict which new buyers will come back, and save the pairs and the report in `out` if that is given.
 
-    `source` is a path, a Polars, pandas or Arrow table, or a list of them. The rest match the flags of
-    `regulars repeat`.
+    `source` is a path, a Polars, pandas or Arrow table, or a list of them. `how` takes the fields of `ReadSettings`,
+    such as `map`, `actions` and `year`. The rest match the flags of `regulars repeat`.
     """
     _check_choice("--model", model, get_args(ModelName))
     folder = None if out is None else Folder(out, "repeat")
     if folder:
         folder.check_writable()
     path = folder.path if folder else None
-    given = ReadSettings().changed(
-        map=map, date_order=date_order, rate=rate, encoding=encoding, actions=action, year=year
-    )
+    given = ReadSettings().changed(**how)
     source, engine = choose_engine(source, spark, path or Path.cwd() / "repeat")
     reader = partial(read, source, given, path, items=items, customers=customers, as_of=as_of, engine=engine)
     settings = read_settings(path, "repeat", RepeatSettings) if path else RepeatSettings()
@@ -138,17 +131,16 @@ def repeat_features(
     as_of: date | str | None = None,
     items: Source | None = None,
     customers: Source | None = None,
-    **reading: Any,
+    **how: Any,
 ) -> RepeatFeatures:
     """The features of `pairs`, or else of the new buyers, as they were at the end of `as_of`, in their own units.
 
-    `reading` is `action`, `year`, `map`, `date_order`, `rate` or `encoding`, as for `predict_repeat`.
+    The arguments are those of `predict_repeat`.
     """
-    given = ReadSettings().changed(actions=reading.pop("action", None), **reading)
+    given = ReadSettings().changed(**how)
     reader = partial(read, source, given, items=items, customers=customers, as_of=as_of)
     inputs = _inputs(reader, given, target, RepeatSettings().changed(recent=recent, horizon=horizon), None, pairs)
-    log, asks, features = inputs.log, [inputs.ask], features_of(inputs.log.scope)
-    (rows,) = gather(log, take_snapshots(log, survey(log, asks).wanted), asks)
+    rows, features = describe_log(inputs.log, inputs.ask), features_of(inputs.log.scope)
     values = pl.from_numpy(rows.values, [feature.name for feature in features], orient="row").fill_nan(None)
     table = rows.table.select("customer", "target").hstack(values)
     return RepeatFeatures(table.sort("customer", "target"), dictionary(features))

@@ -6,6 +6,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.orders import ReadSettings, Source, read_table
+from regulars.orders.header import plain
 from regulars.orders.ids import customer_keys
 from regulars.repeat.actions import SHOP
 from regulars.repeat.settings import Target
@@ -32,16 +33,16 @@ class PairsFile:
     @classmethod
     def read(cls, source: Source, flag: str, settings: ReadSettings) -> "PairsFile":
         """A header that `--map` gives the log is recognised here too."""
-        plain = ReadSettings().changed(encoding=settings.encoding)
-        columns = read_table(source, plain).columns
-        found = {_letters(column): column for column in reversed(columns)}
+        reading = ReadSettings().changed(encoding=settings.encoding)
+        columns = read_table(source, reading).columns
+        found = {plain(column): column for column in reversed(columns)}
         headers = {}
         for role, names in (HEADERS | {"target": ("target",)}).items():
             if name := next(
-                (name for name in (_letters(settings.map.get(role, "")), *names) if name and name in found), None
+                (name for name in (plain(settings.map.get(role, "")), *names) if name and name in found), None
             ):
                 headers[role] = found[name]
-        return cls(flag, read_table(source, plain, text=tuple(headers.values())), headers)
+        return cls(flag, read_table(source, reading, text=tuple(headers.values())), headers)
 
     @property
     def target(self) -> Target | None:
@@ -100,7 +101,3 @@ class PairsFile:
         chances = self.pairs(target).join(scored, on=["key", "target"], how="left", maintain_order="left")["p_repeat"]
         roles = ("customer",) if target == "shop" else ("customer", target)
         return self.table.select(*map(self.header, roles), prob=chances)
-
-
-def _letters(header: str) -> str:
-    return "".join(filter(str.isalnum, header.lower()))

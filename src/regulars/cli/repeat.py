@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from regulars.cli import common
 from regulars.cli.common import NO_FLAGS, ReadFlags, Spark, print_result
 
 
@@ -18,8 +17,6 @@ def repeat(
     as_of: str | None = None,
     items: str | None = None,
     customers: str | None = None,
-    action: list[str] | None = None,
-    year: int | None = None,
     spark: Spark = None,
     reading: ReadFlags = NO_FLAGS,
 ) -> None:
@@ -39,8 +36,6 @@ def repeat(
         as_of: Ignore rows after this day, written as YYYY-MM-DD.
         items: A catalogue with item, name and category.
         customers: A table of customers' age and gender.
-        action: CODE=ACTION, where ACTION is click, cart, favourite or purchase. May be repeated.
-        year: The year of dates that are written without one.
     """
     from regulars.api.repeat import predict_repeat
 
@@ -57,8 +52,6 @@ def repeat(
         items=items,
         customers=customers,
         spark=spark,
-        action=common.pairs(action, "--action"),
-        year=year,
         **reading.keywords(),
     )
     print_result(result)

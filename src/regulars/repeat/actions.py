@@ -41,13 +41,22 @@ def ids_of(names: pl.Series) -> np.ndarray:
 
 def joint(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The id of two things together; 0 where either is missing."""
-    return np.where((left == 0) | (right == 0), np.uint64(0), mix(left ^ mix(right)))
+    both = left * np.uint64(0x9E3779B97F4A7C15)  # both are hashes already, so an odd factor is mixing enough
+    both += right
+    both[(left == 0) | (right == 0)] = 0
+    return both
 
 
 def entity_ids(entity: str, ids: Mapping[str, np.ndarray]) -> np.ndarray:
     """The ids of an entity such as `merchant_brand`, from those of its sides."""
     left, _, right = entity.partition("_")
     return joint(ids[left], ids[right]) if right else ids[left]
+
+
+def _firsts(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Where two ids first appear together."""
+    firsts = number(both := joint(left, right))[1]
+    return firsts[both[firsts] != 0]
 
 
 class Actions:
@@ -82,7 +91,9 @@ class Actions:
         }
         if "category" in self.scope.has:
             ids["category"] = np.append(np.uint64(0), ids_of(self.scope.categories))[item]
-        return ids | {role: ids_of(self.lines[role]) for role in ("merchant", "brand") if role in self.scope.has}
+        for role in {"merchant", "brand"} & self.scope.has:
+            ids[role] = ids_of(self.lines[role])
+        return ids
 
     def numbered(self, entity: str) -> tuple[np.ndarray, np.ndarray]:
         """Each line's number for an entity, and the id that each number stands for."""
@@ -167,7 +178,7 @@ class Actions:
         bought = np.flatnonzero(self.bought)
         for role, flag in ("item", NEW_ITEM), ("category", NEW_CATEGORY), (self.scope.target, NEW_TARGET):
             if role in self.ids:
-                records["novel"][self._firsts(self.ids["customer"], self.ids[role], bought)] |= flag
+                records["novel"][bought[_firsts(self.ids["customer"][bought], self.ids[role][bought])]] |= flag
         return records
 
     def age_and_gender(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -176,20 +187,17 @@ class Actions:
         known = asked.join(self.scope.people, on="key", how="left", maintain_order="left")
         return known["age"].fill_null(0).to_numpy(), known["gender"].fill_null(-1).to_numpy()
 
-    @staticmethod
-    def _firsts(left: np.ndarray, right: np.ndarray, lines: np.ndarray) -> np.ndarray:
-        """Those of the lines on which two ids first appear together."""
-        both = joint(left[lines], right[lines])
-        firsts = number(both)[1]
-        return lines[firsts[both[firsts] != 0]]
+    def first_of_each(self, entity: str) -> np.ndarray:
+        """Of the `opening` lines, one for each pair and id of an entity."""
+        sides = (self.numbered(name) for name in (self.scope.pair, entity))
+        return self.opening[_firsts(*(mix(ids[codes[self.opening]]) for codes, ids in sides))]
 
     def tally(self, entity: str, wanted: np.ndarray, cutoff: int) -> tuple[np.ndarray, np.ndarray]:
         """Which of the wanted ids this shard has, and a row of tallies up to the cut-off for each."""
         codes, ids = self.numbered(entity)
         if entity not in self._debuts:
             self._debuts[entity] = np.zeros(len(codes), bool)
-            pairs = self.numbered(self.scope.pair)[1][self.pair]
-            self._debuts[entity][self._firsts(pairs, ids[codes], self.opening)] = True
+            self._debuts[entity][self.first_of_each(entity)] = True
         at = positions(ids, wanted)
         found = (at >= 0) & (ids != 0)
         slots = np.where(found, np.cumsum(found) - 1, -1)

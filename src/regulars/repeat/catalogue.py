@@ -48,7 +48,8 @@ def _demand(t: View) -> np.ndarray:
 
 def _busy(t: View, seller: str) -> np.ndarray:
     usual = t.of(seller).during("90d").purchase_days / np.minimum(t.facts["history"], 90)
-    return (t.of(f"{seller}_day").purchase_days + 2) / (usual + 2)
+    that_day = t.of(f"{seller}_day").purchase_days
+    return np.where(t.purchases > 0, (that_day + 2) / (usual + 2), np.nan)
 
 
 def _return_rate(t: View, returned: str, watched: str) -> np.ndarray:

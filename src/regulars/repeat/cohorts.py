@@ -7,9 +7,9 @@ import polars as pl
 from scipy.special import betaincinv
 
 from regulars.core.record import Record
-from regulars.repeat.actions import NEVER, Actions, entity_ids, ids_of, joint
+from regulars.repeat.actions import NEVER, Actions, entity_ids, ids_of
 from regulars.repeat.pairs import given_here
-from regulars.repeat.tallies import number, positions
+from regulars.repeat.tallies import positions
 
 FEWEST_BUYERS = 20
 ON_SALE = 0.95
@@ -73,18 +73,19 @@ def count_cohorts(prices: np.ndarray, labelled: pl.DataFrame | None, actions: Ac
         judged[codes[codes >= 0]], returned[codes[codes >= 0]] = True, here["label"].to_numpy()[codes >= 0]
         judged &= first != NEVER
     lines = actions.opening[judged[actions.pair[actions.opening]]]
-    items, records = actions.lines["item"].gather(lines), actions.records[lines]
+    records, item = actions.records[lines], actions.lines["item"].gather(lines).fill_null(-1).to_numpy()
     full = (records["cents"] + records["discount"]).astype(float)
     if "discount" not in scope.has:
-        usual = np.append(prices, np.nan)[items.fill_null(-1).to_numpy()] * records["milliunits"] / 10
+        usual = np.append(prices, np.nan)[item] * records["milliunits"] / 10
         full = np.where(np.isnan(usual) | ("amount" not in scope.has), full, usual)
     discounted = np.bincount(actions.pair[lines], ON_SALE * full - records["cents"], len(first)) > 0
-    distinct = number(joint(actions.numbered(scope.pair)[1][actions.pair[lines]], actions.ids["item"][lines]))[1]
+    items = actions.first_of_each("item")
+    items = items[judged[actions.pair[items]]]
     return Cohorts(
         by_target=_count(actions.names(scope.target, actions.first_line[judged]), returned[judged]),
         by_day=_count(first[judged], returned[judged]),
         by_discount=_count(discounted[judged], returned[judged]),
-        by_item=_count(items.gather(distinct), returned[actions.pair[lines[distinct]]]),
+        by_item=_count(actions.lines["item"].gather(items), returned[actions.pair[items]]),
         waits=_count(np.minimum(actions.wait, age)[begun], (actions.wait <= age)[begun]),
     )
 

@@ -13,7 +13,7 @@ from scipy.special import logit
 from regulars.core.record import Record
 from regulars.repeat.catalogue import Feature
 from regulars.repeat.features import Rows
-from regulars.repeat.model import Model, Scaler
+from regulars.repeat.model import FEWEST, Model
 from regulars.repeat.scope import OWN
 
 MOST_ROWS = 20_000
@@ -31,15 +31,18 @@ class Explanation(Record):
     """As in `dictionary`, with each feature's `share` of the explanation, its `direction` (1, 0 or -1), and the share
     who came back where it was in its lowest and highest fifth, `when_low` and `when_high`."""
 
-    def reasons(self, scaler: Scaler, values: np.ndarray) -> pl.DataFrame:
+    def reasons(self, model: Model, name: str, rows: Rows, target: str) -> pl.DataFrame:
         """For each pair, what moves it furthest from the average pair, in words.
 
         So that the reasons differ, a family gives at most one about the customer and one about what was bought.
         """
-        used, rows = np.flatnonzero(self.weights), np.arange(len(values))
+        scaler, values, effect = model.scaler, rows.values, model.effect(rows, name)
+        used, each = np.flatnonzero(self.weights * (name != "naive")), np.arange(len(rows))
         features, gaps = self.features[scaler.columns[used]], (scaler(values) - self.centre)[:, used]
         pushes = np.where(np.isnan(values[:, scaler.columns[used]]), 0, gaps * self.weights[used])
-        words = pl.Series([*_phrases(features), None], dtype=pl.String)
+        group = "Equally recent buyers" if target == "shop" else f"{target.capitalize()}: earlier new buyers"
+        named = [*features["label", "measure", "direction"].rows(), (f"{group} who came back", "", 1)]
+        words = pl.Series([*_phrases(named), None], dtype=pl.String)
         themes = features.with_row_index().group_by("family", pl.col("entity").is_in(OWN), maintain_order=True)
         members = [np.array(theme) for theme in themes.agg("index")["index"]]
         sizes = np.zeros((len(members) + REASONS, len(values)))
@@ -48,14 +51,16 @@ class Explanation(Record):
             total = pushes[:, theme].sum(axis=1)
             chief = theme[np.argmax(pushes[:, theme] * np.sign(total)[:, None], axis=1)]
             sizes[n] = abs(total)
-            phrases[n, total != 0] = (2 * chief + (gaps[rows, chief] > 0))[total != 0]
+            phrases[n, total != 0] = (2 * chief + (gaps[each, chief] > 0))[total != 0]
+        sizes[-1] = abs(effect)
+        phrases[-1, effect != 0] = 2 * len(used) + (effect[effect != 0] > 0)
         ranks = np.argsort(-sizes, axis=0, kind="stable")
-        return pl.DataFrame({f"reason_{n + 1}": words.gather(phrases[ranks[n], rows]) for n in range(REASONS)})
+        return pl.DataFrame({f"reason_{n + 1}": words.gather(phrases[ranks[n], each]) for n in range(REASONS)})
 
 
-def _phrases(features: pl.DataFrame) -> Iterator[str]:
+def _phrases(features: Sequence[tuple[str, str, int]]) -> Iterator[str]:
     """For each feature, what to say when it is low and when it is high."""
-    for label, measure, direction in features["label", "measure", "direction"].iter_rows():
+    for label, measure, direction in features:
         for level, sign in zip(("no", "yes") if measure == "gender" else ("low", "high"), (-1, 1), strict=True):
             yield f"{label} ({level}, so {'more' if sign == direction else 'less'} likely)"
 
@@ -75,6 +80,7 @@ def explain(model: Model, name: str, features: Sequence[Feature], rows: Rows, re
     kept = np.arange(len(rows)) % (1 + len(rows) // MOST_ROWS) == 0
     rows, returned = rows.where(kept), returned[kept]
     x, odds = model.scaler(rows.values).astype(float), logit(model.predict(rows, name).clip(1e-9, 1 - 1e-9))
+    odds -= model.effect(rows, name) * (name != "naive")  # it is a reason of its own
     centre, spread = x.mean(axis=0), x.std(axis=0) + 1e-6
     x, odds = (x - centre) / spread, odds - odds.mean()
     alone = odds @ x / len(x)
@@ -104,4 +110,6 @@ def _ends(values: np.ndarray, returned: np.ndarray) -> tuple[float, float]:
     low, high = values <= bottom, values >= top
     if bottom == top:
         low, high = (low, values > top) if top < ordered[-1] else (values < top, high)
+    if min(low.sum(), high.sum()) < FEWEST:
+        return np.nan, np.nan
     return returned[low].mean(), returned[high].mean()

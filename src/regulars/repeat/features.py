@@ -134,6 +134,12 @@ def gather(log: Log, snapshots: dict[int, Snapshot], asks: Sequence[Ask]) -> lis
     return [stack([shard[n] for shard in shards]) for n in range(len(asks))]
 
 
+def describe_log(log: Log, ask: Ask) -> Rows:
+    """All three passes for one ask."""
+    wanted = unite([wanted for _, wanted in log.map(partial(needs, [ask]), "Finding new buyers")])
+    return gather(log, take_snapshots(log, wanted), [ask])[0]
+
+
 def _describe_all(snapshots: dict[int, Snapshot], asks: Sequence[Ask], actions: Actions) -> list[Rows]:
     return [describe(snapshots[ask.cutoff], ask, actions) for ask in asks]
 

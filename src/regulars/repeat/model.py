@@ -10,7 +10,7 @@ from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
 from regulars.repeat.catalogue import features_of
 from regulars.repeat.features import Rows
-from regulars.repeat.learners import Examples, Learner, fit_logistic, fit_network, fit_trees, logistic_weights
+from regulars.repeat.learners import Examples, Learner, fit_logistic, fit_network, fit_trees, log_loss, logistic_weights
 from regulars.repeat.level import expected_rate, latest
 from regulars.repeat.scope import Scope
 from regulars.repeat.settings import follow_up
@@ -67,9 +67,13 @@ class Variant(Record):
         total = np.zeros(len(groups))
         for name, weight in self.members.items():
             total += learnt[name] * weight / sum(self.members.values())
-        if self.effects and len(groups):
-            total += groups.replace_strict(self.effects, default=0.0, return_dtype=pl.Float64).to_numpy()
-        return self.slope * total + self.intercept
+        return self.slope * total + self.effect(groups) + self.intercept
+
+    def effect(self, groups: pl.Series) -> np.ndarray:
+        """The part of each row's log-odds that comes from its group."""
+        if not self.effects or groups.is_empty():
+            return np.zeros(len(groups))
+        return self.slope * groups.replace_strict(self.effects, default=0.0, return_dtype=pl.Float64).to_numpy()
 
 
 class Model(Record):
@@ -88,6 +92,10 @@ class Model(Record):
         variant, x = self.variants[name], self.scaler(rows.values)
         learnt = {member: self.learners[member].odds(x) for member in variant.members}
         return expit(variant.odds(learnt, _groups(rows.table, self.group)))
+
+    def effect(self, rows: Rows, name: str) -> np.ndarray:
+        """As `Variant.effect`."""
+        return self.variants[name].effect(_groups(rows.table, self.group))
 
 
 def _groups(table: pl.DataFrame, group: str) -> pl.Series:
@@ -121,7 +129,7 @@ def fit_model(rows: Rows, scope: Scope, known_until: int, names: Sequence[str], 
         # Labels say more of a target than its log does. Derived ones are already in its features.
         if name == "naive" or (name == "blend" and "label" in rows.table):
             odds = level + _centred(variant.odds(learnt, groups), turn)
-            effects = _effects(groups.filter(~held), y[~held], odds[~held], 8 if name == "naive" else 40)
+            effects = _effects(groups, y, odds, held)
             variant = Variant(members=members[name], effects=effects)
         odds = variant.odds(learnt, groups)
         slope = _slope(_centred(odds, turn)[held], check)
@@ -177,11 +185,14 @@ def _centred(odds: np.ndarray, turn: np.ndarray) -> np.ndarray:
     return odds - (np.bincount(turn, odds) / np.bincount(turn))[turn]
 
 
-def _effects(groups: pl.Series, y: np.ndarray, odds: np.ndarray, penalty: float) -> dict[str, float]:
-    """How much more often than `odds` each group came back: one Newton step of a ridge on the groups."""
+def _effects(groups: pl.Series, y: np.ndarray, odds: np.ndarray, held: np.ndarray) -> dict[str, float]:
+    """How much more often than `odds` each group came back: one Newton step of the ridge that suits the held rows."""
     names, codes = groups.unique().sort(), groups.rank("dense").to_numpy() - 1
-    p = expit(odds + _intercept(odds, y.mean()))
-    return dict(zip(names, np.bincount(codes, y - p) / (np.bincount(codes, p * (1 - p)) + penalty), strict=True))
+    p = expit(odds := odds + _intercept(odds, y.mean()))
+    surplus, evidence = np.bincount(codes, (y - p) * ~held), np.bincount(codes, p * (1 - p) * ~held)
+    tried = (surplus / (evidence + penalty) for penalty in (3, 10, 30, 100))
+    best = min(tried, key=lambda effects: log_loss(y[held], (odds + effects[codes])[held]))
+    return dict(zip(names, best, strict=True))
 
 
 def _slope(odds: np.ndarray, check: Examples) -> float:

@@ -172,7 +172,7 @@ def score(fitted: Fitted, snapshot: Snapshot, ask: Ask, actions: Actions) -> pl.
     chances = pl.Series("p_repeat", fitted.model.predict(rows, fitted.name).round(6))
     first = pl.col("first_day").cast(pl.Date)
     table = rows.table.select("key", "customer", "target", chances, first_purchase=first, has_history="seen")
-    return table.hstack(fitted.explanation.reasons(fitted.model.scaler, rows.values))
+    return table.hstack(fitted.explanation.reasons(fitted.model, fitted.name, rows, actions.scope.target))
 
 
 def nobody_new(scope: Scope) -> UnsupportedError:

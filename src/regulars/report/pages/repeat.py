@@ -173,7 +173,8 @@ def _models(study: Study) -> Page:
     wins = sum(network[f"{name}_balanced"] > logistic[f"{name}_balanced"] for name in MEASURES)
     lead = (
         f"The model in use ({shared.MODELS[fitted.name]}) has AUC {test.of(fitted.name)['auc']:.3f}. "
-        f"The paper found its network ahead of logistic regression on all four measures; here it leads on {wins or 'none'} of them."
+        f"The paper found its network ahead of logistic regression on all four measures; here it leads on "
+        f"{wins or 'none'} of them."
     )
     aucs = Series(
         name="AUC", y=scores["auc"].to_list(), low=scores["auc_low"].to_list(), high=scores["auc_high"].to_list()
