@@ -36,6 +36,8 @@ class Edition:
         shop = Shop(path)
         self.build, self.title, self.as_of = shop.build.name, shop.summary.title, shop.summary.as_of
         self.settings = serve_settings(path)
+        self.registered = False
+        """Whether the ledger has agreed to its live test."""
         self.recommender = shop.recommender
         self.catalogue = self.recommender.catalogue
         self.shelves: tuple[object, dict[str, np.ndarray]] = None, {}

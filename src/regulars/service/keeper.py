@@ -36,7 +36,6 @@ class Keeper:
         self._ledger: Ledger | None = None
         self._opening, self._stop = threading.Lock(), threading.Event()
         self._threads: list[threading.Thread] = []
-        self._registered: object = None
         self._refused: object = None
         self._retry_at, self._swapped = 0.0, False
         self.edition = self._open_edition()
@@ -92,7 +91,7 @@ class Keeper:
         try:
             recent.apply(live.changes(self.ledger, recent.tick, recent.since))
             self.recent = recent
-            if self._registered != edition.stamp:
+            if not edition.registered:
                 self._register_late(edition)
         except LedgerUnavailableError as error:
             if self.ledger_up:
@@ -136,7 +135,7 @@ class Keeper:
     def _register(self, edition: Edition) -> None:
         if test := edition.settings.test:
             live.register_test(self.ledger, test.name, test.model_dump(mode="json"))
-        self._registered = edition.stamp
+        edition.registered = True
 
     def _register_late(self, edition: Edition) -> None:
         """The ledger was down when the edition was opened, so a changed test shows only now. It is then left off."""
