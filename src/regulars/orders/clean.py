@@ -12,7 +12,16 @@ from regulars.engine import shard_of
 from regulars.orders.identify import identify
 from regulars.orders.line_money import optional
 from regulars.orders.meaning import NOT_GOODS
-from regulars.orders.order_money import AMOUNT, RETURNED, against_totals, discounted, exact_sum, priced, refunds
+from regulars.orders.order_money import (
+    AMOUNT,
+    RETURNED,
+    against_totals,
+    discounted,
+    exact_sum,
+    millionths,
+    priced,
+    refunds,
+)
 from regulars.orders.people import person_columns
 from regulars.orders.shard import LINES, OPTIONAL
 from regulars.orders.spill import Parcel, Spill, gather, spill
@@ -59,8 +68,13 @@ class Cleaned:
 
 
 def clean_partition(job: Cleaning, parcels: list[Parcel]) -> Cleaned:
+    """Clean the rows that were sent to one task."""
+    return clean_rows(job, gather(parcels))
+
+
+def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
     """Clean all the rows of some orders."""
-    rows = identify(gather(parcels), job.cut, job.guests, len(job.ranks) > 1)
+    rows = identify(rows, job.cut, job.guests, len(job.ranks) > 1)
     for name in (*_STATUSES, "currency", "channel"):
         if name in rows and 0 < rows[name].null_count() < len(rows):
             rows = rows.with_columns(pl.col(name).fill_null(pl.col(name).first(ignore_nulls=True).over("group")))
@@ -91,7 +105,7 @@ def clean_partition(job: Cleaning, parcels: list[Parcel]) -> Cleaned:
         counts=counts,
         totals=totals,
         fault=faults.select("file", "line", "fault").row(0) if len(faults) else None,
-        days=lines.group_by(day=pl.col("time").dt.date()).agg(net=exact_sum(AMOUNT)),
+        days=_by_day(lines),
         labels=_labels(lines),
         left_out=_left_out(excluded),
         buyers=spill(orders.filter("known").select("key"), to_shard, job.folder),
@@ -212,12 +226,19 @@ def _lines(rows: pl.DataFrame, refunded: pl.DataFrame | None, job: Cleaning) -> 
     return lines
 
 
+def _by_day(lines: pl.DataFrame) -> pl.DataFrame:
+    days = lines.select(day=pl.col("time").dt.date(), net=millionths(AMOUNT))
+    return days.group_by("day").agg(pl.col("net").sum())
+
+
 def _labels(lines: pl.DataFrame) -> pl.DataFrame:
     """Each product's names and categories, with the lines that used them."""
     seen = _PURCHASE | (pl.col("action") != "purchase") if "action" in lines else _PURCHASE
-    labels = lines.group_by(name for name in ("item", "name", "category") if name in lines).agg(
-        seen=seen.sum().cast(pl.Int64), bought=_PURCHASE.sum().cast(pl.Int64), units=exact_sum(pl.col("quantity"))
+    names = [name for name in ("item", "name", "category") if name in lines]
+    counted = lines.select(
+        *names, seen=seen.cast(pl.Int64), bought=_PURCHASE.cast(pl.Int64), units=millionths(pl.col("quantity"))
     )
+    labels = counted.group_by(names).sum()
     return labels.drop_nulls("item")
 
 

@@ -21,6 +21,8 @@ from regulars.orders.tables import LINE, Table, check_width, numbered, take
 
 PIECE_BYTES = 24 << 20
 LONGEST_LINE = 1 << 20
+_BLOCK = 1 << 17  # small enough to stay in the processor's cache
+_MOST_QUOTED_LINES = 10_000  # past that, an open quote was a stray one
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 
 
@@ -175,13 +177,30 @@ def _cuts(path: Path, start: int, first: int) -> Iterator[tuple[int, int, int, i
     """The start, size, first line and line count of each piece. No cut falls inside a quoted value."""
     with path.open("rb") as file:
         file.seek(start)
-        while block := file.read(PIECE_BYTES):
-            codes, tail = np.frombuffer(block, np.uint8), [file.readline()]
-            quotes = (int(np.count_nonzero(codes == ord('"'))) if b'"' in block else 0) + tail[0].count(b'"')
-            while quotes % 2 and tail[-1] and len(tail) < 10_000:  # past that, it was a stray quote
-                tail.append(file.readline())
-                quotes += tail[-1].count(b'"')
-            rest = b"".join(tail)
-            lines = int(np.count_nonzero(codes == ord("\n"))) + rest.count(b"\n") + ((rest or block)[-1:] != b"\n")
-            yield start, len(block) + len(rest), first, lines
-            start, first = start + len(block) + len(rest), first + lines
+        while True:
+            size = lines = quotes = extra = 0
+            last = b""
+            while size < PIECE_BYTES and (block := file.read(min(PIECE_BYTES, _BLOCK))):
+                size, lines, quotes, last = (
+                    size + len(block),
+                    lines + _count(block, b"\n"),
+                    quotes + _count(block, b'"'),
+                    block,
+                )
+            while (quotes % 2 or last[-1:] != b"\n") and extra < _MOST_QUOTED_LINES and (block := file.readline()):
+                size, lines, quotes, last = (
+                    size + len(block),
+                    lines + block.count(b"\n"),
+                    quotes + block.count(b'"'),
+                    block,
+                )
+                extra += 1
+            if not size:
+                return
+            lines += last[-1:] != b"\n"
+            yield start, size, first, lines
+            start, first = start + size, first + lines
+
+
+def _count(block: bytes, mark: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(mark))) if mark in block else 0

@@ -14,6 +14,7 @@ from regulars.engine import mix, stable_hash
 from regulars.orders.ids import customer_keys
 
 LONGEST_GAP = timedelta(hours=4)
+_MAY_REFUND = ("status", "payment_status", "order_refund")
 _CONTENT = ("time", "item", "quantity", "amount", "store", "merchant", "brand", "action", "rating")
 
 
@@ -36,9 +37,11 @@ def identify(rows: pl.DataFrame, cut: datetime, guests: Collection[int], several
     content = _content(rows, loose if several_files else lone)
 
     heads = rows.select(*columns, lone=lone, content=content, back=pl.col("amount") < 0).filter(starts)
-    heads = _orders(heads, cut, guests)
-    found = heads.select(pl.exclude("file", "number", "lone", "content", "back", *([] if several_files else ["twin"])))
-    rows = rows.with_columns(found[starts.cum_sum() - 1].get_columns())
+    before, heads = heads, _orders(heads, cut, guests)
+    wanted = [name for name in columns if not heads[name].equals(before[name])] + ["key", "order"]
+    wanted += ["twin"] * several_files + ["family"] * any(name in rows for name in _MAY_REFUND)
+    rows = rows.with_columns(heads.select(wanted)[starts.cum_sum() - 1].get_columns())
+    rows = rows.with_columns(group=pl.col("order") ^ pl.col("file").cast(pl.UInt64) if several_files else "order")
     return rows.with_columns(twin=pl.when(loose).then(content).otherwise("twin")) if several_files else rows
 
 
@@ -88,9 +91,7 @@ def _orders(heads: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.D
     moment = heads["time"].cast(pl.Int64).fill_null(0).to_numpy().view(np.uint64)
     order = mix(family ^ moment)
     heads = heads.with_columns(order=pl.Series(order), twin=pl.Series(mix(place ^ moment)))
-    return heads.with_columns(
-        key=pl.col("person").fill_null(pl.col("order")), group=pl.col("order") ^ pl.col("file").cast(pl.UInt64)
-    ).drop("tag", "visit", "person")
+    return heads.with_columns(key=pl.col("person").fill_null(pl.col("order")))
 
 
 def _filled(heads: pl.DataFrame, cut: datetime) -> pl.DataFrame:

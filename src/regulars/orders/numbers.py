@@ -31,7 +31,7 @@ class Numbers(NamedTuple):
 
 def currency_code(text: pl.Expr) -> pl.Expr:
     """A currency's code, from its code in any case or a sign that only it uses."""
-    return text.str.to_uppercase().replace(_SIGNS)
+    return text.str.normalize("NFKC").str.strip_chars(" .").str.to_uppercase().replace(_SIGNS)
 
 
 def read_numbers(cells: pl.Series, spelling: Spelling, units: str = MONEY_UNITS, blanks: str = BLANKS) -> Numbers:

@@ -14,9 +14,14 @@ AMOUNT = pl.col("amount")
 RETURNED = (AMOUNT < 0) | (pl.col("quantity") < 0)
 
 
+def millionths(money: pl.Expr) -> pl.Expr:
+    """Whole millionths, whose sums are exact."""
+    return (money * 1e6).round()
+
+
 def exact_sum(money: pl.Expr) -> pl.Expr:
     """A sum in millionths, which does not depend on the order of its terms."""
-    return (money * 1e6).round().sum()
+    return millionths(money).sum()
 
 
 def _in_order(money: pl.Expr, within: str = "group") -> pl.Expr:

@@ -7,6 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.orders.clean import Cleaning
+from regulars.orders.early import Early, clean_early
 from regulars.orders.line_money import signed, with_amount, with_currency, with_discount
 from regulars.orders.meaning import line_kind, read_actions, read_statuses
 from regulars.orders.numbers import COUNT_UNITS, MONEY_UNITS, Numbers, read_numbers
@@ -48,6 +50,8 @@ class Plan:
     """The first moment that is ignored."""
     partitions: int
     folder: Path
+    clean_at_once: Cleaning | None = None
+    """If given, the orders that seem to lie wholly within a piece are cleaned there, and never spilled."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Parsed:
     total_rows: list[float]
     names: pl.DataFrame | None
     """Distinct pairs of address and buyer's name."""
+    early: Early | None
 
 
 def parse_piece(task: tuple[Plan, Piece, Spelling]) -> tuple[Parsed, Spelling]:
@@ -88,8 +93,12 @@ def parse_piece(task: tuple[Plan, Piece, Spelling]) -> tuple[Parsed, Spelling]:
     stated = (
         rows.filter(reason="total")["stated"].drop_nulls().to_list() if "stated" in rows and "reason" in rows else []
     )
+    rest, early = rows.drop("stated", "buyer", strict=False), None
+    if plan.clean_at_once:
+        rest, early = clean_early(plan.clean_at_once, rest)
     parsed = Parsed(
-        rows=spill(rows.drop("stated", "buyer", strict=False), _partition(rows, plan.partitions), plan.folder),
+        rows=spill(rest, _partition(rest, plan.partitions), plan.folder),
+        early=early,
         count=len(rows),
         last=real.select(pl.col("time").max()).item(),
         currencies=distinct("currency"),
@@ -164,11 +173,11 @@ class _Parser:
         if role not in self.cells:
             return self.nothing
         ids = tidy(self.cells[role], blanks, ids=True, many=role != "item")
-        if (damaged := ids.str.contains("+", literal=True)).any():
-            for row in (damaged & ids.str.contains(_DAMAGED_ID)).arg_true().head(1):
+        if ids.gather_every(1 + len(ids) // 20_000).str.contains("+", literal=True).any():
+            for row in ids.str.contains(_DAMAGED_ID).arg_true().head(1):
                 raise InputError(
-                    f"{self.plan.place} {self.raw[LINE][row]}: the ids in {ids.name!r} have lost digits to a spreadsheet, "
-                    "which shows them like 1.1E+18. Use the export as it was downloaded, or keep that column as text."
+                    f"{self.plan.place} {self.raw[LINE][row]}: the ids in {ids.name!r} have lost digits to a "
+                    "spreadsheet, which shows them like 1.1E+18. Use the export as it was downloaded."
                 )
         return ids
 
@@ -225,7 +234,7 @@ class _Parser:
         return numbers
 
     def _with_asides(self, rows: pl.DataFrame, figures: list[str]) -> pl.DataFrame:
-        """Mark blank rows, totals, and notes such as footers and repeated headers. None has both a time and an order."""
+        """Mark blank rows, totals, and notes such as footers. None of them has both a time and an order."""
         suspect = rows["time"].is_null() | rows["number"].is_null() if "order" in self.cells else rows["time"].is_null()
         if not suspect.any():
             return rows
@@ -241,7 +250,8 @@ class _Parser:
         nameless = pl.all_horizontal(pl.col("number", "customer", "item").is_null()) & ~pl.col("worded")
         bare_sum = untimed & nameless & figured & bool(self.cells.keys() & {"order", "item", "name"})
         own_word = pl.any_horizontal(pl.col("customer", "item").str.contains(r"(?i)^(?:sub|grand )?total$"))
-        label = pl.col("labelled") & (number.is_null() | number.str.contains(TOTAL)) & (untimed | own_word)
+        unnumbered = number.is_null() | number.str.contains(TOTAL) | pl.col("customer").str.contains(TOTAL)
+        label = pl.col("labelled") & (unnumbered | pl.col("worded")) & (untimed | own_word)
         wordy = (pl.col("digits") == 0) & (pl.col("worded") | (bool(figures) & number.is_null()))
         reason = (
             pl.when(pl.col("filled") == 0).then(pl.lit("blank"))
@@ -254,7 +264,7 @@ class _Parser:
         return rows.with_columns(pl.when(reasons.is_null()).then(pl.col("number", "customer")), reason=reasons)
 
     def _with_faults(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Describe each row's first unreadable cell. Whether that matters is known only once orders are put together."""
+        """Describe each row's first unreadable cell. Whether it matters shows once orders are put together."""
         described = []
         for role, unreadable in self.faults:
             if role not in ("time", "clock") and "action" in rows:

@@ -1,7 +1,8 @@
 """Files and tables to clean orders, in three rounds of tasks: parse pieces, clean orders, assemble shards."""
 
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
 from pathlib import Path
@@ -24,13 +25,14 @@ from regulars.orders.assemble import (
 from regulars.orders.clean import Cleaned, Cleaning, clean_partition
 from regulars.orders.currencies import rates_for
 from regulars.orders.dataset import Orders
+from regulars.orders.early import stand_apart
 from regulars.orders.header import plain
 from regulars.orders.ids import customer_key
 from regulars.orders.meaning import line_kind
 from regulars.orders.parse import Parsed, Plan, parse_piece
 from regulars.orders.people import ATTRIBUTE, CONTACT, shared_addresses
 from regulars.orders.receipt import REASONS, Receipt
-from regulars.orders.roles import MONEY, assign_roles
+from regulars.orders.roles import MONEY, Roles, assign_roles
 from regulars.orders.settings import Question, ReadSettings
 from regulars.orders.shard import OPTIONAL, day_after
 from regulars.orders.side_tables import by_key, read_catalogue, read_people
@@ -42,6 +44,8 @@ from regulars.orders.text import as_text
 from regulars.orders.vocabulary import KNOWN
 
 SHARD_LINES = 600_000
+_EARLY_PIECES = range(4, 400)  # fewer gain nothing; more would need too much memory for the check
+_FEW_BYTES = 1 << 20
 _GIVEN_BY = {
     "item": {"name", "category"},
     "amount": set(MONEY),
@@ -53,6 +57,12 @@ _GIVEN_BY = {
     "undated": {"order_refund", "status", "payment_status"},
 }
 """The roles from which another is worked out."""
+
+
+def _given(tables: list[Roles]) -> set[str]:
+    """The roles that the input gives, or from which they can be worked out."""
+    given = {role for roles in tables for role in roles.columns}
+    return given | {role for role, sources in _GIVEN_BY.items() if given & sources}
 
 
 def open_orders(source: Source, encoding: str | None, engine: Engine, named: Collection[str] = ()) -> list[Table]:
@@ -112,12 +122,19 @@ class Intake:
         self.shards = shards or self.partitions
         self.cut = day_after(as_of) if as_of and as_of < date.max else datetime.max
 
-        self.parsed, self.choices = self._parse()
-        self.given = self._given()
-        self.optional = [name for name in OPTIONAL if name in self.given]
-        self.rates = rates_for({code for _, piece in self.parsed for code in piece.currencies}, settings.rate)
-        self.shared = shared_addresses([piece.names for _, piece in self.parsed if piece.names is not None])
-        self.cleaned = self._clean(without, keep_lines)
+        self.given = _given(self.roles)
+        self.job = Cleaning(
+            cut=self.cut,
+            ranks=[0],
+            rates={},
+            guests=list(map(customer_key, settings.guests)),
+            erased=[int(key) for key in without],
+            optional=[name for name in OPTIONAL if name in self.given],
+            shards=self.shards,
+            folder=self.folder,
+            keep_lines=keep_lines,
+        )
+        self.cleaned = self._parse_and_clean()
         self.counts = summed(part.counts for part in self.cleaned)
         self._check()
         self.listing = (
@@ -162,54 +179,64 @@ class Intake:
             among(self.settings.products) | (line_kind(label).is_null() & ~among(self.settings.fees))
         )
 
-    def _parse(self) -> tuple[list[tuple[int, Parsed]], dict]:
-        kinds = self._kinds()
-        plans = [
-            Plan(n, f"{table.name}, {table.unit}", roles, self.settings, kinds, self.cut, self.partitions, self.folder)
-            for n, (table, roles) in enumerate(zip(self.tables, self.roles, strict=True))
+    def _run(self, early: Cleaning | None, tasks: list[Task]) -> list[tuple[Parsed, Spelling]]:
+        shared = self.settings, self._kinds(), self.cut, self.partitions, self.folder, early
+        places = [f"{table.name}, {table.unit}" for table in self.tables]
+        work = [
+            (Plan(t, places[t], self.roles[t], *shared), self.tables[t].pieces[p], Spelling(told))
+            for t, p, told in tasks
         ]
+        return list(self.engine.map(parse_piece, work, "Reading rows"))
 
-        def run(tasks: list[Task]) -> list[tuple[Parsed, Spelling]]:
-            work = [(plans[t], self.tables[t].pieces[p], Spelling(told)) for t, p, told in tasks]
-            return list(self.engine.map(parse_piece, work, "Reading rows"))
-
+    def _parse(self, early: Cleaning | None, started: Sequence[tuple[Parsed, Spelling]] = ()) -> None:
+        """Parse every piece, and tell the next round what only all of them together show."""
         usual = []
         for table, roles in zip(self.tables, self.roles, strict=True):
             habits = {"rate": "fraction", "date_order": roles.layout.date_order}
             habits["decimal"] = "point" if table.plain_numbers else None
             habits["discount"] = "share" if "amount" in roles.columns else None  # then it changes no sale's money
             usual.append({kind: habit for kind, habit in habits.items() if habit})
-        return parse_settled(self.tables, run, self.settings, usual)
-
-    def _given(self) -> set[str]:
-        """The roles that the input really gives."""
-        given = {role for roles in self.roles for role in roles.columns}
-        given |= {role for role, sources in _GIVEN_BY.items() if given & sources}
-        return given if any(piece.logs_actions for _, piece in self.parsed) else given - {"action"}
-
-    def _clean(self, without: Collection[int], keep_lines: bool) -> list[Cleaned]:
-        def ending(t: int) -> tuple[datetime, int, str]:
-            pieces = [piece for file, piece in self.parsed if file == t]
-            last = max(piece.last or datetime.min for piece in pieces)
-            return last, sum(piece.count for piece in pieces), self.tables[t].name
-
-        ranked = sorted(range(len(self.tables)), key=ending)
-        job = Cleaning(
-            cut=self.cut,
+        self.parsed, self.choices = parse_settled(self.tables, partial(self._run, early), self.settings, usual, started)
+        pieces = [piece for _, piece in self.parsed]
+        if not any(piece.logs_actions for piece in pieces):
+            self.given -= {"action"}
+        self.rates = rates_for({code for piece in pieces for code in piece.currencies}, self.settings.rate)
+        self.shared = shared_addresses([piece.names for piece in pieces if piece.names is not None])
+        ranked = sorted(range(len(self.tables)), key=self._ending)
+        self.job = replace(
+            self.job,
             ranks=sorted(range(len(ranked)), key=ranked.__getitem__),
             rates=self.rates,
             guests=[*self.shared, *map(customer_key, self.settings.guests)],
-            erased=[int(key) for key in without],
-            optional=self.optional,
-            shards=self.shards,
-            folder=self.folder,
-            keep_lines=keep_lines,
+            optional=[name for name in OPTIONAL if name in self.given],
         )
+
+    def _parse_and_clean(self) -> list[Cleaned]:
+        expected, table = self.job, self.tables[0]
+        early = len(self.tables) == 1 and "order" in self.given and len(table.pieces) in _EARLY_PIECES
+        early = early and not self.settings.rate
+        started = self._run(expected, [(0, 0, {}), (0, 1, {})]) if early else []  # these show if orders are scattered
+        early = early and stand_apart([piece.early for piece, _ in started if piece.early])
+        self._parse(expected if early else None, started if early else ())
+        done = [piece.early for _, piece in self.parsed if piece.early]
+        if early and not (self.job == expected and stand_apart(done)):
+            discard(spill for piece in done for spill in (piece.cleaned.lines, piece.cleaned.people))
+            done = []
+            self._parse(None)
+        self.parsed = [(t, replace(piece, early=None)) for t, piece in self.parsed]
         spills = [piece.rows for _, piece in self.parsed]
+        few = bool(done) and sum(parcel.size for parcels in spills for parcel in parcels.values()) < _FEW_BYTES
         partitions = [parcels for n in range(self.partitions) if (parcels := parcels_for(spills, n))]
-        cleaned = list(self.engine.map(partial(clean_partition, job), partitions, "Cleaning orders"))
+        if few and partitions:
+            partitions = [[parcel for parcels in partitions for parcel in parcels]]
+        cleaned = list(self.engine.map(partial(clean_partition, self.job), partitions, "Cleaning orders"))
         discard(spills)
-        return cleaned
+        return [piece.cleaned for piece in done] + cleaned
+
+    def _ending(self, t: int) -> tuple[datetime, int, str]:
+        pieces = [piece for file, piece in self.parsed if file == t]
+        last = max(piece.last or datetime.min for piece in pieces)
+        return last, sum(piece.count for piece in pieces), self.tables[t].name
 
     def _check(self) -> None:
         """Stop where going on would mean guessing about money or days."""
@@ -227,7 +254,7 @@ class Intake:
             if self.counts[f"same {t}"] > 1 + 20 * self.counts[f"varied {t}"]:
                 column = roles.columns["amount"]
                 raise Question(
-                    f"In {table.name}, {column!r} is the same on every line of an order, so it may be the order's total.",
+                    f"In {table.name}, {column!r} repeats on every line of an order, so it may be the order's total.",
                     f"Add --map 'order_total={column}' if it is, or --map 'amount={column}' if it is the line's.",
                     {"the order's": {"map": {"order_total": column}}, "the line's": {"map": {"amount": column}}},
                 )
@@ -257,7 +284,7 @@ class Intake:
         """Assemble the shards."""
         spills = [part.lines for part in self.cleaned], [part.people for part in self.cleaned], self.listing
         tasks = [ShardParts(*(parcels_for(some, n) for some in spills)) for n in range(self.shards)]
-        job = Assembly(self.products["item"], self.optional, self.people_schema(), self.folder)
+        job = Assembly(self.products["item"], self.job.optional, self.people_schema(), self.folder)
         shards = list(self.engine.map(partial(assemble_shard, job), tasks, "Sorting by customer"))
         discard(parcels for some in spills for parcels in some)
         sales = add_up((shard.sales for shard in shards), "item")

@@ -148,7 +148,7 @@ class Opener:
             book = fastexcel.read_excel(path.read_bytes())
             for title in book.sheet_names:
                 sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-                cells = sheet.to_polars()
+                cells = _cells(sheet)
                 top = [[cell or "" for cell in row] for row in cells.head(200).iter_rows()]
                 if any(cell.strip() for row in top for cell in row):
                     skipped, names = find_header(top, self.known)
@@ -173,6 +173,19 @@ class Opener:
         if not re.match(r'\{\s*"', start):
             return delimited_table(path, name, encoding, self.known)
         return streamed_table(name, _json_lines(path, name), "JSON Lines", self.scratch)
+
+
+def _cells(sheet: Any) -> pl.DataFrame:
+    """A sheet as text. A failed formula must not pass for a blank."""
+    batch, faults = sheet.to_arrow_with_errors()
+    columns = pl.DataFrame(batch).get_columns()
+    places: dict[int, list[int]] = {}
+    for fault in faults.errors if faults else ():
+        row, column = fault.offset_position
+        places.setdefault(column, []).append(row)
+    for column, rows in places.items():
+        columns[column] = columns[column].scatter(rows, "#ERROR!")
+    return pl.DataFrame(columns)
 
 
 def _json_lines(path: Path, name: str) -> Iterator[pl.DataFrame]:

@@ -63,10 +63,14 @@ def parse_settled(
     run: Callable[[list[Task]], Sequence[tuple[R, Spelling]]],
     settings: ReadSettings,
     usual: Sequence[Mapping[str, str]],
+    started: Sequence[tuple[R, Spelling]] = (),
 ) -> tuple[list[tuple[int, R]], dict[Topic, str]]:
-    """Each piece's table and result, and the choices made. `usual` gives each table's habits, where they are known."""
+    """Each piece's table and result, and the choices made.
+
+    `usual` gives each table's habits, where they are known, and `started` the results of the first pieces.
+    """
     tasks: list[Task] = [(t, p, {}) for t, table in enumerate(tables) for p in range(len(table.pieces))]
-    results = list(run(tasks))
+    results = [*started, *run(tasks[len(started) :])]
     shown: list[dict[Topic, dict[str, Example]]] = [{} for _ in tables]
     for (t, _, _), (_, spelling) in zip(tasks, results, strict=True):
         for topic, examples in spelling.shown.items():

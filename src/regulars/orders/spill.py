@@ -26,7 +26,7 @@ def spill(rows: pl.DataFrame, destination: pl.Expr, folder: Path) -> Spill:
     parcels = {}
     with (path := folder / uuid4().hex).open("wb") as file:
         for (number,), part in parts.items():
-            parcels[number] = Parcel(path, file.tell(), file.write(part.write_ipc(None).getbuffer()))
+            parcels[number] = Parcel(path, file.tell(), file.write(part.write_ipc_stream(None).getbuffer()))
     return parcels
 
 
@@ -41,7 +41,7 @@ def gather(parcels: Sequence[Parcel]) -> pl.DataFrame:
     for path, start, size in parcels:
         with path.open("rb") as file:
             file.seek(start)
-            frames.append(pl.read_ipc(file.read(size)))
+            frames.append(pl.read_ipc_stream(file.read(size)))
     return pl.concat(frames, how="diagonal_relaxed", rechunk=True)
 
 

@@ -20,6 +20,7 @@ from regulars.orders.times import read_times
 from regulars.orders.vocabulary import KNOWN
 
 _DATE = r"^\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:\D|$)|^\d\d?\.?[ -]\p{L}{3,}\.?[ -]\d{2,4}|^\p{L}{3,}\.? \d\d?,? \d{4}"
+_BLANKS = BLANKS.replace("none|", "")  # "None" may name a campaign's control
 _CODE = r"^[+]?0\d+$|^\d{16,}$"
 
 
@@ -37,7 +38,7 @@ def read_table(source: Source, settings: ReadSettings | None = None, *, text: Se
     for table, frame in zip(tables[1:], frames[1:], strict=True):
         if sorted(map(plain, frame.columns)) != sorted(map(plain, frames[0].columns)):
             raise InputError(
-                f"{table.name} has the columns {listed(frame.columns)}, unlike {tables[0].name}. Pass tables of one kind."
+                f"{table.name} has the columns {listed(frame.columns)}, unlike {tables[0].name}. Pass one kind only."
             )
     alike = (frame.rename({find_column(frame.columns, name): name for name in frames[0].columns}) for frame in frames)
     return pl.concat(alike, how="diagonal_relaxed", rechunk=True)
@@ -68,13 +69,13 @@ def typed(table: Table, settings: ReadSettings, text: Collection[str], numbers: 
 
     def _column(cells: pl.Series, spelling: Spelling) -> pl.Series:
         if cells.name in text:
-            return tidy(cells, ids=True, many=True)
+            return tidy(cells, _BLANKS, ids=True, many=True)
         if cells.name not in numbers:
             return _guessed(cells, spelling) if written and cells.dtype == pl.String else cells
         parsed = read_numbers(cells, spelling)
         for row in parsed.unreadable.arg_true().head(1) if parsed.unreadable is not None else ():
             raise InputError(
-                f"{table.place(lines[row])} has {cells[row]!r:.60} in {cells.name!r}, which cannot be read as a number. "
+                f"{table.place(lines[row])} has {cells[row]!r:.60} in {cells.name!r}, which is not a number. "
                 "Correct it, or leave it blank."
             )
         return parsed.values
@@ -127,7 +128,7 @@ def _guessed(cells: pl.Series, spelling: Spelling) -> pl.Series:
                 return parsed.values / 100
             is_whole = (parsed.values % 1 == 0).all() and not cells.str.contains(r"[.,]\d\d?\D*$").any()
             return parsed.values.cast(pl.Int64) if is_whole else parsed.values
-    text = tidy(cells, BLANKS.replace("none|", ""), many=False)  # "None" may name a campaign's control
+    text = tidy(cells, _BLANKS)
     if len(top) and top.str.to_lowercase().is_in(["true", "false"]).all():
         flags = text.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
         return flags if flags.count() == text.count() else text

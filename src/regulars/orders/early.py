@@ -1,0 +1,44 @@
+"""A short cut for large exports, most of which list each order's lines together.
+
+A piece cleans the orders that lie within it, and spills only the rest. That is valid only if no other piece has their
+numbers, which is checked afterwards; if one does, the work is done again the long way.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from regulars.orders.clean import Cleaned, Cleaning, clean_rows
+
+
+class Early(NamedTuple):
+    """What a piece cleaned, with hashes of the order numbers that it `kept` and of those that it `sent` on."""
+
+    cleaned: Cleaned
+    kept: np.ndarray
+    sent: np.ndarray
+
+
+def clean_early(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, Early]:
+    """Clean all but the first order, the last, and rows without a number; those are returned."""
+    codes = rows["number"].hash().to_numpy()
+    numbered = rows["number"].is_not_null().to_numpy()
+    edges = codes[numbered][[0, -1]] if numbered.any() else codes[:0]
+    inner = numbered & ~np.isin(codes, edges)
+    starts = np.r_[True, codes[1:] != codes[:-1]][: len(codes)]
+    kept = np.sort(codes[inner & starts])
+    kept = kept[np.r_[True, kept[1:] != kept[:-1]][: len(kept)]]
+    places = np.flatnonzero(inner)
+    together = len(places) and places[-1] - places[0] + 1 == len(places)
+    within = rows.slice(int(places[0]), len(places)) if together else rows.filter(inner)
+    return rows[np.flatnonzero(~inner)], Early(clean_rows(job, within.rechunk()), kept, edges)
+
+
+def stand_apart(pieces: Sequence[Early]) -> bool:
+    """Whether every order that was cleaned early was whole."""
+    sent = np.unique(np.concatenate([piece.sent for piece in pieces]))
+    codes = np.concatenate([sent, *(piece.kept for piece in pieces)])
+    codes.sort()
+    return not (codes[1:] == codes[:-1]).any()
