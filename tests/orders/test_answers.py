@@ -8,9 +8,8 @@ import polars as pl
 import pytest
 
 from regulars import InputError
-from regulars.api.reading import forget_excluded, read
+from regulars.api.reading import read
 from regulars.orders import ReadSettings
-from regulars.orders.ids import customer_key
 
 DOUBTFUL = "Who,date,amount,currency\nk,03/04/2025,10,EUR\nj,05/06/2025,100,SEK\n"
 
@@ -35,7 +34,7 @@ def test_answers_are_asked_saved_and_reused_for_the_same_headers(file, tmp_path,
         read(file("client,date,amount\nk,03/04/2025,10\n"), ReadSettings(), tmp_path)
 
 
-def test_excluded_rows_are_listed_and_can_be_forgotten(file, tmp_path):
+def test_excluded_rows_are_listed_with_their_reasons(file, tmp_path):
     path = file(
         """
         customer,order,date,item,amount,status
@@ -54,8 +53,6 @@ def test_excluded_rows_are_listed_and_can_be_forgotten(file, tmp_path):
         (5, "A total, not a sale", 17),
     ]
     assert [(check.stated, check.agrees) for check in reading.receipt.checks] == [(17, True)]
-    assert forget_excluded(listed, customer_key("=j")) == 1
-    assert pl.read_csv(listed)["line"].to_list() == [3, 5]
 
 
 def test_inspect_never_writes_over_its_input(cli, file):

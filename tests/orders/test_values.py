@@ -113,6 +113,12 @@ def test_tables_are_typed_and_codes_stay_text(file):
     ]
 
 
+def test_labels_and_verbatim_cells_are_not_tidied(file):
+    path = file("arm,spend\nNA ,20.0\n1.10,NULL\n")
+    assert read_table(path, labels=("Arm",)).rows() == [("NA", 20), ("1.10", None)]
+    assert read_table(path, verbatim=True).rows() == [("NA ", "20.0"), ("1.10", "NULL")]
+
+
 def test_columns_are_found_in_any_case_and_spacing():
     assert find_column(["Test Arm", "x"], "test_arm") == "Test Arm"
     with pytest.raises(InputError, match=r"--arm 'y' is not a column.*'Test Arm', 'x'"):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -17,7 +17,7 @@ from regulars.orders.times import TIME
 if TYPE_CHECKING:
     from regulars.orders.read import Intake
 
-_EXCLUDED = {
+_EXCLUDED: dict[str, Any] = {
     "file": pl.UInt16,
     "line": pl.UInt32,
     **dict.fromkeys(["reason", "customer", "order"], pl.String),

@@ -41,8 +41,8 @@ def read_numbers(cells: pl.Series, spelling: Spelling, units: str = MONEY_UNITS,
         huge = (values.abs() >= LARGEST).fill_null(False)
         return Numbers(values.set(huge, None), huge) if huge.any() else Numbers(values)
     cells = as_text(cells)
-    if (values := _plain(cells, spelling)) is not None:
-        return Numbers(values)
+    if (cast := _plain(cells, spelling)) is not None:
+        return Numbers(cast)
 
     distinct = cells.drop_nulls().unique(maintain_order=True)
     parts = _parts(distinct, units)

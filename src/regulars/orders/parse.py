@@ -190,7 +190,9 @@ class _Parser:
 
     def _labels(self) -> dict[str, pl.Series]:
         """The product, and whether the line is one."""
-        labels = {role: tidy(self.cells[role]) for role in ("name", "category") if role in self.cells}
+        labels: dict[str, pl.Series] = {
+            role: tidy(self.cells[role]) for role in ("name", "category") if role in self.cells
+        }
         labels |= {
             role: tidy(self.cells[role], ids=True)
             for role in ("store", "channel", "merchant", "brand")
@@ -216,7 +218,9 @@ class _Parser:
     def _flags(self) -> dict[str, pl.Series]:
         """Statuses, which belong to the order, and marks on single lines."""
         cells, refunded = self.cells, self.plan.roles.layout.refunded
-        flags = {role: read_statuses(cells[role], refunded) for role in ("status", "payment_status") if role in cells}
+        flags: dict[str, pl.Series] = {
+            role: read_statuses(cells[role], refunded) for role in ("status", "payment_status") if role in cells
+        }
         if "cancelled" in cells:
             flags["cancelled"] = self.nothing.clone().set(is_set(cells["cancelled"]), "cancelled")
         return flags | {role: is_set(cells[role]) for role in ("void", "parent") if role in cells}

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -268,7 +269,7 @@ class Intake:
 
     def people_schema(self) -> pl.Schema | None:
         """The columns that are known about customers, if any are."""
-        columns = {name: dtype for name, dtype in CONTACT.items() if name in self.given}
+        columns: dict[str, Any] = {name: dtype for name, dtype in CONTACT.items() if name in self.given}
         columns |= {ATTRIBUTE + name: pl.String for roles in self.roles for name in roles.attributes}
         if self.listed is not None:
             columns |= {name: columns.get(name, dtype) for name, dtype in self.listed.drop("key").schema.items()}

@@ -26,7 +26,7 @@ class ReadSettings(Settings):
     """What to do about a row whose money, quantity or day cannot be read."""
     actions: dict[str, ActionName] = {}
     """What each code in an action log means."""
-    year: int | None = Field(None, ge=1900, le=2200)
+    year: int | None = Field(default=None, ge=1900, le=2200)
     """The year of dates that have none."""
     guests: list[str] = []
     """Customer ids that stand for many people, such as a till's walk-in account."""

@@ -78,7 +78,8 @@ def parse_settled(
     for table, evidence in zip(tables, shown, strict=True):
         _check_days(table, evidence, settings)
 
-    again, choices = {}, {}
+    again: dict[int, Task] = {}
+    choices: dict[Topic, str] = {}
     for n, ((t, p, _), (_, spelling)) in enumerate(zip(tasks, results, strict=True)):
         alike = [evidence for table, evidence in zip(tables, shown, strict=True) if table.columns == tables[t].columns]
         told = {

@@ -15,7 +15,7 @@ from regulars.orders.settings import Question, ReadSettings
 from regulars.orders.sources import Opener, Source
 from regulars.orders.spelling import Spelling, Task, parse_settled
 from regulars.orders.tables import LINE, Table, held_table
-from regulars.orders.text import BLANKS, TOTAL, tidy
+from regulars.orders.text import BLANKS, TOTAL, as_text, tidy
 from regulars.orders.times import read_times
 from regulars.orders.vocabulary import KNOWN
 
@@ -24,17 +24,31 @@ _BLANKS = BLANKS.replace("none|", "")  # "None" may name a campaign's control
 _CODE = r"^[+]?0\d+$|^\d{16,}$"
 
 
-def read_table(source: Source, settings: ReadSettings | None = None, *, text: Sequence[str] = ()) -> pl.DataFrame:
-    """Any table, with numbers as numbers and days as days, except in the columns named in `text`.
+def read_table(
+    source: Source,
+    settings: ReadSettings | None = None,
+    *,
+    text: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    verbatim: bool = False,
+) -> pl.DataFrame:
+    """Any table, with numbers as numbers and days as days. Several tables with the same columns are read as one.
 
-    Blank rows, footers and a closing total are left out. Several tables with the same columns are read as one.
+    Columns named in `text` are ids: text, with placeholders such as NULL blank. Those in `labels` only lose their outer
+    spaces, so an arm may be called NA or 1.10. With `verbatim`, no cell is changed. Blank rows, footers and a closing
+    total are always left out.
     """
     settings = settings or ReadSettings()
+
+    def one(table: Table) -> pl.DataFrame:
+        ids, named = (
+            {column for name in names for column in matching(table.columns, name)} for names in (text, labels)
+        )
+        frame = typed(table, settings, ids, untouched=table.columns if verbatim else named)
+        return frame.with_columns(as_text(frame[name]).str.strip_chars().replace("", None) for name in named)
+
     with opened(source, settings) as tables:
-        frames = [
-            typed(table, settings, {column for name in text for column in matching(table.columns, name)})
-            for table in tables
-        ]
+        frames = list(map(one, tables))
     for table, frame in zip(tables[1:], frames[1:], strict=True):
         if sorted(map(plain, frame.columns)) != sorted(map(plain, frames[0].columns)):
             raise InputError(
@@ -51,7 +65,13 @@ def opened(source: Source, settings: ReadSettings) -> Iterator[list[Table]]:
         yield Opener(Path(scratch), settings.encoding, KNOWN).tables(source)
 
 
-def typed(table: Table, settings: ReadSettings, text: Collection[str], numbers: Collection[str] = ()) -> pl.DataFrame:
+def typed(
+    table: Table,
+    settings: ReadSettings,
+    text: Collection[str],
+    numbers: Collection[str] = (),
+    untouched: Collection[str] = (),
+) -> pl.DataFrame:
     """One table, whole. Columns in `text` stay text, and those in `numbers` must be numbers."""
     pieces = [piece.load(table.columns) for piece in table.pieces]
     rows = pl.concat(pieces, rechunk=True) if pieces else table.sample.clear().with_row_index(LINE)
@@ -68,6 +88,8 @@ def typed(table: Table, settings: ReadSettings, text: Collection[str], numbers: 
         return [([_column(cells, spelling) for cells in columns], spelling)]
 
     def _column(cells: pl.Series, spelling: Spelling) -> pl.Series:
+        if cells.name in untouched:
+            return cells
         if cells.name in text:
             return tidy(cells, _BLANKS, ids=True, many=True)
         if cells.name not in numbers:
