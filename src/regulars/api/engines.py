@@ -19,4 +19,4 @@ def choose_engine(source: Source, spark: Any, out: Path) -> tuple[Source, Engine
     if not is_spark_table(source):
         return source, SparkEngine(spark, out.parent)
     engine = SparkEngine(source.sparkSession, out.parent)
-    return engine.as_files(source, "input"), engine
+    return engine.as_folder(source, "input"), engine

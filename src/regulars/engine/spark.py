@@ -47,14 +47,14 @@ class SparkEngine:
                     raise outcome
                 yield outcome
 
-    def as_files(self, table: "DataFrame", name: str) -> list[Path]:
+    def as_folder(self, table: "DataFrame", name: str) -> Path:
         """Have the executors write a table as Parquet, with times on the session's clock."""
         from pyspark.sql.types import TimestampType
 
         times = [field.name for field in table.schema if isinstance(field.dataType, TimestampType)]
         local = table.withColumns({c: table[f"`{c.replace('`', '``')}`"].cast("timestamp_ntz") for c in times})
         local.write.parquet(f"file:{(self.scratch / name).as_posix()}")
-        return sorted((self.scratch / name).glob("*.parquet"))
+        return self.scratch / name
 
 
 def _attempt(function: Callable[[T], R], task: T) -> R | InputError | OSError:
