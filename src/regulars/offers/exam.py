@@ -1,16 +1,18 @@
 """Questions with known answers, made from orders later than those that a model has seen."""
 
 from collections.abc import Iterator
+from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from regulars.engine import mix
 from regulars.offers.baskets import NOTHING, Baskets, History, Question
 
 Situation = Literal["cart", "guest cart", "again", "discovery", "guest"]
 SITUATIONS: tuple[Situation, ...] = ("cart", "guest cart", "again", "discovery", "guest")
 LARGEST_CART = 500
-MOST_HIDDEN = 4  # questions made from one order
+MOST_HIDDEN = 10  # questions made from one order
 
 
 def situation_of(question: Question) -> Situation:
@@ -47,12 +49,9 @@ class Exam:
         orders = random.permutation(orders)
         orders = orders[random.random(len(orders)) < self.later.weights[orders]]
         known = self.rows[orders] >= 0
-        if situation in {"guest", "guest cart"}:
-            orders = np.r_[orders[~known], orders[known]]
-        else:
-            orders = orders[known]
+        orders = np.r_[orders[~known], orders[known]] if "guest" in situation else orders[known]
         make = self._carts(orders, situation, reuse, random) if "cart" in situation else self._visits(orders, situation)
-        cases = [case for _, case in zip(range(most), make, strict=False)]
+        cases = list(islice(make, most))
         return [cases[at] for at in random.permutation(len(cases))]
 
     def _basket(self, order: int) -> np.ndarray:
@@ -72,7 +71,8 @@ class Exam:
         sizes = self.later.sizes
         orders = orders[(sizes[orders] > 1) & (sizes[orders] <= LARGEST_CART)]
         shuffled: dict[int, np.ndarray] = {}
-        for turn in range(MOST_HIDDEN if reuse else 1):
+        turns = min(MOST_HIDDEN, round(sizes[orders].mean())) if reuse and len(orders) else 1
+        for turn in range(turns):
             for order in orders.tolist():
                 if not turn:
                     shuffled[order] = random.permutation(self._basket(order))
@@ -84,13 +84,13 @@ class Exam:
 
     def _visits(self, orders: np.ndarray, situation: Situation) -> Iterator[Case]:
         """With no cart, the answers are all that the customer went on to buy, or in discovery all that was new."""
-        by_buyer: dict[int, list[int]] = {}
-        for order, owner in zip(orders.tolist(), self.later.owners[orders].tolist(), strict=True):
-            by_buyer.setdefault(owner if owner >= 0 and situation != "guest" else -1 - order, []).append(order)
-        for buyer in np.random.default_rng(1).permutation(list(by_buyer)) if situation != "guest" else by_buyer:
-            own = by_buyer[buyer]
-            case = self._case(own[0], situation, NOTHING, np.unique(np.concatenate([self._basket(o) for o in own])))
+        buyers = orders if situation == "guest" else self.rows[orders]
+        shuffled = np.arange(len(orders)) if situation == "guest" else np.argsort(mix(buyers.astype(np.uint64)))
+        for _, places in groupby(shuffled, buyers.__getitem__):
+            own = orders[list(places)]
+            case = self._case(own[0], situation, NOTHING, NOTHING)
+            bought = set().union(*(self._basket(order).tolist() for order in own))
             if situation == "discovery":
-                case = case._replace(truth=case.truth[~np.isin(case.truth, case.question.items)])
-            if len(case.truth):
-                yield case
+                bought.difference_update(case.question.items.tolist())
+            if bought:
+                yield case._replace(truth=np.array(sorted(bought), np.int32))

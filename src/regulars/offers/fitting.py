@@ -1,4 +1,4 @@
-"""Fitting every model: learn the blend's weights on a time split, compare the models there, then refit on all orders."""
+"""Fitting every model: learn the blend's weights and compare the models on a time split, then refit on all."""
 
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
@@ -35,16 +35,16 @@ ENOUGH_ORDERS = 5000
 TESTED = 0.35  # of the held-out orders, the latest
 MANY_CUSTOMERS = 50_000
 REACHES: dict[Situation, Reach] = {
-    "cart": Reach(sellers=150, lines=3000, links=1000, taste=1),
-    "guest cart": Reach(sellers=150, lines=0, links=0, taste=0),
-    "again": Reach(sellers=150, lines=3000, links=600, taste=0),
-    "discovery": Reach(sellers=800, lines=3000, links=6000, taste=1),
-    "guest": Reach(sellers=200, lines=0, links=0, taste=0),
+    "cart": Reach(sellers=150, lines=3000, links=1000),
+    "guest cart": Reach(sellers=150, lines=0, links=0),
+    "again": Reach(sellers=150, lines=3000, links=600),
+    "discovery": Reach(sellers=800, lines=3000, links=6000),
+    "guest": Reach(sellers=200, lines=0, links=0),
 }
-NARROW = Reach(sellers=12, lines=200, links=12, taste=0)
+NARROW = Reach(sellers=20, lines=200, links=30)
 """For the situation of the offer columns, in a shop with many customers."""
-LEARNT_FROM: dict[Situation, int] = {"cart": 10_000, "guest cart": 6000, "again": 4000, "discovery": 4000, "guest": 600}
-TESTED_ON: dict[Situation, int] = {"cart": 1000, "guest cart": 1000, "again": 500, "discovery": 500, "guest": 300}
+LEARNT_FROM: dict[Situation, int] = {"cart": 12_000, "guest cart": 5000, "again": 4000, "discovery": 4000, "guest": 600}
+TESTED_ON: dict[Situation, int] = {"cart": 1000, "guest cart": 600, "again": 400, "discovery": 400, "guest": 300}
 SINGLE_SIGNALS: dict[str, tuple[Signal, tuple[Situation, ...]]] = {
     "own favourites": (Signal.OWN_ORDERS, ("cart", "again")),
     "bought together": (Signal.GIVEN_CART, ("cart", "guest cart")),

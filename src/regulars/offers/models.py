@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from regulars.core.errors import InputError
+from regulars.core.progress import log
 from regulars.offers.baskets import NO_SEGMENT, History, Question
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Sieve
@@ -76,11 +76,12 @@ def by_rules(rules: list[Rule], catalogue: Catalogue, *rankers: Model) -> Model:
     if not rules:
         return lambda question: Declined("regulars.toml has no [[offers.rules]]")
     numbers = catalogue.categories
-    for name in (name for rule in rules for name in [*rule.cart, rule.show] if name):
-        if name.casefold() not in numbers:
-            known = ", ".join(list(numbers)[:10]) or "none; give them with --items"
-            raise InputError(f"[[offers.rules]] names {name!r}, which is no product's category. There are: {known}.")
-    table = {frozenset(numbers[name] for name in rule.condition): rule for rule in rules}
+    if unknown := [
+        name for rule in rules for name in [*rule.cart, rule.show] if name and name.casefold() not in numbers
+    ]:
+        known = ", ".join(list(numbers)[:10]) or "none, until --items gives them"
+        log.warning("[[offers.rules]] names %r, which is no product's category. Those are: %s.", unknown[0], known)
+    table = {frozenset(map(numbers.get, rule.condition)): rule for rule in rules}
 
     def answer(question: Question) -> Scored | Declined:
         rule = table.get(frozenset(catalogue.category[question.cart].tolist()))
@@ -88,6 +89,8 @@ def by_rules(rules: list[Rule], catalogue: Catalogue, *rankers: Model) -> Model:
             return Declined("No rule matches this cart")
         if not rule.show:
             return Declined("The rule for this cart shows nothing", show_nothing=True)
+        if rule.show.casefold() not in numbers:
+            return Declined(f"No product is in the rule's category, {rule.show}")
         ranked = next(scored for ranker in rankers if isinstance(scored := ranker(question), Scored))
         inside = catalogue.category[ranked.items] == numbers[rule.show.casefold()]
         reason = f"{rule.show} goes with {' and '.join(rule.cart) or 'any order'}"

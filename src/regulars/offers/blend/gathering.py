@@ -1,6 +1,7 @@
 """The compiled loops that find a question's candidates and their signals. Importing this loads Numba.
 
 Candidates take places in the order found: the cart, the customer's own products from the latest back, then the rest.
+Indices are made unsigned where that spares Numba its check for negative ones.
 """
 
 import numpy as np
@@ -15,9 +16,19 @@ Rows = tuple[Array, Array, Array]
 CART_LINKS = 3000
 ORDERS_READ = 3000
 LINES_READ = 3000
+FROM_CART = (  # a link, the signal that it feeds, and how many of its entries to read in all
+    (Link.EASE.value, Signal.EASE.value, CART_LINKS),
+    (Link.PEERS.value, Signal.CART_PEERS.value, CART_LINKS // 3),
+    (Link.SHELF.value, Signal.NEXT_TO_CART.value, CART_LINKS // 3),
+)
+FROM_OWN = (
+    (Link.PAIRED.value, Signal.PAIRED_WITH_OWN.value),
+    (Link.PEERS.value, Signal.PEERS.value),
+    (Link.SHELF.value, Signal.NEXT_TO_OWN.value),
+)
 compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 helper = njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-f32, u64 = np.float32, np.uint64
+f32, u32, u64 = np.float32, np.uint32, np.uint64
 
 
 @helper
@@ -33,73 +44,52 @@ def _admit(item: int, slots: Array, items: Array, count: int) -> tuple[int, int]
 
 
 @helper
-def _spread(
-    rows: Rows, offset: int, sources: Array, weights: Array, depth: int, bench: tuple, signal: Array, count: int
-) -> int:
-    """Add the first entries of each source's row, times the source's weight, to a signal."""
-    starts, columns, values = rows
-    items, slots = bench[0], bench[3]
-    for source in range(len(weights)):
-        row, weight = offset + sources[source], weights[source]
+def _spread(links: Rows, link: int, signal: int, n_sources: int, depth: int, bench: tuple, count: int) -> int:
+    """Add to a signal the strongest links of the first candidates, each weighted by its entry in the bench's scores."""
+    starts, columns, values = links
+    items, signals, weights, slots, _ = bench
+    for source in range(n_sources):
+        row, weight = link * len(slots) + items[source], weights[source]
         for at in range(u64(starts[row]), u64(min(starts[row + 1], starts[row] + depth))):
             slot, count = _admit(columns[at], slots, items, count)
-            signal[slot] += weight * values[at]
+            signals[u64(signal), slot] += weight * values[at]
     return count
 
 
 @helper
-def _taste(tastes: Array, sources: Array, weights: Array, items: Array, signal: Array, count: int) -> None:
-    """The cosine between each candidate's taste vector and the weighted sum of the sources'."""
-    total = np.zeros(tastes.shape[1], np.float32)
-    for source in range(len(weights)):
-        row, weight = u64(sources[source]), weights[source]
-        for axis in range(len(total)):
-            total[axis] += weight * tastes[row, axis]
-    length = f32(1e-12)
-    for axis in range(len(total)):
-        length += total[axis] * total[axis]
-    for slot in range(u64(count)):
-        row, product = u64(items[slot]), f32(0)
-        for axis in range(len(total)):
-            product += total[axis] * tastes[row, axis]
-        signal[slot] = product / np.sqrt(length)
-
-
-@helper
-def _own_orders(bought: Array, minutes: Array, now: int, n_cart: int, rarity: Array, bench: tuple, count: int) -> tuple:
-    """Signals from the customer's own orders, which are told apart by their minute."""
-    items, signals, _, slots, _ = bench
-    for line in range(len(bought) - 1, -1, -1):
-        slot, count = _admit(bought[line], slots, items, count)
-        signals[Signal.OWN_ORDERS.value, slot] += 1
+def _own_orders(bought: Array, minutes: Array, now: int, n_cart: int, rarity: Array, bench: tuple) -> int:
+    """Signals from the customer's own orders, which are told apart by their minute. Returns how many there are."""
+    _, signals, _, slots, _ = bench
     stop, n_orders, lately = len(bought), 0, f32(1)
     while stop:
         start = stop - 1
         while start and minutes[start - 1] == minutes[start]:
             start -= 1
-        size, age = stop - start, f32(now - minutes[start]) / f32(DAY)
-        shared, given = f32(0), f32(0)
+        size, age = f32(stop - start), f32(now - minutes[start]) / f32(DAY)
+        shared, given, near = f32(0), f32(0), f32(0)
         for line in range(start, stop if n_cart else start):
             slot = slots[bought[line]]
-            if 0 <= slot < n_cart:
+            near += signals[Signal.BEST_PAIR.value, slot] if slot >= n_cart else f32(0.3)
+            if slot < n_cart:
                 shared += rarity[bought[line]]
-                given += f32(1) / (signals[Signal.OWN_ORDERS.value, slot] + f32(1))
+                given += f32(1 / n_cart) / (signals[Signal.OWN_ORDERS.value, slot] + f32(1))
         fortnight, season = np.exp(age / f32(-20)), np.exp(age / f32(-90))
-        likeness = shared * shared / f32(size * max(n_cart, 1))
-        ratio = f32(min(size, n_cart + 1) / max(size, n_cart + 1)) if n_cart else f32(1)
+        likeness = shared * shared / size / f32(max(n_cart, 1))
+        ratio = min(size, f32(n_cart + 1)) / max(size, f32(n_cart + 1)) if n_cart else f32(1)
         for line in range(start, stop):
-            slot, count = _admit(bought[line], slots, items, count)
-            signals[Signal.OWN_FORTNIGHT.value, slot] += fortnight
-            signals[Signal.OWN_SEASON.value, slot] += season
-            signals[Signal.OWN_LAST_ORDERS.value, slot] += lately
-            signals[Signal.OWN_FIRST_AGE.value, slot] = age + 1
-            signals[Signal.OWN_LIKE_SIZE.value, slot] += season * ratio / f32(size)
-            signals[Signal.OWN_LIKE_CART.value, slot] += likeness
-            signals[Signal.OWN_WITH_CART.value, slot] += given / f32(max(n_cart, 1))
-            if signals[Signal.OWN_RECENCY.value, slot] == 0:
-                signals[Signal.OWN_RECENCY.value, slot] = f32(1) / (age + f32(3))
-        stop, n_orders, lately = start, n_orders + 1, lately * f32(0.8)
-    return count, n_orders
+            own = signals[:, u64(slots[u64(bought[line])])]
+            own[Signal.OWN_FORTNIGHT.value] += fortnight
+            own[Signal.OWN_SEASON.value] += season
+            own[Signal.OWN_LAST_ORDERS.value] += lately
+            own[Signal.OWN_RECENCY.value] = max(own[Signal.OWN_RECENCY.value], f32(1) / (age + f32(3)))
+            own[Signal.OWN_FIRST_AGE.value] = age + f32(1)
+            own[Signal.OWN_LIKE_SIZE.value] += season * ratio / size
+            own[Signal.OWN_LIKE_CART.value] += likeness
+            own[Signal.OWN_MOST_LIKE_CART.value] = max(own[Signal.OWN_MOST_LIKE_CART.value], likeness)
+            own[Signal.OWN_WITH_CART.value] += given
+            own[Signal.OWN_NEAR_CART.value] += season * near * near / (size * size)
+        stop, n_orders, lately = start, n_orders + 1, max(lately * f32(0.8), f32(1e-9))
+    return n_orders
 
 
 @helper
@@ -121,113 +111,103 @@ def _pairs(links: Rows, cart: Array, roots: Array, bench: tuple, count: int) -> 
 
 
 @helper
-def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, votes: Array) -> tuple[Array, Array]:
-    """The remembered orders most like the cart, as many as hold about `LINES_READ` lines, and their shares."""
+def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, bench: tuple, count: int) -> int:
+    """Signals from the remembered orders most like the cart, as many as hold about `LINES_READ` lines."""
+    items, signals, _, slots, votes = bench
     starts, columns, _ = holders
-    depth = 8 + ORDERS_READ // len(cart)
-    found, n_found = np.empty(depth * len(cart) + 1, np.int32), 0
+    depth, whole = 8 + ORDERS_READ // len(cart), f32(0)
+    found, n_found = np.empty(depth * len(cart) + 1, np.uint32), 0
     for item in cart:
+        whole += rarity[item]
         for at in range(u64(starts[item]), u64(min(starts[item + 1], starts[item] + depth))):
             found[n_found] = columns[at]
             n_found += votes[columns[at]] == 0
             votes[columns[at]] += rarity[item]
-    starts, _, weights = orders
+
+    starts, columns, weights = orders
     shares, lines = np.empty(n_found, np.float32), np.zeros(1024, np.int32)
     for at in range(n_found):
-        order = u64(found[at])
-        size = starts[order + u64(1)] - starts[order]
+        order = found[at]
+        size = starts[order + 1] - starts[order]
         likeness = votes[order] * votes[order] / f32(size + len(cart))
-        shares[at], votes[order] = likeness * likeness * weights[u64(starts[order])], 0
+        shares[at] = likeness * likeness * weights[u64(starts[order])]
         lines[f32(shares[at]).view(np.int32) >> 21] += size  # a histogram, four bins to each doubling
     bar, left = 1023, LINES_READ
     while bar and left > 0:
         left -= lines[bar]
         bar -= 1
-    kept = 0
+
     for at in range(n_found):
-        found[kept], shares[kept] = found[at], shares[at]
-        kept += f32(shares[at]).view(np.int32) >> 21 > bar
-    return found[:kept], shares[:kept]
+        order = found[at]
+        if f32(shares[at]).view(np.int32) >> 21 > bar:
+            one_more = starts[order + 1] - starts[order] == len(cart) + 1 and votes[order] > whole * f32(0.999)
+            for line in range(u64(starts[order]), u64(starts[order + 1])):
+                slot, count = _admit(columns[line], slots, items, count)
+                signals[Signal.SIMILAR_ORDERS.value, slot] += shares[at]
+                if one_more:
+                    signals[Signal.SAME_ORDERS.value, slot] += weights[line]
+        votes[order] = 0
+    return count
 
 
 @compiled
 def gather(model: tuple, reach: tuple, question: tuple, bench: tuple) -> tuple[int, int]:
     """Fill the bench. The candidates that may be offered lie between the two places returned."""
-    now, traits, rarity, roots, links, holders, orders, tastes, shelves, segments = model
-    n_sellers, n_lines, n_links, with_taste = reach
+    now, traits, rarity, roots, links, holders, orders, sellers, segments = model
+    n_sellers, n_lines, n_links = reach
     cart, bought, minutes, segment, new_only = question
-    items, signals, _, slots, votes = bench
-    n_items, count = len(slots), np.int64(0)
-    used = items[-1] + 1
+    items, signals, weights, slots, _ = bench
     for row in range(N_TRAITS, Signal.N_ORDERS.value):
-        for slot in range(u64(used)):
+        for slot in range(u64(items[-1] + 1)):
             signals[row, slot] = 0
+
+    count, oldest = np.int64(0), max(len(bought) - n_lines, 0)
     for item in cart:
-        _, count = _admit(item, slots, items, count)
-    n_cart, oldest = count, max(len(bought) - n_lines, 0)
-    now = max(now, minutes[-1]) if len(minutes) else now
-    count, n_orders = _own_orders(bought[oldest:], minutes[oldest:], now, n_cart, rarity, bench, count)
+        _, count = _admit(u32(item), slots, items, count)
+    n_cart, bought, minutes = count, bought[oldest:], minutes[oldest:]
+    for line in range(len(bought) - 1, -1, -1):
+        slot, count = _admit(u32(bought[line]), slots, items, count)
+        signals[Signal.OWN_ORDERS.value, slot] += 1
     n_known = count
-
-    for shelf in (0, segment + 1):
-        for item in shelves[shelf, :n_sellers]:
-            _, count = _admit(item, slots, items, count)
-
-    weights = np.empty(n_known, np.float32)
-    if n_cart:
-        count = _pairs(links, cart, roots, bench, count)
-        for at in range(n_cart):
-            weights[at] = 1 / np.sqrt(n_cart)
-        for link, signal in (
-            (Link.EASE.value, Signal.EASE.value),
-            (Link.PEERS.value, Signal.CART_PEERS.value),
-            (Link.ALIKE.value, Signal.LIKE_CART.value),
-        ):
-            depth = 4 + CART_LINKS // n_cart // (1 if link == Link.EASE.value else 3)
-            count = _spread(links, link * n_items, items, weights[:n_cart], depth, bench, signals[signal], count)
-        similar, shares = _similar_orders(holders, orders, cart, rarity, votes)
-        count = _spread(
-            orders, np.int64(0), similar, shares, n_items, bench, signals[Signal.SIMILAR_ORDERS.value], count
-        )
-
-    if n_orders:
-        n_sources, length = min(n_known, 1 + n_links // 6), f32(1e-12)
-        for at in range(n_known):
-            own = signals[Signal.OWN_SEASON.value, at] + f32(0.2) * signals[Signal.OWN_ORDERS.value, at]
-            weights[at] = np.sqrt(np.sqrt(own))
-            length += weights[at] * weights[at]
-        for at in range(n_known):
-            weights[at] /= np.sqrt(length)
-        for link, signal in (
-            (Link.PAIRED.value, Signal.PAIRED_WITH_OWN.value),
-            (Link.PEERS.value, Signal.PEERS.value),
-            (Link.ALIKE.value, Signal.LIKE_OWN.value),
-        ):
-            depth = n_links // n_sources
-            count = _spread(links, link * n_items, items, weights[:n_sources], depth, bench, signals[signal], count)
-        if with_taste:
-            _taste(tastes, items, weights, items, signals[Signal.TASTE.value], count)
-            for at in range(n_known):
-                weights[at] = np.sqrt(signals[Signal.OWN_FORTNIGHT.value, at]) if not n_cart else 0
-            if not n_cart:
-                _taste(tastes, items, weights, items, signals[Signal.RECENT_TASTE.value], count)
+    for row in (0, segment + 1):
+        for at in range(min(n_sellers, sellers.shape[1])):
+            _, count = _admit(u32(sellers[row, at]), slots, items, count)
 
     familiar = 0
-    for at in range(n_cart):
-        weights[at] = rarity[items[at]]
-        familiar += signals[Signal.OWN_ORDERS.value, at] > 0
     if n_cart:
-        _taste(tastes, items, weights[:n_cart], items, signals[Signal.CART_TASTE.value], count)
-    away = (now - minutes[-1]) / DAY if n_orders else 0.0
-    for slot in range(count):
-        item = u64(items[slot])
-        slots[item] = -1
+        count = _pairs(links, cart, roots, bench, count)
+        count = _similar_orders(holders, orders, cart, rarity, bench, count)
+        for at in range(n_cart):
+            weights[at] = 1 / np.sqrt(n_cart)
+            familiar += signals[Signal.OWN_ORDERS.value, at] > 0
+        for link, row, entries in FROM_CART:
+            count = _spread(links, link, row, n_cart, 4 + entries // n_cart, bench, count)
+
+    n_orders, away = 0, 0.0
+    if len(bought):
+        now = max(now, minutes[-1])
+        n_orders, away = _own_orders(bought, minutes, now, n_cart, rarity, bench), (now - minutes[-1]) / DAY
+        n_sources, length = min(n_known, 1 + n_links // 6), f32(1e-12)
+        for at in range(n_sources):
+            liking = signals[Signal.OWN_SEASON.value, at] + f32(0.2) * signals[Signal.OWN_ORDERS.value, at]
+            weights[at] = np.sqrt(np.sqrt(liking))
+            length += weights[at] * weights[at]
+        for at in range(n_sources):
+            weights[at] /= np.sqrt(length)
+        for link, row in FROM_OWN:
+            count = _spread(links, link, row, n_sources, n_links // n_sources, bench, count)
+
+    n_products = n_known - n_cart + familiar
+    for slot in range(u64(count)):
+        item = items[slot]
+        slots[u64(item)] = -1
         for trait in range(N_TRAITS):
-            signals[trait, slot] = traits[item, trait]
+            signals[trait, slot] = traits[u64(item), trait]
         if segment >= 0:
-            signals[Signal.SEGMENT.value, slot] = segments[segment, item]
+            signals[Signal.SEGMENT.value, slot] = segments[segment, u64(item)]
         signals[Signal.N_ORDERS.value, slot] = n_orders
-        signals[Signal.N_PRODUCTS.value, slot] = n_known - n_cart + familiar
+        signals[Signal.N_PRODUCTS.value, slot] = n_products
+        signals[Signal.REPEATING.value, slot] = (len(bought) - n_products) / (n_products + 1)
         signals[Signal.DAYS_AWAY.value, slot] = away
         signals[Signal.CART_SIZE.value, slot] = n_cart
         signals[Signal.CART_KNOWN.value, slot] = familiar / (n_cart + 1)

@@ -1,6 +1,6 @@
 """The names of the signals, and the arrays that the compiled loops work in."""
 
-from enum import IntEnum
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -11,47 +11,48 @@ class Signal(IntEnum):
 
     # Of the product alone: the columns of `Signals.traits`.
     SOLD = 0
-    SOLD_THIS_MONTH = 1
-    SOLD_THIS_WEEK = 2
-    SOLD_A_YEAR_AGO = 3
-    SOLD_IN_SMALL_ORDERS = 4
-    BUYERS = 5
-    NEW_BUYERS = 6
-    REPEAT_RATE = 7
-    DAYS_ON_SALE = 8
-    DAYS_UNSOLD = 9
+    SOLD_THIS_MONTH = auto()
+    SOLD_THIS_WEEK = auto()
+    SOLD_A_YEAR_AGO = auto()
+    SOLD_IN_SMALL_ORDERS = auto()
+    BUYERS = auto()
+    NEW_BUYERS = auto()
+    REPEAT_RATE = auto()
+    DAYS_ON_SALE = auto()
+    DAYS_UNSOLD = auto()
     # From the customer's own orders.
-    OWN_ORDERS = 10
-    OWN_FORTNIGHT = 11
-    OWN_SEASON = 12
-    OWN_LAST_ORDERS = 13
-    OWN_RECENCY = 14
-    OWN_FIRST_AGE = 15
-    OWN_LIKE_SIZE = 16
-    OWN_LIKE_CART = 17
-    OWN_WITH_CART = 18
+    OWN_ORDERS = auto()
+    OWN_FORTNIGHT = auto()
+    OWN_SEASON = auto()
+    OWN_LAST_ORDERS = auto()
+    OWN_RECENCY = auto()
+    OWN_FIRST_AGE = auto()
+    OWN_LIKE_SIZE = auto()
+    OWN_LIKE_CART = auto()
+    OWN_WITH_CART = auto()
+    OWN_NEAR_CART = auto()
+    OWN_MOST_LIKE_CART = auto()
     # From other customers who bought what this one did.
-    PAIRED_WITH_OWN = 19
-    PEERS = 20
-    TASTE = 21
-    RECENT_TASTE = 22
-    LIKE_OWN = 23
-    SEGMENT = 24
+    PAIRED_WITH_OWN = auto()
+    PEERS = auto()
+    NEXT_TO_OWN = auto()
+    SEGMENT = auto()
     # From the cart.
-    GIVEN_CART = 25
-    PAIRED = 26
-    BEST_PAIR = 27
-    EASE = 28
-    SIMILAR_ORDERS = 29
-    CART_PEERS = 30
-    CART_TASTE = 31
-    LIKE_CART = 32
+    GIVEN_CART = auto()
+    PAIRED = auto()
+    BEST_PAIR = auto()
+    EASE = auto()
+    SIMILAR_ORDERS = auto()
+    SAME_ORDERS = auto()
+    CART_PEERS = auto()
+    NEXT_TO_CART = auto()
     # Of the question alone; they change how the others are weighed.
-    N_ORDERS = 33
-    N_PRODUCTS = 34
-    DAYS_AWAY = 35
-    CART_SIZE = 36
-    CART_KNOWN = 37
+    N_ORDERS = auto()
+    N_PRODUCTS = auto()
+    REPEATING = auto()
+    DAYS_AWAY = auto()
+    CART_SIZE = auto()
+    CART_KNOWN = auto()
 
 
 class Link(IntEnum):
@@ -63,8 +64,8 @@ class Link(IntEnum):
     """Ridge weights over orders (Steck 2019)."""
     PEERS = 2
     """Ridge weights over customers."""
-    ALIKE = 3
-    """Likeness in the catalogue."""
+    SHELF = 3
+    """Nearness of ids."""
 
 
 N_TRAITS = Signal.OWN_ORDERS.value
@@ -82,8 +83,6 @@ class Reach(NamedTuple):
     """The customer's latest order lines."""
     links: int
     """Entries read from each kind of `Link` for the customer's products."""
-    taste: int
-    """1 to score taste."""
 
 
 class Bench(NamedTuple):

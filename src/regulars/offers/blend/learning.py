@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regulars.offers.blend.layout import Reach, Signal
-from regulars.offers.blend.network import RATE, Examples, Network, Trainer
+from regulars.offers.blend.layout import PARTNER, Reach, Signal
+from regulars.offers.blend.network import EMPTY, RATE, Examples, Network, Trainer
 from regulars.offers.blend.signals import Signals
 from regulars.offers.exam import Case
 
@@ -12,8 +12,8 @@ MOST_RIGHT = 16
 FEWEST_CASES = 40
 LOT = 2000
 PASSES = 6.0
-EMPTY = -60.0
 FOCUS = 0.5
+TOP = 10
 STARTING = Network.linear(
     {
         Signal.SOLD: (1e4, 0.3),
@@ -28,11 +28,10 @@ STARTING = Network.linear(
 
 
 class Learner:
-    """Scores each lot of cases with the weights so far, so that the wrong answers it learns from are the likely ones."""
+    """Scores cases with the weights so far, so that the wrong answers it learns from are the likely ones."""
 
     def __init__(self, reach: Reach) -> None:
-        self.reach, self.used = reach, list(Signal)
-        self.network = STARTING
+        self.reach, self.network = reach, STARTING
         self._trainer: Trainer | None = None
         self._random = np.random.default_rng(0)
 
@@ -43,7 +42,7 @@ class Learner:
             first, cases = self._examples(signals, cases[:opening]), cases[opening:]
             if len(first.truth) < FEWEST_CASES or not np.ptp(first.signals, axis=1).any():
                 return
-            self._trainer = Trainer(self.used, first)
+            self._trainer = Trainer(first)
             self.network = self._trainer.train(PASSES / 2, 3 * RATE)
         for start in range(0, len(cases), LOT):
             self._trainer.add(self._examples(signals, cases[start : start + LOT]))
@@ -63,9 +62,9 @@ class Learner:
         from regulars.offers.blend.gathering import gather
         from regulars.offers.blend.weighing import weigh
 
-        bench, used, n = fitted.bench(), np.array(self.used), 0
+        bench, n = fitted.bench(), 0
         packed = fitted.packed, tuple(self.reach)
-        signals = np.zeros((len(cases), SAMPLED, len(used)), np.float32)
+        signals = np.zeros((len(cases), SAMPLED, len(Signal)), np.float32)
         offsets = np.full((len(cases), SAMPLED), EMPTY, np.float32)
         truth, bought = np.zeros_like(offsets), np.zeros(len(bench.slots), bool)
         for case in cases:
@@ -76,23 +75,31 @@ class Learner:
             if not 0 < len(right) < count - first:
                 continue
             weigh(self.network.packed, bench.signals, first, count, bench.scores)
-            chances = bench.scores[first:count]
-            tenth = np.partition(chances, -min(10, len(chances)))[-min(10, len(chances))]
-            stakes = np.minimum(1, chances / tenth + 1e-4) ** (
-                FOCUS if self._trainer and not len(case.question.cart) else 0
-            )
-            kept, kept_for = _priority_sample(stakes[right], MOST_RIGHT, self._random)
-            kept = right[kept]
-            sizes = (chances + np.float32(0.1 / len(chances))) * stakes
-            sizes[right] = 0
-            wrong, wrong_for = _priority_sample(sizes, SAMPLED - len(kept), self._random)
-            places = np.concatenate([kept, wrong])
-            masses = np.concatenate([kept_for, wrong_for]) * stakes[places]
-            signals[n, : len(places)] = bench.signals[:, places + first][used].T
+            focus = FOCUS if self._trainer and not len(case.question.cart) else 0
+            places, masses, n_right = _sample(bench.scores[first:count], right, focus, self._random)
+            signals[n, : len(places)] = bench.signals[:PARTNER, places + first].T
             offsets[n, : len(places)] = np.log(masses)
-            truth[n, : len(kept)] = masses[: len(kept)] / min(len(case.truth), 10) / len(right) ** 0.25
+            truth[n, :n_right] = masses[:n_right] / min(len(case.truth), TOP) / len(right) ** 0.25
             n += 1
         return Examples(signals[:n], offsets[:n], truth[:n])
+
+
+def _sample(
+    chances: np.ndarray, right: np.ndarray, focus: float, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Places of right answers and then of wrong ones, the weight of each, and how many are right.
+
+    With a `focus`, candidates far below the top count less, right and wrong alike, which leaves their odds unbiased.
+    """
+    stakes = np.ones_like(chances)
+    if focus and len(chances) > TOP:
+        stakes = np.minimum(1, chances / np.partition(chances, -TOP)[-TOP] + 1e-4) ** focus
+    kept, kept_for = _priority_sample(stakes[right], MOST_RIGHT, random)
+    sizes = (chances + np.float32(0.1 / len(chances))) * stakes
+    sizes[right] = 0
+    wrong, wrong_for = _priority_sample(sizes, SAMPLED - len(kept), random)
+    places = np.concatenate([right[kept], wrong])
+    return places, np.concatenate([kept_for, wrong_for]) * stakes[places], len(kept)
 
 
 def _priority_sample(sizes: np.ndarray, n: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -11,8 +11,7 @@ from regulars.offers.neighbours import top_product
 PAIRS = 150
 RIDGE_ITEMS = 2500
 RIDGE_LINKS = 100
-TASTES = 48
-ALIKE = 8
+SHELF_MATES = 8
 
 
 def scaled(matrix: csr_array, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> csr_array:
@@ -69,20 +68,6 @@ def _gram(matrix: csr_array) -> np.ndarray:
     return gram
 
 
-def tastes(matrix: csr_array) -> np.ndarray:
-    """A short vector for each column, from a randomised SVD. Columns with much data have about unit length."""
-    counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
-    matrix = scaled(matrix, columns=(counts + 3.0) ** -0.35)
-    size = max(min(TASTES, matrix.shape[1] // 4, matrix.shape[0]), 1)
-    basis = np.random.default_rng(0).standard_normal((matrix.shape[1], size), np.float32)
-    for _ in range(3):
-        basis = matrix.T @ (matrix @ basis)
-        powers, axes = np.linalg.eigh(basis.T.astype(np.float64) @ basis)
-        basis = basis @ (axes / np.sqrt(np.maximum(powers, 1e-10 * powers[-1] + 1e-30))).astype(np.float32)
-    lengths = np.maximum(np.linalg.norm(basis, axis=1), 1e-12)
-    return np.ascontiguousarray(basis * (np.sqrt(counts / (counts + 10)) / lengths)[:, None], np.float32)
-
-
 def shelf_mates(catalogue: Catalogue, sold: np.ndarray) -> csr_array:
     """Each product's neighbours in the order of ids, nearest first: shops number a range's variants in a row."""
     parts = catalogue.table["item"].str.extract_groups(r"(?s)^(\D*)(\d{0,18})(.*)$").struct.unnest()
@@ -91,7 +76,7 @@ def shelf_mates(catalogue: Catalogue, sold: np.ndarray) -> csr_array:
     shelf = shelf[sold[shelf]]
     place = np.zeros(len(sold), np.int64)
     place[shelf] = np.arange(len(shelf))
-    steps = np.array([step * side for step in range(1, ALIKE // 2 + 1) for side in (1, -1)])
+    steps = np.array([step * side for step in range(1, SHELF_MATES // 2 + 1) for side in (1, -1)])
     mates = place[:, None] + steps
     real = sold[:, None] & (mates >= 0) & (mates < len(shelf))
     values = np.broadcast_to(1 / np.abs(steps), mates.shape)[real].astype(np.float32)

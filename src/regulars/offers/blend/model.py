@@ -98,7 +98,8 @@ class Blender:
             if place >= count:
                 reason = f"new, and like {names[self.blend.novelties.stand_ins[bench.items[place]]]}"
             elif group == OWN:
-                reason = "bought before" if orders < 2 else f"bought {orders:.0f} times before"
+                times = np.count_nonzero(question.items == bench.items[place])
+                reason = "bought before" if times < 2 else f"bought {times} times before"
             elif group == CART and paired:
                 reason = f"often bought with {'' if partner in cart else 'products like '}{names[int(partner)]}"
             elif group == CART:

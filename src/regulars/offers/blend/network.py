@@ -12,7 +12,8 @@ from regulars.offers.blend.layout import Signal
 HIDDEN = 16
 BATCH = 64
 RATE = 0.01
-DECAY = 0.02
+DECAY = 200  # divided by the number of examples, so that a small shop's network stays nearly linear
+EMPTY = -60.0
 
 
 class Network(Record):
@@ -60,7 +61,7 @@ class Examples(NamedTuple):
     signals: np.ndarray
     """Questions × candidates × signals."""
     offsets: np.ndarray
-    """The log of the number of candidates that each stands for; very low where a place is empty."""
+    """The log of the number of candidates that each stands for; `EMPTY` where a place is empty."""
     truth: np.ndarray
     """Each question's weight, shared among its right answers."""
 
@@ -74,12 +75,11 @@ def levels(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
 class Trainer:
     """Minimises the sampled softmax loss with Adam, on examples that arrive in lots."""
 
-    def __init__(self, used: Sequence[int], first: Examples) -> None:
+    def __init__(self, first: Examples) -> None:
         """The first lot sets the inputs' scales, and drops the signals that it lacks."""
-        present = first.offsets > -20
-        self.columns = np.flatnonzero(np.ptp(first.signals[present], axis=0) > 0)
-        self.used = [used[column] for column in self.columns]
-        values = first.signals[present][:, self.columns]
+        present = first.offsets > EMPTY
+        self.used = np.flatnonzero(np.ptp(first.signals[present], axis=0) > 0).tolist()
+        values = first.signals[present][:, self.used]
         self.scales = (
             np.array([1 / np.quantile(np.abs(x[x != 0]), 0.15) for x in values.T]).clip(max=1e7).astype(np.float32)
         )
@@ -96,7 +96,7 @@ class Trainer:
     def add(self, lot: Examples) -> None:
         """Keep more examples, as standardised levels followed by a constant."""
         inputs = np.ones((*lot.truth.shape, len(self.used) + 1), np.float32)
-        inputs[..., :-1] = (levels(lot.signals[..., self.columns], self.scales) - self.centre) / self.spread
+        inputs[..., :-1] = (levels(lot.signals[..., self.used], self.scales) - self.centre) / self.spread
         self.lots.append(lot._replace(signals=inputs))
 
     def train(self, passes: float, rate: float = RATE) -> Network:
@@ -114,7 +114,7 @@ class Trainer:
             square += 0.01 * (slope * slope - square)
             size = rate * (1 - step / (steps + 1))
             self.parameters -= size * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
-            self.parameters[:, 1:] *= 1 - size * DECAY * 10_000 / max(n, 200)
+            self.parameters[:, 1:] *= 1 - size * DECAY / max(n, 200)
         weights = self.parameters[:-2].T / self.spread
         biases = self.parameters[-2] - weights @ self.centre
         return Network.of(self.used, self.scales, weights, biases, self.parameters[-1])

@@ -14,7 +14,7 @@ from regulars.offers.blend.layout import N_TRAITS, Bench, Link, Signal
 from regulars.offers.blend.links import scaled
 from regulars.offers.catalogue import Catalogue
 
-SHELF = 1000
+MOST_SELLERS = 1000
 MOST_REMEMBERED = 600_000  # lines of past orders
 MOST_HOLDERS = 1000
 LARGEST_ORDER = 1000
@@ -22,7 +22,7 @@ ORDER_HALF_LIFE = 60.0  # days
 BUYER_HALF_LIFE = 60.0
 SIZE_POWER = 0.6  # a pair in a large order says less
 SHRINK = 1.0
-ORDER_PENALTY = 2.0
+ORDER_PENALTY = 1.0
 BUYER_PENALTY = 4.0
 
 
@@ -42,8 +42,7 @@ class Signals(Record):
     """Distinct recent orders × products, heaviest first; a value is the order's weight."""
     holders: csr_array
     """Products × the heaviest of `orders` that hold them."""
-    tastes: np.ndarray
-    shelves: np.ndarray
+    sellers: np.ndarray
     """Recent best sellers: a row for the shop, then one for each segment."""
     segments: np.ndarray
     """Segments × products: the share of the segment's recent orders."""
@@ -63,12 +62,11 @@ class Signals(Record):
         weights /= weights[weights > 0].mean() if weights.any() else 1
         paired = scaled(baskets.matrix, np.sqrt(weights / np.maximum(baskets.sizes - 1, 1) ** SIZE_POWER))[weights > 0]
         roots = np.sqrt(np.bincount(paired.indices, paired.data**2, len(sold)) + SHRINK)
-        buyers = _buyers(baskets, ages)
         tables = {
             Link.PAIRED: links.cosines(paired, roots),
             Link.EASE: links.ridge(paired, ORDER_PENALTY),
-            Link.PEERS: links.ridge(buyers, BUYER_PENALTY),
-            Link.ALIKE: links.shelf_mates(catalogue, sold),
+            Link.PEERS: links.ridge(_buyers(baskets, ages), BUYER_PENALTY),
+            Link.SHELF: links.shelf_mates(catalogue, sold),
         }
         orders = _distinct(baskets, weights)
         groups, lately = baskets.segments(segments), baskets.weights * _fading(ages, 90)
@@ -83,8 +81,7 @@ class Signals(Record):
             links=_end_to_end([tables[link] for link in Link]),
             orders=orders,
             holders=_first_in_each_row(orders.T.tocsr(), MOST_HOLDERS),
-            tastes=links.tastes(buyers),
-            shelves=np.argsort(-selling, axis=1, kind="stable")[:, : min(SHELF, sold.sum())].astype(np.int32),
+            sellers=np.argsort(-selling, axis=1, kind="stable")[:, : min(MOST_SELLERS, sold.sum())].astype(np.int32),
             segments=by_segment.astype(np.float32),
         )
 
@@ -95,7 +92,7 @@ class Signals(Record):
             (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.data)
             for matrix in (self.links, self.holders, self.orders)
         )
-        return self.now, self.traits, self.rarity, self.roots, *matrices, self.tastes, self.shelves, self.segments
+        return self.now, self.traits, self.rarity, self.roots, *matrices, self.sellers, self.segments
 
     def bench(self) -> Bench:
         """Scratch arrays of the right size."""
@@ -152,7 +149,7 @@ def _distinct(baskets: Baskets, weights: np.ndarray) -> csr_array:
     totals = np.bincount(groups, weights)
     heaviest = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     heaviest = heaviest[np.cumsum(baskets.sizes[rows[heaviest]]) <= MOST_REMEMBERED]
-    return scaled(matrix[rows[heaviest]], totals[heaviest] / baskets.sizes[rows[heaviest]] ** 0.5)
+    return scaled(matrix[rows[heaviest]], totals[heaviest] / baskets.sizes[rows[heaviest]])
 
 
 def _first_in_each_row(matrix: csr_array, most: int) -> csr_array:

@@ -1,0 +1,210 @@
+"""Whole builds on shops with known truth, among them the five difficulties of Johansson and Savinainen."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import regulars
+from regulars.api import reading
+from regulars.api.parts import offers as part
+from regulars.offers import fitting
+from regulars.offers.blend.layout import MOST_CANDIDATES, Signal
+from regulars.offers.blend.learning import Learner
+from regulars.offers.blend.network import Network
+from regulars.offers.fitting import Findings
+
+START = datetime(2024, 1, 1)
+
+
+def lines_of(orders):
+    """From (customer, day, items)."""
+    rows = [
+        (customer, f"o{number}", START + timedelta(days=float(day)), item)
+        for number, (customer, day, items) in enumerate(orders)
+        for item in items
+    ]
+    schema = {"customer": pl.String, "order": pl.String, "time": pl.Datetime, "item": pl.String}
+    return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def planted(n_orders=1500):
+    """Half the orders hold their customer's own favourite, and a third hold tea and honey."""
+    random = np.random.default_rng(0)
+    orders = []
+    for customer in random.integers(150, size=n_orders):
+        items = {f"p{item}" for item in random.integers(60, size=2)}
+        items |= {f"p{customer % 60}"} if random.random() < 0.5 else set()
+        items |= {"tea", "honey"} if random.random() < 0.3 else set()
+        orders.append((f"c{customer}", random.uniform(0, 300), sorted(items)))
+    return orders
+
+
+def build(orders, **flags):
+    return regulars.build(orders if isinstance(orders, pl.DataFrame) else lines_of(orders), only="offers", **flags)
+
+
+def rounds(shop):
+    return {one.situation: one for one in Findings.load(shop.part("offers") / "findings").comparison.rounds}
+
+
+def items(reply):
+    return [offer.item for offer in reply.items]
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    """The planted shop with a flood, a loner, an old id for honey and a product that has not sold."""
+    flood = [("shill", 293 + n / 500, ["tea", "junk"]) for n in range(3000)]
+    orders = [
+        (c, day, [{"honey": "honey-old"}.get(i, i) if day < 290 else i for i in held]) for c, day, held in planted()
+    ]
+    catalogue = pl.DataFrame(
+        {"item": ["tea", "honey", "heather"], "name": ["Green Tea", "Clover Honey", "Heather Honey"]}
+    )
+    loner = [("loner", day, ["odd", "odder"]) for day in (100, 200, 280)]
+    return build(orders + flood + loner, items=catalogue, settings={"offers": {"aliases": {"honey-old": "honey"}}})
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return build(planted())
+
+
+def test_reasons_name_what_was_planted(plain):
+    offers = {offer.item: offer.reason for offer in plain.recommend("c7", ["tea", "p20"], n=2).items}
+    times = sum(customer == "c7" and "p7" in held for customer, _, held in planted())
+    assert offers == {"honey": "often bought with tea", "p7": f"bought {times} times before"}
+    assert {offer.reason for offer in plain.recommend(n=2).items} == {"a best seller"}
+
+
+def test_the_blend_beats_best_sellers_where_there_is_something_to_find(pizzeria):
+    cart = rounds(pizzeria)["cart"]
+    blend, popular = cart.grades[0], cart.grades[-1]
+    assert (blend.model, popular.model, cart.winner) == ("blend", "popular", None)
+    assert blend.ndcg.low > popular.ndcg.high and blend.repeat_found.value > blend.new_found.value
+    page = next(page for page in pizzeria.summary.pages if page.title == "Offers")
+    assert f"{blend.hit_rate.value:.0%}" in page.lead
+    report = pizzeria.report.read_text(encoding="utf-8")
+    assert "Only a live test" in report and "C1000" not in report
+
+
+def test_with_nothing_to_find_no_model_beats_chance_and_no_pair_is_shown():
+    random = np.random.default_rng(1)
+    names = [f"p{n}" for n in range(101)]
+    shop = build([(f"c{n % 400}", random.uniform(0, 300), random.choice(names, 2, False)) for n in range(5000)])
+    cart = rounds(shop)["cart"]
+    assert all(abs(grade.hit_rate.value - 0.1) < 0.05 for grade in cart.grades) and cart.winner is None
+    assert Findings.load(shop.part("offers") / "findings").together.is_empty()
+
+
+def test_pairs_come_with_their_counts(plain):
+    top = Findings.load(plain.part("offers") / "findings").together.row(0, named=True)
+    both = sum("tea" in held for *_, held in planted())
+    assert {top["product"], top["partner"]} == {"tea", "honey"}
+    assert (top["orders"], top["share"], top["lift"]) == pytest.approx((both, 1, 1500 / both))
+
+
+def test_a_model_that_clearly_beats_the_blend_answers_for_it(monkeypatch):
+    perverse = Network.linear({Signal.SOLD: (1e4, -1)})
+    monkeypatch.setattr(Learner, "add", lambda self, *_: setattr(self, "network", perverse))
+    shop = build(planted())
+    reply = shop.recommend("c7", ["tea"], n=1)
+    assert items(reply) == ["honey"] and rounds(shop)["cart"].winner in reply.notes[0]
+    assert shop.customers.filter(customer="c7")["offer_1"].item() == items(shop.recommend("c7"))[0]
+    assert "clearly beat the blend" in shop.report.read_text(encoding="utf-8")
+
+
+def test_new_products_borrow_from_their_lookalike(awkward):
+    offers = awkward.recommend(cart=["tea"], n=3).items
+    assert ("heather", "new, and like Clover Honey") in [(offer.item, offer.reason) for offer in offers]
+    (offer,) = awkward.recommend(cart=["heather"], n=1).items
+    assert (offer.item, offer.reason) == ("tea", "often bought with products like Clover Honey")
+
+
+def test_aliases_pool_their_sales_under_one_id(awkward):
+    assert awkward.recommend(cart=["honey-old"]) == awkward.recommend(cart=["honey"])
+    assert "honey-old" not in items(awkward.recommend(n=100))
+    assert set(items(awkward.recommend(model="popular", n=2))) == {"tea", "honey"}
+    assert "honey" not in items(awkward.recommend("c7", repeats="never", n=100))
+
+
+@pytest.mark.parametrize("model", ["blend", "popular", "item-knn", "user-knn"])
+def test_one_accounts_flood_does_not_move_other_peoples_offers(awkward, model):
+    assert items(awkward.recommend(cart=["tea"], model=model))[0] == "honey"
+    assert "junk" not in items(awkward.recommend("c7", model=model, n=3))
+
+
+def test_a_customer_like_no_one_else_gets_their_own_products_and_then_best_sellers(awkward):
+    assert items(awkward.recommend("loner", ["odd"]))[0] == "odder"
+    assert {"tea", "honey"} <= set(items(awkward.recommend("loner", repeats="never")))
+
+
+def test_a_wide_catalogue_and_a_huge_customer_stay_within_the_bench():
+    huge = [("huge", day, [f"w{day * 700 + n}" for n in range(700)]) for day in range(12)]
+    shop = build(planted(100) + huge)
+    assert len(shop.recommender.catalogue) > MOST_CANDIDATES
+    cart = [f"w{n}" for n in range(0, 4000, 2)]
+    assert len(set(items(shop.recommend("huge", cart, n=100))) - set(cart)) == 100
+    assert not any(item.startswith("w") for item in items(shop.recommend("huge", repeats="never", n=30)))
+
+
+def test_a_large_shop_is_sampled_and_every_customer_is_still_known(monkeypatch):
+    monkeypatch.setattr(part, "SAMPLE_LINES", 2500)
+    monkeypatch.setattr(fitting, "MANY_CUSTOMERS", 100)
+    shop = build(planted())
+    assert 400 < Findings.load(shop.part("offers") / "findings").orders < 1100
+    favourite = pl.format("p{}", pl.col("customer").str.slice(1).cast(int) % 60)
+    assert shop.customers.select(pl.concat_list("^offer_.$").list.contains(favourite).mean()).item() > 0.85
+    assert "In a sample of" in shop.report.read_text(encoding="utf-8")
+
+
+def test_row_order_and_shards_change_nothing(plain, monkeypatch):
+    read_orders = reading.read_orders
+    monkeypatch.setattr(reading, "read_orders", lambda *given, **named: read_orders(*given, **named | {"shards": 7}))
+    other = build(lines_of(planted()).sample(fraction=1, shuffle=True, seed=0))
+    assert other.customers.equals(plain.customers)
+    for customer in plain.customers["customer"]:
+        assert other.recommend(customer, ["p1"]) == plain.recommend(customer, ["p1"])
+
+
+def test_a_till_with_no_customers_gets_cart_offers():
+    shop = build(lines_of(planted()).drop("customer"))
+    assert set(rounds(shop)) == {"guest cart", "guest"}
+    for model in ("blend", "item-knn", "user-knn"):
+        assert items(shop.recommend(cart=["tea"], model=model))[0] == "honey"
+
+
+def test_ratings_reach_the_neighbour_models():
+    fans = [(f"f{n}", n, item) for n in range(30) for item in "abcd"]
+    rated = lines_of([(customer, day, [item]) for customer, day, item in [*fans, ("me", 40, "a")]])
+    rated = rated.with_columns(rating=pl.col("item").replace_strict({"a": 5, "b": 1, "c": 5, "d": 3}))
+    shop = build(rated, settings={"offers": {"neighbours": {"data": "rating", "k": 5}}})
+    assert items(shop.recommend("me", model="user-knn", repeats="never")) == ["c", "d", "b"]
+
+
+@pytest.mark.parametrize(
+    "orders",
+    [
+        [("a", 0, ["x", "y"])],
+        [("a", 0, ["x"]), ("b", 5, ["y"])],
+        [(None, day, ["x", "y"]) for day in range(300)],
+        [("a", day, ["xy"[day % 2]]) for day in range(300)],
+        [(f"c{n}", 0, ["x", "y"]) for n in range(300)],
+        [(f"c{n}", n, ["xy"[n % 2]]) for n in range(300)],
+    ],
+)
+def test_the_smallest_shops_still_get_an_answer(orders):
+    shop = build(orders)
+    for model in ("blend", "item-knn", "user-knn", "segment-top"):
+        assert items(shop.recommend("a", ["x"], model=model)) == ["y"]
+    with pytest.raises(regulars.InputError, match="needs prices"):
+        shop.recommend(rank_by="revenue")
+
+
+def test_one_product_or_none_skips_the_part_and_says_why():
+    one = lines_of([("a", 0, ["x"]), ("b", 1, ["x"])])
+    for orders, message in ((one, "two products"), (one.drop("item"), "--map item")):
+        with pytest.raises(regulars.InputError, match=message):
+            build(orders).recommend()
