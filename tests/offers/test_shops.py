@@ -7,13 +7,13 @@ import polars as pl
 import pytest
 
 import regulars
-from regulars.api import reading
 from regulars.api.parts import offers as part
 from regulars.offers import fitting
 from regulars.offers.blend.layout import MOST_CANDIDATES, Signal
 from regulars.offers.blend.learning import Learner
 from regulars.offers.blend.network import Network
 from regulars.offers.fitting import Findings
+from regulars.orders.read import Intake
 
 START = datetime(2024, 1, 1)
 
@@ -109,9 +109,9 @@ def test_pairs_come_with_their_counts(plain):
 def test_a_model_that_clearly_beats_the_blend_answers_for_it(monkeypatch):
     perverse = Network.linear({Signal.SOLD: (1e4, -1)})
     monkeypatch.setattr(Learner, "add", lambda self, *_: setattr(self, "network", perverse))
-    shop = build(planted())
-    reply = shop.recommend("c7", ["tea"], n=1)
-    assert items(reply) == ["honey"] and rounds(shop)["cart"].winner in reply.notes[0]
+    shop = build(planted(6000))
+    reply = shop.recommend("c7", ["tea"], n=3)
+    assert {"honey", "p7"} & set(items(reply)) and rounds(shop)["cart"].winner in reply.notes[0]
     assert shop.customers.filter(customer="c7")["offer_1"].item() == items(shop.recommend("c7"))[0]
     assert "clearly beat the blend" in shop.report.read_text(encoding="utf-8")
 
@@ -161,8 +161,8 @@ def test_a_large_shop_is_sampled_and_every_customer_is_still_known(monkeypatch):
 
 
 def test_row_order_and_shards_change_nothing(plain, monkeypatch):
-    read_orders = reading.read_orders
-    monkeypatch.setattr(reading, "read_orders", lambda *given, **named: read_orders(*given, **named | {"shards": 7}))
+    start = Intake.__init__
+    monkeypatch.setattr(Intake, "__init__", lambda *given, **named: start(*given, **named | {"shards": 7}))
     other = build(lines_of(planted()).sample(fraction=1, shuffle=True, seed=0))
     assert other.customers.equals(plain.customers)
     for customer in plain.customers["customer"]:

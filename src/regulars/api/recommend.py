@@ -1,5 +1,6 @@
-"""Saving a build's offer models, and opening its recommender."""
+"""Opening a build's recommender."""
 
+import json
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -17,12 +18,18 @@ from regulars.offers.recommender import Recommender
 from regulars.offers.sellers import Sellers
 from regulars.offers.settings import OfferSettings
 
+FLAGS = "flags.json"
 RECORDS: Mapping[str, Any] = {"sellers": Sellers, "findings": Findings, "blend": Blend, **KINDS}
 """What an offers folder holds beside the customers' purchases, by subfolder."""
 
 
 def open_recommender(part: Path, settings: OfferSettings) -> Recommender:
-    """The models saved in a build's offers folder, under today's controls. Each loads when it is first asked."""
+    """The models saved in a build's offers folder, under today's controls. Each loads when it is first asked.
+
+    A setting that was given for that build alone holds wherever today's say nothing.
+    """
+    given = OfferSettings.checked(json.loads((part / FLAGS).read_bytes()))
+    settings = given.changed(**settings.model_dump(exclude_unset=True))
     catalogue = Catalogue(pl.read_parquet(part.parent / "items.parquet", glob=False), settings.aliases)
     history = purchases.load_history(part / purchases.FOLDER)
     return assemble(lambda name: RECORDS[name].load(part / name), catalogue, settings, history)
@@ -36,5 +43,5 @@ def assemble(
     learned: dict[Any, Any] = {
         name: partial(lambda name: by_neighbours(record(name), catalogue), name) for name in KINDS
     }
-    learned["blend"] = lambda: Blender(record("blend"), catalogue, sellers.segment_names)
+    learned["blend"] = lambda: Blender(record("blend"), catalogue, sellers)
     return Recommender(catalogue, settings, history, sellers, learned, record("findings").winners)

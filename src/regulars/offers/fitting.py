@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +32,7 @@ HELD_OUT = 0.2  # of the orders
 LONGEST_DAYS = 90
 ENOUGH_ORDERS = 5000
 TESTED = 0.35  # of the held-out orders, the latest
+EARLIER_SPLITS = 2
 MANY_CUSTOMERS = 50_000
 REACHES: dict[Situation, Reach] = {
     "cart": Reach(sellers=150, lines=3000, links=1000),
@@ -113,6 +113,7 @@ class Knowledge:
         fits = {"item-knn": fit_item_knn, "user-knn": fit_user_knn}
         return {name: fit(matrix, like[name].settings if like else settings) for name, fit in fits.items()}  # type: ignore[operator]
 
+    @once
     def split(self) -> "tuple[Knowledge, Exam, np.ndarray] | None":
         """What was known before the latest orders, questions about those, and their rows, oldest first."""
         minutes = np.sort(self.baskets.minutes)
@@ -143,7 +144,7 @@ def fit_offers(shard: Shard, setup: Setup, n_customers: int) -> Fitted:
         reaches["discovery" if setup.settings.repeats == "never" else "again"] = NARROW
     learners = {situation: Learner(reach) for situation, reach in reaches.items()}
     comparison, neighbours, knn = None, None, None
-    if split := now.split():
+    if split := now.split:
         before, exam, later = split
         knn = before.knn()
         comparison = _learn_and_compare(before, exam, later, learners, knn)
@@ -174,14 +175,14 @@ def _learn_and_compare(
     catalogue, sellers = before.setup.catalogue, before.sellers
     controls = Controls(catalogue, OfferSettings(), sellers.overall)
     examiner = Examiner(controls, models.popular(sellers), np.count_nonzero(sellers.overall))
-    earlier = cache(before.split)
+    mostly_guests = np.mean(exam.rows[later] < 0) > 0.5
     rounds: list[Round | None] = []
     for situation, learner in learners.items():
-        wanted = LEARNT_FROM[situation]
+        wanted = LEARNT_FROM["cart" if situation == "guest cart" and mostly_guests else situation]
         cases = exam.cases(situation, learnt, wanted, reuse=True)
         learner.add(before.signals, cases)
-        if 0 < len(cases) < wanted and (split := earlier()):
-            learner.add(split[0].signals, split[1].cases(situation, split[2], wanted - len(cases), reuse=True))
+        if cases:
+            _top_up(learner, situation, before, wanted - len(cases), wanted // 4)
         learner.train()
         rivals = _rivals(before, situation, learner, knn)
         rounds.append(examiner.round(situation, exam.cases(situation, tested, TESTED_ON[situation]), rivals))
@@ -193,6 +194,17 @@ def _learn_and_compare(
     )
 
 
+def _top_up(learner: Learner, situation: Situation, known: Knowledge, missing: int, near_enough: int) -> None:
+    """Learn from earlier splits too, where the latest gave too few questions."""
+    for _ in range(EARLIER_SPLITS):
+        if missing <= near_enough or known.split is None:
+            return
+        known, exam, later = known.split
+        cases = exam.cases(situation, later, missing, reuse=True)
+        learner.add(known.signals, cases)
+        missing -= len(cases)
+
+
 def _rivals(
     before: Knowledge, situation: Situation, learner: Learner, knn: dict[str, ItemKnn | UserKnn]
 ) -> dict[str, models.Model]:
@@ -202,7 +214,7 @@ def _rivals(
 
     def blended(network: Network) -> Blender:
         plan = {"networks": {situation: network}, "reaches": {situation: learner.reach}}
-        return Blender(Blend(signals=before.signals, novelties=novelties, **plan), catalogue, segment_names)
+        return Blender(Blend(signals=before.signals, novelties=novelties, **plan), catalogue, before.sellers)
 
     rivals: dict[str, models.Model] = {"blend": blended(learner.network)}
     if situation != "guest":

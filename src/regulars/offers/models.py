@@ -12,8 +12,6 @@ from regulars.offers.controls import Sieve
 from regulars.offers.sellers import Sellers
 from regulars.offers.settings import Rule
 
-BEST_SELLER = "a best seller"
-
 
 class Scored(NamedTuple):
     """Products and their scores, of which only the positive count."""
@@ -57,7 +55,11 @@ def because(reason: str) -> Callable[[np.ndarray], Sequence[str]]:
 
 def popular(sellers: Sellers) -> Callable[[Question], Scored]:
     """Products by the share of orders that held them."""
-    scored = Scored(sellers.ranking, sellers.overall[sellers.ranking], because(BEST_SELLER))
+    scored = Scored(
+        sellers.ranking,
+        sellers.overall[sellers.ranking],
+        lambda places: list(map(sellers.standing, sellers.ranking[places])),
+    )
     return lambda question: scored
 
 

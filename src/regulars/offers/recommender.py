@@ -12,7 +12,7 @@ from regulars.offers.baskets import NOTHING, History, Question, minute_of
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Controls, Sieve
 from regulars.offers.exam import Situation, situation_of
-from regulars.offers.models import BEST_SELLER, BatchModel, Declined, Model, Scored
+from regulars.offers.models import BatchModel, Declined, Model, Scored
 from regulars.offers.request import ModelName, Offer, Product, Reply, Request
 from regulars.offers.sellers import Sellers
 from regulars.offers.settings import OfferSettings
@@ -99,11 +99,6 @@ class Recommender:
         winner = self.winners.get(situation)
         return cast(ModelName, winner) if asked == "blend" and winner in get_args(ModelName) else asked
 
-    def similar(self, item: str, n: int = 10) -> list[Offer]:
-        """Products that the buyers of this one also buy."""
-        self.product(item)
-        return self.recommend(Request.checked({"cart": [item], "n": n, "model": "item-knn"}, "the request")).items
-
     def product(self, item: str) -> Product:
         """The name, category, price and picture of a product."""
         row = self.catalogue.find(item)
@@ -143,7 +138,7 @@ class Recommender:
             elif place == PINNED:
                 score, reason = 0.0, "chosen by the shop"
             else:
-                score, reason = 0.0, BEST_SELLER if self.sellers.overall[item] else "also in the range"
+                score, reason = 0.0, self.sellers.standing(item)
             name = self.catalogue.names[item]
             offers.append(Offer(item=self.catalogue.ids[item], name=name, score=score, reason=reason))
         return offers

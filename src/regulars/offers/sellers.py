@@ -29,3 +29,12 @@ class Sellers(Record):
     def ranking(self) -> np.ndarray:
         """Every product, best seller first."""
         return np.argsort(-self.overall, kind="stable").astype(np.int32)
+
+    @cached_property
+    def _least_of_the_best(self) -> float:
+        sold = np.count_nonzero(self.overall)
+        return float(self.overall[self.ranking[min(max(10, sold // 20), sold) - 1]])
+
+    def standing(self, item: int) -> str:
+        """The reason for an offer that rests on sales alone. The top ten, or top twentieth, are best sellers."""
+        return "a best seller" if self.overall[item] >= self._least_of_the_best else "also in the range"

@@ -8,7 +8,7 @@ import polars as pl
 
 from regulars.api import purchases
 from regulars.api.parts import Job, Scorer
-from regulars.api.recommend import assemble
+from regulars.api.recommend import FLAGS, assemble
 from regulars.core.blocks import Page
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
@@ -44,6 +44,7 @@ def fit(job: Job) -> Scorer:
     records: dict[str, Record] = {"sellers": sellers, "findings": findings, "blend": blend, **knn}
     for name, record in records.items():
         record.save(job.folder / name)
+    (job.folder / FLAGS).write_text(settings.model_dump_json(include=set(job.flags)), encoding="utf-8")
     nobody = History.of(sample.where(pl.lit(False)), np.empty(0))
     return partial(_score, assemble(records.__getitem__, catalogue, settings, nobody), list(names), _pieces(job))
 

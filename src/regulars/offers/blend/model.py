@@ -14,7 +14,8 @@ from regulars.offers.blend.signals import Signals
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Sieve
 from regulars.offers.exam import Situation, situation_of
-from regulars.offers.models import BEST_SELLER, Scored
+from regulars.offers.models import Scored
+from regulars.offers.sellers import Sellers
 
 OWN, CART, PEERS, SEGMENT, SALES = range(5)
 _MEMBERS = {
@@ -43,8 +44,8 @@ class Blend(Record):
 class Blender:
     """The blend as a model. An answer lives in its thread's bench, so it must be used before the next is asked."""
 
-    def __init__(self, blend: Blend, catalogue: Catalogue, segment_names: list[str]) -> None:
-        self.blend, self.catalogue, self.segment_names = blend, catalogue, segment_names
+    def __init__(self, blend: Blend, catalogue: Catalogue, sellers: Sellers) -> None:
+        self.blend, self.catalogue, self.sellers = blend, catalogue, sellers
         self._novelties = blend.novelties.heirs, np.float32(blend.novelties.share)
 
     def _bench(self) -> Bench:
@@ -107,8 +108,8 @@ class Blender:
             elif group == PEERS:
                 reason = "bought by customers with similar purchases"
             elif group == SEGMENT:
-                reason = f"a favourite in the segment {self.segment_names[question.segment]}"
+                reason = f"a favourite in the segment {self.sellers.segment_names[question.segment]}"
             else:
-                reason = "selling well lately" if lately > 1.25 * sold else BEST_SELLER
+                reason = "selling well lately" if lately > 1.5 * sold else self.sellers.standing(bench.items[place])
             reasons.append(reason)
         return reasons

@@ -11,7 +11,7 @@ from regulars.offers.blend.layout import Signal
 
 HIDDEN = 16
 BATCH = 64
-RATE = 0.01
+RATE = 0.015
 DECAY = 200  # divided by the number of examples, so that a small shop's network stays nearly linear
 EMPTY = -60.0
 
@@ -104,7 +104,7 @@ class Trainer:
         self.lots = [Examples(*map(np.concatenate, zip(*self.lots, strict=True)))]
         examples = self.lots[0]
         n = len(examples.truth)
-        steps = max(int(passes * n / BATCH), 60)
+        steps = int(passes * max(n / BATCH, min(n / 16, 60)))
         picks = np.concatenate([self.random.permutation(n) for _ in range(steps * BATCH // n + 1)])
         mean, square = np.zeros_like(self.parameters), np.zeros_like(self.parameters)
         for step in range(1, steps + 1):

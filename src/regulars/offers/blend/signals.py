@@ -23,7 +23,7 @@ BUYER_HALF_LIFE = 60.0
 SIZE_POWER = 0.6  # a pair in a large order says less
 SHRINK = 1.0
 ORDER_PENALTY = 1.0
-BUYER_PENALTY = 4.0
+BUYER_PENALTY = 8.0
 
 
 class Signals(Record):
