@@ -45,3 +45,9 @@ def test_power_from_a_file_matches_power_from_its_figures(cli, data):
     adjusted = regulars.power(table, metric="spend", adjust="conversion", lift=0.3).people
     assert adjusted == pytest.approx(planned["people"] * (1 - table.spend.corr(table.conversion) ** 2), abs=3)
     assert "from 5.00% to 6.00%" in cli("power", "--rate", "0.05", "--lift", "0.2").out
+
+
+def test_arms_keep_their_spelling(cli, tmp_path):
+    (file := tmp_path / "test.csv").write_text("offer,spend\n" + "None,1\n10%,2\n1.10,3\n1.1,4\n" * 3)
+    result = json.loads(cli("compare", file, "--arm", "offer", "--control", "None", "--metric", "spend", "--json").out)
+    assert {effect["arm"]: effect["difference"] for effect in result["results"]} == {"10%": 1, "1.10": 2, "1.1": 3}

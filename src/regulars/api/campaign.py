@@ -77,7 +77,7 @@ def plan_campaign(
     if assume_consent and consented_only:
         raise InputError("--assume-consent and --consented-only contradict each other. Give one.")
     unknown: Unknown = "mail" if assume_consent else "skip" if consented_only else "stop"
-    answers = _answers(consent, refused, ReadSettings().changed(**how))
+    files = _consent_tables(consent, refused, ReadSettings().changed(**how))
 
     with _opened(shop) as (built, store):
         known = store.campaigns()
@@ -86,6 +86,7 @@ def plan_campaign(
             check_same_draw(known[number], draw)
         path = list_path(store, known[number].name if number else name, number, listing, out)
         customers, remembered = Customers(built.build, built.summary.as_of, _horizon(built)), store.refusals()
+        answers = answers_in(files, customers.table)
         if len(answers) and not customers.table.select(among(answers["key"]).any()).item():
             raise InputError(
                 "Nobody in the --consent or --refused file is a customer of this build. Give the ids that the orders "
@@ -191,7 +192,7 @@ def _horizon(shop: Shop) -> int | None:
     return ValueModel.load(shop.part("value") / "model").horizon
 
 
-def _answers(consent: Source | None, refused: Source | None, settings: ReadSettings) -> pl.DataFrame:
+def _consent_tables(consent: Source | None, refused: Source | None, settings: ReadSettings) -> list[pl.DataFrame]:
     tables = [] if consent is None else [read_people(consent, settings)]
     if tables and "consent" not in tables[0]:
         raise InputError(
@@ -200,7 +201,7 @@ def _answers(consent: Source | None, refused: Source | None, settings: ReadSetti
         )
     if refused is not None:
         tables.append(read_people(refused, settings).with_columns(consent=False))
-    return answers_in(tables)
+    return tables
 
 
 def _only_one(store: Store) -> str:

@@ -1,6 +1,7 @@
 """Analysing an A/B test, and sizing one."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from regulars.core.errors import InputError
@@ -48,7 +49,9 @@ def compare(
         "always_valid": always_valid,
     }
     settings = CompareSettings.checked(flags | ({} if planned is None else {"planned": planned}), "the flags")
-    return compare_arms(read_table(source, ReadSettings().changed(**how)), settings)
+    is_file = isinstance(source, str | Path | list | tuple)  # a table's own values need no protecting
+    labels = [name for name in (arm, by) if name is not None and is_file]
+    return compare_arms(read_table(source, ReadSettings().changed(**how), labels=labels), settings)
 
 
 def power(

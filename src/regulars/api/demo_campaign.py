@@ -13,7 +13,7 @@ from regulars.shop.campaigns.store import Store
 from regulars.shop.files import write_text
 from regulars.shop.ledger import open_ledger
 
-NAME = "spring-offer"
+NAME = "new-year"
 QUIET_DAYS = (21, 240)
 RESPONSE = 0.35
 """The offer brings one extra order from this share of those whose last order was that many days ago, and no others."""

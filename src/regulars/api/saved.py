@@ -3,13 +3,13 @@
 from datetime import date
 from pathlib import Path
 
-from regulars.core.blocks import Page
+from regulars.core.blocks import Page, Text
 from regulars.core.errors import InputError
 from regulars.core.progress import log
 from regulars.core.record import Record
 from regulars.report.document import render
 from regulars.report.pages.campaigns import WHOM, WORKED, whom_page, worked_page
-from regulars.report.pages.week import week_page
+from regulars.report.pages.week import quoted, week_page
 from regulars.shop.campaigns.learning import load_model, model_folder
 from regulars.shop.campaigns.records import Campaign
 from regulars.shop.files import write_text
@@ -40,7 +40,8 @@ def report_html(folder: Folder, summary: Summary) -> str:
         log.warning("The report has no campaigns or live tests. %s", error)
         lead = "The ledger could not be read when this report was written. Run `regulars campaign list` to see why."
         from_ledger = [Page(title=title, lead=lead) for title in (WHOM, WORKED)]
-    pages = [week_page(summary.pages, folder.path), *summary.pages, *from_ledger]
+    built = [_with_shop(page, folder.path) for page in summary.pages]
+    pages = [week_page(built, folder.path), *built, *from_ledger]
     return render(summary.title, f"Orders from {summary.first_day} to {summary.as_of}", pages)
 
 
@@ -59,6 +60,17 @@ def saved_campaigns(folder: Folder) -> list[Campaign]:
 
     with open_ledger(folder.path) as ledger:
         return list(Store(ledger, folder.path).campaigns().values())
+
+
+def _with_shop(page: Page, shop: Path) -> Page:
+    """The page with the shop's folder in place of `{shop}` in its commands."""
+    blocks = [
+        Text(text=block.text.replace("{shop}", quoted(shop)), tone="command")
+        if isinstance(block, Text) and block.tone == "command"
+        else block
+        for block in page.blocks
+    ]
+    return page.model_copy(update={"blocks": blocks})
 
 
 def _ledger_pages(folder: Folder) -> list[Page]:

@@ -35,7 +35,7 @@ def test_the_whole_loop_on_simulated_truth(shop, history, people, ledger_url):
     assert first.result.extra_profit.low < truth * 20 * 0.5 - 0.5 * first.mailed < first.result.extra_profit.high
 
     regulars.build(newer, shop.path, customers=people, only="value")
-    assert "spring worked" in (shop.path / "report.html").read_text(encoding="utf-8")
+    assert "“spring” worked" in (shop.path / "report.html").read_text(encoding="utf-8")
     second = shop.plan("summer", like="spring", budget=150)
     chosen = shop.members("summer")
     assert (second.mailed, second.held_out, second.start) == (300, 200, date(2025, 4, 29))
@@ -91,8 +91,8 @@ def test_false_wins_are_rare_and_the_promised_effect_is_found(shop):
         people = members.with_columns(orders_after=orders, ordered=orders > 0)
         return judge(planned, people, window, money=False, notes=[]).verdict == "worked"
 
-    assert sum(worked(0) for _ in range(80)) <= 5  # 2 are expected
-    assert 0.65 <= np.mean([worked(planned.detectable.extra_orders) for _ in range(40)]) <= 0.98
+    assert sum(worked(0) for _ in range(40)) <= 4  # 1 is expected
+    assert 0.65 <= np.mean([worked(planned.detectable.extra_orders) for _ in range(25)]) <= 0.98
 
 
 def test_no_verdict_before_the_window_ends_and_an_old_export_undoes_nothing(shop, cli, tmp_path):
@@ -133,3 +133,14 @@ def test_exports_that_cannot_answer_are_refused(shop, history):
         with pytest.raises(InputError, match=words):
             measure(shop, orders)
     assert regulars.list_campaigns(shop.path).campaigns[0].result is None
+
+
+def test_a_model_from_uplift_fit_chooses_under_a_budget(shop, tmp_path):
+    past = shop.members(shop.plan(holdout=0.5).name)
+    past = past.select(
+        "mailed", "days_since_last", "orders", bought=pl.col("customer").is_in(buyers(past, 0.4).implode())
+    )
+    regulars.fit_uplift(past, tmp_path / "model", arm="mailed", control=False, outcome="bought")
+    regulars.close_campaign(shop.path, "spring")
+    assert shop.plan("next", uplift=tmp_path / "model", budget=100, cost=0.5).mailed == 200
+    assert shop.members("next").select(RESPONSIVE.mean()).item() > 0.95

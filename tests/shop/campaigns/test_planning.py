@@ -176,3 +176,13 @@ def test_consent_files_that_cannot_apply_are_refused(shop):
         shop.plan(consent=pl.DataFrame({"customer": ["C1"]}))
     with pytest.raises(InputError, match="Nobody in the"):
         shop.plan(refused=pl.DataFrame({"email": ["someone@example.org"]}))
+
+
+def test_a_yes_for_another_address_does_not_lift_a_refusal(shop):
+    answers = {
+        "customer": ["C10", "C20"],
+        "email": ["new@example.org", "person20@example.com"],
+        "consent": [True, True],
+    }
+    shop.plan(consent=pl.DataFrame(answers))
+    assert set(shop.members()["customer"]) & {"C10", "C20"} == {"C20"}

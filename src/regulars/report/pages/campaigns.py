@@ -43,7 +43,7 @@ def whom_page(campaigns: Sequence[Campaign], shop: Path, lessons: Sequence[tuple
     pooling = Text(
         text="Only campaigns planned with --like, with the same window and holdout, are learnt from together."
     )
-    lead = f"For campaigns like {latest.name}: {page.lead[:1].lower()}{page.lead[1:]}"
+    lead = f"For campaigns like “{latest.name}”, {page.lead[:1].lower()}{page.lead[1:]}"
     return Page(title=WHOM, lead=lead, blocks=blocks + waiting, method=[pooling, *page.method])
 
 
@@ -54,7 +54,10 @@ def worked_page(campaigns: Sequence[Campaign], shop: Path) -> Page:
         return Page(title=WORKED, lead=lead, blocks=_first_steps(shop))
     measured = sorted((c for c in reversed(campaigns) if c.result), key=lambda c: not c.finished)
     blocks: list[Block] = [_chart(measured[0]), *result_blocks(measured[0])] if measured else []
-    blocks += [Heading(text="Every campaign"), campaigns_table(campaigns[::-1])]
+    blocks += [
+        Heading(text="Every campaign"),
+        Table(data=campaigns_table(campaigns[::-1]).data.drop("End", "Held out")),
+    ]
     for campaign in measured[1:DETAILED]:
         folded = [Text(text=finding(campaign)), _chart(campaign), *result_blocks(campaign)]
         blocks.append(Details(title=campaign.name, blocks=folded))
@@ -110,11 +113,13 @@ def again_blocks(campaign: Campaign, shop: Path) -> list[Block]:
 def finding(campaign: Campaign) -> str:
     """A measured campaign's verdict in a sentence or two."""
     assert campaign.result
-    verdict = campaign.result.verdict
-    opening = (
-        f"Cannot tell whether {campaign.name} worked" if verdict == "cannot tell" else f"{campaign.name} {verdict}"
-    )
-    return f"{opening}. {campaign.result.reason}"
+    name, verdict, reason = f"“{campaign.name}”", campaign.result.verdict, campaign.result.reason
+    if verdict == "cannot tell":
+        return f"Cannot tell whether {name} worked. {reason}"
+    figures = f"{_signed(campaign.result.extra_orders.value, 'z,.0f')} orders"
+    if profit := campaign.result.extra_profit:
+        figures += f" and {_signed(profit.value, 'money')} in profit"
+    return f"{name} {verdict}: about {figures}. {reason}"
 
 
 def result_blocks(campaign: Campaign) -> list[Block]:

@@ -54,7 +54,18 @@ def keys_of(texts: pl.Series) -> pl.Series:
     return blank.scatter(texts.is_not_null().arg_true(), customer_keys(known)) if len(known) else blank
 
 
-def answers_in(tables: list[pl.DataFrame]) -> pl.DataFrame:
-    """`ANSWERS` from tables with `consent` and `customer`, `email` or both. Between two answers, no wins."""
-    said = [t.select(keys_of(t[name]), "consent") for t in tables for name in ("customer", "email") if name in t]
-    return pl.concat([pl.DataFrame(schema=ANSWERS), *said]).drop_nulls().group_by("key").agg(pl.col("consent").all())
+def answers_in(tables: list[pl.DataFrame], build: pl.DataFrame) -> pl.DataFrame:
+    """`ANSWERS` from tables with `customer`, `consent` and perhaps `email`. Between two answers, no wins.
+
+    A yes given for one address does not cover the same id at another: it may be the mailing tool's own id.
+    """
+    said = [pl.DataFrame(schema=ANSWERS)]
+    for table in tables:
+        rows = table.select(keys_of(table["customer"]), "consent")
+        if "email" in table:
+            rows = rows.with_columns(given=keys_of(table["email"]))
+            said.append(rows.select(key="given", consent="consent"))
+            rows = rows.join(build.select("key", "address"), on="key", how="left")
+            rows = rows.remove(pl.col("consent") & (pl.col("given") != pl.col("address")))
+        said.append(rows.select("key", "consent"))
+    return pl.concat(said).drop_nulls().group_by("key").agg(pl.col("consent").all())

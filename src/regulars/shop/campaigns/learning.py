@@ -49,7 +49,10 @@ def learn(store: "Store", campaign: Campaign) -> "Uplift":
     features = [name for name in FEATURES if all(name in table for table in tables)]
     table = pl.concat((table.select("arm", *features, *OUTCOMES) for table in tables), how="vertical_relaxed")
     outcome = "ordered" if table["ordered"].sum() < len(table) / 2 else "orders_after"  # most order either way
-    settings = UpliftSettings(arm="arm", control=HOLDOUT, outcome=outcome, keep=tuple(features), cost=None, margin=None)
+    share, units = campaign.result.margin if campaign.result else None, float(table[outcome].sum())
+    margin = share * float(table["spend_after"].sum()) / units if share and units else 0  # on one unit of the outcome
+    terms = {"cost": campaign.cost, "margin": round(margin, 4)} if margin > 0.0001 else {}
+    settings = UpliftSettings.checked({"arm": "arm", "control": HOLDOUT, "outcome": outcome, "keep": features} | terms)
     result = fit(table.select("arm", *features, outcome), settings)
     with model_folder(store.shop, campaign.kind).new_build(keep_previous=False) as draft:
         result.save(draft / "uplift")

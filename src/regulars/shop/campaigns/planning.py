@@ -162,7 +162,7 @@ def _keep_best(
     """Apply the model, --top and --budget."""
     if model and len(funnel.people):
         funnel.people = with_gain(funnel.people, model)
-        if model.verdict == "target":
+        if any(arm.ranks for arm in model.arms):
             break_even = cost / margin if cost and margin else 0
             funnel.keep(pl.col("gain") > break_even, "not expected to pay" if break_even else "not expected to respond")
     limits = {f"outside the top {draw.top:,}": draw.top} if draw.top else {}
