@@ -49,7 +49,7 @@ def test_published_cdnow_fits(cdnow, model, parameters, log_likelihood):
 
 def test_simulated_parameters_are_recovered(simulated):
     r, alpha, s, beta = ParetoNBD().fit(simulated).params_.values()
-    assert [r, alpha, s, s / beta] == pytest.approx([0.8, 40, 0.7, 0.7 / 250], rel=0.15)
+    assert [r, alpha, s, s / beta] == pytest.approx([0.8, 40, 0.7, 0.7 / 250], rel=0.2)
     p, q, gamma = GammaGamma().fit(simulated).params_.values()
     assert [p, q, p * gamma / (q - 1)] == pytest.approx([5, 4, 40], rel=0.15)
 

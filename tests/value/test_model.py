@@ -1,4 +1,5 @@
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -39,7 +40,7 @@ def forecast(table, as_of=None, shards=None, **settings):
     assert scored.select(pl.col("predicted_spend").is_between("spend_low", "spend_high").all()).item()
     assert scored["p_order"].max() <= 1 and (scored["next_order"].drop_nulls() > orders.as_of).all()
     assert (scored["next_order"].is_null() == (scored["stage"] == "lapsed")).all()
-    pages = [value_page(model, scored.lazy()), slipping_page(model, scored.lazy())]
+    pages = [value_page(model, scored.lazy()), slipping_page(model, scored.lazy(), Path("shop"))]
     assert "nan" not in " ".join(page.lead for page in pages) and render("", "", pages)
     return model, scored
 

@@ -44,7 +44,7 @@ def fit(
     """The likeliest r, α, a and b."""
     x, tx, age, weights = distinct(x, tx, age, weights=weights)
     gap = (weights @ age + 1) / (weights @ x + 1)
-    return maximise(likelihood(x, tx, age, weights), [1, gap, 1, 3], weights.sum(), penalty)
+    return maximise(likelihood, (x, tx, age, weights), [1, gap, 1, 3], penalty)
 
 
 def alive(parameters: np.ndarray, x: np.ndarray, tx: np.ndarray, age: np.ndarray) -> np.ndarray:

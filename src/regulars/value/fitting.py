@@ -3,36 +3,69 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import polars as pl
+
+from regulars.value.history import run_starts
 
 Likelihood = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """From parameters to the total log-likelihood and its gradient."""
 
 REACH = 10.0  # a parameter stays within e^10 of its start, since data without drop-out or variety has no finite optimum
+FLAT = 1e-6  # the gradient, per customer, at which a search ends
+FEW_ROWS = 5_000
 
 
 def distinct(*columns: np.ndarray, weights: np.ndarray | None = None) -> list[np.ndarray]:
-    """The distinct rows of some columns, sorted, followed by the total weight of each."""
-    table = pl.DataFrame({str(n): column for n, column in enumerate(columns)})
-    weight = pl.len() if weights is None else pl.col("weight").sum()
-    rows = table if weights is None else table.with_columns(weight=pl.Series(weights))
-    return [column.to_numpy() for column in rows.group_by(table.columns).agg(weight).sort(table.columns).cast(float)]
+    """The distinct rows of some columns, followed by the total weight of each.
+
+    Sorting on one blend of the columns brings equal rows together. A chance tie only leaves a row listed twice.
+    """
+    order = np.argsort(sum(column * np.pi**n for n, column in enumerate(columns)))
+    ordered = [column[order] for column in columns]
+    firsts = np.flatnonzero(run_starts(*ordered))
+    totals = np.diff(firsts, append=len(order)) if weights is None else np.add.reduceat(weights[order], firsts)
+    return [*(column[firsts].astype(float) for column in ordered), totals.astype(float)]
 
 
 def maximise(
-    likelihood: Likelihood, start: Sequence[float], weight: float, penalty: float, least: Sequence[float] | None = None
+    make: Callable[..., Likelihood],
+    rows: Sequence[np.ndarray],
+    start: Sequence[float],
+    penalty: float,
+    least: Sequence[float] | None = None,
 ) -> np.ndarray:
-    """The positive parameters that maximise the likelihood, less `penalty` × Σ log²(parameter / start)."""
-    from scipy.optimize import minimize
+    """The positive parameters that maximise `make(*rows)`, less `penalty` × Σ log²(parameter / start).
 
-    origin = np.array(start, float)
+    The last of `rows` is the weights. Many rows are first fitted on a few of them, whose curvature then takes Newton's
+    method to the answer in a handful of passes over them all.
+    """
+    from scipy.optimize import approx_fprime, minimize
 
-    def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
-        parameters = origin * np.exp(logs)
-        value, gradient = likelihood(parameters)
-        return (penalty * logs @ logs - value) / weight, (2 * penalty * logs - gradient * parameters) / weight
-
+    origin, cost = np.array(start, float), penalty / rows[-1].sum()
     lowest = np.log(np.maximum(np.array(least or 0) / origin, np.exp(-REACH)))
-    bounds = [(low, REACH) for low in lowest]
-    options = {"ftol": 1e-12, "gtol": 1e-6, "maxiter": 300}
-    return origin * np.exp(minimize(loss, np.zeros(len(origin)), jac=True, bounds=bounds, options=options).x)
+
+    def loss_of(part: Sequence[np.ndarray]) -> Likelihood:
+        likelihood, weight = make(*part), part[-1].sum()
+
+        def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = likelihood(parameters := origin * np.exp(logs))
+            return cost * logs @ logs - value / weight, 2 * cost * logs - gradient * parameters / weight
+
+        return loss
+
+    def search(loss: Likelihood, logs: np.ndarray) -> np.ndarray:
+        options = {"ftol": 1e-12, "gtol": FLAT, "maxiter": 300}
+        return minimize(loss, logs, jac=True, bounds=[(low, REACH) for low in lowest], options=options).x
+
+    whole, logs = loss_of(rows), np.zeros(len(origin))
+    if (stride := len(rows[0]) // FEW_ROWS) > 3:
+        rough = loss_of([column[::stride].copy() for column in rows])
+        logs = search(rough, logs)
+        curvature, (value, gradient) = approx_fprime(logs, lambda at: rough(at)[1], 1e-5), whole(logs)
+        for _ in range(10):
+            tried = np.clip(logs - np.linalg.lstsq(curvature, gradient)[0], lowest, REACH)
+            if not (found := whole(tried))[0] < value:
+                break
+            logs, (value, gradient) = tried, found
+            if np.abs(gradient).max() < FLAT:
+                return origin * np.exp(logs)
+    return origin * np.exp(search(whole, logs))

@@ -14,6 +14,7 @@ from regulars.value.level import Level
 from regulars.value.ranges import Ranges
 from regulars.value.rules import Guess, LastPeriod, RecentPace
 from regulars.value.snapshots import Snapshot, ratio, take_snapshots
+from regulars.value.sway import Sway
 
 Method = Literal["boosted", "pareto-nbd", "bg-nbd", "last-period", "recent-pace"]
 
@@ -38,6 +39,7 @@ class Forecaster(Record):
     ranges: Ranges
     rule: LastPeriod | RecentPace | None = None
     corrections: Corrections | None = None
+    sway: Sway | None = None
     scale: float = 1
     """Keeps the corrections from changing the shop's total, which is the level's job."""
     spend_level: Level | None = None
@@ -58,13 +60,16 @@ class Forecaster(Record):
             plain = plain.model_copy(update={"rule": LastPeriod.fit(history, tried)})
         if method != "boosted":
             return plain._with_ranges(snapshots, tried)
-        corrected = plain.model_copy(update={"corrections": Corrections.fit(snapshots, tried)})
+        corrections = Corrections.fit(snapshots, tried)
         fitted = {
-            "scale": ratio(now.spend, corrected._forecast(now, horizon, 1, 1).guess.spend),
+            "corrections": corrections,
+            "sway": Sway.fit(snapshots, now) if corrections else None,
             "spend_level": Level.fit(now, horizon, snapshots, tried, money=True),
             "order_level": Level.fit(now, horizon, snapshots, tried, money=False),
         }
-        return corrected._with_ranges(snapshots, tried).model_copy(update=fitted)
+        model = plain.model_copy(update=fitted)._with_ranges(snapshots, tried)
+        scale = ratio(now.spend * model.level, model._forecast(now, horizon, model.level, 1).guess.spend)
+        return model.model_copy(update={"scale": scale})
 
     @property
     def level(self) -> float:
@@ -83,7 +88,8 @@ class Forecaster(Record):
             return Forecast(self.rule.guess(outlook.habits, horizon), outlook)
         factor, parts, shift = self.corrections.apply(outlook, horizon) if self.corrections else (1.0, None, 0.0)
         chance = expit(odds(outlook, busy) + shift)
-        guess = Guess(outlook.spend * factor * (self.scale * level), outlook.orders * factor * busy, chance)
+        swing = level * self.sway.factor(outlook, level) if self.sway else level
+        guess = Guess(outlook.spend * factor * self.scale * swing, outlook.orders * factor * busy, chance)
         return Forecast(guess, outlook, factor * self.scale, parts)
 
     def _with_ranges(self, snapshots: list[Snapshot], tried: int) -> Self:

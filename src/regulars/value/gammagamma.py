@@ -39,7 +39,7 @@ def fit(
     """The likeliest p, q and γ, from rows whose `x` and `mean` are above 0."""
     x, mean, weights = distinct(x, mean, weights=weights)
     start = [3, 4, np.exp(np.average(np.log(mean), weights=weights))]
-    return maximise(likelihood(x, mean, weights), start, weights.sum(), penalty, [0, least_q, 0])
+    return maximise(likelihood, (x, mean, weights), start, penalty, [0, least_q, 0])
 
 
 def order_value(parameters: np.ndarray, x: np.ndarray, mean: np.ndarray, trust: np.ndarray | float = 1) -> np.ndarray:

@@ -15,10 +15,10 @@ YEAR = 364  # whole weeks, so that a window a year back holds the same weekdays
 
 def day_number(day: date) -> int:
     """Days since 1970, as Polars and NumPy count them."""
-    return (day - date(1970, 1, 1)).days
+    return day.toordinal() - date(1970, 1, 1).toordinal()
 
 
-def _starts(*keys: np.ndarray) -> np.ndarray:
+def run_starts(*keys: np.ndarray) -> np.ndarray:
     """True where a run of equal keys begins."""
     begins = np.ones(len(keys[0]), bool)
     begins[1:] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
@@ -51,7 +51,7 @@ class History:
             values = {"net": lines["amount"].to_numpy()}
         else:
             values = {"net": np.zeros(len(who))}
-            values["net"][purchase] = _starts(lines["order"].to_numpy()[purchase])
+            values["net"][purchase] = run_starts(lines["order"].to_numpy()[purchase])
         if money and (margin := _margin(lines, costs)) is not None:
             values |= {
                 "margin": margin.fill_null(0).to_numpy(),
@@ -61,7 +61,7 @@ class History:
             dated = ~lines["undated"].fill_null(False).to_numpy()
             values |= {f"{name}_dated": column * dated for name, column in values.items()}
         values["bought"] = values["net"] * purchase
-        firsts = np.flatnonzero(_starts(who, day))
+        firsts = np.flatnonzero(run_starts(who, day))
         sums = {name: np.add.reduceat(column, firsts) for name, column in values.items()}
         ordered = np.logical_or.reduceat(purchase, firsts)
         who, day = who[firsts].astype(np.intp), day[firsts].astype(np.intp)
@@ -105,7 +105,7 @@ class History:
 
     def without_stray_start(self) -> Self:
         """Start at the tenth customer, if the first few came too long before to be a guide to the shop's age."""
-        firsts = np.sort(self.day[self.ordered][_starts(self.who[self.ordered])])
+        firsts = np.sort(self.day[self.ordered][run_starts(self.who[self.ordered])])
         tenth = int(firsts[min(9, len(firsts) // 5)])
         return replace(self, start=tenth) if tenth - self.start > 30 else self
 
@@ -137,7 +137,7 @@ class Habits:
     def __init__(self, history: History, giant: float) -> None:
         self.history, rows = history, np.flatnonzero(history.ordered)
         self.who, self.ago, self.value = history.who[rows], history.today - history.day[rows], history.kept[rows]
-        self.repeat = ~_starts(self.who)
+        self.repeat = ~run_starts(self.who)
         """For each order, whether one came before it."""
         firsts = np.flatnonzero(~self.repeat)
         self.count = np.diff(firsts, append=len(rows))

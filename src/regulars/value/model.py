@@ -133,7 +133,9 @@ class ValueModel(Record):
         """The spend in a horizon that was expected on the day of each customer's last order, less today's forecast."""
         outlook, model = found.forecast.outlook, self.predictor.model
         orders = model.base.orders(outlook.habits.repeats, outlook.habits.lifespan, self.horizon)
-        return np.maximum(orders * outlook.size * model.level - found.spend, 0)
+        return np.maximum(
+            orders * outlook.size * model.level * np.maximum(found.forecast.correction, 1) - found.spend, 0
+        )
 
 
 def _rfm(shard: Shard, found: Prediction, money: bool) -> dict[str, np.ndarray]:

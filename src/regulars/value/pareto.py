@@ -86,7 +86,7 @@ def fit(
     """The likeliest r, α, s and β."""
     x, tx, age, weights = distinct(x, tx, age, weights=weights)
     gap, life = (weights @ age + 1) / (weights @ x + 1), 2 * (weights @ age + 1) / weights.sum()
-    return maximise(likelihood(x, tx, age, weights), [1, gap, 0.5, life], weights.sum(), penalty)
+    return maximise(likelihood, (x, tx, age, weights), [1, gap, 0.5, life], penalty)
 
 
 def alive(parameters: np.ndarray, x: np.ndarray, tx: np.ndarray, age: np.ndarray) -> np.ndarray:

@@ -34,7 +34,8 @@ def _logs(outlook: Outlook) -> np.ndarray:
     """The base's forecast as a sum: a row each for frequency, size, recency and refunds."""
     habits = outlook.habits
     kept = (habits.spend + outlook.size) / (habits.refunded + habits.spend + outlook.size)
-    return np.log(np.array([outlook.rate, outlook.size / kept, outlook.alive, kept], np.float32) + 1e-20)
+    size = np.minimum(outlook.size / kept, np.maximum(outlook.size, outlook.usual_size))  # had nothing been refunded
+    return np.log(np.array([outlook.rate, size, outlook.alive, outlook.size / size], np.float32) + 1e-20)
 
 
 class Reasons(Record):

@@ -45,12 +45,11 @@ class Rhythm(Record):
         return cls(gap=gap, unevenness=(np.minimum(uneven, 2).sum() + 3) / (len(uneven) + 3))
 
     def beat(self, habits: Habits) -> Beat:
-        """The shop's customer counts as one gap for the mean, and three for the evenness."""
-        own = habits.lifespan / np.maximum(habits.repeats, 1)
-        weight = habits.repeats / (habits.repeats + np.clip(self.unevenness, 0.05, 1))
-        gap = self.gap * (np.maximum(own, 1) / self.gap) ** weight
+        """The shop's customer counts as three gaps for the evenness, and one for the mean, or less if gaps are even."""
         evidence = np.maximum(habits.repeats - 1, 0)
         uneven = (np.nan_to_num(habits.unevenness) * evidence + 3 * self.unevenness) / (evidence + 3)
+        weight = np.clip(uneven, 0.01, 1)
+        gap = (habits.lifespan + weight * self.gap) / (habits.repeats + weight)
         return Beat(gap, np.clip(np.maximum(uneven, 1e-4) ** -0.543, 0.8, 12))  # Justus' rule: shape ≈ CV^−1.086
 
 

@@ -3,9 +3,11 @@
 from datetime import date
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.value.history import day_number, run_starts
 
 
 def summarise(
@@ -19,7 +21,7 @@ def summarise(
 ) -> pl.DataFrame:
     """A row per `customer` of a Polars, pandas or Arrow table of orders or lines, sorted by customer.
 
-    A day on which a customer's net spend is above 0 is an order; without an amount column, every day is. `frequency`
+    A customer's purchases on one day are one order, and a negative amount is a refund, never an order. `frequency`
     counts the repeat orders and `monetary_value` is their mean, less later refunds. `recency` is the time from first
     order to last, and `age` from first order to `as_of`, both in periods of `period_days`.
     """
@@ -36,32 +38,36 @@ def summarise(
     if not period_days > 0:
         raise InputError(f"period_days is {period_days}. Give a number above 0, such as 7 for weeks.")
 
-    value = pl.col(amount).cast(float).fill_nan(0).fill_null(0) if priced else pl.lit(1.0)
-    lines = table.select(customer=customer, day=pl.col(time).dt.date(), value=value).drop_nulls()
-    last = pl.lit(date.fromisoformat(as_of) if isinstance(as_of, str) else as_of or lines["day"].max()).cast(pl.Date)
-    days = lines.lazy().filter(pl.col("day") <= last).group_by("customer", "day").agg(pl.col("value").sum())
-    bought = pl.col("value") > 1e-9
-    customers = (
-        days.with_columns(day=pl.when(bought).then("day"))
-        .group_by("customer")
-        .agg(
-            frequency=pl.col("day").count().cast(pl.Int64) - 1,
-            first=pl.col("day").min(),
-            last=pl.col("day").max(),
-            total=pl.col("value").sum(),
-            opening=pl.col("value").get(pl.col("day").arg_min()),
-        )
-        .filter(pl.col("frequency") >= 0)
-    )
-    mean = pl.when(pl.col("frequency") > 0).then((pl.col("total") - pl.col("opening")) / pl.col("frequency"))
-    return (
-        customers.select(
-            "customer",
-            "frequency",
-            recency=(pl.col("last") - pl.col("first")).dt.total_days() / period_days,
-            age=(last - pl.col("first")).dt.total_days() / period_days,
-            **({"monetary_value": mean.otherwise(0).clip(0).round(8)} if priced else {}),
-        )
-        .sort("customer")
-        .collect()
-    )
+    value = pl.col(amount).cast(float).fill_nan(0).fill_null(0) if priced else pl.lit(0.0)
+    lines = table.select(customer=customer, day=pl.col(time).dt.date().to_physical(), value=value).drop_nulls()
+    if as_of is not None:
+        today = day_number(date.fromisoformat(as_of) if isinstance(as_of, str) else as_of)
+        lines = lines.filter(pl.col("day") <= today)
+    if not (lines["value"] >= 0).any():
+        raise InputError("No order with a customer and a time was found. Check those columns, and as_of.")
+    day, values = lines["day"].to_numpy(), lines["value"].to_numpy()
+    names, who = _numbered(lines["customer"])
+    visits = ((who << 32) + (day - day.min()))[values >= 0]
+    visits.sort()
+    visits = visits[run_starts(visits)]
+    counts = np.bincount(visits >> 32, minlength=len(names))
+    ends = np.cumsum(counts)
+    first, last = ((visits.take(rows, mode="clip") & 0xFFFFFFFF) + day.min() for rows in (ends - counts, ends - 1))
+    columns = {
+        "customer": names,
+        "frequency": counts - 1,
+        "recency": (last - first) / period_days,
+        "age": ((day.max() if as_of is None else today) - first) / period_days,
+    }
+    if priced:
+        repeat_spend = np.bincount(who, values * (day > first.astype(np.int32)[who]), len(names))
+        columns["monetary_value"] = (np.maximum(repeat_spend, 0) * (counts > 1) / np.maximum(counts - 1, 1)).round(8)
+    return pl.DataFrame(columns).filter(counts > 0).sort("customer")
+
+
+def _numbered(customers: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The distinct customers, and each row's place among them."""
+    coded = customers.hash().rechunk().to_arrow().dictionary_encode()  # far quicker than on text; no hash is kept
+    who, example = coded.indices.to_numpy().astype(np.int64), np.empty(len(coded.dictionary), np.uint32)
+    example[who] = np.arange(len(who), dtype=np.uint32)
+    return customers.gather(example), who

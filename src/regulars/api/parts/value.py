@@ -41,4 +41,4 @@ def pages(job: Job, customers: pl.LazyFrame) -> list[Page]:
     """Value and Slipping."""
     model = ValueModel.load(job.folder / "model")
     paper = PaperResult.load(job.folder / "paper") if model.settings.method == "paper" else None
-    return [value_page(model, customers, paper), slipping_page(model, customers)]
+    return [value_page(model, customers, paper), slipping_page(model, customers, job.shop)]

@@ -1,10 +1,13 @@
 """Slipping: who has been away for longer than is usual for them, ranked by value at risk."""
 
+from pathlib import Path
+
 import polars as pl
 
 from regulars.core.blocks import Action, Block, Chart, Page, Series, Table, Text
 from regulars.report.pages.value import LIST_SIZE
 from regulars.report.pages.value_words import amount, day, measure, people
+from regulars.report.pages.week import quoted
 from regulars.value.model import ValueModel
 from regulars.value.rhythm import NEW_DAYS, SHORTEST_LAPSE, SHORTEST_SILENCE
 
@@ -21,7 +24,7 @@ CAMPAIGNS = {
 }
 
 
-def slipping_page(model: ValueModel, customers: pl.LazyFrame) -> Page:
+def slipping_page(model: ValueModel, customers: pl.LazyFrame, shop: Path) -> Page:
     """The page, from the model and the whole scored table. It shows ranks, never ids."""
     sums = pl.len(), pl.col("p_order").mean(), pl.col("predicted_spend", "value_at_risk").sum()
     stages = customers.group_by("stage").agg(*sums).sort("stage").cast({"stage": pl.String}).collect()
@@ -47,7 +50,8 @@ def slipping_page(model: ValueModel, customers: pl.LazyFrame) -> Page:
         )
     if actions:
         note = f"This lists the {people(len(top))} with most at risk, and holds some back to measure the effect:"
-        blocks += [_ranking(model, top.head(SHOWN)), Text(text=note), Text(text=actions[0].command, tone="command")]
+        command = actions[0].command.replace("{shop}", quoted(shop))
+        blocks += [_ranking(model, top.head(SHOWN)), Text(text=note), Text(text=command, tone="command")]
     elif len(top := _most_at_risk(customers, "lapsed")):
         actions = [_action(model, top, "lapsed")]
     return Page(title="Slipping", lead=lead, blocks=blocks, method=_method(model), actions=actions)
@@ -65,7 +69,7 @@ def _stages(model: ValueModel, stages: pl.DataFrame) -> list[Block]:
         pl.col("stage").replace(MEANINGS).alias("Meaning"),
         pl.col("p_order").alias("Chance of an order"),
         pl.col("predicted_spend").alias(f"Expected {measure(model)}"),
-        pl.col("value_at_risk").alias("At risk"),
+        pl.col("value_at_risk").replace(0, None).alias("At risk"),
     )
     formats = dict(zip(table.columns[2:], [".0%", "money", "money"], strict=True))
     blocks: list[Block] = [Table(title=f"The next {model.horizon} days", data=table, formats=formats)]
@@ -82,11 +86,11 @@ def _ranking(model: ValueModel, top: pl.DataFrame) -> Table:
         pl.col("value_at_risk").alias("At risk"),
         *([pl.col("spend").alias("Spent so far")] if model.money else []),
         pl.col("orders").alias("Orders"),
-        gap.alias("Usual gap, days"),
+        gap.alias("Average gap, days"),
         (day(model.today) - pl.col("last_order")).dt.total_days().alias("Days away"),
         pl.col("p_order").alias("Chance of an order"),
     )
-    formats = {"At risk": "money", "Spent so far": "money", "Usual gap, days": ",.0f", "Chance of an order": ".0%"}
+    formats = {"At risk": "money", "Spent so far": "money", "Average gap, days": ",.0f", "Chance of an order": ".0%"}
     return Table(title="Slipping customers with most at risk", data=table, formats=formats)
 
 

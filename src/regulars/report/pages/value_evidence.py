@@ -5,6 +5,7 @@ import polars as pl
 from regulars.core.blocks import Block, Chart, Details, Heading, Series, Table, Text, show
 from regulars.report.pages.value_words import METHODS, amount, day, measure, people
 from regulars.value.backtest import Backtest
+from regulars.value.history import YEAR
 from regulars.value.level import VIEWS
 from regulars.value.model import ValueModel
 from regulars.value.paper import PaperResult
@@ -38,6 +39,8 @@ def backtest_blocks(model: ValueModel) -> list[Block]:
         f"next {test.days} days from the {people(round(test.customers / model.share))} you had then. "
         f"It came to {amount(model, totals[0])}."
     )
+    if test.day - model.start + 1 < YEAR:
+        story += " With under a year of history on that day, it could not foresee a season such as Christmas."
     if model.share < 1:
         story += f" These totals are scaled up from a sample of {test.customers:,}."
     if test.method != model.predictor.model.method:
