@@ -125,6 +125,7 @@ def test_no_buyers_or_a_constant_is_explained(table, value, words):
         (lambda t: t.with_columns(bought=float("inf")), {}, "too large"),
         (lambda t: t.with_columns(pl.col("arm").replace("b", None)), {}, "blank 'arm'"),
         (lambda t: t, {"arm": "id"}, "9,000 different values"),
+        (lambda t: t.with_columns(pl.col("arm").replace("b", "A")), {}, "both 'A' and 'a'"),
         (lambda t: t.with_columns(before=1), {"adjust": ["before"]}, "same for everyone"),
     ],
 )

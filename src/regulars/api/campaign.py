@@ -194,9 +194,9 @@ def _horizon(shop: Shop) -> int | None:
 
 def _consent_tables(consent: Source | None, refused: Source | None, settings: ReadSettings) -> list[pl.DataFrame]:
     tables = [] if consent is None else [read_people(consent, settings)]
-    if tables and "consent" not in tables[0]:
+    if tables and ("consent" not in tables[0] or tables[0]["consent"].count() == 0 < len(tables[0])):
         raise InputError(
-            "The --consent file has no column that is known to hold consent. Name it with "
+            "The --consent file has no answers in a column that is known to hold consent. Name it with "
             "`--map customers.consent=COLUMN`, or give a list of people who unsubscribed as --refused."
         )
     if refused is not None:

@@ -1,5 +1,6 @@
 """From a table as a user has it to arms and numbers, with a clear message for whatever is wrong."""
 
+import unicodedata
 from collections.abc import Collection
 
 import polars as pl
@@ -16,7 +17,8 @@ def label(value: object) -> str:
         return ""
     if isinstance(value, bool):
         return str(value).lower()
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
+    whole = isinstance(value, float) and value.is_integer()
+    return unicodedata.normalize("NFKC", f"{value:.0f}" if whole else str(value)).strip()
 
 
 def split_rows(table: pl.DataFrame, column: str, flag: str, most: int) -> dict[str, pl.DataFrame]:
@@ -28,13 +30,20 @@ def split_rows(table: pl.DataFrame, column: str, flag: str, most: int) -> dict[s
         distinct = values.unique()
         if len(distinct) > most:
             raise InputError(
-                f"{flag} names {column!r}, which has {len(distinct):,} different values; the limit is {most}. "
+                f"The {flag} column has {len(distinct):,} different values; the limit is {most}. "
                 "Name a column with a few."
             )
         rows = [values.eq_missing(distinct[n : n + 1]) for n in range(len(distinct))]
     masks: dict[str, pl.Series] = {}
     for name, mask in zip(map(label, distinct), rows, strict=True):
         masks[name] = masks[name] | mask if name in masks else mask
+    spelled: dict[str, str] = {}
+    for name in sorted(masks):
+        if (first := spelled.setdefault(name.casefold().removesuffix(".0").rstrip("."), name)) != name:
+            raise InputError(
+                f"The {flag} column has both {first!r} and {name!r}. Spell them alike if they are one, or more "
+                "differently if they are two."
+            )
     return {name: rest.filter(masks[name]) for name in sorted(masks)}
 
 
