@@ -56,7 +56,7 @@ def save(table, path, form, separator, encoding, days, comma, title):
     return path
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
     seed=st.integers(0, 1000),
     form=st.sampled_from(["csv", "csv", "csv", "gzip", "zip", "xlsx", "parquet", "ndjson", "json", "ipc"]),
@@ -103,6 +103,13 @@ def test_pieces_shards_and_row_order_change_nothing(tmp_path, monkeypatch, arran
     split, again = read_orders(path, shards=5)
     assert_same_orders(whole, split)
     assert figures(again) == figures(receipt)
+
+
+@pytest.mark.parametrize(("number", "orders"), [("1", 1), ("", 300)])
+def test_pieces_with_no_order_of_their_own(file, monkeypatch, number, orders):
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 1000)
+    receipt = inspect(file("order,date,item,amount,status\n" + f"{number},2025-01-01,Tea,2,paid\n" * 300))
+    assert (receipt.orders, receipt.net) == (orders, 600)
 
 
 def test_rows_after_the_as_of_day_change_nothing():

@@ -238,7 +238,7 @@ def _labels(lines: pl.DataFrame) -> pl.DataFrame:
     counted = lines.select(
         *names, seen=seen.cast(pl.Int64), bought=_PURCHASE.cast(pl.Int64), units=millionths(pl.col("quantity"))
     )
-    labels = counted.group_by(names).sum()
+    labels = counted.lazy().group_by(names).sum().collect(engine="streaming")  # three times as fast on text
     return labels.drop_nulls("item")
 
 

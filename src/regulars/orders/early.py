@@ -33,7 +33,7 @@ def clean_early(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, Early]
     places = np.flatnonzero(inner)
     together = len(places) and places[-1] - places[0] + 1 == len(places)
     within = rows.slice(int(places[0]), len(places)) if together else rows.filter(inner)
-    return rows[np.flatnonzero(~inner)], Early(clean_rows(job, within.rechunk()), kept, edges)
+    return rows[np.flatnonzero(~inner)], Early(clean_rows(job, within), kept, edges)
 
 
 def stand_apart(pieces: Sequence[Early]) -> bool:

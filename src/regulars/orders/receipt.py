@@ -96,9 +96,9 @@ class Receipt(Shown, Record):
     def headline(self) -> list[Block]:
         """The main figures, and anything that needs attention."""
         figures = {"Orders": show(self.orders), "Customers": show(self.customers), "Products": show(self.items)}
-        figures |= {"Net sales": f"{self.net:z,.2f}"} if self.has_money else {}
-        figures |= {"Best seller": self.best_seller} if self.best_seller else {}
-        return [Facts(values=figures), *(Text(text=warning, tone="warning") for warning in self.warnings)]
+        figures |= {"Net sales": show(self.net, "money")} if self.has_money else {}
+        best = [Text(text=f"Best seller, by units: {self.best_seller}")] if self.best_seller else []
+        return [Facts(values=figures), *best, *(Text(text=warning, tone="warning") for warning in self.warnings)]
 
     def account(self) -> list[Block]:
         """From gross to net, the file's own totals, and what the file cannot support."""
