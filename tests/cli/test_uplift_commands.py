@@ -45,7 +45,6 @@ def test_a_csv_on_the_command_line_gives_what_a_table_does_in_python(cli, fitted
     assert "C000" not in report[report.index("<main") : report.index("</main>")]
 
 
-@pytest.mark.xfail(reason="needs a verbatim read")
 def test_score_returns_the_rows_as_they_were_typed(cli, fitted, people, tmp_path):
     done = cli("uplift", "score", fitted.path, people, "--out", tmp_path / "ranked.csv")
     assert (done.code, done.err.splitlines()[-1][:16]) == (0, "Verdict: target.")

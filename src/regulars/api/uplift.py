@@ -61,7 +61,7 @@ def fit_uplift(
     folder = None if out is None else Folder(out, "uplift")
     if folder:
         folder.check_writable()
-    table = read_table(source, ReadSettings().changed(**how))
+    table = read_table(source, ReadSettings().changed(**how), labels=(arm,))
     with working("Fitting the uplift model"):
         result = fit(table, settings)
     for name, reason in result.left_out.items():
@@ -95,8 +95,8 @@ def score_uplift(
     if taken := [name for name in scores.columns if name in table.columns]:
         raise InputError(f"The table already has a column {taken[0]!r}. Rename or remove it, so that it is not lost.")
     _report_unseen(result.model, table)
-    if _is_untyped(source):
-        table = _as_typed_in(source, reading, table, result.model, out)
+    if any(path.suffix.lower() != ".parquet" for path in _paths(source)):
+        table = _as_written(read_table(source, reading, verbatim=True), table, result.model, out)
     scored = table.hstack(scores)
     if out is not None:
         write_table(scored, Path(out))
@@ -109,23 +109,16 @@ def _paths(source: Source) -> list[Path]:
     return [Path(part) for part in parts if isinstance(part, str | Path)]
 
 
-def _is_untyped(source: Source) -> bool:
-    """Whether the source is text, whose columns get their types from the reader."""
-    return any(path.suffix.lower() not in {".parquet", ".xlsx"} for path in _paths(source))
-
-
 def _refuse_overwrite(source: Source, out: Path) -> None:
     if out.exists() and any(path.exists() and path.samefile(out) for path in _paths(source)):
         raise InputError(f"--out names {out}, which is the file being scored. Give the result another name.")
 
 
-def _as_typed_in(
-    source: Source, reading: ReadSettings, table: pl.DataFrame, model: UpliftModel, out: str | Path | None
-) -> pl.DataFrame:
-    """The file's own spelling of every value. Outside a CSV, the features that are numbers stay numbers."""
-    as_csv = out is not None and Path(out).suffix.lower() == ".csv"
-    numbers = set() if as_csv else {column.name for column in model.columns if column.ordered}
-    return read_table(source, reading, text=tuple(name for name in table.columns if name not in numbers))
+def _as_written(cells: pl.DataFrame, typed: pl.DataFrame, model: UpliftModel, out: str | Path | None) -> pl.DataFrame:
+    """The file's own spelling of every value. Outside a CSV, the features that are numbers or dates become so."""
+    if out is not None and Path(out).suffix.lower() == ".csv":
+        return cells
+    return cells.with_columns(typed[column.name] for column in model.columns if column.ordered and column.name in typed)
 
 
 def _report_unseen(model: UpliftModel, table: pl.DataFrame) -> None:
