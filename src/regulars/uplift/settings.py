@@ -23,9 +23,9 @@ class UpliftSettings(Settings):
     """Columns that are not features."""
     keep: tuple[str, ...] = ()
     """Columns known before the campaign, to use even if they look like ids or seem to give the outcome away."""
-    cost: float | None = Field(None, ge=0, allow_inf_nan=False)
+    cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """The cost of mailing one person."""
-    margin: float | None = Field(None, gt=0, allow_inf_nan=False)
+    margin: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """The profit on one unit of the outcome: on a purchase, or on each unit of money spent."""
 
     @property
