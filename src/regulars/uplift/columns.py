@@ -26,7 +26,7 @@ def as_text(values: pl.Series) -> pl.Series:
     """Values as trimmed text, with blanks as nulls and 3.0 as 3."""
     if values.dtype.is_float():
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return values.cast(pl.String).str.strip_chars().replace("", None)
+    return values.cast(pl.String).str.normalize("NFC").str.strip_chars().replace("", None)
 
 
 def as_numbers(values: pl.Series) -> np.ndarray:
