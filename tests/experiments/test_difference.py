@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+import regulars
 from regulars.experiments import difference
 
 
@@ -46,9 +47,11 @@ def test_false_wins_on_hillstroms_spend_at_4500_against_500(data):
     values = pl.read_csv(data / "hillstrom.csv", infer_schema_length=None)["spend"].to_numpy()
     random = np.random.default_rng(0)
     samples = [(random.choice(values, 4500), random.choice(values, 500)) for _ in range(600)]
-    results = [difference(*sample) for sample in samples]
-    assert np.mean([r.p < 0.05 and r.difference > 0 for r in results]) <= 0.04
-    assert np.mean([r.p < 0.05 and r.difference < 0 for r in results]) <= 0.04
+    arms = pl.Series(["mail"] * 4500 + ["holdout"] * 500)
+    tables = (pl.DataFrame({"arm": arms, "spend": np.concatenate(sample)}) for sample in samples)
+    results = [regulars.compare(table, arm="arm", control="holdout", metric="spend").results[0] for table in tables]
+    assert np.mean([r.verdict == "better" for r in results]) <= 0.04
+    assert np.mean([r.verdict == "worse" for r in results]) <= 0.04
     assert all((r.p <= 0.05) == (r.low > 0 or r.high < 0) for r in results)
     assert np.mean([welch_t(*sample) > 1.96 for sample in samples]) > 0.12  # the fault that this guards against
 

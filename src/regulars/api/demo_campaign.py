@@ -15,7 +15,7 @@ from regulars.shop.ledger import open_ledger
 
 NAME = "new-year"
 QUIET_DAYS = (21, 240)
-RESPONSE = 0.35
+RESPONSE = 0.45
 """The offer brings one extra order from this share of those whose last order was that many days ago, and no others."""
 
 

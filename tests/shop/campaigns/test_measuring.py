@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import regulars
+from regulars.api.demo_campaign import QUIET_DAYS, RESPONSE, run_demo_campaign
 from regulars.core.errors import InputError
 from regulars.shop.campaigns.learning import load_model, model_folder
 from regulars.shop.campaigns.outcomes import Window
@@ -144,3 +145,11 @@ def test_a_model_from_uplift_fit_chooses_under_a_budget(shop, tmp_path):
     regulars.close_campaign(shop.path, "spring")
     assert shop.plan("next", uplift=tmp_path / "model", budget=100, cost=0.5).mailed == 200
     assert shop.members("next").select(RESPONSIVE.mean()).item() > 0.95
+
+
+def test_the_demo_campaign_recovers_its_planted_effect_and_can_be_run_again(shop):
+    first, written = run_demo_campaign(shop.path), (shop.path / "campaign.csv").read_bytes()
+    moved = pl.read_csv(written).filter(pl.col("days_since_last").is_between(*QUIET_DAYS), arm="mail")
+    assert first.result.extra_orders.low < RESPONSE * len(moved) < first.result.extra_orders.high
+    assert run_demo_campaign(shop.path) == first
+    assert (shop.path / "campaign.csv").read_bytes() == written
