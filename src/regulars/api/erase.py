@@ -1,12 +1,12 @@
 """Erasing customers from a shop folder and its ledger, and keeping them out of later builds."""
 
+import gc
 import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from regulars.api import purchases
 from regulars.api.saved import report_html
@@ -15,9 +15,7 @@ from regulars.core.blocks import Block, Facts, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.core.record import Record
-from regulars.offers.catalogue import Catalogue
 from regulars.offers.neighbours import UserKnn
-from regulars.offers.settings import OfferSettings
 from regulars.orders.ids import customer_key
 from regulars.shop.campaigns.erasure import erase_from_campaigns
 from regulars.shop.campaigns.store import Store
@@ -27,7 +25,6 @@ from regulars.shop.folder import MARKER, Folder
 from regulars.shop.ledger import open_ledger
 from regulars.shop.ledger.erasures import erase_from_service, has_heard_of, wipe_free_space
 from regulars.shop.scrubbing import copy_without, keys_held
-from regulars.shop.settings import read_settings
 
 _TABLES = {".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".gz", ".zip"}
 _RELEASE = 60  # seconds that a running service gets to let go of an old build's files, on Windows
@@ -114,15 +111,15 @@ def _rebuild_without(shop: Shop, keys: list[int]) -> None:
             raise InputError(
                 f"{old[0]} is in use and still holds the customer. Close what has it open, and erase again."
             )
+        gc.collect()
         time.sleep(0.5)
         shutil.rmtree(old[0], ignore_errors=True)
 
 
 def _drop_from_neighbours(shop: Shop, saved: Path, keys: list[int]) -> None:
     """`user-knn` keeps histories without ids, but a whole history could be recognised."""
-    history = purchases.load_history(shop.part("offers") / purchases.FOLDER, mapped=False)
-    aliases = read_settings(shop.folder.path, "offers", OfferSettings).aliases
-    same = Catalogue(pl.read_parquet(shop.build / "items.parquet", glob=False), aliases).same
+    recommender = Shop(shop.folder.path).recommender  # its own, which is let go with the files that it maps
+    history, same = recommender.history, recommender.catalogue.same
     model = UserKnn.load(saved)
     for row in (history.row(key) for key in keys):
         if row is not None:
