@@ -200,7 +200,7 @@ def test_a_feature_that_gives_away_the_outcome_stops_the_run(outcome, leak):
         (SMALL, {"outcome": "channel"}, InputError, "is not a number"),
         (SMALL, {"outcome": "bougth"}, InputError, "'bougth' is not a column"),
         (SMALL, {"outcome": "arm"}, InputError, "both name"),
-        (SMALL, {"ignore": ["nothing"]}, InputError, "--ignore names 'nothing'"),
+        (SMALL, {"ignore": ["nothing"]}, InputError, "--ignore 'nothing' is not a column"),
         (SMALL, {"arm": "customer"}, InputError, "3,000 different values"),
         (SMALL, {"cost": 1}, InputError, "--cost needs --margin"),
         (SMALL, {"outcome": "spend", "model": "lo"}, UnsupportedError, "outcome of 0 and 1"),
