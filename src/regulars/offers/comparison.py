@@ -82,7 +82,7 @@ class Examiner:
 
     def __init__(self, controls: Controls, popular: Callable[[Question], Scored], n_sold: int) -> None:
         self.controls, self.popular, self.n_sold = controls, popular, n_sold
-        self.offers = 10 if n_sold >= 40 else 3
+        self.offers, self._request = 10 if n_sold >= 40 else 3, Request()
 
     def round(self, situation: Situation, cases: list[Case], models: Mapping[str, Model]) -> Round | None:
         """Grade the models, of which the first is the blend. None if there are too few buyers to judge by."""
@@ -121,7 +121,9 @@ class Examiner:
         items = []
         if scored := or_else(model, self.popular, question):
             items = (
-                self.controls.sieve(Request(), question).choose(scored.items, scored.scores, self.offers)[0].tolist()
+                self.controls.sieve(self._request, question)
+                .choose(scored.items, scored.scores, self.offers)[0]
+                .tolist()
             )
         return items + [-1] * (self.offers - len(items))
 

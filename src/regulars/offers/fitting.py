@@ -51,6 +51,7 @@ SINGLE_SIGNALS: dict[str, tuple[Signal, tuple[Situation, ...]]] = {
     "EASE": (Signal.EASE, ("cart", "guest cart")),
     "recent best sellers": (Signal.SOLD_THIS_MONTH, SITUATIONS),
 }
+Knn = dict[str, ItemKnn | UserKnn]
 Segmenter = Callable[[Shard], np.ndarray]
 """Gives each of a shard's customers their place in the list of segments, or -1."""
 
@@ -76,7 +77,7 @@ class Fitted(NamedTuple):
 
     sellers: Sellers
     blend: Blend
-    knn: dict[str, ItemKnn | UserKnn]
+    knn: Knn
     findings: Findings
 
 
@@ -106,12 +107,12 @@ class Knowledge:
         """The blend's tables."""
         return Signals.fit(self.baskets, self.setup.catalogue, self.segments, len(self.setup.segment_names))
 
-    def knn(self, like: dict[str, ItemKnn | UserKnn] | None = None) -> dict[str, ItemKnn | UserKnn]:
+    def knn(self, like: Knn | None = None) -> Knn:
         """Both neighbour models, with the k of earlier ones if there are any."""
         settings = self.setup.settings.neighbours
         matrix = buyer_matrix(self.shard, self.baskets, self.same, settings)
-        fits = {"item-knn": fit_item_knn, "user-knn": fit_user_knn}
-        return {name: fit(matrix, like[name].settings if like else settings) for name, fit in fits.items()}  # type: ignore[operator]
+        for_items, for_users = (like[name].settings if like else settings for name in ("item-knn", "user-knn"))
+        return {"item-knn": fit_item_knn(matrix, for_items), "user-knn": fit_user_knn(matrix, for_users)}
 
     @once
     def split(self) -> "tuple[Knowledge, Exam, np.ndarray] | None":
@@ -168,13 +169,13 @@ def _learn_and_compare(
     exam: Exam,
     later: np.ndarray,
     learners: dict[Situation, Learner],
-    knn: dict[str, ItemKnn | UserKnn],
+    knn: Knn,
 ) -> Comparison:
     """Learn from the earlier held-out orders and test on the latest; only then learn from those too."""
     learnt, tested = np.split(later, [int(len(later) * (1 - TESTED))])
     catalogue, sellers = before.setup.catalogue, before.sellers
     controls = Controls(catalogue, OfferSettings(), sellers.overall)
-    examiner = Examiner(controls, models.popular(sellers), np.count_nonzero(sellers.overall))
+    examiner = Examiner(controls, models.popular(sellers), sellers.n_sold)
     mostly_guests = np.mean(exam.rows[later] < 0) > 0.5
     rounds: list[Round | None] = []
     for situation, learner in learners.items():
@@ -205,16 +206,15 @@ def _top_up(learner: Learner, situation: Situation, known: Knowledge, missing: i
         missing -= len(cases)
 
 
-def _rivals(
-    before: Knowledge, situation: Situation, learner: Learner, knn: dict[str, ItemKnn | UserKnn]
-) -> dict[str, models.Model]:
+def _rivals(before: Knowledge, situation: Situation, learner: Learner, knn: Knn) -> dict[str, models.Model]:
     """The blend, then every other model that has something to go on in the situation."""
     catalogue, settings, _, segment_names = before.setup
     novelties, popular = Novelties.none(len(catalogue)), models.popular(before.sellers)
 
     def blended(network: Network) -> Blender:
-        plan = {"networks": {situation: network}, "reaches": {situation: learner.reach}}
-        return Blender(Blend(signals=before.signals, novelties=novelties, **plan), catalogue, before.sellers)
+        networks, reaches = {situation: network}, {situation: learner.reach}
+        blend = Blend(signals=before.signals, networks=networks, reaches=reaches, novelties=novelties)
+        return Blender(blend, catalogue, before.sellers)
 
     rivals: dict[str, models.Model] = {"blend": blended(learner.network)}
     if situation != "guest":
@@ -227,7 +227,7 @@ def _rivals(
     return rivals | {"popular": popular}
 
 
-def _thesis_test(before: Knowledge, now: Knowledge, knn: dict[str, ItemKnn | UserKnn]) -> Evaluation | None:
+def _thesis_test(before: Knowledge, now: Knowledge, knn: Knn) -> Evaluation | None:
     """The thesis's own measures, on the products that known customers went on to buy or rate."""
     settings, keys = now.setup.settings.neighbours, [one.shard.customers["key"].to_numpy() for one in (before, now)]
     known, everything = (buyer_matrix(one.shard, one.baskets, one.same, settings) for one in (before, now))

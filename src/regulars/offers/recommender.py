@@ -87,7 +87,7 @@ class Recommender:
             return chosen
         if not new_only and not name.endswith("knn"):  # then only the segment matters
             _, rows, alike = np.unique(history.segments, return_index=True, return_inverse=True)
-        for row in rows:
+        for row in rows.tolist():
             question = history.question(row, same, NOTHING, new_only)
             if scored := models.or_else(model, self._popular, question):
                 items, _ = self.controls.sieve(plain[0], question).choose(scored.items, scored.scores, n)

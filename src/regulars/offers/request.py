@@ -20,7 +20,7 @@ MOST_EXCLUDED = 10_000
 
 def _as_text(value: Any) -> Any:
     """An id that was typed as a whole number."""
-    whole = isinstance(value, Real) and not isinstance(value, bool) and value % 1 == 0
+    whole = not isinstance(value, str | bool) and isinstance(value, Real) and value % 1 == 0
     return str(int(value)) if whole else value
 
 
@@ -32,18 +32,18 @@ class Request(Settings):
 
     customer: Id | None = None
     """The customer's id. Leave it out for a guest."""
-    cart: list[Id] = Field([], max_length=MOST_IN_CART)
+    cart: list[Id] = Field(default_factory=list, max_length=MOST_IN_CART)
     """Products already chosen, by id or by name."""
-    n: int = Field(10, ge=1, le=MOST_OFFERS)
+    n: int = Field(default=10, ge=1, le=MOST_OFFERS)
     repeats: Repeats | None = None
     """`never` leaves out whatever the customer has bought before."""
-    exclude: list[Id] = Field([], max_length=MOST_EXCLUDED)
+    exclude: list[Id] = Field(default_factory=list, max_length=MOST_EXCLUDED)
     model: ModelName | None = None
     store: Id | None = None
     """Offer only what this store has."""
-    categories: list[Id] = Field([], max_length=1000)
+    categories: list[Id] = Field(default_factory=list, max_length=1000)
     """Offer only from these."""
-    per_category: int | None = Field(None, ge=1, le=MOST_OFFERS)
+    per_category: int | None = Field(default=None, ge=1, le=MOST_OFFERS)
     """At most this many offers from one category."""
     rank_by: RankBy | None = None
     """`revenue` and `margin` multiply each score by the product's price, or by its price less its cost."""

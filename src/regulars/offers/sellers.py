@@ -30,10 +30,14 @@ class Sellers(Record):
         """Every product, best seller first."""
         return np.argsort(-self.overall, kind="stable").astype(np.int32)
 
+    @property
+    def n_sold(self) -> int:
+        """The number of products that sold at all."""
+        return int(np.count_nonzero(self.overall))
+
     @cached_property
     def _least_of_the_best(self) -> float:
-        sold = np.count_nonzero(self.overall)
-        return float(self.overall[self.ranking[min(max(10, sold // 20), sold) - 1]])
+        return float(self.overall[self.ranking[min(max(10, self.n_sold // 20), self.n_sold) - 1]])
 
     def standing(self, item: int) -> str:
         """The reason for an offer that rests on sales alone. The top ten, or top twentieth, are best sellers."""

@@ -48,7 +48,7 @@ class OfferSettings(Settings):
     model: ModelName = "blend"
     repeats: Repeats = "allow"
     rank_by: RankBy = "chance"
-    per_category: int | None = Field(None, ge=1, le=MOST_OFFERS)
+    per_category: int | None = Field(default=None, ge=1, le=MOST_OFFERS)
     blocked: list[Id] = []
     """Never offered."""
     pinned: list[Id] = []

@@ -33,4 +33,4 @@ def bought_together(baskets: Baskets, names: list[str]) -> pl.DataFrame:
             "share": both[kept] / orders[first[kept]],
             "lift": both[kept] / chance[kept],
         }
-    )
+    ).sort("orders", descending=True, maintain_order=True)

@@ -27,20 +27,20 @@ FROM_OWN = (
     (Link.SHELF.value, Signal.NEXT_TO_OWN.value),
 )
 compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-helper = njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+helper = njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 f32, u32, u64 = np.float32, np.uint32, np.uint64
 
 
 @helper
-def _admit(item: int, slots: Array, items: Array, count: int) -> tuple[int, int]:
+def _admit(item: int, slots: Array, items: Array, count: int) -> tuple:
     """A product's place among the candidates, and their number afterwards."""
     slot = slots[u64(item)]
     if slot >= 0:
-        return u64(slot), count  # type: ignore[return-value]
+        return u64(slot), count
     if count == len(items) - 1:
-        return u64(count), count  # type: ignore[return-value]
+        return u64(count), count
     slots[u64(item)], items[u64(count)] = count, item
-    return u64(count), count + 1  # type: ignore[return-value]
+    return u64(count), count + 1
 
 
 @helper
@@ -151,7 +151,7 @@ def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, ben
 
 
 @compiled
-def gather(model: tuple, reach: tuple, question: tuple, bench: tuple) -> tuple[int, int]:
+def gather(model: tuple, reach: tuple, question: tuple, bench: tuple) -> tuple:
     """Fill the bench. The candidates that may be offered lie between the two places returned."""
     now, traits, rarity, roots, links, holders, orders, sellers, segments = model
     n_sellers, n_lines, n_links = reach
@@ -197,19 +197,23 @@ def gather(model: tuple, reach: tuple, question: tuple, bench: tuple) -> tuple[i
         for link, row in FROM_OWN:
             count = _spread(links, link, row, n_sources, n_links // n_sources, bench, count)
 
-    n_products = n_known - n_cart + familiar
     for slot in range(u64(count)):
-        item = items[slot]
-        slots[u64(item)] = -1
+        item = u64(items[slot])
+        slots[item] = -1
         for trait in range(N_TRAITS):
-            signals[trait, slot] = traits[u64(item), trait]
+            signals[trait, slot] = traits[item, trait]
         if segment >= 0:
-            signals[Signal.SEGMENT.value, slot] = segments[segment, u64(item)]
-        signals[Signal.N_ORDERS.value, slot] = n_orders
-        signals[Signal.N_PRODUCTS.value, slot] = n_products
-        signals[Signal.REPEATING.value, slot] = (len(bought) - n_products) / (n_products + 1)
-        signals[Signal.DAYS_AWAY.value, slot] = away
-        signals[Signal.CART_SIZE.value, slot] = n_cart
-        signals[Signal.CART_KNOWN.value, slot] = familiar / (n_cart + 1)
+            signals[Signal.SEGMENT.value, slot] = segments[segment, item]
+    n_products = n_known - n_cart + familiar
+    for row, value in (
+        (Signal.N_ORDERS.value, f32(n_orders)),
+        (Signal.N_PRODUCTS.value, f32(n_products)),
+        (Signal.REPEATING.value, f32((len(bought) - n_products) / (n_products + 1))),
+        (Signal.DAYS_AWAY.value, f32(away)),
+        (Signal.CART_SIZE.value, f32(n_cart)),
+        (Signal.CART_KNOWN.value, f32(familiar / (n_cart + 1))),
+    ):
+        for slot in range(u64(count)):
+            signals[u64(row), slot] = value
     items[-1] = count
     return n_known if new_only else n_cart, count

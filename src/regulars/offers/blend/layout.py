@@ -68,6 +68,23 @@ class Link(IntEnum):
     """Nearness of ids."""
 
 
+class Group(IntEnum):
+    """The kinds of reason for an offer."""
+
+    OWN = 0
+    CART = 1
+    PEERS = 2
+    SEGMENT = 3
+
+
+_SPANS = {
+    Group.OWN: range(Signal.OWN_ORDERS, Signal.PAIRED_WITH_OWN),
+    Group.PEERS: range(Signal.PAIRED_WITH_OWN, Signal.SEGMENT),
+    Group.SEGMENT: range(Signal.SEGMENT, Signal.GIVEN_CART),
+    Group.CART: range(Signal.GIVEN_CART, Signal.N_ORDERS),
+}
+GROUPS = np.array([next((group for group, span in _SPANS.items() if s in span), -1) for s in Signal], np.int32)
+"""For each signal, the reason that it supports, or -1."""
 N_TRAITS = Signal.OWN_ORDERS.value
 PARTNER = len(Signal)
 """An extra row of `Bench.signals`: the cart's product behind `BEST_PAIR`."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from regulars.core.record import Record
 from regulars.offers.baskets import History, Question
-from regulars.offers.blend.layout import PARTNER, Bench, Reach, Signal
+from regulars.offers.blend.layout import PARTNER, Bench, Group, Reach, Signal
 from regulars.offers.blend.network import Network
 from regulars.offers.blend.novelties import Novelties
 from regulars.offers.blend.signals import Signals
@@ -17,18 +17,10 @@ from regulars.offers.exam import Situation, situation_of
 from regulars.offers.models import Scored
 from regulars.offers.sellers import Sellers
 
-OWN, CART, PEERS, SEGMENT, SALES = range(5)
-_MEMBERS = {
-    OWN: range(Signal.OWN_ORDERS, Signal.PAIRED_WITH_OWN),
-    CART: range(Signal.GIVEN_CART, Signal.N_ORDERS),
-    PEERS: range(Signal.PAIRED_WITH_OWN, Signal.SEGMENT),
-    SEGMENT: [Signal.SEGMENT],
-    SALES: range(Signal.OWN_ORDERS),
-}
-GROUPS = np.array([next((group for group in _MEMBERS if s in _MEMBERS[group]), -1) for s in Signal], np.int32)
-"""For each signal, the reason that it supports, or -1."""
 LEAST_LIFT = 1.2
-_EVIDENCE = np.array([Signal.OWN_ORDERS, Signal.BEST_PAIR, PARTNER, Signal.SOLD, Signal.SOLD_THIS_MONTH])[:, None]
+_EVIDENCE = np.array(
+    [Signal.OWN_ORDERS, Signal.BEST_PAIR, PARTNER, Signal.SOLD, Signal.SOLD_THIS_MONTH, Signal.SEGMENT]
+)[:, None]
 _threads = threading.local()
 
 
@@ -85,31 +77,32 @@ class Blender:
         """
         from regulars.offers.blend.weighing import lifts
 
-        weighed = np.minimum(places, count - 1)
-        network = self.blend.networks[situation_of(question)].packed
-        factors = lifts(network, bench.signals, first, count, weighed, GROUPS).tolist()
+        situation, weighed = situation_of(question), np.minimum(places, count - 1)
+        factors = lifts(self.blend.networks[situation].packed, bench.signals, first, count, weighed).tolist()
+        candidates = zip(places.tolist(), bench.items[places].tolist(), factors, strict=True)
         evidence, names = bench.signals[_EVIDENCE, weighed].T.tolist(), self.catalogue.names
         cart, reasons = question.cart.tolist(), []
-        for place, factor, (orders, paired, partner, sold, lately) in zip(
-            places.tolist(), factors, evidence, strict=True
+        all_read = len(question.items) <= self.blend.reaches[situation].lines
+        for (place, item, factor), (orders, paired, partner, sold, lately, in_segment) in zip(
+            candidates, evidence, strict=True
         ):
-            factor[OWN] *= orders > 0
-            factor[SALES] = LEAST_LIFT
-            group = factor.index(max(factor))
+            factor[Group.OWN] *= orders > 0
+            factor[Group.SEGMENT] *= in_segment > sold
+            group = factor.index(lift := max(factor))
             if place >= count:
-                reason = f"new, and like {names[self.blend.novelties.stand_ins[bench.items[place]]]}"
-            elif group == OWN:
-                times = np.count_nonzero(question.items == bench.items[place])
+                reason = f"new, and like {names[self.blend.novelties.stand_ins[item]]}"
+            elif lift < LEAST_LIFT:
+                reason = "selling well lately" if lately > 1.5 * sold else self.sellers.standing(item)
+            elif group == Group.OWN:
+                times = int(orders if all_read else np.count_nonzero(question.items == item))
                 reason = "bought before" if times < 2 else f"bought {times} times before"
-            elif group == CART and paired:
+            elif group == Group.CART and paired:
                 reason = f"often bought with {'' if partner in cart else 'products like '}{names[int(partner)]}"
-            elif group == CART:
+            elif group == Group.CART:
                 reason = "goes with this cart"
-            elif group == PEERS:
+            elif group == Group.PEERS:
                 reason = "bought by customers with similar purchases"
-            elif group == SEGMENT:
-                reason = f"a favourite in the segment {self.sellers.segment_names[question.segment]}"
             else:
-                reason = "selling well lately" if lately > 1.5 * sold else self.sellers.standing(bench.items[place])
+                reason = f"a favourite in the segment {self.sellers.segment_names[question.segment]}"
             reasons.append(reason)
         return reasons

@@ -3,9 +3,10 @@
 import numpy as np
 
 from regulars.offers.blend.gathering import Array, compiled, f32, gather, u64
-from regulars.offers.blend.layout import Signal
+from regulars.offers.blend.layout import GROUPS, Group, Signal
 from regulars.offers.choosing import choose
 
+N_GROUPS = len(Group)
 BLOCK = 256  # candidates weighed at once, so that their numbers stay in the fastest cache
 
 
@@ -14,7 +15,8 @@ def weigh(network: tuple, signals: Array, first: int, count: int, scores: Array)
     """Write the chance of each candidate from `first` up to `count`, by the formula in `Network`."""
     used, scales, weights, biases, outputs = network
     levels, unit = np.empty((len(used), BLOCK), np.float32), np.empty(BLOCK, np.float32)
-    scores[:count] = 0
+    for at in range(count):
+        scores[at] = 0
     for start in range(first, count, BLOCK):
         base, n = u64(start), u64(min(BLOCK, count - start))
         for row in range(len(used)):
@@ -64,9 +66,9 @@ def lend(novelties: tuple, items: Array, scores: Array, first: int, count: int) 
 
 
 @compiled
-def lifts(network: tuple, signals: Array, first: int, count: int, places: Array, groups: Array) -> Array:
+def lifts(network: tuple, signals: Array, first: int, count: int, places: Array) -> Array:
     """Places × groups of signals: by what factor the odds would fall if the group were that of an average candidate."""
-    n_trials = groups.max() + 2
+    n_trials = N_GROUPS + 1
     trials = np.empty((len(signals), len(places) * n_trials), np.float32)
     for signal in network[0]:
         usual = f32(0)
@@ -76,11 +78,11 @@ def lifts(network: tuple, signals: Array, first: int, count: int, places: Array,
         for at, place in enumerate(places):
             for trial in range(n_trials):
                 trials[signal, at * n_trials + trial] = signals[signal, place]
-            if groups[signal] >= 0:
+            if GROUPS[signal] >= 0:
                 plain = signals[Signal.SOLD.value, place] if signal == Signal.SEGMENT.value else usual
-                trials[signal, at * n_trials + 1 + groups[signal]] = plain
+                trials[signal, at * n_trials + 1 + GROUPS[signal]] = plain
     odds = np.empty(trials.shape[1], np.float32)
-    weigh(network, trials, np.int64(0), len(odds), odds)
+    weigh(network, trials, np.int64(0), len(odds), odds)  # type: ignore[arg-type]
     factors = np.empty((len(places), n_trials - 1), np.float32)
     for at in range(len(places)):
         for group in range(n_trials - 1):

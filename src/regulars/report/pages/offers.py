@@ -15,7 +15,7 @@ SITUATIONS = {
 }
 NOT_REVENUE = (
     "A hit is not extra revenue: these products were bought with no offer shown. Only a live test measures what "
-    "offers add, and regulars serve runs one."
+    "offers add, and the command “regulars serve” runs one."
 )
 
 
@@ -44,12 +44,13 @@ def _used(one: Round) -> Grade:
 
 
 def _lead(main: Round, offers: int) -> str:
-    used, sellers = _used(main), main.grades[-1]
-    task = "held a product hidden from the cart" if "cart" in main.situation else "held something that was then bought"
-    return (
-        f"On your latest orders, {offers} offers {task} {used.hit_rate.value:.0%} of the time, "
-        f"against {sellers.hit_rate.value:.0%} for your best sellers."
+    used, sellers = _used(main).hit_rate.value, main.grades[-1].hit_rate.value
+    finding = (
+        f"With one product hidden from each of your latest orders, it was among the {offers} offers"
+        if "cart" in main.situation
+        else f"On your latest orders, one of the {offers} offers was bought"
     )
+    return f"{finding} {used:.0%} of the time, against {sellers:.0%} for your best sellers."
 
 
 def _chart(main: Round, offers: int) -> Chart:
@@ -60,7 +61,6 @@ def _chart(main: Round, offers: int) -> Chart:
         title=f"How often {offers} offers held a product that was bought, with 95% intervals",
         x=[grade.model for grade in grades],
         series=[Series(name="Hit rate", y=values, low=low, high=high)],
-        x_title="Model",
         y_format=".0%",
     )
 
