@@ -83,7 +83,7 @@ def test_gathered_signals_equal_plain_sums(pizzeria):
         Signal.BEST_PAIR: tables[Link.PAIRED, cart].max(axis=0),
         Signal.EASE: tables[Link.EASE, cart].sum(axis=0) / np.sqrt(2),
         Signal.SAME_ORDERS: orders[one_more].sum(axis=0),
-        Signal.SEGMENT: fitted.segments[1],
+        Signal.SEGMENT: fitted.segments[2],
         Signal.SOLD: pizzeria.recommender.sellers.overall,
         Signal.N_ORDERS: np.full(n, 3),
     }.items():

@@ -79,6 +79,11 @@ def test_reasons_name_what_was_planted(plain):
     assert {offer.reason for offer in plain.recommend(n=2).items} == {"a best seller"}
 
 
+def test_a_guest_is_never_given_a_segment_or_a_past_as_the_reason(pizzeria):
+    reasons = [offer.reason for cart in ([], ["Diavola"]) for offer in pizzeria.recommend(cart=cart, n=100).items]
+    assert not any("segment" in reason or "before" in reason or "similar" in reason for reason in reasons)
+
+
 def test_the_blend_beats_best_sellers_where_there_is_something_to_find(pizzeria):
     cart = rounds(pizzeria)["cart"]
     blend, popular = cart.grades[0], cart.grades[-1]

@@ -202,8 +202,8 @@ def gather(model: tuple, reach: tuple, question: tuple, bench: tuple) -> tuple:
         slots[item] = -1
         for trait in range(N_TRAITS):
             signals[trait, slot] = traits[item, trait]
-        if segment >= 0:
-            signals[Signal.SEGMENT.value, slot] = segments[segment, item]
+        if len(segments):
+            signals[Signal.SEGMENT.value, slot] = segments[u64(segment + 1), item]
     n_products = n_known - n_cart + familiar
     for row, value in (
         (Signal.N_ORDERS.value, f32(n_orders)),

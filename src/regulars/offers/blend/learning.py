@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regulars.offers.baskets import NO_SEGMENT
 from regulars.offers.blend.layout import PARTNER, Reach, Signal
 from regulars.offers.blend.network import EMPTY, RATE, Examples, Network, Trainer
 from regulars.offers.blend.signals import Signals
@@ -14,6 +15,7 @@ LOT = 2000
 PASSES = 6.0
 FOCUS = 0.5
 TOP = 10
+UNPLACED = 5  # one case in this many loses its segment, as a customer who came after the build has none
 STARTING = Network.linear(
     {
         Signal.SOLD: (1e4, 0.3),
@@ -67,8 +69,9 @@ class Learner:
         signals = np.zeros((len(cases), SAMPLED, len(Signal)), np.float32)
         offsets = np.full((len(cases), SAMPLED), EMPTY, np.float32)
         truth, bought = np.zeros_like(offsets), np.zeros(len(bench.slots), bool)
-        for case in cases:
-            first, count = gather(*packed, case.question[:5], tuple(bench))
+        for number, case in enumerate(cases):
+            question = case.question if number % UNPLACED else case.question._replace(segment=NO_SEGMENT)
+            first, count = gather(*packed, question[:5], tuple(bench))
             bought[case.truth] = True
             right = np.flatnonzero(bought[bench.items[first:count]])
             bought[case.truth] = False

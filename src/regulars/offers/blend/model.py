@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from regulars.core.record import Record
-from regulars.offers.baskets import History, Question
+from regulars.offers.baskets import NO_SEGMENT, History, Question
 from regulars.offers.blend.layout import PARTNER, Bench, Group, Reach, Signal
 from regulars.offers.blend.network import Network
 from regulars.offers.blend.novelties import Novelties
@@ -87,7 +87,7 @@ class Blender:
             candidates, evidence, strict=True
         ):
             factor[Group.OWN] *= orders > 0
-            factor[Group.SEGMENT] *= in_segment > sold
+            factor[Group.SEGMENT] *= question.segment != NO_SEGMENT and in_segment > sold
             group = factor.index(lift := max(factor))
             if place >= count:
                 reason = f"new, and like {names[self.blend.novelties.stand_ins[item]]}"

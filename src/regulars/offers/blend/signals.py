@@ -45,7 +45,7 @@ class Signals(Record):
     sellers: np.ndarray
     """Recent best sellers: a row for the shop, then one for each segment."""
     segments: np.ndarray
-    """Segments × products: the share of the segment's recent orders."""
+    """Shares of recent orders, with rows as in `sellers`; empty if there are no segments."""
 
     @classmethod
     def fit(cls, baskets: Baskets, catalogue: Catalogue, segments: np.ndarray, n_segments: int) -> "Signals":
@@ -72,6 +72,7 @@ class Signals(Record):
         groups, lately = baskets.segments(segments), baskets.weights * _fading(ages, 90)
         by_segment = baskets.per_group(groups, n_segments, lately).toarray()
         by_segment /= np.maximum(np.bincount(groups + 1, lately, n_segments + 1)[1:, None], 1e-9)
+        in_shop = (lately @ baskets.matrix / lately.sum())[None]
         selling = np.vstack([traits[:, Signal.SOLD_THIS_MONTH], by_segment]) + 0.1 * traits[:, Signal.SOLD]
         return cls(
             now=now,
@@ -82,7 +83,7 @@ class Signals(Record):
             orders=orders,
             holders=_first_in_each_row(orders.T.tocsr(), MOST_HOLDERS),
             sellers=np.argsort(-selling, axis=1, kind="stable")[:, : min(MOST_SELLERS, sold.sum())].astype(np.int32),
-            segments=by_segment.astype(np.float32),
+            segments=np.vstack([in_shop[: bool(n_segments)], by_segment]).astype(np.float32),
         )
 
     @cached_property
