@@ -53,7 +53,7 @@ class Trees(Record):
         if columns.ndim != 2 or not len(columns) == len(groups) == self.n_features or min(groups) < 0:
             raise ValueError(f"Expected {self.n_features} features × rows and a group for each, not {columns.shape}")
         parts = np.zeros((max(groups) + 1, columns.shape[1]), np.float32)
-        _replay(np.require(columns, np.float32, "CW"), self.splits, self.steps, np.array(groups, np.int32), parts)
+        _replay(np.require(columns, np.float32, ["C", "W"]), self.splits, self.steps, np.array(groups, np.int32), parts)
         return parts
 
 

@@ -150,7 +150,7 @@ def _groups(ours: Prediction, outcome: Outcome, classes: int) -> dict[str, pl.Da
         {"forecast": ours.spend, "chance": ours.chance, "spend": outcome.spend, "ordered": outcome.ordered}
     )
     bands = int(np.clip(len(table) // 20, 2, 10))
-    ways = {
+    ways: dict[str, np.ndarray | pl.Series] = {
         "by_spend": grade(ours.spend, cuts(ours.spend, bands)),
         "by_chance": grade(ours.chance, cuts(ours.chance, bands)),
         "by_class": named("group", grade(ours.spend, cuts(ours.spend, classes)), CLASSES[classes]),

@@ -43,8 +43,8 @@ class Outlook:
 class Base(Record):
     """The fitted parameters, with time in days."""
 
-    timing: tuple[float, float, float, float]
-    sizes: tuple[float, float, float]
+    timing: tuple[float, ...]
+    sizes: tuple[float, ...]
     giant: float
     kind: Kind
     """`tempered` is Pareto/NBD that is slower to write a customer off, and weighs recent order sizes more."""

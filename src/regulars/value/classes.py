@@ -18,7 +18,7 @@ def cuts(values: np.ndarray, grades: int) -> list[float]:
 
 def grade(values: np.ndarray, edges: list[float]) -> np.ndarray:
     """From 0 up: the number of edges below each value."""
-    return np.sum([values > edge for edge in edges], axis=0, dtype=np.int8)
+    return np.searchsorted(edges, values).astype(np.int8)
 
 
 def named(name: str, codes: np.ndarray, names: list[str] | tuple[str, ...]) -> pl.Series:

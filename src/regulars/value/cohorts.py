@@ -38,4 +38,4 @@ class Cohorts(Record):
             ordering = np.bincount(visits, minlength=periods) / size
             rows += [(starts[cohort].item(), n, size, ordering[n], spend[n]) for n in range(min(periods, MOST_COHORTS))]
         schema = {"cohort": pl.Date, "since": int, "customers": int, "ordering": float, "spend": float}
-        return cls(period=period, table=pl.DataFrame(rows, schema, orient="row"))  # type: ignore[arg-type]
+        return cls(period=period, table=pl.DataFrame(rows, schema, orient="row"))

@@ -17,7 +17,7 @@ from regulars.value import bgnbd, gammagamma, pareto
 class _Estimator(BaseEstimator):
     """After `fit`, `params_` holds the parameters by name and `log_likelihood_` their total log-likelihood."""
 
-    _maths: ClassVar[ModuleType]
+    _maths: ModuleType
     _columns: ClassVar[tuple[str, ...]]
     penalty: float
 

@@ -90,7 +90,7 @@ class History:
         sums = {name: self.sums.get(f"{name}_dated", self.sums[name])[rows] for name in names}
         who = (np.cumsum(known) - 1)[self.who[rows]]
         changes = {"who": who, "day": self.day[rows], "sums": sums, "ordered": self.ordered[rows]}
-        return replace(self, customers=int(known.sum()), today=day, **changes), known  # type: ignore[arg-type]
+        return replace(self, customers=int(known.sum()), today=day, **changes), known
 
     @once
     def kept(self) -> np.ndarray:

@@ -101,7 +101,7 @@ def _action(model: ValueModel, top: pl.DataFrame, stage: str) -> Action:
         title=title,
         why=why,
         people=len(top),
-        at_stake=top["value_at_risk"].sum() if model.money else None,
+        at_stake=float(top["value_at_risk"].sum()) if model.money else None,
         stake=f"spend at risk in {model.horizon} days",
         command=f"regulars campaign plan {{shop}} {flags}",
     )

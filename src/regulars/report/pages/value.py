@@ -129,7 +129,7 @@ def _actions(model: ValueModel, table: pl.DataFrame) -> list[Action]:
             title="Look after your best customers",
             why=f"These active customers have the highest forecasts for the next {model.horizon} days.",
             people=count,
-            at_stake=best.top_k(count).sum() if model.money else None,
+            at_stake=float(best.top_k(count).sum()) if model.money else None,
             stake=f"spend expected in {model.horizon} days",
             command=f"regulars campaign plan {{shop}} {flags}",
         )
