@@ -258,13 +258,3 @@ def test_cohorts_count_whole_months_only():
     january, february = (table.filter(pl.col("cohort") == date(2022, month, 1)) for month in (1, 2))
     assert january.select("ordering", "spend").rows() == [(1, 10), (0.5, 22.5), (0, 22.5), (0, 22.5)]
     assert february.select("ordering", "spend").rows() == [(1, 8), (0, 6), (0, 6)]
-
-
-def test_steady_large_customers_are_spared_the_season():
-    occasional = simulate_buyers(4000, 800, christmas=3, joining=(-1, 1), rates=(2, 150))
-    steady = simulate_buyers(100, 800, joining=(-0.2, -0.1), rates=(20, 200), leaving=(1, 1e6), sizes=(5, 9, 160))
-    table = pl.concat([occasional, steady.with_columns(customer="steady" + pl.col("customer"))])
-    model, scored = forecast(table, 665, horizon=60)
-    large = scored.filter(pl.col("customer").str.starts_with("steady"))
-    error = large["predicted_spend"].sum() / what_followed(table, large, 665, 60).sum()
-    assert model.predictor.model.sway.slope < 0 and abs(error - 1) < (model.predictor.model.level - 1) / 2

@@ -14,7 +14,6 @@ from regulars.value.level import Level
 from regulars.value.ranges import Ranges
 from regulars.value.rules import Guess, LastPeriod, RecentPace
 from regulars.value.snapshots import Snapshot, ratio, take_snapshots
-from regulars.value.sway import Sway
 
 Method = Literal["boosted", "pareto-nbd", "bg-nbd", "last-period", "recent-pace"]
 
@@ -39,7 +38,6 @@ class Forecaster(Record):
     ranges: Ranges
     rule: LastPeriod | RecentPace | None = None
     corrections: Corrections | None = None
-    sway: Sway | None = None
     scale: float = 1
     """Keeps the corrections from changing the shop's total, which is the level's job."""
     spend_level: Level | None = None
@@ -60,15 +58,13 @@ class Forecaster(Record):
             plain = plain.model_copy(update={"rule": LastPeriod.fit(history, tried)})
         if method != "boosted":
             return plain._with_ranges(snapshots, tried)
-        corrections = Corrections.fit(snapshots, tried)
         fitted = {
-            "corrections": corrections,
-            "sway": Sway.fit(snapshots, now) if corrections else None,
+            "corrections": Corrections.fit(snapshots, tried),
             "spend_level": Level.fit(now, horizon, snapshots, tried, money=True),
             "order_level": Level.fit(now, horizon, snapshots, tried, money=False),
         }
         model = plain.model_copy(update=fitted)._with_ranges(snapshots, tried)
-        scale = ratio(now.spend * model.level, model._forecast(now, horizon, model.level, 1).guess.spend)
+        scale = ratio(now.spend, model._forecast(now, horizon, 1, 1).guess.spend)
         return model.model_copy(update={"scale": scale})
 
     @property
@@ -88,8 +84,7 @@ class Forecaster(Record):
             return Forecast(self.rule.guess(outlook.habits, horizon), outlook)
         factor, parts, shift = self.corrections.apply(outlook, horizon) if self.corrections else (1.0, None, 0.0)
         chance = expit(odds(outlook, busy) + shift)
-        swing = level * self.sway.factor(outlook, level) if self.sway else level
-        guess = Guess(outlook.spend * factor * self.scale * swing, outlook.orders * factor * busy, chance)
+        guess = Guess(outlook.spend * factor * self.scale * level, outlook.orders * factor * busy, chance)
         return Forecast(guess, outlook, factor * self.scale, parts)
 
     def _with_ranges(self, snapshots: list[Snapshot], tried: int) -> Self:
