@@ -152,3 +152,10 @@ def test_summary_counts_days_and_takes_off_refunds():
     assert found.rows() == [("a", 2, 2, 3, 20), ("b", 0, 0, 2, 0)]
     with pytest.raises(InputError, match="customer="):
         summarise(orders)
+
+
+def test_summary_matches_a_plain_grouping(simulated):
+    day = pl.col("time").dt.date()
+    plain = simulate_buyers(20_000, 730).group_by("customer").agg(day.n_unique() - 1, lifespan=day.max() - day.min())
+    expected = plain.sort("customer").with_columns(pl.col("lifespan").dt.total_days())
+    assert simulated.select("customer", "frequency", "recency").rows() == expected.rows()

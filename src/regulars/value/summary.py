@@ -62,12 +62,23 @@ def summarise(
     if priced:
         repeat_spend = np.bincount(who, values * (day > first.astype(np.int32)[who]), len(names))
         columns["monetary_value"] = (np.maximum(repeat_spend, 0) * (counts > 1) / np.maximum(counts - 1, 1)).round(8)
-    return pl.DataFrame(columns).filter(counts > 0).sort("customer")
+    order = names.arg_sort().to_numpy()
+    return pl.DataFrame(columns)[order[counts[order] > 0]]
 
 
 def _numbered(customers: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    """The distinct customers, and each row's place among them."""
-    coded = customers.hash().rechunk().to_arrow().dictionary_encode()  # far quicker than on text; no hash is kept
-    who, example = coded.indices.to_numpy().astype(np.int64), np.empty(len(coded.dictionary), np.uint32)
-    example[who] = np.arange(len(who), dtype=np.uint32)
-    return customers.gather(example), who
+    """The distinct customers, and each row's place among them.
+
+    A hash table in whole-array steps, several times quicker than a dictionary of texts: one row claims each slot, and
+    the few rows that lose theirs to another customer are matched by sorting. No hash is kept.
+    """
+    hashes, rows = customers.hash().to_numpy(), np.arange(len(customers), dtype=np.int32)
+    bits = min(len(rows).bit_length(), 23)
+    slots, claims = (hashes >> np.uint64(64 - bits)).view(np.int64), np.empty(1 << bits, np.int32)
+    claims[slots] = rows
+    example = claims.take(slots)
+    lost = np.flatnonzero(hashes.take(example) != hashes)
+    _, firsts, among = np.unique(hashes[lost], return_index=True, return_inverse=True)
+    example[lost] = lost[firsts][among]
+    chosen = example == rows
+    return customers.filter(chosen), (np.cumsum(chosen, dtype=np.int32) - 1).take(example).astype(np.int64)
