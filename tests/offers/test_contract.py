@@ -123,6 +123,14 @@ def test_purchases_since_the_build_count_at_once(pizzeria, model):
     assert "Buffalo Chicken" not in [offer.name for offer in pizzeria.recommend("new", model=model).items]
 
 
+def test_a_winner_that_has_no_answer_leaves_the_question_to_the_blend(under, regular):
+    shop = under()
+    shop.winners = {"again": "segment-top"}
+    assert shop.recommend(Request(customer=regular)).model == "segment-top"
+    reply = shop.recommend(Request(customer="new"), purchases=[("Diavola", datetime(2025, 1, 5))])
+    assert (reply.model, reply.notes) == ("blend", [])
+
+
 def test_threads_get_the_answers_that_one_does(pizzeria):
     def ask(customer):
         return pizzeria.recommend(customer, ["PIZ-02"])

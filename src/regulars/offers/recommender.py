@@ -8,7 +8,7 @@ import numpy as np
 
 from regulars.core.errors import InputError
 from regulars.offers import models
-from regulars.offers.baskets import NOTHING, History, Question, minute_of
+from regulars.offers.baskets import NO_SEGMENT, NOTHING, History, Question, minute_of
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Controls, Sieve
 from regulars.offers.exam import Situation, situation_of
@@ -63,11 +63,7 @@ class Recommender:
         """
         question, notes = self._question(request, purchases)
         sieve = self.controls.sieve(request, question, available)
-        name = asked = request.model or self.settings.model
-        if asked == "blend" and (winner := self.winners.get(situation_of(question))):
-            notes.append(f"For such requests “{winner}” clearly beat the blend on the latest orders, so it answers.")
-            name = self._answering(asked, situation_of(question))
-        scored = self.model(name)(question)
+        name, scored = self._answer(request.model or self.settings.model, question, notes)
         if isinstance(scored, Declined):
             if scored.show_nothing:
                 return Reply(items=[], model=name, notes=[*notes, f"{scored.why}."])
@@ -79,25 +75,39 @@ class Recommender:
         """Customers × n: the products that `recommend` would give each with an empty cart, padded with -1."""
         same, new_only = self.catalogue.same, self.settings.repeats == "never"
         plain = Request(), Question(NOTHING, NOTHING, NOTHING)
-        name = self._answering(self.settings.model, "discovery" if new_only else "again")
+        asked = self.settings.model
+        name = self._first_choice(asked, "discovery" if new_only else "again")
         model, chosen = self.model(name), np.full((len(history.keys), n), -1, np.int32)
-        rows = alike = np.arange(len(chosen))
         if isinstance(model, BatchModel):
             model.choose_for_each(history, new_only, self.controls.sieve(*plain), chosen)
             return chosen
-        if not new_only and not name.endswith("knn"):  # then only the segment matters
-            _, rows, alike = np.unique(history.segments, return_index=True, return_inverse=True)
+        rows = alike = np.arange(len(chosen))
+        if not new_only and not name.endswith("knn"):  # then customers of one segment get the same offers
+            kinds = np.where((history.segments == NO_SEGMENT) & (name != asked), -1 - rows, history.segments)
+            _, rows, alike = np.unique(kinds, return_index=True, return_inverse=True)
         for row in rows.tolist():
             question = history.question(row, same, NOTHING, new_only)
-            if scored := models.or_else(model, self._popular, question):
+            if scored := models.or_else(lambda one: self._answer(asked, one, [])[1], self._popular, question):
                 items, _ = self.controls.sieve(plain[0], question).choose(scored.items, scored.scores, n)
                 chosen[row, : len(items)] = items
         return chosen[rows[alike]]
 
-    def _answering(self, asked: ModelName, situation: Situation) -> ModelName:
+    def _first_choice(self, asked: ModelName, situation: Situation) -> ModelName:
         """A winner that is no model of its own is a single signal, and the blend was saved with it in place."""
         winner = self.winners.get(situation)
         return cast(ModelName, winner) if asked == "blend" and winner in get_args(ModelName) else asked
+
+    def _answer(self, asked: ModelName, question: Question, notes: list[str]) -> tuple[ModelName, Scored | Declined]:
+        """Ask the model or, for the blend, one that beat it, as long as that one has an answer."""
+        situation = situation_of(question)
+        if asked == "blend" and (winner := self.winners.get(situation)):
+            name = self._first_choice(asked, situation)
+            if isinstance(scored := self.model(name)(question), Scored):
+                notes.append(
+                    f"For such requests “{winner}” clearly beat the blend on the latest orders, so it answers."
+                )
+                return name, scored
+        return asked, self.model(asked)(question)
 
     def product(self, item: str) -> Product:
         """The name, category, price and picture of a product."""

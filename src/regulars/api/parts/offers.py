@@ -10,7 +10,7 @@ from regulars.api import purchases
 from regulars.api.parts import Job, Scorer
 from regulars.api.recommend import FLAGS, assemble
 from regulars.core.blocks import Page
-from regulars.core.errors import UnsupportedError
+from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.record import Record
 from regulars.offers.baskets import NO_SEGMENT, History
 from regulars.offers.catalogue import Catalogue
@@ -21,6 +21,7 @@ from regulars.orders import Shard
 from regulars.report.pages.offers import offers_page
 
 SAMPLE_LINES = 2_000_000
+REGROUPED_CUSTOMERS = 20_000
 COLUMNS = 3
 
 
@@ -33,11 +34,15 @@ def fit(job: Job) -> Scorer:
         raise UnsupportedError("Offers need at least two products, and these orders have fewer.")
     catalogue = Catalogue(orders.items, settings.aliases)
     sample = orders.sample(SAMPLE_LINES / orders.n_lines)
-    found = _segments(job.scorers.get("segments"), sample)
-    names = dict(found.drop_nulls().unique().sort("segment").iter_rows())
+    names: dict[int, str] = {}
+    places = np.full(len(sample.customers), NO_SEGMENT)
+    if "segments" in job.scorers and len(sample.customers):
+        found = job.scorers["segments"](sample, sample.customers)
+        names = dict(found.select("segment", "segment_name").unique().sort("segment").iter_rows())
+        places = _places(found, list(names))
 
     def segmenter(shard: Shard) -> np.ndarray:
-        return _places(found if shard is sample else _segments(job.scorers.get("segments"), shard), list(names))
+        return places if shard is sample else _segments_then(job, shard, len(names))
 
     setup = Setup(catalogue, settings, segmenter, list(names.values()))
     sellers, blend, knn, findings = fit_offers(sample, setup, orders.n_customers)
@@ -59,10 +64,19 @@ def _pieces(job: Job) -> Path:
     return job.orders.engine.scratch / "purchases"
 
 
-def _segments(scorer: Scorer | None, shard: Shard) -> pl.DataFrame:
-    if scorer and len(shard.customers):
-        return scorer(shard, shard.customers).select("segment", "segment_name")
-    return pl.DataFrame(schema=["segment", "segment_name"]).clear(len(shard.customers))
+def _segments_then(job: Job, shard: Shard, count: int) -> np.ndarray:
+    """Segments found afresh on earlier orders, since the build's own have seen the orders to be tested on."""
+    if count < 2:
+        return np.full(len(shard.customers), 0 if count else NO_SEGMENT)
+    from regulars.segments import grouping, model
+
+    settings = model.Segments.load(job.folder.parent / "segments" / "model").grouping.settings
+    settings = settings.changed(count=count, sample=min(settings.most_customers, REGROUPED_CUSTOMERS))
+    bought = model.purchases(shard, settings)
+    try:
+        return grouping.fit_grouping(bought, settings, check=False).labels(bought)
+    except InputError:  # too few customers had ordered by then
+        return np.full(len(shard.customers), NO_SEGMENT)
 
 
 def _places(customers: pl.DataFrame, segments: list[int]) -> np.ndarray:

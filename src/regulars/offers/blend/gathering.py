@@ -5,9 +5,9 @@ Indices are made unsigned where that spares Numba its check for negative ones.
 """
 
 import numpy as np
-from numba import njit
 
 from regulars.offers.baskets import DAY
+from regulars.offers.blend.compiling import compiled, helper
 from regulars.offers.blend.layout import N_TRAITS, PARTNER, Link, Signal
 
 Array = np.ndarray
@@ -26,8 +26,6 @@ FROM_OWN = (
     (Link.PEERS.value, Signal.PEERS.value),
     (Link.SHELF.value, Signal.NEXT_TO_OWN.value),
 )
-compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-helper = njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 f32, u32, u64 = np.float32, np.uint32, np.uint64
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from regulars.offers.blend.gathering import Array, compiled, f32, gather, u64
+from regulars.offers.blend.compiling import compiled
+from regulars.offers.blend.gathering import Array, f32, gather, u64
 from regulars.offers.blend.layout import GROUPS, Group, Signal
 from regulars.offers.choosing import choose
 
@@ -82,7 +83,7 @@ def lifts(network: tuple, signals: Array, first: int, count: int, places: Array)
                 plain = signals[Signal.SOLD.value, place] if signal == Signal.SEGMENT.value else usual
                 trials[signal, at * n_trials + 1 + GROUPS[signal]] = plain
     odds = np.empty(trials.shape[1], np.float32)
-    weigh(network, trials, np.int64(0), len(odds), odds)  # type: ignore[arg-type]
+    weigh(network, trials, np.int64(0), len(odds), odds)
     factors = np.empty((len(places), n_trials - 1), np.float32)
     for at in range(len(places)):
         for group in range(n_trials - 1):

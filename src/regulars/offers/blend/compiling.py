@@ -1,0 +1,27 @@
+"""How the blend's loops are compiled. Importing this loads Numba."""
+
+import zlib
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+from numba import njit
+
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
+_LINKED = ("choosing.py", "blend/layout.py", "blend/gathering.py")
+_STAMP = zlib.crc32(b"".join(files("regulars.offers").joinpath(name).read_bytes() for name in _LINKED))
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """A loop that Python calls, cached on disk.
+
+    Numba notices changes only in the function's own file, so the cache's name also covers the files built into it.
+    """
+    function.__qualname__ += f"_{_STAMP:08x}"
+    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """A loop that only other loops call, which is quicker to compile."""
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return njit(**options)(function)
