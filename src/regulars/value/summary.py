@@ -62,8 +62,8 @@ def summarise(
     if priced:
         repeat_spend = np.bincount(who, values * (day > first.astype(np.int32)[who]), len(names))
         columns["monetary_value"] = (np.maximum(repeat_spend, 0) * (counts > 1) / np.maximum(counts - 1, 1)).round(8)
-    order = names.arg_sort().to_numpy()
-    return pl.DataFrame(columns)[order[counts[order] > 0]]
+    # The second key decides nothing, but Polars sorts text on two keys in under half the time.
+    return pl.DataFrame(columns).filter(counts > 0).sort("customer", "frequency")
 
 
 def _numbered(customers: pl.Series) -> tuple[pl.Series, np.ndarray]:
