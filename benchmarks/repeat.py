@@ -6,6 +6,7 @@
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,21 +23,22 @@ from regulars.simulate.actions import ACTIONS, marketplace
 
 SCALE = 0.1 if "--small" in sys.argv else 1
 RECENT = 30
+MEASURES = frozenset(["clicks", "carts", "favourites", "purchases", "active_days", "visitors"])
 PEER = ["uv", "run", "--quiet", "--script"]  # featuretools needs pandas 2, so it has an environment of its own
 
 
-def describe(orders: Orders) -> pl.DataFrame:
-    scope = scope_of(orders, "merchant", RECENT, 60)
+def describe(orders: Orders, measures: frozenset[str] = frozenset()) -> pl.DataFrame:
+    scope = replace(scope_of(orders, "merchant", RECENT, 60), measures=measures)
     rows = describe_log(Log.of(orders, scope), Ask(scope.as_of))
     return rows.table.hstack(pl.from_numpy(rows.values, [feature.name for feature in features_of(scope)], orient="row"))
 
 
 def features() -> None:
-    """Each starts from clean lines and describes the new buyers. Ours are its 50 aggregates and some 200 more."""
+    """Each starts from clean lines and computes the same 50 aggregates for the new buyers."""
     log = marketplace(int(16_000 * SCALE), merchants=500, items=50_000, clicks=14).log
     describe(read_orders(marketplace(50).log)[0])  # imports and compiling are not timed
     reading = timed(lambda: read_orders(log)[0])
-    ours = timed(lambda: describe(reading.result), repeats=2)
+    ours = timed(lambda: describe(reading.result, MEASURES), repeats=2)
     table = ours.result.select(
         pl.exclude("customer", "target"), customer=pl.col("customer").cast(int), merchant=pl.col("target").cast(int)
     )
@@ -51,6 +53,7 @@ def features() -> None:
             for measure in theirs.columns[1:]:
                 np.testing.assert_allclose(table[f"{entity}__{measure}"], theirs[measure])
     compare(f"Features of {len(log):,} actions", ours, {"featuretools": Cost(*map(float, seconds.split()))})
+    print(f"    Every feature, some 250: {timed(lambda: describe(reading.result))}")
     print(f"    Reading and cleaning, which featuretools does not do: {reading}")
 
 

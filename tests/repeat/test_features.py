@@ -50,6 +50,15 @@ def test_entities_that_the_file_lacks_drop_out(market):
     assert not {"clicks", "spend", "age"} & set(dictionary["measure"])
 
 
+def test_chosen_measures_equal_those_of_the_whole_table(market, described):
+    table, dictionary = regulars.repeat_features(market.log, measures=["clicks", "likeness"], **ASKED)
+    assert set(dictionary["measure"]) == {"clicks", "likeness"}
+    assert_frame_equal(table, described.table.select(table.columns))
+    for measure, message in ("klicks", "Choose from clicks"), ("spend", "lacks the columns for spend"):
+        with pytest.raises(regulars.InputError, match=message):
+            regulars.repeat_features(market.log, measures=[measure])
+
+
 def test_features_match_plain_group_bys(market, described):
     log = market.log.join(market.people, on="customer").with_columns(pl.col("customer", "merchant").cast(pl.String))
     bought, ago = pl.col("action") == "purchase", (pl.lit(LAST) - pl.col("time")).dt.total_days()

@@ -100,9 +100,20 @@ def test_chances_are_calibrated_whatever_the_sampling(model):
 def test_neither_shards_nor_row_order_matter(small, monkeypatch):
     one = regulars.predict_repeat(small.log, customers=small.people)
     monkeypatch.setattr("regulars.api.reading.Intake", partial(Intake, shards=5))
+    monkeypatch.setattr("regulars.repeat.actions.HELD_LINES", 0)
     five = regulars.predict_repeat(small.log.sample(fraction=1, shuffle=True, seed=0), customers=small.people)
     assert_frame_equal(one.pairs, five.pairs, check_exact=True)
     assert_frame_equal(one.targets, five.targets, check_exact=True)
+
+
+@pytest.mark.parametrize("held", [0, 10**6])
+def test_listed_pairs_are_found_in_any_shard(small, monkeypatch, held):
+    pairs = pl.DataFrame({"customer": range(480, 520), "merchant": 0})
+    one = regulars.repeat_features(small.log, pairs=pairs).table
+    monkeypatch.setattr("regulars.api.reading.Intake", partial(Intake, shards=3))
+    monkeypatch.setattr("regulars.repeat.actions.HELD_LINES", held)
+    assert len(one) == 40
+    assert_frame_equal(one, regulars.repeat_features(small.log, pairs=pairs).table, check_exact=True)
 
 
 def test_the_naive_rule_is_used_when_it_clearly_wins(small, monkeypatch):
@@ -130,7 +141,7 @@ def labelled(*labels, customers=None):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        (labelled(0, 0, -1), "0 pairs labelled 1 and 2 labelled 0"),
+        (labelled("0", "0.00", "-1"), "0 pairs labelled 1 and 2 labelled 0"),
         (labelled("1", "0", "maybe"), "'maybe' as the label of data row 3"),
         (labelled(1, 0, customers=[7, 7]), "opposite label"),
         (labelled(1, 0, customers=["a", None]), "as the customer of data row 2"),

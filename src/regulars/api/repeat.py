@@ -1,8 +1,8 @@
 """From orders or an action log to each new buyer's chance of coming back."""
 
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,12 +19,12 @@ from regulars.core.errors import InputError
 from regulars.core.progress import log as notices
 from regulars.orders import ReadSettings, Source
 from regulars.repeat.actions import Actions, Log
-from regulars.repeat.catalogue import features_of
+from regulars.repeat.catalogue import FAMILIES, features_of
 from regulars.repeat.cohorts import judged
 from regulars.repeat.explain import dictionary
 from regulars.repeat.features import describe_log, take_snapshots
 from regulars.repeat.pairs import Ask
-from regulars.repeat.scope import scope_of
+from regulars.repeat.scope import Scope, scope_of
 from regulars.repeat.settings import ModelName, RepeatSettings, Target, default_horizon
 from regulars.repeat.study import Question, Study, learn, lessons, nobody_new, score, survey
 from regulars.report.document import render
@@ -109,11 +109,13 @@ def predict_repeat(
     path = folder.path if folder else None
     given = ReadSettings().changed(**how)
     source, engine = choose_engine(source, spark, path or Path.cwd() / "repeat")
-    reader = partial(read, source, given, path, items=items, customers=customers, as_of=as_of, engine=engine)
+    reader = partial(
+        read, source, given, path, items=items, customers=customers, as_of=as_of, engine=engine, without=()
+    )
     settings = read_settings(path, "repeat", RepeatSettings) if path else RepeatSettings()
     inputs = _inputs(reader, given, target, settings.changed(recent=recent, horizon=horizon), labels, pairs)
     study, scored = _study(inputs, model)
-    submission = inputs.pairs.submission(inputs.log.scope.target, scored.collect()) if inputs.pairs else None
+    submission = inputs.pairs.submission(inputs.scope.target, scored.collect()) if inputs.pairs else None
     scored = scored.drop("key").sort("p_repeat", "customer", "target", descending=[True, False, False])
     if folder is None:
         return RepeatResult(study, scored.collect().lazy(), submission, None)
@@ -128,6 +130,7 @@ def repeat_features(
     recent: int | None = None,
     horizon: int | None = None,
     pairs: Source | None = None,
+    measures: Sequence[str] = (),
     as_of: date | str | None = None,
     items: Source | None = None,
     customers: Source | None = None,
@@ -135,12 +138,19 @@ def repeat_features(
 ) -> RepeatFeatures:
     """The features of `pairs`, or else of the new buyers, as they were at the end of `as_of`, in their own units.
 
-    The arguments are those of `predict_repeat`.
+    `measures`, such as `["clicks", "buyers"]`, saves computing the others. The rest are as for `predict_repeat`.
     """
+    for measure in (measures := [measures] if isinstance(measures, str) else measures):
+        _check_choice("A measure", measure, tuple(each.name for family in FAMILIES.values() for each in family))
     given = ReadSettings().changed(**how)
     reader = partial(read, source, given, items=items, customers=customers, as_of=as_of)
     inputs = _inputs(reader, given, target, RepeatSettings().changed(recent=recent, horizon=horizon), None, pairs)
-    rows, features = describe_log(inputs.log, inputs.ask), features_of(inputs.log.scope)
+    scope = replace(inputs.scope, measures=frozenset(measures))
+    if not (features := features_of(scope)):
+        raise InputError(
+            f"This log lacks the columns for {', '.join(measures)}. Leave out `measures` to see what it has."
+        )
+    rows = describe_log(Log.of(inputs.reading.orders, scope), inputs.ask)
     values = pl.from_numpy(rows.values, [feature.name for feature in features], orient="row").fill_nan(None)
     table = rows.table.select("customer", "target").hstack(values)
     return RepeatFeatures(table.sort("customer", "target"), dictionary(features))
@@ -149,7 +159,7 @@ def repeat_features(
 @dataclass(frozen=True)
 class _Inputs:
     reading: Reading
-    log: Log
+    scope: Scope
     labels: pl.DataFrame | None
     pairs: PairsFile | None
     ask: Ask
@@ -180,11 +190,11 @@ def _inputs(
     scope = scope_of(orders, target, settings.recent or min(horizon, RECENT), horizon)
     asked = listed.pairs(target).unique(["key", "target"], keep="first", maintain_order=True) if listed else None
     known = labelled.labels(target) if labelled else None
-    return _Inputs(reading, Log.of(orders, scope), known, listed, Ask(scope.as_of, asked))
+    return _Inputs(reading, scope, known, listed, Ask(scope.as_of, asked))
 
 
 def _study(inputs: _Inputs, model: str) -> tuple[Study, pl.LazyFrame]:
-    log, scope, labelled = inputs.log, inputs.log.scope, inputs.labels is not None
+    log, scope, labelled = Log.of(inputs.reading.orders, inputs.scope), inputs.scope, inputs.labels is not None
     asks = lessons(scope, inputs.labels)
     found = survey(log, [*asks, inputs.ask], inputs.labels)
     if not found.counts[-1]:

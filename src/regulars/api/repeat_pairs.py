@@ -81,6 +81,7 @@ class PairsFile:
     def labels(self, target: Target) -> pl.DataFrame:
         """The distinct pairs whose `label` is known."""
         pairs, answers = self.pairs(target), self._text("label").str.to_lowercase()
+        answers = answers.cast(pl.Float64, strict=False).cast(pl.String).str.strip_suffix(".0").fill_null(answers)
         remedy = "Write 1 for a buyer who came back and 0 for one who did not; blank and -1 are passed over."
         self._refuse(~answers.is_in([*_ANSWERS, *_UNKNOWN]), "label", remedy)
         pairs = pairs.with_columns(label=answers.replace_strict(_ANSWERS, default=None, return_dtype=pl.Boolean))

@@ -1,7 +1,7 @@
 """A shard's lines as arrays, with a 64-bit id for each entity that a line belongs to."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import once
-from regulars.engine import mix, stable_hash
+from regulars.engine import LocalEngine, mix, stable_hash
 from regulars.orders import Orders, Shard
 from regulars.repeat import tallies
 from regulars.repeat.scope import Scope
@@ -19,6 +19,7 @@ R = TypeVar("R")
 SHOP = "shop"
 """The target of every pair when the question is about the whole shop."""
 NEVER = 1 << 30
+HELD_LINES = 3_000_000
 RECORD = np.dtype(
     [
         *((name, np.int64) for name in ("cents", "discount", "milliunits")),
@@ -36,7 +37,9 @@ RECORD = np.dtype(
 
 def ids_of(names: pl.Series) -> np.ndarray:
     """An id for each name; 0 where there is none."""
-    return np.where(names.is_null().to_numpy(), np.uint64(0), stable_hash(names))
+    coded = names.to_arrow().dictionary_encode()  # so that each name is hashed once
+    ids = np.append(stable_hash(pl.Series(coded.dictionary)), np.uint64(0))
+    return ids[coded.indices.fill_null(-1).to_numpy()]
 
 
 def joint(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -217,15 +220,15 @@ class Log:
 
     @classmethod
     def of(cls, orders: Orders, scope: Scope) -> "Log":
-        """All the orders. A lone shard is prepared once, not for each pass."""
+        """All the orders. On this machine a small log is prepared once, not for each pass."""
         whole = cls(orders, scope)
-        return whole.sample(1) if len(orders.paths) == 1 else whole
+        return whole.sample(1) if isinstance(orders.engine, LocalEngine) and orders.n_lines <= HELD_LINES else whole
 
     def sample(self, share: float) -> "Log":
         """A share of the customers, in memory."""
         if self.held and share >= 1:
             return self
-        return Log(self.orders, self.scope, Actions(self.orders.sample(share, guests=False), self.scope))
+        return Log(self.orders, self.scope, Actions(self.orders.sample(share), replace(self.scope, shards=1)))
 
     def map(self, function: Callable[[Actions], R], label: str) -> Iterator[R]:
         """As `Orders.map`."""

@@ -214,7 +214,7 @@ def features_of(scope: Scope) -> list[Feature]:
         _feature(scope, family, measure, entity, window)
         for family, measures in FAMILIES.items()
         for measure in measures
-        if set(measure.needs.split()) <= has
+        if set(measure.needs.split()) <= has and scope.wants(measure.name)
         for entity in dict.fromkeys(scope.pair if entity == "pair" else entity for entity in measure.entities)
         if entity in scope.entities
         and not (scope.one_order and entity in OWN and measure.name in _ALIKE_AFTER_ONE_ORDER)

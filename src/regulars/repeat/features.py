@@ -76,7 +76,8 @@ def take_snapshots(log: Log, wanted: Wanted) -> dict[int, Snapshot]:
     for shard in log.map(partial(_tally_shared, wanted), "Counting actions"):
         for place, (at, tallies) in shard.items():
             totals[place][at] += tallies
-    sample = log.sample(TASTE_LINES / log.orders.n_lines).held if log.scope.target != "shop" else None
+    compared = log.scope.target != "shop" and log.scope.wants("affinity", "likeness")
+    sample = log.sample(TASTE_LINES / log.orders.n_lines).held if compared else None
     return {
         cutoff: Snapshot(
             ids,

@@ -47,6 +47,12 @@ class Scope:
     shards: int
     one_order: bool = False
     """Whether a pair stops being new at its second order."""
+    measures: frozenset[str] = frozenset()
+    """If any are named, only these are computed."""
+
+    def wants(self, *measures: str) -> bool:
+        """Whether any of these measures is to be computed."""
+        return not self.measures or not self.measures.isdisjoint(measures)
 
     @property
     def entities(self) -> list[str]:
@@ -56,7 +62,7 @@ class Scope:
     @property
     def shared(self) -> list[str]:
         """The entities whose tallies are summed over shards, with the whole shop and each day for comparison."""
-        days = dict.fromkeys(["shop_day", f"{self.target}_day"])
+        days = dict.fromkeys(["shop_day", f"{self.target}_day"] if self.wants("sale_day", "promotion") else [])
         return ["shop", *days, *(entity for entity in self.entities if entity in SHARED)]
 
     @property

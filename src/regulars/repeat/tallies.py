@@ -39,6 +39,9 @@ def number(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     table = np.zeros(size, np.int32)  # a number plus one, by open addressing
     codes, firsts, count = np.empty(len(ids), np.int32), np.empty(len(ids), np.int32), 0
     for line in range(len(ids)):
+        if line and ids[line] == ids[line - 1]:
+            codes[line] = codes[line - 1]
+            continue
         at = np.int64(ids[line]) & (size - 1)
         while table[at] and ids[firsts[table[at] - 1]] != ids[line]:
             at = (at + 1) & (size - 1)
@@ -71,59 +74,60 @@ def tally(
 
     `lines` are `Actions.records`, in order of customer and time. `debut` marks one line per new pair and entity.
     """
-    state = np.zeros((len(out), 5), np.int32)
+    last = np.zeros((len(out), 5), np.int32)
     customer, active_day, purchase_day, days, order = 0, 1, 2, 3, 4  # what is remembered of a slot's latest customer
     for n in range(len(codes)):
         slot = slots[codes[n]]
         if slot < 0 or lines[n].day > cutoff:
             continue
-        line, t, last = lines[n], out[slot], state[slot]
+        line = lines[n]
         if line.kind == REFUND:
-            t[_AT.refunds] += 1
+            out[slot, _AT.refunds] += 1
             continue
         ago, dated = cutoff - line.day, _FIRST_DATED
         for end in PERIODS:
             dated += _PER_PERIOD * (ago >= end)
-        if last[customer] != line.customer:
-            last[customer], last[active_day], last[purchase_day], last[days] = line.customer, -1, -1, 0
-            t[_AT.visitors] += 1
-            t[_AT.seen_ago] += ago
-        t[dated + line.kind] += 1
-        t[dated + _ACTIVE_DAYS] += last[active_day] != ago
-        last[active_day] = ago
+        if last[slot, customer] != line.customer:
+            last[slot, customer], last[slot, days] = line.customer, 0
+            last[slot, active_day] = last[slot, purchase_day] = -1
+            out[slot, _AT.visitors] += 1
+            out[slot, _AT.seen_ago] += ago
+        out[slot, dated + line.kind] += 1
+        out[slot, dated + _ACTIVE_DAYS] += last[slot, active_day] != ago
+        last[slot, active_day] = ago
         if line.kind != PURCHASE:
             continue
-        t[dated + _CENTS] += line.cents
-        t[_AT.milliunits] += line.milliunits
-        t[_AT.discount] += line.discount
-        t[_AT.orders] += last[order] != line.order
-        last[order] = line.order
-        t[_AT.items] += line.novel & NEW_ITEM > 0
-        t[_AT.categories] += line.novel & NEW_CATEGORY > 0
-        t[_AT.targets] += line.novel & NEW_TARGET > 0
+        out[slot, dated + _CENTS] += line.cents
+        out[slot, _AT.milliunits] += line.milliunits
+        out[slot, _AT.discount] += line.discount
+        out[slot, _AT.orders] += last[slot, order] != line.order
+        last[slot, order] = line.order
+        out[slot, _AT.items] += line.novel & NEW_ITEM > 0
+        out[slot, _AT.categories] += line.novel & NEW_CATEGORY > 0
+        out[slot, _AT.targets] += line.novel & NEW_TARGET > 0
         if debut[n]:
             watched = int(
                 100 * np.sqrt(min(ago, horizon) / horizon)
             )  # returns come early, so the first days count most
             returned = line.wait <= min(ago, horizon)
-            t[_AT.watched] += watched
-            t[_AT.returned] += returned
-            t[_AT.watched_lately] += watched * (ago < lately)
-            t[_AT.returned_lately] += returned * (ago < lately)
-        if last[purchase_day] == ago:
+            out[slot, _AT.watched] += watched
+            out[slot, _AT.returned] += returned
+            out[slot, _AT.watched_lately] += watched * (ago < lately)
+            out[slot, _AT.returned_lately] += returned * (ago < lately)
+        if last[slot, purchase_day] == ago:
             continue
-        if last[days] == 0:
-            last[purchase_day] = 0
-            t[dated + _BUYERS] += 1
-            t[_AT.first_ago] += ago
-            t[_AT.aged] += line.age > 0
-            t[_AT.ages] += line.age
-            t[_AT.gendered] += line.gender >= 0
-            t[_AT.genders] += line.gender > 0
-        t[dated + _PURCHASE_DAYS] += 1
-        t[_AT.last_ago] += ago - last[purchase_day]
-        t[_AT.days_squared] += 2 * last[days] + 1
-        t[_AT.repeaters] += last[days] == 1
-        t[_AT.loyal] += last[days] == 2
-        last[purchase_day] = ago
-        last[days] += 1
+        if last[slot, days] == 0:
+            last[slot, purchase_day] = 0
+            out[slot, dated + _BUYERS] += 1
+            out[slot, _AT.first_ago] += ago
+            out[slot, _AT.aged] += line.age > 0
+            out[slot, _AT.ages] += line.age
+            out[slot, _AT.gendered] += line.gender >= 0
+            out[slot, _AT.genders] += line.gender > 0
+        out[slot, dated + _PURCHASE_DAYS] += 1
+        out[slot, _AT.last_ago] += ago - last[slot, purchase_day]
+        out[slot, _AT.days_squared] += 2 * last[slot, days] + 1
+        out[slot, _AT.repeaters] += last[slot, days] == 1
+        out[slot, _AT.loyal] += last[slot, days] == 2
+        last[slot, purchase_day] = ago
+        last[slot, days] += 1
