@@ -41,6 +41,7 @@ REACHES: dict[Situation, Reach] = {
     "discovery": Reach(sellers=800, lines=3000, links=6000),
     "guest": Reach(sellers=200, lines=0, links=0),
 }
+HIDDEN_UNITS: dict[Situation, int] = {"cart": 16, "guest cart": 16, "again": 32, "discovery": 40, "guest": 8}
 NARROW = Reach(sellers=20, lines=200, links=30)
 """For the situation of the offer columns, in a shop with many customers."""
 LEARNT_FROM: dict[Situation, int] = {"cart": 12_000, "guest cart": 5000, "again": 4000, "discovery": 4000, "guest": 600}
@@ -143,7 +144,7 @@ def fit_offers(shard: Shard, setup: Setup, n_customers: int) -> Fitted:
     now, reaches = Knowledge(shard, setup), dict(REACHES)
     if n_customers > MANY_CUSTOMERS:
         reaches["discovery" if setup.settings.repeats == "never" else "again"] = NARROW
-    learners = {situation: Learner(reach) for situation, reach in reaches.items()}
+    learners = {situation: Learner(reach, HIDDEN_UNITS[situation]) for situation, reach in reaches.items()}
     comparison, neighbours, knn = None, None, None
     if split := now.split:
         before, exam, later = split
@@ -187,7 +188,9 @@ def _learn_and_compare(
         learner.train()
         rivals = _rivals(before, situation, learner, knn)
         rounds.append(examiner.round(situation, exam.cases(situation, tested, TESTED_ON[situation]), rivals))
-        learner.add(before.signals, exam.cases(situation, tested, wanted // 3, reuse=True))
+        # With no cart, a customer's question is best made from all of their held-out orders.
+        orders, most = (later, wanted * 2 // 3) if situation in {"again", "discovery"} else (tested, wanted // 3)
+        learner.add(before.signals, exam.cases(situation, orders, most, reuse=True))
         learner.finish()
     days: list[date] = [_moment(minute).date() for minute in (before.signals.now, exam.later.minutes[tested[0]])]
     return Comparison(

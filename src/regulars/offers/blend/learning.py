@@ -32,8 +32,8 @@ STARTING = Network.linear(
 class Learner:
     """Scores cases with the weights so far, so that the wrong answers it learns from are the likely ones."""
 
-    def __init__(self, reach: Reach) -> None:
-        self.reach, self.network = reach, STARTING
+    def __init__(self, reach: Reach, hidden: int) -> None:
+        self.reach, self._hidden, self.network = reach, hidden, STARTING
         self._trainer: Trainer | None = None
         self._random = np.random.default_rng(0)
 
@@ -44,7 +44,7 @@ class Learner:
             first, cases = self._examples(signals, cases[:opening]), cases[opening:]
             if len(first.truth) < FEWEST_CASES or not np.ptp(first.signals, axis=1).any():
                 return
-            self._trainer = Trainer(first)
+            self._trainer = Trainer(first, self._hidden)
             self.network = self._trainer.train(PASSES / 2, 3 * RATE)
         for start in range(0, len(cases), LOT):
             self._trainer.add(self._examples(signals, cases[start : start + LOT]))

@@ -9,7 +9,6 @@ import numpy as np
 from regulars.core.record import Record
 from regulars.offers.blend.layout import Signal
 
-HIDDEN = 16
 BATCH = 64
 RATE = 0.015
 DECAY = 200  # divided by the number of examples, so that a small shop's network stays nearly linear
@@ -75,7 +74,7 @@ def levels(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
 class Trainer:
     """Minimises the sampled softmax loss with Adam, on examples that arrive in lots."""
 
-    def __init__(self, first: Examples) -> None:
+    def __init__(self, first: Examples, hidden: int) -> None:
         """The first lot sets the inputs' scales, and drops the signals that it lacks."""
         present = first.offsets > EMPTY
         self.used = np.flatnonzero(np.ptp(first.signals[present], axis=0) > 0).tolist()
@@ -87,9 +86,9 @@ class Trainer:
         self.centre, self.spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 0.5)
         self.random = np.random.default_rng(0)
         width = len(self.used) + 1
-        self.parameters = np.zeros((width + 1, HIDDEN + 1), np.float32)
-        self.parameters[:width, 1:] = self.random.standard_normal((width, HIDDEN)) * 0.7 / np.sqrt(width)
-        self.parameters[-1] = np.r_[1, np.resize([0.2, -0.2], HIDDEN)]
+        self.parameters = np.zeros((width + 1, hidden + 1), np.float32)
+        self.parameters[:width, 1:] = self.random.standard_normal((width, hidden)) * 0.7 / np.sqrt(width)
+        self.parameters[-1] = np.r_[1, np.resize([0.2, -0.2], hidden)]
         self.lots: list[Examples] = []
         self.add(first)
 
