@@ -165,6 +165,12 @@ def test_a_file_of_requests_gets_a_reply_a_line(cli, pizzeria, regular, tmp_path
     assert [json.loads(line) for line in done.out.splitlines()] == expected and not expected[0]["notes"]
 
 
+def test_bare_returns_nulls_and_split_accents_read_as_usual(cli, pizzeria, tmp_path):
+    (path := tmp_path / "ask.jsonl").write_bytes('{"n": null}\r{"cart": ["jalapen\u0303o poppers"]}'.encode())
+    replies = cli("recommend", pizzeria.folder.path, "--requests", path).out.splitlines()
+    assert [json.loads(line) for line in replies] == [pizzeria.recommend(cart=c).model_dump() for c in ([], ["SNA-09"])]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [("[1]", "one JSON object"), ("{oops", "one JSON object"), ('{"n": 101}', "100"), ('{"kart": []}', "kart")],

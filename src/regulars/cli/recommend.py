@@ -1,5 +1,6 @@
 """`regulars recommend`."""
 
+import io
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -81,7 +82,7 @@ def _replies(shop: "Shop", path: Path, given: dict[str, Any]) -> "Iterator[Reply
 
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     requests = {}
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.strip():
             where = f"line {number} of {path}"
             requests[where] = Request.checked(given | _object(line, where), where)
@@ -101,4 +102,4 @@ def _object(line: str, where: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         example = '{"customer": "17", "cart": ["tea"]}'
         raise InputError(f"Cannot read {where}: {line.strip()[:60]!r}. Give one JSON object a line, such as {example}.")
-    return value
+    return {name: field for name, field in value.items() if field is not None}

@@ -1,5 +1,6 @@
 """Products by id, name and category. Everywhere else in this package a product is its row number here."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -7,6 +8,11 @@ import polars as pl
 
 from regulars.core.record import once
 from regulars.offers.request import Product
+
+
+def _folded(name: str) -> str:
+    """The same however its case and accents were typed."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 class Catalogue:
@@ -36,11 +42,11 @@ class Catalogue:
     def _named(self) -> dict[str, int]:
         """Of products that share a name, the best seller has it."""
         rising = np.argsort(self.table["orders"].to_numpy(), kind="stable")
-        return {self.names[row].casefold(): row for row in rising.tolist()}
+        return {_folded(self.names[row]): row for row in rising.tolist()}
 
     def _row(self, item: str) -> int | None:
         row = self._rows.get(item)
-        return self._named.get(item.casefold()) if row is None else row
+        return self._named.get(_folded(item)) if row is None else row
 
     def find(self, item: str) -> int | None:
         """The product with this id or, failing that, this name."""
