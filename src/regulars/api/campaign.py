@@ -15,11 +15,11 @@ from regulars.api.saved import refresh_report, saved_campaigns
 from regulars.api.shop import Shop
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import working
-from regulars.orders import ReadSettings, Source, read_people
+from regulars.orders import Orders, ReadSettings, Source, read_people
 from regulars.orders.header import listed
 from regulars.shop.campaigns import learning
 from regulars.shop.campaigns.audience import Customers
-from regulars.shop.campaigns.consent import Consent, among, answers_in, keys_of
+from regulars.shop.campaigns.consent import Consent, among, answers_in, keys_of, refusals_since
 from regulars.shop.campaigns.mailing import check_same_draw, list_path, mail, with_terms
 from regulars.shop.campaigns.outcomes import per_person, read_window
 from regulars.shop.campaigns.planning import Unknown, draw_campaign
@@ -64,8 +64,8 @@ def plan_campaign(
 ) -> Planned:
     """Choose an audience from the shop's current build, hold some out at random, record both and write the list.
 
-    Planning a name again writes its list again, less anyone who has since refused; it never redraws. The arguments
-    match the flags of `regulars campaign plan`.
+    Planning a name again writes its list again, less anyone who has since refused or been held out; it never
+    redraws. The arguments match the flags of `regulars campaign plan`.
     """
     name = checked_name(name)
     filters = {"segment": segment, "stage": stage, "value_class": value_class, "returner": returner}
@@ -139,6 +139,7 @@ def measure_campaign(
         people = per_person(store.table(number, "features"), window)
         if not people["key"].is_in(window.customers.implode()).any():
             _check_ids(built, window.customers)
+        _remember_refusals(built, store, orders)
         result = judge(
             campaign, people, window, money="amount" in orders.roles, notes=overlaps(store, number, campaign)
         )
@@ -221,6 +222,15 @@ def _check_ids(shop: Shop, exported: pl.Series) -> None:
             f"None of the export's {len(exported):,} customers is in the build, so nobody's orders can be found. "
             "Give an export with the same kind of id, or name its column with `--map customer=COLUMN`."
         )
+
+
+def _remember_refusals(shop: Shop, store: Store, orders: Orders) -> None:
+    """Keep the refusals that are news to the build, as the next campaign may be planned before it is built again."""
+    refusing = refusals_since(shop.summary.as_of, orders)
+    if len(refusing):
+        customers, remembered = Customers(shop.build, shop.summary.as_of, None).table, store.refusals()
+        news = customers.filter(among(refusing), pl.col("consent").fill_null(True)).select("key", consent=False)
+        store.replace_refusals(remembered, Consent.latest(remembered, customers, news).refusals)
 
 
 def _learn(store: Store, campaign: Campaign) -> str:

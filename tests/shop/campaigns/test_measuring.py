@@ -153,3 +153,12 @@ def test_the_demo_campaign_recovers_its_planted_effect_and_can_be_run_again(shop
     assert first.result.extra_orders.low < RESPONSE * len(moved) < first.result.extra_orders.high
     assert run_demo_campaign(shop.path) == first
     assert (shop.path / "campaign.csv").read_bytes() == written
+
+
+def test_a_refusal_in_the_measured_export_keeps_someone_off_the_next_list(shop, history):
+    shop.plan(top=20, by="spend")
+    old = history.filter(customer="C2").with_columns(consent=False)  # the build's table of people is newer than this
+    newer = shop.orders(["C1"] + ["C3"] * 27).with_columns(consent=pl.col("customer") != "C1")
+    measure(shop, pl.concat([old, newer]))
+    assert shop.plan("next").left_out == {"refused": 291}
+    assert set(shop.members("next")["customer"]) & {"C1", "C2", "C3"} == {"C2", "C3"}

@@ -42,6 +42,16 @@ def test_open_holdouts_stay_out_of_other_lists_until_closed(shop, ledger_url):
     assert not third & shop.held_out("second")
 
 
+def test_a_list_written_again_spares_the_holdout_of_a_later_open_campaign(shop):
+    drawn = set(shop.listed(shop.plan())["customer"])
+    shop.plan("second", top=500, by="spend")
+    again = shop.plan()
+    assert set(shop.listed(again)["customer"]) == drawn - shop.held_out("second")
+    assert "100 who were drawn for mailing are not in this list, as second has since held them out." in again.notes
+    regulars.close_campaign(shop.path, "second")
+    assert set(shop.listed(shop.plan())["customer"]) == drawn
+
+
 def test_unknown_consent_stops_the_plan(shop, cli):
     stopped = cli("campaign", "plan", shop.path, "--name", "spring")
     assert stopped.code == 2

@@ -1,10 +1,14 @@
 """Who may be mailed: the build's consent, the refusals that the ledger remembers, and files given now."""
 
+from datetime import date
+from functools import partial
 from typing import NamedTuple, Self
 
 import polars as pl
 
+from regulars.orders import Orders, Shard
 from regulars.orders.ids import customer_keys
+from regulars.orders.shard import day_after
 
 ANSWERS = pl.Schema({"key": pl.UInt64, "consent": pl.Boolean})
 """The key of an id or an address, and what was said for it."""
@@ -69,3 +73,16 @@ def answers_in(tables: list[pl.DataFrame], build: pl.DataFrame) -> pl.DataFrame:
             rows = rows.remove(pl.col("consent") & (pl.col("given") != pl.col("address")))
         said.append(rows.select("key", "consent"))
     return pl.concat(said).drop_nulls().group_by("key").agg(pl.col("consent").all())
+
+
+def refusals_since(day: date, orders: Orders) -> pl.Series:
+    """The keys of those who have ordered after a day, and whose latest answer in this export is no."""
+    if orders.people is None or "consent" not in orders.people.collect_schema():
+        return pl.Series("key", dtype=pl.UInt64)
+    refusing = keys_of(orders.people.filter(~pl.col("consent")).select("customer").collect().to_series())
+    recent = pl.concat(orders.map(partial(_ordered_after, day), "Reading consent"))
+    return refusing.filter(refusing.is_in(recent.implode()))
+
+
+def _ordered_after(day: date, shard: Shard) -> pl.Series:
+    return shard.lines.filter(pl.col("time") >= day_after(day))["key"].unique()

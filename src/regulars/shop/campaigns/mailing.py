@@ -7,8 +7,8 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.shop.campaigns.audience import Customers
 from regulars.shop.campaigns.consent import Consent, among
-from regulars.shop.campaigns.lists import list_rows, write_list
-from regulars.shop.campaigns.planning import Unknown, check_start, fingerprints
+from regulars.shop.campaigns.lists import list_rows, reachable, write_list
+from regulars.shop.campaigns.planning import Funnel, Unknown, check_start, fingerprints, open_holdouts
 from regulars.shop.campaigns.records import Campaign
 from regulars.shop.campaigns.settings import DrawSettings, ListSettings, Terms
 from regulars.shop.campaigns.store import Store
@@ -59,20 +59,22 @@ def mail(
     mailed = members.filter("mailed")
     now = consent.apply(mailed.join(customers.table.select("key", "consent"), on="key", how="left"))
     refusing = customers.table.filter(~pl.col("consent"))["address"]
-    allowed = now.filter(pl.col("consent").fill_null(unknown != "skip") & ~among(refusing)).sort("customer")
-    rows = list_rows(allowed, campaign.name, settings)
-    if rows.is_empty() and len(allowed):
+    funnel = Funnel(now.sort("customer"))
+    funnel.keep(pl.col("consent").fill_null(unknown != "skip") & ~among(refusing), "they do not now have consent")
+    later = {n: other for n, other in store.campaigns().items() if n > number}  # the draw avoided earlier holdouts
+    for name, held in open_holdouts(store, later).items():
+        funnel.keep(~among(held), f"{name} has since held them out")
+    allowed = len(funnel.people)
+    funnel.keep(reachable(settings), "this tool has no address for them")
+    if allowed and funnel.people.is_empty():
         raise InputError(
             f"No address was known for anyone in {campaign.name} when it was drawn, so there is no "
             f"{settings.format} list. Use `--format csv`."
         )
+    rows = list_rows(funnel.people, campaign.name, settings)
     remarks = [
         f"{count:,} who were drawn for mailing are not in this list, as {why}."
-        for count, why in (
-            (len(mailed) - len(allowed), "they do not now have consent"),
-            (len(allowed) - len(rows), "this tool has no address for them"),
-        )
-        if count
+        for why, count in funnel.left_out.items()
     ]
     path.parent.mkdir(exist_ok=True)
     store.note_list(path, number, settings)

@@ -136,16 +136,24 @@ def _model(store: Store, draw: DrawSettings, like: Campaign | None) -> tuple["Up
     return model, [] if model.verdict == "target" else [f"The uplift model's verdict is: {model.advice}"]
 
 
+def open_holdouts(store: Store, campaigns: dict[int, Campaign]) -> dict[str, pl.Series]:
+    """For each of these campaigns that is open, the keys of its holdout's ids and addresses."""
+    holdouts = {}
+    for number, campaign in campaigns.items():
+        if campaign.is_open:
+            held = store.table(number, "features", ["key", "address", "mailed"]).filter(~pl.col("mailed"))
+            holdouts[campaign.name] = pl.concat([held["key"], held["address"]])
+    return holdouts
+
+
 def _leave_out_unmailable(
     funnel: Funnel, store: Store, known: dict[int, Campaign], listing: ListSettings, unknown: Unknown
 ) -> None:
     funnel.keep(pl.col("consent").fill_null(True), "refused")
     if unknown == "skip":
         funnel.keep(pl.col("consent").is_not_null(), "consent not known")
-    for number, other in known.items():
-        if other.is_open:
-            held = store.table(number, "features", ["key", "address", "mailed"]).filter(~pl.col("mailed"))
-            funnel.keep(~among(pl.concat([held["key"], held["address"]])), f"held out of {other.name}")
+    for name, held in open_holdouts(store, known).items():
+        funnel.keep(~among(held), f"held out of {name}")
     funnel.keep(reachable(listing), "no address")
     if funnel.people["address"].drop_nulls().is_duplicated().any():  # one inbox must not be in both arms
         funnel.people = funnel.people.sort("consent", "last_order", "key", descending=True, nulls_last=True)
