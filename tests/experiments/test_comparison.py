@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from statsmodels.stats.multitest import multipletests
 
+import regulars
 from regulars.core.errors import InputError
 from regulars.experiments import CompareSettings, compare_arms
 
@@ -132,3 +133,14 @@ def test_no_buyers_or_a_constant_is_explained(table, value, words):
 def test_mistakes_are_named(table, change, flags, words):
     with pytest.raises(InputError, match=words):
         run(change(table), **flags)
+
+
+def test_rows_of_one_person_are_not_passed_off_as_different_people():
+    orders = pl.DataFrame({"Customer ID": np.arange(600) // 3, "spend": np.arange(600) % 7})
+    flags = {"arm": "arm", "control": 0, "metric": "spend"}
+    by_person = orders.with_columns(arm=pl.col("Customer ID") % 2)
+    with pytest.raises(InputError, match="--person 'Customer ID'"):
+        regulars.compare(by_person, **flags)
+    assert regulars.compare(by_person, person="Customer ID", **flags).people == {"0": 100, "1": 100}
+    by_visit = orders.with_columns(arm=pl.int_range(600) % 2)
+    assert regulars.compare(by_visit, **flags).people == {"0": 300, "1": 300}

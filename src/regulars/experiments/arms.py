@@ -1,13 +1,16 @@
 """From a table as a user has it to arms and numbers, with a clear message for whatever is wrong."""
 
+import shlex
 import unicodedata
 from collections.abc import Collection
 
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.identity import FEWEST_IDS, names_people
 from regulars.orders.header import find_column, listed
 
+CHECKED_IDS = 100_000  # rows in which to look for a person who has several
 _ANSWERS = {**dict.fromkeys(["true", "yes", "y"], "1"), **dict.fromkeys(["false", "no", "n"], "0")}
 
 
@@ -58,6 +61,24 @@ def find_control(arms: Collection[str], control: object, flag: str = "--control"
     if wanted in arms or len(alike) == 1:
         return wanted if wanted in arms else alike[0]
     raise InputError(f"{flag} names the arm {wanted!r}, but no row is in it. The arms are {listed(arms)}.")
+
+
+def refuse_repeats(table: pl.DataFrame, arm: str, others: Collection[str]) -> None:
+    """Stop if one of the other columns shows that people, each kept in one arm, have several rows.
+
+    Counted as different people, their rows would make intervals too narrow and chance gaps pass for findings.
+    """
+    rows = table.head(CHECKED_IDS)
+    for name in others:
+        if names_people(rows[name]):
+            ids = rows.select(id=rows[name], arm=rows[arm]).group_by("id").agg(pl.len(), pl.col("arm").n_unique())
+            repeated = ids.filter(pl.col("len") > 1)
+            if len(repeated.filter(arm=1)) > max(len(ids) / 100, 0.9 * len(repeated), FEWEST_IDS / 2):
+                raise InputError(
+                    f"Column {name!r} repeats ids, so some people have several rows, which would count as different "
+                    f"people. Add --person {shlex.quote(name)} to add up each one's rows, or remove that column if "
+                    "it does not name people."
+                )
 
 
 def numbers(values: pl.Series) -> pl.Series:

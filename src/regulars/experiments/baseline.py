@@ -12,6 +12,8 @@ from regulars.orders.header import find_column
 def baseline(table: pl.DataFrame, metric: str, adjust: list[str]) -> dict[str, float]:
     """The fields of `PowerSettings` that describe a column."""
     values = numbers(table[find_column(table.columns, metric, "--metric")])
+    if values.is_empty():
+        raise InputError("The table has no rows. Give a row for each person in an earlier period.")
     if values.has_nulls():
         raise InputError(f"Column {metric!r} has {values.null_count():,} blanks. Write 0 where nothing was bought.")
     if values.n_unique() < 2:

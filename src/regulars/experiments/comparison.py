@@ -13,7 +13,7 @@ from scipy import special
 
 from regulars.core.errors import InputError
 from regulars.core.settings import Settings
-from regulars.experiments.arms import earlier_fact, find_control, is_rate, numbers, split_rows
+from regulars.experiments.arms import earlier_fact, find_control, is_rate, numbers, refuse_repeats, split_rows
 from regulars.experiments.difference import difference
 from regulars.experiments.results import Comparison, Effect
 from regulars.orders.header import find_column, listed, matching
@@ -125,7 +125,11 @@ def _prepared(table: pl.DataFrame, settings: CompareSettings, metrics: list[Metr
     columns = {
         new: table[find_column(table.columns, old, flags[new])] for new, old in labels.items() if old is not None
     }
-    for name in dict.fromkeys(column for metric in metrics for column in metric.columns):
+    measured = dict.fromkeys(column for metric in metrics for column in metric.columns)
+    if settings.person is None:
+        used = {*measured, *(values.name for values in columns.values())}
+        refuse_repeats(table, columns["arm"].name, [name for name in table.columns if name not in used])
+    for name in measured:
         values = numbers(table[name])
         if values.has_nulls() and settings.blanks is None:
             raise InputError(

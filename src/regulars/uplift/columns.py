@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.identity import FEWEST_IDS, names_people
 from regulars.core.record import Record
 from regulars.uplift.binned import Binned
 
@@ -16,9 +17,6 @@ QUANTILES = np.r_[0.02, np.arange(1, 16) / 16, 0.98]
 MOST_LEVELS = 100
 FEWEST_IN_LEVEL = 10
 """Rarer categories are pooled, which also keeps any one person's details out of the model and the report."""
-FEWEST_IDS = 20
-"""A column with fewer values than this is no id, whatever its name."""
-_PERSON = re.compile(r"(?i)((customer|user|member|client|person|unique)[\W_]?)?(id|uuid|no|nr|number|key|e-?mail)?")
 _CODE = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)|^(phone|mobile|tel|telephone)([\W_]?(no|number))?)$|[a-z](ID|Id)$")
 
 
@@ -118,13 +116,6 @@ class Column(Record):
 def encode(columns: Sequence[Column], table: pl.DataFrame) -> Binned:
     """The table's people as bins."""
     return Binned.of([c.encode(table[c.name]) for c in columns], [c.size for c in columns], len(table))
-
-
-def names_people(values: pl.Series) -> bool:
-    """Whether a column's name and values say that it holds each person's id or address."""
-    name = values.name.strip()
-    named = name.lower() not in {"no", "nr", "number", "key", ""} and _PERSON.fullmatch(name)
-    return bool(named) and not values.dtype.is_nested() and values.n_unique() > FEWEST_IDS
 
 
 def describe(values: pl.Series, *, vouched: bool = False) -> Column | str:

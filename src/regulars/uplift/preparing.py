@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError, UnsupportedError
+from regulars.core.identity import names_people
 from regulars.engine.hashing import mix
 from regulars.experiments.arms import find_control, numbers
 from regulars.orders import find_column
-from regulars.uplift.columns import Column, as_numbers, as_text, describe, encode, names_people
+from regulars.uplift.columns import Column, as_numbers, as_text, describe, encode
 from regulars.uplift.settings import UpliftSettings
 from regulars.uplift.trial import Trial
 
