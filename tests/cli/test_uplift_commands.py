@@ -59,6 +59,14 @@ def test_score_returns_the_rows_as_they_were_typed(cli, fitted, people, tmp_path
     assert ranked["uplift"].to_list() == [float(line[1]) for line in lines[1:]]
 
 
+def test_score_finds_headers_written_as_words_and_points_out_an_empty_column(cli, fitted, people, tmp_path):
+    plain = fitted.score(people)["uplift"]
+    people.write_text(PEOPLE.replace("days_since_order", "Days Since Order"))
+    assert fitted.score(people)["uplift"].equals(plain)
+    people.write_text(PEOPLE.replace(",31,", ",,"))
+    assert "'age' is blank in every row" in cli("uplift", "score", fitted.path, people, "--out", tmp_path / "r.csv").err
+
+
 def test_score_keeps_a_tables_types(fitted, tmp_path):
     table = TABLE.head(50).with_columns(pl.col("orders").cast(pl.Int16), pl.col("area").cast(pl.Categorical))
     table.write_parquet(tmp_path / "people.parquet")

@@ -118,7 +118,7 @@ def test_several_arms_against_one_control(table):
     other = simulate_campaign(15_000, effect="even", control_share=0, seed=5).table.with_columns(arm=pl.lit("coupon"))
     found = fit(pl.concat([table, other]).drop("customer"), SETTINGS)
     assert {arm.name: arm.verdict for arm in found.arms} == {"coupon": "everyone", "mail": "target"}
-    assert found.advice.endswith("That holds for mail only.")
+    assert found.advice.startswith("For mail, mail from the top") and "For coupon, mail everyone" in found.advice
     scores = found.model.score(FRESH.table)
     assert scores["uplift"].equals(scores.select("uplift_coupon", "uplift_mail").max_horizontal())
     assert ((scores["best_arm"] == "mail").to_numpy() == (FRESH.uplift > 0.04))[FRESH.uplift > 0.06].mean() > 0.9

@@ -122,5 +122,7 @@ def _as_written(cells: pl.DataFrame, typed: pl.DataFrame, model: UpliftModel, ou
 
 
 def _report_unseen(model: UpliftModel, table: pl.DataFrame) -> None:
+    for name in model.blank(table):
+        log.warning("Column %r is blank in every row, so the scores make no use of it.", name)
     for name, share in model.unseen(table).items():
         log.warning("In column %r, %.0f%% of values were rare or absent in the campaign.", name, 100 * share)

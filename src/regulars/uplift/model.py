@@ -5,6 +5,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.record import Record
+from regulars.orders.header import find_column, matching
 from regulars.uplift.columns import Column, encode
 from regulars.uplift.stack import Stack
 from regulars.uplift.thesis import Lo
@@ -46,13 +47,15 @@ class UpliftModel(Record):
         shares = {c.name: float((c.encode(table[c.name]) == c.size - 1).mean()) for c in categories}
         return {name: share for name, share in shares.items() if share > 0.5}
 
+    def blank(self, table: pl.DataFrame) -> list[str]:
+        """The features that no row has a value for."""
+        return [values.name for values in self._matched(table) if len(values) and not values.count()]
+
     def _matched(self, table: pl.DataFrame) -> pl.DataFrame:
-        """The features, found by name whatever its case and outer spaces."""
-        loosely = {name.strip().casefold(): name for name in table.columns}
-        found = {name: name if name in table else loosely.get(name.strip().casefold()) for name in self.features}
-        if absent := [name for name, header in found.items() if header is None]:
+        """The features, found by name whatever its case and spacing."""
+        if absent := [name for name in self.features if not matching(table.columns, name)]:
             raise InputError(
                 f"The table lacks {', '.join(map(repr, absent))}, which the model was fitted with. Add what is "
                 "missing under the same name, or fit again and leave it out with --ignore."
             )
-        return pl.DataFrame({name: table[header] for name, header in found.items() if header is not None})
+        return pl.DataFrame({name: table[find_column(table.columns, name, "Feature")] for name in self.features})

@@ -1,6 +1,6 @@
 """What a campaign taught: the verdict, its evidence and the model."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import polars as pl
 
@@ -75,11 +75,17 @@ class Uplift(Record):
 
     @property
     def advice(self) -> str:
-        """The verdict as a sentence."""
+        """The verdict as a sentence, or one for each verdict where the arms differ."""
         works, fails = ("pays", "loses money") if self.settings.break_even else ("works", "does harm")
-        advice = _ADVICE[self.verdict].format(works=works, fails=fails)
-        alike = [arm.name for arm in self.arms if arm.verdict == self.verdict]
-        return advice if len(alike) == len(self.arms) else f"{advice} That holds for {' and '.join(alike)} only."
+        sentences = []
+        for verdict in get_args(Verdict):
+            advice = _ADVICE[verdict].format(works=works, fails=fails)
+            alike = [arm.name for arm in self.arms if arm.verdict == verdict]
+            if len(alike) == len(self.arms):
+                return advice
+            if alike:
+                sentences.append(f"For {' and '.join(alike)}, {advice[0].lower()}{advice[1:]}")
+        return " ".join(sentences)
 
     def profit(self, arm: ArmResult) -> pl.DataFrame | None:
         """By `depth`, the `profit` per person on the whole list, with `low` and `high`; None without a margin."""
