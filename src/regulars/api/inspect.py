@@ -7,6 +7,7 @@ from typing import Any
 from regulars.api.reading import take_in
 from regulars.core.errors import InputError
 from regulars.orders import ReadSettings, Receipt, Source
+from regulars.orders.sources import paths_in
 from regulars.shop.export import write_table
 
 
@@ -24,18 +25,10 @@ def inspect(
     `source` is a path, a database URL, a Polars, pandas or Arrow table, or a list of them. `how` takes the fields of
     `ReadSettings`, such as `map={"customer": "Email"}` and `date_order="dmy"`.
     """
-    if excluded is not None:
-        _check_not_input(
-            Path(excluded), [*(source if isinstance(source, list | tuple) else [source]), items, customers]
-        )
+    if excluded is not None and any(map(Path(excluded).resolve().is_relative_to, paths_in([source, items, customers]))):
+        raise InputError(f"--excluded {excluded} is among the files being read. Choose another place.")
     given = ReadSettings().changed(**how)
     intake = take_in(source, given, None, as_of, None, items=items, customers=customers, keep_lines=False)
     if excluded is not None:
         write_table(intake.excluded(), Path(excluded))
     return intake.receipt
-
-
-def _check_not_input(out: Path, sources: list[Source]) -> None:
-    paths = [Path(source).expanduser().resolve() for source in sources if isinstance(source, str | Path)]
-    if any(out.resolve().is_relative_to(path) for path in paths):
-        raise InputError(f"--excluded {out} is among the files being read. Choose another place.")

@@ -81,7 +81,8 @@ def take_in(
     """Parse and clean a source, asking whatever it leaves open if someone is there to answer."""
     day, engine = _day(as_of), engine or LocalEngine()
     saved = read_settings(folder, "input", ReadSettings) if folder else ReadSettings()
-    tables = open_orders(source, given.encoding or saved.encoding, engine, [*saved.map.values(), *given.map.values()])
+    named, beside = [*saved.map.values(), *given.map.values()], [rest.get("items"), rest.get("customers")]
+    tables = open_orders(source, given.encoding or saved.encoding, engine, named, beside)
     headers = format(hash_text(" ".join(sorted({plain(name) for table in tables for name in table.columns}))), "016x")
     while True:
         try:

@@ -26,6 +26,7 @@ _EXCLUDED: dict[str, Any] = {
     **dict.fromkeys(["quantity", "amount"], pl.Float64),
     "fault": pl.String,
 }
+EXCLUDED_HEADER = [name for name in _EXCLUDED if name != "fault"]
 _STAY = {"gross", "discounts", "returns", "refunds", "erased"}
 
 
@@ -64,7 +65,7 @@ def make_receipt(intake: "Intake") -> Receipt:
     days = add_up((part.days for part in intake.cleaned), "day").sort("day")
     months = days.group_by(pl.col("day").dt.to_string("%Y-%m"), maintain_order=True).sum()
     sold = intake.products.filter(pl.col("bought") > 0).sort("units", "name", descending=[True, False])
-    left_out = add_up((part.left_out for part in intake.cleaned), "reason", "label")
+    left_out = add_up((part.left_out.drop("item") for part in intake.cleaned), "reason", "label")
     checks = list(_checks(intake))
     return Receipt(
         orders=intake.counts["orders"],

@@ -28,6 +28,23 @@ def add_up(frames: Iterable[pl.DataFrame], *keys: str) -> pl.DataFrame:
     return summed(held)
 
 
+def fee_codes(labels: pl.DataFrame, left_out: pl.DataFrame) -> dict[str, str]:
+    """The codes that are postage or the like wherever they are described, but have lines without a description."""
+    if "name" not in labels or left_out.is_empty():
+        return {}
+    nameless = labels.group_by("item").agg(pl.col("name").count()).filter(name=0)
+    return dict(left_out.join(nameless, on="item", how="semi").select("item", "reason").sort("reason").iter_rows())
+
+
+def missing_codes(labels: pl.DataFrame) -> dict[str, str]:
+    """For each name that stood in for a blank code, the one code that it has on other lines."""
+    if "name" not in labels:
+        return {}
+    stand_ins = labels.filter(pl.col("item") == pl.col("name"))
+    coded = labels.filter(pl.col("item") != pl.col("name")).join(stand_ins, on="name", how="semi")
+    return dict(coded.select("name", "item").unique().unique("name", keep="none").iter_rows())
+
+
 def name_products(labels: pl.DataFrame, catalogue: pl.DataFrame | None) -> pl.DataFrame:
     """A row per product, sorted: the catalogue's description, or else the one most used. `bought` counts lines."""
     products = labels.group_by("item").agg(pl.col("seen", "bought", "units").sum()).filter(pl.col("seen") > 0)
@@ -57,6 +74,8 @@ class Assembly:
     """What every task of this round is told."""
 
     items: pl.Series
+    codes: dict[str, str]
+    """From `missing_codes`."""
     optional: list[str]
     people: pl.Schema | None
     folder: Path
@@ -93,7 +112,8 @@ def assemble_shard(job: Assembly, parts: ShardParts) -> Assembled:
     schema = pl.Schema({**LINES, **{name: OPTIONAL[name] for name in job.optional}})
     lines = pl.DataFrame(schema=schema)
     if parts.lines:
-        codes = pl.col("item").cast(pl.Enum(job.items), strict=False).to_physical()
+        item = pl.col("item").replace(job.codes) if job.codes else pl.col("item")
+        codes = item.cast(pl.Enum(job.items), strict=False).to_physical()
         lines = gather(parts.lines).with_columns(codes).select(schema.names()).cast(schema)
         lines = _one_spelling(lines.sort(*SORTED_BY, "purchase", *job.optional))
     lines.write_ipc(path := job.folder / f"{uuid4().hex}.arrow")

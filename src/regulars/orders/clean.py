@@ -28,6 +28,7 @@ from regulars.orders.spill import Parcel, Spill, gather, spill
 
 _STATUSES = ("status", "payment_status", "cancelled")
 _PURCHASE = pl.col("purchase")
+_NO_MONEY = (AMOUNT == 0) & ~pl.col("unpriced") & pl.col("customer").is_null()
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Cleaning:
     shards: int
     folder: Path
     keep_lines: bool
+    stock_notes: bool
+    """Whether the files may hold a warehouse's corrections among the sales."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +154,10 @@ def _with_reasons(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame:
         reasons["ignored"] = pl.col("action") == "ignore"
     if "fault" in rows:
         reasons["unreadable"] = pl.col("fault").is_not_null()
+    if job.stock_notes and rows.select(_NO_MONEY.any()).item():
+        idle = _NO_MONEY & (optional(rows, "discount").fill_null(0.0) == 0)
+        idle &= pl.col("action").eq_missing("purchase") if "action" in rows else True
+        reasons["stock"] = idle.all().over("group")
     given = pl.col("reason") if "reason" in rows else pl.lit(None, pl.String)
     return rows.with_columns(
         reason=pl.coalesce(given, *(pl.when(holds).then(pl.lit(why)) for why, holds in reasons.items()))
@@ -243,11 +250,11 @@ def _labels(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _left_out(excluded: pl.DataFrame) -> pl.DataFrame:
-    """The names taken for shipping, tips, gift cards and fees."""
+    """The codes and names taken for shipping, tips, gift cards and fees."""
     label = pl.coalesce(name for name in ("name", "item") if name in excluded)
     return (
         excluded.filter(pl.col("reason").is_in(NOT_GOODS))
-        .group_by("reason", label=label)
+        .group_by("reason", "item", label=label)
         .agg(rows=pl.len().cast(pl.Int64))
     )
 

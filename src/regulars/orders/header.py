@@ -46,7 +46,7 @@ def find_column(columns: Iterable[str], name: str, flag: str = "The column") -> 
 
 def known_count(row: Iterable[str], known: Collection[str]) -> int:
     """How many different known headers a row holds."""
-    return len({bare(cell) for cell in row if len(cell) < 100} & set(known))
+    return len({header for cell in row if len(cell) < 100 and (header := bare(cell)) in known})
 
 
 def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[int, list[str]]:

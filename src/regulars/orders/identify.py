@@ -14,7 +14,7 @@ from regulars.engine import mix, stable_hash
 from regulars.orders.ids import customer_keys
 
 LONGEST_GAP = timedelta(hours=4)
-_MAY_REFUND = ("status", "payment_status", "order_refund")
+_MAY_REFUND = ("status", "payment_status", "order_refund", "returned")
 _CONTENT = ("time", "item", "quantity", "amount", "store", "merchant", "brand", "action", "rating")
 
 

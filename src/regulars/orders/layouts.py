@@ -1,7 +1,7 @@
 """The exports that are recognised by name. To add one, list a few headers that only it has, and its roles."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from regulars.orders.header import plain
 
@@ -17,6 +17,8 @@ class Layout:
     """Customer ids that mean a guest."""
     refunded: tuple[str, ...] = ()
     """Further statuses, in lower case, that mean refunded."""
+    less_refunds: str | None = None
+    """The header of a quantity from which refunded units have already been taken."""
     date_order: str | None = None
     """Used only where the file itself does not say."""
     year: int | None = None
@@ -32,6 +34,20 @@ _TMALL = _roles(
     "time=time_stamp|visit_datetime; month=month; day=day; action=action_type|action|type"
 )
 _CONTEST_ACTIONS = {"0": "click", "1": "cart", "2": "purchase", "3": "favourite"}
+_WOOCOMMERCE = Layout(
+    "WooCommerce",
+    ("Order Number", "Email (Billing)"),
+    _roles(
+        "order=Order Number; customer=Email (Billing)|Customer User ID; other_id=Customer User ID;"
+        "email=Email (Billing); phone=Phone (Billing); buyer=Full Name (Billing)|Last Name (Billing);"
+        "time=Order Date; item=SKU;"
+        "name=Item Name|Product Name; category=Category; quantity=Quantity|Quantity (- Refund); price=Item Cost;"
+        "status=Order Status; order_shipping=Order Shipping Amount; order_tax=Order Total Tax Amount;"
+        "order_total=Order Total Amount; order_refund=Order Refund Amount; currency=Currency|Order Currency"
+    ),
+    guests=("0",),
+    less_refunds="Quantity (- Refund)",
+)
 
 LAYOUTS = (
     Layout(
@@ -65,18 +81,9 @@ LAYOUTS = (
         ),
         date_order="mdy",
     ),
-    Layout(
-        "WooCommerce",
-        ("Order Number", "Email (Billing)"),
-        _roles(
-            "order=Order Number; customer=Email (Billing); other_id=Customer User ID; email=Email (Billing);"
-            "phone=Phone (Billing); buyer=Full Name (Billing)|Last Name (Billing); time=Order Date; item=SKU;"
-            "name=Item Name|Product Name; category=Category; quantity=Quantity|Quantity (- Refund); price=Item Cost;"
-            "status=Order Status; order_shipping=Order Shipping Amount; order_tax=Order Total Tax Amount;"
-            "order_total=Order Total Amount; order_refund=Order Refund Amount; currency=Currency|Order Currency"
-        ),
-        guests=("0",),
-    ),
+    _WOOCOMMERCE,
+    replace(_WOOCOMMERCE, signs=("Order Number", "Item Name", "Item Cost", "Order Total Amount")),
+    replace(_WOOCOMMERCE, signs=("Order Number", "Customer User ID")),
     Layout(
         "Etsy",
         ("Sale Date", "Item Total", "Order ID"),

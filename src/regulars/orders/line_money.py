@@ -6,7 +6,7 @@ import polars as pl
 
 from regulars.orders.header import bare
 from regulars.orders.layouts import GENERIC
-from regulars.orders.numbers import currency_code
+from regulars.orders.numbers import MONEY_UNITS, currency_code
 from regulars.orders.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
 from regulars.orders.spelling import Spelling
 from regulars.orders.text import as_text, per_value, tidy
@@ -20,10 +20,16 @@ def optional(rows: pl.DataFrame, name: str) -> pl.Expr:
     return pl.col(name) if name in rows else pl.lit(None, pl.Float64)
 
 
-def with_currency(rows: pl.DataFrame, codes: pl.Series | None, units: Columns) -> pl.DataFrame:
-    """Add `currency`, from its column or the signs on the money. An order's total in two currencies gives its rate."""
-    signs = [] if codes is None else [per_value(tidy(codes), currency_code)]
+def with_currency(rows: pl.DataFrame, cells: Columns, units: Columns) -> pl.DataFrame:
+    """Add `currency`, from its column, or the signs on the money or in its header.
+
+    An order's total in two currencies gives its rate.
+    """
+    signs = [per_value(tidy(cells["currency"]), currency_code)] if "currency" in cells else []
     signs += [units[role] for role in MONEY if role in units]
+    if header := next((cells[role].name for role in MONEY if role in cells), None):
+        named = pl.Series([header]).str.extract(rf"[ _(\[]({MONEY_UNITS})[)\]]?$").drop_nulls()
+        signs += [per_value(named, currency_code).new_from_index(0, len(rows))] if len(named) else []
     if signs:
         rows = rows.with_columns(currency=pl.coalesce(*signs))
     if "base_total" not in rows or "order_total" not in rows:
@@ -81,9 +87,11 @@ def with_amount(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     net, before = optional(rows, "amount"), _before_discount(rows)
     if stated := next((role for role in ("amount", "gross") if role in rows), None):
         rows = rows.with_columns(stated=stated)
-    guessed = stated == "amount" and "amount" not in roles.given and roles.layout is GENERIC
-    if guessed and bare(roles.columns["amount"]) in VAGUE_TOTALS:
-        rows = rows.with_columns(vague=net.is_not_null() & ((net - before).abs() > 0.011).fill_null(True))
+    if stated and not roles.given & {"amount", "gross"} and roles.layout is GENERIC:
+        by_price = optional(rows, "price") * optional(rows, "quantity").fill_null(1.0)
+        if bare(roles.columns[stated]) in VAGUE_TOTALS:
+            differs = ((pl.col(stated) - by_price).abs() > 0.011).fill_null(True)
+            rows = rows.with_columns(vague=pl.col(stated).is_not_null() & differs)
     if "discount" in rows:
         before -= pl.col("discount") * pl.when(before < 0).then(-1).otherwise(1)
     quantity = optional(rows, "quantity").fill_null(1.0)

@@ -107,9 +107,24 @@ def against_totals(rows: pl.DataFrame) -> Counter[str]:
     return Counter(sums.row(0, named=True))
 
 
+def _for_goods(rows: pl.DataFrame, worth: pl.Expr) -> pl.Expr:
+    """The part of an order's refund that is to come off goods of this worth.
+
+    A refund gives back any tax that was added to the goods, and shipping only after them. Where quantities are
+    `netted`, the units that are missing from the order's total have come off already.
+    """
+    refund, total, tax = (optional(rows, name) for name in ("order_refund", "order_total", "order_tax"))
+    beyond = (total - optional(rows, "order_shipping").fill_null(0.0) - _in_order(AMOUNT)).clip(0)
+    added = pl.min_horizontal(tax.fill_null(0.0), beyond)  # none where the prices hold the tax
+    gone = ((beyond - added) * pl.col("netted")).fill_null(0.0) if "netted" in rows else pl.lit(0.0)
+    untaxed = refund * (worth + gone) / (worth + gone + added)
+    return pl.when((total > 0) & (refund >= total)).then(worth).otherwise((untaxed - gone).clip(upper_bound=worth))
+
+
 def refunds(rows: pl.DataFrame) -> pl.DataFrame | None:
     """Lines for refunds that have no row of their own. They never exceed the goods, and count each refund once."""
     statuses = [pl.col(name).eq_missing("refunded") for name in ("status", "payment_status") if name in rows]
+    statuses += [pl.col("returned").fill_null(False)] * ("returned" in rows)
     if not statuses and "order_refund" not in rows:
         return None
     marked, stated = pl.any_horizontal(pl.lit(False), *statuses), optional(rows, "order_refund")
@@ -118,7 +133,7 @@ def refunds(rows: pl.DataFrame) -> pl.DataFrame | None:
     goods = ~returned & ~_kind(rows, *NOT_GOODS)
     worth, credited = _in_order(AMOUNT * goods), -_in_order(AMOUNT * returned, "family")
     share = (
-        pl.when(stated > 0).then(((pl.min_horizontal(stated, worth) - credited) / worth).fill_nan(0.0).clip(0, 1))
+        pl.when(stated > 0).then(((_for_goods(rows, worth) - credited) / worth).fill_nan(0.0).clip(0, 1))
         .when(marked & ~returned.any().over("family")).then(1.0)
     )  # fmt: skip
     back = rows.with_columns(share=share).filter(goods & (pl.col("share") > 0))

@@ -148,7 +148,7 @@ class _Parser:
             timely = (rows["time"] < self.plan.cut).fill_null(True)
             rows = rows.with_columns(action=read_actions(self.cells["action"], codes, real & timely))
         units = {role: parsed.units for role, parsed in numbers.items() if parsed.units is not None}
-        rows = with_currency(rows, self.cells.get("currency"), units)
+        rows = with_currency(rows, self.cells, units)
         rows = with_discount(rows, self.plan.roles, self.cells, units, self.spelling)
         rows = signed(with_amount(rows, self.plan.roles))
         rows = self._with_faults(rows)
@@ -205,6 +205,7 @@ class _Parser:
             item = labels.pop("name", labels.get("category", self.nothing))
         label = name.fill_null(item) if "name" in labels else item
         values = label.drop_nulls().unique()
+        values = values.filter(values.str.contains(r"[^0-9]"))  # a bare number says nothing, and there may be millions
         kinds = values.to_frame("label").select(line_kind(pl.col("label"))).to_series()
         kind = spread(label, values, kinds)
         if self.plan.kinds:
@@ -223,6 +224,10 @@ class _Parser:
         }
         if "cancelled" in cells:
             flags["cancelled"] = self.nothing.clone().set(is_set(cells["cancelled"]), "cancelled")
+        if "returned" in cells:
+            flags["returned"] = is_yes(cells["returned"]).fill_null(False)
+        if "quantity" in cells and cells["quantity"].name == self.plan.roles.layout.less_refunds:
+            flags["netted"] = pl.repeat(True, len(self.raw), eager=True)
         return flags | {role: is_set(cells[role]) for role in ("void", "parent") if role in cells}
 
     def _numbers(self, role: str) -> Numbers:

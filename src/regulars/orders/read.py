@@ -13,13 +13,15 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.core.progress import working
 from regulars.engine import Engine, LocalEngine, shard_of
-from regulars.orders.accounts import excluded_rows, make_receipt, summed
+from regulars.orders.accounts import EXCLUDED_HEADER, excluded_rows, make_receipt, summed
 from regulars.orders.assemble import (
     Assembly,
     ShardParts,
     add_up,
     assemble_shard,
     count_customers,
+    fee_codes,
+    missing_codes,
     name_products,
     price_products,
 )
@@ -29,15 +31,16 @@ from regulars.orders.dataset import Orders
 from regulars.orders.early import stand_apart
 from regulars.orders.header import plain
 from regulars.orders.ids import customer_key
+from regulars.orders.layouts import GENERIC
 from regulars.orders.meaning import line_kind
 from regulars.orders.parse import Parsed, Plan, parse_piece
 from regulars.orders.people import ATTRIBUTE, CONTACT, shared_addresses
 from regulars.orders.receipt import REASONS, Receipt
-from regulars.orders.roles import MONEY, Roles, assign_roles
+from regulars.orders.roles import MONEY, Roles, assign_roles, check_all_orders
 from regulars.orders.settings import Question, ReadSettings
 from regulars.orders.shard import OPTIONAL, day_after
 from regulars.orders.side_tables import by_key, read_catalogue, read_people
-from regulars.orders.sources import Opener, Source
+from regulars.orders.sources import Opener, Source, paths_in
 from regulars.orders.spelling import Spelling, Task, parse_settled
 from regulars.orders.spill import discard, parcels_for, spill
 from regulars.orders.tables import Table
@@ -55,7 +58,7 @@ _GIVEN_BY = {
     "shipping": {"order_shipping"},
     "consent": {"opt_out"},
     "time": {"day"},
-    "undated": {"order_refund", "status", "payment_status"},
+    "undated": {"order_refund", "returned", "status", "payment_status"},
 }
 """The roles from which another is worked out."""
 
@@ -66,10 +69,14 @@ def _given(tables: list[Roles]) -> set[str]:
     return given | {role for role, sources in _GIVEN_BY.items() if given & sources}
 
 
-def open_orders(source: Source, encoding: str | None, engine: Engine, named: Collection[str] = ()) -> list[Table]:
-    """The tables in a source. Columns that the user has `named` help to find the header."""
+def open_orders(
+    source: Source, encoding: str | None, engine: Engine, named: Collection[str] = (), beside: Sequence[Source] = ()
+) -> list[Table]:
+    """The tables in a source, but for files read `beside` it. Columns that the user `named` mark the header."""
     with working("Opening the files"):
-        return Opener(engine.scratch, encoding, KNOWN | set(map(plain, named))).tables(source)
+        opener = Opener(engine.scratch, encoding, KNOWN | set(map(plain, named)), paths_in(beside))
+        tables = opener.tables(source)
+    return [table for table in tables if table.columns != EXCLUDED_HEADER] or tables
 
 
 def read_orders(
@@ -85,7 +92,7 @@ def read_orders(
 ) -> tuple[Orders, Receipt]:
     """Read and clean orders, leaving out the customers whose keys are in `without`."""
     settings, engine = settings or ReadSettings(), engine or LocalEngine()
-    tables = open_orders(source, settings.encoding, engine, settings.map.values())
+    tables = open_orders(source, settings.encoding, engine, settings.map.values(), [items, customers])
     intake = Intake(
         tables, settings, engine, items=items, customers=customers, as_of=as_of, shards=shards, without=without
     )
@@ -115,6 +122,7 @@ class Intake:
         self.folder = Path(tempfile.mkdtemp(dir=engine.scratch))
         everywhere = list({column: None for table in tables for column in table.columns})
         self.roles = [assign_roles(table, settings, everywhere) for table in self.tables]
+        check_all_orders(self.tables, self.roles)
         self.catalogue = None if items is None else read_catalogue(items, settings, self._header("item"))
         self.listed = None
         if customers is not None:
@@ -134,8 +142,15 @@ class Intake:
             shards=self.shards,
             folder=self.folder,
             keep_lines=keep_lines,
+            stock_notes="customer" in self.given and all(roles.layout is GENERIC for roles in self.roles),
         )
-        self.cleaned = self._parse_and_clean()
+        self.kinds = self._kinds()
+        self.cleaned, labels = self._labelled()
+        if codes := fee_codes(labels, pl.concat(part.left_out for part in self.cleaned)):
+            self.kinds = codes | self.kinds
+            discard(spill for part in self.cleaned for spill in (part.lines, part.people))
+            self.cleaned, labels = self._labelled()
+        self.codes = missing_codes(labels)
         self.counts = summed(part.counts for part in self.cleaned)
         self._check()
         self.listing = (
@@ -145,9 +160,12 @@ class Intake:
         tasks = [(parcels_for(buyers, n), parcels_for(self.listing, n)) for n in range(self.shards)]
         counted = engine.map(count_customers, tasks, "Counting customers")
         self.n_customers, self.n_listed = map(sum, zip(*counted, strict=True))
-        labels = add_up((part.labels for part in self.cleaned), "item", "name", "category")
-        self.products = name_products(labels, self._goods())
+        self.products = name_products(labels.with_columns(pl.col("item").replace(self.codes)), self._goods())
         self.receipt = make_receipt(self)
+
+    def _labelled(self) -> tuple[list[Cleaned], pl.DataFrame]:
+        cleaned = self._parse_and_clean()
+        return cleaned, add_up((part.labels for part in cleaned), "item", "name", "category")
 
     def _header(self, role: str) -> str | None:
         return next((roles.columns[role] for roles in self.roles if role in roles.columns), None)
@@ -181,7 +199,7 @@ class Intake:
         )
 
     def _run(self, early: Cleaning | None, tasks: list[Task]) -> list[tuple[Parsed, Spelling]]:
-        shared = self.settings, self._kinds(), self.cut, self.partitions, self.folder, early
+        shared = self.settings, self.kinds, self.cut, self.partitions, self.folder, early
         places = [f"{table.name}, {table.unit}" for table in self.tables]
         work = [
             (Plan(t, places[t], self.roles[t], *shared), self.tables[t].pieces[p], Spelling(told))
@@ -253,7 +271,7 @@ class Intake:
             )
         for t, (table, roles) in enumerate(zip(self.tables, self.roles, strict=True)):
             if self.counts[f"same {t}"] > 1 + 20 * self.counts[f"varied {t}"]:
-                column = roles.columns["amount"]
+                column = roles.columns.get("amount") or roles.columns["gross"]
                 raise Question(
                     f"In {table.name}, {column!r} repeats on every line of an order, so it may be the order's total.",
                     f"Add --map 'order_total={column}' if it is, or --map 'amount={column}' if it is the line's.",
@@ -285,7 +303,7 @@ class Intake:
         """Assemble the shards."""
         spills = [part.lines for part in self.cleaned], [part.people for part in self.cleaned], self.listing
         tasks = [ShardParts(*(parcels_for(some, n) for some in spills)) for n in range(self.shards)]
-        job = Assembly(self.products["item"], self.job.optional, self.people_schema(), self.folder)
+        job = Assembly(self.products["item"], self.codes, self.job.optional, self.people_schema(), self.folder)
         shards = list(self.engine.map(partial(assemble_shard, job), tasks, "Sorting by customer"))
         discard(parcels for some in spills for parcels in some)
         sales = add_up((shard.sales for shard in shards), "item")

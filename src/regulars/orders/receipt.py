@@ -17,6 +17,7 @@ STEPS = {
     "cancelled": "Cancelled, void or failed",
     "child": "Listed again under a parent line",
     "ignored": "Ignored actions",
+    "stock": "Stock notes: no buyer and no money",
     "shipping": "Shipping",
     "tip": "Tips",
     "gift card": "Gift cards",

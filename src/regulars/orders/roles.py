@@ -8,6 +8,7 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.orders.header import bare, find_column, listed, matching, plain
 from regulars.orders.layouts import GENERIC, Layout, recognise
+from regulars.orders.money_hints import reconsider_money
 from regulars.orders.settings import Question, ReadSettings
 from regulars.orders.tables import Table
 from regulars.orders.text import as_text
@@ -59,13 +60,14 @@ def assign_roles(table: Table, settings: ReadSettings, everywhere: Sequence[str]
         if columns and role not in found and (columns[0] not in given.values() or role in CONTACTS):
             found[role] = columns[0]
     if layout is not GENERIC:
-        extras = ("customer", "category", "email", "phone", "consent", "unit_cost", "profit", "brand")
+        extras = ("time", "customer", "category", "email", "phone", "consent", "unit_cost", "profit", "brand")
         usual_columns(table.columns, {role: HEADERS[role] for role in extras}, found)
     else:
         if given.keys() & set(LINE_MONEY):  # the user has said which column is the money
             found |= {role: "" for role in LINE_MONEY if role not in given}
         usual_columns(table.columns, HEADERS, found)
         _second_thoughts(table.sample, found, given)
+        reconsider_money(table, found, given)
     found = {role: column for role, column in found.items() if column}
     if "time" not in found and not found.keys() >= {"month", "day"}:
         answers = {column: {"map": {"time": column}} for column in table.columns[:40]}
@@ -74,6 +76,19 @@ def assign_roles(table: Table, settings: ReadSettings, everywhere: Sequence[str]
     wanted = ATTRIBUTES | set(map(plain, settings.attributes))
     attributes = [column for column in table.columns if plain(column) in wanted and column not in found.values()]
     return Roles(layout, found, frozenset(given), attributes if "customer" in found else [])
+
+
+def check_all_orders(tables: Sequence[Table], roles: Sequence[Roles]) -> None:
+    """Refuse a list of customers or the like among order files: it has days, but each row would pass for an order."""
+    selling = [bool(table.columns.keys() & {*MONEY, "item", "name", "category", "brand"}) for table in roles]
+    priced = [bool(table.columns.keys() & set(MONEY)) or "action" in table.columns for table in roles]
+    for alike in (priced, selling):
+        if any(alike) and not all(alike):
+            odd, usual = tables[alike.index(False)], tables[alike.index(True)]
+            raise InputError(
+                f"{odd.name} does not say what was bought or paid, unlike {usual.name}. Leave it out, pass it as "
+                "--customers or --items, or name its money with --map amount=COLUMN."
+            )
 
 
 def _given(table: Table, settings: ReadSettings, everywhere: Sequence[str]) -> dict[str, str]:

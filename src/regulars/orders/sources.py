@@ -29,7 +29,16 @@ FREE_EXPANSION = 100 << 20
 MOST_FILES = 10_000
 MOST_IN_MEMORY = 2 << 30
 """The size of an unpacked workbook or a JSON array, which cannot be read in pieces."""
+OUTPUT_MARKER = "regulars.json"
+"""The file that marks a folder of results."""
 _TABLE_NAME = re.compile(r"[^._~].*\.(csv|tsv|txt|xlsx|xlsm|xls|ods|parquet|arrow|jsonl?|ndjson|gz|zip)", re.IGNORECASE)
+
+
+def paths_in(source: Source) -> list[Path]:
+    """The files and folders that a source names."""
+    if isinstance(source, list | tuple):
+        return [path for part in source for path in paths_in(part)]
+    return [Path(source).expanduser().resolve()] if isinstance(source, str | os.PathLike) else []
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,8 @@ class Opener:
     scratch: Path
     encoding: str | None
     known: Collection[str]
+    beside: Collection[Path] = ()
+    """Files that a folder's listing passes over."""
 
     def tables(self, source: Source) -> list[Table]:
         """Every table in a source."""
@@ -65,8 +76,12 @@ class Opener:
             return self._file(self._unpack(pipe, path.name, 1 << 40), path.name)
 
     def _folder(self, folder: Path) -> Iterator[Table]:
+        if (folder / OUTPUT_MARKER).exists():
+            raise InputError(f"The folder {folder} was written by Regulars. Name the order files themselves.")
+        aside = [*self.beside, *(marker.parent.resolve() for marker in folder.rglob(OUTPUT_MARKER))]
         inside = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
         names = [name for name in inside if _is_table(name.as_posix())]
+        names = [name for name in names if not any(map((folder / name).resolve().is_relative_to, aside))]
         _check_count(folder.name, len(names))
         parts = [folder / name for name in names if re.fullmatch(r"(part|data)?[-_]?\d.*\.parquet", name.name)]
         if all(path.name.startswith("part-") or "=" in path.parent.name for path in parts) and len(parts) == len(names):

@@ -7,7 +7,9 @@ import polars as pl
 BLANKS = r"null|nan|n/?a|#n/a|<na>|nat|none|nil|undefined|\\n|\(blank\)|-+|–|—|\?"
 GUESTS = (
     r"\(?(?:guest(?: customer| checkout| user)?|anonymous|anonyme?|unknown|no customer|not logged in|cash customer"
-    r"|walk[- ]?in(?: customer)?|gast|laufkunde|laufkundschaft|unbekannt|invité|invitado|ospite)\)?"
+    r"|walk[- ]?in(?: customer)?|gast|laufkunde|laufkundschaft|unbekannt|invité|invitado|ospite"
+    r"|client (?:de passage|comptoir)|consumidor final|cliente (?:contado|occasionale)|an[oó]nimo|anoniem"
+    r"|g[äæ]st|gość)\)?"
 )
 _MARKETPLACES = "amazon|ebay|etsy|walmart|faire|doordash|ubereats|uber|grubhub|deliveroo|just-?eat|lieferando|wolt"
 SHARED_ADDRESSES = (
@@ -15,8 +17,8 @@ SHARED_ADDRESSES = (
     rf"|(?:orders?|sales|info|support|customers?|buyers?)@(?:[\w-]+\.)*(?:{_MARKETPLACES}|marketplace)\.[a-z.]+"
 )
 TOTAL = (
-    r"(?i)^\W*(?:(?:grand|sub|net|report)[- ]?)?(?:totals?|totale|totaal|sum|summe|gesamt(?:summe)?|somme|итого|合计)"
-    r"(?:\s.*|\W*)$"
+    r"(?i)^\W*(?:(?:grand|sub|net|report)[- ]?)?(?:totals?|totale|(?:eind)?totaal|sum|summ[ea]|gesamt(?:summe)?|somme"
+    r"|totalt|i alt|razem|suma|итого|合计)(?:\s.*|\W*)$"
 )
 _YES = r"(?i)^(?:y|yes|true|t|1|x|on|ja|j|oui|s[ií]|sim|wahr|vrai|subscribed|opt(?:ed)?[-_ ]?in|granted|accepted)$"
 _NO = r"(?i)^(?:n|no|false|f|0|off|nein|non|nee|não|falsch|faux|falso)$"

@@ -38,7 +38,8 @@ _MONTHS = {
 }
 _FILLER = re.compile(
     r"st|nd|rd|th|er|of|at|de|del|um|a|t|le|den|[年月日г]|(mon|tue|wed|thu|fri|sat|sun|lun|mar|mer|jeu|ven|sam|dim)\w*"
-    r"|mo|di|mi|do|fr|sa|so|dienstag|mittwoch|donnerstag|freitag|sonntag"
+    r"|mo|di|mi|do|fr|sa|so|dienstag|mittwoch|donnerstag|freitag|sonntag|om|ore|alle|kl|las|[àa]s|feira|\w{3,7}dag"
+    r"|miercoles|jueves|viernes|saba[dt]o|domingo|domenica|giovedi|segunda|terca|quarta|quinta|sexta"
 )
 
 
@@ -108,6 +109,7 @@ def _spelled(cells: pl.Series, values: pl.Series, spelling: Spelling, year: int 
     """Each distinct value's time. The few distinct days are read in Python, and the clocks by pattern."""
     text = pl.col("value").str.normalize("NFKC").str.strip_chars().str.strip_prefix("'")
     text = text.str.replace(r"^(\d{8})T?(\d\d)(\d\d)(\d\d)Z?$", "${1} ${2}:${3}:${4}")
+    text = text.str.replace(r"(\d[-/.]\w+[-/.]\d+,? \d\d?)\.(\d\d)\.(\d\d)", "${1}:${2}:${3}")
     text = text.str.replace(r"(\d{4} \d\d?)\.(\d\d)$", "${1}:${2}").str.replace(r"^(\d+)\.0+$", "${1}")
     parts = (
         values.to_frame("value")

@@ -7,58 +7,92 @@ from regulars.orders.header import bare
 from regulars.orders.layouts import LAYOUTS
 
 
-def _ids(*things: str) -> str:
-    """The ways of heading a thing's id."""
-    endings = ("id", "number", "no", "nr", "num", "code", "key", "ref")
-    return " ".join(f"{thing}{end} id{thing}" for thing in things for end in endings)
+def _each(firsts: str, seconds: str) -> str:
+    """Each word of the first list joined to each of the second."""
+    return "".join(f" {first}{second}" for first in firsts.split() for second in seconds.split()) + " "
+
+
+def _of(firsts: str, seconds: str) -> str:
+    """The same, also with a word for `of` between them, as in `date de la commande`."""
+    return _each(firsts, f"{seconds} {_each('of de del dela du d di dell della da do', seconds)}")
+
+
+def _ids(things: str, romance: str = "") -> str:
+    """The ways of heading a thing's id. French and its relatives put the thing last."""
+    own = " ".join(f"{_each(thing, 'id number no nr num nummer code key ref')} id{thing}" for thing in things.split())
+    return own + _of("id identifiant numero numer num no nr n code codigo codice cod reference ref", romance)
+
+
+def _money(headers: str) -> str:
+    """Headers of money: without tax, plain, with tax, and with a currency."""
+    untaxed, taxed = "ht net netto neto exvat exclvat excltax exclbtw exklmoms siniva", "ttc brutto incvat inclvat"
+    others = f"{taxed} incltax inclbtw inklmoms coniva eur usd gbp chf cad aud sek dkk nok pln"
+    return _each(headers, untaxed) + headers + _each(headers, others)
 
 
 _EMAIL = "email emailaddress customeremail billingemail buyeremail contactemail mail emailadresse courriel correo"
-_EMAIL += " correoelectronico emailadres adresseemail"
+_EMAIL += " correoelectronico emailadres adresseemail emailclient emailcliente indirizzoemail epost epostadress"
 _PHONE = "phone phonenumber customerphone billingphone mobile telephone tel telefon telefono telefone telefoon"
-_BUYER = "customername billingname buyername clientname fullname billtoname kundenname nomclient nomduclient"
+_BUYER = "customername billingname buyername clientname fullname billtoname kundenname klantnaam kundnamn kundenavn"
+_BUYER += _of("nom nombre nome", "client cliente")
+_ORDER = "order invoice receipt basket ticket transaction"
+_SALE = "commande facture vente achat pedido factura venta compra ordine fattura vendita acquisto scontrino encomenda"
+_SALE += " venda fatura ticket transaction transaccion transazione zamowienia faktury sprzedazy"
+_SALE_FIRST = "bestell rechnungs auftrags beleg bon kauf verkaufs transaktions bestel factuur verkoop transactie order"
+_SALE_FIRST += " ordre faktura kvitto kop"
+_PRODUCT = "produit article producto articulo prodotto articolo produto artigo produktu towaru"
+_PRODUCT_FIRST = "artikel produkt product vare"
+_TOTAL = "total totalamount subtotal gesamt gesamtbetrag summe totale totaal totaalbedrag totalt totalbelopp summa"
+_TOTAL += " soustotal subtotale subtotaal montanttotal importetotal montototal importototale valortotal ialt razem"
+_DISCOUNT = "discount disc rabatt remise reduction descuento dto sconto desconto korting rabat"
+_QUANTITY = "quantity qty units menge anzahl quantite qte cantidad unidades quantita quantidade aantal antal antall"
 
 _HEADERS = {
     "time": "ordertimestamp orderdatetime orderdate invoicedate transactiontimestamp transactiondatetime"
     " transactiondate purchasedate saledate salesdate datetime timestamp date orderedat createdat created createddate"
     " datecreated placedat purchasedat soldat paidat eventtime ordertime transactiontime purchasetime businessdate"
-    " orderpurchasetimestamp dateoforder dateofpurchase dateordered bestelldatum rechnungsdatum belegdatum kaufdatum"
-    " auftragsdatum datum datedecommande datecommande datedachat datedevente fechadepedido fechadelpedido fechapedido"
-    " fechadecompra fechadeventa fecha dataordine datadellordine datadopedido datapedido data besteldatum orderdatum"
-    " time day",
-    "clock": "time ordertime transactiontime timeofday uhrzeit zeit heure hora ora tijd",
-    "customer": _ids("customer", "client", "cust", "user", "member", "household", "buyer", "shopper", "guest")
-    + " customeruniqueid loyaltyid loyaltynumber loyaltycard visitorid accountid kundennummer kundennr kundenid"
-    " numeroclient numerodeclient nclient noclient codeclient idcliente iddecliente iddelcliente iddocliente"
-    " numerodecliente codigocliente codicecliente klantnummer klantid kundnummer customer client user member household"
-    f" kunde cliente klant {_EMAIL} {_PHONE} buyer {_BUYER}",
-    "order": _ids("order", "invoice", "receipt", "basket", "ticket", "transaction", "check", "bill", "sale")
-    + " order invoice receipt basket ticket transaction bestellnummer bestellnr rechnungsnummer auftragsnummer"
-    " belegnummer bonnummer bestellung numerodecommande numerocommande ncommande nocommande ndecommande idcommande"
-    " commande facture numerodepedido numeropedido numerodopedido idpedido iddepedido pedido factura numeroordine"
-    " idordine ordine ordernummer bestelnummer factuurnummer",
-    "item": _ids("item", "product", "article", "movie")
-    + " sku productsku itemsku variantsku stockcode asin upc ean barcode artikelnummer artikelnr referenceproduit"
-    " codearticle idproduit idproducto codigoproducto codiceprodotto codicearticolo idproduto item",
+    " orderpurchasetimestamp dateoforder dateofpurchase dateofsale dateordered dateplaced datesold receiptdate"
+    f" createdon orderedon paymentdate {_each(_SALE_FIRST, 'datum dato')} {_of('date fecha data', _SALE)}"
+    " datum dato fecha data dateheure dateetheure fechayhora dataora time day",
+    "clock": "time ordertime transactiontime timeofday uhrzeit zeit heure hora ora tijd tid klockslag godzina",
+    "customer": _ids(
+        "customer client cust user member household buyer shopper guest kunden kunde kund klant",
+        "client cliente klienta",
+    )
+    + " customeruniqueid loyaltyid loyaltynumber loyaltycard visitorid accountid customer client user member household"
+    f" kunde cliente klant kund klient {_EMAIL} {_PHONE} buyer {_BUYER}",
+    "order": _ids(f"{_ORDER} check bill sale {_SALE_FIRST}", _SALE)
+    + f" {_ORDER} bestellung bestelling commande facture pedido factura ordine scontrino encomenda ordre kvitto",
+    "item": _ids("item product article movie")
+    + f" sku productsku itemsku variantsku stockcode {_ids(_PRODUCT_FIRST, _PRODUCT)} artnr asin upc ean barcode item",
     "name": "productname itemname producttitle itemtitle product item menuitem article productdescription"
-    " itemdescription name description title dish artikelname artikelbezeichnung produktname artikel produkt"
-    " bezeichnung produit nomduproduit designation libelle producto articulo descripcion prodotto articolo descrizione"
-    " produto descricao productnaam omschrijving",
+    " itemdescription name description title dish"
+    f" {_each(_PRODUCT_FIRST, 'name bezeichnung naam omschrijving namn navn')}"
+    f" {_of('nom libelle nombre nome descripcion descrizione nazwa', _PRODUCT)} artikel produkt {_PRODUCT} vare"
+    " bezeichnung designation libelle descripcion descrizione descricao omschrijving benamning beskrivning beskrivelse",
     "category": "category productcategory itemcategory categoryname categoryid catid producttype productgroup"
-    " department genres genre kategorie warengruppe categorie categoria",
-    "quantity": "quantity qty units quantitysold quantityordered orderquantity qtyordered itemquantity unitssold"
-    " numberofcds menge anzahl stuckzahl quantite qte cantidad unidades quantita quantidade aantal antal",
-    "amount": "amount netamount netsales linetotal lineamount itemtotal rowtotal netrevenue nettotal sales salesamount"
-    " salesvalue saleamount revenue totalprice totalsales extendedprice dollarvalue purchaseamount transactionamount"
-    " amountpaid amountspent spend subtotal totalamount total nettobetrag betrag umsatz gesamtpreis gesamtbetrag"
-    " gesamt summe montantht montant montantttc prixtotal importe monto importo totale valortotal valor bedrag totaal"
-    " omzet belopp net",
+    " department genres genre kategorie warengruppe categorie categoria kategori kategoria famille familia varugrupp"
+    " productgroep",
+    "quantity": f"{_QUANTITY} {_each(_QUANTITY, 'sold ordered purchased vendue commandee vendida venduta')}"
+    f" {_each('order item product line sales total net', 'quantity qty')} numberofcds numberofitems stuckzahl stuck"
+    " stk cant uds qta qtd qtde ilosc",
+    "amount": _money(
+        "amount netamount netsales linetotal lineamount itemtotal rowtotal netrevenue nettotal sales salesamount"
+        " salesvalue saleamount revenue totalprice totalsales totalrevenue extendedprice dollarvalue purchaseamount"
+        f" transactionamount amountpaid amountspent spend subtotal totalamount total nettobetrag betrag umsatz"
+        f" gesamtpreis montant prixtotal importe monto preciototal importo prezzototale bedrag totaalprijs {_TOTAL}"
+        " valor omzet belopp beløb beløp wartosc kwota totalspent totalpaid totalvalue net"
+    ),
     "gross": "gross grosssales grossamount",
-    "price": "price unitprice priceperunit priceeach itemprice productprice saleprice sellingprice einzelpreis"
-    " stuckpreis preis prixunitaire prix preciounitario precio prezzounitario prezzo precounitario preco stukprijs"
-    " prijs pris",
-    "discount": "discount discountamount linediscount discounts rabatt remise descuento sconto desconto korting",
-    "discount_rate": "discountrate discountpercent discountpercentage discountpct percentdiscount rabattpercent",
+    "price": _money(
+        "price unitprice priceperunit priceperitem priceeach itemprice productprice saleprice sellingprice einzelpreis"
+        " stuckpreis preis prixunitaire pu prix preciounitario precioporunidad preciounidad precio prezzounitario"
+        " prezzo precounitario valorunitario preco stukprijs prijsperstuk eenheidsprijs prijs apris styckpris stykpris"
+        " enhetspris pris cenajednostkowa cena"
+    ),
+    "discount": f"{_DISCOUNT} discountamount linediscount itemdiscount discounts discountvalue rabattbetrag",
+    "discount_rate": f"discountrate discountpercentage discountpct tauxderemise {_each(_DISCOUNT, 'percent')}"
+    + _each("percent", _DISCOUNT),
     "unit_cost": "unitcost costperunit costperitem costprice einkaufspreis",
     "cost": "cost cogs linecost costofgoods costofgoodssold kosten cout costo",
     "profit": "profit grossprofit gewinn benefice beneficio",
@@ -68,17 +102,21 @@ _HEADERS = {
     "order_shipping": "ordershipping ordershippingamount",
     "order_tax": "ordertax",
     "order_total": "ordertotal ordertotalamount grandtotal invoicetotal ordervalue orderamount bestellwert",
-    "order_refund": "orderrefund orderrefundamount refundedamount refundamount amountrefunded totalrefunded",
+    "order_refund": "orderrefund orderrefundamount refundedamount refundamount amountrefunded totalrefunded"
+    " refunded refund refunds",
     "base_total": "",
-    "currency": "currency currencycode wahrung devise moneda valuta moeda",
-    "status": "status orderstatus transactionstatus bestellstatus statut estado stato",
-    "payment_status": "paymentstatus financialstatus zahlungsstatus",
+    "currency": "currency currencycode wahrung devise moneda valuta moeda divisa waluta",
+    "status": "status orderstatus transactionstatus orderstate bestellstatus bestelstatus ordrestatus"
+    f" {_of('statut etat estado stato status', _SALE)} statut etat estado stato situacao",
+    "payment_status": "paymentstatus financialstatus zahlungsstatus betaalstatus betalstatus"
+    + _of("statut estado stato", "paiement pago pagamento"),
     "cancelled": "cancelled canceled cancelledat canceledat iscancelled iscanceled storniert",
     "void": "void voided isvoid",
+    "returned": "returned isreturned isrefunded",
     "gift_card": "isgiftcard",
     "parent": "parentitemid parentlineid",
-    "store": f"store {_ids('store', 'shop', 'branch', 'location', 'restaurant')} storename storelocation location shop"
-    " branch outlet restaurant filiale magasin tienda negozio loja winkel",
+    "store": f"store {_ids('store shop branch location restaurant')} storename storelocation location shop"
+    " branch outlet restaurant filiale magasin tienda negozio loja winkel butik sklep",
     "channel": "channel saleschannel orderchannel ordertype diningoption kanal canal canale",
     "merchant": "merchant merchantid seller sellerid manufacturer manufacturerid vendor",
     "brand": "brand brandid brandname marke marque marca merk",
@@ -98,42 +136,13 @@ HEADERS = {role: list(dict.fromkeys(headers.split())) for role, headers in _HEAD
 CONTACTS = ("email", "phone", "buyer")
 """Roles whose column may also be the customer's id."""
 
-ATTRIBUTES = frozenset(
-    [
-        "segment",
-        "customersegment",
-        "customertype",
-        "customergroup",
-        "tier",
-        "loyaltytier",
-        "membership",
-        "market",
-        "region",
-        "country",
-        "billingcountry",
-        "countrycodebilling",
-        "shipcountry",
-        "state",
-        "province",
-        "billingprovince",
-        "gender",
-        "sex",
-        "agerange",
-        "agegroup",
-        "ageband",
-        "language",
-        "acquisitionchannel",
-        "land",
-        "pays",
-        "pais",
-        "paese",
-        "kundengruppe",
-        "geschlecht",
-    ]
-)
+_ATTRIBUTES = "segment customersegment customertype customergroup tier loyaltytier membership market region country"
+_ATTRIBUTES += " billingcountry countrycodebilling shipcountry state province billingprovince gender sex agerange"
+_ATTRIBUTES += " agegroup ageband language acquisitionchannel land pays pais paese kundengruppe geschlecht"
+ATTRIBUTES = frozenset(_ATTRIBUTES.split())
 """Headers in an order file that describe the customer without identifying them."""
 
-VAGUE_TOTALS = frozenset(["total", "totalamount", "subtotal", "gesamt", "gesamtbetrag", "summe", "totale", "totaal"])
+VAGUE_TOTALS = frozenset(_money(_TOTAL).split())
 """Headers that may hold the line's money, or the whole order's on every line."""
 
 KNOWN = frozenset(

@@ -1,0 +1,70 @@
+"""Headers that mislead about money, and what a table's first rows say about them."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from regulars.orders.header import bare
+from regulars.orders.meaning import says_sale_or_refund
+from regulars.orders.numbers import read_numbers
+from regulars.orders.settings import Question
+from regulars.orders.spelling import Spelling
+from regulars.orders.tables import Table
+from regulars.orders.text import tidy
+from regulars.orders.vocabulary import VAGUE_TOTALS
+
+_TYPES = {"type", "typ", "tipo", "documenttype", "receipttype", "saletype", "belegart"}
+_ON_TOP = {"tax", "taxes", "taxamount", "salestax", "vat", "iva", "tva", "mwst", "btw", "shipping", "tip"}
+_CENT = 0.015
+
+
+def reconsider_money(table: Table, found: dict[str, str], given: Mapping[str, str]) -> None:
+    """Correct the roles in `found`, except those that the user has `given`."""
+    sample = table.sample
+    guessed = {role: bare(column) for role, column in found.items() if column and role not in given}
+    for column in (column for column in sample.columns if column not in found.values()):
+        cells, header = sample.get_column(column), bare(column)
+        if header in _TYPES and says_sale_or_refund(cells):
+            found.setdefault("action", column)
+        elif header == "state" and tidy(cells).str.contains("(?i)^(?:cancel|complete|paid)").any():
+            found.setdefault("status", column)
+    if guessed.get("order_refund") in ("refund", "refunded"):
+        cells = tidy(sample.get_column(found["order_refund"]))
+        if cells.str.contains(r"^\p{L}+$").any() or set(cells.drop_nulls()) == {"0", "1"}:
+            found.setdefault("returned", found.pop("order_refund"))
+    if guessed.get("amount") == "subtotal" and found.get("discount") and _before_discount(sample, found):
+        found["gross"] = found.pop("amount")
+    if guessed.get("amount") == "amount" and found.get("price") and "quantity" not in found:
+        _ask_if_count(table, found["amount"], found["price"])
+
+
+def _numbers(sample: pl.DataFrame, column: str) -> pl.Series:
+    spelling = Spelling(lines=pl.int_range(len(sample), eager=True))
+    return read_numbers(sample.get_column(column), spelling).values.fill_null(0.0)
+
+
+def _before_discount(sample: pl.DataFrame, found: Mapping[str, str]) -> bool:
+    """Whether the total, or else the unit price, shows that the discount has yet to come off the subtotal."""
+    subtotal, discount = _numbers(sample, found["amount"]), _numbers(sample, found["discount"]).abs()
+    totals = [name for name in sample.columns if bare(name) in VAGUE_TOTALS and name != found["amount"]]
+    if total := next(iter(totals), found.get("order_total")):
+        on_top = sum(_numbers(sample, name) for name in sample.columns if bare(name) in _ON_TOP)
+        gap = subtotal - discount + on_top - _numbers(sample, total)
+    elif found.get("price") and found.get("quantity"):
+        gap = subtotal - _numbers(sample, found["price"]) * _numbers(sample, found["quantity"])
+    else:
+        return False
+    fits = (gap.abs() < _CENT).filter(discount > _CENT)
+    return 2 * fits.sum() > len(fits)
+
+
+def _ask_if_count(table: Table, amount: str, price: str) -> None:
+    """Beside a price, `Amount` may be the number of units. Money would be a multiple of the price."""
+    amounts, prices = _numbers(table.sample, amount), _numbers(table.sample, price)
+    units = (amounts / prices).filter(prices != 0)
+    if (amounts % 1 == 0).all() and 2 * ((units - units.round()).abs() > _CENT).sum() > len(units):
+        raise Question(
+            f"In {table.name}, {amount!r} holds whole numbers beside {price!r}, so it may count units.",
+            f"Add --map 'quantity={amount}' if it does, or --map 'amount={amount}' if it is money.",
+            {"units": {"map": {"quantity": amount}}, "money": {"map": {"amount": amount}}},
+        )
