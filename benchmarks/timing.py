@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 REGULARS = (sys.executable, "-m", "regulars")
 _METER = (  # a small parent, so that this process's memory is not counted
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    "import resource, subprocess, sys; code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL);"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss);"
+    "sys.exit(code)"
 )
 
 

@@ -34,8 +34,9 @@ def figure(chart: Chart) -> dict[str, Any]:
     else:
         data = [trace for n, series in enumerate(chart.series) for trace in _traces(chart, x, series, n)]
     if chart.kind == "hbar":
-        x_axis, y_axis = y_axis, x_axis | {"autorange": "reversed", "ticksuffix": " ", "dtick": 1}
+        x_axis, y_axis = y_axis, x_axis | {"autorange": "reversed", "ticklabelstandoff": 6, "dtick": 1}
         height = 110 + len(x) * max(36, 15 * len(chart.series))
+    y_axis["automargin"] = "width"  # if it may also push the bottom margin, it fights the x axis for it
     layout = {
         "height": height,
         "margin": {"l": 10, "r": 16, "t": 10, "b": 10},

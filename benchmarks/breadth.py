@@ -1,0 +1,122 @@
+"""Every feature through Python, the command line and HTTP, on shops of several shapes and two sizes.
+
+Prints a Markdown table of seconds for each size. Python's calls run in this process, with imports already paid for.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import polars as pl
+from service import server
+from shapes import SHAPES, Shape, write_orders
+from timing import REGULARS, timed, timed_command
+
+import regulars
+from regulars.simulate.campaigns import simulate_campaign
+
+CALLS = 200
+PLANNED_ON = "2025-10-10"  # five weeks before the orders end, so that a campaign can be measured
+Timings = Iterator[tuple[str, float | None]]
+
+
+def both(way: str, call: Any, *command: object) -> float | None:
+    """Seconds through one interface; None where the shop is too small for the question."""
+    try:
+        return timed(call).seconds if way == "Python" else timed_command(*REGULARS, *command).seconds
+    except regulars.InputError as refusal:
+        print(refusal, file=sys.stderr)
+        return None
+    except subprocess.CalledProcessError as failure:
+        if failure.returncode != 2:
+            raise
+        return None
+
+
+def shop_verbs(way: str, orders: Path, folder: Path) -> Timings:
+    shop, pairs = folder / f"{way} shop", folder / f"{way} pairs"
+    yield "inspect", both(way, lambda: regulars.inspect(orders), "inspect", orders)
+    build = ("build", orders, "--out", shop, "--as-of", PLANNED_ON)
+    yield "build", both(way, lambda: regulars.build(orders, shop, as_of=PLANNED_ON), *build)
+    yield "repeat", both(way, lambda: regulars.predict_repeat(orders, pairs), "repeat", orders, "--out", pairs)
+    built = regulars.load(shop)
+    best = built.customers["customer"][0]
+    ask = ("recommend", shop, "--customer", best, "--cart", "P1")
+    built.recommend(customer=best, cart=["P2"])
+    yield "recommend", both(way, lambda: built.recommend(customer=best, cart=["P1"]), *ask)
+    plan = ("campaign", "plan", shop, "--name", "all", "--assume-consent")
+    yield "campaign plan", both(way, lambda: regulars.plan_campaign(shop, "all", assume_consent=True), *plan)
+    measure = ("campaign", "measure", shop, orders, "--name", "all")
+    yield "campaign measure", both(way, lambda: regulars.measure_campaign(shop, orders, "all"), *measure)
+    if way == "Python":
+        yield from http_calls(shop, best)
+    yield "erase", both(way, lambda: regulars.erase(shop, best), "erase", shop, "--customer", best)
+
+
+def http_calls(shop: Path, customer: str) -> Timings:
+    """The mean of calls made one at a time, for the shop's biggest customer."""
+    with server(*REGULARS, "serve", shop) as (url, _), httpx2.Client(trust_env=False) as client:
+        root = url.removesuffix("/recommend")
+        event = {"type": "bought", "customer": customer, "items": [{"item": "P3"}]}
+        calls = {
+            "recommend": lambda n: client.post(url, json={"customer": customer, "cart": [f"P{n}"]}),
+            "scores": lambda _: client.get(f"{root}/customers/{customer}"),
+            "similar": lambda _: client.get(f"{root}/items/P1/similar"),
+            "search": lambda n: client.get(f"{root}/items", params={"q": f"P{n}"}),
+            "event": lambda n: client.post(f"{root}/events", json=event | {"id": str(n)}),
+        }
+        for name, call in calls.items():
+            yield (
+                f"HTTP {name}",
+                timed(lambda call=call: [call(n).raise_for_status() for n in range(CALLS)]).seconds / CALLS,
+            )
+
+
+def test_verbs(way: str, table: Path, folder: Path) -> Timings:
+    model, scores = folder / f"{way} uplift", folder / "scores.csv"
+    arms, flags = {"arm": "arm", "control": "holdout"}, ("--arm", "arm", "--control", "holdout")
+    compare = ("compare", table, *flags, "--metric", "spend")
+    yield "compare", both(way, lambda: regulars.compare(table, metric="spend", **arms), *compare)
+    fit = ("uplift", "fit", table, *flags, "--outcome", "bought", "--ignore", "spend", "--out", model)
+    yield (
+        "uplift fit",
+        both(way, lambda: regulars.fit_uplift(table, model, outcome="bought", ignore="spend", **arms), *fit),
+    )
+    score = ("uplift", "score", model, table, "--out", scores)
+    yield "uplift score", both(way, lambda: regulars.score_uplift(model, table, scores), *score)
+
+
+def measure(shape: Shape, lines: int, ways: list[str]) -> dict[str, str]:
+    """Each feature's seconds, through each of the ways."""
+    cells: dict[str, list[str]] = {}
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        write_orders(orders := folder / "orders.csv", shape, lines)
+        simulate_campaign(lines // 10).table.write_csv(table := folder / "campaign.csv")
+        for way in ways:
+            tests = test_verbs(way, table, folder) if shape == Shape() else ()
+            for feature, seconds in [*shop_verbs(way, orders, folder), *tests]:
+                cells.setdefault(feature, []).append("refused" if seconds is None else f"{seconds:.3g}")
+    return {feature: " / ".join(times) for feature, times in cells.items()}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lines", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--python-only", action="store_true")
+    arguments = parser.parse_args()
+    ways = ["Python"] if arguments.python_only else ["Python", "command"]
+    bare = timed(lambda: subprocess.run([sys.executable, "-c", "pass"]), 20).seconds
+    helped = timed(lambda: subprocess.run([*REGULARS, "--help"], capture_output=True), 20).seconds
+    print(f"--help: {helped:.3f} s, {helped / bare:.1f}x bare Python")
+    measure(Shape(items=50), 20_000, ["Python"])  # pays for imports and compiling
+    for lines in arguments.lines:
+        columns = {name: measure(shape, lines, ways) for name, shape in SHAPES.items()}
+        rows = [[feature, *(column.get(feature, "") for column in columns.values())] for feature in columns["usual"]]
+        with pl.Config(tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True, tbl_rows=-1, tbl_width_chars=200):
+            print(pl.DataFrame(rows, [f"{lines:,} lines: {' / '.join(ways)}", *SHAPES], orient="row"), flush=True)
