@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import polars as pl
+
 from regulars.core.errors import InputError
 from regulars.experiments import CompareSettings, Comparison, Power, PowerSettings, compare_arms, plan_test
 from regulars.experiments.arms import label
@@ -51,7 +53,9 @@ def compare(
     settings = CompareSettings.checked(flags | ({} if planned is None else {"planned": planned}), "the flags")
     is_file = isinstance(source, str | Path | list | tuple)  # a table's own values need no protecting
     labels = [name for name in (arm, by) if name is not None and is_file]
-    return compare_arms(read_table(source, ReadSettings().changed(**how), labels=labels), settings)
+    reading = ReadSettings().changed(**how)
+    table = source if isinstance(source, pl.DataFrame) else read_table(source, reading, labels=labels)  # spares a copy
+    return compare_arms(table, settings)
 
 
 def power(
