@@ -78,7 +78,7 @@ def compare_arms(table: pl.DataFrame, settings: CompareSettings) -> Comparison:
     warnings = _imbalances(arms, control, dict(zip(settings.adjust, facts, strict=True)))
     if broken := split_p is not None and split_p < BROKEN:
         warnings.append(
-            f"The arms' sizes do not fit the planned split (p = {split_p:.2g}), so people were lost or added "
+            f"The arms' sizes do not fit the planned split (p < {BROKEN}), so people were lost or added "
             "unevenly and no verdict is given. Find out how before using these figures."
         )
 
@@ -226,7 +226,7 @@ def _imbalances(arms: Mapping[str, pl.DataFrame], control: str, facts: Mapping[s
         gap = difference(_floats(arms[arm], facts[name]), _floats(arms[control], facts[name]))
         if gap.p is not None and gap.p * len(pairs) < BROKEN:
             warnings.append(
-                f"The arm {arm!r} differs from the control by {gap.difference:+,.4g} in {name!r} (p = {gap.p:.2g}). "
+                f"The arm {arm!r} differs from the control by {gap.difference:+,.4g} in {name!r} (p < {BROKEN}). "
                 "Either the arms were not drawn at random or that column was measured after the test began, so "
                 "these differences may not be the test's doing."
             )

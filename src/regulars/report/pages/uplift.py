@@ -106,11 +106,11 @@ def _by_depth(title: str, curve: pl.DataFrame, series: list[Series], y_title: st
 
 
 def _arm_blocks(result: Uplift, arm: ArmResult) -> list[Block]:
-    outcome, curve, spec = result.settings.outcome, arm.evidence.curve, ".1%" if result.binary else ",.2f"
+    outcome, curve, spec = f"“{result.settings.outcome}”", arm.evidence.curve, ".1%" if result.binary else ",.2f"
     level = ".2%" if result.binary else "money"
     facts = {
-        f"{outcome}: {arm.people:,} mailed": show(arm.mean, level),
-        f"{outcome}: {result.control_people:,} held out": show(result.control_mean, level),
+        f"{outcome} among {arm.people:,} mailed": show(arm.mean, level),
+        f"{outcome} among {result.control_people:,} held out": show(result.control_mean, level),
         f"Uplift (95%: {_ends(result, arm.effect)})": _amount(result, arm.effect.value),
     }
     gains = [_series(NAMES[arm.ranked_by], curve, "gain", PER)]
@@ -141,7 +141,7 @@ def _arm_blocks(result: Uplift, arm: ArmResult) -> list[Block]:
     return [
         Facts(values=facts),
         _by_depth(
-            "What mailing down the ranking adds (Qini curve)", curve, gains, f"Extra {outcome} per {PER:,} listed"
+            "What mailing down the ranking adds (Qini curve)", curve, gains, f"Gain in {outcome} per {PER:,} listed"
         ),
         Text(text=_reading(arm), tone="note"),
         *_naive_notice(arm),
@@ -198,7 +198,7 @@ def _profit_notice(result: Uplift, arm: ArmResult) -> list[Block]:
     if arm.verdict == "target":
         text += (
             f" Mailing only the top {arm.depth:.0%}, whose predicted uplift is above "
-            f"{result.settings.break_even:.3g} and so covers the cost, would have made {earned(arm.depth)}."
+            f"{_amount(result, result.settings.break_even)} and so covers the cost, would have made {earned(arm.depth)}."
         )
     return [Text(text=text)]
 
