@@ -154,6 +154,15 @@ def test_summary_counts_days_and_takes_off_refunds():
         summarise(orders)
 
 
+def test_summary_of_an_untidy_pandas_table():
+    orders = pl.DataFrame({"customer": ["a"] * 3, "time": [date(2024, 1, day) for day in (1, 8, 20)]}).to_pandas()
+    orders["note"] = [1, "gift", None]
+    for as_of in ("2024-01-10", "2024-01-10 18:00", np.datetime64("2024-01-10")):
+        assert summarise(orders, as_of=as_of).rows() == [("a", 1, 7, 9)]
+    with pytest.raises(InputError, match="2025-12-31"):
+        summarise(orders, as_of="10/1/2024")
+
+
 def test_summary_matches_a_plain_grouping(simulated):
     day = pl.col("time").dt.date()
     plain = simulate_buyers(20_000, 730).group_by("customer").agg(day.n_unique() - 1, lifespan=day.max() - day.min())

@@ -73,6 +73,7 @@ def odd(shop):
     rows += [("once-in-a-day", 680, 50), ("reversed", 500, 3), ("reversed", 695, 168_000), ("reversed", 697, -168_000)]
     for name, last in {"weekly": 697, "weekly-stopped": 665, "weekly-gone": 400}.items():
         rows += [(name, day, 40) for day in range(last, 200, -7)]
+    rows += [("refunded-first", 100, -5000), *(("refunded-first", day, 40) for day in range(697, 200, -7))]
     rows += [("quarterly", day, 40) for day in range(665, 0, -91)]
     return forecast(pl.concat([shop, table_of(rows)]), 700, horizon=90)[1]
 
@@ -122,6 +123,37 @@ def test_refunded_customers_are_not_valuable(odd):
     for name in ("reversed", "negative"):
         assert row(odd, name)["predicted_spend"] < row(odd, "once-just-now")["predicted_spend"] / 4
     assert (row(odd, "reversed")["value_class"], row(odd, "reversed")["reason_1"]) == ("Low", "Had orders refunded")
+
+
+def test_a_refund_from_before_the_file_leaves_later_orders_whole(odd):
+    assert row(odd, "refunded-first")["predicted_spend"] == row(odd, "weekly")["predicted_spend"]
+
+
+def test_one_dominant_customer_does_not_move_the_others(small):
+    alone = forecast(small)[1]["predicted_spend"].sum()
+    scored = forecast(pl.concat([small, table_of([("hotel", 300, 1e6), ("hotel", 390, 1e6)])]))[1]
+    assert scored.filter(pl.col("customer") != "hotel")["predicted_spend"].sum() == pytest.approx(alone, rel=0.1)
+    assert row(scored, "hotel")["predicted_spend"] > 2e5
+
+
+@pytest.mark.parametrize("seasonal", [False, True])
+def test_large_accounts_get_the_season_only_if_they_have_shown_it(seasonal):
+    large = simulate_buyers(
+        10, 730, rates=(50, 250), leaving=(1, 1e9), sizes=(9, 50, 700), joining=(0, 0), christmas=2 * seasonal
+    ).with_columns(customer="large-" + pl.col("customer"))
+    table = pl.concat([simulate_buyers(4000, 730, christmas=2, joining=(-1, 1)), large])
+    scored = forecast(table, 660, horizon=60)[1].filter(pl.col("customer").str.starts_with("large"))
+    assert scored["predicted_spend"].sum() == pytest.approx(what_followed(table, scored, 660, 60).sum(), rel=0.25)
+
+
+def test_reasons_about_recency_agree_with_the_calendar():
+    scored = forecast(simulate_buyers(1500, 700, joining=(0, 0.1), leaving=(0.7, 60)))[1]
+
+    def given(reason):
+        return scored.filter(pl.any_horizontal(pl.col("reason_1", "reason_2") == reason))
+
+    assert set(given("Ordered recently")["stage"]) == {"active"}
+    assert given("Has been away a long time")["last_order"].max() < on(699 - 14)
 
 
 def test_one_giant_order_sets_no_forecast(odd):
@@ -227,11 +259,11 @@ def test_a_stray_old_order_does_not_lengthen_the_horizon(small):
     assert forecast(pl.concat([small, table_of([("old", -2000, 9)])]))[0].horizon == 90
 
 
-def test_a_naive_rule_that_clearly_wins_is_used():
+def test_a_naive_rule_that_clearly_wins_is_used_despite_a_giant_order():
     rows = [(f"c{n}", day, 10 + n) for n in range(200) for day in range(n % 30, 600, 30)]
-    model, scored = forecast(table_of(rows), horizon=90)
+    model, scored = forecast(table_of([*rows, ("c8", 595, 1e7)]), horizon=90)
     assert model.method == "last-period" and "same as last period" in caveats(model)[0]
-    assert row(scored, "c7")["predicted_spend"] == 3 * 17
+    assert row(scored, "c7")["predicted_spend"] == 3 * 17 and row(scored, "c8")["predicted_spend"] < 5000
 
 
 def test_margin_follows_each_customers_own_rate(small):

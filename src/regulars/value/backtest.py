@@ -9,7 +9,7 @@ from regulars.core.record import Record
 from regulars.value.base import Base
 from regulars.value.classes import CLASSES, cuts, grade, named
 from regulars.value.forecaster import Forecaster, Method
-from regulars.value.history import History
+from regulars.value.history import Habits, History
 from regulars.value.predictor import FEWEST_DAYS, Prediction, Predictor
 from regulars.value.rhythm import STAGES, days_by_average_gap
 from regulars.value.rules import LastPeriod
@@ -97,13 +97,16 @@ def backtest(history: History, method: Method, days: int, classes: int, *, choos
     outcome = _outcome(history, day, known)
     predictor = Predictor.fit(past, method, days, days, frozenset())
     ours = predictor.predict(past, days)
-    rule = LastPeriod.fit(past, days).guess(past, days)
+    habits = ours.forecast.outlook.habits
+    rule = LastPeriod.fit(past, days).guess(habits, days)
     plain = Base.fit(past, "bg-nbd").outlook(past, days)
     model, last_period = Accuracy.of(ours.spend, ours.chance, outcome), Accuracy.of(rule.spend, rule.chance, outcome)
 
-    by_gap = days_by_average_gap(ours.forecast.outlook.habits, predictor.rhythm.gap, days)
+    by_gap = days_by_average_gap(habits, predictor.rhythm.gap, days)
+    capped = Habits(history, predictor.model.base.giant).lately(days)[known]
+    ordinary = outcome.spend < capped + 0.005  # one giant order must not pick the method
     losses = {
-        "spend": [np.abs(spend - outcome.spend) for spend in (ours.spend, rule.spend)],
+        "spend": [np.abs(spend - outcome.spend)[ordinary] for spend in (ours.spend, rule.spend)],
         "chance": [(chance - outcome.ordered) ** 2 for chance in (ours.chance, rule.chance)],
         "day": [np.abs(wait - outcome.wait)[outcome.ordered] for wait in (ours.wait, by_gap)],
     }
@@ -111,7 +114,8 @@ def backtest(history: History, method: Method, days: int, classes: int, *, choos
         margin = history.lately(days, "margin")[known]
         losses["margin"] = [np.abs(guess - margin) for guess in (ours.margin, ours.spend * predictor.margin_rate)]
     naive = {name for name, (mine, simple) in losses.items() if choose and _clearly_less(simple, mine)}
-    if last_period.rmse >= model.rmse:  # guessing low wins on absolute error alone, and is no forecast of a mean
+    mine, simple = (misses @ misses for misses in losses["spend"])
+    if simple >= mine:  # guessing low wins on absolute error alone, and is no forecast of a mean
         naive -= {"spend"}
     if naive:
         stand_in = Forecaster.fit(past, "last-period", days, days) if naive & {"spend", "chance"} else None

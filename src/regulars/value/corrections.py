@@ -126,6 +126,8 @@ class Corrections(Record):
 
     spend: Correction
     chance: Correction
+    tried: int
+    """The horizon that they were learned for."""
 
     @classmethod
     def fit(cls, snapshots: list[Snapshot], horizon: int) -> Self | None:
@@ -149,12 +151,15 @@ class Corrections(Record):
         return cls(
             spend=Correction.fit(columns, spend / unit, np.log(expected / unit), POWER),
             chance=Correction.fit(columns, np.minimum(orders, 1), log_odds, None),
+            tried=horizon,
         )
 
     def apply(self, outlook: Outlook, horizon: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The factor for each customer's spend, its logarithm's parts by reason, and the change in their log odds."""
         columns = features(outlook, horizon)
         change, parts = self.spend.explain(columns, terms := _terms(columns))
+        reach = (self.tried / horizon) ** 0.25  # what held for a short horizon holds less for a longer one
+        change, parts = change * reach, parts * reach
         named = dict(zip(FEATURES, columns, strict=True))
         facts = {
             TREND: named["spend_30"] + named["spend_120"] - 2,

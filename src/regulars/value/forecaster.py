@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from regulars.core.record import Record
+from regulars.value.accounts import LargeAccounts
 from regulars.value.base import Base, Outlook
 from regulars.value.corrections import Corrections, odds
 from regulars.value.history import History
@@ -24,9 +25,11 @@ class Forecast(NamedTuple):
     guess: Guess
     outlook: Outlook
     correction: np.ndarray | float = 1.0
-    """The trees' factor for spend."""
+    """The corrections' factor for spend."""
     parts: np.ndarray | None = None
     """Its logarithm by reason, as reasons × customers."""
+    level: np.ndarray | float = 1.0
+    """The factor for the shop's season and growth."""
 
 
 class Forecaster(Record):
@@ -42,15 +45,15 @@ class Forecaster(Record):
     """Keeps the corrections from changing the shop's total, which is the level's job."""
     spend_level: Level | None = None
     order_level: Level | None = None
+    accounts: LargeAccounts | None = None
 
     @classmethod
     def fit(cls, history: History, method: Method, horizon: int, tried: int) -> Self:
         """Fit for a horizon, learning from snapshots whose own horizon is `tried`."""
+        history = history.without_dominance()
         base = Base.fit(history, method if method == "bg-nbd" or method == "pareto-nbd" else "tempered")
-        plain, now = (
-            cls(method=method, horizon=horizon, base=base, ranges=Ranges.assumed()),
-            base.outlook(history, horizon),
-        )
+        plain = cls(method=method, horizon=horizon, base=base, ranges=Ranges.assumed())
+        now = base.outlook(history, horizon)
         if method == "recent-pace":
             return plain.model_copy(update={"rule": RecentPace.fit(now.habits)})
         snapshots = take_snapshots(history, base, tried)
@@ -58,34 +61,30 @@ class Forecaster(Record):
             plain = plain.model_copy(update={"rule": LastPeriod.fit(history, tried)})
         if method != "boosted":
             return plain._with_ranges(snapshots, tried)
+        level = Level.fit(now, horizon, snapshots, tried, money=True)
         fitted = {
             "corrections": Corrections.fit(snapshots, tried),
-            "spend_level": Level.fit(now, horizon, snapshots, tried, money=True),
+            "spend_level": level,
             "order_level": Level.fit(now, horizon, snapshots, tried, money=False),
         }
         model = plain.model_copy(update=fitted)._with_ranges(snapshots, tried)
-        scale = ratio(now.spend, model._forecast(now, horizon, 1, 1).guess.spend)
-        return model.model_copy(update={"scale": scale})
-
-    @property
-    def level(self) -> float:
-        """The shop's forecast total over the base's."""
-        return self.spend_level.factor if self.spend_level else 1.0
+        corrected = model._forecast(now, horizon, 1, 1).guess.spend
+        accounts = LargeAccounts.fit(now, corrected, level.factor)
+        return model.model_copy(update={"scale": ratio(now.spend, corrected), "accounts": accounts})
 
     def forecast(self, history: History) -> Forecast:
         """For each customer of the history, from its last day."""
-        busy = self.order_level.factor if self.order_level else 1.0
-        return self._forecast(self.base.outlook(history, self.horizon), self.horizon, self.level, busy)
+        outlook = self.base.outlook(history, self.horizon)
+        level = self.accounts.levels(outlook) if self.accounts else 1.0
+        return self._forecast(outlook, self.horizon, level, self.order_level.factor if self.order_level else 1.0)
 
-    def _forecast(self, outlook: Outlook, horizon: int, level: float, busy: float) -> Forecast:
-        if isinstance(self.rule, LastPeriod):
-            return Forecast(self.rule.guess(outlook.habits.history, horizon), outlook)
-        if isinstance(self.rule, RecentPace):
+    def _forecast(self, outlook: Outlook, horizon: int, level: np.ndarray | float, busy: float) -> Forecast:
+        if self.rule:
             return Forecast(self.rule.guess(outlook.habits, horizon), outlook)
         factor, parts, shift = self.corrections.apply(outlook, horizon) if self.corrections else (1.0, None, 0.0)
         chance = expit(odds(outlook, busy) + shift)
         guess = Guess(outlook.spend * factor * self.scale * level, outlook.orders * factor * busy, chance)
-        return Forecast(guess, outlook, factor * self.scale, parts)
+        return Forecast(guess, outlook, factor * self.scale, parts, level)
 
     def _with_ranges(self, snapshots: list[Snapshot], tried: int) -> Self:
         if not snapshots:

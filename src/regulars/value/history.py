@@ -94,11 +94,15 @@ class History:
 
     @once
     def kept(self) -> np.ndarray:
-        """What is left of each day's spend once every refund is taken from the latest orders before it."""
+        """What is left of each day's spend once every refund is taken from the latest orders before it.
+
+        What they do not cover belongs to orders from before the file, and is dropped.
+        """
         kept = self.sums["net"].copy()
         if (refunded := (self.total(kept < 0) > 0)[self.who]).any():
             days = pl.DataFrame({"who": self.who[refunded], "net": kept[refunded]})
-            safe = pl.col("net").cum_sum().cum_min(reverse=True).clip(0).over("who")
+            balance = pl.col("net").cum_sum()
+            safe = (balance - balance.cum_min().clip(upper_bound=0)).cum_min(reverse=True).over("who")
             before = pl.when(pl.col("who") == pl.col("who").shift()).then(pl.col("safe").shift()).otherwise(0)
             kept[refunded] = days.with_columns(safe=safe).select(pl.col("safe") - before).to_series().to_numpy()
         return kept.round(6)
@@ -108,6 +112,16 @@ class History:
         firsts = np.sort(self.day[self.ordered][run_starts(self.who[self.ordered])])
         tenth = int(firsts[min(9, len(firsts) // 5)])
         return replace(self, start=tenth) if tenth - self.start > 30 else self
+
+    def without_dominance(self) -> Self:
+        """For fitting: scale down anyone who holds so much of the trade that their luck would pass for the shop's."""
+        spend = self.total(self.kept)
+        high = np.quantile(spend, 0.95, method="lower")
+        most = max(np.minimum(spend, high).sum() / 10, 5 * high)
+        if not 0 < most < spend.max():
+            return self
+        share = (most / np.maximum(spend, most))[self.who]
+        return replace(self, sums={name: values * share for name, values in self.sums.items()})
 
     def giant(self) -> float:
         """The value above which an order is far outside this shop's run."""
@@ -156,6 +170,10 @@ class Habits:
     def total(self, values: np.ndarray) -> np.ndarray:
         """Each customer's sum of a value per order."""
         return np.bincount(self.who, values, self.history.customers)
+
+    def lately(self, days: int) -> np.ndarray:
+        """Each customer's spend in the last so many days."""
+        return self.total(self.value * (self.ago < days))
 
     @once
     def gaps(self) -> np.ndarray:

@@ -39,18 +39,22 @@ class View(NamedTuple):
 
 
 class Calendar:
-    """The shop's days, counted back from today: what was sold, and what steady customers would have bought."""
+    """The shop's days, counted back from today: what was sold, and what steady customers would have bought.
 
-    def __init__(self, outlook: Outlook, *, money: bool) -> None:
+    With `weights`, each customer counts for so much.
+    """
+
+    def __init__(self, outlook: Outlook, *, money: bool, weights: np.ndarray | None = None) -> None:
         habits = self.habits = outlook.habits
+        weights = np.ones(len(habits.count)) if weights is None else weights
         self.span = habits.history.span
-        self.value = habits.value if money else np.ones(len(habits.value))
+        self.value = (habits.value if money else 1) * weights[habits.who]
         self.repeats = self._daily(habits.ago, self.value * habits.repeat)
         self.squares = self._daily(habits.ago, self.value**2 * habits.repeat)
         self.sales = self._daily(habits.ago, self.value)
 
         # A customer who has left probably did so about one gap after their last order, and ordered faster until then.
-        pace = outlook.rate * (outlook.size if money else 1)
+        pace = outlook.rate * (outlook.size if money else 1) * weights
         lingered = np.minimum(habits.silence / 2, 1 / outlook.rate)
         lost = habits.silence - lingered
         faster = 1 / np.maximum(1 - lost * outlook.rate / (habits.repeats + outlook.prior_orders), 1e-3)

@@ -127,15 +127,14 @@ class ValueModel(Record):
         table = table.with_columns(**scores)
         if self.method == "last-period":
             return table.with_columns(reason_1=pl.lit(AS_BEFORE, REASON), reason_2=pl.lit(None, REASON))
-        return table.with_columns(self.reasons.columns(found.forecast))
+        return table.with_columns(self.reasons.columns(found.forecast, stage))
 
     def _shortfall(self, found: Prediction) -> np.ndarray:
         """The spend in a horizon that was expected on the day of each customer's last order, less today's forecast."""
-        outlook, model = found.forecast.outlook, self.predictor.model
-        orders = model.base.orders(outlook.habits.repeats, outlook.habits.lifespan, self.horizon)
-        return np.maximum(
-            orders * outlook.size * model.level * np.maximum(found.forecast.correction, 1) - found.spend, 0
-        )
+        forecast, habits = found.forecast, found.forecast.outlook.habits
+        orders = self.predictor.model.base.orders(habits.repeats, habits.lifespan, self.horizon)
+        then = orders * forecast.outlook.size * forecast.level * np.maximum(forecast.correction, 1)
+        return np.maximum(then - found.spend, 0)
 
 
 def _rfm(shard: Shard, found: Prediction, money: bool) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ from regulars.core.record import Record
 from regulars.value.base import Outlook
 from regulars.value.corrections import FREQUENCY, RECENCY, RETURNS, SEASON, SIZE, TREND
 from regulars.value.forecaster import Forecast
+from regulars.value.rhythm import SHORTEST_SILENCE, SLIPPING
 
 WORDS = {
     FREQUENCY: ("Orders less often than most", "Orders more often than most"),
@@ -49,7 +50,7 @@ class Reasons(Record):
         """Find the middle of these customers."""
         return cls(typical=np.median(_logs(outlook), axis=1), silence=np.median(outlook.habits.silence))
 
-    def columns(self, forecast: Forecast) -> list[pl.Series]:
+    def columns(self, forecast: Forecast, stage: np.ndarray) -> list[pl.Series]:
         """`reason_1` and `reason_2`: the two largest effects on each customer's forecast."""
         habits, own = forecast.outlook.habits, _logs(forecast.outlook) - self.typical[:, None]
         parts = (
@@ -57,7 +58,8 @@ class Reasons(Record):
         )
         parts[[FREQUENCY, SIZE, RECENCY, RETURNS]] += own
         parts[:2] *= parts[:2] * own[:2] > 0  # a reason is given only where it is true of the customer
-        parts[RECENCY] *= np.where(parts[RECENCY] > 0, habits.silence <= self.silence, own[2] < 0)
+        recent = (habits.silence <= self.silence) & (stage < SLIPPING)
+        parts[RECENCY] *= np.where(parts[RECENCY] > 0, recent, (own[2] < 0) & (habits.silence > SHORTEST_SILENCE))
         sizes, everyone, columns = np.abs(parts), np.arange(parts.shape[1]), []
         for name, otherwise in (("reason_1", TEXTS.index(TYPICAL)), ("reason_2", len(TEXTS))):
             reason = sizes.argmax(0)

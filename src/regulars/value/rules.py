@@ -33,11 +33,11 @@ class LastPeriod(Record):
         after_none, after_order = ((again[group].sum() + 0.5) / (group.sum() + 1) for group in (~before, before))
         return cls(days=days, after_none=after_none, after_order=after_order)
 
-    def guess(self, history: History, horizon: int) -> Guess:
+    def guess(self, habits: Habits, horizon: int) -> Guess:
         """A horizon longer than the period repeats it."""
-        periods, orders = horizon / self.days, _orders(history, self.days)
+        periods, orders = horizon / self.days, _orders(habits.history, self.days)
         chance = 1 - (1 - np.where(orders > 0, self.after_order, self.after_none)) ** periods
-        return Guess(np.maximum(history.lately(self.days), 0) * periods, orders * periods, chance)
+        return Guess(habits.lately(self.days) * periods, orders * periods, chance)
 
 
 def _orders(history: History, days: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """From a table of orders to the row per customer that the classic models take."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -25,23 +25,18 @@ def summarise(
     counts the repeat orders and `monetary_value` is their mean, less later refunds. `recency` is the time from first
     order to last, and `age` from first order to `as_of`, both in periods of `period_days`.
     """
-    table = orders.collect() if isinstance(orders, pl.LazyFrame) else pl.DataFrame(orders)
-    for role, name in {"customer": customer, "time": time}.items():
-        if name not in table:
-            raise InputError(f"The orders have no column {name!r}, only {table.columns}. Name it with {role}=.")
+    table = _columns(orders, {"customer": customer, "time": time, "amount": amount})
     if not isinstance(table[time].dtype, pl.Date | pl.Datetime):
         raise InputError(f"The column {time!r} holds {table[time].dtype}. Convert it to dates or times first.")
     if (priced := amount in table) and not table[amount].dtype.is_numeric():
         raise InputError(f"The column {amount!r} holds {table[amount].dtype}. Convert it to numbers first.")
-    if not priced and amount != "amount":
-        raise InputError(f"The orders have no column {amount!r}, only {table.columns}. Name it with amount=.")
     if not period_days > 0:
         raise InputError(f"period_days is {period_days}. Give a number above 0, such as 7 for weeks.")
 
     value = pl.col(amount).cast(float).fill_nan(0).fill_null(0) if priced else pl.lit(0.0)
     lines = table.select(customer=customer, day=pl.col(time).dt.date().to_physical(), value=value).drop_nulls()
     if as_of is not None:
-        today = day_number(date.fromisoformat(as_of) if isinstance(as_of, str) else as_of)
+        today = _day(as_of)
         lines = lines.filter(pl.col("day") <= today)
     if not (lines["value"] >= 0).any():
         raise InputError("No order with a customer and a time was found. Check those columns, and as_of.")
@@ -64,6 +59,25 @@ def summarise(
         columns["monetary_value"] = (np.maximum(repeat_spend, 0) * (counts > 1) / np.maximum(counts - 1, 1)).round(8)
     # The second key decides nothing, but Polars sorts text on two keys in under half the time.
     return pl.DataFrame(columns).filter(counts > 0).sort("customer", "frequency")
+
+
+def _columns(orders: Any, roles: dict[str, str]) -> pl.DataFrame:
+    """Only the named columns, since pandas' others may hold mixed types that cannot be converted."""
+    if isinstance(orders, pl.LazyFrame):
+        orders = orders.collect()
+    if not hasattr(orders, "iloc"):
+        orders = pl.DataFrame(orders)
+    for role, name in roles.items():
+        if name not in orders.columns and (role, name) != ("amount", "amount"):
+            raise InputError(f"The orders have no column {name!r}, only {list(orders.columns)}. Name it with {role}=.")
+    return pl.DataFrame(orders[[name for name in orders.columns if name in roles.values()]])
+
+
+def _day(as_of: date | str) -> int:
+    try:
+        return day_number(datetime.fromisoformat(str(as_of)))
+    except ValueError:
+        raise InputError(f"as_of is {as_of!r}. Give a date, or text such as '2025-12-31'.") from None
 
 
 def _numbered(customers: pl.Series) -> tuple[pl.Series, np.ndarray]:
