@@ -1,5 +1,6 @@
 """The campaign loop on a shop folder: plan, measure, list and close."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
@@ -15,7 +16,7 @@ from regulars.api.saved import refresh_report, saved_campaigns
 from regulars.api.shop import Shop
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import working
-from regulars.orders import Orders, ReadSettings, Source, read_people
+from regulars.orders import Orders, ReadSettings, Source, read_people, read_table
 from regulars.orders.header import listed
 from regulars.shop.campaigns import learning
 from regulars.shop.campaigns.audience import Customers
@@ -86,13 +87,8 @@ def plan_campaign(
             check_same_draw(known[number], draw)
         path = list_path(store, known[number].name if number else name, number, listing, out)
         customers, remembered = Customers(built.build, built.summary.as_of, _horizon(built)), store.refusals()
-        answers = answers_in(files, customers.table)
-        if len(answers) and not customers.table.select(among(answers["key"]).any()).item():
-            raise InputError(
-                "Nobody in the --consent or --refused file is a customer of this build. Give the ids that the orders "
-                "use or, to match by address, build again with `--customers FILE`."
-            )
-        latest = Consent.latest(remembered, customers.table, answers)
+        _check_files_apply(files, customers.table)
+        latest = Consent.latest(remembered, customers.table, answers_in(files, customers.table))
         if not dry_run:
             store.replace_refusals(remembered, latest.refusals)
         customers.table = latest.apply(customers.table)
@@ -201,8 +197,28 @@ def _consent_tables(consent: Source | None, refused: Source | None, settings: Re
             "`--map customers.consent=COLUMN`, or give a list of people who unsubscribed as --refused."
         )
     if refused is not None:
-        tables.append(read_people(refused, settings).with_columns(consent=False))
+        tables.append(_read_refused(refused, settings).with_columns(consent=False))
     return tables
+
+
+def _read_refused(source: Source, settings: ReadSettings) -> pl.DataFrame:
+    """A table of people, or a bare list of ids or addresses whose first line may be one of them."""
+    table = read_table(source, settings, verbatim=True)
+    if table.width != 1:
+        return read_people(table, settings)
+    first = table.columns[0]
+    is_person = first != "1" and re.search(r"[@\d]", first)  # a column with no header is named by its number
+    people = pl.concat([pl.Series([first] if is_person else [], dtype=pl.String), table[first].cast(pl.String)])
+    return read_people(pl.DataFrame({"customer": people}), ReadSettings())
+
+
+def _check_files_apply(files: list[pl.DataFrame], customers: pl.DataFrame) -> None:
+    for answers in (answers_in([file], customers) for file in files):
+        if len(answers) and not customers.select(among(answers["key"]).any()).item():
+            raise InputError(
+                "Nobody in the --consent or --refused file is a customer of this build. Give the ids that the orders "
+                "use or, to match by address, build again with `--customers FILE`."
+            )
 
 
 def _only_one(store: Store) -> str:

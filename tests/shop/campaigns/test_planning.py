@@ -184,8 +184,9 @@ def test_a_rebuild_that_says_nothing_of_consent_loses_no_refusal(shop, history):
 def test_consent_files_that_cannot_apply_are_refused(shop):
     with pytest.raises(InputError, match="--refused"):
         shop.plan(consent=pl.DataFrame({"customer": ["C1"]}))
-    with pytest.raises(InputError, match="Nobody in the"):
-        shop.plan(refused=pl.DataFrame({"email": ["someone@example.org"]}))
+    for consent in (None, pl.DataFrame({"customer": ["C1"], "consent": [True]})):
+        with pytest.raises(InputError, match="Nobody in the"):
+            shop.plan(consent=consent, refused=pl.DataFrame({"email": ["someone@example.org"]}))
 
 
 def test_a_yes_for_another_address_does_not_lift_a_refusal(shop):
@@ -196,3 +197,11 @@ def test_a_yes_for_another_address_does_not_lift_a_refusal(shop):
     }
     shop.plan(consent=pl.DataFrame(answers))
     assert set(shop.members()["customer"]) & {"C10", "C20"} == {"C20"}
+
+
+@pytest.mark.parametrize(
+    "lines", ["person1@example.com\nPerson2@example.com\n", "C1\nC2\n", "Unsubscribed\nC1\nperson2@example.com\n"]
+)
+def test_a_bare_list_of_refusals_loses_nobody_to_the_header(shop, tmp_path, lines):
+    (gone := tmp_path / "gone.csv").write_text(lines)
+    assert shop.plan(refused=gone, dry_run=True).left_out == {"refused": 292}
