@@ -60,7 +60,7 @@ def test_the_page_gives_the_wait_the_product_and_the_action(shop):
     assert next(block for block in page.blocks if "First products most" in getattr(block, "title", "")).x[0] == "beans"
     (action,) = page.actions
     assert (action.people, action.at_stake) == (len(unlikely), unlikely["spend"].sum())
-    assert action.command.endswith("--returner unlikely")
+    assert action.command.endswith(f"--name second-order-{shop.summary.as_of} --returner unlikely")
 
 
 def test_a_sample_scores_everyone_whatever_the_shards(monkeypatch):

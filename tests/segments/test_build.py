@@ -24,6 +24,7 @@ def test_the_page_describes_each_segment_and_shows_no_customer():
     assert "Stability is" in report and "c000017" not in report
     (action,) = page.actions
     assert action.people == len(shop.customers.filter(segment=int(action.command.split()[-1])))
+    assert f"--name segment-{action.command.split()[-1]}-{shop.summary.as_of} " in action.command
 
 
 @pytest.mark.parametrize(("count", "made"), [(None, 1), (4, 4)])

@@ -39,4 +39,5 @@ def pages(job: Job, customers: pl.LazyFrame) -> list[Page]:
     profile = profile_table(model, sums, sizes, job.orders.items)
     sizes.write_parquet(job.folder / "sizes.parquet")
     profile.write_parquet(job.folder / "profile.parquet")
-    return [segments_page(model, sizes, profile, unplaced=sums.unplaced, money="amount" in job.orders.roles)]
+    money = "amount" in job.orders.roles
+    return [segments_page(model, sizes, profile, job.orders.as_of, unplaced=sums.unplaced, money=money)]

@@ -35,7 +35,7 @@ def second_order_page(result: SecondOrder, audiences: pl.DataFrame, names: pl.Se
             people=row["people"],
             at_stake=row["spend"] if money else None,
             stake="spent on their first orders",
-            command="regulars campaign plan {shop} --name second-order --returner unlikely",
+            command=f"regulars campaign plan {{shop}} --name second-order-{question.as_of} --returner unlikely",
         )
         for row in audiences.filter(returner="unlikely").iter_rows(named=True)
     ]

@@ -1,5 +1,7 @@
 """Segments: who buys what, and how far to trust the grouping."""
 
+from datetime import date
+
 import polars as pl
 
 from regulars.core.blocks import Action, Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
@@ -21,7 +23,9 @@ _PROFILE = {
 }
 
 
-def segments_page(model: Segments, sizes: pl.DataFrame, profile: pl.DataFrame, *, unplaced: int, money: bool) -> Page:
+def segments_page(
+    model: Segments, sizes: pl.DataFrame, profile: pl.DataFrame, as_of: date, *, unplaced: int, money: bool
+) -> Page:
     """The page, from `segment_sizes` and `profile_table`. Without money, orders stand in for revenue."""
     grouping, segments = model.grouping, {segment.id: segment for segment in model.segments}
     measure = "revenue" if money and sizes.select(pl.col("revenue").sum() > 0).item() else "orders"
@@ -46,7 +50,7 @@ def segments_page(model: Segments, sizes: pl.DataFrame, profile: pl.DataFrame, *
         lead=lead if real else _no_structure(grouping, len(sizes)),
         blocks=blocks,
         method=_method(grouping),
-        actions=[_action(segments[top["segment"]], top["customers"], measure)] if real else [],
+        actions=[_action(segments[top["segment"]], top["customers"], measure, as_of)] if real else [],
     )
 
 
@@ -122,14 +126,14 @@ def _profile(segment: Segment, products: pl.DataFrame) -> Details:
     return Details(title=f"{segment.id}. {segment.name}", blocks=[*apart, ordered])
 
 
-def _action(segment: Segment, people: int, measure: str) -> Action:
+def _action(segment: Segment, people: int, measure: str, as_of: date) -> Action:
     return Action(
         title=f"Test a mailing to “{segment.name}”",
         why=f"No segment brings more {measure}. Write about its favourites, and let a holdout show the effect.",
         people=people,
         at_stake=None,
         stake="",
-        command=f"regulars campaign plan {{shop}} --name segment-{segment.id} --segment {segment.id}",
+        command=f"regulars campaign plan {{shop}} --name segment-{segment.id}-{as_of} --segment {segment.id}",
     )
 
 
