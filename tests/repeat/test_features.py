@@ -6,12 +6,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import regulars
+from regulars.engine import hash_text
 from regulars.orders import read_orders
 from regulars.repeat.actions import Log
 from regulars.repeat.features import describe_log
+from regulars.repeat.ids import ids_of, number, positions
 from regulars.repeat.pairs import Ask
 from regulars.repeat.scope import day_number, scope_of
-from regulars.repeat.tallies import number, positions
 from regulars.simulate.actions import marketplace
 
 LAST = date(2024, 11, 11)
@@ -153,8 +154,22 @@ def test_similarity_finds_the_merchants_of_like_customers():
 
 
 def test_numbering_matches_numpy():
-    ids = np.random.default_rng(0).integers(0, 2**64, 300, np.uint64)[np.random.default_rng(1).integers(300, size=900)]
+    rng = np.random.default_rng(0)
+    ids = rng.choice(rng.integers(0, 2**64, 30_000, np.uint64), 90_000)
     codes, firsts = number(ids)
     np.testing.assert_array_equal(firsts, np.sort(np.unique(ids, return_index=True)[1]))
     np.testing.assert_array_equal(ids[firsts][codes], ids)
     assert positions(np.array([5, 7, 9], np.uint64), np.array([9, 5], np.uint64)).tolist() == [1, -1, 0]
+
+
+def test_a_names_id_is_its_stable_hash_and_a_missing_name_has_none():
+    names = ["7", None, "a long merchant's name", "7", ""]
+    assert ids_of(pl.Series(names)).tolist() == [0 if name is None else hash_text(name) for name in names]
+
+
+def test_an_unstated_gender_is_missing_however_common(market):
+    gender = pl.when(pl.col("customer") % 3 > 0).then(pl.lit("Unknown")).otherwise("gender")
+    people = market.people.with_columns(gender=gender)
+    table = regulars.repeat_features(market.log, customers=people, measures=["gender"], **ASKED).table
+    found = table.join(people.with_columns(pl.col("customer").cast(str)), on="customer")
+    assert set(found.select("gender", "customer__gender").rows()) == {("F", 0), ("M", 1), ("Unknown", None)}

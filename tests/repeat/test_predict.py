@@ -97,8 +97,11 @@ def test_chances_are_calibrated_whatever_the_sampling(model):
         assert third["p_repeat"].mean() == pytest.approx(third["chance"].mean(), abs=0.04)
 
 
-def test_neither_shards_nor_row_order_matter(small, monkeypatch):
+@pytest.mark.parametrize("most_rows", [600, 10**6])
+def test_neither_shards_nor_row_order_matter(small, monkeypatch, most_rows):
+    monkeypatch.setattr("regulars.repeat.study.MOST_ROWS", most_rows)
     one = regulars.predict_repeat(small.log, customers=small.people)
+    assert (one.study.fitted.examples < 800) == (most_rows == 600)
     monkeypatch.setattr("regulars.api.reading.Intake", partial(Intake, shards=5))
     monkeypatch.setattr("regulars.repeat.actions.HELD_LINES", 0)
     five = regulars.predict_repeat(small.log.sample(fraction=1, shuffle=True, seed=0), customers=small.people)

@@ -196,7 +196,7 @@ def _inputs(
 def _study(inputs: _Inputs, model: str) -> tuple[Study, pl.LazyFrame]:
     log, scope, labelled = Log.of(inputs.reading.orders, inputs.scope), inputs.scope, inputs.labels is not None
     asks = lessons(scope, inputs.labels)
-    found = survey(log, [*asks, inputs.ask], inputs.labels)
+    found = survey(log, asks, inputs.ask, inputs.labels)
     if not found.counts[-1]:
         raise nobody_new(scope)
     snapshots = take_snapshots(log, found.wanted)

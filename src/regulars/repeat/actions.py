@@ -1,6 +1,6 @@
 """A shard's lines as arrays, with a 64-bit id for each entity that a line belongs to."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import once
-from regulars.engine import LocalEngine, mix, stable_hash
+from regulars.engine import LocalEngine, mix
 from regulars.orders import Orders, Shard
 from regulars.repeat import tallies
+from regulars.repeat.ids import entity_ids, first_together, ids_of, number, positions
 from regulars.repeat.scope import Scope
-from regulars.repeat.tallies import KINDS, NEW_CATEGORY, NEW_ITEM, NEW_TARGET, PURCHASE, REFUND, number, positions
+from regulars.repeat.tallies import KINDS, NEW_CATEGORY, NEW_ITEM, NEW_TARGET, PURCHASE, REFUND
 
 R = TypeVar("R")
 SHOP = "shop"
@@ -24,42 +25,12 @@ RECORD = np.dtype(
     [
         *((name, np.int64) for name in ("cents", "discount", "milliunits")),
         *((name, np.int32) for name in ("customer", "order", "day")),
-        (
-            "wait",
-            np.int32,
-        ),  # days from the pair's first purchase to its next; `tally` reads no further than the cut-off
+        ("wait", np.int32),  # days from the pair's first purchase to its next; `tally` stops at the cut-off
         ("age", np.int16),
         *((name, np.int8) for name in ("gender", "kind", "novel")),
     ],
     align=True,
 )
-
-
-def ids_of(names: pl.Series) -> np.ndarray:
-    """An id for each name; 0 where there is none."""
-    coded = names.to_arrow().dictionary_encode()  # so that each name is hashed once
-    ids = np.append(stable_hash(pl.Series(coded.dictionary)), np.uint64(0))
-    return ids[coded.indices.fill_null(-1).to_numpy()]
-
-
-def joint(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The id of two things together; 0 where either is missing."""
-    both = left * np.uint64(0x9E3779B97F4A7C15)  # both are hashes already, so an odd factor is mixing enough
-    both += right
-    both[(left == 0) | (right == 0)] = 0
-    return both
-
-
-def entity_ids(entity: str, ids: Mapping[str, np.ndarray]) -> np.ndarray:
-    """The ids of an entity such as `merchant_brand`, from those of its sides."""
-    left, _, right = entity.partition("_")
-    return joint(ids[left], ids[right]) if right else ids[left]
-
-
-def _firsts(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Where two ids first appear together."""
-    firsts = number(both := joint(left, right))[1]
-    return firsts[both[firsts] != 0]
 
 
 class Actions:
@@ -73,6 +44,11 @@ class Actions:
         self.bought = self.lines["purchase"].to_numpy()
         self._numbered: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         self._debuts: dict[str, np.ndarray] = {}
+
+    def of(self, keys: pl.Series) -> "Actions":
+        """Those of some customers."""
+        lines = self.lines.filter(pl.col("key").is_in(keys.implode()))
+        return Actions(Shard(lines, len(self.scope.categories), self.shard), self.scope)
 
     def names(self, role: str, lines: np.ndarray) -> pl.Series:
         """The customer, merchant, brand, category or shop of some lines, as text."""
@@ -93,7 +69,7 @@ class Actions:
             "item": np.where(item > 0, mix(item.astype(np.uint64)), np.uint64(0)),
         }
         if "category" in self.scope.has:
-            ids["category"] = np.append(np.uint64(0), ids_of(self.scope.categories))[item]
+            ids["category"] = self.scope.category_ids.take(item)
         for role in {"merchant", "brand"} & self.scope.has:
             ids[role] = ids_of(self.lines[role])
         return ids
@@ -181,7 +157,7 @@ class Actions:
         bought = np.flatnonzero(self.bought)
         for role, flag in ("item", NEW_ITEM), ("category", NEW_CATEGORY), (self.scope.target, NEW_TARGET):
             if role in self.ids:
-                records["novel"][bought[_firsts(self.ids["customer"][bought], self.ids[role][bought])]] |= flag
+                records["novel"][bought[first_together(self.ids["customer"][bought], self.ids[role][bought])]] |= flag
         return records
 
     def age_and_gender(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -193,7 +169,7 @@ class Actions:
     def first_of_each(self, entity: str) -> np.ndarray:
         """Of the `opening` lines, one for each pair and id of an entity."""
         sides = (self.numbered(name) for name in (self.scope.pair, entity))
-        return self.opening[_firsts(*(mix(ids[codes[self.opening]]) for codes, ids in sides))]
+        return self.opening[first_together(*(mix(ids[codes[self.opening]]) for codes, ids in sides))]
 
     def tally(self, entity: str, wanted: np.ndarray, cutoff: int) -> tuple[np.ndarray, np.ndarray]:
         """Which of the wanted ids this shard has, and a row of tallies up to the cut-off for each."""

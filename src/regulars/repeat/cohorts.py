@@ -7,9 +7,9 @@ import polars as pl
 from scipy.special import betaincinv
 
 from regulars.core.record import Record
-from regulars.repeat.actions import NEVER, Actions, entity_ids, ids_of
+from regulars.repeat.actions import NEVER, Actions
+from regulars.repeat.ids import entity_ids, ids_of, positions
 from regulars.repeat.pairs import given_here
-from regulars.repeat.tallies import positions
 
 FEWEST_BUYERS = 20
 ON_SALE = 0.95

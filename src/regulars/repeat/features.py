@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from regulars.repeat.actions import Actions, Log, entity_ids
+from regulars.repeat.actions import Actions, Log
 from regulars.repeat.catalogue import features_of
-from regulars.repeat.pairs import Ask, Pairs, find_pairs
+from regulars.repeat.ids import distinct, entity_ids, positions
+from regulars.repeat.pairs import Ask, Pairs, find_pairs, given_here
 from regulars.repeat.similarity import Tastes, fit_tastes, similarities
-from regulars.repeat.tallies import WIDTH, positions
+from regulars.repeat.tallies import WIDTH
 from regulars.repeat.view import View, ratio
 
 TASTE_LINES = 1_500_000
@@ -48,7 +49,7 @@ def needs(asks: Sequence[Ask], actions: Actions) -> tuple[list[int], Wanted]:
     """How many pairs answer each ask in this shard, and what they want to know of other shards."""
     found = [find_pairs(actions, ask) for ask in asks]
     wanted = [
-        {ask.cutoff: {entity: np.unique(entity_ids(entity, pairs.ids)) for entity in actions.scope.shared}}
+        {ask.cutoff: {entity: distinct(entity_ids(entity, pairs.ids)) for entity in actions.scope.shared}}
         for ask, pairs in zip(asks, found, strict=True)
     ]
     return [len(pairs.table) for pairs in found], unite(wanted)
@@ -61,7 +62,7 @@ def unite(parts: Sequence[Wanted]) -> Wanted:
         for cutoff, ids in part.items():
             gathered.setdefault(cutoff, []).append(ids)
     return {
-        cutoff: {entity: np.unique(np.concatenate([ids[entity] for ids in each])) for entity in each[0]}
+        cutoff: {entity: distinct(np.concatenate([ids[entity] for ids in each])) for entity in each[0]}
         for cutoff, each in gathered.items()
     }
 
@@ -98,6 +99,8 @@ def _tally_shared(wanted: Wanted, actions: Actions) -> dict[tuple[int, str], tup
 
 def describe(snapshot: Snapshot, ask: Ask, actions: Actions) -> Rows:
     """The features of this shard's pairs."""
+    if ask.given is not None:
+        actions = actions.of(given_here(actions, ask.given)["key"])
     scope, pairs = actions.scope, find_pairs(actions, ask)
     features = features_of(scope)
     if not len(pairs.table):
@@ -108,8 +111,8 @@ def describe(snapshot: Snapshot, ask: Ask, actions: Actions) -> Rows:
         if entity in snapshot.ids:
             known, table = snapshot.ids[entity], snapshot.tallies[entity]
         else:
-            at, table = actions.tally(entity, distinct := np.unique(ids), ask.cutoff)
-            known = distinct[at]
+            at, table = actions.tally(entity, wanted := distinct(ids), ask.cutoff)
+            known = wanted[at]
         row = positions(ids, known)
         tallies[entity] = np.zeros((WIDTH, len(ids)), np.float32)
         tallies[entity].T[row >= 0] = table[row[row >= 0]]

@@ -1,4 +1,4 @@
-"""The learners. Each maps features scaled to [0, 1] to log-odds, and is held as plain arrays or text."""
+"""The learners. Each maps features scaled to [0, 1] to log-odds, and is held as plain arrays."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from regulars.core.boosting import REPEATABLE, lightgbm
 from regulars.core.record import Record
+from regulars.core.trees import Trees
 
 HIDDEN_UNITS, MOST_PASSES = 32, 25
 PENALTIES = (100, 400, 1600, 6400)
@@ -146,18 +147,18 @@ def fit_network(train: Examples, check: Examples) -> Network:
     return networks[np.argmin(losses)]
 
 
-class Trees(Record):
-    """Gradient-boosted trees, as LightGBM's text."""
+class Boosted(Record):
+    """Gradient-boosted trees."""
 
     kind: Literal["trees"] = "trees"
-    text: str
+    trees: Trees
 
     def odds(self, x: np.ndarray) -> np.ndarray:
         """The log-odds of each row."""
-        return lightgbm().Booster(model_str=self.text).predict(x, raw_score=True) if len(x) else np.zeros(0)
+        return np.concatenate([self.trees.predict(block.T) for block in np.array_split(x, 1 + len(x) // 1000)])
 
 
-def fit_trees(train: Examples, check: Examples, *, quick: bool) -> Trees:
+def fit_trees(train: Examples, check: Examples, *, quick: bool) -> Boosted:
     """Small trees with random cuts, which resist noise, until `check` stops improving."""
     library = lightgbm()
     parameters = REPEATABLE | {
@@ -175,7 +176,7 @@ def fit_trees(train: Examples, check: Examples, *, quick: bool) -> Trees:
     stop = library.early_stopping(10 if quick else 30, verbose=False)
     checks = [rows.create_valid(check.x, check.y, init_score=check.level)]
     booster = library.train(parameters, rows, 80 if quick else 400, valid_sets=checks, callbacks=[stop])
-    return Trees(text=booster.model_to_string())
+    return Boosted(trees=Trees.from_booster(booster))
 
 
-Learner = Logistic | Network | Trees
+Learner = Logistic | Network | Boosted

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from regulars.engine import shard_of
-from regulars.repeat.actions import NEVER, Actions, entity_ids, ids_of
-from regulars.repeat.tallies import positions
+from regulars.repeat.actions import NEVER, Actions
+from regulars.repeat.ids import entity_ids, ids_of, positions
 
 MOST_LINKS = 8
 

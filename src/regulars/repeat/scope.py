@@ -9,12 +9,14 @@ import polars as pl
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.orders import Orders
 from regulars.orders.ids import customer_keys
+from regulars.repeat.ids import ids_of
 from regulars.repeat.settings import Target
 
 OWN = ("customer", "customer_merchant", "customer_brand", "customer_category")
 """Entities that lie within one customer, and so within one shard."""
 SHARED = ("merchant", "brand", "category", "item", "merchant_brand", "merchant_category")
 EPOCH = date(1970, 1, 1)
+_UNSTATED = r"^(\W*|u|unk.*|undisclosed|unspecified|not .*|prefer not.*)$"
 
 
 def day_number(day: date) -> int:
@@ -40,6 +42,8 @@ class Scope:
     """The roles and attributes that the input gave."""
     categories: pl.Series
     """The category of each row of the catalogue."""
+    category_ids: np.ndarray
+    """Their ids, after a 0 for lines with no item."""
     people: pl.DataFrame
     """`key`, `age` (0 if unknown) and `gender` (0 or 1; -1 if unknown)."""
     gender: str
@@ -99,11 +103,12 @@ def scope_of(orders: Orders, target: Target, recent: int, horizon: int, *, one_o
         )
     days = day_number(orders.first_day), day_number(orders.as_of)
     categories = orders.items["category"]
-    return Scope(target, recent, horizon, *days, has, categories, people, gender, len(orders.paths), one_order)
+    ids = np.append(np.uint64(0), ids_of(categories))
+    return Scope(target, recent, horizon, *days, has, categories, ids, people, gender, len(orders.paths), one_order)
 
 
 def _people(people: pl.LazyFrame | None) -> tuple[pl.DataFrame, str]:
-    """Age is the first number in its cell, so bands such as `25-34` work. Genders are the two commonest values."""
+    """Age is the first number in its cell, so bands such as `25-34` work. Genders are the two commonest stated."""
     columns = {name.strip().lower(): name for name in people.collect_schema()} if people is not None else {}
 
     def text(*names: str) -> pl.Expr:
@@ -114,7 +119,7 @@ def _people(people: pl.LazyFrame | None) -> tuple[pl.DataFrame, str]:
         return pl.DataFrame(schema={"key": pl.UInt64, "age": pl.Int16, "gender": pl.Int8}), ""
     age = text("age", "age_range").str.extract(r"^\D*(\d{1,3})(?:\D|$)").cast(pl.Int16).fill_null(0)
     known = people.select("customer", age=age, gender=text("gender", "sex")).collect()
-    counts = known.filter(pl.col("gender") != "").group_by("gender").len()
+    counts = known.filter(~pl.col("gender").str.contains(_UNSTATED)).group_by("gender").len()
     common = sorted(counts.sort("len", "gender", descending=[True, False])["gender"][:2])
     gender = pl.col("gender").replace_strict(common, np.arange(len(common)), default=-1, return_dtype=pl.Int8)
     table = known.select("age", gender, key=pl.Series(customer_keys(known["customer"])))

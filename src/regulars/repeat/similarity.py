@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from regulars.repeat.actions import Actions
-from regulars.repeat.tallies import positions
+from regulars.repeat.ids import positions
 
 RANK = 48
 

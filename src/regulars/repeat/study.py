@@ -1,10 +1,9 @@
 """The whole analysis: survey the log, describe past new buyers, backtest, fit and explain."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import partial, reduce
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -103,10 +102,6 @@ class Survey:
     counts: list[int]
     wanted: Wanted
 
-    def __add__(self, other: "Survey") -> "Survey":
-        counts = list(map(operator.add, self.counts, other.counts))
-        return Survey(add_cohorts([self.cohorts, other.cohorts]), counts, unite([self.wanted, other.wanted]))
-
 
 def lessons(scope: Scope, labels: pl.DataFrame | None = None) -> list[Ask]:
     """The pairs to learn from: those labelled, or else those that were new at earlier cut-offs."""
@@ -117,10 +112,16 @@ def lessons(scope: Scope, labels: pl.DataFrame | None = None) -> list[Ask]:
     ]
 
 
-def survey(log: Log, asks: Sequence[Ask], labels: pl.DataFrame | None = None) -> Survey:
-    """Make the first pass."""
+def survey(log: Log, asks: Sequence[Ask], now: Ask, labels: pl.DataFrame | None = None) -> Survey:
+    """Make the first pass, for the `asks` to learn from and the pairs to score `now`, whose count comes last."""
     prices = log.orders.items["price"].to_numpy()
-    return reduce(operator.add, log.map(partial(_survey, asks, prices, labels), "Finding new buyers"))
+    shards = list(log.map(partial(_survey, [*asks, now], prices, labels), "Finding new buyers"))
+    counts = np.sum([shard.counts for shard in shards], axis=0).tolist()
+    # `learn` samples the customers with the lowest keys, so later shards need nothing of earlier days.
+    sampled = 1 + int(len(shards) * MOST_ROWS / max(sum(counts[:-1]), 1))
+    wanted = [shard.wanted for shard in shards[:sampled]]
+    wanted += [{now.cutoff: shard.wanted[now.cutoff]} for shard in shards[sampled:]]
+    return Survey(add_cohorts([shard.cohorts for shard in shards]), counts, unite(wanted))
 
 
 def _survey(asks: Sequence[Ask], prices: np.ndarray, labels: pl.DataFrame | None, actions: Actions) -> Survey:

@@ -31,35 +31,6 @@ _ACTIVE_DAYS, _PURCHASE_DAYS, _CENTS, _BUYERS = range(4, 8)
 
 
 @njit(cache=True, nogil=True)
-def number(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number well-mixed 64-bit ids in order of appearance. Returns each one's number, and where each first appears."""
-    size = 2
-    while size < 2 * len(ids):
-        size *= 2
-    table = np.zeros(size, np.int32)  # a number plus one, by open addressing
-    codes, firsts, count = np.empty(len(ids), np.int32), np.empty(len(ids), np.int32), 0
-    for line in range(len(ids)):
-        if line and ids[line] == ids[line - 1]:
-            codes[line] = codes[line - 1]
-            continue
-        at = np.int64(ids[line]) & (size - 1)
-        while table[at] and ids[firsts[table[at] - 1]] != ids[line]:
-            at = (at + 1) & (size - 1)
-        if not table[at]:
-            firsts[count] = line
-            count += 1
-            table[at] = count
-        codes[line] = table[at] - 1
-    return codes, firsts[:count]
-
-
-def positions(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Where each id is among some distinct ids, or -1."""
-    codes = number(np.concatenate([among, ids]))[0][len(among) :]
-    return np.where(codes < len(among), codes, -1)
-
-
-@njit(cache=True, nogil=True)
 def tally(
     out: np.ndarray,
     slots: np.ndarray,
@@ -106,9 +77,7 @@ def tally(
         out[slot, _AT.categories] += line.novel & NEW_CATEGORY > 0
         out[slot, _AT.targets] += line.novel & NEW_TARGET > 0
         if debut[n]:
-            watched = int(
-                100 * np.sqrt(min(ago, horizon) / horizon)
-            )  # returns come early, so the first days count most
+            watched = int(100 * np.sqrt(min(ago, horizon) / horizon))  # returns come early, so first days count most
             returned = line.wait <= min(ago, horizon)
             out[slot, _AT.watched] += watched
             out[slot, _AT.returned] += returned
