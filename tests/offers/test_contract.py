@@ -147,7 +147,9 @@ def test_forgetting_a_customer_leaves_no_key_and_everyone_else_whole(pizzeria, r
         texts = [path.read_bytes() for path in part.rglob("*") if path.is_file()]
         return sum(trace in text for text in texts for trace in (key.to_bytes(8, "little"), regular.encode()))
 
-    assert traces() == 1 and purchases.forget(part, key) and traces() == 0 and not purchases.forget(part, key)
+    assert traces() == 1
+    purchases.forget(part, [key, key, customer_key("stranger")])
+    assert traces() == 0
     before, after = pizzeria.recommender.history, purchases.load_history(part / purchases.FOLDER)
     assert len(after.keys) == len(before.keys) - 1
     asking = pizzeria.recommender.catalogue.same, np.empty(0, np.int32), False
@@ -173,7 +175,13 @@ def test_bare_returns_nulls_and_split_accents_read_as_usual(cli, pizzeria, tmp_p
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("[1]", "one JSON object"), ("{oops", "one JSON object"), ('{"n": 101}', "100"), ('{"kart": []}', "kart")],
+    [
+        ("[1]", "one JSON object"),
+        ("{oops", "one JSON object"),
+        ('{"n": 101}', "100"),
+        ('{"kart": []}', "kart"),
+        ('{"categories": ["drinks"]}', "closest are drink"),
+    ],
 )
 def test_a_bad_request_names_its_line_and_nothing_is_answered(cli, pizzeria, tmp_path, line, message):
     (path := tmp_path / "ask.jsonl").write_text(f"{{}}\n{line}\n")

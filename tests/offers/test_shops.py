@@ -13,6 +13,7 @@ from regulars.offers.blend.layout import MOST_CANDIDATES, Signal
 from regulars.offers.blend.learning import Learner
 from regulars.offers.blend.network import Network
 from regulars.offers.fitting import Findings
+from regulars.offers.neighbours import UserKnn
 from regulars.orders.read import Intake
 
 START = datetime(2024, 1, 1)
@@ -187,6 +188,17 @@ def test_ratings_reach_the_neighbour_models():
     rated = rated.with_columns(rating=pl.col("item").replace_strict({"a": 5, "b": 1, "c": 5, "d": 3}))
     shop = build(rated, settings={"offers": {"neighbours": {"data": "rating", "k": 5}}})
     assert items(shop.recommend("me", model="user-knn", repeats="never")) == ["c", "d", "b"]
+
+
+@pytest.mark.parametrize("data", ["binary", "rating"])
+def test_erasing_finds_a_history_after_the_aliases_have_changed(data):
+    orders = [("me", 0, ["a", "old", "unrated"]), ("you", 0, ["a", "b", "c", "new"])]
+    rated = lines_of(orders).with_columns(rating=pl.when(pl.col("item") != "unrated").then(4))
+    shop = build(rated, settings={"offers": {"aliases": {"old": "new"}, "neighbours": {"data": data}}})
+    (shop.folder.path / "regulars.toml").write_text('[offers]\naliases = { b = "c" }\n')
+    regulars.erase(shop.folder.path, "me")
+    kept = UserKnn.load(regulars.load(shop.folder.path).part("offers") / "user-knn").customers
+    assert np.diff(kept.indptr).tolist() == [4]
 
 
 @pytest.mark.parametrize(

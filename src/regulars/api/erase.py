@@ -6,8 +6,6 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from regulars.api import purchases
 from regulars.api.saved import report_html
 from regulars.api.shop import Shop
@@ -15,7 +13,6 @@ from regulars.core.blocks import Block, Facts, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.core.record import Record
-from regulars.offers.neighbours import UserKnn
 from regulars.orders.ids import customer_key
 from regulars.shop.campaigns.erasure import erase_from_campaigns
 from regulars.shop.campaigns.store import Store
@@ -99,9 +96,7 @@ def _rebuild_without(shop: Shop, keys: list[int]) -> None:
     with folder.new_build(keep_previous=False) as draft:
         copy_without(shop.build, draft, keys)
         if "offers" in shop.summary.parts:
-            _drop_from_neighbours(shop, draft / "offers" / "user-knn", keys)
-            for key in keys:
-                purchases.forget(draft / "offers", key)
+            purchases.forget(draft / "offers", keys)
         write_text(draft / "public" / "report.html", report_html(folder, shop.summary))
     for unfinished in folder.path.glob(".*.draft.*"):  # left by a command that was killed
         unfinished.unlink()
@@ -114,17 +109,6 @@ def _rebuild_without(shop: Shop, keys: list[int]) -> None:
         gc.collect()
         time.sleep(0.5)
         shutil.rmtree(old[0], ignore_errors=True)
-
-
-def _drop_from_neighbours(shop: Shop, saved: Path, keys: list[int]) -> None:
-    """`user-knn` keeps histories without ids, but a whole history could be recognised."""
-    recommender = Shop(shop.folder.path).recommender  # its own, which is let go with the files that it maps
-    history, same = recommender.history, recommender.catalogue.same
-    model = UserKnn.load(saved)
-    for row in (history.row(key) for key in keys):
-        if row is not None:
-            model = model.without(np.unique(same[history.items[history.starts[row] : history.starts[row + 1]]]))
-    model.save(saved)
 
 
 def _other_tables(folder: Folder, ours: set[Path]) -> list[str]:

@@ -1,14 +1,17 @@
 """Each customer's purchases, saved with the offers as one array file per field of `History`."""
 
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from regulars.offers.baskets import History
+from regulars.offers.baskets import NOTHING, History
 from regulars.shop.files import replacing
 
 FOLDER = "history"
+POOLED = "pooled.npy"
+"""`Catalogue.same` when the models were fitted, since the aliases may change afterwards."""
 
 
 def save_history(history: History, folder: Path) -> None:
@@ -54,10 +57,19 @@ def join_pieces(scratch: Path, part: Path) -> None:
     shutil.rmtree(scratch)
 
 
-def forget(part: Path, key: int) -> bool:
-    """Remove a customer, by `customer_key`, from the offers folder of an unsealed build. False if they were absent."""
-    history = load_history(part / FOLDER, mapped=False)
-    row = history.row(key)
-    if row is not None:
-        save_history(history.without(row), part / FOLDER)
-    return row is not None
+def forget(part: Path, keys: Iterable[int]) -> None:
+    """Remove customers, by `customer_key`, from the offers folder of an unsealed build.
+
+    `user-knn` keeps histories without ids, but a whole history could be recognised, so theirs go too.
+    """
+    from regulars.offers.neighbours import UserKnn
+
+    history, same = load_history(part / FOLDER, mapped=False), np.load(part / POOLED)
+    model = UserKnn.load(part / "user-knn")
+    for key in keys:
+        if (row := history.row(key)) is not None:
+            own = history.question(row, same, NOTHING, new_only=False)
+            learnt = own.items[~np.isnan(own.ratings)] if model.settings.data == "rating" else own.items
+            history, model = history.without(row), model.without(np.unique(learnt))
+    save_history(history, part / FOLDER)
+    model.save(part / "user-knn")

@@ -49,6 +49,7 @@ def fit(job: Job) -> Scorer:
     records: dict[str, Record] = {"sellers": sellers, "findings": findings, "blend": blend, **knn}
     for name, record in records.items():
         record.save(job.folder / name)
+    np.save(job.folder / purchases.POOLED, catalogue.same)
     (job.folder / FLAGS).write_text(settings.model_dump_json(include=set(job.flags)), encoding="utf-8")
     nobody = History.of(sample.where(pl.lit(False)), np.empty(0))
     return partial(_score, assemble(records.__getitem__, catalogue, settings, nobody), list(names), _pieces(job))
