@@ -2,7 +2,6 @@
 
 import io
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,7 +12,6 @@ from regulars.core.errors import InputError
 
 if TYPE_CHECKING:
     from regulars.api.shop import Shop
-    from regulars.offers.request import Reply
 
 
 def recommend(
@@ -67,15 +65,15 @@ def recommend(
     opened = Shop(shop)
     if requests is not None:
         for reply in _replies(opened, requests, given):
-            print_json(reply.model_dump())
+            print(reply)
     elif as_json:
         print_json(opened.recommend(**given).model_dump())
     else:
         print_result(opened.recommend(**given))
 
 
-def _replies(shop: "Shop", path: Path, given: dict[str, Any]) -> "Iterator[Reply]":
-    """Check every line before answering any, so that a mistake does not leave half the replies."""
+def _replies(shop: "Shop", path: Path, given: dict[str, Any]) -> list[str]:
+    """A line of JSON for each request, all made before any is printed, so that a mistake does not leave half the replies."""
     from bs4 import UnicodeDammit
 
     from regulars.offers.request import Request
@@ -86,12 +84,13 @@ def _replies(shop: "Shop", path: Path, given: dict[str, Any]) -> "Iterator[Reply
         if line.strip():
             where = f"line {number} of {path}"
             requests[where] = Request.checked(given | _object(line, where), where)
-    recommender = shop.recommender
+    recommender, replies = shop.recommender, []
     for where, request in requests.items():
         try:
-            yield recommender.recommend(request)
+            replies.append(json.dumps(recommender.recommend(request).model_dump()))
         except InputError as error:
             raise InputError(f"At {where}: {error}") from None
+    return replies
 
 
 def _object(line: str, where: str) -> dict[str, Any]:
