@@ -9,6 +9,7 @@ from uuid import uuid4
 import polars as pl
 
 from regulars.orders.dataset import ITEMS
+from regulars.orders.ids import distinct
 from regulars.orders.order_money import AMOUNT, exact_sum
 from regulars.orders.people import describe_people
 from regulars.orders.shard import LINES, OPTIONAL, SORTED_BY
@@ -73,7 +74,7 @@ def name_products(labels: pl.DataFrame, catalogue: pl.DataFrame | None) -> pl.Da
 class Assembly:
     """What every task of this round is told."""
 
-    items: pl.Series
+    items: pl.Enum
     codes: dict[str, str]
     """From `missing_codes`."""
     optional: list[str]
@@ -103,7 +104,7 @@ def count_customers(task: tuple[list[Parcel], list[Parcel]]) -> tuple[int, int]:
     buyers, listed = task
     if not buyers:
         return 0, 0
-    keys = gather(buyers)["key"].unique()
+    keys = pl.Series(distinct(gather(buyers)["key"].to_numpy()))
     return len(keys), int(keys.is_in(gather(listed)["key"].implode()).sum()) if listed else 0
 
 
@@ -113,7 +114,7 @@ def assemble_shard(job: Assembly, parts: ShardParts) -> Assembled:
     lines = pl.DataFrame(schema=schema)
     if parts.lines:
         item = pl.col("item").replace(job.codes) if job.codes else pl.col("item")
-        codes = item.cast(pl.Enum(job.items), strict=False).to_physical()
+        codes = item.cast(job.items, strict=False).to_physical()
         lines = gather(parts.lines).with_columns(codes).select(schema.names()).cast(schema)
         lines = _one_spelling(lines.sort(*SORTED_BY, "purchase", *job.optional))
     lines.write_ipc(path := job.folder / f"{uuid4().hex}.arrow")

@@ -6,10 +6,12 @@ from datetime import datetime
 from pathlib import Path
 from uuid import uuid4
 
+import numpy as np
 import polars as pl
 
 from regulars.engine import shard_of
-from regulars.orders.identify import identify
+from regulars.orders.identify import identify, side_by_side
+from regulars.orders.ids import has_repeats
 from regulars.orders.line_money import optional
 from regulars.orders.meaning import NOT_GOODS
 from regulars.orders.order_money import (
@@ -26,6 +28,7 @@ from regulars.orders.people import person_columns
 from regulars.orders.shard import LINES, OPTIONAL
 from regulars.orders.spill import Parcel, Spill, gather, spill
 
+_DAY = 86_400 * 10**6
 _STATUSES = ("status", "payment_status", "cancelled")
 _PURCHASE = pl.col("purchase")
 _NO_MONEY = (AMOUNT == 0) & ~pl.col("unpriced") & pl.col("customer").is_null()
@@ -72,7 +75,7 @@ class Cleaned:
 
 def clean_partition(job: Cleaning, parcels: list[Parcel]) -> Cleaned:
     """Clean the rows that were sent to one task."""
-    return clean_rows(job, gather(parcels))
+    return clean_rows(job, side_by_side(gather(parcels)))
 
 
 def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
@@ -96,7 +99,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
 
     bought = lines.select("key", "order", known=pl.col("customer").is_not_null()).filter(lines["purchase"])
     orders = bought.filter(pl.col("order").ne_missing(pl.col("order").shift()))
-    orders = orders if orders["order"].n_unique() == len(orders) else orders.unique("order")
+    orders = orders.unique("order") if has_repeats(orders["order"]) else orders
     counts.update(lines=len(lines), orders=len(orders), guest_orders=len(orders) - int(orders["known"].sum()))
     counts.update(unpriced=int(rows["unpriced"].sum()))
     to_shard = shard_of(pl.col("key"), job.shards)
@@ -234,8 +237,11 @@ def _lines(rows: pl.DataFrame, refunded: pl.DataFrame | None, job: Cleaning) -> 
 
 
 def _by_day(lines: pl.DataFrame) -> pl.DataFrame:
-    days = lines.select(day=pl.col("time").dt.date(), net=millionths(AMOUNT))
-    return days.group_by("day").agg(pl.col("net").sum())
+    days = lines["time"].to_physical().to_numpy() // _DAY
+    first = days.min() if len(days) else 0
+    net = np.bincount(days - first, lines.select(millionths(AMOUNT)).to_series().to_numpy()).astype(float)
+    seen = np.flatnonzero(np.bincount(days - first))
+    return pl.DataFrame({"day": pl.Series(seen + first).cast(pl.Date), "net": net[seen]})
 
 
 def _labels(lines: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from uuid import uuid4
 
@@ -28,21 +28,25 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ":
 
 def as_utf8(path: Path, name: str, encoding: str | None, scratch: Path) -> tuple[Path, str]:
     """The file as UTF-8 with line feeds, copied only if it must be, and the encoding that it had."""
-    with path.open("rb") as file:
-        head = sample = file.read(1 << 20) + file.readline(LONGEST_LINE)
-        while sample and sample.isascii():
-            sample = file.read(1 << 20) + file.readline(LONGEST_LINE)
     try:
-        other = codecs.lookup(encoding or "cp1252").name
-        "".encode(other)
+        named = codecs.lookup(encoding or "cp1252").name
+        "".encode(named)
     except LookupError:
         raise InputError(f"--encoding {encoding!r} is not a known encoding. Try one such as cp1251.") from None
-    found = other if other.startswith(("utf-16", "utf-32")) and b"\0" in head else "utf-8"
-    if sample and found == "utf-8":
+    # A saved --encoding must not spoil next month's UTF-8 file, but wide text without a mark would pass for UTF-8.
+    candidates = [named] if named.startswith(("utf-16", "utf-32")) else ["utf-8", named]
+    with path.open("rb") as file:
+        blocks = iter(lambda: file.read(_BLOCK) + file.readline(LONGEST_LINE), b"")
+        head = next(blocks, b"")
+        sample = next((block for block in chain([head], blocks) if not block.isascii()), None)
+    found: str | None = candidates[0]
+    if sample:  # plain ASCII leaves nothing to detect
         from bs4.dammit import UnicodeDammit
 
         whole_units = sample + bytes(-len(sample) % 4)  # a cut after a line feed may split a wide character
-        found = UnicodeDammit(whole_units, user_encodings=["utf-8", other]).original_encoding or other
+        found = UnicodeDammit(whole_units, user_encodings=candidates).original_encoding
+    if not found:
+        raise _not_text(name)
     if found == "utf-8" and b"\r" not in head.replace(b"\r\n", b"").rstrip(b"\r"):
         return path, "UTF-8"
     copy = scratch / uuid4().hex
@@ -86,8 +90,9 @@ class TextRows:
     def _regular(self, data: bytes) -> pl.DataFrame | None:
         """Every column is parsed, since only then does Polars notice a row with too many cells."""
         schema = dict.fromkeys(self.names, pl.String)
+        quote = '"' if b'"' in data else None  # without quotes it is faster
         try:
-            rows = pl.read_csv(data, has_header=False, separator=self.separator, schema=schema)
+            rows = pl.read_csv(data, has_header=False, separator=self.separator, schema=schema, quote_char=quote)
         except pl.exceptions.PolarsError:
             return None
         if len(rows) == self.rows:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from regulars.orders.clean import Cleaned, Cleaning, clean_rows
+from regulars.orders.ids import distinct
 
 
 class Early(NamedTuple):
@@ -28,8 +29,7 @@ def clean_early(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, Early]
     edges = codes[numbered][[0, -1]] if numbered.any() else codes[:0]
     inner = numbered & ~np.isin(codes, edges)
     starts = np.r_[True, codes[1:] != codes[:-1]][: len(codes)]
-    kept = np.sort(codes[inner & starts])
-    kept = kept[np.r_[True, kept[1:] != kept[:-1]][: len(kept)]]
+    kept = distinct(codes[inner & starts])
     places = np.flatnonzero(inner)
     together = len(places) and places[-1] - places[0] + 1 == len(places)
     within = rows.slice(int(places[0]), len(places)) if together else rows.filter(inner)
@@ -40,5 +40,4 @@ def stand_apart(pieces: Sequence[Early]) -> bool:
     """Whether every order that was cleaned early was whole."""
     sent = np.unique(np.concatenate([piece.sent for piece in pieces]))
     codes = np.concatenate([sent, *(piece.kept for piece in pieces)])
-    codes.sort()
-    return not (codes[1:] == codes[:-1]).any()
+    return len(distinct(codes)) == len(codes)

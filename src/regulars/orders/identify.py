@@ -11,11 +11,12 @@ import numpy as np
 import polars as pl
 
 from regulars.engine import mix, stable_hash
-from regulars.orders.ids import customer_keys
+from regulars.orders.ids import customer_keys, has_repeats
 
 LONGEST_GAP = timedelta(hours=4)
 _MAY_REFUND = ("status", "payment_status", "order_refund", "returned")
-_CONTENT = ("time", "item", "quantity", "amount", "store", "merchant", "brand", "action", "rating")
+_WORDS = ("item", "store", "merchant", "brand", "action")
+_FIGURES = ("time", "quantity", "amount", "rating")
 
 
 def identify(rows: pl.DataFrame, cut: datetime, guests: Collection[int], several_files: bool) -> pl.DataFrame:
@@ -54,12 +55,32 @@ def _content(rows: pl.DataFrame, wanted: pl.Series) -> pl.Expr:
     if not wanted.any():
         return pl.lit(0, pl.UInt64)
     some = rows.filter(wanted)
-    text = pl.concat_str(*(name for name in _CONTENT if name in rows), separator="\x1f", ignore_nulls=True)
-    said = stable_hash(some.select(text).to_series()) ^ mix(customer_keys(some["customer"]))
-    repeat = some.select("file", said=pl.Series(said)).select(pl.int_range(pl.len()).over("file", "said")).to_series()
+    words = pl.concat_str(pl.lit(""), *(name for name in _WORDS if name in rows), separator="\x1f", ignore_nulls=True)
+    said = stable_hash(some.select(words).to_series()) ^ mix(customer_keys(some["customer"]))
+    for name in _FIGURES:
+        figures = some[name].to_physical().cast(pl.Float64) if name in some else pl.zeros(1, eager=True)
+        said = mix(said ^ (figures.fill_null(0.0).to_numpy() + 0.0).view(np.uint64))
     content = np.zeros(len(rows), np.uint64)
-    content[wanted.to_numpy()] = mix(said + repeat.to_numpy().astype(np.uint64))
+    content[wanted.to_numpy()] = mix(said + _repeats(said ^ some["file"].to_numpy()))
     return pl.lit(pl.Series(content))
+
+
+def _repeats(codes: np.ndarray) -> np.ndarray:
+    """Numbers the copies of each code from 0."""
+    by_code, places = np.argsort(codes), np.arange(len(codes), dtype=np.uint64)
+    ranked = codes[by_code]
+    repeats = np.empty_like(places)
+    repeats[by_code] = places - np.maximum.accumulate(places * np.r_[True, ranked[1:] != ranked[:-1]])
+    return repeats
+
+
+def side_by_side(rows: pl.DataFrame) -> pl.DataFrame:
+    """Bring the rows of each order number together, in their order. `identify` is then several times as fast."""
+    codes = rows["number"].hash().to_numpy()
+    if np.count_nonzero(codes[1:] != codes[:-1]) < 0.8 * len(rows):
+        return rows
+    bits = len(rows).bit_length()  # a row's place goes below its code, so that a plain sort keeps the order
+    return rows[(np.sort(codes << bits | np.arange(len(rows), dtype=np.uint64)) % 2**bits).astype(np.uint32)]
 
 
 def _orders(heads: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.DataFrame:
@@ -68,7 +89,7 @@ def _orders(heads: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.D
     day = pl.col("time").dt.epoch("d").cast(pl.Int64).reinterpret(signed=False)
     tag = pl.when(numbered).then(pl.Series(stable_hash(heads["number"]))).when("lone").then("content").otherwise(day)
     heads = heads.with_columns(tag=tag.fill_null(0), visit=pl.lit(0, pl.UInt32))
-    if scattered := heads["tag"].n_unique() < len(heads):
+    if scattered := has_repeats(heads["tag"]):
         heads = _filled(heads, cut)
 
     person = pl.Series(customer_keys(heads["customer"])).set(heads["customer"].is_null(), None)

@@ -13,6 +13,17 @@ def customer_keys(ids: pl.Series) -> np.ndarray:
     return stable_hash(ids.to_frame("id").select(plain).to_series())
 
 
+def distinct(keys: np.ndarray) -> np.ndarray:
+    """The different keys, sorted. For hashes this is several times as fast as a hash table."""
+    ranked = np.sort(keys)
+    return ranked[np.r_[True, ranked[1:] != ranked[:-1]][: len(ranked)]]
+
+
+def has_repeats(keys: pl.Series) -> bool:
+    """Whether any key occurs twice."""
+    return len(distinct(keys.to_numpy())) < len(keys)
+
+
 def customer_key(customer: str) -> int:
     """`customer_keys` for one id."""
     text = customer.strip()

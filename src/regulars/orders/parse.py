@@ -76,7 +76,7 @@ def parse_piece(task: tuple[Plan, Piece, Spelling]) -> tuple[Parsed, Spelling]:
     parser = _Parser(
         plan, piece.load(list(dict.fromkeys([*plan.roles.columns.values(), *plan.roles.attributes]))), spelling
     )
-    rows = parser.rows()
+    rows = parser.rows().rechunk()
     spelling.lines = None
     real = (
         rows.filter(pl.col("reason").is_null() | ~pl.col("reason").is_in(["total", "note"]))
@@ -173,7 +173,7 @@ class _Parser:
         if role not in self.cells:
             return self.nothing
         ids = tidy(self.cells[role], blanks, ids=True, many=role != "item")
-        if ids.gather_every(1 + len(ids) // 20_000).str.contains("+", literal=True).any():
+        if any(end.str.contains("+", literal=True).any() for end in (ids.head(10_000), ids.tail(10_000))):
             for row in ids.str.contains(_DAMAGED_ID).arg_true().head(1):
                 raise InputError(
                     f"{self.plan.place} {self.raw[LINE][row]}: the ids in {ids.name!r} have lost digits to a "

@@ -303,7 +303,7 @@ class Intake:
         """Assemble the shards."""
         spills = [part.lines for part in self.cleaned], [part.people for part in self.cleaned], self.listing
         tasks = [ShardParts(*(parcels_for(some, n) for some in spills)) for n in range(self.shards)]
-        job = Assembly(self.products["item"], self.codes, self.job.optional, self.people_schema(), self.folder)
+        job = Assembly(pl.Enum(self.products["item"]), self.codes, self.job.optional, self.people_schema(), self.folder)
         shards = list(self.engine.map(partial(assemble_shard, job), tasks, "Sorting by customer"))
         discard(parcels for some in spills for parcels in some)
         sales = add_up((shard.sales for shard in shards), "item")

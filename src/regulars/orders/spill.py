@@ -24,9 +24,11 @@ def spill(rows: pl.DataFrame, destination: pl.Expr, folder: Path) -> Spill:
     """Split rows by destination, keeping their order, into one new file."""
     parts = rows.with_columns(destination.alias("\0to")).partition_by("\0to", as_dict=True, include_key=False)
     parcels = {}
-    with (path := folder / uuid4().hex).open("wb") as file:
+    with (path := folder / uuid4().hex).open("wb", buffering=0) as file:
         for (number,), part in parts.items():
-            parcels[number] = Parcel(path, file.tell(), file.write(part.write_ipc_stream(None).getbuffer()))
+            start = file.tell()
+            part.write_ipc_stream(file)
+            parcels[number] = Parcel(path, start, file.tell() - start)
     return parcels
 
 
