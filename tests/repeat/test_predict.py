@@ -173,3 +173,10 @@ def test_a_log_that_cannot_answer_says_why(small):
     late = (pl.col("time") > date(2024, 10, 1)) & (pl.col("action") == "purchase")
     with pytest.raises(InputError, match="Nobody first bought from a merchant"):
         predict(small.log.filter(~late))
+
+
+def test_listed_pairs_that_are_not_new_are_counted_in_a_warning(small):
+    result = regulars.predict_repeat(small.log, pairs=small.truth.select("customer", "merchant"), model="naive")
+    older = len(small.truth.filter(pl.col("first_day") <= date(2024, 10, 12)))
+    (warning,) = result.study.warnings()
+    assert warning.startswith(f"{older:,} of the {len(small.truth):,} scored pairs first bought before the last 30")

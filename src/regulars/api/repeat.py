@@ -24,7 +24,7 @@ from regulars.repeat.cohorts import judged
 from regulars.repeat.explain import dictionary
 from regulars.repeat.features import describe_log, take_snapshots
 from regulars.repeat.pairs import Ask
-from regulars.repeat.scope import Scope, scope_of
+from regulars.repeat.scope import Scope, day_of, scope_of
 from regulars.repeat.settings import ModelName, RepeatSettings, Target, default_horizon
 from regulars.repeat.study import Question, Study, learn, lessons, nobody_new, score, survey
 from regulars.report.document import render
@@ -204,8 +204,12 @@ def _study(inputs: _Inputs, model: str) -> tuple[Study, pl.LazyFrame]:
     scorer = partial(score, fitted, snapshots[scope.as_of], inputs.ask)
     scratch = Path(tempfile.mkdtemp(dir=log.orders.engine.scratch))
     scored = pl.scan_parquet(list(log.map(partial(_write_scores, scorer, scratch), "Scoring buyers")), glob=False)
-    chance = pl.col("p_repeat")
-    totals = scored.select(pairs=pl.len(), expected=chance.sum().round(2), unseen=(~pl.col("has_history")).sum())
+    totals = scored.select(
+        pairs=pl.len(),
+        expected=pl.col("p_repeat").sum().round(2),
+        unseen=(~pl.col("has_history")).sum(),
+        older=(pl.col("first_purchase") <= day_of(scope.as_of - scope.recent)).sum(),
+    )
     study = Study(
         question=Question.of(scope, labelled=labelled, listed=inputs.pairs is not None),
         cohorts=found.cohorts,

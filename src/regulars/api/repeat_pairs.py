@@ -54,9 +54,9 @@ class PairsFile:
         """The column that holds a role."""
         if name := self.headers.get(role) or (role not in ("customer", "label") and self.headers.get("target")):
             return name
-        raise InputError(
-            f"{self.flag} has no {role} column; its columns are {', '.join(self.table.columns)}. Name one {role!r}."
-        )
+        columns = ", ".join(self.table.columns)
+        otherwise = "" if role in ("customer", "label") else ", or give --target shop if any purchase counts"
+        raise InputError(f"{self.flag} has no {role} column; its columns are {columns}. Name one {role!r}{otherwise}.")
 
     def _text(self, role: str) -> pl.Series:
         return self.table[self.header(role)].cast(pl.String).str.strip_chars().fill_null("")

@@ -76,6 +76,8 @@ class Study(Record):
     """The sum of the pairs' chances."""
     unseen: int
     """The pairs scored that the log does not hold."""
+    older: int
+    """The pairs scored that first bought before the recent period."""
 
     def warnings(self) -> list[str]:
         """The fallbacks that were taken, and a sign that the labels leak."""
@@ -86,6 +88,12 @@ class Study(Record):
                     f"{unseen:,} of the {total:,} {kind} pairs have no history in the log. They are judged by whatever "
                     f"is known of the customer and the {self.question.target} apart."
                 )
+        if self.older and not self.question.labelled:
+            found.append(
+                f"{self.older:,} of the {self.pairs:,} scored pairs first bought before the last "
+                f"{self.question.recent} days. The model learnt from new buyers only, so their chances are untested. "
+                "A longer --recent, or --labels for such pairs, would cover them."
+            )
         if self.question.labelled and fitted.backtest and fitted.backtest.of(fitted.name)["auc"] > 0.97:
             found.append(
                 "The labels are predicted almost perfectly, so the log may hold the very purchases that they record. "
