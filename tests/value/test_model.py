@@ -15,6 +15,7 @@ from regulars.report.pages.value import value_page
 from regulars.report.pages.value_words import caveats
 from regulars.simulate.buyers import START, simulate_buyers
 from regulars.value import model as model_module
+from regulars.value.forecaster import Forecaster
 from regulars.value.history import History, day_number
 from regulars.value.model import ValueModel, training_sample
 from regulars.value.settings import ValueSettings
@@ -253,6 +254,14 @@ def test_a_longer_horizon_is_extrapolated(shop):
     model, scored = forecast(shop, 400, horizon=450)
     assert (model.tried, model.backtest.days) == (133, 133) and "extrapolated" in caveats(model)[0]
     assert scored["predicted_spend"].sum() == pytest.approx(what_followed(shop, scored, 400, 450).sum(), rel=0.25)
+
+
+def test_corrections_weaken_past_the_horizon_they_were_learned_for(shop):
+    history = History.of(read_orders(shop)[0].sample(1), day_number(START), day_number(on(899)), money=True)
+    model = Forecaster.fit(history, "boosted", 160, 160)
+    outlook, short = model.base.outlook(history, 160), model.corrections.model_copy(update={"tried": 10})
+    full = model.corrections.apply(outlook, 160)[0]
+    assert full.std() > 0.02 and short.apply(outlook, 160)[0] == pytest.approx(np.sqrt(full))
 
 
 def test_a_stray_old_order_does_not_lengthen_the_horizon(small):

@@ -12,12 +12,10 @@ from regulars.value.model import ValueModel
 from regulars.value.rhythm import NEW_DAYS, SHORTEST_LAPSE, SHORTEST_SILENCE
 
 SHOWN = 15
-MEANINGS = {
-    "new": "Just joined, or not yet overdue for a second order",
-    "active": "Ordering at their usual rhythm",
-    "slipping": "Away for unusually long",
-    "lapsed": "Away for so long that they have probably left",
-}
+MEANINGS = (
+    "New customers have just joined, or are not yet overdue for a second order. Active ones keep their usual rhythm. "
+    "Slipping ones have been away for unusually long, and lapsed ones for so long that they have probably left."
+)
 CAMPAIGNS = {
     "slipping": ("Reach your slipping customers", "They have been away for longer than is usual for them."),
     "lapsed": ("Win back lapsed customers", "They have probably left, but were once worth the most."),
@@ -66,13 +64,15 @@ def _most_at_risk(customers: pl.LazyFrame, stage: str) -> pl.DataFrame:
 def _stages(model: ValueModel, stages: pl.DataFrame) -> list[Block]:
     table = stages.select(
         pl.col("stage").str.to_titlecase().alias("Stage"),
-        pl.col("stage").replace(MEANINGS).alias("Meaning"),
         pl.col("p_order").alias("Chance of an order"),
         pl.col("predicted_spend").alias(f"Expected {measure(model)}"),
         pl.col("value_at_risk").replace(0, None).alias("At risk"),
     )
-    formats = dict(zip(table.columns[2:], [".0%", "money", "money"], strict=True))
-    blocks: list[Block] = [Table(title=f"The next {model.horizon} days", data=table, formats=formats)]
+    formats = dict(zip(table.columns[1:], [".0%", "money", "money"], strict=True))
+    blocks: list[Block] = [
+        Text(text=MEANINGS),
+        Table(title=f"The next {model.horizon} days", data=table, formats=formats),
+    ]
     if test := model.backtest:
         shares = ", ".join(f"{row['ordered']:.0%} of the {row['group']}" for row in test.by_stage.iter_rows(named=True))
         blocks.append(Text(text=f"By their stage on {day(test.day)}, these ordered within {test.days} days: {shares}."))
@@ -84,10 +84,10 @@ def _ranking(model: ValueModel, top: pl.DataFrame) -> Table:
     table = top.select(
         pl.int_range(1, pl.len() + 1).alias("Rank"),
         pl.col("value_at_risk").alias("At risk"),
-        *([pl.col("spend").alias("Spent so far")] if model.money else []),
-        pl.col("orders").alias("Orders"),
-        gap.alias("Average gap, days"),
         (day(model.today) - pl.col("last_order")).dt.total_days().alias("Days away"),
+        gap.alias("Average gap, days"),
+        pl.col("orders").alias("Orders"),
+        *([pl.col("spend").alias("Spent so far")] if model.money else []),
         pl.col("p_order").alias("Chance of an order"),
     )
     formats = {"At risk": "money", "Spent so far": "money", "Average gap, days": ",.0f", "Chance of an order": ".0%"}

@@ -95,7 +95,7 @@ def _calibration(model: ValueModel, test: Backtest) -> list[Block]:
                 Series(name="Forecast", y=list(by_spend["forecast"])),
                 Series(name="Actual", y=list(by_spend["spend"])),
             ],
-            x_title="Customers in groups, lowest forecast first",
+            x_title="Groups, lowest forecast first",
             y_format=",.0f" if model.money else ",.1f",
         ),
         Chart(
