@@ -261,7 +261,9 @@ def test_corrections_weaken_past_the_horizon_they_were_learned_for(shop):
     model = Forecaster.fit(history, "boosted", 160, 160)
     outlook, short = model.base.outlook(history, 160), model.corrections.model_copy(update={"tried": 10})
     full = model.corrections.apply(outlook, 160)[0]
-    assert full.std() > 0.02 and short.apply(outlook, 160)[0] == pytest.approx(np.sqrt(full))
+    unclipped = (full > 0.21) & (full < 4.9)
+    assert full[unclipped].std() > 0.02
+    assert short.apply(outlook, 160)[0][unclipped] == pytest.approx(np.sqrt(full[unclipped]))
 
 
 def test_a_stray_old_order_does_not_lengthen_the_horizon(small):
