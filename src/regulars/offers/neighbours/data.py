@@ -1,5 +1,6 @@
 """Customers × items matrices: from order lines, as each kind of data, and split for a holdout."""
 
+from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -59,8 +60,9 @@ def prepared(matrix: csr_array, settings: NeighbourSettings) -> csr_array:
 
 def with_values(matrix: csr_array, values: np.ndarray | float) -> csr_array:
     """The same cells holding other values."""
-    values = np.full(matrix.nnz, values, np.float32) if np.isscalar(values) else np.asarray(values, np.float32)
-    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+    other = copy(matrix)  # the constructor's checks would be most of a single call
+    other.data = np.full(matrix.nnz, values, np.float32) if np.isscalar(values) else np.asarray(values, np.float32)
+    return other
 
 
 def rows_of(matrix: csr_array) -> np.ndarray:

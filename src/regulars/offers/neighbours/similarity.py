@@ -55,7 +55,7 @@ class Search:
         similarity, ones = self.settings.similarity, np.ones(self.length)
 
         def total(values: np.ndarray, weights: np.ndarray = ones) -> np.ndarray:
-            return type(rows)((values, rows.indices, rows.indptr), shape=rows.shape) @ weights
+            return with_values(rows, values) @ weights
 
         squares = total(np.ones_like(rows.data) if similarity == "jaccard" else np.square(rows.data))
         if similarity == "pearson":  # Σ(x - x̄)(y - ȳ) = x·y - Σx·Σy / n
