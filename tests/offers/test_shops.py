@@ -1,5 +1,10 @@
 """Whole builds on shops with known truth, among them the five difficulties of Johansson and Savinainen."""
 
+import html
+import json
+import os
+import re
+import shlex
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -91,7 +96,7 @@ def test_the_blend_beats_best_sellers_where_there_is_something_to_find(pizzeria)
     assert (blend.model, popular.model, cart.winner) == ("blend", "popular", None)
     assert blend.ndcg.low > popular.ndcg.high and blend.repeat_found.value > blend.new_found.value
     page = next(page for page in pizzeria.summary.pages if page.title == "Offers")
-    assert f"{blend.hit_rate.value:.0%}" in page.lead
+    assert f"{blend.hit_rate.value:.0%}" in page.lead and "chance" not in page.lead
     report = pizzeria.report.read_text(encoding="utf-8")
     assert "Only a live test" in report and "C1000" not in report
 
@@ -103,6 +108,16 @@ def test_with_nothing_to_find_no_model_beats_chance_and_no_pair_is_shown():
     cart = rounds(shop)["cart"]
     assert all(abs(grade.hit_rate.value - 0.1) < 0.05 for grade in cart.grades) and cart.winner is None
     assert Findings.load(shop.part("offers") / "findings").together.is_empty()
+    assert "could be chance" in shop.report.read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="splits the command as a POSIX shell does")
+@pytest.mark.parametrize("best", ["Mum's $5 pie", "-x"])
+def test_the_pages_command_runs_as_it_stands(cli, best):
+    shop = build([("a", 0, [best, "tea"]), ("b", 1, [best])])
+    (command,) = re.findall(r">regulars (recommend [^<]+)<", shop.report.read_text(encoding="utf-8"))
+    reply = json.loads(cli(*shlex.split(html.unescape(command)), "--json").out)
+    assert ([offer["item"] for offer in reply["items"]], reply["notes"]) == (["tea"], [])
 
 
 def test_pairs_come_with_their_counts(plain):

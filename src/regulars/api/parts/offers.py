@@ -58,7 +58,8 @@ def fit(job: Job) -> Scorer:
 def pages(job: Job, customers: pl.LazyFrame) -> list[Page]:
     """The Offers page. Every shard has been scored by now, so their purchases can be joined."""
     purchases.join_pieces(_pieces(job), job.folder)
-    return [offers_page(Findings.load(job.folder / "findings"), sampled=job.orders.n_lines > SAMPLE_LINES)]
+    best_seller = Catalogue(job.orders.items.sort("orders", maintain_order=True).tail(1), {}).product(0)
+    return [offers_page(Findings.load(job.folder / "findings"), best_seller, sampled=job.orders.n_lines > SAMPLE_LINES)]
 
 
 def _pieces(job: Job) -> Path:

@@ -5,6 +5,8 @@ import polars as pl
 from regulars.core.blocks import MISSING, Block, Chart, Details, Heading, Page, Series, Table, Text
 from regulars.offers.comparison import Comparison, Estimate, Grade, Round
 from regulars.offers.fitting import Findings
+from regulars.offers.request import Product
+from regulars.report.shell import typed
 
 SITUATIONS = {
     "cart": "A known customer's cart",
@@ -19,7 +21,7 @@ NOT_REVENUE = (
 )
 
 
-def offers_page(findings: Findings, *, sampled: bool) -> Page:
+def offers_page(findings: Findings, best_seller: Product, *, sampled: bool) -> Page:
     """The page. `sampled` says that the models were fitted on a sample of the customers."""
     comparison = findings.comparison
     blocks: list[Block] = []
@@ -32,9 +34,11 @@ def offers_page(findings: Findings, *, sampled: bool) -> Page:
     else:
         lead = "Offers are ready but untested: comparing the models needs later orders from at least 20 buyers."
     blocks += [Heading(text="Bought together"), _together(findings, sampled)]
+    cart = [f"--cart={best_seller.item}"] if best_seller.item.startswith("-") else ["--cart", best_seller.item]
     blocks += [
         Heading(text="Try it"),
-        Text(text="regulars recommend SHOP --customer ID --cart PRODUCT", tone="command"),
+        Text(text=f"What to offer with {best_seller.name}, your best seller:"),
+        Text(text=f"regulars recommend {{shop}} {typed(cart)}", tone="command"),
     ]
     return Page(title="Offers", lead=lead, blocks=blocks, method=_method(findings, comparison))
 
@@ -44,13 +48,15 @@ def _used(one: Round) -> Grade:
 
 
 def _lead(main: Round, offers: int) -> str:
-    used, sellers = _used(main).hit_rate.value, main.grades[-1].hit_rate.value
+    used, sellers = _used(main).hit_rate, main.grades[-1].hit_rate
     finding = (
         f"With one product hidden from each of your latest orders, it was among the {offers} offers"
         if "cart" in main.situation
         else f"On your latest orders, one of the {offers} offers was bought"
     )
-    return f"{finding} {used:.0%} of the time, against {sellers:.0%} for your best sellers."
+    close = used.low <= sellers.value <= used.high
+    doubt = " A gap of that size could be chance." if close else ""
+    return f"{finding} {used.value:.0%} of the time, against {sellers.value:.0%} for your best sellers.{doubt}"
 
 
 def _chart(main: Round, offers: int) -> Chart:
@@ -59,7 +65,7 @@ def _chart(main: Round, offers: int) -> Chart:
     return Chart(
         kind="hbar",
         title=f"How often {offers} offers held a product that was bought, with 95% intervals",
-        x=[grade.model for grade in grades],
+        x=[f"{grade.model} (default)" if grade is _used(main) else grade.model for grade in grades],
         series=[Series(name="Hit rate", y=values, low=low, high=high)],
         y_format=".0%",
     )
@@ -73,7 +79,7 @@ def _range(estimate: Estimate | None, spec: str = ".1%") -> str:
 
 
 def _round(one: Round) -> list[Block]:
-    words = f"{one.questions:,} questions, with 95% intervals in brackets."
+    words = f"Tested on {one.questions:,} cases, with 95% intervals in brackets."
     if one.repeat_share:
         words += f" The customer had already bought {one.repeat_share:.0%} of the products sought."
     if one.winner:
@@ -111,7 +117,7 @@ def _method(findings: Findings, comparison: Comparison | None) -> list[Block]:
     if comparison and comparison.rounds:
         paragraphs += [
             f"For this test every model knew the orders up to {comparison.known_until}. The blend's weights were "
-            f"learned on the orders that came next, and the questions are a sample of those from "
+            f"learned on the orders that came next, and the cases are a sample of those from "
             f"{comparison.tested_from} on. With a cart, one product of an order is hidden. Without one, the answers "
             "are all that the customer went on to buy. Blocked, pinned and unavailable products play no part. "
             f"Afterwards the models were fitted again on {findings.orders:,} orders, the latest included.",
@@ -119,9 +125,14 @@ def _method(findings: Findings, comparison: Comparison | None) -> list[Block]:
             "are the shares offered of the products that the customer had and had not bought before. Coverage is the "
             "share of your products offered to anyone. The intervals allow for one customer placing many orders.",
             "“own favourites”, “bought together”, “EASE” and “recent best sellers” each rank by one of the blend's "
-            "signals alone. “popular” is your best sellers of all time.",
+            "signals alone; EASE is a regression of each product on the rest of the order. “item-knn” and “user-knn” "
+            "follow the most similar products and customers, and “segment-top” the customer's segment. “popular” is your "
+            "best sellers of all time.",
         ]
     blocks: list[Block] = [Text(text=paragraph) for paragraph in paragraphs]
     if findings.neighbours:
-        blocks += [Heading(text="item-knn and user-knn by the thesis's measures"), *findings.neighbours.blocks()]
+        blocks += [
+            Heading(text="Accuracy, precision and recall of item-knn and user-knn"),
+            *findings.neighbours.blocks(),
+        ]
     return blocks
