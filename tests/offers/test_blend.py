@@ -94,7 +94,7 @@ def test_each_kernel_is_compiled_for_one_signature(pizzeria):
     for model in ("blend", "item-knn", "user-knn", "segment-top"):
         for cart in ([], ["Cola"]):
             pizzeria.recommender.recommend(Request(customer="C100001", cart=cart, model=model))
-    kernels = gathering.gather, weighing.weigh, weighing.lend, weighing.lifts, weighing.choose_for_each, choose
+    kernels = gathering.gather, weighing.weigh, weighing.lend, weighing.explain, weighing.choose_for_each, choose
     assert [len(kernel.signatures) for kernel in kernels] == [1] * 6
 
 

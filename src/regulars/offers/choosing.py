@@ -8,14 +8,13 @@ Sieve = tuple[np.ndarray, np.ndarray, np.ndarray, int, np.ndarray, np.ndarray]
 
 
 @njit(cache=True, nogil=True)
-def choose(items: np.ndarray, scores: np.ndarray, sieve: Sieve, chosen: np.ndarray, places: np.ndarray) -> int:
-    """Fill `chosen` with pinned products, then the best scored, then fillers, and return how many there are.
+def choose(items: np.ndarray, scores: np.ndarray, sieve: Sieve, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Up to n products: the pinned, then the best scored, then fillers. Ties go to the earlier place.
 
-    `places` gets each one's place in `items`, or PINNED or FILLER. Ties go to the earlier place.
+    With them come each one's place in `items`, or PINNED or FILLER, and its score times its worth.
     """
     allowed, worth, category, cap, pinned, fillers = sieve
-    n, held = len(chosen), 0
-    values = np.empty(n, np.float64)
+    chosen, places, values, held = np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n, np.float64), 0
     bar = -np.inf
     for step in range(len(pinned) + len(items) + len(fillers)):
         place = step - len(pinned)
@@ -51,4 +50,4 @@ def choose(items: np.ndarray, scores: np.ndarray, sieve: Sieve, chosen: np.ndarr
         chosen[at], places[at], values[at] = item, place, value
         if held == n:
             bar = values[n - 1]
-    return held
+    return chosen[:held], places[:held], values[:held]

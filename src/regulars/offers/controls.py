@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
+from functools import cache
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,14 @@ from regulars.offers.baskets import Question
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.request import RankBy, Request
 from regulars.offers.settings import OfferSettings
+
+
+@cache
+def choosing() -> ModuleType:
+    """The compiled loop's module, which loads Numba and so is imported on first use."""
+    from regulars.offers import choosing
+
+    return choosing
 
 
 class Sieve(NamedTuple):
@@ -28,13 +38,9 @@ class Sieve(NamedTuple):
     fillers: np.ndarray
     """Every product, in the order in which they make up the number when a model has too few."""
 
-    def choose(self, items: np.ndarray, scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-        """The n products to show, and the place of each in `items`, which is negative if it was not chosen by score."""
-        from regulars.offers.choosing import choose
-
-        chosen, places = np.empty(n, np.int32), np.empty(n, np.int32)
-        count = choose(items, scores, tuple(self), chosen, places)  # type: ignore[arg-type]
-        return chosen[:count], places[:count]
+    def choose(self, items: np.ndarray, scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The n products to show, each one's place in `items` (negative unless chosen by score) and its value."""
+        return choosing().choose(items, scores, tuple(self), n)
 
 
 class Controls:
@@ -78,7 +84,7 @@ class Controls:
             allowed &= np.isin(self.catalogue.category, [self._category(name) for name in request.categories])
         if request.exclude:
             allowed[self.catalogue.find_all(request.exclude)[0]] = False
-        allowed[question.cart] = False
+        allowed.put(question.cart, False)
         if question.new_only:
             allowed[question.items] = False
         worth, fillers = self._ranking(request.rank_by or self.settings.rank_by)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import cast, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 
@@ -10,16 +10,35 @@ from regulars.core.errors import InputError
 from regulars.offers import models
 from regulars.offers.baskets import NO_SEGMENT, NOTHING, History, Question, minute_of
 from regulars.offers.catalogue import Catalogue
-from regulars.offers.controls import Controls, Sieve
+from regulars.offers.controls import Controls, Sieve, choosing
 from regulars.offers.exam import Situation, situation_of
 from regulars.offers.models import BatchModel, Declined, Model, Scored
-from regulars.offers.request import ModelName, Offer, Product, Reply, Request
+from regulars.offers.request import ModelName, Product, Reply, Request
 from regulars.offers.sellers import Sellers
 from regulars.offers.settings import OfferSettings
 from regulars.orders.ids import customer_key
 
 Purchases = Sequence[tuple[str, datetime]]
 """Products bought, each with its local time."""
+
+
+class Task(NamedTuple):
+    """A request, looked up and ready for a model."""
+
+    model: ModelName
+    n: int
+    question: Question
+    sieve: Sieve
+    notes: list[str]
+
+
+class Choice(NamedTuple):
+    """The products chosen, as `Sieve.choose` gives them, and the reasons for those chosen by score."""
+
+    model: ModelName
+    notes: list[str]
+    chosen: tuple[np.ndarray, np.ndarray, np.ndarray] = (NOTHING, NOTHING, NOTHING)
+    reasons: Sequence[str] = ()
 
 
 class Recommender:
@@ -61,15 +80,37 @@ class Recommender:
         `purchases` are the customer's since the build. `available`, from `controls.available`, is what the request's
         store has now.
         """
+        return Reply(**self.describe(self.choose(self.prepare(request, purchases, available))))
+
+    def prepare(self, request: Request, purchases: Purchases, available: np.ndarray | None) -> Task:
+        """The first of the three steps of `recommend`, which a server takes for many requests at a time."""
         question, notes = self._question(request, purchases)
         sieve = self.controls.sieve(request, question, available)
-        name, scored = self._answer(request.model or self.settings.model, question, notes)
+        return Task(request.model or self.settings.model, request.n, question, sieve, notes)
+
+    def choose(self, task: Task) -> Choice:
+        """The second step: ask the model, and filter."""
+        asked, n, question, sieve, notes = task
+        name, scored = self._answer(asked, question, notes)
         if isinstance(scored, Declined):
             if scored.show_nothing:
-                return Reply(items=[], model=name, notes=[*notes, f"{scored.why}."])
+                return Choice(name, [*notes, f"{scored.why}."])
             notes.append(f"{scored.why}, so these are best sellers.")
             name, scored = "popular", self._popular(question)
-        return Reply(items=self._offers(scored, sieve, request.n), model=name, notes=notes)
+        _, places, _ = chosen = sieve.choose(scored.items, scored.scores, n)
+        return Choice(name, notes, chosen, scored.reasons(places[places >= 0]))
+
+    def describe(self, choice: Choice) -> dict[str, Any]:
+        """The last step: the fields of the `Reply`, as plain values."""
+        (items, places, values), reasons = choice.chosen, iter(choice.reasons)
+        ids, names, offers = self.catalogue.ids, self.catalogue.names, []
+        for item, place, value in zip(items.tolist(), places.tolist(), values.tolist(), strict=True):
+            if place >= 0:
+                score, reason = float(f"{value:.4g}"), next(reasons)
+            else:
+                score, reason = 0.0, "chosen by the shop" if place == choosing().PINNED else self.sellers.standing(item)
+            offers.append({"item": ids[item], "name": names[item], "score": score, "reason": reason})
+        return {"items": offers, "model": choice.model, "notes": choice.notes}
 
     def offers_for_each(self, history: History, n: int) -> np.ndarray:
         """Customers × n: the products that `recommend` would give each with an empty cart, padded with -1."""
@@ -88,7 +129,7 @@ class Recommender:
         for row in rows.tolist():
             question = history.question(row, same, NOTHING, new_only)
             if scored := models.or_else(lambda one: self._answer(asked, one, [])[1], self._popular, question):
-                items, _ = self.controls.sieve(plain[0], question).choose(scored.items, scored.scores, n)
+                items = self.controls.sieve(plain[0], question).choose(scored.items, scored.scores, n)[0]
                 chosen[row, : len(items)] = items
         return chosen[rows[alike]]
 
@@ -129,26 +170,9 @@ class Recommender:
         cart.sort()
         new_only = (request.repeats or self.settings.repeats) == "never"
         question = self.history.question(row, self.catalogue.same, cart, new_only)
+        if not purchases:
+            return question, notes
         found = ((self.catalogue.find(item), time) for item, time in purchases)
         if fresh := [(item, minute_of(time)) for item, time in found if item is not None]:
             question = question.with_purchases(*map(list, zip(*fresh, strict=True)))
         return question, notes
-
-    def _offers(self, scored: Scored, sieve: Sieve, n: int) -> list[Offer]:
-        from regulars.offers.choosing import PINNED
-
-        chosen, places = sieve.choose(scored.items, scored.scores, n)
-        earned = places[places >= 0]
-        scores = iter((scored.scores[earned] * sieve.worth[scored.items[earned]]).tolist())
-        reasons = iter(scored.reasons(earned))
-        offers = []
-        for item, place in zip(chosen.tolist(), places.tolist(), strict=True):
-            if place >= 0:
-                score, reason = float(f"{next(scores):.4g}"), next(reasons)
-            elif place == PINNED:
-                score, reason = 0.0, "chosen by the shop"
-            else:
-                score, reason = 0.0, self.sellers.standing(item)
-            name = self.catalogue.names[item]
-            offers.append(Offer(item=self.catalogue.ids[item], name=name, score=score, reason=reason))
-        return offers

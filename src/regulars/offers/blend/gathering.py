@@ -128,7 +128,7 @@ def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, ben
         order = found[at]
         size = starts[order + 1] - starts[order]
         likeness = votes[order] * votes[order] / f32(size + len(cart))
-        shares[at] = likeness * likeness * weights[u64(starts[order])]
+        shares[at] = likeness * likeness * weights[order]
         lines[f32(shares[at]).view(np.int32) >> 21] += size  # a histogram, four bins to each doubling
     bar, left = 1023, LINES_READ
     while bar and left > 0:
@@ -143,7 +143,7 @@ def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, ben
                 slot, count = _admit(columns[line], slots, items, count)
                 signals[Signal.SIMILAR_ORDERS.value, slot] += shares[at]
                 if one_more:
-                    signals[Signal.SAME_ORDERS.value, slot] += weights[line]
+                    signals[Signal.SAME_ORDERS.value, slot] += weights[order]
         votes[order] = 0
     return count
 

@@ -77,6 +77,20 @@ class Group(IntEnum):
     SEGMENT = 3
 
 
+class Reason(IntEnum):
+    """What is said of an offer. Each comes with a number: a product, a count of orders or a segment."""
+
+    NEW = 0
+    SELLING_LATELY = auto()
+    SELLING = auto()
+    BOUGHT_BEFORE = auto()
+    PAIRED = auto()
+    PAIRED_WITH_LIKE = auto()
+    CART = auto()
+    PEERS = auto()
+    SEGMENT = auto()
+
+
 _SPANS = {
     Group.OWN: range(Signal.OWN_ORDERS, Signal.PAIRED_WITH_OWN),
     Group.PEERS: range(Signal.PAIRED_WITH_OWN, Signal.SEGMENT),

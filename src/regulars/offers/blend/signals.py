@@ -89,11 +89,12 @@ class Signals(Record):
     @cached_property
     def packed(self) -> tuple:
         """The tables as the compiled loops take them."""
-        matrices = (
+        links, holders, orders = (
             (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.data)
             for matrix in (self.links, self.holders, self.orders)
         )
-        return self.now, self.traits, self.rarity, self.roots, *matrices, self.sellers, self.segments
+        orders = *orders[:2], self.orders.data[self.orders.indptr[:-1]]  # a weight for each order, not each line
+        return self.now, self.traits, self.rarity, self.roots, links, holders, orders, self.sellers, self.segments
 
     def bench(self) -> Bench:
         """Scratch arrays of the right size."""

@@ -2,20 +2,30 @@
 
 import numpy as np
 
-from regulars.offers.blend.compiling import compiled
+from regulars.offers.baskets import NO_SEGMENT
+from regulars.offers.blend.compiling import compiled, helper
 from regulars.offers.blend.gathering import Array, f32, gather, u64
-from regulars.offers.blend.layout import GROUPS, Group, Signal
+from regulars.offers.blend.layout import GROUPS, PARTNER, Group, Reason, Signal
 from regulars.offers.choosing import choose
 
 N_GROUPS = len(Group)
-BLOCK = 256  # candidates weighed at once, so that their numbers stay in the fastest cache
+LEAST_LIFT = 1.2
+BLOCK = 128  # candidates weighed at once, so that their numbers stay in the fastest cache
+
+
+@helper
+def _aligned(size: int) -> Array:
+    """Zeros that start on a line of the cache, so that no vector of them straddles two."""
+    room = np.zeros(size + 16, np.float32)
+    skip = -np.int64(room.ctypes.data) // 4 % 16
+    return room[skip : skip + size]
 
 
 @compiled
 def weigh(network: tuple, signals: Array, first: int, count: int, scores: Array) -> None:
     """Write the chance of each candidate from `first` up to `count`, by the formula in `Network`."""
     used, scales, weights, biases, outputs = network
-    levels, unit = np.empty((len(used), BLOCK), np.float32), np.empty(BLOCK, np.float32)
+    levels, unit = _aligned(len(used) * BLOCK).reshape(len(used), BLOCK), _aligned(np.int64(BLOCK))
     for at in range(count):
         scores[at] = 0
     for start in range(first, count, BLOCK):
@@ -27,13 +37,13 @@ def weigh(network: tuple, signals: Array, first: int, count: int, scores: Array)
                 bits = np.int32(f32(f32(1) + abs(value) * scale).view(np.int32) - (127 << 23))
                 levels[row, at] = np.copysign(f32(bits) * f32(2.0**-23), value)
         for hidden in range(len(biases)):
-            for at in range(n):
+            for at in range(BLOCK):
                 unit[at] = biases[hidden]
             for row in range(0, len(used), 4):
                 a, b = weights[hidden, row], weights[hidden, row + 1]
                 c, d = weights[hidden, row + 2], weights[hidden, row + 3]
                 w, x, y, z = u64(row), u64(row + 1), u64(row + 2), u64(row + 3)
-                for at in range(n):
+                for at in range(BLOCK):
                     unit[at] += a * levels[w, at] + b * levels[x, at] + c * levels[y, at] + d * levels[z, at]
             output, floor = outputs[hidden], f32(0 if hidden else -1e30)
             for at in range(n):
@@ -66,8 +76,8 @@ def lend(novelties: tuple, items: Array, scores: Array, first: int, count: int) 
     return count
 
 
-@compiled
-def lifts(network: tuple, signals: Array, first: int, count: int, places: Array) -> Array:
+@helper
+def _lifts(network: tuple, signals: Array, first: int, count: int, places: Array) -> Array:
     """Places × groups of signals: by what factor the odds would fall if the group were that of an average candidate."""
     n_trials = N_GROUPS + 1
     trials = np.empty((len(signals), len(places) * n_trials), np.float32)
@@ -78,9 +88,9 @@ def lifts(network: tuple, signals: Array, first: int, count: int, places: Array)
         usual /= max(count - first, 1)
         for at, place in enumerate(places):
             for trial in range(n_trials):
-                trials[signal, at * n_trials + trial] = signals[signal, place]
+                trials[signal, at * n_trials + trial] = signals[signal, min(place, count - 1)]
             if GROUPS[signal] >= 0:
-                plain = signals[Signal.SOLD.value, place] if signal == Signal.SEGMENT.value else usual
+                plain = signals[Signal.SOLD.value, min(place, count - 1)] if signal == Signal.SEGMENT.value else usual
                 trials[signal, at * n_trials + 1 + GROUPS[signal]] = plain
     odds = np.empty(trials.shape[1], np.float32)
     weigh(network, trials, np.int64(0), len(odds), odds)
@@ -89,6 +99,50 @@ def lifts(network: tuple, signals: Array, first: int, count: int, places: Array)
         for group in range(n_trials - 1):
             factors[at, group] = odds[at * n_trials] / odds[at * n_trials + 1 + group]
     return factors
+
+
+@helper
+def _occurrences(item: int, among: Array) -> int:
+    count = 0
+    for other in among:
+        count += other == item
+    return count
+
+
+@compiled
+def explain(network: tuple, question: tuple, items: Array, signals: Array, span: tuple, places: Array) -> Array:
+    """For each place a `Reason`, and in a second row its number. `span` is what `gather` returned.
+
+    It is the group of signals without which the product would fall furthest, if it is one that lifted it. Sales are
+    named only when nothing about this customer or cart lifted it.
+    """
+    (cart, bought, _, segment, _), (first, count) = question, span
+    lifts, found = _lifts(network, signals, first, count, places), np.empty((2, len(places)), np.int32)
+    for at, place in enumerate(places):
+        lift, signal, item = lifts[at], signals[:, place], np.int64(items[place])
+        lift[Group.OWN.value] *= signal[Signal.OWN_ORDERS.value] > 0
+        lift[Group.SEGMENT.value] *= segment != NO_SEGMENT and signal[Signal.SEGMENT.value] > signal[Signal.SOLD.value]
+        group = 0
+        for other in range(N_GROUPS):
+            group = other if lift[other] > lift[group] else group
+        if place >= count:
+            reason, about = Reason.NEW, item
+        elif lift[group] < LEAST_LIFT:
+            lately = signal[Signal.SOLD_THIS_MONTH.value] > 1.5 * signal[Signal.SOLD.value]
+            reason, about = (Reason.SELLING_LATELY, 0) if lately else (Reason.SELLING, item)
+        elif group == Group.OWN.value:
+            reason, about = Reason.BOUGHT_BEFORE, _occurrences(item, bought)
+        elif group == Group.CART.value and signal[Signal.BEST_PAIR.value]:
+            about = np.int64(signal[PARTNER])
+            reason = Reason.PAIRED if _occurrences(about, cart) else Reason.PAIRED_WITH_LIKE
+        elif group == Group.CART.value:
+            reason, about = Reason.CART, 0
+        elif group == Group.PEERS.value:
+            reason, about = Reason.PEERS, 0
+        else:
+            reason, about = Reason.SEGMENT, segment
+        found[0, at], found[1, at] = reason.value, about
+    return found
 
 
 @compiled
@@ -102,7 +156,7 @@ def choose_for_each(
     segments, starts, bought, minutes, new_only = asked
     items, signals, scores = bench[:3]
     allowed, usually = sieve[0], sieve[0].copy()
-    no_cart, places = np.empty(0, np.int32), np.empty(chosen.shape[1], np.int32)
+    no_cart = np.empty(0, np.int32)
     for row in range(len(segments)):
         own = bought[starts[row] : starts[row + 1]]
         question = no_cart, own, minutes[starts[row] : starts[row + 1]], np.int64(segments[row]), new_only
@@ -112,6 +166,7 @@ def choose_for_each(
         count = lend(novelties, items, scores, first, count)
         for item in own[: len(own) if new_only else 0]:
             allowed[item] = False
-        choose(items[:count], scores[:count], sieve, chosen[row], places)
+        for at, item in enumerate(choose(items[:count], scores[:count], sieve, chosen.shape[1])[0]):
+            chosen[row, at] = item
         for item in own[: len(own) if new_only else 0]:
             allowed[item] = usually[item]
