@@ -4,12 +4,14 @@ import random
 import time
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from regulars.core.errors import InputError
 from regulars.experiments import assign_one
+from regulars.offers.recommender import Choice, Recommender, Task
 from regulars.offers.request import Offer, Product
 from regulars.orders.ids import customer_key
 from regulars.service.edition import Edition
@@ -20,6 +22,22 @@ from regulars.shop.ledger import live
 from regulars.shop.serve_settings import NO_OFFER
 
 MOST_SHELVES = 2000  # stores whose availability is kept worked out
+_NOT_ENROLLED: tuple[str | None, str | None, str | None] = None, None, None
+
+
+class Turn(NamedTuple):
+    """A request for offers, between `Desk.take` and `Desk.answer`."""
+
+    recommender: Recommender
+    task: Task
+    ask: Ask
+    key: int | None
+    enrolment: tuple[str | None, str | None, str | None]
+    """The live test, the arm and the person."""
+
+    def choose(self) -> Choice | None:
+        """What the model offers; None in an arm with no offer."""
+        return None if self.task.model == NO_OFFER else self.recommender.choose(self.task)
 
 
 class Desk:
@@ -31,35 +49,36 @@ class Desk:
 
     def recommend(self, ask: Ask, edition: Edition | None = None) -> Answer:
         """The offers for a request, from the person's arm if there is a live test. The reply is noted."""
-        edition, recent = edition or self.keeper.edition, self.keeper.recent
-        key = _key(ask.customer)
+        turn = self.take(ask, edition or self.keeper.edition)
+        return Answer(**self.answer(turn, turn.choose()))
+
+    def take(self, ask: Ask, edition: Edition) -> Turn:
+        """Find who is asking, their arm, their latest purchases and their store's stock."""
+        recent, key = self.keeper.recent, _key(ask.customer)
         if key in recent.erased:  # another host may not have the build without them yet
             ask, key = ask.model_copy(update={"customer": None, "visitor": None}), None
-        test, person, arm, model = edition.settings.test, None, None, ask.model
-        if test and not model and (not test.channels or ask.channel in test.channels):
-            person = live.person_of(key, ask.visitor, test.sticky_by)
-        if test and person:
+        test, enrolment = edition.settings.test, _NOT_ENROLLED
+        takes_part = test and not ask.model and (not test.channels or ask.channel in test.channels)
+        if test and takes_part and (person := live.person_of(key, ask.visitor, test.sticky_by)):
             arm = assign_one(person, test.shares, test.name)
-            model = test.arms[arm].model  # type: ignore[assignment]
+            ask, enrolment = ask.model_copy(update={"model": test.arms[arm].model}), (test.name, arm, person)
+        # Also with no offer to make, so that a mistaken request is refused in every arm, and not counted in only one.
+        purchases = edition.not_yet_built(key % 2**64, recent.purchases.get(key, ())) if key is not None else ()
+        task = edition.recommender.prepare(ask, purchases, self._available(edition, ask.store))
+        return Turn(edition.recommender, task, ask, key, enrolment)
 
+    def answer(self, turn: Turn, choice: Choice | None) -> dict[str, Any]:
+        """The fields of the `Answer`, as plain values. The reply is noted."""
+        recommender, _, ask, key, enrolment = turn
+        answer = recommender.describe(choice) if choice else {"items": [], "model": NO_OFFER, "notes": []}
         now = time.time()
         name = f"{int(now * 1000):011x}{self._random.getrandbits(52):013x}"  # in time order, which suits an index
-        if model == NO_OFFER:
-            answer = Answer(items=[], model="none", notes=[], id=name, arm=arm)
-        else:
-            purchases = recent.purchases.get(key) if key is not None else None
-            reply = edition.recommender.recommend(
-                ask if model == ask.model else ask.model_copy(update={"model": model}),
-                purchases=edition.not_yet_built(key % 2**64, purchases) if key is not None and purchases else (),
-                available=self._available(edition, ask.store),
-            )
-            answer = Answer(items=reply.items, model=reply.model, notes=reply.notes, id=name, arm=arm)
-        shown = answer.model, [offer.item for offer in answer.items]
-        enrolment = (test.name, arm, person) if test and person else (None, None, None)
+        answer["id"], answer["arm"] = name, enrolment[1]
+        shown = answer["model"], [offer["item"] for offer in answer["items"]]
         self.keeper.note(
             live.Impression(name, now, key, ask.visitor or None, ask.channel, ask.store, *shown, *enrolment)
         )
-        self.keeper.metrics.replies(answer.model).inc()
+        self.keeper.metrics.replies(answer["model"]).inc()
         return answer
 
     def search(self, text: str, n: int, store: str | None) -> list[Product]:

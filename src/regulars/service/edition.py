@@ -54,6 +54,8 @@ class Edition:
         It holds all before its last day. That day may have been exported half-way through, and without the hours, so
         its purchases are matched against the customer's in the build.
         """
+        if not purchases:
+            return []
         recent = [purchase for purchase in purchases if purchase[1].date() >= self.as_of]
         history = self.recommender.history
         if all(time.date() > self.as_of for _, time in recent) or (row := history.row(key)) is None:

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -22,9 +23,10 @@ from regulars.service.messages import Ask
 RECOMMEND = "/v1/recommend"
 MOST_BYTES = 1_000_000
 _THIS_MACHINE = Caller("shop")
-_ALWAYS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY"), (b"referrer-policy", b"same-origin")]
-_PRIVATE = [*_ALWAYS, (b"cache-control", b"no-store")]
-_JSON = [*_PRIVATE, (b"content-type", b"application/json")]
+_NO_SNIFFING, _NO_STORING = (b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")
+_ALWAYS = [_NO_SNIFFING, (b"x-frame-options", b"DENY"), (b"referrer-policy", b"same-origin")]
+_PRIVATE = [*_ALWAYS, _NO_STORING]
+_JSON = [_NO_SNIFFING, _NO_STORING, (b"content-type", b"application/json")]
 
 
 def explain(faults: Sequence[Mapping[str, Any]]) -> str:
@@ -86,18 +88,19 @@ class Gate:
         return caller
 
     async def _recommend(self, body: bytes) -> bytes:
+        """The requests that arrive together take each step together, while its code and data are in the cache."""
         try:
-            ask = Ask.model_validate_json(body or b"{}")
+            turn = self.desk.take(Ask.model_validate_json(body or b"{}"), self.keeper.edition)
         except ValidationError as error:
             raise HTTPException(422, explain(error.errors())) from None
-        # Yielding lets the requests that arrived together take each step together, while its code is in the cache.
-        await asyncio.sleep(0)
-        try:
-            answer = self.desk.recommend(ask)
         except InputError as error:
             raise HTTPException(422, str(error)) from None
         await asyncio.sleep(0)
-        return answer.model_dump_json().encode()
+        choice = turn.choose()
+        await asyncio.sleep(0)
+        answer = to_json(self.desk.answer(turn, choice))
+        await asyncio.sleep(0)
+        return answer
 
     async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> int:
         unread, status = [{"type": "http.request", "body": body}], 500
