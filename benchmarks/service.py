@@ -22,7 +22,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import httpx
+import httpx2
 import polars as pl
 from timing import DATA, REGULARS
 
@@ -82,9 +82,9 @@ def server(*command: object) -> Iterator[tuple[str, int]]:
         url = f"http://127.0.0.1:{port}/v1/recommend"
         while process.poll() is None:
             try:
-                httpx.post(url, json={}, trust_env=False).raise_for_status()
+                httpx2.post(url, json={}, trust_env=False).raise_for_status()
                 break
-            except httpx.TransportError:
+            except httpx2.TransportError:
                 time.sleep(0.2)
         yield url, process.pid
     finally:

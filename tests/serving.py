@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 from functools import cache
 
-import httpx
+import httpx2
 import polars as pl
 import pytest
 import uvicorn
@@ -96,14 +96,14 @@ def as_a_command(shop, *flags):
         command = [sys.executable, "-m", "regulars", "serve", shop, "--port", "0", *flags]
         process = subprocess.Popen(command, stdout=file, stderr=file)
 
-    client = httpx.Client(trust_env=False)
+    client = httpx2.Client(trust_env=False)
 
     def ready():
         assert process.poll() is None, log.read_text()
         try:
             found = re.search(r"http://127.0.0.1:\d+", log.read_text())
             return found and client.get(f"{found[0]}/health").is_success and found[0]
-        except httpx.TransportError:
+        except httpx2.TransportError:
             return None
 
     try:

@@ -42,7 +42,9 @@ def test_look_ups(shop):
         assert client.get(f"/v1/customers/{REGULAR}").json() == json.loads(row)
         assert client.get("/v1/customers/nobody").status_code == 404
         similar = client.get("/v1/items/PIZ-01/similar?n=4").json()
-        assert similar == [offer.model_dump() for offer in saved.recommender.similar("PIZ-01", 4)]
+        assert similar == [
+            offer.model_dump() for offer in saved.recommend(cart=["PIZ-01"], n=4, model="item-knn").items
+        ]
         assert client.get("/v1/items/X/1/similar").status_code == 200
         assert client.get("/v1/items/nonesuch/similar").status_code == 404
         assert client.get("/v1/items", params={"q": "X/1"}).json()[0]["name"] == MARKUP
@@ -50,6 +52,16 @@ def test_look_ups(shop):
         metrics = client.get("/metrics").text
         assert 'regulars_request_seconds_count{route="/v1/recommend",status="200"} 1.0' in metrics
         assert REGULAR not in metrics
+
+
+def test_similar_products_are_only_those_bought_by_the_same_people(shop):
+    plain = client_of(shop).get("/v1/items/PIZ-01/similar?n=100").json()
+    assert plain and all(offer["score"] > 0 for offer in plain)
+    configure(shop, '[offers]\npinned = ["X/1"]\nrank_by = "revenue"\nunavailable.North = ["Cola"]')
+    client = client_of(shop)
+    assert client.get("/v1/items/PIZ-01/similar?n=100").json() == plain
+    in_store = client.get("/v1/items/PIZ-01/similar", params={"n": 100, "store": " north"}).json()
+    assert in_store == [offer for offer in plain if offer["name"] != "Cola"] != plain
 
 
 def test_events_count_once_and_impressions_are_written(shop, ledger_url):

@@ -95,6 +95,13 @@ def test_a_kiosk_cannot_go_through_cards(shop):
     assert send("/v1/kiosk/card", "l", card="2").status_code == 200
 
 
+def test_a_kiosk_cannot_use_up_the_id_of_an_order(shop):
+    client, order = client_of(shop, KEYS), {"id": RATED["id"], "type": "bought", "items": [{"item": "Cola"}]}
+    sent = [(RATED, "k"), (RATED, "l"), (order, "s")]
+    receipts = [client.post("/v1/events", json=event, headers=bearer(letter)).json() for event, letter in sent]
+    assert [receipt["accepted"] for receipt in receipts] == [1, 0, 1]
+
+
 def test_the_card_limit_lifts_after_a_minute(monkeypatch):
     limit, kiosk, allowed = CardLimit(), Caller("kiosk"), []
     for second in (0, 30, 61, 62):

@@ -77,6 +77,14 @@ def test_who_is_assigned(shop):
     assert [arm(), arm(visitor="v", channel="app"), arm(visitor="v", model="blend")] == [None] * 3
 
 
+def test_a_mistaken_request_enrols_nobody_in_any_arm(shop):
+    configure(shop, PLAN.format("none", "popular"))
+    with client_of(shop) as client:
+        asks = [{"visitor": str(n), "categories": ["drnk"]} for n in range(20)]
+        assert {client.post("/v1/recommend", json=ask).status_code for ask in asks} == {422}
+    assert live_tests(shop) == []
+
+
 def test_a_begun_test_cannot_be_changed_and_outlives_its_settings(shop, ledger_url):
     configure(shop, PLAN.format("none", "blend"))
     client_of(shop).app.keeper.stop()

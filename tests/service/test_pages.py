@@ -1,11 +1,16 @@
 """The kiosk, the staff page and the API's documentation in Chromium."""
 
+import re
+import threading
 from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect
 from serving import KEYS, MARKUP, REGULAR, configure, eventually, on_a_thread
+from werkzeug.serving import make_server
 
 import regulars
 from regulars.api.live import live_tests
@@ -49,7 +54,7 @@ def test_a_visit_and_what_staff_see_of_it(shop, browser):
     saved = regulars.load(shop)
     gone = saved.recommend(REGULAR).items[0].item
     with on_a_thread(shop, KEYS) as url:
-        staff = httpx.Client(base_url=url, auth=("", KEYS["staff"]), trust_env=False)
+        staff = httpx2.Client(base_url=url, auth=("", KEYS["staff"]), trust_env=False)
         staff.post("/v1/availability", json={"store": "North", "items": {gone: False}}).raise_for_status()
         eventually(lambda: gone not in staff.get("/v1/items?store=North&n=100").text)
         with watched(browser, url, has_touch=True) as page:
@@ -111,6 +116,33 @@ def test_an_idle_kiosk_forgets_and_fits_a_phone(shop, browser):
         page.clock.fast_forward(61_000)
         expect(page.locator("#welcome")).to_be_visible()
         expect(page.locator("#cart li, #offers li")).to_have_count(0)
+
+
+def test_the_manuals_shop_page(shop, browser, monkeypatch):
+    configure(shop, SETTINGS)
+    monkeypatch.setenv("SHOP_SECRET", "secret")
+    monkeypatch.setenv("REGULARS_SHOP_KEY", KEYS["shop"])
+    manual = (Path(__file__).parents[2] / "docs" / "serving.md").read_text(encoding="utf-8")
+    html, python = re.search(r"```html\n(.*?)```\s*```py\n(.*?)```", manual, re.DOTALL).groups()
+    offers, example = regulars.load(shop).recommend(cart=["PIZ-01"], n=3).items, {"__name__": "web_shop"}
+    with on_a_thread(shop, KEYS) as url:
+        exec(python.replace("http://127.0.0.1:8000", url).replace("timeout=1", "timeout=30, trust_env=False"), example)
+        example["app"].get("/")(lambda: f'<link rel="icon" href="data:,">{html}')
+        server = make_server("127.0.0.1", 0, example["app"], threaded=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with watched(browser, site := f"http://127.0.0.1:{server.port}") as page:
+            page.goto(site)
+            expect(page.get_by_role("button")).to_have_text([f"{offer.name}: {offer.reason}" for offer in offers])
+            with page.expect_response("**/offers/added") as added:
+                page.get_by_role("button").first.click()
+            assert added.value.json() == {"accepted": 1, "duplicates": 0}
+            cookie = page.context.cookies()[0]["value"]
+        server.shutdown()
+        visitor = example["app"].session_interface.get_signing_serializer(example["app"]).loads(cookie)["visitor"]
+        lines = [SimpleNamespace(sku=sku, quantity=2, total=9.5) for sku in ("PIZ-01", offers[0].item)]
+        example["after_checkout"](SimpleNamespace(id=1, customer=None, visitor=visitor, lines=lines))
+        example["regulars"].close()
+    assert live_tests(shop)[0].totals.drop("arm").rows() == [("web", 1, 19, 1, 1, 2, 9.5)]
 
 
 def test_the_documentation_loads_offline(shop, browser):

@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import httpx
+import httpx2
 import polars as pl
 import sqlalchemy as sa
 from serving import REGULAR, as_a_command, build_shop, chain, eventually, offered
@@ -20,13 +20,13 @@ def load(url):
     acknowledged, failures, numbers, stop = [], [], itertools.count(), []
 
     def shopper():
-        with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+        with httpx2.Client(base_url=url, timeout=60, trust_env=False) as client:
             while not stop and (number := next(numbers)) < 20_000:
                 event = {"id": str(number), "type": "bought", "customer": REGULAR, "items": [{"item": "Cola"}]}
                 try:
                     client.post("/v1/recommend", json={"customer": REGULAR}).raise_for_status()
                     client.post("/v1/events", json=event).raise_for_status()
-                except httpx.HTTPError as error:
+                except httpx2.HTTPError as error:
                     return failures.append(error)
                 acknowledged.append(event["id"])
                 time.sleep(0.02)
@@ -58,7 +58,7 @@ def test_acknowledged_events_survive_a_kill(shop, ledger_url):
 def test_two_workers_swap_builds_under_load_and_refuse_a_damaged_one(shop, ledger_url):
     folder = Folder(shop)
     with as_a_command(shop, "--workers", "2") as (_, url, log), load(url) as (acknowledged, failures):
-        client = httpx.Client(base_url=url, headers={"Connection": "close"}, timeout=60, trust_env=False)
+        client = httpx2.Client(base_url=url, headers={"Connection": "close"}, timeout=60, trust_env=False)
 
         def logged_by_both(words):
             eventually(lambda: log.read_text().count(words) >= 2, 120)

@@ -11,8 +11,9 @@ import numpy as np
 
 from regulars.core.errors import InputError
 from regulars.experiments import assign_one
+from regulars.offers.baskets import NOTHING
 from regulars.offers.recommender import Choice, Recommender, Task
-from regulars.offers.request import Offer, Product
+from regulars.offers.request import Offer, Product, Reply
 from regulars.orders.ids import customer_key
 from regulars.service.edition import Edition
 from regulars.service.keeper import Keeper
@@ -87,10 +88,12 @@ class Desk:
         return edition.catalogue.search(text, n, among=self._available(edition, store))
 
     def similar(self, item: str, n: int, store: str | None) -> list[Offer]:
-        """What the buyers of a product also buy."""
+        """What the buyers of a product also buy, with nothing pinned and no best sellers to make up the number."""
         edition = self.keeper.edition
-        ask = Ask.checked({"cart": [item], "n": n, "model": "item-knn", "store": store}, "the request")
-        return edition.recommender.recommend(ask, available=self._available(edition, store)).items
+        ask = Ask.checked({"cart": [item], "n": n, "model": "item-knn", "rank_by": "chance"}, "the request")
+        task = edition.recommender.prepare(ask, (), self._available(edition, store))
+        task = task._replace(sieve=task.sieve._replace(pinned=NOTHING, fillers=NOTHING))
+        return Reply(**edition.recommender.describe(edition.recommender.choose(task))).items
 
     def knows(self, customer: str) -> bool:
         """Whether the customer has bought anything, in the build or since."""

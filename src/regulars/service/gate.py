@@ -91,14 +91,14 @@ class Gate:
         """The requests that arrive together take each step together, while its code and data are in the cache."""
         try:
             turn = self.desk.take(Ask.model_validate_json(body or b"{}"), self.keeper.edition)
+            await asyncio.sleep(0)
+            choice = turn.choose()
         except ValidationError as error:
             raise HTTPException(422, explain(error.errors())) from None
         except InputError as error:
             raise HTTPException(422, str(error)) from None
         await asyncio.sleep(0)
-        choice = turn.choose()
-        await asyncio.sleep(0)
-        answer = to_json(self.desk.answer(turn, choice))
+        answer = to_json(self.desk.answer(turn, choice), inf_nan_mode="null")
         await asyncio.sleep(0)
         return answer
 

@@ -12,7 +12,7 @@ MOST_PURCHASES = 1000  # kept per customer
 
 def store_key(store: str | None) -> str:
     """A store's name as stock is held under it."""
-    return store.casefold() if store else EVERY_STORE
+    return store.strip().casefold() if store else EVERY_STORE
 
 
 class Recent:

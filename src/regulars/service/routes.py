@@ -112,6 +112,8 @@ async def send_events(body: Annotated[Events, Body()], request: Request, desk: T
             raise HTTPException(403, "A kiosk key may not record purchases.")
         for card in {event.customer for event in events if event.customer}:
             _count_card(request, card)
+        # Or else a kiosk could take an order's id first, and the order would be ignored as a repeat.
+        events = [event.model_copy(update={"id": f"kiosk:{event.id}"}) for event in events]
     return await with_ledger(desk, desk.record, events)
 
 
