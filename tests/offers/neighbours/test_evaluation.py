@@ -15,7 +15,6 @@ from regulars.offers.neighbours import (
     fit_user_knn,
     moving_average,
     ratings_of,
-    split_by_time,
 )
 from regulars.orders.shard import LINES, Shard
 
@@ -80,8 +79,6 @@ def test_only_the_latest_rating_counts_even_if_it_is_zero():
     lines = pl.DataFrame(rows, dict(LINES), orient="row")
     shard = Shard(lines.with_columns(rating=pl.Series([5.0, 3, 5, 0])), 3)
     assert (ratings_of(shard).indices.tolist(), ratings_of(shard).data.tolist()) == ([0, 1], [0, 3])
-    known, later = split_by_time(shard, NeighbourSettings(data="count"))
-    assert (known.toarray().tolist(), later.toarray().tolist()) == ([[2, 1, 0]], [[1, 0, 0]])
     with pytest.raises(UnsupportedError, match="--map rating"):
         ratings_of(Shard(lines, 3))
 

@@ -1,6 +1,6 @@
 """Nearest-neighbour filtering, after Johansson and Savinainen (2015), and the sparse kernel under it."""
 
-from regulars.offers.neighbours.data import matrix_of, ratings_of, split_by_time
+from regulars.offers.neighbours.data import ratings_of
 from regulars.offers.neighbours.evaluation import Evaluation, evaluate
 from regulars.offers.neighbours.fit import fit_item_knn, fit_user_knn
 from regulars.offers.neighbours.measures import Confusion, moving_average
@@ -19,9 +19,7 @@ __all__ = [
     "evaluate",
     "fit_item_knn",
     "fit_user_knn",
-    "matrix_of",
     "moving_average",
     "ratings_of",
-    "split_by_time",
     "top_product",
 ]

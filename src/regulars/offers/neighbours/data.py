@@ -19,31 +19,12 @@ HELD_OUT = 1 / 3
 
 def ratings_of(shard: "Shard") -> csr_array:
     """Each customer's latest rating of each item, so that rating again and again gains no weight."""
-    return _matrix(shard, "rating", pl.lit(True))
-
-
-def matrix_of(shard: "Shard", settings: NeighbourSettings) -> csr_array:
-    """What the models learn from, with a row for each of `shard.customers`: ratings, or counts of orders."""
-    return ratings_of(shard) if settings.data == "rating" else shard.bought
-
-
-def split_by_time(shard: "Shard", settings: NeighbourSettings) -> tuple[csr_array, csr_array]:
-    """`matrix_of` the first two thirds of the lines in time, and of the rest."""
-    early = pl.col("time") <= pl.lit(shard.lines["time"].quantile(1 - HELD_OUT, "lower"), pl.Datetime("us"))
-    return _matrix(shard, settings.data, early), _matrix(shard, settings.data, ~early)
-
-
-def _matrix(shard: "Shard", data: str, wanted: pl.Expr) -> csr_array:
-    if data != "rating":
-        cells = shard.baskets.filter(wanted).with_columns(value=1)
-    elif "rating" in shard.lines:
-        rated = shard.lines.select("time", "item", value="rating", row=pl.Series(shard.rows)).filter(wanted)
-        cells = rated.drop_nulls().drop_nans().sort("time", "value").unique(["row", "item"], keep="last")
-    else:
+    if "rating" not in shard.lines:
         raise UnsupportedError('Neighbours with data = "rating" need ratings. Add --map rating=COLUMN.')
-    rows, items, values = cells.filter(pl.col("row") >= 0).select("row", "item", "value")
-    shape = len(shard.customers), shard.n_items
-    return csr_array((values.to_numpy().astype(np.float32), (rows.to_numpy(), items.to_numpy())), shape=shape)
+    rated = shard.lines.select("time", "item", "rating", row=pl.Series(shard.rows)).filter(pl.col("row") >= 0)
+    latest = rated.drop_nulls().drop_nans().sort("time", "rating").unique(["row", "item"], keep="last")
+    rows, items, ratings = (column.to_numpy() for column in latest.select("row", "item", "rating"))
+    return csr_array((ratings.astype(np.float32), (rows, items)), shape=(len(shard.customers), shard.n_items))
 
 
 def as_data(values: np.ndarray, settings: NeighbourSettings) -> np.ndarray:

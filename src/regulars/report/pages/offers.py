@@ -126,8 +126,8 @@ def _method(findings: Findings, comparison: Comparison | None) -> list[Block]:
             "share of your products offered to anyone. The intervals allow for one customer placing many orders.",
             "“own favourites”, “bought together”, “EASE” and “recent best sellers” each rank by one of the blend's "
             "signals alone; EASE is a regression of each product on the rest of the order. “item-knn” and “user-knn” "
-            "follow the most similar products and customers, and “segment-top” the customer's segment. “popular” is your "
-            "best sellers of all time.",
+            "follow the most similar products and customers, and “segment-top” the customer's segment. “popular” is "
+            "your best sellers of all time.",
         ]
     blocks: list[Block] = [Text(text=paragraph) for paragraph in paragraphs]
     if findings.neighbours:
