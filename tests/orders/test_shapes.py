@@ -1,10 +1,11 @@
 """Small exports in the shapes that shops have, each with a receipt worked out by hand."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
 from regulars.core.errors import InputError
+from regulars.orders import read_orders
 
 SHOPIFY = (
     "Name,Email,Phone,Financial Status,Subtotal,Shipping,Taxes,Total,Discount Amount,Created at,Lineitem quantity,"
@@ -141,6 +142,39 @@ CASES = {
         "1,2025-03-01,Tip (Card),1\n1,2025-03-01,Tip Top Bread,2\n1,2025-03-01,Porto Tawny,9\n",
         (1, 0, 3, 16),
     ),
+    "a credit note for an order that is also marked refunded": (
+        "Order,Date,Customer,Item,Amount,Status\n1,2025-03-01,k,a,5,refunded\nR1,2025-03-04,k,a,-5,\n"
+        "2,2025-03-01,j,a,5,refunded\n3,2025-03-02,j,a,9,paid\nR3,2025-03-04,j,a,-2,\n4,2025-02-01,k,a,5,refunded\n",
+        (4, 2, 1, 7),
+    ),
+    "two tills with the same numbers": (
+        "Receipt,Register,Date,Item,Amount\n1,A,2025-03-01 10:00,a,5\n1,B,2025-03-01 10:30,b,4\n",
+        (2, 0, 2, 9),
+    ),
+    "the order's total on each line": (
+        "Order,Date,Item,Qty,Price,Total\n1,2025-03-01,a,1,3,7\n1,2025-03-01,b,2,2,7\n2,2025-03-01,a,1,5,5\n",
+        (2, 0, 2, 12),
+    ),
+    "the order's total on its first line": (
+        "Order,Date,Item,Qty,Price,Total\n1,2025-03-01,a,1,3,7\n1,2025-03-01,b,2,2,\n2,2025-03-01,a,1,5,5\n",
+        (2, 0, 2, 12),
+    ),
+    "two lines that cost the same": (
+        "Order,Date,Item,Qty,Price,Total\n1,2025-03-01,a,1,4,4\n1,2025-03-01,b,2,2,4\n",
+        (1, 0, 2, 8),
+    ),
+    "a total with shipping and tax": ("Order,Date,Shipping,Tax,Total\n1,2025-03-01,5,2,27\n", (1, 0, 0, 20)),
+    "a child that repeats its parent's money, and one that adds to it": (
+        "order_id,created_at,sku,row_total,parent_item_id\n1,2025-03-01,S,20,\n1,2025-03-01,S,20,5\n"
+        "1,2025-03-01,WRAP,2,5\n",
+        (1, 0, 2, 22),
+    ),
+    "Amazon: the price is the line's": (
+        "amazon-order-id\tpurchase-date\tproduct-name\tquantity\titem-price\titem-tax\n"
+        "1\t2025-03-01T10:00:00+00:00\tMug\t2\t20.00\t1.00\n",
+        (1, 0, 1, 20),
+    ),
+    "whole kronor": ("Datum;Belopp\n2025-03-01;1 234:-\n", (1, 0, 0, 1234)),
     "totals in several places": (
         "Order,Date,Item,Amount\n1,2025-03-01,Tea,5\n,,Subtotal,5\n2,2025-03-02,Tea,4\n,,Subtotal,4\nTotal,,,9\n",
         (2, 0, 1, 9),
@@ -251,6 +285,19 @@ def test_an_amount_that_may_be_a_count_is_asked_about(receipt):
 )
 def test_statuses(receipt, status, net):
     assert receipt(f"Order,Date,Amount,Status\n1,2025-03-01,1,paid\n2,2025-03-01,2,{status}\n").net == net
+
+
+def test_an_overlap_that_lost_its_seconds(receipt):
+    head = "Order,Date,Amount\n"
+    assert receipt(head + "1,2025-03-14 10:00:31,5\n", head + "1,3/14/2025 10:00,5\n2,3/15/2025 10:00,4\n").net == 9
+
+
+def test_a_mistyped_year_does_not_become_the_as_of_day(file):
+    rows = "".join(f"k,{date(2025, 1, 1) + timedelta(n)},1\n" for n in range(59))
+    path = file(f"Customer,Date,Amount\n{rows}k,2027-02-01,1\n")
+    with pytest.raises(InputError, match="--as-of 2025-02-28"):
+        read_orders(path)
+    assert read_orders(path, as_of=date(2027, 2, 1))[1].net == 60
 
 
 def test_a_currency_in_the_header_counts(receipt):

@@ -27,6 +27,7 @@ _EXCLUDED: dict[str, Any] = {
     "fault": pl.String,
 }
 EXCLUDED_HEADER = [name for name in _EXCLUDED if name != "fault"]
+_FEWEST_DAYS, _LONG_SILENCE = 30, 60
 _STAY = {"gross", "discounts", "returns", "refunds", "erased"}
 
 
@@ -93,6 +94,21 @@ def make_receipt(intake: "Intake") -> Receipt:
     )
 
 
+def stray_days(intake: "Intake") -> str | None:
+    """What to say if a few rows lie long after the rest. Counting from their day, every customer would have lapsed."""
+    days = pl.concat(part.days["day"] for part in intake.cleaned).unique().sort()
+    if intake.as_of or len(days) <= _FEWEST_DAYS:
+        return None
+    gaps = days.diff().dt.total_days().to_list()
+    for n in range(len(days) - max(1, len(days) // 50), len(days)):
+        if gaps[n] > max(_LONG_SILENCE, 3 * max(gaps[1:n])):
+            return (
+                f"The orders stop on {days[n - 1]}, but for a few rows from {days[n]} on. If those are mistyped, "
+                f"correct them or add --as-of {days[n - 1]}; if they are right, add --as-of {days[-1]}."
+            )
+    return None
+
+
 def _files(intake: "Intake") -> Iterator[FileRead]:
     counts = summed(Counter({str(t): piece.count}) for t, piece in intake.parsed)
     for t, (table, roles) in enumerate(zip(intake.tables, intake.roles, strict=True)):
@@ -132,6 +148,8 @@ def _applied(intake: "Intake") -> Iterator[str]:
 
 
 def _warnings(intake: "Intake", rows: Counter[str], checks: list[Check]) -> Iterator[str]:
+    if stray := stray_days(intake):
+        yield stray
     if rows["unreadable"]:
         yield f"Unreadable rows were left out, so their money is missing: {rows['unreadable']:,}."
     if blank := intake.counts["unpriced"] if "amount" in intake.given else 0:

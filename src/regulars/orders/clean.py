@@ -1,6 +1,7 @@
 """The second round: whole orders are cleaned, every row is accounted for, and lines are sent on by customer."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from regulars.engine import shard_of
+from regulars.orders.credits import open_refunds
 from regulars.orders.identify import identify, side_by_side
-from regulars.orders.ids import has_repeats
+from regulars.orders.ids import among, has_repeats
 from regulars.orders.line_money import optional
 from regulars.orders.meaning import NOT_GOODS
 from regulars.orders.order_money import (
@@ -51,6 +53,8 @@ class Cleaning:
     keep_lines: bool
     stock_notes: bool
     """Whether the files may hold a warehouse's corrections among the sales."""
+    credited: Sequence[int] = ()
+    """The families whose refund has a credit note under another number."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ class Cleaned:
     days: pl.DataFrame
     labels: pl.DataFrame
     left_out: pl.DataFrame
+    open_refunds: pl.DataFrame | None
     buyers: Spill
     lines: Spill
     people: Spill
@@ -91,6 +96,8 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
     excluded, rows = _split(rows, pl.col("reason").is_not_null())
     rows = discounted(rows)
     totals, refunded = against_totals(rows), refunds(rows)
+    if refunded is not None and job.credited:
+        refunded = refunded.filter(~pl.col("family").is_in(among(job.credited)))
     if "kind" in rows:
         others, rows = _split(rows, pl.col("kind").is_in(NOT_GOODS).fill_null(False))
         excluded = pl.concat([excluded, others.with_columns(reason="kind")], how="diagonal")
@@ -114,6 +121,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
         days=_by_day(lines),
         labels=_labels(lines),
         left_out=_left_out(excluded),
+        open_refunds=open_refunds(rows, refunded),
         buyers=spill(orders.filter("known").select("key"), to_shard, job.folder),
         lines=spill(lines.select(kept), to_shard, job.folder) if job.keep_lines else {},
         people=spill(people, to_shard, job.folder) if people is not None else {},
@@ -141,7 +149,7 @@ def _with_reasons(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame:
     """Say why a row is left out. The first reason that holds is the one given."""
     reasons = {}
     if job.erased:
-        reasons["erased"] = pl.col("key").is_in(pl.Series(job.erased, dtype=pl.UInt64).implode())
+        reasons["erased"] = pl.col("key").is_in(among(job.erased))
     if job.cut < datetime.max:
         reasons["later"] = pl.col("time") >= job.cut
     if len(job.ranks) > 1:
@@ -152,7 +160,8 @@ def _with_reasons(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame:
     if stopped:
         reasons["cancelled"] = pl.any_horizontal(stopped)
     if "parent" in rows:
-        reasons["child"] = pl.col("parent") & (AMOUNT == 0)
+        listed_twice = (~pl.col("parent")).any().over("group", "item") & pl.col("item").is_not_null()
+        reasons["child"] = pl.col("parent") & ((AMOUNT == 0) | listed_twice)
     if "action" in rows:
         reasons["ignored"] = pl.col("action") == "ignore"
     if "fault" in rows:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from regulars.engine import mix, stable_hash
-from regulars.orders.ids import customer_keys, has_repeats
+from regulars.orders.ids import among, customer_keys, has_repeats
 
 LONGEST_GAP = timedelta(hours=4)
 _MAY_REFUND = ("status", "payment_status", "order_refund", "returned")
@@ -29,7 +29,7 @@ def identify(rows: pl.DataFrame, cut: datetime, guests: Collection[int], several
     loose = rows["number"].is_null()
     lone = loose & rows["customer"].is_null()
     if guests and loose.any():
-        lone |= loose & pl.Series(customer_keys(rows["customer"])).is_in(_keys(guests))
+        lone |= loose & pl.Series(customer_keys(rows["customer"])).is_in(among(guests))
     if "action" in rows:
         lone |= loose & (rows["action"] != "purchase").fill_null(False)
     columns = [name for name in ("file", "number", "customer", "time", "store") if name in rows]
@@ -44,10 +44,6 @@ def identify(rows: pl.DataFrame, cut: datetime, guests: Collection[int], several
     rows = rows.with_columns(heads.select(wanted)[starts.cum_sum() - 1].get_columns())
     rows = rows.with_columns(group=pl.col("order") ^ pl.col("file").cast(pl.UInt64) if several_files else "order")
     return rows.with_columns(twin=pl.when(loose).then(content).otherwise("twin")) if several_files else rows
-
-
-def _keys(keys: Collection[int]) -> pl.Series:
-    return pl.Series(list(keys), dtype=pl.UInt64).implode()
 
 
 def _content(rows: pl.DataFrame, wanted: pl.Series) -> pl.Expr:
@@ -95,7 +91,7 @@ def _orders(heads: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.D
     person = pl.Series(customer_keys(heads["customer"])).set(heads["customer"].is_null(), None)
     heads = heads.with_columns(person=person)
     if guests:
-        heads = heads.with_columns(pl.when(~pl.col("person").is_in(_keys(guests))).then(pl.col("person", "customer")))
+        heads = heads.with_columns(pl.when(~pl.col("person").is_in(among(guests))).then(pl.col("person", "customer")))
     place = heads["tag"].to_numpy()
     if "store" in heads:
         stores = stable_hash(heads.select(pl.when(numbered).then("store")).to_series())
@@ -111,7 +107,8 @@ def _orders(heads: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.D
         )
     moment = heads["time"].cast(pl.Int64).fill_null(0).to_numpy().view(np.uint64)
     order = mix(family ^ moment)
-    heads = heads.with_columns(order=pl.Series(order), twin=pl.Series(mix(place ^ moment)))
+    minute = moment // 60_000_000  # a spreadsheet drops the seconds when it saves
+    heads = heads.with_columns(order=pl.Series(order), twin=pl.Series(mix(place ^ minute)))
     return heads.with_columns(key=pl.col("person").fill_null(pl.col("order")))
 
 

@@ -1,5 +1,7 @@
 """From a customer's id, however it is typed, to the key under which they are held."""
 
+from collections.abc import Collection
+
 import numpy as np
 import polars as pl
 
@@ -11,6 +13,11 @@ def customer_keys(ids: pl.Series) -> np.ndarray:
     text = pl.first().cast(pl.String).str.strip_chars()
     plain = pl.when(text.str.contains("@", literal=True)).then(text.str.to_lowercase()).otherwise(text)
     return stable_hash(ids.to_frame("id").select(plain).to_series())
+
+
+def among(keys: Collection[int]) -> pl.Series:
+    """Keys as `is_in` takes them."""
+    return pl.Series(list(keys), dtype=pl.UInt64).implode()
 
 
 def distinct(keys: np.ndarray) -> np.ndarray:

@@ -115,6 +115,15 @@ LAYOUTS = (
         ),
     ),
     Layout(
+        "Amazon",
+        ("purchase-date", "product-name", "item-price", "item-tax"),
+        _roles(
+            "order=amazon-order-id|order-id; customer=buyer-email; time=purchase-date; item=sku; name=product-name;"
+            "quantity=quantity-purchased|quantity; gross=item-price; discount=item-promotion-discount;"
+            "shipping=shipping-price; status=order-status; currency=currency; channel=sales-channel"
+        ),
+    ),
+    Layout(
         "Complete Journey",
         ("household_id", "basket_id", "sales_value"),
         _roles(

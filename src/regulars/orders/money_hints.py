@@ -14,7 +14,8 @@ from regulars.orders.text import tidy
 from regulars.orders.vocabulary import VAGUE_TOTALS
 
 _TYPES = {"type", "typ", "tipo", "documenttype", "receipttype", "saletype", "belegart"}
-_ON_TOP = {"tax", "taxes", "taxamount", "salestax", "vat", "iva", "tva", "mwst", "btw", "shipping", "tip"}
+_TAXES = {"tax", "taxes", "taxamount", "salestax"}
+_ON_TOP = {*_TAXES, "vat", "iva", "tva", "mwst", "btw", "shipping", "tip"}
 _CENT = 0.015
 
 
@@ -36,6 +37,45 @@ def reconsider_money(table: Table, found: dict[str, str], given: Mapping[str, st
         found["gross"] = found.pop("amount")
     if guessed.get("amount") == "amount" and found.get("price") and "quantity" not in found:
         _ask_if_count(table, found["amount"], found["price"])
+    if "amount" in guessed and found.get("amount") and found.get("order") and "order_total" not in found:
+        if found.get("price"):
+            whole = _sums_the_order(sample, found)
+        else:
+            extras = found.get("shipping") or _tax(sample)
+            whole = bool(extras) and guessed["amount"] == "total" and not found.keys() & {"item", "name", "category"}
+        if whole:
+            found["order_total"] = found.pop("amount")
+    if found.get("order_total") and not found.get("amount"):
+        _add_order_extras(sample, found, guessed)
+
+
+def _tax(sample: pl.DataFrame) -> str | None:
+    return next((name for name in sample.columns if bare(name) in _TAXES), None)
+
+
+def _add_order_extras(sample: pl.DataFrame, found: dict[str, str], guessed: Mapping[str, str]) -> None:
+    """Shipping and tax beside an order's total are the order's, and are in that total."""
+    if "shipping" in guessed:
+        found.setdefault("order_shipping", found.pop("shipping"))
+    if (tax := _tax(sample)) and tax not in found.values():
+        found.setdefault("order_tax", tax)
+
+
+def _sums_the_order(sample: pl.DataFrame, found: Mapping[str, str]) -> bool:
+    """Whether, in most orders of several lines, the supposed line total is what all the lines come to."""
+    units = _numbers(sample, found["quantity"]) if found.get("quantity") else 1.0
+    lines = pl.DataFrame(
+        {
+            "order": tidy(sample.get_column(found["order"])),
+            "total": _numbers(sample, found["amount"]),
+            "line": _numbers(sample, found["price"]) * units,
+        }
+    ).filter(pl.col("order").is_not_null() & (pl.col("line") > 0))
+    total = pl.col("total").filter(pl.col("total") != 0)
+    orders = lines.filter(pl.len().over("order") > 1).group_by("order").agg(
+        fits=(total.n_unique() == 1) & ((total.max() - pl.col("line").sum()).abs() < _CENT)
+    )  # fmt: skip
+    return 2 * orders["fits"].sum() > len(orders)
 
 
 def _numbers(sample: pl.DataFrame, column: str) -> pl.Series:

@@ -13,7 +13,7 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.core.progress import working
 from regulars.engine import Engine, LocalEngine, shard_of
-from regulars.orders.accounts import EXCLUDED_HEADER, excluded_rows, make_receipt, summed
+from regulars.orders.accounts import EXCLUDED_HEADER, excluded_rows, make_receipt, stray_days, summed
 from regulars.orders.assemble import (
     Assembly,
     ShardParts,
@@ -26,6 +26,7 @@ from regulars.orders.assemble import (
     price_products,
 )
 from regulars.orders.clean import Cleaned, Cleaning, clean_partition
+from regulars.orders.credits import credited
 from regulars.orders.currencies import rates_for
 from regulars.orders.dataset import Orders
 from regulars.orders.early import stand_apart
@@ -146,8 +147,10 @@ class Intake:
         )
         self.kinds = self._kinds()
         self.cleaned, labels = self._labelled()
-        if codes := fee_codes(labels, pl.concat(part.left_out for part in self.cleaned)):
-            self.kinds = codes | self.kinds
+        codes = fee_codes(labels, pl.concat(part.left_out for part in self.cleaned))
+        families = credited(part.open_refunds for part in self.cleaned)
+        if codes or families:  # only all the rows together show these, and few files have them
+            self.kinds, self.job = codes | self.kinds, replace(self.job, credited=families)
             discard(spill for part in self.cleaned for spill in (part.lines, part.people))
             self.cleaned, labels = self._labelled()
         self.codes = missing_codes(labels)
@@ -270,7 +273,7 @@ class Intake:
                 {"leave such rows out": {"unreadable": "skip"}},
             )
         for t, (table, roles) in enumerate(zip(self.tables, self.roles, strict=True)):
-            if self.counts[f"same {t}"] > 1 + 20 * self.counts[f"varied {t}"]:
+            if self.counts[f"same {t}"] > 20 * self.counts[f"varied {t}"]:
                 column = roles.columns.get("amount") or roles.columns["gross"]
                 raise Question(
                     f"In {table.name}, {column!r} repeats on every line of an order, so it may be the order's total.",
@@ -301,6 +304,8 @@ class Intake:
 
     def orders(self) -> Orders:
         """Assemble the shards."""
+        if stray := stray_days(self):
+            raise InputError(stray)
         spills = [part.lines for part in self.cleaned], [part.people for part in self.cleaned], self.listing
         tasks = [ShardParts(*(parcels_for(some, n) for some in spills)) for n in range(self.shards)]
         job = Assembly(pl.Enum(self.products["item"]), self.codes, self.job.optional, self.people_schema(), self.folder)

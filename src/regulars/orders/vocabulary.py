@@ -116,7 +116,8 @@ _HEADERS = {
     "gift_card": "isgiftcard",
     "parent": "parentitemid parentlineid",
     "store": f"store {_ids('store shop branch location restaurant')} storename storelocation location shop"
-    " branch outlet restaurant filiale magasin tienda negozio loja winkel butik sklep",
+    " branch outlet restaurant filiale magasin tienda negozio loja winkel butik sklep"
+    f" register till kasse caisse caja cassa kassa {_ids('register till terminal')}",
     "channel": "channel saleschannel orderchannel ordertype diningoption kanal canal canale",
     "merchant": "merchant merchantid seller sellerid manufacturer manufacturerid vendor",
     "brand": "brand brandid brandname marke marque marca merk",
