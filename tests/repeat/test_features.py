@@ -9,6 +9,7 @@ import regulars
 from regulars.engine import hash_text
 from regulars.orders import read_orders
 from regulars.repeat.actions import Log
+from regulars.repeat.catalogue import features_of
 from regulars.repeat.features import describe_log
 from regulars.repeat.ids import ids_of, number, positions
 from regulars.repeat.pairs import Ask
@@ -173,3 +174,9 @@ def test_an_unstated_gender_is_missing_however_common(market):
     table = regulars.repeat_features(market.log, customers=people, measures=["gender"], **ASKED).table
     found = table.join(people.with_columns(pl.col("customer").cast(str)), on="customer")
     assert set(found.select("gender", "customer__gender").rows()) == {("F", 0), ("M", 1), ("Unknown", None)}
+
+
+def test_a_single_orders_age_is_one_feature(market):
+    scope = scope_of(read_orders(market.log)[0], "shop", 30, 30, one_order=True)
+    ages = [feature.name for feature in features_of(scope) if "__since_" in feature.name]
+    assert ages == ["customer__since_first"]

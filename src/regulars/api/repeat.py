@@ -239,7 +239,7 @@ def _save(result: RepeatResult, scored: pl.LazyFrame, reading: Reading, folder: 
         write_table(result.targets, public / "targets.csv")
         if result.submission is not None:
             write_table(result.submission, public / SUBMISSION, for_excel=False)
-        subtitle = f"New buyers from {question.first_day} to {question.as_of}"
+        subtitle = f"History from {question.first_day} to {question.as_of}"
         write_text(public / "report.html", render(folder.path.name, subtitle, pages))
         stale = (
             result.submission is None and (before := folder.previous()) and (before / "public" / SUBMISSION).exists()

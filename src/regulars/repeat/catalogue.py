@@ -216,10 +216,13 @@ def features_of(scope: Scope) -> list[Feature]:
         for measure in measures
         if set(measure.needs.split()) <= has and scope.wants(measure.name)
         for entity in dict.fromkeys(scope.pair if entity == "pair" else entity for entity in measure.entities)
-        if entity in scope.entities
-        and not (scope.one_order and entity in OWN and measure.name in _ALIKE_AFTER_ONE_ORDER)
+        if entity in scope.entities and not (scope.one_order and _restates_one_order(entity, measure.name))
         for window in measure.windows
     ]
+
+
+def _restates_one_order(entity: str, measure: str) -> bool:
+    return entity in OWN_PAIRS if measure == "since_first" else entity in OWN and measure in _ALIKE_AFTER_ONE_ORDER
 
 
 def _feature(scope: Scope, family: str, measure: Measure, entity: str, window: str) -> Feature:

@@ -58,7 +58,8 @@ def _lead(result: SecondOrder) -> str:
 def _who(fitted: Fitted, question: Question, audiences: pl.DataFrame) -> list[Block]:
     facts = {f"Ordered once, in the last {question.recent} days": show(audiences["people"].sum())}
     for row in audiences.iter_rows(named=True):
-        facts[f"{row['returner'].capitalize()} to return ({row['chance']:.0%} chance)"] = show(row["people"])
+        side = "More" if row["returner"] == "likely" else "Less"
+        facts[f"{side} likely to return ({row['chance']:.0%} chance)"] = show(row["people"])
     blocks: list[Block] = [
         Heading(text=f"Who will order again in the next {question.horizon} days"),
         Facts(values=facts),
