@@ -1,6 +1,8 @@
 """The `regulars` command: thin over the API. A command's module loads only when it is run."""
 
+import atexit
 import errno
+import gc
 import io
 import logging
 import os
@@ -63,6 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     from cyclopts import CycloptsError
 
+    atexit.register(gc.freeze)  # or the last collection walks all of Numba and Polars, for nothing
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows code page cannot spell every product
