@@ -85,6 +85,14 @@ def test_reasons_name_what_was_planted(plain):
     assert {offer.reason for offer in plain.recommend(n=2).items} == {"a best seller"}
 
 
+def test_often_bought_with_is_said_only_of_products_that_are():
+    held = [["bread", "jam"]] * 6 + [["jam", "scone"]] * 20 + [["bread", "milk"]] * 60 + [["caviar", "jam"]]
+    shop = build([(None, 0, order) for order in held])
+    reasons = {offer.item: offer.reason for offer in shop.recommend(cart=["jam"]).items}
+    assert reasons["scone"] == "often bought with jam" and reasons["bread"] == "a best seller"
+    assert shop.recommend(cart=["caviar"]).items[0].reason == "goes with this cart"
+
+
 def test_a_guest_is_never_given_a_segment_or_a_past_as_the_reason(pizzeria):
     reasons = [offer.reason for cart in ([], ["Diavola"]) for offer in pizzeria.recommend(cart=cart, n=100).items]
     assert not any("segment" in reason or "before" in reason or "similar" in reason for reason in reasons)

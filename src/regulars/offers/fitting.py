@@ -25,7 +25,7 @@ from regulars.offers.knn import buyer_matrix, by_neighbours
 from regulars.offers.neighbours import Evaluation, ItemKnn, UserKnn, evaluate, fit_item_knn, fit_user_knn
 from regulars.offers.sellers import Sellers
 from regulars.offers.settings import OfferSettings
-from regulars.offers.together import bought_together
+from regulars.offers.together import Pairs
 from regulars.orders import Shard
 
 HELD_OUT = 0.2  # of the orders
@@ -151,12 +151,13 @@ def fit_offers(shard: Shard, setup: Setup, n_customers: int) -> Fitted:
         knn = before.knn()
         comparison = _learn_and_compare(before, exam, later, learners, knn)
         neighbours = _thesis_test(before, now, knn)
-    together = bought_together(now.baskets, setup.catalogue.names)
+    pairs = Pairs.fit(now.baskets)
+    together = pairs.strongest(setup.catalogue.names)
     findings = Findings(orders=len(now.baskets), comparison=comparison, neighbours=neighbours, together=together)
     networks = {situation: learner.network for situation, learner in learners.items()}
     networks |= {situation: _alone(name) for situation, name in findings.winners.items() if name in SINGLE_SIGNALS}
     novelties = Novelties.fit(setup.catalogue, now.sellers.overall)
-    blend = Blend(signals=now.signals, networks=networks, reaches=reaches, novelties=novelties)
+    blend = Blend(signals=now.signals, networks=networks, reaches=reaches, novelties=novelties, pairs=pairs)
     return Fitted(now.sellers, blend, now.knn(knn), findings)
 
 
@@ -212,11 +213,15 @@ def _top_up(learner: Learner, situation: Situation, known: Knowledge, missing: i
 def _rivals(before: Knowledge, situation: Situation, learner: Learner, knn: Knn) -> dict[str, models.Model]:
     """The blend, then every other model that has something to go on in the situation."""
     catalogue, settings, _, segment_names = before.setup
-    novelties, popular = Novelties.none(len(catalogue)), models.popular(before.sellers)
+    novelties, pairs, popular = (
+        Novelties.none(len(catalogue)),
+        Pairs.none(len(catalogue)),
+        models.popular(before.sellers),
+    )
 
     def blended(network: Network) -> Blender:
         networks, reaches = {situation: network}, {situation: learner.reach}
-        blend = Blend(signals=before.signals, networks=networks, reaches=reaches, novelties=novelties)
+        blend = Blend(signals=before.signals, networks=networks, reaches=reaches, novelties=novelties, pairs=pairs)
         return Blender(blend, catalogue, before.sellers)
 
     rivals: dict[str, models.Model] = {"blend": blended(learner.network)}

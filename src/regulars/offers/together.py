@@ -1,36 +1,78 @@
-"""Products that are bought together more often than chance would have it."""
+"""Products that are bought together, and whether more often than chance would have it."""
+
+from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy.sparse import eye_array
+from scipy.sparse import csr_array, eye_array
 
+from regulars.core.record import Record
 from regulars.offers.baskets import Baskets
 from regulars.offers.neighbours import top_product
+from regulars.offers.neighbours.data import only, rows_of
+from regulars.offers.neighbours.top import arrays_of
 
 LARGEST_ORDER = 1000
-PARTNERS = 20
+PARTNERS = 100
+OFTEN = 3  # orders
 SHOWN = 15
 
 
-def bought_together(baskets: Baskets, names: list[str]) -> pl.DataFrame:
-    """The pairs with the most orders above chance, each with the rarer product first. A product leads one pair."""
-    matrix = baskets.matrix[baskets.sizes <= LARGEST_ORDER]
-    orders = np.bincount(matrix.indices, minlength=len(names))
-    itself = eye_array(len(names), dtype=np.float32, format="csr")
-    cells = top_product(matrix.T.tocsr(), matrix, PARTNERS, skip=itself).sparse(len(names)).tocoo()
-    first, second, both = cells.row, cells.col, cells.data.astype(np.int64)
-    chance = orders[first] * orders[second] / max(matrix.shape[0], 1)
-    rarer = (orders[first] < orders[second]) | ((orders[first] == orders[second]) & (first < second))
-    kept = np.flatnonzero(rarer & (both - chance > 4 * np.sqrt(chance)) & (both >= 5))
-    kept = kept[np.argsort((chance - both)[kept], kind="stable")]
-    kept = kept[np.sort(np.unique(first[kept], return_index=True)[1])[:SHOWN]]
-    named = pl.Series(names)
-    return pl.DataFrame(
-        {
-            "product": named.gather(first[kept]),
-            "partner": named.gather(second[kept]),
-            "orders": both[kept],
-            "share": both[kept] / orders[first[kept]],
-            "lift": both[kept] / chance[kept],
-        }
-    ).sort("orders", descending=True, maintain_order=True)
+class Pairs(Record):
+    """Each product's most frequent companions."""
+
+    counts: csr_array
+    """Products × products: the orders that held both, where those are at least `OFTEN`."""
+    orders: np.ndarray
+    """For each product, the orders that held it."""
+    company: np.ndarray
+    """For each product, the other lines in those orders."""
+    n_orders: int
+
+    @classmethod
+    def none(cls, n_items: int) -> "Pairs":
+        """For a backtest, which asks for no reasons."""
+        return cls(
+            counts=csr_array((n_items, n_items)), orders=np.zeros(n_items), company=np.zeros(n_items), n_orders=0
+        )
+
+    @classmethod
+    def fit(cls, baskets: Baskets) -> "Pairs":
+        """Count the orders."""
+        matrix = baskets.matrix[baskets.sizes <= LARGEST_ORDER]
+        n_orders, n_items = matrix.shape
+        itself = eye_array(n_items, dtype=np.float32, format="csr")
+        counts = top_product(matrix.T.tocsr(), matrix, PARTNERS, skip=itself).sparse(n_items)
+        return cls(
+            counts=only(counts, counts.data >= OFTEN),
+            orders=np.bincount(matrix.indices, minlength=n_items),
+            company=(np.diff(matrix.indptr) - 1.0) @ matrix,
+            n_orders=n_orders,
+        )
+
+    @cached_property
+    def packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For the compiled loops: each count over what it would be if orders of the same sizes were dealt at random."""
+        starts, partners, counts = arrays_of(self.counts)
+        chance = self.company[rows_of(self.counts)] * self.company[partners] / self.company.sum()
+        return starts, partners, (counts / chance).astype(np.float32)
+
+    def strongest(self, names: list[str]) -> pl.DataFrame:
+        """The pairs with the most orders above chance, each with the rarer product first. A product leads one pair."""
+        first, second, both = rows_of(self.counts), self.counts.indices, self.counts.data.astype(np.int64)
+        orders = self.orders
+        chance = orders[first] * orders[second] / max(self.n_orders, 1)
+        rarer = (orders[first] < orders[second]) | ((orders[first] == orders[second]) & (first < second))
+        kept = np.flatnonzero(rarer & (both - chance > 4 * np.sqrt(chance)) & (both >= 5))
+        kept = kept[np.argsort((chance - both)[kept], kind="stable")]
+        kept = kept[np.sort(np.unique(first[kept], return_index=True)[1])[:SHOWN]]
+        named = pl.Series(names)
+        return pl.DataFrame(
+            {
+                "product": named.gather(first[kept]),
+                "partner": named.gather(second[kept]),
+                "orders": both[kept],
+                "share": both[kept] / orders[first[kept]],
+                "lift": both[kept] / chance[kept],
+            }
+        ).sort("orders", descending=True, maintain_order=True)

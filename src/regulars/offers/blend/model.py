@@ -17,6 +17,7 @@ from regulars.offers.controls import Sieve
 from regulars.offers.exam import Situation, situation_of
 from regulars.offers.models import Scored
 from regulars.offers.sellers import Sellers
+from regulars.offers.together import Pairs
 
 _threads = threading.local()
 
@@ -36,6 +37,7 @@ class Blend(Record):
     networks: dict[Situation, Network]
     reaches: dict[Situation, Reach]
     novelties: Novelties
+    pairs: Pairs
 
 
 class Blender:
@@ -61,7 +63,7 @@ class Blender:
         first, count = span = gathering.gather(self.blend.signals.packed, reach, known, tuple(bench))
         weighing.weigh(network, bench.signals, first, count, bench.scores)
         total = weighing.lend(self._novelties, bench.items, bench.scores, first, count)
-        explain = partial(weighing.explain, network, asked, bench.items, bench.signals, span)
+        explain = partial(weighing.explain, network, self.blend.pairs.packed, asked, bench.items, bench.signals, span)
         return Scored(
             bench.items[:total], bench.scores[:total], lambda places: list(map(self._words, *explain(places).tolist()))
         )
@@ -84,7 +86,7 @@ class Blender:
             case Reason.SELLING:
                 return self.sellers.standing(about)
             case Reason.BOUGHT_BEFORE:
-                return "bought before" if about < 2 else f"bought {about} times before"
+                return {1: "bought before", 2: "bought twice before"}.get(about, f"bought {about} times before")
             case Reason.PAIRED:
                 return f"often bought with {names[about]}"
             case Reason.PAIRED_WITH_LIKE:

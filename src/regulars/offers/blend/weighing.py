@@ -4,7 +4,7 @@ import numpy as np
 
 from regulars.offers.baskets import NO_SEGMENT
 from regulars.offers.blend.compiling import compiled, helper
-from regulars.offers.blend.gathering import Array, f32, gather, u64
+from regulars.offers.blend.gathering import Array, Rows, f32, gather, u64
 from regulars.offers.blend.layout import GROUPS, PARTNER, Group, Reason, Signal
 from regulars.offers.choosing import choose
 
@@ -109,8 +109,21 @@ def _occurrences(item: int, among: Array) -> int:
     return count
 
 
+@helper
+def _times_chance(pairs: Rows, one: int, other: int) -> float:
+    """How much more often than by chance two products are bought together, or 0 if they seldom are."""
+    starts, partners, values = pairs
+    for item, partner in ((one, other), (other, one)):
+        for at in range(u64(starts[item]), u64(starts[item + 1])):
+            if partners[at] == partner:
+                return values[at]
+    return f32(0)
+
+
 @compiled
-def explain(network: tuple, question: tuple, items: Array, signals: Array, span: tuple, places: Array) -> Array:
+def explain(
+    network: tuple, pairs: Rows, question: tuple, items: Array, signals: Array, span: tuple, places: Array
+) -> Array:
     """For each place a `Reason`, and in a second row its number. `span` is what `gather` returned.
 
     It is the group of signals without which the product would fall furthest, if it is one that lifted it. Sales are
@@ -122,6 +135,10 @@ def explain(network: tuple, question: tuple, items: Array, signals: Array, span:
         lift, signal, item = lifts[at], signals[:, place], np.int64(items[place])
         lift[Group.OWN.value] *= signal[Signal.OWN_ORDERS.value] > 0
         lift[Group.SEGMENT.value] *= segment != NO_SEGMENT and signal[Signal.SEGMENT.value] > signal[Signal.SOLD.value]
+        partner = np.int64(signal[PARTNER]) if place < count and signal[Signal.BEST_PAIR.value] else -1
+        together = _times_chance(pairs, item, partner) if partner >= 0 else f32(0)
+        if len(cart) == 1 and 0 < together <= 1:  # a best seller meets every product, which lifts it no further
+            lift[Group.CART.value] = 0
         group = 0
         for other in range(N_GROUPS):
             group = other if lift[other] > lift[group] else group
@@ -132,9 +149,8 @@ def explain(network: tuple, question: tuple, items: Array, signals: Array, span:
             reason, about = (Reason.SELLING_LATELY, 0) if lately else (Reason.SELLING, item)
         elif group == Group.OWN.value:
             reason, about = Reason.BOUGHT_BEFORE, _occurrences(item, bought)
-        elif group == Group.CART.value and signal[Signal.BEST_PAIR.value]:
-            about = np.int64(signal[PARTNER])
-            reason = Reason.PAIRED if _occurrences(about, cart) else Reason.PAIRED_WITH_LIKE
+        elif group == Group.CART.value and together > 1:
+            reason, about = Reason.PAIRED if _occurrences(partner, cart) else Reason.PAIRED_WITH_LIKE, partner
         elif group == Group.CART.value:
             reason, about = Reason.CART, 0
         elif group == Group.PEERS.value:
