@@ -10,7 +10,7 @@ from regulars.api.shop import Shop
 from regulars.core.blocks import Block, Heading, Text
 from regulars.core.errors import InputError
 from regulars.offers.settings import DODO_RULES, OfferSettings
-from regulars.report.pages.week import quoted
+from regulars.report.shell import quoted
 from regulars.shop.files import write_text
 from regulars.shop.folder import SETTINGS, Folder
 from regulars.shop.settings import write_settings

@@ -9,7 +9,8 @@ from regulars.core.progress import log
 from regulars.core.record import Record
 from regulars.report.document import render
 from regulars.report.pages.campaigns import WHOM, WORKED, whom_page, worked_page
-from regulars.report.pages.week import quoted, week_page
+from regulars.report.pages.week import week_page
+from regulars.report.shell import quoted
 from regulars.shop.campaigns.learning import load_model, model_folder
 from regulars.shop.campaigns.records import Campaign
 from regulars.shop.files import write_text

@@ -1,15 +1,12 @@
 """The Whom to mail and Did it work pages, and the same findings for a terminal."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from regulars.core.blocks import MISSING, Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
-from regulars.report.pages.week import quoted
+from regulars.report.shell import quoted, typed
 from regulars.shop.campaigns.records import Campaign, Extra
 
 WHOM, WORKED = "Whom to mail", "Did it work"
@@ -83,7 +80,7 @@ def plan_blocks(campaign: Campaign) -> list[Block]:
     )
     if weak := least.lift > 0.5:
         power += " Anything less will probably end in “cannot tell”: a larger audience, holdout or window sees more."
-    audience = _typed(campaign.audience) or "all customers"
+    audience = typed(campaign.audience) or "all customers"
     return [
         Text(text=f"{campaign.name}: {audience}, from {campaign.start} to {campaign.end}."),
         Facts(values=sizes),
@@ -97,7 +94,7 @@ def measure_blocks(campaign: Campaign, shop: Path) -> list[Block]:
         f"Measure {campaign.name} with an export that reaches {campaign.end}. If it is not sent on {campaign.start}, "
         "add --start with the real day."
     )
-    command = f"regulars campaign measure {quoted(shop)} newer-orders.csv --name {_typed([campaign.name])}"
+    command = f"regulars campaign measure {quoted(shop)} newer-orders.csv --name {typed([campaign.name])}"
     return [Text(text=when), Text(text=command, tone="command")]
 
 
@@ -106,7 +103,7 @@ def again_blocks(campaign: Campaign, shop: Path) -> list[Block]:
     flags = ["--name", f"{campaign.name[:58]}-next", "--like", campaign.name, *campaign.audience]
     return [
         Text(text="To plan the next one with what this one taught, build again with the newer orders, then run:"),
-        Text(text=f"regulars campaign plan {quoted(shop)} {_typed(flags)}", tone="command"),
+        Text(text=f"regulars campaign plan {quoted(shop)} {typed(flags)}", tone="command"),
     ]
 
 
@@ -187,10 +184,6 @@ def _first_steps(shop: Path) -> list[Block]:
         Text(text="Send the list, and four weeks later measure it with a newer export:"),
         Text(text=f"regulars campaign measure {quoted(shop)} newer-orders.csv", tone="command"),
     ]
-
-
-def _typed(words: Sequence[str]) -> str:
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _signed(value: float, spec: str) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 from regulars.core.blocks import Action, Block, Chart, Page, Series, Table, Text
 from regulars.report.pages.value import LIST_SIZE
 from regulars.report.pages.value_words import amount, day, measure, people
-from regulars.report.pages.week import quoted
+from regulars.report.shell import quoted
 from regulars.value.model import ValueModel
 from regulars.value.rhythm import NEW_DAYS, SHORTEST_LAPSE, SHORTEST_SILENCE
 

@@ -1,12 +1,10 @@
 """This week: the three actions with the most money at stake, out of those that the other pages propose."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from regulars.core.blocks import Action, Block, Chart, Facts, Heading, Page, Series, Text, show
+from regulars.report.shell import quoted
 
 SHOWN = 3
 
@@ -59,11 +57,3 @@ def _chart(actions: list[Action]) -> Chart:
     name = "Money at stake" if money else "People"
     sizes = Series(name=name, y=[action.at_stake if money else action.people for action in actions])
     return Chart(kind="hbar", title=name, x=[action.title for action in actions], series=[sizes], y_format=",.0f")
-
-
-def quoted(path: str | Path) -> str:
-    """The folder as typed at a shell: relative where it can be, since a report is passed on to others."""
-    path = Path(path).absolute()
-    text = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-    text = f".{os.sep}{text}" if text.startswith("-") else text
-    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
