@@ -243,6 +243,12 @@ def test_the_smallest_shops_still_get_an_answer(orders):
         shop.recommend(rank_by="revenue")
 
 
+def test_products_are_found_as_the_export_wrote_them_and_a_mistyped_exclusion_is_named():
+    shop = build([("a", 0, ["1.0", "2.0", "3.0"])])
+    reply = shop.recommend(cart=["1.0"], exclude=["2.0", "33"])
+    assert (items(reply), reply.notes) == (["3"], ["Not in the catalogue, so ignored: 33."])
+
+
 def test_one_product_or_none_skips_the_part_and_says_why():
     one = lines_of([("a", 0, ["x"]), ("b", 1, ["x"])])
     for orders, message in ((one, "two products"), (one.drop("item"), "--map item")):

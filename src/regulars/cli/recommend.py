@@ -73,12 +73,12 @@ def recommend(
 
 
 def _replies(shop: "Shop", path: Path, given: dict[str, Any]) -> list[str]:
-    """A line of JSON for each request, all made before any is printed, so that a mistake does not leave half the replies."""
+    """A line of JSON for each request, all made before any is printed, so that a mistake leaves no half answer."""
     from bs4 import UnicodeDammit
 
     from regulars.offers.request import Request
 
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     requests = {}
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.strip():

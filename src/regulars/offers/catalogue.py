@@ -46,7 +46,11 @@ class Catalogue:
 
     def _row(self, item: str) -> int | None:
         row = self._rows.get(item)
-        return self._named.get(_folded(item)) if row is None else row
+        if row is None:
+            row = self._named.get(_folded(item))
+        if row is None and (whole := item.removesuffix(".0")).isdecimal():  # as pandas writes ids, and the reader trims
+            row = self._rows.get(whole)
+        return row
 
     def find(self, item: str) -> int | None:
         """The product with this id or, failing that, this name."""

@@ -163,6 +163,8 @@ class Recommender:
 
     def _question(self, request: Request, purchases: Purchases) -> tuple[Question, list[str]]:
         cart, unknown = self.catalogue.find_all(request.cart)
+        if request.exclude:
+            unknown += self.catalogue.find_all(request.exclude)[1]
         notes = [f"Not in the catalogue, so ignored: {', '.join(unknown[:10])}."] if unknown else []
         row = self.history.row(customer_key(request.customer)) if request.customer else None
         if request.customer and row is None and not purchases:

@@ -110,7 +110,7 @@ def _occurrences(item: int, among: Array) -> int:
 
 
 @helper
-def _times_chance(pairs: Rows, one: int, other: int) -> float:
+def _times_chance(pairs: Rows, one: int, other: int) -> np.float32:
     """How much more often than by chance two products are bought together, or 0 if they seldom are."""
     starts, partners, values = pairs
     for item, partner in ((one, other), (other, one)):
@@ -129,6 +129,7 @@ def explain(
     It is the group of signals without which the product would fall furthest, if it is one that lifted it. Sales are
     named only when nothing about this customer or cart lifted it.
     """
+    about: int | np.int64
     (cart, bought, _, segment, _), (first, count) = question, span
     lifts, found = _lifts(network, signals, first, count, places), np.empty((2, len(places)), np.int32)
     for at, place in enumerate(places):
