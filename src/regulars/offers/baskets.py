@@ -76,15 +76,15 @@ class History(NamedTuple):
     def row(self, key: int) -> int | None:
         """Where a customer is, if anywhere."""
         row = int(self.keys.searchsorted(np.uint64(key)))
-        return row if row < len(self.keys) and self.keys[row] == key else None
+        return row if row < len(self.keys) and self.keys.item(row) == key else None
 
     def question(self, row: int | None, same: np.ndarray, cart: np.ndarray, new_only: bool) -> Question:
         """What to ask about one customer, or about a guest, with aliases merged as in `Catalogue.same`."""
         if row is None:
             return Question(cart, NOTHING, NOTHING, NO_SEGMENT, new_only)
         span = slice(*self.starts[row : row + 2].tolist())
-        items, minutes = same[self.items[span]], self.minutes[span].copy()
-        return Question(cart, items, minutes, int(self.segments[row]), new_only, self.ratings[span])
+        items, minutes = same.take(self.items[span]), self.minutes[span].copy()
+        return Question(cart, items, minutes, self.segments.item(row), new_only, self.ratings[span])
 
     def without(self, row: int) -> "History":
         """Everyone else."""

@@ -55,7 +55,7 @@ class Catalogue:
     def find(self, item: str) -> int | None:
         """The product with this id or, failing that, this name."""
         row = self._row(item)
-        return None if row is None else int(self.same[row])
+        return None if row is None else self.same.item(row)
 
     def find_all(self, items: Iterable[str]) -> tuple[np.ndarray, list[str]]:
         """The distinct products found, in the order given, and the texts that match none."""

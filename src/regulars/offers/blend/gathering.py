@@ -103,8 +103,9 @@ def _pairs(links: Rows, cart: Array, roots: Array, bench: tuple, count: int) -> 
             cosine = values[at]
             signals[Signal.GIVEN_CART.value, slot] += given * cosine * roots[columns[at]]
             signals[Signal.PAIRED.value, slot] += share * cosine
-            if cosine > signals[Signal.BEST_PAIR.value, slot]:
-                signals[Signal.BEST_PAIR.value, slot], signals[PARTNER, slot] = cosine, item
+            best, partner = signals[Signal.BEST_PAIR.value, slot], signals[PARTNER, slot]
+            signals[Signal.BEST_PAIR.value, slot] = max(cosine, best)
+            signals[PARTNER, slot] = f32(item) if cosine > best else partner
     return count
 
 

@@ -10,6 +10,7 @@ from datetime import date
 from typing import NamedTuple
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 
 from regulars.core.errors import InputError
 from regulars.shop.ledger import live_tables as tables
@@ -168,7 +169,7 @@ def _insert(connection: sa.Connection, table: sa.Table, rows: Sequence[tuple], o
     names = ", ".join(f'"{column.name}"' for column in table.c)
     cells = ", ".join(_cell(connection, place, column) for place, column in enumerate(table.c))
     query = f"INSERT INTO {table.name} ({names}) SELECT {cells} FROM {_unpacked(connection)} WHERE true"
-    return connection.execute(sa.text(f"{query} ON CONFLICT {on_conflict}"), {"rows": json.dumps(rows)}).rowcount
+    return connection.execute(sa.text(f"{query} ON CONFLICT {on_conflict}"), {"rows": to_json(rows).decode()}).rowcount
 
 
 def _erased_among(connection: sa.Connection, rows: Sequence[Impression] | Sequence[EventRow]) -> set[int]:
