@@ -21,11 +21,22 @@ def _aligned(size: int) -> Array:
     return room[skip : skip + size]
 
 
+@helper
+def _four(values: Array, at: int) -> tuple:
+    return values[at], values[at + 1], values[at + 2], values[at + 3]
+
+
+@helper
+def _dot(left: tuple, right: tuple) -> float:
+    return left[0] * right[0] + left[1] * right[1] + left[2] * right[2] + left[3] * right[3]
+
+
 @compiled
 def weigh(network: tuple, signals: Array, first: int, count: int, scores: Array) -> None:
     """Write the chance of each candidate from `first` up to `count`, by the formula in `Network`."""
     used, scales, weights, biases, outputs = network
-    levels, unit = _aligned(len(used) * BLOCK).reshape(len(used), BLOCK), _aligned(np.int64(BLOCK))
+    levels, width = _aligned(len(used) * BLOCK).reshape(len(used), BLOCK), np.int64(BLOCK)
+    one, two, three, last = _aligned(width), _aligned(width), _aligned(width), len(biases) - 1
     for at in range(count):
         scores[at] = 0
     for start in range(first, count, BLOCK):
@@ -36,18 +47,22 @@ def weigh(network: tuple, signals: Array, first: int, count: int, scores: Array)
                 value = signals[signal, base + at]
                 bits = np.int32(f32(f32(1) + abs(value) * scale).view(np.int32) - (127 << 23))
                 levels[row, at] = np.copysign(f32(bits) * f32(2.0**-23), value)
-        for hidden in range(len(biases)):
+        for hidden in range(0, len(biases), 3):  # three units at a time, which share each level that is read
+            i, j, k = hidden, min(hidden + 1, last), min(hidden + 2, last)
             for at in range(BLOCK):
-                unit[at] = biases[hidden]
+                one[at], two[at], three[at] = biases[i], biases[j], biases[k]
             for row in range(0, len(used), 4):
-                a, b = weights[hidden, row], weights[hidden, row + 1]
-                c, d = weights[hidden, row + 2], weights[hidden, row + 3]
+                a, b, c = _four(weights[i], row), _four(weights[j], row), _four(weights[k], row)
                 w, x, y, z = u64(row), u64(row + 1), u64(row + 2), u64(row + 3)
                 for at in range(BLOCK):
-                    unit[at] += a * levels[w, at] + b * levels[x, at] + c * levels[y, at] + d * levels[z, at]
-            output, floor = outputs[hidden], f32(0 if hidden else -1e30)
-            for at in range(n):
-                scores[base + at] += output * max(unit[at], floor)
+                    four = levels[w, at], levels[x, at], levels[y, at], levels[z, at]
+                    one[at] += _dot(a, four)
+                    two[at] += _dot(b, four)
+                    three[at] += _dot(c, four)
+            for number in range(i, k + 1):
+                unit, output, floor = (one, two, three)[number - i], outputs[number], f32(0 if number else -1e30)
+                for at in range(n):
+                    scores[base + at] += output * max(unit[at], floor)
 
     best, total = f32(-1e30), f32(0)
     for at in range(u64(first), u64(count)):
