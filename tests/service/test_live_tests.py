@@ -128,8 +128,8 @@ def test_opinions(shop, ledger_url):
         assert "Nobody has rated" in client.get("/staff").text
         reply = client.post("/v1/recommend", json={"model": "popular"}).json()["id"]
         rated = {"type": "rated", "item": "Cola", "reply": reply}
-        events = [rated | {"id": f"a{n:02}", "visitor": str(n), "good": not good} for n, good in enumerate(said)]
-        events += [rated | {"id": f"b{n:02}", "visitor": str(n), "good": bool(good)} for n, good in enumerate(said)]
+        events = [rated | {"id": f"first-{n}", "visitor": str(n), "good": not good} for n, good in enumerate(said)]
+        events += [rated | {"id": f"again-{n}", "visitor": str(n), "good": bool(good)} for n, good in enumerate(said)]
         client.post("/v1/events", json=events).raise_for_status()
     found = opinions(shop)
     assert found.accuracy[-1] == pytest.approx(said[-50:].mean())

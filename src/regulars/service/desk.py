@@ -108,7 +108,7 @@ class Desk:
     def record(self, events: Sequence[Event]) -> Receipt:
         """Commit all the events, or none."""
         edition, now = self.keeper.edition, time.time()
-        rows = [_row(event, edition, now) for event in events]
+        rows = [_row(event, edition, now, place) for place, event in enumerate(events)]
         duplicates = live.add_events(self.keeper.ledger, rows)
         self.keeper.metrics.events.inc(len(rows) - duplicates)
         return Receipt(accepted=len(rows) - duplicates, duplicates=duplicates)
@@ -148,7 +148,7 @@ def _amount(edition: Edition, line: Line) -> float:
     return 0.0 if row is None else line.quantity * (edition.catalogue.product(row).price or 0.0)
 
 
-def _row(event: Event, edition: Edition, now: float) -> live.EventRow:
+def _row(event: Event, edition: Edition, now: float, place: int) -> live.EventRow:
     zone = ZoneInfo(edition.settings.timezone) if edition.settings.timezone else None
     when = event.time or datetime.fromtimestamp(now, zone)
     local = (when.astimezone(zone) if when.tzinfo else when).replace(tzinfo=None).isoformat(timespec="seconds")
@@ -160,6 +160,8 @@ def _row(event: Event, edition: Edition, now: float) -> live.EventRow:
             for line, amount in zip(event.items or [], amounts, strict=True)
         ]
         return row._replace(lines=lines, total=sum(amounts) if event.total is None else event.total)
+    if event.type != "added":  # opinions sent together keep their order, since the last word counts
+        row = row._replace(at=now + place / 1e6)
     if event.type == "answered":
         if not any(event.question == q.text and event.answer in q.answers for q in edition.settings.kiosk.questions):
             raise InputError("That question and answer are not in [[serve.kiosk.questions]]. Reload the kiosk's page.")

@@ -58,20 +58,19 @@ class LiveTest(Shown, Record):
             "State": "Running" if self.running else "Ended",
             "People": show(self.totals["people"].sum()),
             "Since" if self.running else "Ran": f"{self.first_day}" + f" to {self.last_day}" * (not self.running),
-            "Arms": ", ".join(arms),
         }
+        heading: list[Block] = [Facts(values=facts), Text(text=f"Arms: {', '.join(arms)}.", tone="note")]
         totals = Table(
             title="Totals by channel",
             data=self.totals.rename(str.capitalize),
             formats={"Revenue": "money", "Offer revenue": "money", "Offers bought": ",.0f"},
         )
         if self.comparison is None:
-            return [Facts(values=facts), totals]
+            return [*heading, totals]
         overall = self.comparison.model_copy(update={"breakdown": []})
-        blocks: list[Block] = [Facts(values=facts)]
         if whole := [e for e in overall.results if e.metric in WHOLE_ORDER and e.relative is not None]:
-            blocks.append(overall.model_copy(update={"results": whole}).chart())
-        blocks += [*overall.blocks()[1:], totals]
+            heading.append(overall.model_copy(update={"results": whole}).chart())
+        blocks = [*heading, *overall.blocks()[1:], totals]
         if self.comparison.breakdown:
             tables = [block for block in self.comparison.blocks() if isinstance(block, Table)]
             blocks.append(Details(title="Each channel on its own", blocks=[*tables[1:]]))
