@@ -71,6 +71,7 @@ class Desk:
     def answer(self, turn: Turn, choice: Choice | None) -> dict[str, Any]:
         """The fields of the `Answer`, as plain values. The reply is noted."""
         recommender, _, ask, key, enrolment = turn
+        answer: dict[str, Any]
         answer = recommender.describe(choice) if choice else {"items": [], "model": NO_OFFER, "notes": []}
         now = time.time()
         name = f"{int(now * 1000):011x}{self._random.getrandbits(52):013x}"  # in time order, which suits an index

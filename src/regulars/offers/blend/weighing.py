@@ -132,7 +132,7 @@ def _times_chance(pairs: Rows, one: int, other: int) -> np.float32:
         for at in range(u64(starts[item]), u64(starts[item + 1])):
             if partners[at] == partner:
                 return values[at]
-    return f32(0)
+    return f32(0)  # type: ignore[return-value]
 
 
 @compiled
@@ -146,6 +146,7 @@ def explain(
     """
     about: int | np.int64
     (cart, bought, _, segment, _), (first, count) = question, span
+    about: int | np.int64
     lifts, found = _lifts(network, signals, first, count, places), np.empty((2, len(places)), np.int32)
     for at, place in enumerate(places):
         lift, signal, item = lifts[at], signals[:, place], np.int64(items[place])
