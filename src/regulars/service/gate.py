@@ -98,9 +98,7 @@ class Gate:
         except InputError as error:
             raise HTTPException(422, str(error)) from None
         await asyncio.sleep(0)
-        answer = to_json(self.desk.answer(turn, choice), inf_nan_mode="null")
-        await asyncio.sleep(0)
-        return answer
+        return to_json(self.desk.answer(turn, choice), inf_nan_mode="null")
 
     async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> int:
         unread, status = [{"type": "http.request", "body": body}], 500
