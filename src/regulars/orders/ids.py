@@ -1,5 +1,6 @@
 """From a customer's id, however it is typed, to the key under which they are held."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -7,10 +8,12 @@ import polars as pl
 
 from regulars.engine import hash_text, stable_hash
 
+_AS_FLOAT = re.compile(r"^([0-9]+)\.0+$")  # a whole number that has been through a spreadsheet or pandas
+
 
 def customer_keys(ids: pl.Series) -> np.ndarray:
-    """The key of each id. Outer spaces never matter, nor does the case of an address."""
-    text = pl.first().cast(pl.String).str.strip_chars()
+    """The key of each id. Outer spaces never matter, nor does the case of an address or the `.0` of a number."""
+    text = pl.first().cast(pl.String).str.strip_chars().str.replace(_AS_FLOAT.pattern, "${1}")
     plain = pl.when(text.str.contains("@", literal=True)).then(text.str.to_lowercase()).otherwise(text)
     return stable_hash(ids.to_frame("id").select(plain).to_series())
 
@@ -34,4 +37,6 @@ def has_repeats(keys: pl.Series) -> bool:
 def customer_key(customer: str) -> int:
     """`customer_keys` for one id."""
     text = customer.strip()
+    if whole := _AS_FLOAT.match(text):
+        text = whole[1]
     return hash_text(text.lower() if "@" in text else text)

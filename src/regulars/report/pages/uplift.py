@@ -198,7 +198,8 @@ def _profit_notice(result: Uplift, arm: ArmResult) -> list[Block]:
     if arm.verdict == "target":
         text += (
             f" Mailing only the top {arm.depth:.0%}, whose predicted uplift is above "
-            f"{_amount(result, result.settings.break_even)} and so covers the cost, would have made {earned(arm.depth)}."
+            f"{_amount(result, result.settings.break_even)} and so covers the cost, "
+            f"would have made {earned(arm.depth)}."
         )
     return [Text(text=text)]
 
