@@ -59,17 +59,28 @@ def test_no_page_is_wider_than_a_phone(page):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, title
 
 
-def test_printing_shows_every_page_and_markup_stays_text(page):
+def test_printing_shows_every_page_and_markup_stays_text(page, shop):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.locator("h2:visible").all_inner_texts() == TITLES
+    assert page.locator("#segments > details:not(.method) table:visible").count() == len(shop.segments)
     assert page.locator("img, b").count() == 0
     assert MARKUP.strip() in page.locator("#offers").inner_text()
     assert "<b>" in "".join(page.locator("#segments .chart text").all_text_contents())
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert page.locator("details[open]").count() == 0
 
 
 def test_no_address_is_in_the_file(shop):
     assert shop.customers["customer"].str.ends_with("@example.com").all()
     assert "@example.com" not in shop.report.read_text(encoding="utf-8")
+
+
+def test_a_shop_with_no_customers_is_not_told_to_plan_a_campaign():
+    shop = regulars.build(pizza_chain(customers=50, days=60).orders.drop("customer"), only="segments")
+    report = shop.report.read_text(encoding="utf-8")
+    assert report.count("Campaigns need to know who ordered") == 2
+    assert "regulars campaign plan" not in report
+    assert "customers.csv" not in repr(shop)
 
 
 def test_this_week_takes_the_best_of_different_pages():

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -126,3 +127,17 @@ def test_a_mistake_in_the_settings_is_named(tmp_path, text, named):
     (tmp_path / "regulars.toml").write_text(text)
     with pytest.raises(InputError, match=named):
         read_settings(tmp_path, "segments", Example)
+
+
+def test_a_file_that_windows_holds_open_stops_the_build_before_anything_changes(folder, monkeypatch):
+    before, replace = (folder.current_id(), seen(folder)), Path.replace
+
+    def refusing(source, target):
+        if target == folder.path / "report.html":
+            raise PermissionError(13, "Access is denied")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", refusing)
+    with pytest.raises(InputError, match="close it and try again"):
+        save(folder, "newer")
+    assert (folder.current_id(), seen(folder)) == before

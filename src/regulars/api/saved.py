@@ -36,7 +36,7 @@ class Summary(Record):
 def report_html(folder: Folder, summary: Summary) -> str:
     """The shop's report: This week, the build's pages, then what the ledger holds."""
     try:
-        from_ledger = _ledger_pages(folder)
+        from_ledger = _ledger_pages(folder, identified="customer" in summary.roles)
     except InputError as error:  # a ledger that is down must not cost the user a build
         log.warning("The report has no campaigns or live tests. %s", error)
         lead = "The ledger could not be read when this report was written. Run `regulars campaign list` to see why."
@@ -74,15 +74,22 @@ def _with_shop(page: Page, shop: Path) -> Page:
     return page.model_copy(update={"blocks": blocks})
 
 
-def _ledger_pages(folder: Folder) -> list[Page]:
+def _ledger_pages(folder: Folder, *, identified: bool) -> list[Page]:
     campaigns = saved_campaigns(folder)
-    worked = worked_page(campaigns, folder.path)
+    if identified or campaigns:
+        whom, worked = (
+            whom_page(campaigns, folder.path, _lessons(folder, campaigns)),
+            worked_page(campaigns, folder.path),
+        )
+    else:
+        lead = "Campaigns need to know who ordered. Name that column with --map customer=COLUMN."
+        whom, worked = Page(title=WHOM, lead=lead), Page(title=WORKED, lead=lead)
     if has_ledger(folder.path):
         from regulars.api.live import live_tests
         from regulars.report.pages.live import with_live_tests
 
         worked = with_live_tests(worked, live_tests(folder.path), alone=not campaigns)
-    return [whom_page(campaigns, folder.path, _lessons(folder, campaigns)), worked]
+    return [whom, worked]
 
 
 def _lessons(folder: Folder, campaigns: list[Campaign]) -> list[tuple[Campaign, Page]]:

@@ -104,10 +104,10 @@ class Shop(Shown):
         """Each page's first sentence, and where the files are."""
         pages = self.summary.pages
         leads = pl.DataFrame({"Page": [page.title for page in pages], "Finding": [page.lead for page in pages]})
-        return [
-            Table(data=leads),
-            Text(text=f"\nReport:    {self.report}\nCustomers: {self.folder.path / 'customers.csv'}"),
-        ]
+        files = f"\nReport:    {self.report}"
+        if "customer" in self.summary.roles:
+            files += f"\nCustomers: {self.folder.path / 'customers.csv'}"
+        return [Table(data=leads), Text(text=files)]
 
 
 def load(path: str | Path) -> Shop:

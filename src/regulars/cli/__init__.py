@@ -81,7 +81,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        full = any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EFBIG))
+        signs = os.strerror(errno.ENOSPC), os.strerror(errno.EFBIG), "not enough space"  # the last is Windows' wording
+        full = any(sign in str(error) for sign in signs)
         remedy = (
             "Free some space, or point TMPDIR and --out at a larger disk" if full else "Check the path and try again"
         )

@@ -56,7 +56,9 @@ def print_result(result: Any) -> None:
     """Print a `Shown` result to stdout."""
     from rich.console import Console
 
-    Console(width=None if sys.stdout.isatty() else 160).print(result)
+    from regulars.core.display import print_blocks
+
+    print_blocks(result.blocks(), Console(width=None if sys.stdout.isatty() else 160))
 
 
 def print_json(value: Any) -> None:

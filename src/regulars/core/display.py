@@ -9,7 +9,7 @@ from regulars.core.blocks import Block, Details, Facts, Heading, Table, Text
 
 if TYPE_CHECKING:
     from jinja2 import Environment
-    from rich.console import RenderableType
+    from rich.console import Console
 
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "\ufffd")
 
@@ -21,15 +21,11 @@ class Shown:
         """What a reader should see of this result."""
         raise NotImplementedError
 
-    def __rich__(self) -> "RenderableType":
-        from rich.console import Group
-
-        return Group(*_renderables(self.blocks()))
-
     def __repr__(self) -> str:
         from rich.console import Console
 
-        Console(file=(text := io.StringIO()), width=120, force_jupyter=False, color_system=None).print(self.__rich__())
+        text = io.StringIO()
+        print_blocks(self.blocks(), Console(file=text, width=120, force_jupyter=False, color_system=None))
         return text.getvalue().rstrip()
 
     __str__ = __repr__
@@ -47,18 +43,33 @@ def templates() -> "Environment":
     return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
+def print_blocks(blocks: Sequence[Block], console: "Console") -> None:
+    """Print with no spaces at the ends of lines, and each command on one line so that it can be pasted."""
+    from rich import text
+
+    for renderable in _renderables(blocks):
+        if isinstance(renderable, text.Text) and renderable.no_wrap:
+            console.print(renderable, soft_wrap=True)
+            continue
+        for segments in console.render_lines(renderable, pad=False):
+            line = text.Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            console.print(line, soft_wrap=True)
+
+
 def _renderables(blocks: Sequence[Block]) -> Iterator[Any]:
     from rich import box, table, text
 
-    def plain(words: str, style: str = "") -> text.Text:
-        return text.Text(words.translate(_CONTROLS), style)  # neither Rich markup nor escape codes take effect
+    def plain(words: str, style: str = "", no_wrap: bool | None = None) -> text.Text:
+        """Text in which neither Rich markup nor escape codes take effect."""
+        return text.Text(words.translate(_CONTROLS), style, no_wrap=no_wrap)
 
     for block in blocks:
         match block:
             case Heading():
                 yield plain(f"\n{block.text}", "bold")
             case Text(tone="command"):
-                yield plain(f"  {block.text}", "cyan")
+                yield plain(f"  {block.text}", "cyan", no_wrap=True)
             case Text():
                 yield plain(block.text, "yellow" if block.tone == "warning" else "")
             case Facts():

@@ -147,6 +147,21 @@ def test_a_model_from_uplift_fit_chooses_under_a_budget(shop, tmp_path):
     assert shop.members("next").select(RESPONSIVE.mean()).item() > 0.95
 
 
+def test_a_model_of_several_mailings_says_which_each_person_gets(shop, tmp_path):
+    past = shop.members(shop.plan(holdout=0.5).name)
+    past = past.select(
+        "days_since_last",
+        "orders",
+        arm=pl.when(~pl.col("mailed")).then(pl.lit("none")).otherwise(pl.lit("coupon")),
+        bought=pl.col("customer").is_in(buyers(past, 0.4).implode()),
+    )
+    useless = past.filter(arm="none").with_columns(arm=pl.lit("letter"))
+    regulars.fit_uplift(pl.concat([past, useless]), tmp_path / "model", arm="arm", control="none", outcome="bought")
+    regulars.close_campaign(shop.path, "spring")
+    planned = shop.plan("next", uplift=tmp_path / "model", top=100)
+    assert pl.read_csv(planned.list_file)["best_arm"].to_list() == ["coupon"] * 80
+
+
 def test_the_demo_campaign_recovers_its_planted_effect_and_can_be_run_again(shop):
     first, written = run_demo_campaign(shop.path), (shop.path / "campaign.csv").read_bytes()
     moved = pl.read_csv(written).filter(pl.col("days_since_last").is_between(*QUIET_DAYS), arm="mail")

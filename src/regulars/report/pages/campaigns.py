@@ -11,6 +11,10 @@ from regulars.shop.campaigns.records import Campaign, Extra
 
 WHOM, WORKED = "Whom to mail", "Did it work"
 DETAILED = 12  # the latest campaigns whose results are given in full
+_AVERAGE_SPEND = (
+    "Profit on this page values each extra buyer or order at the campaign's average. Those whom a mailing tips into "
+    "buying often spend less, so it may be too high. Did it work measures profit from what was really spent."
+)
 _METHOD = [
     "Before anything is sent, a random share of the audience is held out. Everyone drawn for mailing is then compared "
     "with that holdout, whether or not they opened the mail. Extra orders, spend and profit are the difference per "
@@ -33,14 +37,17 @@ def whom_page(campaigns: Sequence[Campaign], shop: Path, lessons: Sequence[tuple
             lead = "The campaigns so far had too few people or buyers to show whom a mailing moves. Plan a larger one."
         return Page(title=WHOM, lead=lead, blocks=waiting or _first_steps(shop))
     (latest, page), *others = lessons
-    blocks = [*page.blocks, Heading(text="The next list"), *again_blocks(latest, shop)]
+    blocks = list(page.blocks)
+    if any(campaign.result and campaign.result.margin for campaign, _ in lessons):
+        blocks.append(Text(text=_AVERAGE_SPEND, tone="note"))
+    blocks += [Heading(text="The next list"), *again_blocks(latest, shop)]
     for campaign, other in others:
         folded = [Text(text=other.lead), *other.blocks, *again_blocks(campaign, shop)]
         blocks.append(Details(title=f"Campaigns like {campaign.name}", blocks=folded))
     pooling = Text(
         text="Only campaigns planned with --like, with the same window and holdout, are learnt from together."
     )
-    lead = f"For campaigns like “{latest.name}”, {page.lead[:1].lower()}{page.lead[1:]}"
+    lead = f"From “{latest.name}”: {page.lead[:1].lower()}{page.lead[1:]}"
     return Page(title=WHOM, lead=lead, blocks=blocks + waiting, method=[pooling, *page.method])
 
 

@@ -37,7 +37,7 @@ def offers_page(findings: Findings, best_seller: Product, *, sampled: bool) -> P
     cart = [f"--cart={best_seller.item}"] if best_seller.item.startswith("-") else ["--cart", best_seller.item]
     blocks += [
         Heading(text="Try it"),
-        Text(text=f"What to offer with {best_seller.name}, your best seller:"),
+        Text(text=f"What to offer with {best_seller.name}, the product in the most orders:"),
         Text(text=f"regulars recommend {{shop}} {typed(cart)}", tone="command"),
     ]
     return Page(title="Offers", lead=lead, blocks=blocks, method=_method(findings, comparison))

@@ -34,7 +34,8 @@ def week_page(pages: Sequence[Page], shop_path: str | Path) -> Page:
         ]
     note = (
         "Money at stake is not money gained. Each command sets a random holdout aside, so that "
-        "“regulars campaign measure” can later tell what the mailing really changed."
+        "“regulars campaign measure” can later tell what the mailing really changed. Nobody is listed "
+        "without consent: if your files do not hold it, the command says how to give it."
     )
     method = (
         "Each page proposes lists of people. The best list of each page is ranked by its money at stake, or by its "

@@ -1,10 +1,12 @@
 // Shows one page at a time, and draws each chart when it first becomes visible.
 const pages = [...document.querySelectorAll("main > section")];
+const PAPER_WIDTH = 660;
+let unfolded = null; // while printing, what was opened for it
 
-function drawCharts(width) {
+function drawCharts() {
   for (const chart of document.querySelectorAll(".chart")) {
     if (chart.closest("[hidden], details:not([open])")) continue;
-    const wanted = width ?? chart.clientWidth;
+    const wanted = unfolded ? PAPER_WIDTH : chart.clientWidth;
     if (chart.drawnAt === wanted) continue;
     chart.drawnAt = wanted;
     const { data, layout } = JSON.parse(chart.dataset.figure);
@@ -28,9 +30,17 @@ addEventListener("hashchange", () => {
 });
 addEventListener("resize", () => drawCharts());
 document.addEventListener("toggle", () => drawCharts(), true);
+
+// Paper cannot be clicked, so folded findings are opened for it. Methods and charts' numbers stay as they are.
 addEventListener("beforeprint", () => {
+  unfolded ??= [...document.querySelectorAll("section > details:not([open], .method)")];
+  for (const details of unfolded) details.open = true;
   for (const page of pages) page.hidden = false;
-  drawCharts(660);
+  drawCharts();
 });
-addEventListener("afterprint", showPage);
+addEventListener("afterprint", () => {
+  for (const details of unfolded ?? []) details.open = false;
+  unfolded = null;
+  showPage();
+});
 showPage();

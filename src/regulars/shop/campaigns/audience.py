@@ -13,7 +13,7 @@ from regulars.shop.campaigns.settings import DrawSettings
 
 ADDRESS = r"^[^\s@=,;<>()]+@[^\s@,;<>()]+\.[^\s@,;<>()]+$"
 _FILTERS = {"segment": "segments", "stage": "value", "value_class": "value", "returner": "repeat"}
-_OWN = ["key", "address", "mailed", "uplift", "gain", "expected_orders"]  # columns that planning adds
+_OWN = ["key", "address", "mailed", "uplift", "best_arm", "gain", "expected_orders"]  # columns that planning adds
 
 
 class Customers:

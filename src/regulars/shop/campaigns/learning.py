@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
+import polars.selectors as cs
 
 from regulars.core.errors import InputError
 from regulars.shop.campaigns.records import Campaign
@@ -60,7 +61,10 @@ def learn(store: "Store", campaign: Campaign) -> "Uplift":
 
 
 def with_gain(people: pl.DataFrame, model: "Uplift") -> pl.DataFrame:
-    """Add each person's `uplift`, and the `gain` in spend that it stands for (or in orders, with no money)."""
+    """Add each person's `uplift`, and the `gain` in spend that it stands for (or in orders, with no money).
+
+    A model of several mailings also gives `best_arm`, the one to send.
+    """
     if model.verdict == "not randomised":
         raise InputError(f"That model cannot choose an audience. {model.advice}")
     if absent := [name for name in model.model.features if name not in people]:
@@ -70,4 +74,5 @@ def with_gain(people: pl.DataFrame, model: "Uplift") -> pl.DataFrame:
         )
     counts_orders = model.binary or model.settings.outcome == "orders_after"
     worth = pl.col("average_order") if counts_orders and people["average_order"].sum() > 0 else pl.lit(1)
-    return people.with_columns(model.model.score(people)["uplift"]).with_columns(gain=pl.col("uplift") * worth)
+    scores = model.model.score(people).select(cs.by_name("uplift", "best_arm", require_all=False))
+    return people.with_columns(scores).with_columns(gain=pl.col("uplift") * worth)

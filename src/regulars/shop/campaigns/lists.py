@@ -10,7 +10,16 @@ from regulars.shop.campaigns.settings import ListSettings
 from regulars.shop.export import guard, write_table
 from regulars.shop.files import replacing
 
-ATTRIBUTES = ["segment_name", "value_class", "stage", "last_order", "offer_1_name", "offer_2_name", "offer_3_name"]
+ATTRIBUTES = [
+    "segment_name",
+    "value_class",
+    "stage",
+    "last_order",
+    "offer_1_name",
+    "offer_2_name",
+    "offer_3_name",
+    "best_arm",
+]
 KEYS = {
     "csv": ["customer"],
     "klaviyo": ["Email"],

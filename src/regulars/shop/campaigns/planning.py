@@ -94,7 +94,14 @@ def draw_campaign(
 
     people = funnel.people
     held_out = min(_held_out(len(people), share), len(people) - 2)
-    saved = ["key", *customers.columns, "email", "phone", "address", *(["uplift"] if model else [])]
+    saved = [
+        "key",
+        *customers.columns,
+        "email",
+        "phone",
+        "address",
+        *(c for c in ("uplift", "best_arm") if c in people),
+    ]
     members = people.select(
         *saved,
         expected_orders=customers.expected_orders(days),
