@@ -24,7 +24,7 @@ def build(
     """From orders to segments, forecasts, offers and a report.
 
     Args:
-        files: Order exports, or folders of them.
+        files: Order exports, folders of them, or a database URL that ends in ?table=NAME or ?query=SQL.
         out: The shop folder: new, empty, or made by an earlier build.
         only: The parts to build, from segments,value,repeat,offers.
         segments: The number of segments. By default the data chooses.

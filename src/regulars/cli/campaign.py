@@ -68,7 +68,7 @@ Terms = Annotated[TermsFlags, Parameter(name="*", group="Terms")]
 
 @app.command(sort_key=1)
 def plan(
-    dir: str,
+    shop: str,
     /,
     *,
     name: str,
@@ -88,7 +88,7 @@ def plan(
     """Choose an audience, hold some out at random, and write the list.
 
     Args:
-        dir: The shop folder.
+        shop: The shop folder.
         name: The campaign's name. Planning it again writes its list again and never redraws.
         holdout: The share who are not mailed. By default 0.2.
         days: The days over which orders count. By default 28.
@@ -102,7 +102,7 @@ def plan(
     from regulars.api.campaign import plan_campaign
 
     result = plan_campaign(
-        dir,
+        shop,
         name,
         holdout=holdout,
         days=days,
@@ -119,7 +119,7 @@ def plan(
 
 @app.command(sort_key=2)
 def measure(
-    dir: str,
+    shop: str,
     /,
     *files: str,
     name: str | None = None,
@@ -131,39 +131,39 @@ def measure(
     """Say whether a campaign worked, from a newer export.
 
     Args:
-        dir: The shop folder.
+        shop: The shop folder.
         files: Order exports that cover the campaign's window.
         name: The campaign. It may be left out when only one is open.
         as_of: The day through which the export is complete, as YYYY-MM-DD. By default its last order's.
     """
     from regulars.api.campaign import measure_campaign
 
-    _print(measure_campaign(dir, list(files), name=name, as_of=as_of, **vars(terms), **reading.keywords()), json)
+    _print(measure_campaign(shop, list(files), name=name, as_of=as_of, **vars(terms), **reading.keywords()), json)
 
 
 @app.command(name="list", sort_key=3)
-def list_all(dir: str, /, *, json: Json = False) -> None:
+def list_all(shop: str, /, *, json: Json = False) -> None:
     """Show every campaign and how it stands.
 
     Args:
-        dir: The shop folder.
+        shop: The shop folder.
     """
     from regulars.api.campaign import list_campaigns
 
-    _print(list_campaigns(dir), json)
+    _print(list_campaigns(shop), json)
 
 
 @app.command(sort_key=4)
-def close(dir: str, /, *, name: str, json: Json = False) -> None:
+def close(shop: str, /, *, name: str, json: Json = False) -> None:
     """Give a campaign up, so that its holdout can be mailed by others.
 
     Args:
-        dir: The shop folder.
+        shop: The shop folder.
         name: The campaign.
     """
     from regulars.api.campaign import close_campaign
 
-    _print(close_campaign(dir, name), json)
+    _print(close_campaign(shop, name), json)
 
 
 def _print(result: Any, json: bool) -> None:

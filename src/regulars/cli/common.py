@@ -44,8 +44,8 @@ class ReadFlags:
 
     def keywords(self) -> dict[str, Any]:
         """The flags that were given, as the API's keywords."""
-        flags = vars(self) | {name: pairs(getattr(self, name), f"--{name}") for name in ("map", "rate")}
-        flags["actions"] = pairs(flags.pop("action"), "--action")
+        flags = vars(self) | {name: pairs(getattr(self, name), f"--{name}") for name in ("map", "rate", "action")}
+        flags["actions"] = flags.pop("action")
         return {name: value for name, value in flags.items() if value is not None}
 
 

@@ -132,7 +132,7 @@ def _times_chance(pairs: Rows, one: int, other: int) -> np.float32:
         for at in range(u64(starts[item]), u64(starts[item + 1])):
             if partners[at] == partner:
                 return values[at]
-    return f32(0)  # type: ignore[return-value]
+    return f32(0)
 
 
 @compiled
@@ -144,7 +144,6 @@ def explain(
     It is the group of signals without which the product would fall furthest, if it is one that lifted it. Sales are
     named only when nothing about this customer or cart lifted it.
     """
-    about: int | np.int64
     (cart, bought, _, segment, _), (first, count) = question, span
     about: int | np.int64
     lifts, found = _lifts(network, signals, first, count, places), np.empty((2, len(places)), np.int32)
