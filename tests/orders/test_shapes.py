@@ -292,6 +292,13 @@ def test_an_overlap_that_lost_its_seconds(receipt):
     assert receipt(head + "1,2025-03-14 10:00:31,5\n", head + "1,3/14/2025 10:00,5\n2,3/15/2025 10:00,4\n").net == 9
 
 
+def test_an_as_of_day_long_after_the_last_order_is_warned_of(file):
+    path = file("Customer,Date,Amount\n" + "".join(f"k,2025-01-{day:02},1\n" for day in range(1, 21)))
+    assert read_orders(path, as_of=date(2025, 1, 27))[1].warnings == []
+    (warning,) = read_orders(path, as_of=date(2025, 1, 28))[1].warnings
+    assert "end on 2025-01-20" in warning
+
+
 def test_a_mistyped_year_does_not_become_the_as_of_day(file):
     rows = "".join(f"k,{date(2025, 1, 1) + timedelta(n)},1\n" for n in range(59))
     path = file(f"Customer,Date,Amount\n{rows}k,2027-02-01,1\n")

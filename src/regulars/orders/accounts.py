@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -89,7 +90,7 @@ def make_receipt(intake: "Intake") -> Receipt:
         files=list(_files(intake)),
         assumptions=remarks.assumptions(intake.roles, intake.settings, intake.choices, left_out)
         + list(_applied(intake)),
-        warnings=list(_warnings(intake, rows, checks)),
+        warnings=[*_warnings(intake, rows, checks), *_silence(days["day"], intake.as_of)],
         gaps=remarks.gaps(_present(intake, len(sold))),
     )
 
@@ -107,6 +108,15 @@ def stray_days(intake: "Intake") -> str | None:
                 f"correct them or add --as-of {days[n - 1]}; if they are right, add --as-of {days[-1]}."
             )
     return None
+
+
+def _silence(days: pl.Series, as_of: date | None) -> Iterator[str]:
+    """Warn of an as-of day further from the last order than a week, and than any two days with orders are apart."""
+    if as_of and (as_of - days[-1]).days > max([7, *days.diff().dt.total_days().drop_nulls()]):
+        yield (
+            f"The orders end on {days[-1]}, well before --as-of {as_of}. Customers count as having bought nothing in "
+            "between: if the export merely stops there, leave --as-of out."
+        )
 
 
 def _files(intake: "Intake") -> Iterator[FileRead]:
