@@ -1,7 +1,9 @@
 """The whole build, as a user meets it."""
 
+import os
 import subprocess
 import sys
+import time
 from datetime import date
 
 import polars as pl
@@ -121,3 +123,17 @@ def test_a_disk_that_takes_no_more_gives_a_message_and_keeps_the_previous_build(
     assert "Free some space" in done.stderr
     assert regulars.load(tmp_path / "shop").build == before.build
     assert before.report.read_bytes() == report
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without telling it")
+def test_a_build_that_is_told_to_stop_leaves_no_orders_behind(orders, tmp_path):
+    orders.write_csv(tmp_path / "orders.csv")
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [sys.executable, "-m", "regulars", "build", "orders.csv", "--out", "shop"]
+    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"TMPDIR": str(scratch)}) as build:
+        while build.poll() is None and not (tmp_path / "shop/builds/000001/segments").exists():
+            time.sleep(0.02)
+        assert any(scratch.iterdir())
+        build.terminate()
+    assert build.returncode == 130
+    assert list(scratch.iterdir()) == list((tmp_path / "shop/builds").iterdir()) == []

@@ -6,6 +6,7 @@ import gc
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -59,6 +60,8 @@ def make_app() -> "App":
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. A mistake in input or usage gives a message and exit code 2."""
+    if arguments is None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped job still removes its shards
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments in ([], ["--help"], ["-h"]):
         print(overview())

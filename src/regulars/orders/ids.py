@@ -13,9 +13,12 @@ _AS_FLOAT = re.compile(r"^([0-9]+)\.0+$")  # a whole number that has been throug
 
 def customer_keys(ids: pl.Series) -> np.ndarray:
     """The key of each id. Outer spaces never matter, nor does the case of an address or the `.0` of a number."""
-    text = pl.first().cast(pl.String).str.strip_chars().str.replace(_AS_FLOAT.pattern, "${1}")
-    plain = pl.when(text.str.contains("@", literal=True)).then(text.str.to_lowercase()).otherwise(text)
-    return stable_hash(ids.to_frame("id").select(plain).to_series())
+    text = ids.cast(pl.String).str.strip_chars()
+    if text.str.contains(".0", literal=True).any():
+        text = text.str.replace(_AS_FLOAT.pattern, "${1}")
+    if (address := text.str.contains("@", literal=True)).any():
+        text = text.str.to_lowercase().zip_with(address, text)
+    return stable_hash(text)
 
 
 def among(keys: Collection[int]) -> pl.Series:
