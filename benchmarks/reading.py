@@ -47,8 +47,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_export(path := Path(folder) / "orders.csv", lines)
         python = sys.executable, "-c"
-        plain = timed_command(*python, "import sys, polars; polars.read_csv(sys.argv[1])", path)
-        receipt = timed_command(*REGULARS, "inspect", path, "--json")
+        jobs = (
+            (*python, "import sys, polars; polars.read_csv(sys.argv[1])", path),
+            (*REGULARS, "inspect", path, "--json"),
+        )
+        turns = [[timed_command(*job) for job in jobs] for _ in range(5)]
+        plain, receipt = (sorted(costs)[2] for costs in zip(*turns, strict=True))  # medians, as page faults vary
         shards = timed_command(*python, "import sys, regulars.orders as o; o.read_orders(sys.argv[1])", path)
     print(f"{lines:,} lines. Plain Polars read: {plain}")
     for job, cost in (("inspect", receipt), ("clean shards", shards)):

@@ -248,8 +248,9 @@ def _lines(rows: pl.DataFrame, refunded: pl.DataFrame | None, job: Cleaning) -> 
 def _by_day(lines: pl.DataFrame) -> pl.DataFrame:
     days = lines["time"].to_physical().to_numpy() // _DAY
     first = days.min() if len(days) else 0
-    net = np.bincount(days - first, lines.select(millionths(AMOUNT)).to_series().to_numpy()).astype(float)
-    seen = np.flatnonzero(np.bincount(days - first))
+    days -= first
+    net = np.bincount(days, lines.select(millionths(AMOUNT)).to_series().to_numpy()).astype(float)
+    seen = np.flatnonzero(np.bincount(days))
     return pl.DataFrame({"day": pl.Series(seen + first).cast(pl.Date), "net": net[seen]})
 
 

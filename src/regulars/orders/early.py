@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from regulars.orders.clean import Cleaned, Cleaning, clean_rows
-from regulars.orders.ids import distinct
+from regulars.orders.ids import distinct, has_repeats
 
 
 class Early(NamedTuple):
@@ -38,6 +38,7 @@ def clean_early(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, Early]
 
 def stand_apart(pieces: Sequence[Early]) -> bool:
     """Whether every order that was cleaned early was whole."""
-    sent = np.unique(np.concatenate([piece.sent for piece in pieces]))
-    codes = np.concatenate([sent, *(piece.kept for piece in pieces)])
-    return len(distinct(codes)) == len(codes)
+    runs = [distinct(np.concatenate([piece.sent for piece in pieces])), *(piece.kept for piece in pieces)]
+    bounds = np.arange(1, 64, dtype=np.uint64) << 58  # a range of hashes at a time fits the processor's cache
+    ranges = zip(*(np.split(run, np.searchsorted(run, bounds)) for run in runs), strict=True)
+    return not any(has_repeats(np.concatenate(parts)) for parts in ranges)

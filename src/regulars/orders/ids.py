@@ -32,9 +32,10 @@ def distinct(keys: np.ndarray) -> np.ndarray:
     return ranked[np.r_[True, ranked[1:] != ranked[:-1]][: len(ranked)]]
 
 
-def has_repeats(keys: pl.Series) -> bool:
+def has_repeats(keys: pl.Series | np.ndarray) -> bool:
     """Whether any key occurs twice."""
-    return len(distinct(keys.to_numpy())) < len(keys)
+    ranked = np.sort(keys)
+    return bool((ranked[1:] == ranked[:-1]).any())
 
 
 def customer_key(customer: str) -> int:
