@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from datetime import date
 
 import polars as pl
@@ -129,11 +128,12 @@ def test_a_disk_that_takes_no_more_gives_a_message_and_keeps_the_previous_build(
 def test_a_build_that_is_told_to_stop_leaves_no_orders_behind(orders, tmp_path):
     orders.write_csv(tmp_path / "orders.csv")
     (scratch := tmp_path / "scratch").mkdir()
-    command = [sys.executable, "-m", "regulars", "build", "orders.csv", "--out", "shop"]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"TMPDIR": str(scratch)}) as build:
-        while build.poll() is None and not (tmp_path / "shop/builds/000001/segments").exists():
-            time.sleep(0.02)
-        assert any(scratch.iterdir())
-        build.terminate()
-    assert build.returncode == 130
+    script = (
+        "import os, signal, sys, regulars.api.build as build; from regulars.cli import main\n"
+        "def stop(*_): print(len(os.listdir('scratch'))); signal.raise_signal(signal.SIGTERM)\n"
+        "build._write_customers = stop; sys.exit(main())"
+    )
+    command = [sys.executable, "-c", script, "build", "orders.csv", "--only", "segments", "--out", "shop"]
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"TMPDIR": str(scratch)}, capture_output=True)
+    assert (done.returncode, int(done.stdout)) == (130, 1)
     assert list(scratch.iterdir()) == list((tmp_path / "shop/builds").iterdir()) == []
