@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 import polars as pl
 
+from regulars.core.errors import InputError
 from regulars.orders.header import plain
 from regulars.orders.settings import Question
 from regulars.orders.spelling import Spelling
@@ -118,6 +119,7 @@ def _spelled(cells: pl.Series, values: pl.Series, spelling: Spelling, year: int 
     )
     counted = _counted(parts["text"].str.replace(",", ".").cast(pl.Float64, strict=False))
     days = parts["day"].filter(counted.is_null()).unique()
+    _refuse_short_year_first(cells.name, days.drop_nulls().to_list())
     both = [_readings(day, year) for day in days]
     if not year and not counted.count() and not any(map(any, both)):
         _ask_year(cells, values.filter(parts["day"].is_in([day for day in days if any(_readings(day, 2000))])))
@@ -128,6 +130,19 @@ def _spelled(cells: pl.Series, values: pl.Series, spelling: Spelling, year: int 
         for n, order in enumerate(["dmy", "mdy"])
     }
     return spelling.pick("date_order", cells, values, readings).fill_null(counted)
+
+
+def _refuse_short_year_first(column: str, days: list[str]) -> None:
+    """25-01-14 is read with its year last, unless that would scatter the orders over many more years."""
+    short = [found for day in days if (found := re.fullmatch(r"\s*(\d\d)\D(\d\d)\D(\d\d)\W*", day))]
+    if not short or not all(_day(*found.groups()) for found in short):
+        return
+    firsts, lasts = ([int(found[place]) for found in short] for place in (1, 3))
+    if max(lasts) - min(lasts) > max(7, 2 * (max(firsts) - min(firsts))):
+        raise InputError(
+            f"The dates in {column!r}, such as {min(found[0].strip() for found in short)!r}, seem to begin with a "
+            "two-digit year, which could also be a day. Export them with four-digit years."
+        )
 
 
 def _ask_year(cells: pl.Series, yearless: pl.Series) -> None:
