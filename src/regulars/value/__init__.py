@@ -3,13 +3,6 @@
 The estimators load on first use, since they bring scikit-learn with them.
 """
 
-from importlib import import_module
+import lazy_loader
 
-_HOMES = {"BGNBD": "estimators", "GammaGamma": "estimators", "ParetoNBD": "estimators", "summarise": "summary"}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'regulars.value' has no attribute {name!r}")
-    return getattr(import_module(f"regulars.value.{_HOMES[name]}"), name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
