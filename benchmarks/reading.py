@@ -53,7 +53,7 @@ def main() -> None:
         )
         turns = [[timed_command(*job) for job in jobs] for _ in range(5)]
         plain, receipt = (sorted(costs)[2] for costs in zip(*turns, strict=True))  # medians, as page faults vary
-        shards = timed_command(*python, "import sys, regulars.orders as o; o.read_orders(sys.argv[1])", path)
+        shards = timed_command(*python, "import sys, regulars.ingest as o; o.read_orders(sys.argv[1])", path)
     print(f"{lines:,} lines. Plain Polars read: {plain}")
     for job, cost in (("inspect", receipt), ("clean shards", shards)):
         print(f"    {job}: {cost}: {cost.seconds / plain.seconds:.1f}x its time, {cost.cpu / plain.cpu:.1f}x its CPU")

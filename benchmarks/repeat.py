@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 from timing import REGULARS, Cost, compare, timed, timed_command
 
-from regulars.orders import Orders, read_orders
+from regulars.history import Orders
+from regulars.ingest import read_orders
 from regulars.repeat.actions import Log
 from regulars.repeat.catalogue import features_of
 from regulars.repeat.features import describe_log

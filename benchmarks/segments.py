@@ -17,7 +17,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import cosine_similarity
 from timing import DATA, compare, timed, timed_command
 
-from regulars.orders import ReadSettings, read_orders
+from regulars.ingest import ReadSettings, read_orders
 from regulars.segments.estimator import TasteClustering
 from regulars.segments.grouping import fit_grouping
 from regulars.segments.model import purchases

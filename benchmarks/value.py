@@ -13,10 +13,10 @@ import polars as pl
 from timing import DATA, compare, timed
 
 import regulars
-from regulars.core.boosting import REPEATABLE, lightgbm
-from regulars.core.trees import Trees
-from regulars.orders import read_orders
+from regulars.ingest import read_orders
 from regulars.simulate.buyers import simulate_buyers
+from regulars.stats.boosting import REPEATABLE, lightgbm
+from regulars.stats.trees import Trees
 from regulars.value import BGNBD, GammaGamma, summarise
 from regulars.value.model import ValueModel
 from regulars.value.paper import PaperModel, Windows, one_hot

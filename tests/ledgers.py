@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 import sqlalchemy as sa
 
-from regulars.shop.ledger import VARIABLE
+from regulars.store.ledger import VARIABLE
 
 
 @contextmanager

@@ -18,9 +18,9 @@ from .api.shop import load as load
 from .api.uplift import fit_uplift as fit_uplift
 from .api.uplift import score_uplift as score_uplift
 from .core.errors import InputError as InputError
+from .ingest.receipt.receipt import Receipt as Receipt
+from .ingest.sources.database import Database as Database
 from .offers.request import Reply as Reply
-from .orders.database import Database as Database
-from .orders.receipt import Receipt as Receipt
 from .segments.estimator import TasteClustering as TasteClustering
 from .service import serve as serve
 from .value.estimators import BGNBD as BGNBD

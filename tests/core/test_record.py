@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from regulars.core import boosting
 from regulars.core.blocks import Table, Text, show
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.core.record import Record
+from regulars.stats import boosting
 
 
 class Inner(Record):

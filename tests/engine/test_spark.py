@@ -30,7 +30,7 @@ def orders():
 
 @pytest.fixture
 def file(orders, tmp_path, monkeypatch):
-    monkeypatch.setattr("regulars.orders.read.SHARD_LINES", len(orders) // 2)
+    monkeypatch.setattr("regulars.ingest.read.SHARD_LINES", len(orders) // 2)
     orders.write_csv(path := tmp_path / "orders.csv")
     return path
 

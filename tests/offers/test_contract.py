@@ -11,9 +11,9 @@ import polars as pl
 import pytest
 
 from regulars.api import purchases
+from regulars.history.ids import customer_key
 from regulars.offers.request import ModelName, Request
 from regulars.offers.settings import DODO_RULES
-from regulars.orders.ids import customer_key
 
 MODELS = get_args(ModelName)
 PREFIX = {"pizza": "PIZ", "snack": "SNA", "drink": "DRI", "dessert": "DES"}

@@ -13,13 +13,13 @@ import pytest
 
 import regulars
 from regulars.api.parts import offers as part
+from regulars.ingest.read import Intake
 from regulars.offers import fitting
 from regulars.offers.blend.layout import MOST_CANDIDATES, Signal
 from regulars.offers.blend.learning import Learner
 from regulars.offers.blend.network import Network
 from regulars.offers.fitting import Findings
 from regulars.offers.neighbours import UserKnn
-from regulars.orders.read import Intake
 
 START = datetime(2024, 1, 1)
 

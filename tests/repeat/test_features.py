@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import regulars
 from regulars.engine import hash_text
-from regulars.orders import read_orders
+from regulars.ingest import read_orders
 from regulars.repeat.actions import Log
 from regulars.repeat.catalogue import features_of
 from regulars.repeat.features import describe_log

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import regulars
 from regulars import InputError
-from regulars.orders.read import Intake
+from regulars.ingest.read import Intake
 from regulars.report.pages.repeat_blocks import promotions
 from regulars.simulate.actions import FUTURE, marketplace
 

@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import regulars
-from regulars.orders.read import Intake
+from regulars.ingest.read import Intake
 from regulars.repeat.second_order import SecondOrder
 
 START = date(2024, 1, 1)

@@ -7,7 +7,7 @@ from planted_tastes import as_orders, planted
 from polars.testing import assert_frame_equal
 from sklearn.metrics import adjusted_rand_score
 
-from regulars.orders import read_orders
+from regulars.ingest import read_orders
 from regulars.segments.model import fit_segments
 from regulars.segments.profile import profile_table, segment_sizes, tally, total
 from regulars.segments.settings import SegmentSettings

@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from serving import KEYS, MARKUP, REGULAR, build_shop, chain, client_of, configure, eventually, offered
 
 import regulars
-from regulars.orders.ids import customer_key
+from regulars.history.ids import customer_key
 from regulars.service.edition import Edition
-from regulars.shop.folder import Folder
-from regulars.shop.ledger import live_tables, open_ledger
+from regulars.store.folder import Folder
+from regulars.store.ledger import live_tables, open_ledger
 
 
 def rows(shop, table):

@@ -11,9 +11,9 @@ from serving import build_shop, chain, client_of, configure, eventually, offered
 import regulars
 from regulars.api import build as building
 from regulars.core.errors import InputError
+from regulars.history.ids import customer_key
 from regulars.offers.neighbours import UserKnn
-from regulars.orders.ids import customer_key
-from regulars.shop.ledger import FILE, VARIABLE, live_tables, open_ledger
+from regulars.store.ledger import FILE, VARIABLE, live_tables, open_ledger
 
 GONE, STAYS = "=Ann@Mail.example", "C100008"
 TEST = '[serve.test]\nname = "t"\ncontrol = "a"\narms = { a = { model = "blend" }, b = { model = "none" } }'

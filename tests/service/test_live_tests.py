@@ -9,7 +9,7 @@ from regulars.api.saved import refresh_report
 from regulars.core.errors import InputError
 from regulars.experiments.live import outcomes
 from regulars.service.messages import Ask, Event
-from regulars.shop.folder import Folder
+from regulars.store.folder import Folder
 
 PLAN = """
 [serve.test]

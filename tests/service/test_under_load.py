@@ -10,8 +10,8 @@ import polars as pl
 import sqlalchemy as sa
 from serving import REGULAR, as_a_command, build_shop, chain, eventually, offered
 
-from regulars.shop.folder import Folder
-from regulars.shop.ledger import live_tables, open_ledger
+from regulars.store.folder import Folder
+from regulars.store.ledger import live_tables, open_ledger
 
 
 @contextmanager

@@ -8,7 +8,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from regulars.core.errors import UnsupportedError
-from regulars.orders import Shard, read_orders
+from regulars.history import Shard
+from regulars.ingest import read_orders
 from regulars.report.document import render
 from regulars.report.pages.slipping import slipping_page
 from regulars.report.pages.value import value_page

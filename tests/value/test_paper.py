@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import regulars
-from regulars.orders import read_orders
+from regulars.ingest import read_orders
 from regulars.simulate.buyers import simulate_buyers
 from regulars.value.paper import PaperModel, Windows, one_hot, paper_value
 from regulars.value.settings import ValueSettings

@@ -22,12 +22,13 @@ from regulars.api.shop import Shop
 from regulars.core.blocks import Page
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import log, working
-from regulars.orders import Orders, ReadSettings, Shard, Source
+from regulars.history import Orders, Shard
+from regulars.ingest import ReadSettings, Source
 from regulars.report.pages.data import data_page
 from regulars.report.pages.moves import with_moves
-from regulars.shop.export import XLSX_ROWS, check_fits_sheet, write_table
-from regulars.shop.files import write_text
-from regulars.shop.folder import Folder
+from regulars.store.export import XLSX_ROWS, check_fits_sheet, write_table
+from regulars.store.files import write_text
+from regulars.store.folder import Folder
 
 
 def build(

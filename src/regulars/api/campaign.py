@@ -14,22 +14,23 @@ from regulars.api.compare import as_list
 from regulars.api.reading import read
 from regulars.api.saved import refresh_report, saved_campaigns
 from regulars.api.shop import Shop
+from regulars.campaigns import learning
+from regulars.campaigns.audience import Customers
+from regulars.campaigns.consent import Consent, among, answers_in, keys_of, refusals_since
+from regulars.campaigns.mailing import check_same_draw, list_path, mail, with_terms
+from regulars.campaigns.outcomes import per_person, read_window
+from regulars.campaigns.planning import Unknown, draw_campaign
+from regulars.campaigns.records import Campaign
+from regulars.campaigns.settings import DrawSettings, Format, ListSettings, Terms, checked_name
+from regulars.campaigns.store import Store
+from regulars.campaigns.verdict import judge, overlaps
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import working
-from regulars.orders import Orders, ReadSettings, Source, read_people, read_table
-from regulars.orders.header import listed
-from regulars.shop.campaigns import learning
-from regulars.shop.campaigns.audience import Customers
-from regulars.shop.campaigns.consent import Consent, among, answers_in, keys_of, refusals_since
-from regulars.shop.campaigns.mailing import check_same_draw, list_path, mail, with_terms
-from regulars.shop.campaigns.outcomes import per_person, read_window
-from regulars.shop.campaigns.planning import Unknown, draw_campaign
-from regulars.shop.campaigns.records import Campaign
-from regulars.shop.campaigns.settings import DrawSettings, Format, ListSettings, Terms, checked_name
-from regulars.shop.campaigns.store import Store
-from regulars.shop.campaigns.verdict import judge, overlaps
-from regulars.shop.folder import Folder
-from regulars.shop.ledger import open_ledger
+from regulars.core.text import listed
+from regulars.history import Orders
+from regulars.ingest import ReadSettings, Source, read_people, read_table
+from regulars.store.folder import Folder
+from regulars.store.ledger import open_ledger
 
 Several = str | int | Sequence[str | int] | None
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
+from regulars.campaigns.records import Campaign
 from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
 from regulars.core.record import Record
 from regulars.report.pages import campaigns as words
-from regulars.shop.campaigns.records import Campaign
 
 
 class Planned(Shown, Campaign):

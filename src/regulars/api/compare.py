@@ -10,7 +10,7 @@ from regulars.core.errors import InputError
 from regulars.experiments import CompareSettings, Comparison, Power, PowerSettings, compare_arms, plan_test
 from regulars.experiments.arms import label
 from regulars.experiments.baseline import baseline
-from regulars.orders import ReadSettings, Source, read_table
+from regulars.ingest import ReadSettings, Source, read_table
 
 
 def compare(

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from regulars.api.shop import Shop
-from regulars.orders import Database
-from regulars.orders.write_back import replace_rows
+from regulars.ingest import Database
+from regulars.store.write_back import replace_rows
 
 
 def write_customers(shop: Shop | str | Path, url: str, *, table: str | None = None, replace: bool = False) -> int:

@@ -11,10 +11,10 @@ from regulars.core.blocks import Block, Heading, Text
 from regulars.core.errors import InputError
 from regulars.offers.settings import DODO_RULES, OfferSettings
 from regulars.report.shell import quoted
-from regulars.shop.files import write_text
-from regulars.shop.folder import SETTINGS, Folder
-from regulars.shop.settings import write_settings
 from regulars.simulate.chain import Chain, pizza_chain
+from regulars.store.files import write_text
+from regulars.store.folder import SETTINGS, Folder
+from regulars.store.settings import write_settings
 
 TITLE = "Demo pizza chain (simulated)"
 _HEADERS = {

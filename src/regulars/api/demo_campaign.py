@@ -8,10 +8,10 @@ import polars as pl
 
 from regulars.api.campaign import measure_campaign, plan_campaign
 from regulars.api.campaign_results import Measured
-from regulars.shop.campaigns.learning import campaign_table
-from regulars.shop.campaigns.store import Store
-from regulars.shop.files import write_text
-from regulars.shop.ledger import open_ledger
+from regulars.campaigns.learning import campaign_table
+from regulars.campaigns.store import Store
+from regulars.store.files import write_text
+from regulars.store.ledger import open_ledger
 
 NAME = "new-year"
 QUIET_DAYS = (21, 240)

@@ -5,7 +5,7 @@ from typing import Any
 
 from regulars.engine import Engine, LocalEngine
 from regulars.engine.spark import SparkEngine, is_spark_table
-from regulars.orders import Source
+from regulars.ingest import Source
 
 
 def choose_engine(source: Source, spark: Any, out: Path) -> tuple[Source, Engine]:

@@ -9,19 +9,19 @@ from pathlib import Path
 from regulars.api import purchases
 from regulars.api.saved import report_html
 from regulars.api.shop import Shop
+from regulars.campaigns.erasure import erase_from_campaigns
+from regulars.campaigns.store import Store
 from regulars.core.blocks import Block, Facts, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.core.record import Record
-from regulars.orders.ids import customer_key
-from regulars.shop.campaigns.erasure import erase_from_campaigns
-from regulars.shop.campaigns.store import Store
-from regulars.shop.erased import note_erased
-from regulars.shop.files import write_text
-from regulars.shop.folder import MARKER, Folder
-from regulars.shop.ledger import open_ledger
-from regulars.shop.ledger.erasures import erase_from_service, has_heard_of, wipe_free_space
-from regulars.shop.scrubbing import copy_without, keys_held
+from regulars.history.ids import customer_key
+from regulars.store.erased import note_erased
+from regulars.store.files import write_text
+from regulars.store.folder import MARKER, Folder
+from regulars.store.ledger import open_ledger
+from regulars.store.ledger.erasures import erase_from_service, has_heard_of, wipe_free_space
+from regulars.store.scrubbing import copy_without, keys_held
 
 _TABLES = {".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".gz", ".zip"}
 _RELEASE = 60  # seconds that a running service gets to let go of an old build's files, on Windows

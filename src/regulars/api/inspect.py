@@ -6,9 +6,9 @@ from typing import Any
 
 from regulars.api.reading import take_in
 from regulars.core.errors import InputError
-from regulars.orders import ReadSettings, Receipt, Source
-from regulars.orders.sources import paths_in
-from regulars.shop.export import write_table
+from regulars.ingest import ReadSettings, Receipt, Source
+from regulars.ingest.sources.opening import paths_in
+from regulars.store.export import write_table
 
 
 def inspect(

@@ -10,12 +10,12 @@ import polars as pl
 from regulars.experiments import CompareSettings, compare_arms
 from regulars.experiments.live import OF_OFFERS, WHOLE_ORDER, latest_word, opinions_by_model, outcomes
 from regulars.report.pages.live import WINDOW, LiveTest, Opinions
-from regulars.shop.folder import Folder
-from regulars.shop.ledger import has_ledger, open_ledger
-from regulars.shop.serve_settings import NO_OFFER, LiveTestPlan, ServeSettings, serve_settings
+from regulars.store.folder import Folder
+from regulars.store.ledger import has_ledger, open_ledger
+from regulars.store.serve_settings import NO_OFFER, LiveTestPlan, ServeSettings, serve_settings
 
 if TYPE_CHECKING:
-    from regulars.shop.ledger.database import Ledger
+    from regulars.store.ledger.database import Ledger
 
 GRACE = 24 * 3600  # seconds after a test's last reply in which events still count
 MOST_OPINIONS = 20_000
@@ -39,7 +39,7 @@ def opinions(shop: str | Path) -> Opinions:
 
 def read_tests(ledger: "Ledger", settings: ServeSettings) -> list[LiveTest]:
     """`live_tests` from an open ledger."""
-    from regulars.shop.ledger import live_records
+    from regulars.store.ledger import live_records
 
     def day(at: float) -> date:
         return datetime.fromtimestamp(at, ZoneInfo(settings.timezone) if settings.timezone else None).date()
@@ -72,7 +72,7 @@ def read_tests(ledger: "Ledger", settings: ServeSettings) -> list[LiveTest]:
 def read_opinions(ledger: "Ledger") -> Opinions:
     """`opinions` from an open ledger."""
     from regulars.offers.neighbours import moving_average
-    from regulars.shop.ledger.live_records import feedback
+    from regulars.store.ledger.live_records import feedback
 
     rated = latest_word(feedback(ledger, "rated", MOST_OPINIONS), "item")
     answers = latest_word(feedback(ledger, "answered", MOST_OPINIONS), "question")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from regulars.offers.baskets import NOTHING, History
-from regulars.shop.files import replacing
+from regulars.store.files import replacing
 
 FOLDER = "history"
 POOLED = "pooled.npy"

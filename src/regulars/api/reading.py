@@ -11,14 +11,15 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
+from regulars.core.text import plain
 from regulars.engine import Engine, LocalEngine, hash_text
-from regulars.orders import Orders, ReadSettings, Receipt, Source
-from regulars.orders.header import plain
-from regulars.orders.read import Intake, open_orders
-from regulars.orders.settings import Question
-from regulars.shop.erased import erased_anywhere, erased_here
-from regulars.shop.export import write_table
-from regulars.shop.settings import read_settings, write_settings
+from regulars.history import Orders
+from regulars.ingest import ReadSettings, Receipt, Source
+from regulars.ingest.read import Intake, open_orders
+from regulars.ingest.settings import Question
+from regulars.store.erased import erased_anywhere, erased_here
+from regulars.store.export import write_table
+from regulars.store.settings import read_settings, write_settings
 
 EXCLUDED = "excluded.csv"
 

@@ -17,7 +17,7 @@ from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.core.progress import log as notices
-from regulars.orders import ReadSettings, Source
+from regulars.ingest import ReadSettings, Source
 from regulars.repeat.actions import Actions, Log
 from regulars.repeat.catalogue import FAMILIES, features_of
 from regulars.repeat.cohorts import judged
@@ -30,10 +30,10 @@ from regulars.repeat.study import Question, Study, learn, lessons, nobody_new, s
 from regulars.report.document import render
 from regulars.report.pages.data import data_page
 from regulars.report.pages.repeat import repeat_brief, repeat_pages
-from regulars.shop.export import write_table
-from regulars.shop.files import write_text
-from regulars.shop.folder import Folder
-from regulars.shop.settings import read_settings
+from regulars.store.export import write_table
+from regulars.store.files import write_text
+from regulars.store.folder import Folder
+from regulars.store.settings import read_settings
 
 RECENT = 30
 SUBMISSION = "submission.csv"

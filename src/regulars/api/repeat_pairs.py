@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from regulars.core.errors import InputError
-from regulars.orders import ReadSettings, Source, read_table
-from regulars.orders.header import plain
-from regulars.orders.ids import customer_keys
+from regulars.core.text import plain
+from regulars.history.ids import customer_keys
+from regulars.ingest import ReadSettings, Source, read_table
 from regulars.repeat.actions import SHOP
 from regulars.repeat.settings import Target
 

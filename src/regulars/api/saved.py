@@ -3,6 +3,8 @@
 from datetime import date
 from pathlib import Path
 
+from regulars.campaigns.learning import load_model, model_folder
+from regulars.campaigns.records import Campaign
 from regulars.core.blocks import Page, Text
 from regulars.core.errors import InputError
 from regulars.core.progress import log
@@ -11,11 +13,9 @@ from regulars.report.document import render
 from regulars.report.pages.campaigns import WHOM, WORKED, whom_page, worked_page
 from regulars.report.pages.week import week_page
 from regulars.report.shell import quoted
-from regulars.shop.campaigns.learning import load_model, model_folder
-from regulars.shop.campaigns.records import Campaign
-from regulars.shop.files import write_text
-from regulars.shop.folder import Folder
-from regulars.shop.ledger import has_ledger, open_ledger
+from regulars.store.files import write_text
+from regulars.store.folder import Folder
+from regulars.store.ledger import has_ledger, open_ledger
 
 KINDS_SHOWN = 5
 
@@ -57,7 +57,7 @@ def saved_campaigns(folder: Folder) -> list[Campaign]:
     """The ledger's campaigns, oldest first. Asking makes no ledger."""
     if not has_ledger(folder.path):
         return []
-    from regulars.shop.campaigns.store import Store
+    from regulars.campaigns.store import Store
 
     with open_ledger(folder.path) as ledger:
         return list(Store(ledger, folder.path).campaigns().values())

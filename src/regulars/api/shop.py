@@ -11,10 +11,10 @@ from regulars.api.saved import Summary
 from regulars.core.blocks import Block, Table, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
+from regulars.ingest import Receipt
 from regulars.offers.request import ModelName, RankBy, Repeats, Reply, Request
-from regulars.orders import Receipt
-from regulars.shop.folder import Folder
-from regulars.shop.settings import read_settings
+from regulars.store.folder import Folder
+from regulars.store.settings import read_settings
 
 if TYPE_CHECKING:
     from regulars.offers.recommender import Recommender

@@ -12,12 +12,12 @@ from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.core.progress import log, working
-from regulars.orders import ReadSettings, Source, read_table
+from regulars.ingest import ReadSettings, Source, read_table
 from regulars.report.document import render
 from regulars.report.pages.uplift import uplift_brief, uplift_page
-from regulars.shop.export import write_table
-from regulars.shop.files import write_text
-from regulars.shop.folder import Folder
+from regulars.store.export import write_table
+from regulars.store.files import write_text
+from regulars.store.folder import Folder
 from regulars.uplift import Uplift, UpliftModel, UpliftSettings, fit
 from regulars.uplift.settings import ModelName
 

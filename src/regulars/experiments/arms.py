@@ -8,7 +8,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.identity import FEWEST_IDS, names_people
-from regulars.orders.header import find_column, listed
+from regulars.core.text import find_column, listed
 
 CHECKED_IDS = 100_000  # rows in which to look for a person who has several
 _ANSWERS = {**dict.fromkeys(["true", "yes", "y"], "1"), **dict.fromkeys(["false", "no", "n"], "0")}

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.text import find_column
 from regulars.experiments.adjustment import Values, regress
 from regulars.experiments.arms import earlier_fact, is_rate, numbers
-from regulars.orders.header import find_column
 
 
 def baseline(table: pl.DataFrame, metric: str, adjust: list[str]) -> dict[str, float]:

@@ -13,10 +13,10 @@ from scipy import special
 
 from regulars.core.errors import InputError
 from regulars.core.settings import Settings
+from regulars.core.text import find_column, listed, matching
 from regulars.experiments.arms import earlier_fact, find_control, is_rate, numbers, refuse_repeats, split_rows
 from regulars.experiments.difference import difference
 from regulars.experiments.results import Comparison, Effect
-from regulars.orders.header import find_column, listed, matching
 
 MOST_ARMS = 50
 MOST_GROUPS = 200

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import once
-from regulars.orders import Shard
+from regulars.history import Shard
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

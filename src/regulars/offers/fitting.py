@@ -9,6 +9,7 @@ import polars as pl
 
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record, once
+from regulars.history import Shard
 from regulars.offers import models
 from regulars.offers.baskets import DAY, Baskets, History
 from regulars.offers.blend.layout import Reach, Signal
@@ -26,7 +27,6 @@ from regulars.offers.neighbours import Evaluation, ItemKnn, UserKnn, evaluate, f
 from regulars.offers.sellers import Sellers
 from regulars.offers.settings import OfferSettings
 from regulars.offers.together import Pairs
-from regulars.orders import Shard
 
 HELD_OUT = 0.2  # of the orders
 LONGEST_DAYS = 90

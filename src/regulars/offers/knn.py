@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from regulars.history import Shard
 from regulars.offers.baskets import Baskets, Question
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.models import Declined, Model, Scored, because
 from regulars.offers.neighbours import ItemKnn, NeighbourSettings, UserKnn, ratings_of
-from regulars.orders import Shard
 
 KINDS: dict[str, type[ItemKnn] | type[UserKnn]] = {"item-knn": ItemKnn, "user-knn": UserKnn}
 

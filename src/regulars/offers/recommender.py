@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast, get_args
 import numpy as np
 
 from regulars.core.errors import InputError
+from regulars.history.ids import customer_key
 from regulars.offers import models
 from regulars.offers.baskets import NO_SEGMENT, NOTHING, History, Question, minute_of
 from regulars.offers.catalogue import Catalogue
@@ -16,7 +17,6 @@ from regulars.offers.models import BatchModel, Declined, Model, Scored
 from regulars.offers.request import ModelName, Product, Reply, Request
 from regulars.offers.sellers import Sellers
 from regulars.offers.settings import OfferSettings
-from regulars.orders.ids import customer_key
 
 Purchases = Sequence[tuple[str, datetime]]
 """Products bought, each with its local time."""

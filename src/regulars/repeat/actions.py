@@ -10,7 +10,7 @@ import polars as pl
 
 from regulars.core.record import once
 from regulars.engine import LocalEngine, mix
-from regulars.orders import Orders, Shard
+from regulars.history import Orders, Shard
 from regulars.repeat import tallies
 from regulars.repeat.ids import entity_ids, first_together, ids_of, number, positions
 from regulars.repeat.scope import Scope

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from regulars.core.boosting import REPEATABLE, lightgbm
 from regulars.core.record import Record
-from regulars.core.trees import Trees
+from regulars.stats.boosting import REPEATABLE, lightgbm
+from regulars.stats.trees import Trees
 
 HIDDEN_UNITS, MOST_PASSES = 32, 25
 PENALTIES = (100, 400, 1600, 6400)

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError, UnsupportedError
-from regulars.orders import Orders
-from regulars.orders.ids import customer_keys
+from regulars.history import Orders
+from regulars.history.ids import customer_keys
 from regulars.repeat.ids import ids_of
 from regulars.repeat.settings import Target
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
-from regulars.orders import Orders, Shard
+from regulars.history import Orders, Shard
 from regulars.repeat.actions import Actions, Log
 from regulars.repeat.cohorts import Cohorts, count_cohorts
 from regulars.repeat.features import Snapshot, describe, needs, take_snapshots

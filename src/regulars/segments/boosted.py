@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
-from regulars.core.boosting import REPEATABLE, lightgbm
 from regulars.core.record import Record
 from regulars.segments.settings import SegmentSettings
 from regulars.segments.spectral import UNPLACED, fit_clusters, in_blocks
+from regulars.stats.boosting import REPEATABLE, lightgbm
 
 MOST_PRODUCTS = 1000
 ROUNDS = 80

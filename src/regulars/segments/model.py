@@ -7,7 +7,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from regulars.core.record import Record
-from regulars.orders import Shard
+from regulars.history import Shard
 from regulars.segments.checks import overlap
 from regulars.segments.grouping import Grouping, fit_grouping
 from regulars.segments.names import EVERYONE, distinctive, name_after

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from regulars.orders import Shard
+from regulars.history import Shard
 from regulars.segments.model import Segments, purchases, units_bought
 from regulars.segments.spectral import UNPLACED, by_cluster
 

@@ -11,16 +11,16 @@ import numpy as np
 
 from regulars.core.errors import InputError
 from regulars.experiments import assign_one
+from regulars.history.ids import customer_key
 from regulars.offers.baskets import NOTHING
 from regulars.offers.recommender import Choice, Recommender, Task
 from regulars.offers.request import Offer, Product, Reply
-from regulars.orders.ids import customer_key
 from regulars.service.edition import Edition
 from regulars.service.keeper import Keeper
 from regulars.service.messages import Answer, Ask, Availability, Event, Line, Receipt, StockReceipt
 from regulars.service.recent import store_key
-from regulars.shop.ledger import live
-from regulars.shop.serve_settings import NO_OFFER
+from regulars.store.ledger import live
+from regulars.store.serve_settings import NO_OFFER
 
 MOST_SHELVES = 2000  # stores whose availability is kept worked out
 _NOT_ENROLLED: tuple[str | None, str | None, str | None] = None, None, None

@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 
 from regulars.api.shop import Shop
 from regulars.core.record import once
+from regulars.history.ids import customer_keys
 from regulars.offers.baskets import DAY, minute_of
 from regulars.offers.request import ModelName, Request
-from regulars.orders.ids import customer_keys
-from regulars.shop.folder import SETTINGS, Folder
-from regulars.shop.serve_settings import serve_settings
+from regulars.store.folder import SETTINGS, Folder
+from regulars.store.serve_settings import serve_settings
 
 Purchase = tuple[str, datetime]
 

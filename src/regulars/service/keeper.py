@@ -14,9 +14,9 @@ from regulars.service.access import HOW_TO_MAKE_KEYS, Keys
 from regulars.service.edition import Edition, stamp
 from regulars.service.metrics import Metrics
 from regulars.service.recent import Recent
-from regulars.shop.folder import Folder
-from regulars.shop.ledger import LedgerUnavailableError, live, open_ledger
-from regulars.shop.ledger.database import Ledger
+from regulars.store.folder import Folder
+from regulars.store.ledger import LedgerUnavailableError, live, open_ledger
+from regulars.store.ledger.database import Ledger
 
 BEAT = 0.2  # seconds between rounds
 RETRY = 30  # seconds before a refused build is tried again, as it may have been half copied

@@ -14,7 +14,7 @@ from regulars.report.document import render
 from regulars.report.pages.live import live_page
 from regulars.service.keeper import Keeper
 from regulars.service.routes import TheDesk
-from regulars.shop.ledger import LedgerUnavailableError
+from regulars.store.ledger import LedgerUnavailableError
 
 pages = APIRouter(include_in_schema=False)
 _KIOSK_POLICY = "default-src 'self'; img-src 'self' https: http: data:; base-uri 'none'; form-action 'none'"

@@ -4,7 +4,7 @@ import json
 from datetime import date, datetime
 
 from regulars.service.edition import Purchase
-from regulars.shop.ledger.live import Changes
+from regulars.store.ledger.live import Changes
 
 EVERY_STORE = ""
 MOST_PURCHASES = 1000  # kept per customer

@@ -26,7 +26,7 @@ from regulars.service.messages import (
     Receipt,
     StockReceipt,
 )
-from regulars.shop.ledger import LedgerUnavailableError
+from regulars.store.ledger import LedgerUnavailableError
 
 T = TypeVar("T")
 PATIENCE = 10  # seconds that a request waits for the ledger

@@ -5,7 +5,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.record import Record
-from regulars.orders.header import find_column, matching
+from regulars.core.text import find_column, matching
 from regulars.uplift.columns import Column, encode
 from regulars.uplift.stack import Stack
 from regulars.uplift.thesis import Lo

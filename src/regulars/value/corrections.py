@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logit
 
-from regulars.core.boosting import REPEATABLE, lightgbm
 from regulars.core.record import Record
-from regulars.core.trees import Trees
+from regulars.stats.boosting import REPEATABLE, lightgbm
+from regulars.stats.trees import Trees
 from regulars.value.base import Outlook
 from regulars.value.history import YEAR
 from regulars.value.linear import Linear

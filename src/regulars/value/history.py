@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import once
-from regulars.orders import Shard
+from regulars.history import Shard
 
 YEAR = 364  # whole weeks, so that a window a year back holds the same weekdays
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
-from regulars.orders import Orders, Shard
+from regulars.history import Orders, Shard
 from regulars.value.backtest import Backtest, backtest
 from regulars.value.classes import CLASSES, cuts, grade, named
 from regulars.value.cohorts import Cohorts

@@ -13,9 +13,9 @@ import polars as pl
 
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
-from regulars.orders import Shard
-from regulars.orders.ids import customer_keys
-from regulars.orders.shard import day_after
+from regulars.history import Shard
+from regulars.history.ids import customer_keys
+from regulars.history.shard import day_after
 from regulars.value.classes import CLASSES, cuts, grade, named
 from regulars.value.settings import ValueSettings
 

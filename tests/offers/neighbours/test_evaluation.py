@@ -7,6 +7,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from regulars.core.errors import UnsupportedError
+from regulars.history.shard import LINES, Shard
 from regulars.offers.neighbours import (
     Confusion,
     Evaluation,
@@ -16,7 +17,6 @@ from regulars.offers.neighbours import (
     moving_average,
     ratings_of,
 )
-from regulars.orders.shard import LINES, Shard
 
 
 def test_the_published_confusion_matrix():

@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 import polars as pl
 
 from regulars.core.settings import Settings
-from regulars.orders import Orders, Shard
-from regulars.shop.settings import read_settings
+from regulars.history import Orders, Shard
+from regulars.store.settings import read_settings
 
 S = TypeVar("S", bound=Settings)
 

@@ -12,12 +12,12 @@ from regulars.api.recommend import FLAGS, assemble
 from regulars.core.blocks import Page
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.record import Record
+from regulars.history import Shard
 from regulars.offers.baskets import NO_SEGMENT, History
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.fitting import Findings, Setup, fit_offers
 from regulars.offers.recommender import Recommender
 from regulars.offers.settings import OfferSettings
-from regulars.orders import Shard
 from regulars.report.pages.offers import offers_page
 
 SAMPLE_LINES = 2_000_000

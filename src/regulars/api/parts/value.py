@@ -7,7 +7,7 @@ import polars as pl
 from regulars.api.parts import Job, Scorer
 from regulars.core.blocks import Page
 from regulars.core.progress import log
-from regulars.orders import Shard
+from regulars.history import Shard
 from regulars.report.pages.slipping import slipping_page
 from regulars.report.pages.value import value_page
 from regulars.report.pages.value_words import caveats

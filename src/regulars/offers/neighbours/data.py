@@ -12,7 +12,7 @@ from regulars.engine import mix
 from regulars.offers.neighbours.settings import NeighbourSettings
 
 if TYPE_CHECKING:
-    from regulars.orders.shard import Shard
+    from regulars.history.shard import Shard
 
 HELD_OUT = 1 / 3
 

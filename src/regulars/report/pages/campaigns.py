@@ -5,9 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
+from regulars.campaigns.records import Campaign, Extra
 from regulars.core.blocks import MISSING, Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
 from regulars.report.shell import quoted, typed
-from regulars.shop.campaigns.records import Campaign, Extra
 
 WHOM, WORKED = "Whom to mail", "Did it work"
 DETAILED = 12  # the latest campaigns whose results are given in full

@@ -1,7 +1,7 @@
 """Your data: the receipt."""
 
 from regulars.core.blocks import Block, Chart, Page, Series, Text
-from regulars.orders import Receipt
+from regulars.ingest import Receipt
 
 
 def data_page(receipt: Receipt) -> Page:

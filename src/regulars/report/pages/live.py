@@ -11,7 +11,7 @@ from regulars.core.display import Shown
 from regulars.core.record import Record
 from regulars.experiments.live import WHOLE_ORDER
 from regulars.experiments.results import Comparison
-from regulars.shop.serve_settings import NO_OFFER, LiveTestPlan
+from regulars.store.serve_settings import NO_OFFER, LiveTestPlan
 
 WINDOW = 50
 _POINTS = 200

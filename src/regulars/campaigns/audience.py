@@ -1,0 +1,117 @@
+"""A build's customers as a campaign sees them, and the filters that choose among them."""
+
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from regulars.campaigns.consent import keys_of
+from regulars.campaigns.settings import DrawSettings
+from regulars.core.errors import InputError
+from regulars.core.text import listed
+from regulars.ingest.clean.people import CONTACT
+
+ADDRESS = r"^[^\s@=,;<>()]+@[^\s@,;<>()]+\.[^\s@,;<>()]+$"
+_FILTERS = {"segment": "segments", "stage": "value", "value_class": "value", "returner": "repeat"}
+_OWN = ["key", "address", "mailed", "uplift", "best_arm", "gain", "expected_orders"]  # columns that planning adds
+
+
+class Customers:
+    """The customer table of a build, joined to what is known of each person."""
+
+    def __init__(self, build: Path, as_of: date, horizon: int | None) -> None:
+        self.as_of, self.horizon = as_of, horizon
+        table = pl.read_parquet(build / "public" / "customers.parquet", glob=False)
+        if table.is_empty():
+            raise InputError("This build has no identified customers. Build again with `--map customer=COLUMN`.")
+        table = table.with_columns(
+            average_order=(pl.col("spend") / pl.col("orders")).clip(lower_bound=0).round(4),
+            days_since_last=(pl.lit(as_of) - pl.col("last_order")).dt.total_days(),
+            days_since_first=(pl.lit(as_of) - pl.col("first_order")).dt.total_days(),
+        )
+        self.columns = table.columns
+        """Those that are saved with a campaign. The others come from the shop's own table of people."""
+        self.table = _with_people(table.with_columns(keys_of(table["customer"])), build / "people.parquet")
+
+    def expected_orders(self, days: int) -> pl.Expr:
+        """Roughly how many orders each would place in so many days if left alone."""
+        age, repeats = pl.col("days_since_first"), pl.col("orders") - 1
+        usual = self.table.select((repeats.sum() + 1) / (age.sum() + 30)).item()
+        pace = (repeats + 0.5) / (age + 0.5 / usual)
+        if self.horizon is None or "p_order" not in self.columns:
+            return days * pace / (1 + pace * pl.col("days_since_last") / 2)  # long silences mean that some have left
+        chance = pl.col("p_order").cast(pl.Float64).fill_null(0)
+        return days * chance * pace / (1 - (-pace * self.horizon).exp())  # at their pace, given one order at least
+
+
+def _with_people(table: pl.DataFrame, path: Path) -> pl.DataFrame:
+    if path.exists():
+        people = pl.read_parquet(path, glob=False)
+        keys = keys_of(people["customer"])
+        people = people.drop(*table.columns, *_OWN, strict=False)
+        if people.width:
+            table = table.join(people.with_columns(keys), on="key", how="left")
+    table = table.with_columns(
+        (pl.col(name) if name in table else pl.lit(None)).cast(dtype).alias(name) for name, dtype in CONTACT.items()
+    )
+    texts = pl.col("email").str.strip_chars(), pl.col("customer")
+    table = table.with_columns(email=pl.coalesce(pl.when(text.str.contains(ADDRESS)).then(text) for text in texts))
+    return table.with_columns(address=keys_of(table["email"]))
+
+
+def matching(table: pl.DataFrame, draw: DrawSettings) -> pl.DataFrame:
+    """The rows that pass every filter."""
+    conditions = [_one_of(table, name, getattr(draw, name)) for name in _FILTERS if getattr(draw, name)]
+    if draw.where is not None:
+        conditions.append(_where(table, draw.where))
+    return table.filter(*conditions) if conditions else table
+
+
+def describe(draw: DrawSettings, harmless: list[str]) -> list[str]:
+    """The filters as flags. A condition is left out unless it uses only `harmless` columns."""
+    flags = [word for name in _FILTERS for value in getattr(draw, name) for word in (_flag(name), value)]
+    if draw.where is not None:
+        used = set(pl.sql_expr(draw.where).meta.root_names())
+        flags += ["--where", draw.where if used <= set(harmless) else "…"]
+    return flags + (["--top", str(draw.top)] if draw.top else []) + (["--by", draw.by] if draw.by else [])
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _one_of(table: pl.DataFrame, name: str, values: list[str]) -> pl.Series:
+    if name not in table:
+        raise InputError(
+            f"{_flag(name)} needs the {_FILTERS[name]} part, which this build lacks; its report says why. "
+            "Build again with that part, or choose people with --where."
+        )
+    columns = [table[column].cast(pl.String) for column in (name, f"{name}_name") if column in table]
+    chosen = pl.repeat(False, len(table), eager=True)
+    for value in values:
+        for column in columns:
+            spellings = [text for text in column.drop_nulls().unique() if text.casefold() == value.strip().casefold()]
+            if spellings:
+                chosen |= column.is_in(spellings).fill_null(False)
+                break
+        else:
+            present = pl.DataFrame(columns).drop_nulls().unique().sort(name).iter_rows()
+            choices = listed(" ".join(row) for row in present)
+            raise InputError(f"{_flag(name)} is {value!r}, which no customer has. Choose from {choices}.")
+    return chosen
+
+
+def _where(table: pl.DataFrame, condition: str) -> pl.Series:
+    visible = table.drop(_OWN, strict=False)
+    try:
+        pl.sql_expr(condition)  # it must be one expression; only a whole query reads '2025-01-31' as a day
+        passed = visible.sql(f"SELECT *, ({condition}\n) AS mailed FROM self")["mailed"]
+        if passed.dtype == pl.Boolean:
+            return passed.fill_null(False)
+        fault = "it is not true or false for each customer"
+    except pl.exceptions.PolarsError as error:
+        fault = str(error).splitlines()[0].split("; valid columns")[0].rstrip(".")
+    raise InputError(
+        f"--where {condition!r:.200} cannot be used: {fault}. Write an SQL condition such as "
+        f"\"orders >= 2 and last_order < '2025-01-31'\" on the columns {', '.join(visible.columns)}."
+    )

@@ -1,0 +1,88 @@
+"""Who may be mailed: the build's consent, the refusals that the ledger remembers, and files given now."""
+
+from datetime import date
+from functools import partial
+from typing import NamedTuple, Self
+
+import polars as pl
+
+from regulars.history import Orders, Shard
+from regulars.history.ids import customer_keys
+from regulars.history.shard import day_after
+
+ANSWERS = pl.Schema({"key": pl.UInt64, "consent": pl.Boolean})
+"""The key of an id or an address, and what was said for it."""
+
+
+class Consent(NamedTuple):
+    """What is known beyond the build."""
+
+    agreed: pl.Series
+    """The keys that files given now say yes for."""
+    refusals: pl.DataFrame
+    """Every refusal that still stands: its `key`, and whether it came `from_file` rather than from a build."""
+
+    @classmethod
+    def latest(cls, remembered: pl.DataFrame, build: pl.DataFrame, answers: pl.DataFrame) -> Self:
+        """A file's answer replaces any other. A build's replaces only an earlier build's, and its silence none."""
+        said = build.select("key", "consent").drop_nulls()
+        still = remembered.filter(pl.col("from_file") | ~pl.col("key").is_in(said["key"].implode()))
+        refusals = pl.concat(
+            [
+                answers.filter(~pl.col("consent")).select("key", from_file=True),
+                still.join(answers, on="key", how="anti"),
+                said.filter(~pl.col("consent")).select("key", from_file=False),
+            ]
+        )
+        return cls(answers.filter("consent")["key"], refusals.group_by("key").agg(pl.col("from_file").any()))
+
+    def apply(self, people: pl.DataFrame) -> pl.DataFrame:
+        """Bring `consent` up to date. A refusal covers everyone at the same address."""
+        firm, built = (among(self.refusals.filter(from_file=kind)["key"]) for kind in (True, False))
+        latest = pl.when(firm).then(False).when(among(self.agreed)).then(True).when(built).then(False)
+        people = people.with_columns(consent=latest.otherwise("consent"))
+        addresses = people.filter(~pl.col("consent"))["address"]
+        return people.with_columns(consent=pl.when(among(addresses)).then(False).otherwise("consent"))
+
+
+def among(keys: pl.Series) -> pl.Expr:
+    """Whether a person's id or address has one of these keys."""
+    known = keys.drop_nulls().implode()
+    return (pl.col("key").is_in(known) | pl.col("address").is_in(known)).fill_null(False)
+
+
+def keys_of(texts: pl.Series) -> pl.Series:
+    """The key of each id or address; null for a blank."""
+    known = texts.drop_nulls()
+    blank = pl.repeat(None, len(texts), dtype=pl.UInt64, eager=True).alias("key")
+    return blank.scatter(texts.is_not_null().arg_true(), customer_keys(known)) if len(known) else blank
+
+
+def answers_in(tables: list[pl.DataFrame], build: pl.DataFrame) -> pl.DataFrame:
+    """`ANSWERS` from tables with `customer`, `consent` and perhaps `email`. Between two answers, no wins.
+
+    A yes given for one address does not cover the same id at another: it may be the mailing tool's own id.
+    """
+    said = [pl.DataFrame(schema=ANSWERS)]
+    for table in tables:
+        rows = table.select(keys_of(table["customer"]), "consent")
+        if "email" in table:
+            rows = rows.with_columns(given=keys_of(table["email"]))
+            said.append(rows.select(key="given", consent="consent"))
+            rows = rows.join(build.select("key", "address"), on="key", how="left")
+            rows = rows.remove(pl.col("consent") & (pl.col("given") != pl.col("address")))
+        said.append(rows.select("key", "consent"))
+    return pl.concat(said).drop_nulls().group_by("key").agg(pl.col("consent").all())
+
+
+def refusals_since(day: date, orders: Orders) -> pl.Series:
+    """The keys of those who have ordered after a day, and whose latest answer in this export is no."""
+    if orders.people is None or "consent" not in orders.people.collect_schema():
+        return pl.Series("key", dtype=pl.UInt64)
+    refusing = keys_of(orders.people.filter(~pl.col("consent")).select("customer").collect().to_series())
+    recent = pl.concat(orders.map(partial(_ordered_after, day), "Reading consent"))
+    return refusing.filter(refusing.is_in(recent.implode()))
+
+
+def _ordered_after(day: date, shard: Shard) -> pl.Series:
+    return shard.lines.filter(pl.col("time") >= day_after(day))["key"].unique()

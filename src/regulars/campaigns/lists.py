@@ -1,0 +1,99 @@
+"""The list to upload, in the shape that each mailing tool wants."""
+
+import hashlib
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from regulars.campaigns.settings import ListSettings
+from regulars.store.export import guard, write_table
+from regulars.store.files import replacing
+
+ATTRIBUTES = [
+    "segment_name",
+    "value_class",
+    "stage",
+    "last_order",
+    "offer_1_name",
+    "offer_2_name",
+    "offer_3_name",
+    "best_arm",
+]
+KEYS = {
+    "csv": ["customer"],
+    "klaviyo": ["Email"],
+    "mailchimp": ["Email Address"],
+    "braze": ["external_id"],
+    "meta": ["email", "phone"],
+}
+"""The columns by which each tool knows a person."""
+MAILCHIMP_BYTES = 255
+
+
+def reachable(settings: ListSettings) -> pl.Expr:
+    """Whether the tool can find this person."""
+    if settings.format in ("csv", "braze"):
+        return pl.col("customer").is_not_null()
+    by_mail = pl.col("email").is_not_null()
+    return by_mail | _international(settings.country_code).is_not_null() if settings.format == "meta" else by_mail
+
+
+def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings) -> pl.DataFrame:
+    """The file's rows for those of these people whom the tool can find."""
+    people = people.filter(reachable(settings))
+    if settings.format == "meta":
+        worth = pl.coalesce(cs.by_name("predicted_spend", require_all=False), "spend").clip(lower_bound=0).round(2)
+        rows = people.select(
+            pl.col("email").str.to_lowercase(), phone=_international(settings.country_code), value=worth
+        )
+        return rows.with_columns(_sha256(rows["email"]), _sha256(rows["phone"]))
+    facts = people.select(name for name in ATTRIBUTES if name in people).with_columns(campaign=pl.lit(campaign))
+    if settings.format == "csv":
+        contact = [people[name] for name in ("email", "phone") if people[name].is_not_null().any()]
+        return pl.DataFrame([people["customer"], *contact, *facts])
+    if settings.format != "mailchimp":  # a bare date would be midnight UTC, the day before in the Americas
+        facts = facts.with_columns(pl.col("last_order").dt.to_string("%Y-%m-%dT12:00:00Z"))
+    facts = facts.select(guard(pl.col(name).cast(pl.String)).alias(name) for name in facts.columns)
+    if settings.format == "braze":  # a blank would keep the last campaign's value
+        facts = facts.fill_null("none")
+    if settings.format == "mailchimp":
+        facts = pl.DataFrame([_cut(column) for column in facts])
+    key = pl.col("customer" if settings.format == "braze" else "email")
+    verbatim = pl.when(key.str.contains(r"^[+\-][\w.+\-@']*$")).then(key).otherwise(guard(key))  # it calls nothing
+    return people.select(verbatim.alias(KEYS[settings.format][0])).hstack(facts)
+
+
+def write_list(rows: pl.DataFrame, path: Path, settings: ListSettings) -> None:
+    """Replace the file, whole. Only the plain list is marked for Excel."""
+    if settings.format == "csv":
+        write_table(rows, path)
+    else:
+        with replacing(path) as draft:
+            rows.write_csv(draft)
+
+
+def _international(country_code: str | None) -> pl.Expr:
+    """The phone number as digits that start with the country code; null if that is not known."""
+    text = (
+        pl.col("phone").str.replace(r"\(0\)", "").str.replace(r"(?i)\s*(x|ext).*$", "").str.replace_all(r"[^\d+]", "")
+    )
+    digits = text.str.replace_all(r"\D", "")
+    number: pl.Expr = pl.when(text.str.contains(r"^(\+|00)")).then(digits.str.strip_chars_start("0"))
+    if country_code is not None:
+        code = country_code.lstrip("+")
+        has_code = digits.str.starts_with(code) & (digits.str.len_bytes() > 10)  # longer than a national number
+        national = digits if code == "39" else digits.str.strip_chars_start("0")  # Italy keeps its leading 0
+        number = number.fill_null(pl.when(has_code).then(digits).otherwise(code + national))
+    return pl.when(number.str.len_bytes().is_between(8, 15)).then(number)
+
+
+def _sha256(texts: pl.Series) -> pl.Series:
+    return pl.Series(texts.name, [text and hashlib.sha256(text.encode()).hexdigest() for text in texts], pl.String)
+
+
+def _cut(texts: pl.Series) -> pl.Series:
+    """Cut between characters, where Mailchimp would cut through one."""
+    long = texts.filter(texts.str.len_bytes() > MAILCHIMP_BYTES).unique()
+    cuts = {text: text.encode()[:MAILCHIMP_BYTES].decode(errors="ignore") for text in long}
+    return texts.replace(cuts) if cuts else texts

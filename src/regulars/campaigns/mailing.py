@@ -1,0 +1,82 @@
+"""Writing a recorded campaign's list, the first time or again."""
+
+from pathlib import Path
+
+import polars as pl
+
+from regulars.campaigns.audience import Customers
+from regulars.campaigns.consent import Consent, among
+from regulars.campaigns.lists import list_rows, reachable, write_list
+from regulars.campaigns.planning import Funnel, Unknown, check_start, fingerprints, open_holdouts
+from regulars.campaigns.records import Campaign
+from regulars.campaigns.settings import DrawSettings, ListSettings, Terms
+from regulars.campaigns.store import Store
+from regulars.core.errors import InputError
+
+
+def check_same_draw(campaign: Campaign, draw: DrawSettings) -> None:
+    """Refuse to pass an old draw off as the answer to different flags."""
+    drawn = fingerprints(DrawSettings(holdout=campaign.holdout, days=campaign.days)) | campaign.drawn_with
+    if changed := [name for name, mark in fingerprints(draw).items() if drawn.get(name) != mark]:
+        raise InputError(
+            f"{campaign.name} was already drawn with another --{changed[0].replace('_', '-')}, and is never redrawn. "
+            "Use a new --name for a new draw, or leave the flag out to write the same list again."
+        )
+
+
+def with_terms(campaign: Campaign, terms: Terms) -> Campaign:
+    """The campaign under whichever terms are given."""
+    changed = campaign.model_copy(update=terms.model_dump(exclude_none=True))
+    check_start(changed.start, changed.as_of)
+    return changed
+
+
+def list_path(store: Store, name: str, number: int | None, settings: ListSettings, out: str | Path | None) -> Path:
+    """Where the list goes, checked before anything is drawn. Only this campaign's own list is ever replaced."""
+    if out is None:
+        tool = "" if settings.format == "csv" else f".{settings.format}"
+        return store.shop / "lists" / f"{name}{tool}.csv"
+    path = Path(out).resolve()
+    if path.suffix.lower() != ".csv" or not path.parent.is_dir():
+        raise InputError(f"--out is {out}. Name a .csv file in a folder that exists.")
+    if path.exists() and not any(other.path == path and other.campaign == number for other in store.lists()):
+        raise InputError(f"{out} already exists and is not this campaign's list. Give --out another name.")
+    return path
+
+
+def mail(
+    store: Store,
+    number: int,
+    campaign: Campaign,
+    members: pl.DataFrame,
+    customers: Customers,
+    consent: Consent,
+    unknown: Unknown,
+    path: Path,
+    settings: ListSettings,
+) -> tuple[int, list[str]]:
+    """Write the list of those drawn for mailing who may still be mailed; give its length and any remarks."""
+    mailed = members.filter("mailed")
+    now = consent.apply(mailed.join(customers.table.select("key", "consent"), on="key", how="left"))
+    refusing = customers.table.filter(~pl.col("consent"))["address"]
+    funnel = Funnel(now.sort("customer"))
+    funnel.keep(pl.col("consent").fill_null(unknown != "skip") & ~among(refusing), "they do not now have consent")
+    later = {n: other for n, other in store.campaigns().items() if n > number}  # the draw avoided earlier holdouts
+    for name, held in open_holdouts(store, later).items():
+        funnel.keep(~among(held), f"{name} has since held them out")
+    allowed = len(funnel.people)
+    funnel.keep(reachable(settings), "this tool has no address for them")
+    if allowed and funnel.people.is_empty():
+        raise InputError(
+            f"No address was known for anyone in {campaign.name} when it was drawn, so there is no "
+            f"{settings.format} list. Use `--format csv`."
+        )
+    rows = list_rows(funnel.people, campaign.name, settings)
+    remarks = [
+        f"{count:,} who were drawn for mailing are not in this list, as {why}."
+        for why, count in funnel.left_out.items()
+    ]
+    path.parent.mkdir(exist_ok=True)
+    store.note_list(path, number, settings)
+    write_list(rows, path, settings)
+    return len(rows), remarks

@@ -1,0 +1,172 @@
+"""Campaigns in the ledger."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import polars as pl
+import sqlalchemy as sa
+
+from regulars.campaigns.records import Campaign
+from regulars.campaigns.settings import ListSettings
+from regulars.core.errors import InputError
+from regulars.core.text import listed
+from regulars.store.ledger.campaign_tables import assignments, campaigns, lists, refusals, snapshots
+from regulars.store.ledger.database import Ledger
+
+Kind = Literal["features", "outcomes"]
+PIECE = 50_000  # rows written at a time
+LOCK = "campaigns"
+
+
+class WrittenList(NamedTuple):
+    """A list file and how it was written."""
+
+    path: Path
+    campaign: int
+    settings: ListSettings
+
+
+class Store:
+    """Reads and writes a shop's campaigns. Keys are unsigned here and signed in the database."""
+
+    def __init__(self, ledger: Ledger, shop: Path) -> None:
+        self.ledger, self.shop = ledger, shop.resolve()
+
+    def campaigns(self) -> dict[int, Campaign]:
+        """Every campaign by its number, oldest first."""
+        with self.ledger.reading() as connection:
+            rows = connection.execute(campaigns.select().order_by(campaigns.c.id))
+            return {row.id: Campaign.model_validate_json(row.record) for row in rows}
+
+    def find(self, name: str, flag: str = "--name") -> tuple[int, Campaign]:
+        """The campaign of this name, in any case, and its number."""
+        known = self.campaigns()
+        for number, campaign in known.items():
+            if campaign.name.lower() == name.strip().lower():
+                return number, campaign
+        others = f"Choose from {listed(c.name for c in known.values())}." if known else "None has been planned yet."
+        raise InputError(f"{flag} names {name!r}, which is not a campaign of this shop. {others}")
+
+    def add(self, campaign: Campaign, members: pl.DataFrame, known: int) -> int:
+        """Record a draw whole or not at all, unless the `known` campaigns that it avoided are no longer all."""
+        with self.ledger.writing(LOCK) as connection:
+            if connection.scalar(sa.select(sa.func.count()).select_from(campaigns)) != known:
+                raise InputError("Another campaign was planned at the same moment. Run this command again.")
+            row = {"name": campaign.name.lower(), "record": campaign.model_dump_json()}
+            number = connection.execute(campaigns.insert().values(row).returning(campaigns.c.id)).scalar_one()
+            arms = members.select(_signed(members["key"]), "customer", "mailed").sort("key")
+            for piece in arms.iter_slices(PIECE):
+                self._assign(connection, number, piece)
+            _save(connection, number, "features", members)
+        return number
+
+    def _assign(self, connection: sa.Connection, number: int, arms: pl.DataFrame) -> None:
+        """Each driver's own bulk insert, which is several times faster than SQLAlchemy's."""
+        insert = f"INSERT INTO {assignments.name} (campaign, key, customer, mailed)"
+        if self.ledger.is_file:
+            connection.exec_driver_sql(f"{insert} VALUES ({number:d}, ?, ?, ?)", arms.rows())
+        else:
+            select = f"SELECT {number:d}, * FROM unnest(%s::bigint[], %s::text[], %s::boolean[])"
+            connection.exec_driver_sql(f"{insert} {select}", tuple(column.to_list() for column in arms))
+
+    def update(self, number: int, campaign: Campaign, outcomes: pl.DataFrame | None = None) -> None:
+        """Replace a campaign's record and, if they are given, its people's outcomes."""
+        with self.ledger.writing(LOCK) as connection:
+            connection.execute(
+                campaigns.update().where(campaigns.c.id == number).values(record=campaign.model_dump_json())
+            )
+            if outcomes is not None:
+                connection.execute(snapshots.delete().where(_snapshot(number, "outcomes")))
+                _save(connection, number, "outcomes", outcomes)
+
+    def table(self, number: int, kind: Kind, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        """A row per person in the campaign. The features also hold `mailed`, `email` and `phone`."""
+        query = sa.select(snapshots.c.parquet).where(_snapshot(number, kind)).order_by(snapshots.c.first_key)
+        with self.ledger.reading() as connection:
+            pieces = connection.scalars(query)
+            return pl.concat(pl.read_parquet(piece, columns=list(columns) if columns else None) for piece in pieces)
+
+    def refusals(self) -> pl.DataFrame:
+        """The `key` of each id or address that has refused, and whether that came `from_file`."""
+        with self.ledger.reading() as connection:
+            rows = list(map(tuple, connection.execute(refusals.select())))
+        table = pl.DataFrame(rows, {"key": pl.Int64, "from_file": pl.Boolean}, orient="row")
+        return table.with_columns(pl.col("key").reinterpret(signed=False))
+
+    def replace_refusals(self, before: pl.DataFrame, after: pl.DataFrame) -> None:
+        """Write the difference between two tables of `refusals`."""
+        gone, new = (a.join(b, on=a.columns, how="anti") for a, b in ((before, after), (after, before)))
+        delete = refusals.delete().where(refusals.c.key == sa.bindparam("key"))
+        with self.ledger.writing(LOCK) as connection:
+            for rows, statement in ((gone, delete), (new, self.ledger.insert(refusals).on_conflict_do_nothing())):
+                for piece in rows.with_columns(_signed(rows["key"])).sort("key").iter_slices(PIECE):
+                    connection.execute(statement, piece.to_dicts())
+
+    def lists(self) -> list[WrittenList]:
+        """The list files that were written, whether or not they are still there."""
+        with self.ledger.reading() as connection:
+            rows = connection.execute(lists.select()).all()
+        return [
+            WrittenList(self.shop / r.path, r.campaign, ListSettings(format=r.format, country_code=r.country_code))
+            for r in rows
+        ]
+
+    def note_list(self, path: Path, number: int, settings: ListSettings) -> None:
+        """Remember a list file, so that a customer can be erased from it."""
+        place = (path.relative_to(self.shop) if path.is_relative_to(self.shop) else path).as_posix()
+        with self.ledger.writing(LOCK) as connection:
+            connection.execute(lists.delete().where(lists.c.path == place))
+            connection.execute(lists.insert().values(path=place, campaign=number, **settings.model_dump()))
+
+    def member(self, key: int) -> dict[int, pl.DataFrame]:
+        """One person's row of features, in each campaign that they were in."""
+        with self.ledger.reading() as connection:
+            pieces = connection.execute(snapshots.select().where(_spans(key), snapshots.c.kind == "features"))
+            rows = {piece.campaign: pl.read_parquet(piece.parquet).filter(_is(key)) for piece in pieces}
+        return {number: row for number, row in rows.items() if len(row)}
+
+    def remove(self, key: int) -> None:
+        """Delete one person's assignments, features and outcomes."""
+        with self.ledger.writing(LOCK) as connection:
+            mine = assignments.c.campaign.in_(sa.select(campaigns.c.id)), assignments.c.key == _signed_one(key)
+            connection.execute(assignments.delete().where(*mine))
+            for piece in connection.execute(snapshots.select().where(_spans(key))).all():
+                this = _snapshot(piece.campaign, piece.kind), snapshots.c.first_key == piece.first_key
+                rest = pl.read_parquet(piece.parquet).filter(~_is(key))
+                connection.execute(snapshots.update().where(*this).values(parquet=_parquet(rest)))
+
+
+def _signed(keys: pl.Series) -> pl.Series:
+    return keys.reinterpret(signed=True)
+
+
+def _signed_one(key: int) -> int:
+    return key - (key >> 63 << 64)
+
+
+def _is(key: int) -> pl.Expr:
+    return pl.col("key") == pl.lit(key, pl.UInt64)
+
+
+def _spans(key: int) -> sa.ColumnElement[bool]:
+    return sa.and_(snapshots.c.first_key <= _signed_one(key), snapshots.c.last_key >= _signed_one(key))
+
+
+def _snapshot(number: int, kind: str) -> sa.ColumnElement[bool]:
+    return sa.and_(snapshots.c.campaign == number, snapshots.c.kind == kind)
+
+
+def _parquet(table: pl.DataFrame) -> bytes:
+    table.write_parquet(buffer := io.BytesIO(), statistics=False)
+    return buffer.getvalue()
+
+
+def _save(connection: sa.Connection, number: int, kind: Kind, table: pl.DataFrame) -> None:
+    keys = _signed(table["key"])
+    order = keys.arg_sort()
+    for start in range(0, len(table), PIECE):
+        rows = order[start : start + PIECE]
+        span = {"first_key": keys[rows[0]], "last_key": keys[rows[-1]]}
+        connection.execute(snapshots.insert().values(campaign=number, kind=kind, parquet=_parquet(table[rows]), **span))

@@ -1,0 +1,40 @@
+"""Names as people type them: comparing headers, and finding the column that is meant."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from regulars.core.errors import InputError
+
+
+def plain(name: str) -> str:
+    """A name without case, accents, spaces or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold().replace("%", "percent"))))
+
+
+def bare(name: str) -> str:
+    """`plain`, and without a closing remark such as the unit in `Amount (EUR)`."""
+    return plain(re.sub(r"(?<=.)[(\[][^()%]*[)\]]\s*$", "", unicodedata.normalize("NFKC", name)))
+
+
+def listed(columns: Iterable[str]) -> str:
+    """Column names for a message."""
+    names = [f"{name!r:.40}" for name in columns]
+    return ", ".join(names[:40]) + (f" and {len(names) - 40} more" if len(names) > 40 else "")
+
+
+def matching(columns: Iterable[str], name: str) -> list[str]:
+    """The column of exactly that name, or else those that differ from it only in case and spacing."""
+    columns, wanted = list(columns), plain(name)
+    return [name] if name in columns else [column for column in columns if wanted and plain(column) == wanted]
+
+
+def find_column(columns: Iterable[str], name: str, flag: str = "The column") -> str:
+    """The column that a user means, whatever the case and spacing. `flag` says where they named it."""
+    columns = list(columns)
+    found = matching(columns, name)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"{flag} {name!r} could be any of {listed(found)}. Spell it exactly.")
+    raise InputError(f"{flag} {name!r} is not a column of the table. Choose from {listed(columns)}.")

@@ -1,0 +1,78 @@
+"""A shop's clean orders: shards on disk, a catalogue, and a few totals."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import polars as pl
+
+from regulars.engine import Engine
+from regulars.history.shard import Shard
+
+R = TypeVar("R")
+
+ITEMS = pl.Schema(
+    {
+        "item": pl.String,  # the shop's own id; rows are sorted by it
+        "name": pl.String,  # never null: the id stands in
+        "category": pl.String,
+        "price": pl.Float64,  # per unit: the catalogue's, or else the usual one paid
+        "cost": pl.Float64,  # per unit
+        "image": pl.String,  # a picture's address, from the catalogue
+        "orders": pl.Int64,  # 0 for a product that is only in the catalogue
+        "units": pl.Float64,
+        "revenue": pl.Float64,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What every analysis starts from. It holds nothing later than `as_of`."""
+
+    engine: Engine
+    paths: list[Path]
+    """Arrow files of `Shard` lines, split by `shard_of` their key."""
+    items: pl.DataFrame
+    """The products, as in `ITEMS`. A line's `item` is a row number here."""
+    roles: frozenset[str]
+    """What the input really gave: `amount` means any money, and `item` any products."""
+    first_day: date
+    as_of: date
+    n_lines: int
+    n_orders: int
+    n_customers: int
+    people: pl.LazyFrame | None = None
+    """A row per `customer`, with whichever of `email`, `phone`, `consent` (Boolean) and other attributes are known."""
+
+    def map(self, function: Callable[[Shard], R], label: str) -> Iterator[R]:
+        """Yield the function's result for each shard, in key order.
+
+        The function may run on another machine: it takes all it needs as arguments, and never this object.
+        """
+        return self.engine.map(partial(_apply, function, len(self.items)), list(enumerate(self.paths)), label)
+
+    def sample(self, share: float, *, guests: bool = True) -> Shard:
+        """That share of the customers and guest orders, whole, chosen by key. A share of 1 or more is everyone.
+
+        The choice uses the key's high bits, so its low bits are free for splitting the sample.
+        """
+        keep = pl.col("key") <= pl.lit(min(int(share * 2**64), 2**64 - 1), pl.UInt64)
+        if not guests:
+            keep &= pl.col("customer").is_not_null()
+        paths = self.paths[: math.floor(min(share, 1) * len(self.paths)) + 1]
+        return Shard(pl.concat([read_shard(path).filter(keep) for path in paths], rechunk=True), len(self.items))
+
+
+def read_shard(path: Path) -> pl.DataFrame:
+    """The lines in a shard's file."""
+    return pl.read_ipc(path.read_bytes()).rechunk()
+
+
+def _apply(function: Callable[[Shard], R], n_items: int, task: tuple[int, Path]) -> R:
+    number, path = task
+    return function(Shard(read_shard(path), n_items, number))

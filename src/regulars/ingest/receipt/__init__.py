@@ -1,0 +1,1 @@
+"""The account of what was read, from gross to net."""

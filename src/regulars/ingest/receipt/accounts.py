@@ -1,0 +1,182 @@
+"""From the tallies of every task to the receipt and the list of excluded rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from regulars.ingest.clean.assemble import add_up
+from regulars.ingest.clean.people import MANY_NAMES
+from regulars.ingest.receipt import remarks
+from regulars.ingest.receipt.receipt import REASONS, STEPS, Check, FileRead, Receipt, Step
+from regulars.ingest.sources.tables import Table
+from regulars.ingest.values.times import TIME
+
+if TYPE_CHECKING:
+    from regulars.ingest.read import Intake
+
+_EXCLUDED: dict[str, Any] = {
+    "file": pl.UInt16,
+    "line": pl.UInt32,
+    **dict.fromkeys(["reason", "customer", "order"], pl.String),
+    "time": TIME,
+    **dict.fromkeys(["item", "name"], pl.String),
+    **dict.fromkeys(["quantity", "amount"], pl.Float64),
+    "fault": pl.String,
+}
+EXCLUDED_HEADER = [name for name in _EXCLUDED if name != "fault"]
+_FEWEST_DAYS, _LONG_SILENCE = 30, 60
+_STAY = {"gross", "discounts", "returns", "refunds", "erased"}
+
+
+def summed(tallies: Iterable[Counter[str]]) -> Counter[str]:
+    """Add tallies, keeping negative sums, which `+` would drop."""
+    total: Counter[str] = Counter()
+    for tally in tallies:
+        total.update(tally)
+    return total
+
+
+def _money(millionths: float) -> float:
+    return round(millionths / 1e6, 4) + 0.0
+
+
+def excluded_rows(paths: list[Path], tables: list[Table]) -> pl.LazyFrame:
+    """The excluded rows as a user reads them, in the order of their files."""
+    rows = pl.scan_parquet(paths, glob=False) if paths else pl.LazyFrame(schema=_EXCLUDED)
+    names = {n: table.name for n, table in enumerate(tables)}
+    reason = pl.col("reason").replace_strict(REASONS, return_dtype=pl.String)
+    unreadable = pl.when(pl.col("reason") == "unreadable").then("fault")
+    return (
+        rows.select(list(_EXCLUDED))
+        .sort("file", "line")
+        .with_columns(
+            pl.col("file").replace_strict(names, return_dtype=pl.String),
+            reason=pl.concat_str(reason, unreadable, separator=": ", ignore_nulls=True),
+        )
+        .drop("fault")
+    )
+
+
+def make_receipt(intake: "Intake") -> Receipt:
+    """The account of an intake."""
+    rows, money = summed(part.rows for part in intake.cleaned), summed(part.money for part in intake.cleaned)
+    days = add_up((part.days for part in intake.cleaned), "day").sort("day")
+    months = days.group_by(pl.col("day").dt.to_string("%Y-%m"), maintain_order=True).sum()
+    sold = intake.products.filter(pl.col("bought") > 0).sort("units", "name", descending=[True, False])
+    left_out = add_up((part.left_out.drop("item") for part in intake.cleaned), "reason", "label")
+    checks = list(_checks(intake))
+    return Receipt(
+        orders=intake.counts["orders"],
+        customers=intake.n_customers,
+        items=len(sold),
+        net=_money(float(days["net"].sum())),
+        first_day=days["day"][0],
+        last_day=days["day"][-1],
+        best_seller=sold["name"][0] if len(sold) else None,
+        guest_orders=intake.counts["guest_orders"],
+        has_money="amount" in intake.given,
+        excluded_rows=sum(count for step, count in rows.items() if step not in _STAY),
+        breakdown=[
+            Step(step=step, label=label, rows=rows[step], amount=_money(money[step]))
+            for step, label in STEPS.items()
+            if rows[step]
+        ],
+        checks=checks,
+        net_by_month={month: _money(net) for month, net in months.iter_rows()},
+        files=list(_files(intake)),
+        assumptions=remarks.assumptions(intake.roles, intake.settings, intake.choices, left_out)
+        + list(_applied(intake)),
+        warnings=[*_warnings(intake, rows, checks), *_silence(days["day"], intake.as_of)],
+        gaps=remarks.gaps(_present(intake, len(sold))),
+    )
+
+
+def stray_days(intake: "Intake") -> str | None:
+    """What to say if a few rows lie long after the rest. Counting from their day, every customer would have lapsed."""
+    days = pl.concat(part.days["day"] for part in intake.cleaned).unique().sort()
+    if intake.as_of or len(days) <= _FEWEST_DAYS:
+        return None
+    gaps = days.diff().dt.total_days().to_list()
+    for n in range(len(days) - max(1, len(days) // 50), len(days)):
+        if gaps[n] > max(_LONG_SILENCE, 3 * max(gaps[1:n])):
+            return (
+                f"The orders stop on {days[n - 1]}, but for a few rows from {days[n]} on. If those are mistyped, "
+                f"correct them or add --as-of {days[n - 1]}; if they are right, add --as-of {days[-1]}."
+            )
+    return None
+
+
+def _silence(days: pl.Series, as_of: date | None) -> Iterator[str]:
+    """Warn of an as-of day further from the last order than a week, and than any two days with orders are apart."""
+    if as_of and (as_of - days[-1]).days > max([7, *days.diff().dt.total_days().drop_nulls()]):
+        yield (
+            f"The orders end on {days[-1]}, well before --as-of {as_of}. Customers count as having bought nothing in "
+            "between: if the export merely stops there, leave --as-of out."
+        )
+
+
+def _files(intake: "Intake") -> Iterator[FileRead]:
+    counts = summed(Counter({str(t): piece.count}) for t, piece in intake.parsed)
+    for t, (table, roles) in enumerate(zip(intake.tables, intake.roles, strict=True)):
+        mapping = roles.columns | ({"attributes": ", ".join(roles.attributes)} if roles.attributes else {})
+        yield FileRead(name=table.name, form=table.form, layout=roles.layout.name, rows=counts[str(t)], mapping=mapping)
+
+
+def _checks(intake: "Intake") -> Iterator[Check]:
+    for t in sorted({t for t, piece in intake.parsed if piece.total_rows}):
+        pieces = [piece for file, piece in intake.parsed if file == t]
+        computed = round(sum(piece.column_sum for piece in pieces), 4)
+        totals = [total for piece in pieces for total in piece.total_rows]
+        stated = min([*totals, sum(totals)], key=lambda total: abs(total - computed))  # subtotals, or a grand total
+        what = f"Total row of {intake.tables[t].name}"
+        yield Check(what=what, stated=round(stated, 4), computed=computed, agrees=abs(stated - computed) < 0.015)
+    if (totals_of := summed(part.totals for part in intake.cleaned))["orders"]:
+        yield Check(
+            what=f"Order totals, with shipping and tax ({totals_of['agree']:,} of {totals_of['orders']:,} agree)",
+            stated=_money(totals_of["stated"]),
+            computed=_money(totals_of["ours"]),
+            agrees=totals_of["agree"] == totals_of["orders"],
+        )
+
+
+def _applied(intake: "Intake") -> Iterator[str]:
+    if rates := ", ".join(
+        f"{code} × {rate:g}" for code, rate in sorted(item for item in intake.rates.items() if item[0])
+    ):
+        yield f"Currencies are converted: {rates}."
+    if count := len(intake.shared):
+        addresses = "1 address was" if count == 1 else f"{count:,} addresses were each"
+        yield f"{addresses} used by {MANY_NAMES} or more buyers, as a marketplace's is. Those orders count as guests'."
+    if count := len(intake.settings.guests):
+        yield f"The ids listed as guests in the settings ({count:,}) are not customers."
+    if intake.as_of:
+        yield f"Rows after {intake.as_of} are ignored."
+
+
+def _warnings(intake: "Intake", rows: Counter[str], checks: list[Check]) -> Iterator[str]:
+    if stray := stray_days(intake):
+        yield stray
+    if rows["unreadable"]:
+        yield f"Unreadable rows were left out, so their money is missing: {rows['unreadable']:,}."
+    if blank := intake.counts["unpriced"] if "amount" in intake.given else 0:
+        yield f"Rows with no amount count as 0: {blank:,}."
+    for check in checks:
+        if not check.agrees and check.what.startswith("Total row"):
+            yield f"{check.what} says {check.stated:,.2f}, but its rows come to {check.computed:,.2f}."
+    if (
+        intake.catalogue is not None
+        and not intake.products.select((pl.col("bought") > 0) & pl.col("listed")).to_series().any()
+    ):
+        yield "No product in --items matches the orders. Name its id column with --map items.item=COLUMN."
+    if intake.listed is not None and not intake.n_listed:
+        yield "No one in --customers matches the orders. Name its id column with --map customers.customer=COLUMN."
+
+
+def _present(intake: "Intake", products: int) -> set[str]:
+    present = intake.given | set(intake.people_schema() or ())
+    present |= {name for name in ("category", "cost") if intake.products[name].count()}
+    return present - {role for role, count in (("item", products), ("customer", intake.n_customers)) if not count}

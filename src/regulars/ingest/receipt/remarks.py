@@ -1,0 +1,85 @@
+"""The receipt's words: what was assumed, and what the data cannot support."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import polars as pl
+
+from regulars.ingest.columns.layouts import GENERIC
+from regulars.ingest.columns.roles import Roles
+from regulars.ingest.receipt.receipt import STEPS, Gap
+from regulars.ingest.settings import ReadSettings
+from regulars.ingest.values.spelling import Topic
+
+_CHOICES = {
+    "dmy": "puts the day before the month",
+    "mdy": "puts the month before the day",
+    "point": "has decimals after a point",
+    "comma": "has decimals after a comma",
+    "money": "is money",
+    "share": "is a share of the price, so 0.2 is 20%",
+    "fraction": "is a share of the price, so 0.2 is 20%",
+    "percent": "is a percentage",
+}
+_NEEDS = {
+    "customer": ("Segments, forecasts and mailing lists", "a customer id or email: --map customer=COLUMN"),
+    "item": ("Segments and offers", "a product id or name: --map item=COLUMN"),
+    "amount": ("Spend in money; orders are counted instead", "a line total or unit price: --map amount=COLUMN"),
+    "order": ("Telling apart two orders on one day", "an order id: --map order=COLUMN"),
+    "category": ("Offer rules by category", "a category, in the orders or in --items"),
+    "cost": ("Ranking offers by margin", "a cost, in the orders or in --items"),
+    "email": ("Lists that a mail program can use", "an email, in the orders or in --customers"),
+    "consent": ("Knowing who agreed to be mailed", "a consent column, in the orders or in --customers"),
+}
+_BUILDS_ON = {"category": "item", "cost": "item", "email": "customer", "consent": "customer"}
+
+
+def gaps(present: Collection[str]) -> list[Gap]:
+    """What is out of reach without the roles that are missing."""
+    missing = (role for role in _NEEDS if role not in present and _BUILDS_ON.get(role, "time") in present)
+    return [Gap(cannot=_NEEDS[role][0], needs=_NEEDS[role][1]) for role in missing]
+
+
+def assumptions(
+    roles: Sequence[Roles], settings: ReadSettings, choices: Mapping[Topic, str], left_out: pl.DataFrame
+) -> list[str]:
+    """Each thing that was taken for granted, once."""
+    lines = [line for table in roles for line in _about_columns(table, settings)]
+    lines += [f"{column!r} {_CHOICES[choice]}." for (_, column), choice in sorted(choices.items())]
+    if len(roles) > 1:
+        lines.append(
+            "An order in two files counts once if its store, id and time match; the file that ends later wins."
+        )
+    ranked = left_out.drop_nulls().sort("rows", "label", descending=[True, False])
+    for (kind,), names in sorted(ranked.partition_by("reason", as_dict=True).items()):
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        lines.append(f"{STEPS[kind]}, not products: {', '.join(map(repr, names['label'].head(5)))}{more}.")
+    return list(dict.fromkeys(lines))
+
+
+def _about_columns(roles: Roles, settings: ReadSettings) -> Iterator[str]:
+    named = {role: repr(column) for role, column in roles.columns.items()}
+    discount = named.get("discount") or named.get("discount_rate")
+    less = f", less {discount}" if discount else ""
+    if "amount" in named:
+        yield f"{named['amount']} is the line's total after any discount. Tax that is in it stays in."
+    elif "gross" in named:
+        yield f"A line's money is {named['gross']}{less}. Tax that is in it stays in."
+    elif "price" in named:
+        yield f"{named['price']} is per unit, so a line is price × quantity{less}. Tax that is in it stays in."
+    elif "order_total" in named:
+        yield f"{named['order_total']} counts once per order, in equal parts over its lines."
+    if spread := named.get("order_subtotal") or named.get("order_discount"):
+        yield f"{spread} belongs to the whole order, and is spread over its lines by their value."
+    if "order_refund" in named:
+        yield f"{named['order_refund']} has no date: it is set against its order's goods, and left out of backtests."
+    if "order" in named:
+        yield "Rows are one order if they share a number, store and customer, with at most 4 hours between them."
+    else:
+        yield "There is no order id, so a customer has one order a day, and each guest row stands alone."
+    if "customer" in named:
+        yield "A blank or placeholder customer is a guest. Guests count in sales and baskets, but never as a customer."
+    if "category" in named and not named.keys() & {"item", "name"}:
+        yield f"No column names the product, so {named['category']} stands in."
+    if roles.layout is not GENERIC and roles.layout.year:
+        yield f"The dates have no year, and are taken to be in {settings.year or roles.layout.year}."
+    yield "A time is the local one as written; an offset after it is dropped."

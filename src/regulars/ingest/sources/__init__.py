@@ -1,0 +1,1 @@
+"""From files, archives, frames and databases to tables of cells."""

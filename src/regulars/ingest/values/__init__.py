@@ -1,0 +1,1 @@
+"""From cells to typed rows: days, money, ids and statuses."""

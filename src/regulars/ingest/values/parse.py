@@ -1,0 +1,287 @@
+"""The first round: a piece of a table becomes typed rows under the roles' names, sent on by order."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+
+from regulars.core.errors import InputError
+from regulars.engine.spill import Spill, spill
+from regulars.ingest.clean.cleaning import Cleaning
+from regulars.ingest.clean.early import Early, clean_early
+from regulars.ingest.clean.people import contact_columns, names_per_address
+from regulars.ingest.columns.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
+from regulars.ingest.settings import ReadSettings
+from regulars.ingest.sources.tables import LINE, Piece
+from regulars.ingest.values.line_money import signed, with_amount, with_currency, with_discount
+from regulars.ingest.values.meaning import line_kind, read_actions, read_statuses
+from regulars.ingest.values.numbers import COUNT_UNITS, MONEY_UNITS, Numbers, read_numbers
+from regulars.ingest.values.spelling import Spelling
+from regulars.ingest.values.text import (
+    BLANKS,
+    GUESTS,
+    SHARED_ADDRESSES,
+    TOTAL,
+    as_text,
+    is_set,
+    is_yes,
+    spread,
+    tidy,
+)
+from regulars.ingest.values.times import read_clocks, read_times
+
+_NUMBERS = (*LINE_MONEY, "quantity", "discount", "discount_rate", "cost", "unit_cost", "profit", "shipping", "rating")
+_DAMAGED_ID = r"^\d\.\d+[eE]\+\d+$"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to parse the pieces of one table."""
+
+    file: int
+    place: str
+    """The table's name and its word for a row."""
+    roles: Roles
+    settings: ReadSettings
+    kinds: dict[str, str]
+    """Ids or names whose kind of line is already known, from the catalogue or the settings."""
+    cut: datetime
+    """The first moment that is ignored."""
+    partitions: int
+    folder: Path
+    clean_at_once: Cleaning | None = None
+    """If given, the orders that seem to lie wholly within a piece are cleaned there, and never spilled."""
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """What a piece held."""
+
+    rows: Spill
+    count: int
+    last: datetime | None
+    currencies: set[str]
+    logs_actions: bool
+    column_sum: float
+    total_rows: list[float]
+    names: pl.DataFrame | None
+    """Distinct pairs of address and buyer's name."""
+    early: Early | None
+
+
+def parse_piece(task: tuple[Plan, Piece, Spelling]) -> tuple[Parsed, Spelling]:
+    """Parse one piece and spill its rows."""
+    plan, piece, spelling = task
+    parser = _Parser(
+        plan, piece.load(list(dict.fromkeys([*plan.roles.columns.values(), *plan.roles.attributes]))), spelling
+    )
+    rows = parser.rows().rechunk()
+    spelling.lines = None
+    real = (
+        rows.filter(pl.col("reason").is_null() | ~pl.col("reason").is_in(["total", "note"]))
+        if "reason" in rows
+        else rows
+    )
+    timely = (pl.col("time") < plan.cut).fill_null(True)
+
+    def distinct(column: str) -> set[str]:
+        return (
+            set(real.select(pl.col(column).filter(timely).drop_nulls().unique())[column]) if column in real else set()
+        )
+
+    stated = (
+        rows.filter(reason="total")["stated"].drop_nulls().to_list() if "stated" in rows and "reason" in rows else []
+    )
+    rest, early = rows.drop("stated", "buyer", strict=False), None
+    if plan.clean_at_once:
+        rest, early = clean_early(plan.clean_at_once, rest)
+    parsed = Parsed(
+        rows=spill(rest, _partition(rest, plan.partitions), plan.folder),
+        early=early,
+        count=len(rows),
+        last=real.select(pl.col("time").max()).item(),
+        currencies=distinct("currency"),
+        logs_actions=bool(distinct("action") - {"purchase", "ignore"}),
+        column_sum=float(real["stated"].sum()) if "stated" in real else 0.0,
+        total_rows=stated,
+        names=names_per_address(real.filter(timely)) if "buyer" in real else None,
+    )
+    return parsed, spelling
+
+
+def _partition(rows: pl.DataFrame, partitions: int) -> pl.Expr:
+    """Rows that may belong to one order, or repeat each other, must meet. Nothing lasting rests on this hash."""
+    if partitions == 1:
+        return pl.lit(0)
+    code = pl.col("number").hash()
+    if rows["number"].has_nulls():
+        customer = pl.col("customer")
+        unnumbered = (
+            pl.when(customer.is_null()).then(pl.col("time").hash()).otherwise(customer.str.to_lowercase().hash())
+        )
+        code = pl.when(pl.col("number").is_null()).then(unnumbered).otherwise(code)
+    return (code // (1 << 32) % partitions).cast(pl.UInt32)
+
+
+class _Parser:
+    """Builds the typed columns of one piece."""
+
+    def __init__(self, plan: Plan, raw: pl.DataFrame, spelling: Spelling) -> None:
+        self.plan, self.raw, self.spelling = plan, raw, spelling
+        self.cells = {role: raw.get_column(column) for role, column in plan.roles.columns.items()}
+        self.nothing = pl.Series(dtype=pl.String).clear(len(raw))
+        self.faults: list[tuple[str, pl.Series]] = []
+        """Roles, and the rows in which they cannot be read."""
+        spelling.lines = raw[LINE]
+
+    def rows(self) -> pl.DataFrame:
+        rows = pl.DataFrame({"line": self.raw[LINE], "time": self._time(), **self._ids(), **self._labels()})
+        rows = rows.with_columns(file=pl.lit(self.plan.file, pl.UInt16), **self._flags())
+        rows = rows.with_columns(**contact_columns(self.cells, self.raw, self.plan.roles.attributes))
+        numbers = {role: self._numbers(role) for role in (*_NUMBERS, *ORDER_MONEY, "base_total") if role in self.cells}
+        rows = rows.with_columns(**{role: parsed.values for role, parsed in numbers.items()})
+        rows = self._with_asides(rows, [role for role in (*MONEY, "quantity") if role in numbers])
+        real = rows["reason"].is_null() if "reason" in rows else pl.repeat(True, len(rows), eager=True)
+        if "action" in self.cells:
+            codes = {**self.plan.roles.layout.actions, **self.plan.settings.actions}
+            timely = (rows["time"] < self.plan.cut).fill_null(True)
+            rows = rows.with_columns(action=read_actions(self.cells["action"], codes, real & timely))
+        units = {role: parsed.units for role, parsed in numbers.items() if parsed.units is not None}
+        rows = with_currency(rows, self.cells, units)
+        rows = with_discount(rows, self.plan.roles, self.cells, units, self.spelling)
+        rows = signed(with_amount(rows, self.plan.roles))
+        rows = self._with_faults(rows)
+        return rows.filter(pl.col("reason").ne_missing("blank")) if "reason" in rows else rows
+
+    def _time(self) -> pl.Series:
+        cells, year = self.cells, self.plan.settings.year or self.plan.roles.layout.year
+        if "time" not in cells:
+            month, day = (tidy(cells[role], ids=True).str.zfill(2) for role in ("month", "day"))
+            cells["time"] = month + day
+        times = read_times(cells["time"], self.spelling, year)
+        if times.has_nulls():
+            self.faults.append(("time", times.is_null() & tidy(cells["time"]).is_not_null()))
+        if "clock" not in cells:
+            return times
+        clocks = read_clocks(cells["clock"])
+        if clocks.has_nulls() and "clock" in self.plan.roles.given:
+            self.faults.append(("clock", clocks.is_null() & tidy(cells["clock"]).is_not_null()))
+        return (times.dt.truncate("1d") + clocks).fill_null(times)
+
+    def _id(self, role: str, blanks: str = BLANKS) -> pl.Series:
+        if role not in self.cells:
+            return self.nothing
+        ids = tidy(self.cells[role], blanks, ids=True, many=role != "item")
+        if any(end.str.contains("+", literal=True).any() for end in (ids.head(10_000), ids.tail(10_000))):
+            for row in ids.str.contains(_DAMAGED_ID).arg_true().head(1):
+                raise InputError(
+                    f"{self.plan.place} {self.raw[LINE][row]}: the ids in {ids.name!r} have lost digits to a "
+                    "spreadsheet, which shows them like 1.1E+18. Use the export as it was downloaded."
+                )
+        return ids
+
+    def _ids(self) -> dict[str, pl.Series]:
+        guests = "|".join([BLANKS, GUESTS, SHARED_ADDRESSES, *self.plan.roles.layout.guests])
+        customer = self._id("customer", guests)
+        if "other_id" in self.cells:
+            customer = customer.fill_null(self._id("other_id", guests))
+        return {"number": self._id("order"), "customer": customer}
+
+    def _labels(self) -> dict[str, pl.Series]:
+        """The product, and whether the line is one."""
+        labels: dict[str, pl.Series] = {
+            role: tidy(self.cells[role]) for role in ("name", "category") if role in self.cells
+        }
+        labels |= {
+            role: tidy(self.cells[role], ids=True)
+            for role in ("store", "channel", "merchant", "brand")
+            if role in self.cells
+        }
+        name = labels.get("name", self.nothing)
+        if "item" in self.cells:
+            item = self._id("item").fill_null(name)
+        else:
+            item = labels.pop("name", labels.get("category", self.nothing))
+        label = name.fill_null(item) if "name" in labels else item
+        values = label.drop_nulls().unique()
+        values = values.filter(values.str.contains(r"[^0-9]"))  # a bare number says nothing, and there may be millions
+        kinds = values.to_frame("label").select(line_kind(pl.col("label"))).to_series()
+        kind = spread(label, values, kinds)
+        if self.plan.kinds:
+            for column in (label, item):
+                kind = column.replace_strict(self.plan.kinds, default=None, return_dtype=pl.String).fill_null(kind)
+            kind = kind.replace("product", None)
+        if "gift_card" in self.cells:
+            kind = kind.set(is_yes(self.cells["gift_card"]).fill_null(False), "gift card")
+        return labels | {"item": item} | ({"kind": kind} if kind.count() else {})
+
+    def _flags(self) -> dict[str, pl.Series]:
+        """Statuses, which belong to the order, and marks on single lines."""
+        cells, refunded = self.cells, self.plan.roles.layout.refunded
+        flags: dict[str, pl.Series] = {
+            role: read_statuses(cells[role], refunded) for role in ("status", "payment_status") if role in cells
+        }
+        if "cancelled" in cells:
+            flags["cancelled"] = self.nothing.clone().set(is_set(cells["cancelled"]), "cancelled")
+        if "returned" in cells:
+            flags["returned"] = is_yes(cells["returned"]).fill_null(False)
+        if "quantity" in cells and cells["quantity"].name == self.plan.roles.layout.less_refunds:
+            flags["netted"] = pl.repeat(True, len(self.raw), eager=True)
+        return flags | {role: is_set(cells[role]) for role in ("void", "parent") if role in cells}
+
+    def _numbers(self, role: str) -> Numbers:
+        """A placeholder such as N/A stands for a blank, except where it would hide a line's money."""
+        units = {"quantity": COUNT_UNITS, "discount": f"{MONEY_UNITS}|%", "discount_rate": "%"}.get(role, MONEY_UNITS)
+        main = next((name for name in LINE_MONEY if name in self.cells), None)
+        numbers = read_numbers(
+            self.cells[role], self.spelling, units, r"-|–|—|(?:\p{Sc} *-)" if role == main else BLANKS
+        )
+        spare = role == "price" and main != role
+        if numbers.unreadable is not None and not spare:
+            self.faults.append((role, numbers.unreadable))
+        return numbers
+
+    def _with_asides(self, rows: pl.DataFrame, figures: list[str]) -> pl.DataFrame:
+        """Mark blank rows, totals, and notes such as footers. None of them has both a time and an order."""
+        suspect = rows["time"].is_null() | rows["number"].is_null() if "order" in self.cells else rows["time"].is_null()
+        if not suspect.any():
+            return rows
+        texts = [as_text(cells.filter(suspect)).str.strip_chars().replace("", None) for cells in self.raw.drop(LINE)]
+        some = rows.filter(suspect).with_columns(
+            filled=sum(text.is_not_null().cast(pl.Int32) for text in texts),
+            digits=sum(text.str.contains(r"\d").fill_null(False).cast(pl.Int32) for text in texts),
+            labelled=sum(text.str.contains(TOTAL).fill_null(False).cast(pl.Int32) for text in texts) > 0,
+            worded=as_text(self.cells["time"].filter(suspect)).str.contains(r"\S").fill_null(False),
+        )
+        untimed, number = pl.col("time").is_null(), pl.col("number")
+        figured = pl.any_horizontal(pl.lit(False), *(pl.col(role).is_not_null() for role in figures))
+        nameless = pl.all_horizontal(pl.col("number", "customer", "item").is_null()) & ~pl.col("worded")
+        bare_sum = untimed & nameless & figured & bool(self.cells.keys() & {"order", "item", "name"})
+        own_word = pl.any_horizontal(pl.col("customer", "item").str.contains(r"(?i)^(?:sub|grand )?total$"))
+        unnumbered = number.is_null() | number.str.contains(TOTAL) | pl.col("customer").str.contains(TOTAL)
+        label = pl.col("labelled") & (unnumbered | pl.col("worded")) & (untimed | own_word)
+        wordy = (pl.col("digits") == 0) & (pl.col("worded") | (bool(figures) & number.is_null()))
+        reason = (
+            pl.when(pl.col("filled") == 0).then(pl.lit("blank"))
+            .when(untimed & ~figured & ((pl.col("filled") == 1) | wordy)).then(pl.lit("note"))
+            .when(label | bare_sum).then(pl.lit("total"))
+        )  # fmt: skip
+        reasons = self.nothing.clone().scatter(suspect.arg_true(), some.select(reason).to_series())
+        if not reasons.count():
+            return rows
+        return rows.with_columns(pl.when(reasons.is_null()).then(pl.col("number", "customer")), reason=reasons)
+
+    def _with_faults(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Describe each row's first unreadable cell. Whether it matters shows once orders are put together."""
+        described = []
+        for role, unreadable in self.faults:
+            if role not in ("time", "clock") and "action" in rows:
+                unreadable = unreadable & rows["action"].is_in(["purchase", "refund"])
+            if unreadable.any():
+                cells, kind = self.cells[role], "a day or time" if role in ("time", "clock") else "a number"
+                words = "'" + as_text(cells).str.head(60) + f"' in {cells.name!r}, which cannot be read as {kind}"
+                described.append(words.set(~unreadable, None))
+        if "action" in rows:
+            rows = rows.with_columns(pl.col("action").replace("refund", "purchase"))
+        return rows.with_columns(fault=pl.coalesce(*described)) if described else rows

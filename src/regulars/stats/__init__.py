@@ -1,0 +1,1 @@
+"""The statistics that every analysis shares, each written once."""

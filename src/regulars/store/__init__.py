@@ -1,0 +1,1 @@
+"""What is saved: the folder and its builds, the settings and the ledger."""

@@ -1,0 +1,61 @@
+"""Tables out: CSV that Excel opens correctly, Parquet and xlsx."""
+
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from regulars.core.errors import InputError
+from regulars.store.files import replacing
+
+XLSX_ROWS = 1_048_575
+
+
+def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path, *, for_excel: bool = True) -> None:
+    """Write by the file's extension, whole or not at all.
+
+    A CSV gets a byte-order mark, unless it is an upload for another program rather than `for_excel`.
+    """
+    kind = path.suffix.lower()
+    if kind not in {".csv", ".parquet", ".xlsx"}:
+        raise InputError(f"Cannot tell what to write to {path}. End its name in .csv, .parquet or .xlsx.")
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Make it, or choose another place.")
+    with replacing(path) as draft:
+        if kind == ".parquet":
+            table.lazy().sink_parquet(draft)
+        elif kind == ".csv":
+            _as_text(table.lazy()).sink_csv(draft, include_bom=for_excel, datetime_format="%Y-%m-%d %H:%M:%S")
+        else:
+            _write_workbook(table.lazy(), draft)
+
+
+def check_fits_sheet(rows: int) -> None:
+    """Refuse a table that is too long for Excel."""
+    if rows > XLSX_ROWS:
+        raise InputError(f"A sheet holds {XLSX_ROWS:,} rows and this table has more. Use .csv or .parquet instead.")
+
+
+def guard(text: pl.Expr) -> pl.Expr:
+    """Put an apostrophe before what a spreadsheet would run as a formula. Phone numbers and numbers stay."""
+    formula = text.str.contains(r"^[=+\-@\t\r]") & ~text.str.contains(r"^[+\-][\d .,]*([eE][+\-]?\d+)?%?$")
+    return pl.when(formula).then("'" + text).otherwise(text)
+
+
+def _as_text(table: pl.LazyFrame) -> pl.LazyFrame:
+    names = table.collect_schema().names()
+    headers = pl.select(guard(pl.lit(pl.Series(names, dtype=pl.String)))).to_series()
+    texts = table.select(cs.string(include_categorical=True) | cs.enum()).collect_schema().names()
+    guarded = table.with_columns(guard(pl.nth(names.index(name)).cast(pl.String)).alias(name) for name in texts)
+    return guarded.rename(dict(zip(names, headers, strict=True)))
+
+
+def _write_workbook(table: pl.LazyFrame, path: Path) -> None:
+    from xlsxwriter import Workbook
+
+    rows = table.head(XLSX_ROWS + 1).collect()
+    check_fits_sheet(len(rows))
+    with Workbook(path, {"nan_inf_to_errors": True, "remove_timezone": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula or a link
+        rows.write_excel(workbook, sheet, autofit=True, freeze_panes=(1, 0))

@@ -1,0 +1,179 @@
+"""What the service writes to the ledger, and what its workers read back.
+
+These writers take turns, so ticks are committed in order and a reader that has seen one has seen all before it.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from pydantic_core import to_json
+
+from regulars.core.errors import InputError
+from regulars.store.ledger import live_tables as tables
+from regulars.store.ledger.database import Ledger
+
+
+class Impression(NamedTuple):
+    """A row of `impressions`, and the person whom it enrols in a test."""
+
+    id: str
+    at: float
+    key: int | None
+    visitor: str | None
+    channel: str | None
+    store: str | None
+    model: str
+    items: list[str]
+    test: str | None = None
+    arm: str | None = None
+    person: str | None = None
+
+
+class EventRow(NamedTuple):
+    """A row of `events`, short of its tick."""
+
+    id: str
+    type: str
+    at: float
+    time: str
+    key: int | None = None
+    visitor: str | None = None
+    reply: str | None = None
+    item: str | None = None
+    good: bool | None = None
+    question: str | None = None
+    answer: str | None = None
+    lines: list[dict[str, str | float]] | None = None
+    total: float | None = None
+
+
+class Changes(NamedTuple):
+    """What happened up to a tick."""
+
+    tick: int
+    purchases: Sequence[tuple[int, str, str]] = ()
+    """Key, local time and lines."""
+    stock: Sequence[tuple[str, str, bool]] = ()
+    erased: Sequence[int] = ()
+
+
+def signed(key: int) -> int:
+    """A customer's key as the ledger holds it."""
+    return key - (key >> 63 << 64)
+
+
+def person_of(key: int | None, visitor: str | None, sticky_by: str) -> str | None:
+    """Whom a live test assigns: the preferred identity, or else the other."""
+    if key is not None and (sticky_by == "customer" or not visitor):
+        return f"c{key}"
+    return f"v{visitor}" if visitor else None
+
+
+@contextmanager
+def ticking(ledger: Ledger) -> Iterator[tuple[sa.Connection, int]]:
+    """A transaction, and the tick with which to mark its rows."""
+    with ledger.writing("live") as connection:
+        advance = tables.clock.update().values(tick=tables.clock.c.tick + 1).returning(tables.clock.c.tick)
+        yield connection, connection.execute(advance).scalar_one()
+
+
+def add_impressions(ledger: Ledger, batch: Sequence[Impression]) -> None:
+    """Write replies, and enrol the people who are new to their test. Writing a batch twice does no harm."""
+    firsts = {(row.test, row.person): row for row in reversed(batch) if row.test}
+    with ledger.writing("live") as connection:
+        erased = _erased_among(connection, batch)
+        _insert(connection, tables.impressions, [row for row in batch if row.key not in erased] if erased else batch)
+        people = [(r.test, r.person, r.arm, r.channel, r.at) for r in firsts.values() if r.key not in erased]
+        _insert(connection, tables.enrolments, people)
+        for name, at in {row.test: row.at for row in batch if row.test}.items():
+            test = tables.live_tests.c
+            later = sa.func.coalesce(test.last_reply, 0) < at
+            connection.execute(tables.live_tests.update().where(test.name == name, later).values(last_reply=at))
+
+
+def add_events(ledger: Ledger, batch: Sequence[EventRow]) -> int:
+    """Commit the events whose ids are new, and say how many were not. An erased customer's are dropped."""
+    with ticking(ledger) as (connection, tick):
+        erased = _erased_among(connection, batch)
+        rows = [(*row, tick) for row in batch if row.key not in erased]
+        return len(rows) - _insert(connection, tables.events, rows)
+
+
+def set_stock(ledger: Ledger, store: str, available: Mapping[str, bool]) -> None:
+    """Commit what a store has and lacks."""
+    with ticking(ledger) as (connection, tick):
+        rows = [(store, item, has, tick) for item, has in available.items()]
+        update = "(store, item) DO UPDATE SET available = excluded.available, tick = excluded.tick"
+        _insert(connection, tables.stock, rows, on_conflict=update)
+
+
+def register_test(ledger: Ledger, name: str, plan: Mapping[str, object]) -> None:
+    """Record a live test's plan. Once it has begun, a change would move people between arms, and is refused."""
+    test = tables.live_tests.c
+    with ledger.writing("live") as connection:
+        begun = connection.scalar(sa.select(test.plan).where(test.name == name, test.last_reply.is_not(None)))
+        if begun is None:
+            connection.execute(tables.live_tests.delete().where(test.name == name))
+            connection.execute(tables.live_tests.insert().values(name=name, plan=json.dumps(plan)))
+        elif (saved := json.loads(begun)) != plan:
+            changed = next(setting for setting in plan if saved.get(setting) != plan[setting])
+            raise InputError(
+                f"The live test {name!r} began with {changed} = {saved.get(changed)}, and [serve.test] now has "
+                f"{plan[changed]}. Change it back, or give the test a new name."
+            )
+
+
+def changes(ledger: Ledger, after: int, since: date) -> Changes:
+    """What came after a tick, with purchases only from a given day on. If nothing did, this reads one row."""
+    with ledger.reading() as connection:
+        tick = connection.execute(sa.select(tables.clock.c.tick)).scalar_one()
+        if tick == after:
+            return Changes(tick)
+
+        def new(table: sa.Table, *columns: str) -> sa.Select:
+            return sa.select(*table.c[columns]).where(table.c.tick.between(after + 1, tick)).order_by(table.c.tick)
+
+        event = tables.events.c
+        bought = event.type == "bought", event["key"].is_not(None), event.time >= since.isoformat()
+        return Changes(
+            tick,
+            connection.execute(new(tables.events, "key", "time", "lines").where(*bought)).all(),
+            connection.execute(new(tables.stock, "store", "item", "available")).all(),
+            connection.scalars(new(tables.erasures, "key")).all(),
+        )
+
+
+def _unpacked(connection: sa.Connection) -> str:
+    """SQL for the elements of the JSON list `:rows`, as a column `value`."""
+    return "json_each(:rows)" if connection.dialect.name == "sqlite" else "json_array_elements(CAST(:rows AS json))"
+
+
+def _cell(connection: sa.Connection, place: int, column: sa.Column) -> str:
+    if connection.dialect.name == "sqlite":
+        return f"json_extract(value, '$[{place}]')"
+    return f"CAST(value ->> {place} AS {column.type.compile(connection.dialect)})"
+
+
+def _insert(connection: sa.Connection, table: sa.Table, rows: Sequence[tuple], on_conflict: str = "DO NOTHING") -> int:
+    """Insert rows, whose cells are in the table's order, and count those that went in. A list becomes JSON text.
+
+    They travel as one JSON value. Row by row, the driver would wait for the interpreter's lock after each, behind a
+    busy event loop, and hold the database's lock meanwhile.
+    """
+    if not rows:
+        return 0
+    names = ", ".join(f'"{column.name}"' for column in table.c)
+    cells = ", ".join(_cell(connection, place, column) for place, column in enumerate(table.c))
+    query = f"INSERT INTO {table.name} ({names}) SELECT {cells} FROM {_unpacked(connection)} WHERE true"
+    return connection.execute(sa.text(f"{query} ON CONFLICT {on_conflict}"), {"rows": to_json(rows).decode()}).rowcount
+
+
+def _erased_among(connection: sa.Connection, rows: Sequence[Impression] | Sequence[EventRow]) -> set[int]:
+    keys = json.dumps([[row.key] for row in rows if row.key is not None])
+    wanted = f"SELECT {_cell(connection, 0, tables.erasures.c['key'])} FROM {_unpacked(connection)}"
+    query = sa.text(f'SELECT erasures."key" FROM erasures WHERE erasures."key" IN ({wanted})')
+    return set(connection.scalars(query, {"rows": keys}))

@@ -1,0 +1,60 @@
+"""Taking customers' rows out of a build's tables."""
+
+import shutil
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from regulars.history.ids import customer_keys
+from regulars.store.export import write_table
+from regulars.store.folder import MANIFEST
+
+
+def keys_held(build: Path, keys: Collection[int]) -> set[int]:
+    """Those of the keys that have a row in any of the build's tables."""
+    held: set[int] = set()
+    for _, table in _customer_tables(build):
+        ids = table.select("customer").collect().to_series()
+        held |= {key for spelling in _keys_of(ids) for key in spelling.filter(_among(spelling, keys))}
+    return held
+
+
+def copy_without(build: Path, draft: Path, keys: Collection[int]) -> None:
+    """Copy a build, less those customers' rows in each table that has a `customer` column."""
+    shutil.copytree(build, draft, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST))
+
+    def others(ids: pl.Series) -> pl.Series:
+        plain, unguarded = _keys_of(ids)
+        return ~(_among(plain, keys) | _among(unguarded, keys))
+
+    for path, table in _customer_tables(build):
+        kept = table.filter(pl.col("customer").map_batches(others, pl.Boolean, is_elementwise=True))
+        copy = draft / path.relative_to(build)
+        write_table(kept, copy)
+        for twin in (copy.with_suffix(".csv"), copy.with_suffix(".xlsx")):
+            if twin != copy and twin.exists():
+                write_table(kept, twin)
+
+
+def _customer_tables(build: Path) -> Iterator[tuple[Path, pl.LazyFrame]]:
+    """A CSV or workbook beside a Parquet file of the same name is only a copy of it."""
+    for path in sorted(build.rglob("*")):
+        if path.suffix == ".parquet":
+            table = pl.scan_parquet(path, glob=False)
+        elif path.suffix == ".csv" and not path.with_suffix(".parquet").exists():
+            table = pl.scan_csv(path, infer_schema=False, glob=False)
+        else:
+            continue
+        if table.collect_schema().get("customer") == pl.String:
+            yield path, table
+
+
+def _keys_of(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """As written, and without the apostrophe that a CSV puts before what looks like a formula."""
+    unguarded = ids.str.replace(r"^'([=+\-@\t\r])", "$1")
+    return pl.Series(customer_keys(ids)), pl.Series(customer_keys(unguarded))
+
+
+def _among(keys: pl.Series, wanted: Collection[int]) -> pl.Series:
+    return keys.is_in(pl.Series(list(wanted), dtype=pl.UInt64).implode())

@@ -1,0 +1,46 @@
+"""`regulars.toml`: the user's settings, a table per part. Writing keeps their comments and other tables."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from regulars.core.errors import InputError
+from regulars.core.settings import Settings
+from regulars.store.files import write_text
+from regulars.store.folder import SETTINGS
+
+S = TypeVar("S", bound=Settings)
+TABLES = ("input", "segments", "value", "offers", "repeat", "ledger", "serve")
+
+
+def read_settings(shop: Path, table: str, model: type[S]) -> S:
+    """One table of the shop's settings; the defaults if it is absent."""
+    return model.checked(_document(shop).unwrap().get(table, {}), f"[{table}] in {shop / SETTINGS}")
+
+
+def write_settings(shop: Path, table: str, settings: Settings) -> None:
+    """Make one table say what these settings say, leaving out defaults."""
+    document, values = _document(shop), settings.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    saved = document.setdefault(table, tomlkit.table())
+    current = read_settings(shop, table, type(settings))
+    for name in type(settings).model_fields:
+        if getattr(current, name) == getattr(settings, name):
+            continue
+        if name in values:
+            saved[name] = values[name]
+        else:
+            saved.pop(name, None)
+    write_text(shop / SETTINGS, tomlkit.dumps(document))
+
+
+def _document(shop: Path) -> tomlkit.TOMLDocument:
+    path = shop / SETTINGS
+    try:
+        document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.is_file() else "")
+    except (TOMLKitError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct it and save it as UTF-8.") from None
+    if unknown := [name for name in document if name not in TABLES]:
+        raise InputError(f"{path} has an unknown entry {unknown[0]!r}. Its tables are {', '.join(TABLES)}.")
+    return document

@@ -1,0 +1,83 @@
+import hashlib
+from datetime import date
+
+import polars as pl
+import pytest
+
+from regulars.campaigns.erasure import erase_from_campaigns
+from regulars.campaigns.lists import list_rows
+from regulars.campaigns.settings import ListSettings
+from regulars.store.ledger import open_ledger
+
+PEOPLE = pl.DataFrame(
+    {
+        "customer": ["-Kx3", "=cmd()", "0017"],
+        "email": ["Ann@Example.com", None, "+bo@example.com"],
+        "phone": ["+44 (0)20 7946 0000", "07700 900123 ext. 4", None],
+        "spend": [80.0, -5.0, 12.5],
+        "last_order": [date(2025, 3, 1)] * 3,
+        "offer_1_name": ["é" * 200, None, "=SUM(A1)"],
+    }
+)
+
+
+def rows(format, **settings):
+    return list_rows(PEOPLE, "spring", ListSettings(format=format, **settings))
+
+
+def sha(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def test_klaviyo_has_the_address_first_and_a_timestamp():
+    table = rows("klaviyo")
+    assert table[:, 0].name == "Email"
+    assert table["Email"].to_list() == ["Ann@Example.com", "+bo@example.com"]
+    assert table["last_order"][0] == "2025-03-01T12:00:00Z"
+
+
+def test_mailchimp_text_is_cut_between_characters():
+    assert rows("mailchimp")["offer_1_name"].to_list() == ["é" * 127, "'=SUM(A1)"]
+
+
+def test_braze_keeps_ids_and_has_no_blanks():
+    table = rows("braze")
+    assert table["external_id"].to_list() == ["-Kx3", "'=cmd()", "0017"]
+    assert table["offer_1_name"][1] == "none"
+
+
+def test_meta_gets_hashes_of_normalised_values_and_an_amount():
+    assert rows("meta", country_code="+44").rows() == [
+        (sha("ann@example.com"), sha("442079460000"), 80.0),
+        (None, sha("447700900123"), 0.0),
+        (sha("+bo@example.com"), None, 12.5),
+    ]
+    assert len(rows("meta")) == 2  # a national number cannot be matched
+
+
+@pytest.mark.parametrize("phone", ["(415) 555-0100", "1-415-555-0100", "001 415 555 0100", "+14155550100"])
+def test_a_country_code_is_added_only_once(phone):
+    table = list_rows(
+        PEOPLE.head(1).with_columns(phone=pl.lit(phone)), "", ListSettings(format="meta", country_code="1")
+    )
+    assert table["phone"][0] == sha("14155550100")
+
+
+def test_erasure_reaches_every_list_and_table(shop, tmp_path, ledger_url):
+    paths = [shop.plan(format=format).list_file for format in ("csv", "klaviyo", "mailchimp", "braze", "meta")]
+    paths.append(shop.plan(out=tmp_path / "elsewhere.csv").list_file)
+    paths[-1].write_bytes(paths[-1].read_bytes().replace(b",", b";").replace(b"\n", b"\r\n"))  # saved from Excel
+    before = [path.read_bytes().splitlines() for path in paths]
+    members = shop.members()
+    customer = next(c for c in members.filter("mailed")["customer"] if len(c) == 5)
+    line = 1 + members.filter("mailed")["customer"].index_of(customer)
+
+    with open_ledger(shop.path) as ledger:
+        assert erase_from_campaigns(ledger, shop.path, f" {customer} ") == 1
+        assert erase_from_campaigns(ledger, shop.path, customer) == 0
+        with ledger.reading() as connection:
+            assert connection.exec_driver_sql("SELECT count(*) FROM assignments").scalar() == len(members) - 1
+    assert [path.read_bytes().splitlines() for path in paths] == [old[:line] + old[line + 1 :] for old in before]
+    assert shop.members().equals(members.filter(pl.col("customer") != customer))
+    assert not any(customer.encode() in path.read_bytes() for path in shop.path.glob("ledger.sqlite*"))
+    assert customer not in shop.listed(shop.plan())["customer"]

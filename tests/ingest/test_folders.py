@@ -1,0 +1,35 @@
+"""A folder of exports usually holds other things too."""
+
+import pytest
+
+from regulars.api.inspect import inspect
+from regulars.core.errors import InputError
+from regulars.store.folder import MARKER
+
+ORDERS = "order,date,customer,sku,amount\n1,2025-03-01,k,A,5\n"
+PEOPLE = "customer,created at,email\nk,2024-01-01,k@x.example\nj,2024-01-02,j@x.example\n"
+
+
+def test_the_catalogue_and_customers_are_not_orders(tmp_path):
+    for name, text in {"march.csv": ORDERS, "items.csv": "sku,name\nA,Tea\n", "people.csv": PEOPLE}.items():
+        (tmp_path / name).write_text(text)
+    read = inspect(tmp_path, items=tmp_path / "items.csv", customers=str(tmp_path / "people.csv"))
+    assert (read.orders, read.customers, read.best_seller) == (1, 1, "Tea")
+    with pytest.raises(InputError, match=r"people\.csv.*--customers"):
+        inspect(tmp_path, items=tmp_path / "items.csv")
+
+
+def test_a_shop_folder_inside_is_passed_over(tmp_path):
+    (tmp_path / "march.csv").write_text(ORDERS)
+    (shop := tmp_path / "shop").mkdir()
+    (shop / MARKER).write_text("{}")
+    (shop / "excluded.csv").write_text("order,time,amount\n9,2025-03-01,70\n")
+    assert inspect(tmp_path).net == 5
+    with pytest.raises(InputError, match="written by Regulars"):
+        inspect(shop)
+
+
+def test_saved_excluded_rows_are_not_read_again(tmp_path):
+    (tmp_path / "march.csv").write_text("order,date,amount,status\n1,2025-03-01,5,\n2,2025-03-01,70,cancelled\n")
+    inspect(tmp_path / "march.csv", excluded=tmp_path / "left_out.csv")
+    assert inspect(tmp_path).net == 5
