@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from regulars import InputError
-from regulars.api.reading import read
 from regulars.ingest import ReadSettings
+from regulars.pipeline.reading import read
 
 DOUBTFUL = "Who,date,amount,currency\nk,03/04/2025,10,EUR\nj,05/06/2025,100,SEK\n"
 

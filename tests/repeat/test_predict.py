@@ -102,7 +102,7 @@ def test_neither_shards_nor_row_order_matter(small, monkeypatch, most_rows):
     monkeypatch.setattr("regulars.repeat.study.MOST_ROWS", most_rows)
     one = regulars.predict_repeat(small.log, customers=small.people)
     assert (one.study.fitted.examples < 800) == (most_rows == 600)
-    monkeypatch.setattr("regulars.api.reading.Intake", partial(Intake, shards=5))
+    monkeypatch.setattr("regulars.pipeline.reading.Intake", partial(Intake, shards=5))
     monkeypatch.setattr("regulars.repeat.actions.HELD_LINES", 0)
     five = regulars.predict_repeat(small.log.sample(fraction=1, shuffle=True, seed=0), customers=small.people)
     assert_frame_equal(one.pairs, five.pairs, check_exact=True)
@@ -113,7 +113,7 @@ def test_neither_shards_nor_row_order_matter(small, monkeypatch, most_rows):
 def test_listed_pairs_are_found_in_any_shard(small, monkeypatch, held):
     pairs = pl.DataFrame({"customer": range(480, 520), "merchant": 0})
     one = regulars.repeat_features(small.log, pairs=pairs).table
-    monkeypatch.setattr("regulars.api.reading.Intake", partial(Intake, shards=3))
+    monkeypatch.setattr("regulars.pipeline.reading.Intake", partial(Intake, shards=3))
     monkeypatch.setattr("regulars.repeat.actions.HELD_LINES", held)
     assert len(one) == 40
     assert_frame_equal(one, regulars.repeat_features(small.log, pairs=pairs).table, check_exact=True)

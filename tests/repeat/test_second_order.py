@@ -66,7 +66,7 @@ def test_the_page_gives_the_wait_the_product_and_the_action(shop):
 def test_a_sample_scores_everyone_whatever_the_shards(monkeypatch):
     monkeypatch.setattr("regulars.repeat.second_order.SAMPLE_CUSTOMERS", 1500)
     one = regulars.build(orders(), only="repeat")
-    monkeypatch.setattr("regulars.api.reading.Intake", partial(Intake, shards=7))
+    monkeypatch.setattr("regulars.pipeline.reading.Intake", partial(Intake, shards=7))
     assert_frame_equal(one.customers, regulars.build(orders(), only="repeat").customers, check_exact=True)
     assert SecondOrder.load(one.part("repeat")).share == 0.5
     assert one.customers["returner"].count() > 500

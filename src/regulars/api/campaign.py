@@ -11,7 +11,6 @@ import polars as pl
 
 from regulars.api.campaign_results import Campaigns, Measured, Planned
 from regulars.api.compare import as_list
-from regulars.api.reading import read
 from regulars.api.saved import refresh_report, saved_campaigns
 from regulars.api.shop import Shop
 from regulars.campaigns import learning
@@ -29,6 +28,7 @@ from regulars.core.progress import working
 from regulars.core.text import listed
 from regulars.history import Orders
 from regulars.ingest import ReadSettings, Source, read_people, read_table
+from regulars.pipeline.reading import read
 from regulars.store.folder import Folder
 from regulars.store.ledger import open_ledger
 

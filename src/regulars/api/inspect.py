@@ -4,10 +4,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from regulars.api.reading import take_in
 from regulars.core.errors import InputError
 from regulars.ingest import ReadSettings, Receipt, Source
 from regulars.ingest.sources.opening import paths_in
+from regulars.pipeline.reading import take_in
 from regulars.store.export import write_table
 
 

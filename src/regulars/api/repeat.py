@@ -10,14 +10,14 @@ from typing import Any, NamedTuple, get_args
 
 import polars as pl
 
-from regulars.api.engines import choose_engine
-from regulars.api.reading import Reading, read
 from regulars.api.repeat_pairs import PairsFile
 from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.core.progress import log as notices
 from regulars.ingest import ReadSettings, Source
+from regulars.pipeline.engines import choose_engine
+from regulars.pipeline.reading import Reading, read
 from regulars.repeat.actions import Actions, Log
 from regulars.repeat.catalogue import FAMILIES, features_of
 from regulars.repeat.cohorts import judged

@@ -4,8 +4,9 @@ import re
 from datetime import date
 from typing import Literal
 
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import ConfigDict, Field, PositiveFloat
 
+from regulars.core.audience import Audience
 from regulars.core.errors import InputError
 from regulars.core.settings import Settings
 
@@ -27,20 +28,11 @@ class Terms(Settings):
     """The share of spend that is profit."""
 
 
-class DrawSettings(Settings):
+class DrawSettings(Audience):
     """Who is in a campaign and for how long. None of it can change after the draw."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    segment: list[str] = []
-    """Ids or names. A customer must match one value of each filter that is given."""
-    stage: list[str] = []
-    value_class: list[str] = []
-    returner: list[Literal["likely", "unlikely"]] = []
-    where: str | None = Field(default=None, max_length=100_000)
-    """An SQL condition on the customer table."""
-    top: PositiveInt | None = None
-    by: str | None = None
     like: str | None = None
     """A measured campaign of the same kind, whose uplift model ranks the audience."""
     uplift: str | None = None

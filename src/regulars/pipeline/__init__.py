@@ -1,0 +1,1 @@
+"""The work behind the verbs that spans several packages: importing, building, erasing."""
