@@ -37,20 +37,17 @@ def save_piece(history: History, pieces: Path, shard: int) -> None:
 
 
 def join_pieces(scratch: Path, part: Path) -> None:
-    """Lay the shards' files end to end, holding one at a time."""
+    """Concatenate the shards' files into the offers folder, holding one at a time."""
     pieces = sorted(scratch.iterdir())
     (part / FOLDER).mkdir()
     for name in History._fields:
-        paths = [piece / f"{name}.npy" for piece in pieces]
-        shapes = [(len(values), values.dtype) for values in (np.load(path, mmap_mode="r") for path in paths)]
-        length, lines = sum(length for length, _ in shapes) + (name == "starts"), 0
-        with (part / FOLDER / f"{name}.npy").open("wb") as file:
-            header = {"descr": shapes[0][1].str, "fortran_order": False, "shape": (length,)}
-            np.lib.format.write_array_header_1_0(file, header)
-            if name == "starts":
-                file.write(np.zeros(1, np.int64).data)
-            for path in paths:
-                values = np.load(path)
+        paths, target = [piece / f"{name}.npy" for piece in pieces], part / FOLDER / f"{name}.npy"
+        lead, lines = int(name == "starts"), 0  # `starts` begins with a 0
+        length = lead + sum(len(np.load(path, mmap_mode="r")) for path in paths)
+        joined = np.lib.format.open_memmap(target, "w+", np.load(paths[0], mmap_mode="r").dtype, (length,))
+        with target.open("r+b") as file:  # not through the map, where a full disk kills the process with SIGBUS
+            file.seek(joined.offset + lead * joined.itemsize)
+            for values in map(np.load, paths):
                 if name == "starts":
                     values, lines = lines + values.cumsum(), lines + values.sum()
                 file.write(values.data)
