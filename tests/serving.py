@@ -17,7 +17,7 @@ from fastapi.testclient import TestClient
 
 import regulars
 from regulars.service import create_app
-from regulars.service.access import VARIABLES
+from regulars.service.auth import VARIABLES
 from regulars.simulate.chain import pizza_chain
 
 KEYS = {"shop": "s" * 20, "staff": "t" * 20, "kiosk": f"{'k' * 20}, {'l' * 20}"}

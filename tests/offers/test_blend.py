@@ -5,14 +5,14 @@ import pytest
 from scipy.sparse import csr_array, random_array
 from scipy.special import log_softmax, softmax
 
-from regulars.offers.baskets import DAY, Question
-from regulars.offers.blend import gathering, links, weighing
+from regulars.offers.backtest import estimate
+from regulars.offers.baskets import DAY, Query
+from regulars.offers.blend import candidates, links, scoring
 from regulars.offers.blend.layout import Link, Signal
-from regulars.offers.blend.learning import _priority_sample
-from regulars.offers.blend.network import Examples, Network, gradient, levels
-from regulars.offers.choosing import choose
-from regulars.offers.comparison import estimate
+from regulars.offers.blend.network import RankingExamples, RankingNetwork, gradient, levels
+from regulars.offers.blend.training import _priority_sample
 from regulars.offers.request import Request
+from regulars.offers.selection import choose
 
 
 def test_ridge_weights_are_each_column_regressed_on_the_others():
@@ -31,7 +31,7 @@ def test_the_compiled_network_follows_its_formula():
     used, scales, signals = [1, 4, 5, 9, 12], random.uniform(1, 50, 5), random.normal(size=(13, 700))
     weights, biases, outputs = random.normal(size=(4, 5)) / 5, random.normal(size=4), np.array([1, 0.5, -0.5, 1])
     signals, scores = signals.astype(np.float32), np.empty(700, np.float32)
-    weighing.weigh(Network.of(used, scales, weights, biases, outputs).packed, signals, 3, 690, scores)
+    scoring.score_candidates(RankingNetwork.of(used, scales, weights, biases, outputs).packed, signals, 3, 690, scores)
     values = signals[used, 3:690].T
     inputs = levels(values, scales.astype(np.float32))
     assert inputs == pytest.approx(np.sign(values) * np.log2(1 + np.abs(values) * scales), abs=0.09)
@@ -42,7 +42,7 @@ def test_the_compiled_network_follows_its_formula():
 
 def test_the_gradient_matches_finite_differences():
     random = np.random.default_rng(0)
-    examples = Examples(random.normal(size=(6, 5, 3)), random.normal(size=(6, 5)), random.random((6, 5)))
+    examples = RankingExamples(random.normal(size=(6, 5, 3)), random.normal(size=(6, 5)), random.random((6, 5)))
     parameters = random.normal(size=(4, 3))
     parameters[-1, 0] = 1
 
@@ -65,14 +65,16 @@ def test_sampled_wrong_answers_stand_for_all_of_them():
 
 def test_gathered_signals_equal_plain_sums(pizzeria):
     blend = pizzeria.recommender.model("blend").blend
-    fitted, bench = blend.signals, blend.signals.bench()
+    fitted, workspace = blend.signals, blend.signals.workspace()
     n, cart = len(fitted.traits), np.array([10, 30], np.int32)
     bought, ages = np.array([5, 10, 5, 7, 5], np.int32), np.array([90, 90, 20, 20, 0])
-    question = Question(cart, bought, (fitted.now - ages * DAY).astype(np.int32), 1)
-    for asked in (question._replace(cart=cart + 1, items=bought + 1), question):  # the first must leave nothing behind
-        first, count = gathering.gather(fitted.packed, tuple(blend.reaches["cart"]), asked[:5], tuple(bench))
-    assert (first, count) == (2, n) and (bench.slots == -1).all() and not bench.votes.any()
-    signals = bench.signals[:, np.argsort(bench.items[:count])]
+    query = Query(cart, bought, (fitted.now - ages * DAY).astype(np.int32), 1)
+    for asked in (query._replace(cart=cart + 1, items=bought + 1), query):  # the first must leave nothing behind
+        first, count = candidates.generate_candidates(
+            fitted.packed, tuple(blend.reaches["cart"]), asked[:5], tuple(workspace)
+        )
+    assert (first, count) == (2, n) and (workspace.slots == -1).all() and not workspace.votes.any()
+    signals = workspace.signals[:, np.argsort(workspace.items[:count])]
     tables = csr_array(fitted.links).toarray().reshape(len(Link), n, n)
     orders = fitted.orders.toarray()
     one_more = (orders[:, cart] > 0).all(axis=1) & ((orders > 0).sum(axis=1) == 3)
@@ -94,7 +96,14 @@ def test_each_kernel_is_compiled_for_one_signature(pizzeria):
     for model in ("blend", "item-knn", "user-knn", "segment-top"):
         for cart in ([], ["Cola"]):
             pizzeria.recommender.recommend(Request(customer="C100001", cart=cart, model=model))
-    kernels = gathering.gather, weighing.weigh, weighing.lend, weighing.explain, weighing.choose_for_each, choose
+    kernels = (
+        candidates.generate_candidates,
+        scoring.score_candidates,
+        scoring.add_cold_start,
+        scoring.explain,
+        scoring.choose_for_each,
+        choose,
+    )
     assert [len(kernel.signatures) for kernel in kernels] == [1] * 6
 
 

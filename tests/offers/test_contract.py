@@ -152,9 +152,9 @@ def test_forgetting_a_customer_leaves_no_key_and_everyone_else_whole(pizzeria, r
     assert traces() == 0
     before, after = pizzeria.recommender.history, purchases.load_history(part / purchases.FOLDER)
     assert len(after.keys) == len(before.keys) - 1
-    asking = pizzeria.recommender.catalogue.same, np.empty(0, np.int32), False
+    asking = pizzeria.recommender.catalogue.canonical, np.empty(0, np.int32), False
     for row, other in enumerate(after.keys.tolist()):
-        np.testing.assert_equal(after.question(row, *asking), before.question(before.row(other), *asking))
+        np.testing.assert_equal(after.query(row, *asking), before.query(before.row(other), *asking))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

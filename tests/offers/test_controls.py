@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regulars import InputError
-from regulars.offers.controls import Sieve
+from regulars.offers.controls import Filters
 from regulars.offers.request import Request
 from regulars.offers.settings import OfferSettings
 
@@ -22,15 +22,15 @@ def test_the_filter_step_equals_sorting_and_walking_down_the_list(seed, n, cap):
     random = np.random.default_rng(seed)
     pinned, items, fillers = (random.permutation(20)[:size].astype(np.int32) for size in (random.integers(3), 12, 20))
     scores, worth = (random.integers(-1, 4, size).astype(np.float32) for size in (12, 20))
-    sieve = Sieve(random.random(20) < 0.8, worth, random.integers(-1, 4, 20, np.int32), cap, pinned, fillers)
+    filters = Filters(random.random(20) < 0.8, worth, random.integers(-1, 4, 20, np.int32), cap, pinned, fillers)
     ranked = [items[at] for at in np.argsort(-scores * worth[items], kind="stable") if scores[at] > 0]
     expected, counts = [], Counter()
     for item in dict.fromkeys([*pinned, *ranked, *fillers]):
-        category = sieve.category[item]
-        if sieve.allowed[item] and not (cap and category >= 0 and counts[category] == cap):
+        category = filters.category[item]
+        if filters.allowed[item] and not (cap and category >= 0 and counts[category] == cap):
             expected.append(item)
             counts[category] += 1
-    assert sieve.choose(items, scores, n)[0].tolist() == expected[:n]
+    assert filters.choose(items, scores, n)[0].tolist() == expected[:n]
 
 
 def test_availability_comes_from_the_settings_and_live_stock_overrides_it(under):

@@ -16,9 +16,9 @@ from regulars.api.parts import offers as part
 from regulars.ingest.read import Intake
 from regulars.offers import fitting
 from regulars.offers.blend.layout import MOST_CANDIDATES, Signal
-from regulars.offers.blend.learning import Learner
-from regulars.offers.blend.network import Network
-from regulars.offers.fitting import Findings
+from regulars.offers.blend.network import RankingNetwork
+from regulars.offers.blend.training import Learner
+from regulars.offers.fitting import OfferFindings
 from regulars.offers.neighbours import UserKnn
 
 START = datetime(2024, 1, 1)
@@ -52,7 +52,7 @@ def build(orders, **flags):
 
 
 def rounds(shop):
-    return {one.situation: one for one in Findings.load(shop.part("offers") / "findings").comparison.rounds}
+    return {one.situation: one for one in OfferFindings.load(shop.part("offers") / "findings").comparison.rounds}
 
 
 def items(reply):
@@ -114,8 +114,8 @@ def test_with_nothing_to_find_no_model_beats_chance_and_no_pair_is_shown():
     names = [f"p{n}" for n in range(101)]
     shop = build([(f"c{n % 400}", random.uniform(0, 300), random.choice(names, 2, False)) for n in range(5000)])
     cart = rounds(shop)["cart"]
-    assert all(abs(grade.hit_rate.value - 0.1) < 0.05 for grade in cart.grades) and cart.winner is None
-    assert Findings.load(shop.part("offers") / "findings").together.is_empty()
+    assert all(abs(metrics.hit_rate.value - 0.1) < 0.05 for metrics in cart.grades) and cart.winner is None
+    assert OfferFindings.load(shop.part("offers") / "findings").together.is_empty()
     assert "could be chance" in shop.report.read_text(encoding="utf-8")
 
 
@@ -129,14 +129,14 @@ def test_the_pages_command_runs_as_it_stands(cli, best):
 
 
 def test_pairs_come_with_their_counts(plain):
-    top = Findings.load(plain.part("offers") / "findings").together.row(0, named=True)
+    top = OfferFindings.load(plain.part("offers") / "findings").together.row(0, named=True)
     both = sum("tea" in held for *_, held in planted())
     assert {top["product"], top["partner"]} == {"tea", "honey"}
     assert (top["orders"], top["share"], top["lift"]) == pytest.approx((both, 1, 1500 / both))
 
 
 def test_a_model_that_clearly_beats_the_blend_answers_for_it(monkeypatch):
-    perverse = Network.linear({Signal.SOLD: (1e4, -1)})
+    perverse = RankingNetwork.linear({Signal.SOLD: (1e4, -1)})
     monkeypatch.setattr(Learner, "add", lambda self, *_: setattr(self, "network", perverse))
     shop = build(planted(6000))
     reply = shop.recommend("c7", ["tea"], n=3)
@@ -170,7 +170,7 @@ def test_a_customer_like_no_one_else_gets_their_own_products_and_then_best_selle
     assert {"tea", "honey"} <= set(items(awkward.recommend("loner", repeats="never")))
 
 
-def test_a_wide_catalogue_and_a_huge_customer_stay_within_the_bench():
+def test_a_wide_catalogue_and_a_huge_customer_stay_within_the_workspace():
     huge = [("huge", day, [f"w{day * 700 + n}" for n in range(700)]) for day in range(12)]
     shop = build(planted(100) + huge)
     assert len(shop.recommender.catalogue) > MOST_CANDIDATES
@@ -183,7 +183,7 @@ def test_a_large_shop_is_sampled_and_every_customer_is_still_known(monkeypatch):
     monkeypatch.setattr(part, "SAMPLE_LINES", 2500)
     monkeypatch.setattr(fitting, "MANY_CUSTOMERS", 100)
     shop = build(planted())
-    assert 400 < Findings.load(shop.part("offers") / "findings").orders < 1100
+    assert 400 < OfferFindings.load(shop.part("offers") / "findings").orders < 1100
     favourite = pl.format("p{}", pl.col("customer").str.slice(1).cast(int) % 60)
     assert shop.customers.select(pl.concat_list("^offer_.$").list.contains(favourite).mean()).item() > 0.85
     assert "In a sample of" in shop.report.read_text(encoding="utf-8")

@@ -11,7 +11,7 @@ from serving import KEYS, MARKUP, REGULAR, build_shop, chain, client_of, configu
 
 import regulars
 from regulars.history.ids import customer_key
-from regulars.service.edition import Edition
+from regulars.service.deployment import Deployment
 from regulars.store.folder import Folder
 from regulars.store.ledger import live_tables, open_ledger
 
@@ -98,10 +98,10 @@ def test_purchases_and_stock_reach_another_worker_and_outlast_it(shop, ledger_ur
 
 def test_a_request_reads_no_database(shop):
     client, queries = client_of(shop), []  # not entered, so there are no background rounds
-    sa.event.listen(client.app.keeper.ledger.engine, "before_cursor_execute", lambda *call: queries.append(call))
+    sa.event.listen(client.app.state.ledger.engine, "before_cursor_execute", lambda *call: queries.append(call))
     offered(client, customer=REGULAR, store="North")
     assert not queries
-    client.app.keeper.stop()
+    client.app.state.stop()
     assert queries
 
 
@@ -115,11 +115,11 @@ def test_a_purchase_is_not_counted_again_once_built(shop, hour):
         "DES-01": day + timedelta(hours=18),
     }
     purchases, key = [*times.items(), ("DRI-01", day + timedelta(hours=19))], customer_key(REGULAR)
-    assert Edition(shop).not_yet_built(key, purchases) == purchases
+    assert Deployment(shop).not_yet_built(key, purchases) == purchases
     line = chain().orders.filter(pl.col("quantity") > 0, item="DRI-01").head(1)
     line = line.with_columns(order=pl.lit("999999"), customer=pl.lit(REGULAR), time=pl.lit(day + timedelta(hours=hour)))
     build_shop(shop, pl.concat([chain().orders, line], how="vertical_relaxed"))
-    assert Edition(shop).not_yet_built(key, purchases) == purchases[2:]
+    assert Deployment(shop).not_yet_built(key, purchases) == purchases[2:]
 
 
 def test_times_become_the_shops_own(shop):
@@ -177,10 +177,10 @@ def test_offers_go_on_while_the_ledger_is_down(shop, ledger_url, request):
 
 
 def test_a_half_copied_build_is_tried_again_and_the_old_one_let_go(shop, monkeypatch):
-    monkeypatch.setattr("regulars.service.keeper.RETRY", 0)
+    monkeypatch.setattr("regulars.service.state.RETRY", 0)
     with client_of(shop) as client:
         offered(client)
-        old = weakref.ref(client.app.keeper.edition.recommender)
+        old = weakref.ref(client.app.state.deployment.recommender)
         Folder(shop)._point_to("000002")
         eventually(lambda: client.get("/health").json()["update_refused"])
         shutil.copytree(shop / "builds" / "000001", shop / "builds" / "000002")

@@ -6,7 +6,7 @@ import pytest
 from serving import KEYS, REGULAR, client_of, configure
 
 from regulars.core.errors import InputError
-from regulars.service.access import Caller, CardLimit, Keys
+from regulars.service.auth import Caller, CardRateLimit, Keys
 from regulars.service.run import check_address
 
 ELSEWHERE = "192.0.2.1"  # reserved for documentation
@@ -76,7 +76,7 @@ def test_what_each_key_may_do(shop):
     assert client.get("/staff").headers["www-authenticate"].startswith("Basic")
     assert client.get("/staff", auth=("anyone", KEYS["staff"])).status_code == 200
     assert [client.get(path).status_code for path in ("/health", "/kiosk", "/docs")] == [200] * 3
-    assert client.get("/static/%2e%2e/keeper.py").status_code == 404
+    assert client.get("/static/%2e%2e/state.py").status_code == 404
     assert [client.get("/health", headers={"Host": h}).status_code for h in ("shop.example", "b.example")] == [200, 421]
 
 
@@ -103,9 +103,9 @@ def test_a_kiosk_cannot_use_up_the_id_of_an_order(shop):
 
 
 def test_the_card_limit_lifts_after_a_minute(monkeypatch):
-    limit, kiosk, allowed = CardLimit(), Caller("kiosk"), []
+    limit, kiosk, allowed = CardRateLimit(), Caller("kiosk"), []
     for second in (0, 30, 61, 62):
-        monkeypatch.setattr("regulars.service.access.time", type("Clock", (), {"monotonic": lambda now=second: now}))
+        monkeypatch.setattr("regulars.service.auth.time", type("Clock", (), {"monotonic": lambda now=second: now}))
         allowed.append(limit.allows(kiosk, str(second), 1))
     assert allowed == [True, False, True, False]
 

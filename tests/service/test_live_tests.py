@@ -8,7 +8,7 @@ from regulars.api.live import live_tests, opinions
 from regulars.api.saved import refresh_report
 from regulars.core.errors import InputError
 from regulars.experiments.live import outcomes
-from regulars.service.messages import Ask, Event
+from regulars.service.schemas import Event, RecommendRequest
 from regulars.store.folder import Folder
 
 PLAN = """
@@ -27,9 +27,9 @@ def simulate(shop, take_up, people=3000, days=5):
     for day in range(days):
         replies = {}
         for visitor in map(str, rng.choice(people, people // 3, replace=False)):
-            ask = Ask(visitor=visitor, channel="app" if int(visitor) % 3 else "web", cart=["PIZ-01"], n=1)
-            replies[visitor] = service.desk.recommend(ask)
-        service.keeper.write_impressions()
+            ask = RecommendRequest(visitor=visitor, channel="app" if int(visitor) % 3 else "web", cart=["PIZ-01"], n=1)
+            replies[visitor] = service.handlers.recommend(ask)
+        service.state.write_impressions()
         events = []
         for visitor, reply in replies.items():
             lines = [{"item": "PIZ-01", "amount": rng.gamma(8, 2.5)}]
@@ -37,9 +37,9 @@ def simulate(shop, take_up, people=3000, days=5):
                 lines.append({"item": reply.items[0].item, "amount": 10})
             if rng.random() < 0.8:
                 events.append(Event(id=f"{day}-{visitor}", type="bought", visitor=visitor, reply=reply.id, items=lines))
-        service.desk.record(events)
+        service.handlers.record(events)
         looks.append(live_tests(shop)[0])
-    service.keeper.stop()
+    service.state.stop()
     return looks
 
 
@@ -87,7 +87,7 @@ def test_a_mistaken_request_enrols_nobody_in_any_arm(shop):
 
 def test_a_begun_test_cannot_be_changed_and_outlives_its_settings(shop, ledger_url):
     configure(shop, PLAN.format("none", "blend"))
-    client_of(shop).app.keeper.stop()
+    client_of(shop).app.state.stop()
     configure(shop, PLAN.format("none", "popular"))  # nobody was assigned yet
     with client_of(shop) as client:
         offered(client, customer=REGULAR)

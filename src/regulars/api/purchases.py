@@ -1,4 +1,4 @@
-"""Each customer's purchases, saved with the offers as one array file per field of `History`."""
+"""Each customer's purchases, saved with the offers as one array file per field of `PurchaseHistory`."""
 
 import shutil
 from collections.abc import Iterable
@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from regulars.offers.baskets import NOTHING, History
+from regulars.offers.baskets import NOTHING, PurchaseHistory
 from regulars.store.files import replacing
 
 FOLDER = "history"
 POOLED = "pooled.npy"
-"""`Catalogue.same` when the models were fitted, since the aliases may change afterwards."""
+"""`Catalogue.canonical` when the models were fitted, since the aliases may change afterwards."""
 
 
-def save_history(history: History, folder: Path) -> None:
+def save_history(history: PurchaseHistory, folder: Path) -> None:
     """Write the arrays as new files, so that whoever has the old ones open or linked is undisturbed."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, values in history._asdict().items():
@@ -22,13 +22,13 @@ def save_history(history: History, folder: Path) -> None:
             np.save(draft, values)
 
 
-def load_history(folder: Path, *, mapped: bool = True) -> History:
+def load_history(folder: Path, *, mapped: bool = True) -> PurchaseHistory:
     """Map the arrays into memory: opening is instant, and processes share them."""
-    paths = (folder / f"{name}.npy" for name in History._fields)
-    return History(*(np.asarray(np.load(path, mmap_mode="r" if mapped else None)) for path in paths))
+    paths = (folder / f"{name}.npy" for name in PurchaseHistory._fields)
+    return PurchaseHistory(*(np.asarray(np.load(path, mmap_mode="r" if mapped else None)) for path in paths))
 
 
-def save_piece(history: History, pieces: Path, shard: int) -> None:
+def save_piece(history: PurchaseHistory, pieces: Path, shard: int) -> None:
     """Write one shard's customers, from its worker."""
     piece = pieces / f"{shard:06}"
     piece.mkdir(parents=True, exist_ok=True)
@@ -40,7 +40,7 @@ def join_pieces(scratch: Path, part: Path) -> None:
     """Concatenate the shards' files into the offers folder, holding one at a time."""
     pieces = sorted(scratch.iterdir())
     (part / FOLDER).mkdir()
-    for name in History._fields:
+    for name in PurchaseHistory._fields:
         paths, target = [piece / f"{name}.npy" for piece in pieces], part / FOLDER / f"{name}.npy"
         lead, lines = int(name == "starts"), 0  # `starts` begins with a 0
         length = lead + sum(len(np.load(path, mmap_mode="r")) for path in paths)
@@ -61,11 +61,11 @@ def forget(part: Path, keys: Iterable[int]) -> None:
     """
     from regulars.offers.neighbours import UserKnn
 
-    history, same = load_history(part / FOLDER, mapped=False), np.load(part / POOLED)
+    history, canonical = load_history(part / FOLDER, mapped=False), np.load(part / POOLED)
     model = UserKnn.load(part / "user-knn")
     for key in keys:
         if (row := history.row(key)) is not None:
-            own = history.question(row, same, NOTHING, new_only=False)
+            own = history.query(row, canonical, NOTHING, new_only=False)
             learnt = own.items[~np.isnan(own.ratings)] if model.settings.data == "rating" else own.items
             history, model = history.without(row), model.without(np.unique(learnt))
     save_history(history, part / FOLDER)

@@ -9,17 +9,17 @@ from typing import Any
 import polars as pl
 
 from regulars.api import purchases
-from regulars.offers.baskets import History
-from regulars.offers.blend.model import Blend, Blender
+from regulars.offers.baskets import PurchaseHistory
+from regulars.offers.best_sellers import BestSellers
+from regulars.offers.blend.model import Blend, BlendScorer
 from regulars.offers.catalogue import Catalogue
-from regulars.offers.fitting import Findings
+from regulars.offers.fitting import OfferFindings
 from regulars.offers.knn import KINDS, by_neighbours
 from regulars.offers.recommender import Recommender
-from regulars.offers.sellers import Sellers
 from regulars.offers.settings import OfferSettings
 
 FLAGS = "flags.json"
-RECORDS: Mapping[str, Any] = {"sellers": Sellers, "findings": Findings, "blend": Blend, **KINDS}
+RECORDS: Mapping[str, Any] = {"sellers": BestSellers, "findings": OfferFindings, "blend": Blend, **KINDS}
 """What an offers folder holds beside the customers' purchases, by subfolder."""
 
 
@@ -36,12 +36,12 @@ def open_recommender(part: Path, settings: OfferSettings) -> Recommender:
 
 
 def assemble(
-    record: Callable[[str], Any], catalogue: Catalogue, settings: OfferSettings, history: History
+    record: Callable[[str], Any], catalogue: Catalogue, settings: OfferSettings, history: PurchaseHistory
 ) -> Recommender:
     """A recommender, given a way to get each of `RECORDS` by name."""
     sellers = record("sellers")
     learned: dict[Any, Any] = {
         name: partial(lambda name: by_neighbours(record(name), catalogue), name) for name in KINDS
     }
-    learned["blend"] = lambda: Blender(record("blend"), catalogue, sellers)
+    learned["blend"] = lambda: BlendScorer(record("blend"), catalogue, sellers)
     return Recommender(catalogue, settings, history, sellers, learned, record("findings").winners)

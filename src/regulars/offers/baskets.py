@@ -30,7 +30,7 @@ def _minutes(times: pl.Series) -> np.ndarray:
     return (times.dt.epoch("s") // 60).cast(pl.Int32).to_numpy(writable=True)
 
 
-class Question(NamedTuple):
+class Query(NamedTuple):
     """What a model is told: the cart, and the customer's purchases, oldest first."""
 
     cart: np.ndarray
@@ -41,7 +41,7 @@ class Question(NamedTuple):
     ratings: np.ndarray = UNRATED
     """The rating given with each purchase, or NaN; empty where the shop has no ratings."""
 
-    def with_purchases(self, items: list[int], minutes: list[int]) -> "Question":
+    def with_purchases(self, items: list[int], minutes: list[int]) -> "Query":
         """The same, knowing of more purchases."""
         times = np.append(self.minutes, minutes).astype(np.int32)
         order = np.argsort(times, kind="stable")
@@ -50,7 +50,7 @@ class Question(NamedTuple):
         return self._replace(items=bought[order], minutes=times[order], ratings=ratings)
 
 
-class History(NamedTuple):
+class PurchaseHistory(NamedTuple):
     """Every product of every order of some customers, in key order. Nothing else saved for offers names a customer."""
 
     keys: np.ndarray
@@ -62,7 +62,7 @@ class History(NamedTuple):
     ratings: np.ndarray
 
     @classmethod
-    def of(cls, shard: Shard, segments: np.ndarray) -> "History":
+    def of(cls, shard: Shard, segments: np.ndarray) -> "PurchaseHistory":
         """A shard's customers, given the segment of each."""
         known = shard.baskets.filter(pl.col("row") >= 0)
         starts = np.searchsorted(known["row"].to_numpy(), np.arange(len(shard.customers) + 1)).astype(np.int64)
@@ -78,20 +78,20 @@ class History(NamedTuple):
         row = int(self.keys.searchsorted(np.uint64(key)))
         return row if row < len(self.keys) and self.keys.item(row) == key else None
 
-    def question(self, row: int | None, same: np.ndarray, cart: np.ndarray, new_only: bool) -> Question:
-        """What to ask about one customer, or about a guest, with aliases merged as in `Catalogue.same`."""
+    def query(self, row: int | None, canonical: np.ndarray, cart: np.ndarray, new_only: bool) -> Query:
+        """What to ask about one customer, or about a guest, with aliases merged as in `Catalogue.canonical`."""
         if row is None:
-            return Question(cart, NOTHING, NOTHING, NO_SEGMENT, new_only)
+            return Query(cart, NOTHING, NOTHING, NO_SEGMENT, new_only)
         span = slice(*self.starts[row : row + 2].tolist())
-        items, minutes = same.take(self.items[span]), self.minutes[span].copy()
-        return Question(cart, items, minutes, self.segments.item(row), new_only, self.ratings[span])
+        items, minutes = canonical.take(self.items[span]), self.minutes[span].copy()
+        return Query(cart, items, minutes, self.segments.item(row), new_only, self.ratings[span])
 
-    def without(self, row: int) -> "History":
+    def without(self, row: int) -> "PurchaseHistory":
         """Everyone else."""
         start, stop = self.starts[row : row + 2]
         starts = np.concatenate([self.starts[:row], self.starts[row + 1 :] - (stop - start)])
         lines = (np.delete(values, slice(start, stop)) for values in (self.items, self.minutes, self.ratings))
-        return History(np.delete(self.keys, row), np.delete(self.segments, row), starts, *lines)
+        return PurchaseHistory(np.delete(self.keys, row), np.delete(self.segments, row), starts, *lines)
 
 
 @dataclass(frozen=True)
@@ -106,13 +106,13 @@ class Baskets:
     n_customers: int
 
     @classmethod
-    def of(cls, shard: Shard, same: np.ndarray) -> "Baskets":
-        """The orders of a shard, with aliases merged as in `Catalogue.same`."""
+    def of(cls, shard: Shard, canonical: np.ndarray) -> "Baskets":
+        """The orders of a shard, with aliases merged as in `Catalogue.canonical`."""
         from scipy.sparse import csr_array
 
         lines = shard.baskets
         firsts = np.flatnonzero(lines["order"].ne_missing(lines["order"].shift()).to_numpy())
-        cells = np.ones(len(lines), np.float32), same[lines["item"].to_numpy()], np.r_[firsts, len(lines)]
+        cells = np.ones(len(lines), np.float32), canonical[lines["item"].to_numpy()], np.r_[firsts, len(lines)]
         matrix = csr_array(cells, shape=(len(firsts), shard.n_items))
         matrix.sum_duplicates()
         matrix.data[:] = 1

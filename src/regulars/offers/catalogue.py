@@ -23,13 +23,13 @@ class Catalogue:
         self.ids: list[str] = items["item"].to_list()
         self.names: list[str] = items["name"].to_list()
         self._rows = {item: row for row, item in enumerate(self.ids)}
-        self.same = np.arange(len(items), dtype=np.int32)
+        self.canonical = np.arange(len(items), dtype=np.int32)
         """For each row, the row under which it is counted and offered."""
         rows = [(self._row(alias), self._row(item)) for alias, item in aliases.items()]
         for alias, item in rows:
             if alias is not None and item is not None:
-                self.same[alias] = self.same[item]
-                self.same[self.same == alias] = self.same[item]
+                self.canonical[alias] = self.canonical[item]
+                self.canonical[self.canonical == alias] = self.canonical[item]
         folded = [category and category.casefold() for category in items["category"]]
         self.categories = {name: number for number, name in enumerate(sorted(set(filter(None, folded))))}
         self.category = np.array([self.categories.get(name, -1) for name in folded], np.int32)
@@ -55,7 +55,7 @@ class Catalogue:
     def find(self, item: str) -> int | None:
         """The product with this id or, failing that, this name."""
         row = self._row(item)
-        return None if row is None else self.same.item(row)
+        return None if row is None else self.canonical.item(row)
 
     def find_all(self, items: Iterable[str]) -> tuple[np.ndarray, list[str]]:
         """The distinct products found, in the order given, and the texts that match none."""
@@ -76,7 +76,7 @@ class Catalogue:
         exact = pl.col("item") == text.strip()
         named = [pl.col("name").str.to_lowercase().str.contains(word, literal=True) for word in text.lower().split()]
         if among is not None:
-            named.append(pl.lit(pl.Series(among[self.same])))
+            named.append(pl.lit(pl.Series(among[self.canonical])))
         matches = self.table.with_row_index().filter(exact | pl.all_horizontal(True, *named))
         rows = matches.sort(exact, "orders", descending=True, maintain_order=True)["index"].to_numpy()
-        return [self.product(row) for row in list(dict.fromkeys(self.same[rows].tolist()))[:n]]
+        return [self.product(row) for row in list(dict.fromkeys(self.canonical[rows].tolist()))[:n]]

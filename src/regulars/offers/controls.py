@@ -11,21 +11,21 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.offers.baskets import Question
+from regulars.offers.baskets import Query
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.request import RankBy, Request
 from regulars.offers.settings import OfferSettings
 
 
 @cache
-def choosing() -> ModuleType:
+def selection() -> ModuleType:
     """The compiled loop's module, which loads Numba and so is imported on first use."""
-    from regulars.offers import choosing
+    from regulars.offers import selection
 
-    return choosing
+    return selection
 
 
-class Sieve(NamedTuple):
+class Filters(NamedTuple):
     """The controls as they apply to one request."""
 
     allowed: np.ndarray
@@ -40,7 +40,7 @@ class Sieve(NamedTuple):
 
     def choose(self, items: np.ndarray, scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The n products to show, each one's place in `items` (negative unless chosen by score) and its value."""
-        return choosing().choose(items, scores, tuple(self), n)
+        return selection().choose(items, scores, tuple(self), n)
 
 
 class Controls:
@@ -50,11 +50,11 @@ class Controls:
         self.catalogue, self.settings, self._popularity = catalogue, settings, popularity
         self._listed([*settings.aliases, *settings.aliases.values()], "aliases")
         self._pinned = self._listed(settings.pinned, "pinned")
-        self._anywhere = catalogue.same == np.arange(len(catalogue))
+        self._anywhere = catalogue.canonical == np.arange(len(catalogue))
         self._anywhere[self._listed(settings.blocked, "blocked")] = False
         self._stores: dict[str, np.ndarray] = {}
         for store, items in settings.stocked.items():
-            self._store(store)[:] = np.isin(catalogue.same, self._listed(items, "stocked"))
+            self._store(store)[:] = np.isin(catalogue.canonical, self._listed(items, "stocked"))
         for store, items in settings.unavailable.items():
             self._store(store)[self._listed(items, "unavailable")] = False
         self._rankings: dict[RankBy, tuple[np.ndarray, np.ndarray]] = {}
@@ -77,19 +77,19 @@ class Controls:
                 allowed[row] = available and self._anywhere[row]
         return allowed
 
-    def sieve(self, request: Request, question: Question, available: np.ndarray | None = None) -> Sieve:
+    def filters(self, request: Request, query: Query, available: np.ndarray | None = None) -> Filters:
         """What may be offered in reply, out of what is `available` in the request's store."""
         allowed = self.available(request.store) if available is None else available.copy()
         if request.categories:
             allowed &= np.isin(self.catalogue.category, [self._category(name) for name in request.categories])
         if request.exclude:
             allowed[self.catalogue.find_all(request.exclude)[0]] = False
-        allowed.put(question.cart, False)
-        if question.new_only:
-            allowed[question.items] = False
+        allowed.put(query.cart, False)
+        if query.new_only:
+            allowed[query.items] = False
         worth, fillers = self._ranking(request.rank_by or self.settings.rank_by)
         cap = request.per_category or self.settings.per_category or 0
-        return Sieve(allowed, worth, self.catalogue.category, cap, self._pinned, fillers)
+        return Filters(allowed, worth, self.catalogue.category, cap, self._pinned, fillers)
 
     def _category(self, name: str) -> int:
         known = self.catalogue.categories

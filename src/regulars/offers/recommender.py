@@ -9,31 +9,31 @@ import numpy as np
 from regulars.core.errors import InputError
 from regulars.history.ids import customer_key
 from regulars.offers import models
-from regulars.offers.baskets import NO_SEGMENT, NOTHING, History, Question, minute_of
+from regulars.offers.baskets import NO_SEGMENT, NOTHING, PurchaseHistory, Query, minute_of
+from regulars.offers.best_sellers import BestSellers
 from regulars.offers.catalogue import Catalogue
-from regulars.offers.controls import Controls, Sieve, choosing
-from regulars.offers.exam import Situation, situation_of
+from regulars.offers.controls import Controls, Filters, selection
+from regulars.offers.holdout import Situation, situation_of
 from regulars.offers.models import BatchModel, Declined, Model, Scored
 from regulars.offers.request import ModelName, Product, Reply, Request
-from regulars.offers.sellers import Sellers
 from regulars.offers.settings import OfferSettings
 
 Purchases = Sequence[tuple[str, datetime]]
 """Products bought, each with its local time."""
 
 
-class Task(NamedTuple):
+class PreparedRequest(NamedTuple):
     """A request, looked up and ready for a model."""
 
     model: ModelName
     n: int
-    question: Question
-    sieve: Sieve
+    query: Query
+    filters: Filters
     notes: list[str]
 
 
-class Choice(NamedTuple):
-    """The products chosen, as `Sieve.choose` gives them, and the reasons for those chosen by score."""
+class Selection(NamedTuple):
+    """The products chosen, as `Filters.choose` gives them, and the reasons for those chosen by score."""
 
     model: ModelName
     notes: list[str]
@@ -48,8 +48,8 @@ class Recommender:
         self,
         catalogue: Catalogue,
         settings: OfferSettings,
-        history: History,
-        sellers: Sellers,
+        history: PurchaseHistory,
+        sellers: BestSellers,
         learned: Mapping[ModelName, Callable[[], Model]],
         winners: Mapping[Situation, str],
     ) -> None:
@@ -82,25 +82,25 @@ class Recommender:
         """
         return Reply(**self.describe(self.choose(self.prepare(request, purchases, available))))
 
-    def prepare(self, request: Request, purchases: Purchases, available: np.ndarray | None) -> Task:
+    def prepare(self, request: Request, purchases: Purchases, available: np.ndarray | None) -> PreparedRequest:
         """The first of the three steps of `recommend`, which a server takes for many requests at a time."""
-        question, notes = self._question(request, purchases)
-        sieve = self.controls.sieve(request, question, available)
-        return Task(request.model or self.settings.model, request.n, question, sieve, notes)
+        query, notes = self._query(request, purchases)
+        filters = self.controls.filters(request, query, available)
+        return PreparedRequest(request.model or self.settings.model, request.n, query, filters, notes)
 
-    def choose(self, task: Task) -> Choice:
+    def choose(self, task: PreparedRequest) -> Selection:
         """The second step: ask the model, and filter."""
-        asked, n, question, sieve, notes = task
-        name, scored = self._answer(asked, question, notes)
+        asked, n, query, filters, notes = task
+        name, scored = self._answer(asked, query, notes)
         if isinstance(scored, Declined):
             if scored.show_nothing:
-                return Choice(name, [*notes, f"{scored.why}."])
+                return Selection(name, [*notes, f"{scored.why}."])
             notes.append(f"{scored.why}, so these are best sellers.")
-            name, scored = "popular", self._popular(question)
-        _, places, _ = chosen = sieve.choose(scored.items, scored.scores, n)
-        return Choice(name, notes, chosen, scored.reasons(places[places >= 0]))
+            name, scored = "popular", self._popular(query)
+        _, places, _ = chosen = filters.choose(scored.items, scored.scores, n)
+        return Selection(name, notes, chosen, scored.reasons(places[places >= 0]))
 
-    def describe(self, choice: Choice) -> dict[str, Any]:
+    def describe(self, choice: Selection) -> dict[str, Any]:
         """The last step: the fields of the `Reply`, as plain values."""
         (items, places, values), reasons = choice.chosen, iter(choice.reasons)
         ids, names, offers = self.catalogue.ids, self.catalogue.names, []
@@ -108,28 +108,31 @@ class Recommender:
             if place >= 0:
                 score, reason = float(f"{value:.4g}"), next(reasons)
             else:
-                score, reason = 0.0, "chosen by the shop" if place == choosing().PINNED else self.sellers.standing(item)
+                score, reason = (
+                    0.0,
+                    "chosen by the shop" if place == selection().PINNED else self.sellers.sales_reason(item),
+                )
             offers.append({"item": ids[item], "name": names[item], "score": score, "reason": reason})
         return {"items": offers, "model": choice.model, "notes": choice.notes}
 
-    def offers_for_each(self, history: History, n: int) -> np.ndarray:
+    def offers_for_each(self, history: PurchaseHistory, n: int) -> np.ndarray:
         """Customers × n: the products that `recommend` would give each with an empty cart, padded with -1."""
-        same, new_only = self.catalogue.same, self.settings.repeats == "never"
-        plain = Request(), Question(NOTHING, NOTHING, NOTHING)
+        canonical, new_only = self.catalogue.canonical, self.settings.repeats == "never"
+        plain = Request(), Query(NOTHING, NOTHING, NOTHING)
         asked = self.settings.model
         name = self._first_choice(asked, "discovery" if new_only else "again")
         model, chosen = self.model(name), np.full((len(history.keys), n), -1, np.int32)
         if isinstance(model, BatchModel):
-            model.choose_for_each(history, new_only, self.controls.sieve(*plain), chosen)
+            model.choose_for_each(history, new_only, self.controls.filters(*plain), chosen)
             return chosen
         rows = alike = np.arange(len(chosen))
         if not new_only and not name.endswith("knn"):  # then customers of one segment get the same offers
             kinds = np.where((history.segments == NO_SEGMENT) & (name != asked), -1 - rows, history.segments)
             _, rows, alike = np.unique(kinds, return_index=True, return_inverse=True)
         for row in rows.tolist():
-            question = history.question(row, same, NOTHING, new_only)
-            if scored := models.or_else(lambda one: self._answer(asked, one, [])[1], self._popular, question):
-                items = self.controls.sieve(plain[0], question).choose(scored.items, scored.scores, n)[0]
+            query = history.query(row, canonical, NOTHING, new_only)
+            if scored := models.score_or_fallback(lambda one: self._answer(asked, one, [])[1], self._popular, query):
+                items = self.controls.filters(plain[0], query).choose(scored.items, scored.scores, n)[0]
                 chosen[row, : len(items)] = items
         return chosen[rows[alike]]
 
@@ -138,17 +141,17 @@ class Recommender:
         winner = self.winners.get(situation)
         return cast(ModelName, winner) if asked == "blend" and winner in get_args(ModelName) else asked
 
-    def _answer(self, asked: ModelName, question: Question, notes: list[str]) -> tuple[ModelName, Scored | Declined]:
+    def _answer(self, asked: ModelName, query: Query, notes: list[str]) -> tuple[ModelName, Scored | Declined]:
         """Ask the model or, for the blend, one that beat it, as long as that one has an answer."""
-        situation = situation_of(question)
+        situation = situation_of(query)
         if asked == "blend" and (winner := self.winners.get(situation)):
             name = self._first_choice(asked, situation)
-            if isinstance(scored := self.model(name)(question), Scored):
+            if isinstance(scored := self.model(name)(query), Scored):
                 notes.append(
                     f"For such requests “{winner}” clearly beat the blend on the latest orders, so it answers."
                 )
                 return name, scored
-        return asked, self.model(asked)(question)
+        return asked, self.model(asked)(query)
 
     def product(self, item: str) -> Product:
         """The name, category, price and picture of a product."""
@@ -161,7 +164,7 @@ class Recommender:
         """Whether the build holds any order of this customer."""
         return self.history.row(customer_key(customer)) is not None
 
-    def _question(self, request: Request, purchases: Purchases) -> tuple[Question, list[str]]:
+    def _query(self, request: Request, purchases: Purchases) -> tuple[Query, list[str]]:
         cart, unknown = self.catalogue.find_all(request.cart)
         if request.exclude:
             unknown += self.catalogue.find_all(request.exclude)[1]
@@ -171,10 +174,10 @@ class Recommender:
             notes.append("The customer has no orders in this build, and is treated as a guest.")
         cart.sort()
         new_only = (request.repeats or self.settings.repeats) == "never"
-        question = self.history.question(row, self.catalogue.same, cart, new_only)
+        query = self.history.query(row, self.catalogue.canonical, cart, new_only)
         if not purchases:
-            return question, notes
+            return query, notes
         found = ((self.catalogue.find(item), time) for item, time in purchases)
         if fresh := [(item, minute_of(time)) for item, time in found if item is not None]:
-            question = question.with_purchases(*map(list, zip(*fresh, strict=True)))
-        return question, notes
+            query = query.with_purchases(*map(list, zip(*fresh, strict=True)))
+        return query, notes

@@ -14,12 +14,12 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from regulars.core.errors import InputError
-from regulars.service.access import CardLimit, Keys, Role
-from regulars.service.desk import Desk
-from regulars.service.gate import Gate, explain
-from regulars.service.keeper import Keeper
+from regulars.service.auth import CardRateLimit, Keys, Role
+from regulars.service.handlers import Handlers
+from regulars.service.middleware import GuardMiddleware, explain
 from regulars.service.pages import pages
 from regulars.service.routes import api, status
+from regulars.service.state import WorkerState
 
 PICTURES = "images"
 
@@ -29,15 +29,15 @@ def create_app(shop: str | Path, keys: Mapping[Role, str] | None = None) -> ASGI
 
     `keys` gives each role its keys, separated by commas; by default they come from the environment.
     """
-    desk = Desk(Keeper(shop, Keys(keys)))
+    handlers = Handlers(WorkerState(shop, Keys(keys)))
 
     @asynccontextmanager
     async def running(_: FastAPI) -> AsyncIterator[None]:
-        desk.keeper.start()
+        handlers.state.start()
         try:
             yield
         finally:
-            await asyncio.to_thread(desk.keeper.stop)
+            await asyncio.to_thread(handlers.state.stop)
 
     app = FastAPIOffline(
         title="Regulars",
@@ -48,13 +48,13 @@ def create_app(shop: str | Path, keys: Mapping[Role, str] | None = None) -> ASGI
         lifespan=running,
         exception_handlers={RequestValidationError: _refuse, InputError: _refuse},
     )
-    app.state.desk, app.state.cards = desk, CardLimit()
+    app.state.handlers, app.state.cards = handlers, CardRateLimit()
     for router in (api, status, pages):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    if (pictures := desk.keeper.folder.path / PICTURES).is_dir():
+    if (pictures := handlers.state.folder.path / PICTURES).is_dir():
         app.mount(f"/{PICTURES}", StaticFiles(directory=pictures))
-    return Gate(app, desk)
+    return GuardMiddleware(app, handlers)
 
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:

@@ -12,8 +12,8 @@ from regulars.api.live import read_opinions, read_tests
 from regulars.core.blocks import Block, Facts, Page, Text
 from regulars.report.document import render
 from regulars.report.pages.live import live_page
-from regulars.service.keeper import Keeper
-from regulars.service.routes import TheDesk
+from regulars.service.routes import HandlersDep
+from regulars.service.state import WorkerState
 from regulars.store.ledger import LedgerUnavailableError
 
 pages = APIRouter(include_in_schema=False)
@@ -33,38 +33,38 @@ async def home() -> RedirectResponse:
 
 
 @pages.get("/kiosk")
-async def kiosk(desk: TheDesk) -> HTMLResponse:
+async def kiosk(handlers: HandlersDep) -> HTMLResponse:
     """The touch page. It holds the kiosk's settings, and no data."""
-    edition = desk.keeper.edition
-    settings = edition.settings.kiosk
-    page = _kiosk().render(title=settings.title or edition.title, settings=settings, words=settings.words)
+    deployment = handlers.state.deployment
+    settings = deployment.settings.kiosk
+    page = _kiosk().render(title=settings.title or deployment.title, settings=settings, words=settings.words)
     return HTMLResponse(page, headers={"Content-Security-Policy": _KIOSK_POLICY})
 
 
 @pages.get("/staff")
-def staff(desk: TheDesk) -> HTMLResponse:
+def staff(handlers: HandlersDep) -> HTMLResponse:
     """Opinions, the live test and the state of the service."""
-    keeper, settings = desk.keeper, desk.keeper.edition.settings
+    state, settings = handlers.state, handlers.state.deployment.settings
     try:
-        found = [read_opinions(keeper.ledger).page(), live_page(read_tests(keeper.ledger, settings))]
+        found = [read_opinions(state.ledger).page(), live_page(read_tests(state.ledger, settings))]
     except LedgerUnavailableError:
         found = []
     now = datetime.now(ZoneInfo(settings.timezone) if settings.timezone else None)
     subtitle = f"As of {now:%Y-%m-%d %H:%M}. Reload for the latest."
-    return HTMLResponse(render(keeper.edition.title, subtitle, [*found, _service_page(keeper, bool(found))]))
+    return HTMLResponse(render(state.deployment.title, subtitle, [*found, _service_page(state, bool(found))]))
 
 
-def _service_page(keeper: Keeper, ledger_up: bool) -> Page:
-    edition = keeper.edition
-    lacking = sum(not has for store in keeper.recent.stock.values() for has in store.values())
+def _service_page(state: WorkerState, ledger_up: bool) -> Page:
+    deployment = state.deployment
+    lacking = sum(not has for store in state.recent.stock.values() for has in store.values())
     facts = {
-        "Build": str(int(edition.build)),
-        "Orders up to": str(edition.as_of),
-        "Customers who have bought since": f"{len(keeper.recent.purchases):,}",
+        "Build": str(int(deployment.build)),
+        "Orders up to": str(deployment.as_of),
+        "Customers who have bought since": f"{len(state.recent.purchases):,}",
         "Products marked unavailable": f"{lacking:,}",
     }
     blocks: list[Block] = [Facts(values=facts)]
-    if keeper.refusal:
-        blocks.append(Text(text=f"An update was refused. {keeper.refusal}", tone="warning"))
-    state = "and events are being recorded" if ledger_up else "but the ledger is down, so events are being refused"
-    return Page(title="Service", lead=f"Offers are being made, {state}.", blocks=blocks)
+    if state.refusal:
+        blocks.append(Text(text=f"An update was refused. {state.refusal}", tone="warning"))
+    events = "and events are being recorded" if ledger_up else "but the ledger is down, so events are being refused"
+    return Page(title="Service", lead=f"Offers are being made, {events}.", blocks=blocks)

@@ -15,8 +15,8 @@ from starlette.types import ASGIApp
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.service.access import HOW_TO_MAKE_KEYS, Keys, is_loopback
 from regulars.service.app import create_app
+from regulars.service.auth import HOW_TO_MAKE_KEYS, Keys, is_loopback
 from regulars.service.metrics import SHARED_FOLDER
 
 _SHOP = "REGULARS_SERVED_SHOP"

@@ -48,14 +48,14 @@ class LiveTestPlan(Settings):
         return {name: arm.share for name, arm in self.arms.items()}
 
 
-class Question(Settings):
+class KioskQuestion(Settings):
     """One question, answered by touch. There is no free text, so nothing personal is collected."""
 
     text: Label
     answers: list[Label] = Field(default=["Yes", "No"], min_length=2, max_length=7)
 
 
-class Words(Settings):
+class KioskWords(Settings):
     """Everything that the kiosk says, apart from product names and reasons."""
 
     welcome: str = "Find something you will like"
@@ -92,8 +92,8 @@ class KioskSettings(Settings):
     """It forgets the person after this long without a touch."""
     cards_per_minute: int = Field(default=10, ge=1)
     """New cards that one key may try, on each worker."""
-    questions: list[Question] = Field(default=[], max_length=5)
-    words: Words = Field(default_factory=Words)
+    questions: list[KioskQuestion] = Field(default=[], max_length=5)
+    words: KioskWords = Field(default_factory=KioskWords)
 
 
 class ServeSettings(Settings):

@@ -51,14 +51,14 @@ def test_planted_tastes_are_found_and_none_where_there_are_none(tmp_path):
 def test_counts_against_sets():
     known, later = shop(10), shop(5)
     settings = NeighbourSettings(k=20)
-    grade = evaluate(known, settings, later).grades[1]
+    metrics = evaluate(known, settings, later).grades[1]
     offers = fit_user_knn(known, settings).top(known, 10, skip=known).columns
     counts = np.zeros((2, 2), int)
     for had, got, offered in zip(known.toarray(), later.toarray(), offers, strict=True):
         if had.any() and got[had == 0].any():
             for item in np.flatnonzero(had == 0):
                 counts[int(not got[item]), int(item not in offered)] += 1
-    assert grade.confusion.counts == counts.tolist()
+    assert metrics.confusion.counts == counts.tolist()
 
 
 def test_holdout_keeps_k_within_the_size_of_a_taste():

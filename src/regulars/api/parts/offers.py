@@ -13,9 +13,9 @@ from regulars.core.blocks import Page
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.record import Record
 from regulars.history import Shard
-from regulars.offers.baskets import NO_SEGMENT, History
+from regulars.offers.baskets import NO_SEGMENT, PurchaseHistory
 from regulars.offers.catalogue import Catalogue
-from regulars.offers.fitting import Findings, Setup, fit_offers
+from regulars.offers.fitting import FitContext, OfferFindings, fit_offers
 from regulars.offers.recommender import Recommender
 from regulars.offers.settings import OfferSettings
 from regulars.report.pages.offers import offers_page
@@ -44,14 +44,14 @@ def fit(job: Job) -> Scorer:
     def segmenter(shard: Shard) -> np.ndarray:
         return places if shard is sample else _segments_then(job, shard, len(names))
 
-    setup = Setup(catalogue, settings, segmenter, list(names.values()))
+    setup = FitContext(catalogue, settings, segmenter, list(names.values()))
     sellers, blend, knn, findings = fit_offers(sample, setup, orders.n_customers)
     records: dict[str, Record] = {"sellers": sellers, "findings": findings, "blend": blend, **knn}
     for name, record in records.items():
         record.save(job.folder / name)
-    np.save(job.folder / purchases.POOLED, catalogue.same)
+    np.save(job.folder / purchases.POOLED, catalogue.canonical)
     (job.folder / FLAGS).write_text(settings.model_dump_json(include=set(job.flags)), encoding="utf-8")
-    nobody = History.of(sample.where(pl.lit(False)), np.empty(0))
+    nobody = PurchaseHistory.of(sample.where(pl.lit(False)), np.empty(0))
     return partial(_score, assemble(records.__getitem__, catalogue, settings, nobody), list(names), _pieces(job))
 
 
@@ -59,7 +59,9 @@ def pages(job: Job, customers: pl.LazyFrame) -> list[Page]:
     """The Offers page. Every shard has been scored by now, so their purchases can be joined."""
     purchases.join_pieces(_pieces(job), job.folder)
     best_seller = Catalogue(job.orders.items.sort("orders", maintain_order=True).tail(1), {}).product(0)
-    return [offers_page(Findings.load(job.folder / "findings"), best_seller, sampled=job.orders.n_lines > SAMPLE_LINES)]
+    return [
+        offers_page(OfferFindings.load(job.folder / "findings"), best_seller, sampled=job.orders.n_lines > SAMPLE_LINES)
+    ]
 
 
 def _pieces(job: Job) -> Path:
@@ -92,7 +94,7 @@ def _places(customers: pl.DataFrame, segments: list[int]) -> np.ndarray:
 def _score(
     recommender: Recommender, segments: list[int], pieces: Path, shard: Shard, table: pl.DataFrame
 ) -> pl.DataFrame:
-    history = History.of(shard, _places(table, segments))
+    history = PurchaseHistory.of(shard, _places(table, segments))
     purchases.save_piece(history, pieces, shard.number)
     rows = [pl.Series(column).replace(-1, None) for column in recommender.offers_for_each(history, COLUMNS).T]
     products = recommender.catalogue.table

@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Signal(IntEnum):
-    """What is known of a candidate. Each is a row of `Bench.signals`."""
+    """What is known of a candidate. Each is a row of `Workspace.signals`."""
 
     # Of the product alone: the columns of `Signals.traits`.
     SOLD = 0
@@ -64,11 +64,11 @@ class Link(IntEnum):
     """Ridge weights over orders (Steck 2019)."""
     PEERS = 2
     """Ridge weights over customers."""
-    SHELF = 3
+    ADJACENT_IDS = 3
     """Nearness of ids."""
 
 
-class Group(IntEnum):
+class SignalGroup(IntEnum):
     """The kinds of reason for an offer."""
 
     OWN = 0
@@ -92,20 +92,20 @@ class Reason(IntEnum):
 
 
 _SPANS = {
-    Group.OWN: range(Signal.OWN_ORDERS, Signal.PAIRED_WITH_OWN),
-    Group.PEERS: range(Signal.PAIRED_WITH_OWN, Signal.SEGMENT),
-    Group.SEGMENT: range(Signal.SEGMENT, Signal.GIVEN_CART),
-    Group.CART: range(Signal.GIVEN_CART, Signal.N_ORDERS),
+    SignalGroup.OWN: range(Signal.OWN_ORDERS, Signal.PAIRED_WITH_OWN),
+    SignalGroup.PEERS: range(Signal.PAIRED_WITH_OWN, Signal.SEGMENT),
+    SignalGroup.SEGMENT: range(Signal.SEGMENT, Signal.GIVEN_CART),
+    SignalGroup.CART: range(Signal.GIVEN_CART, Signal.N_ORDERS),
 }
 GROUPS = np.array([next((group for group, span in _SPANS.items() if s in span), -1) for s in Signal], np.int32)
 """For each signal, the reason that it supports, or -1."""
 N_TRAITS = Signal.OWN_ORDERS.value
 PARTNER = len(Signal)
-"""An extra row of `Bench.signals`: the cart's product behind `BEST_PAIR`."""
+"""An extra row of `Workspace.signals`: the cart's product behind `BEST_PAIR`."""
 MOST_CANDIDATES = 6000
 
 
-class Reach(NamedTuple):
+class CandidateLimits(NamedTuple):
     """How widely to look for candidates, which sets the cost of a call."""
 
     sellers: int
@@ -116,7 +116,7 @@ class Reach(NamedTuple):
     """Entries read from each kind of `Link` for the customer's products."""
 
 
-class Bench(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's scratch arrays. After a call they describe its candidates, until the next."""
 
     items: np.ndarray
@@ -130,7 +130,7 @@ class Bench(NamedTuple):
     """For each remembered order, its likeness to the cart."""
 
     @classmethod
-    def empty(cls, n_items: int, n_orders: int) -> "Bench":
+    def empty(cls, n_items: int, n_orders: int) -> "Workspace":
         """Room for the most candidates, and after them a place that takes whatever does not fit."""
         room = min(n_items, MOST_CANDIDATES) + 1
         return cls(

@@ -11,7 +11,7 @@ from regulars.offers.neighbours import top_product
 PAIRS = 150
 RIDGE_ITEMS = 2500
 RIDGE_LINKS = 100
-SHELF_MATES = 8
+ID_NEIGHBOURS = 8
 
 
 def scaled(matrix: csr_array, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> csr_array:
@@ -68,7 +68,7 @@ def _gram(matrix: csr_array) -> np.ndarray:
     return gram
 
 
-def shelf_mates(catalogue: Catalogue, sold: np.ndarray) -> csr_array:
+def id_neighbours(catalogue: Catalogue, sold: np.ndarray) -> csr_array:
     """Each product's neighbours in the order of ids, nearest first: shops number a range's variants in a row."""
     parts = catalogue.table["item"].str.extract_groups(r"(?s)^(\D*)(\d{0,18})(.*)$").struct.unnest()
     order = parts.select(pl.arg_sort_by("1", pl.col("2").cast(pl.Int64, strict=False), "3", maintain_order=True))
@@ -76,7 +76,7 @@ def shelf_mates(catalogue: Catalogue, sold: np.ndarray) -> csr_array:
     shelf = shelf[sold[shelf]]
     place = np.zeros(len(sold), np.int64)
     place[shelf] = np.arange(len(shelf))
-    steps = np.array([step * side for step in range(1, SHELF_MATES // 2 + 1) for side in (1, -1)])
+    steps = np.array([step * side for step in range(1, ID_NEIGHBOURS // 2 + 1) for side in (1, -1)])
     mates = place[:, None] + steps
     real = sold[:, None] & (mates >= 0) & (mates < len(shelf))
     values = np.broadcast_to(1 / np.abs(steps), mates.shape)[real].astype(np.float32)

@@ -15,7 +15,7 @@ DECAY = 200  # divided by the number of examples, so that a small shop's network
 EMPTY = -60.0
 
 
-class Network(Record):
+class RankingNetwork(Record):
     """A candidate's logit is u[0] + Σ outputs[h]·max(u[h], 0), for u = weights · levels + biases.
 
     A level is sign(x)·log2(1 + scale·|x|) of a signal x, with the logarithm straight between powers of two.
@@ -31,7 +31,7 @@ class Network(Record):
     @classmethod
     def of(
         cls, used: Sequence[int], scales: np.ndarray, weights: np.ndarray, biases: np.ndarray, outputs: np.ndarray
-    ) -> "Network":
+    ) -> "RankingNetwork":
         """Pad the arrays and give them the types that the compiled loop takes."""
         spare = (0, -len(used) % 4)
         return cls(
@@ -43,7 +43,7 @@ class Network(Record):
         )
 
     @classmethod
-    def linear(cls, terms: Mapping[Signal, tuple[float, float]]) -> "Network":
+    def linear(cls, terms: Mapping[Signal, tuple[float, float]]) -> "RankingNetwork":
         """Odds of about Π (1 + scale·x)^power, from each signal's scale and power."""
         scales, powers = np.array(list(terms.values())).T
         return cls.of(list(terms), scales, powers[None] * np.log(2), np.zeros(1), np.ones(1))
@@ -54,7 +54,7 @@ class Network(Record):
         return self.used, self.scales, self.weights, self.biases, self.outputs
 
 
-class Examples(NamedTuple):
+class RankingExamples(NamedTuple):
     """Questions, each with its right answers and a sample of its wrong ones."""
 
     signals: np.ndarray
@@ -74,7 +74,7 @@ def levels(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
 class Trainer:
     """Minimises the sampled softmax loss with Adam, on examples that arrive in lots."""
 
-    def __init__(self, first: Examples, hidden: int) -> None:
+    def __init__(self, first: RankingExamples, hidden: int) -> None:
         """The first lot sets the inputs' scales, and drops the signals that it lacks."""
         present = first.offsets > EMPTY
         self.used = np.flatnonzero(np.ptp(first.signals[present], axis=0) > 0).tolist()
@@ -89,26 +89,26 @@ class Trainer:
         self.parameters = np.zeros((width + 1, hidden + 1), np.float32)
         self.parameters[:width, 1:] = self.random.standard_normal((width, hidden)) * 0.7 / np.sqrt(width)
         self.parameters[-1] = np.r_[1, np.resize([0.2, -0.2], hidden)]
-        self.lots: list[Examples] = []
+        self.chunks: list[RankingExamples] = []
         self.add(first)
 
-    def add(self, lot: Examples) -> None:
+    def add(self, chunk: RankingExamples) -> None:
         """Keep more examples, as standardised levels followed by a constant."""
-        inputs = np.ones((*lot.truth.shape, len(self.used) + 1), np.float32)
-        inputs[..., :-1] = (levels(lot.signals[..., self.used], self.scales) - self.centre) / self.spread
-        self.lots.append(lot._replace(signals=inputs))
+        inputs = np.ones((*chunk.truth.shape, len(self.used) + 1), np.float32)
+        inputs[..., :-1] = (levels(chunk.signals[..., self.used], self.scales) - self.centre) / self.spread
+        self.chunks.append(chunk._replace(signals=inputs))
 
-    def train(self, passes: float, rate: float = RATE) -> Network:
+    def train(self, passes: float, rate: float = RATE) -> RankingNetwork:
         """Go on from the present weights, with a step that falls to nothing."""
-        self.lots = [Examples(*map(np.concatenate, zip(*self.lots, strict=True)))]
-        examples = self.lots[0]
+        self.chunks = [RankingExamples(*map(np.concatenate, zip(*self.chunks, strict=True)))]
+        examples = self.chunks[0]
         n = len(examples.truth)
         steps = int(passes * max(n / BATCH, min(n / 16, 60)))
         picks = np.concatenate([self.random.permutation(n) for _ in range(steps * BATCH // n + 1)])
         mean, square = np.zeros_like(self.parameters), np.zeros_like(self.parameters)
         for step in range(1, steps + 1):
             rows = picks[(step - 1) * BATCH : step * BATCH]
-            slope = gradient(self.parameters, Examples(*(part[rows] for part in examples)))
+            slope = gradient(self.parameters, RankingExamples(*(part[rows] for part in examples)))
             mean += 0.1 * (slope - mean)
             square += 0.01 * (slope * slope - square)
             size = rate * (1 - step / (steps + 1))
@@ -116,10 +116,10 @@ class Trainer:
             self.parameters[:, 1:] *= 1 - size * DECAY / max(n, 200)
         weights = self.parameters[:-2].T / self.spread
         biases = self.parameters[-2] - weights @ self.centre
-        return Network.of(self.used, self.scales, weights, biases, self.parameters[-1])
+        return RankingNetwork.of(self.used, self.scales, weights, biases, self.parameters[-1])
 
 
-def gradient(parameters: np.ndarray, examples: Examples) -> np.ndarray:
+def gradient(parameters: np.ndarray, examples: RankingExamples) -> np.ndarray:
     """Of the mean cross-entropy. The parameters are inputs × units, above a last row of the units' outputs."""
     inputs, outputs = examples.signals.reshape(-1, len(parameters) - 1), parameters[-1]
     units = inputs @ parameters[:-1]

@@ -10,7 +10,7 @@ from regulars.core.record import Record
 from regulars.engine import mix
 from regulars.offers.baskets import DAY, Baskets
 from regulars.offers.blend import links
-from regulars.offers.blend.layout import N_TRAITS, Bench, Link, Signal
+from regulars.offers.blend.layout import N_TRAITS, Link, Signal, Workspace
 from regulars.offers.blend.links import scaled
 from regulars.offers.catalogue import Catalogue
 
@@ -27,7 +27,7 @@ BUYER_PENALTY = 8.0
 
 
 class Signals(Record):
-    """The tables that `gathering.gather` reads."""
+    """The tables that `candidates.generate_candidates` reads."""
 
     now: int
     traits: np.ndarray
@@ -57,7 +57,7 @@ class Signals(Record):
         sold = traits[:, Signal.SOLD] > 0
         rarity = np.log1p(1 / np.maximum(traits[:, Signal.SOLD], 1 / len(baskets))) * sold
 
-        weights = baskets.weights * (_fading(ages, ORDER_HALF_LIFE) + 0.1)
+        weights = baskets.weights * (_decay(ages, ORDER_HALF_LIFE) + 0.1)
         weights *= (baskets.sizes > 1) & (baskets.sizes <= LARGEST_ORDER)
         weights /= weights[weights > 0].mean() if weights.any() else 1
         paired = scaled(baskets.matrix, np.sqrt(weights / np.maximum(baskets.sizes - 1, 1) ** SIZE_POWER))[weights > 0]
@@ -66,10 +66,10 @@ class Signals(Record):
             Link.PAIRED: links.cosines(paired, roots),
             Link.EASE: links.ridge(paired, ORDER_PENALTY),
             Link.PEERS: links.ridge(_buyers(baskets, ages), BUYER_PENALTY),
-            Link.SHELF: links.shelf_mates(catalogue, sold),
+            Link.ADJACENT_IDS: links.id_neighbours(catalogue, sold),
         }
         orders = _distinct(baskets, weights)
-        groups, lately = baskets.segments(segments), baskets.weights * _fading(ages, 90)
+        groups, lately = baskets.segments(segments), baskets.weights * _decay(ages, 90)
         by_segment = baskets.per_group(groups, n_segments, lately).toarray()
         by_segment /= np.maximum(np.bincount(groups + 1, lately, n_segments + 1)[1:, None], 1e-9)
         in_shop = (lately @ baskets.matrix / lately.sum())[None]
@@ -96,12 +96,12 @@ class Signals(Record):
         orders = *orders[:2], self.orders.data[self.orders.indptr[:-1]]  # a weight for each order, not each line
         return self.now, self.traits, self.rarity, self.roots, links, holders, orders, self.sellers, self.segments
 
-    def bench(self) -> Bench:
+    def workspace(self) -> Workspace:
         """Scratch arrays of the right size."""
-        return Bench.empty(len(self.traits), self.orders.shape[0])
+        return Workspace.empty(len(self.traits), self.orders.shape[0])
 
 
-def _fading(ages: np.ndarray, half_life: float) -> np.ndarray:
+def _decay(ages: np.ndarray, half_life: float) -> np.ndarray:
     return np.exp2(-np.minimum(ages / half_life, 40))
 
 
@@ -111,10 +111,10 @@ def _traits(baskets: Baskets, counts: csr_array, ages: np.ndarray) -> np.ndarray
     traits = np.zeros((n_items, N_TRAITS), np.float32)
     for signal, factors in {
         Signal.SOLD: 1,
-        Signal.SOLD_THIS_MONTH: _fading(ages, 21),
-        Signal.SOLD_THIS_WEEK: _fading(ages, 5),
+        Signal.SOLD_THIS_MONTH: _decay(ages, 21),
+        Signal.SOLD_THIS_WEEK: _decay(ages, 5),
         Signal.SOLD_A_YEAR_AGO: (ages > 365 - 45) & (ages <= 365) & (ages.max() >= 365),
-        Signal.SOLD_IN_SMALL_ORDERS: _fading(ages, 45) * (baskets.sizes > 1) / baskets.sizes,
+        Signal.SOLD_IN_SMALL_ORDERS: _decay(ages, 45) * (baskets.sizes > 1) / baskets.sizes,
     }.items():
         weighted = (weights * factors).astype(np.float32)
         traits[:, signal] = weighted @ matrix / max(weighted.sum(), 1e-9)
@@ -127,7 +127,7 @@ def _traits(baskets: Baskets, counts: csr_array, ages: np.ndarray) -> np.ndarray
     items = np.repeat(np.arange(n_items), np.diff(by_item.indptr))
     first = (owners >= 0) & np.r_[True, (np.diff(owners) != 0) | (np.diff(items) != 0)]
     buyers = np.bincount(counts.indices, minlength=n_items)
-    fresh = np.bincount(items[first], _fading(line_ages[first], 21), n_items)
+    fresh = np.bincount(items[first], _decay(line_ages[first], 21), n_items)
     traits[:, Signal.BUYERS] = buyers / max(baskets.n_customers, 1)
     traits[:, Signal.NEW_BUYERS] = fresh / max(fresh.sum(), 1e-9)
     again = np.bincount(counts.indices, np.log2(np.minimum(counts.data, 16)), n_items)
@@ -137,7 +137,7 @@ def _traits(baskets: Baskets, counts: csr_array, ages: np.ndarray) -> np.ndarray
 
 def _buyers(baskets: Baskets, ages: np.ndarray) -> csr_array:
     """Customers × products, with recent and repeated purchases counting somewhat more, and wide buyers less."""
-    matrix = baskets.per_customer(_fading(ages, BUYER_HALF_LIFE) + 0.15)
+    matrix = baskets.per_customer(_decay(ages, BUYER_HALF_LIFE) + 0.15)
     matrix.data = np.minimum(matrix.data, 4) ** 0.35
     widths = np.diff(matrix.indptr)
     return scaled(matrix, (widths + 10.0) ** -0.25)[widths > 1]

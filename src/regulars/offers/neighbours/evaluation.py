@@ -13,7 +13,7 @@ from regulars.core.record import Record
 from regulars.offers.neighbours.data import only, rows_of, split_at_random
 from regulars.offers.neighbours.fit import OFFERS, fit_item_knn, fit_user_knn, testable
 from regulars.offers.neighbours.measures import Confusion, hits, moving_average
-from regulars.offers.neighbours.models import Baseline, Neighbours
+from regulars.offers.neighbours.models import Neighbours, RatingBaseline
 from regulars.offers.neighbours.settings import NeighbourSettings
 from regulars.offers.neighbours.top import Top, top_product
 
@@ -21,7 +21,7 @@ _FEWEST_CUSTOMERS = 10
 _POINTS = 40
 
 
-class Grade(Record):
+class KnnMetrics(Record):
     """How one model did. The first class of `confusion` is the one sought: bought, or liked."""
 
     model: str
@@ -50,7 +50,7 @@ class Evaluation(Shown, Record):
     by_time: bool
     customers: int
     liked_from: float | None
-    grades: list[Grade]
+    grades: list[KnnMetrics]
     places: list[float]
     """Where `moving_accuracy` was read: the share of the customers passed, from the shortest history up."""
 
@@ -109,7 +109,7 @@ def evaluate(
     rows = rows[np.argsort(np.diff(known.indptr)[rows], kind="stable")]
     window = max(len(rows) // 5, 1)
     points = np.unique(np.linspace(window - 1, len(rows) - 1, _POINTS).astype(int))
-    test = _Test(known[rows], hidden[rows], window, points)
+    test = _HeldOutRows(known[rows], hidden[rows], window, points)
     models = models or {"item-knn": fit_item_knn(known, settings), "user-knn": fit_user_knn(known, settings)}
     if settings.data == "rating":
         liked_from = float(known.data.mean(dtype=np.float64))
@@ -117,7 +117,7 @@ def evaluate(
             test.ratings(name, model.settings.k, model.predict(test.histories, test.hidden), liked_from)
             for name, model in models.items()
         ]
-        averages = Baseline.fit(known).expected(test.histories, test.hidden)
+        averages = RatingBaseline.fit(known).expected(test.histories, test.hidden)
         grades.append(test.ratings("product and customer averages", None, averages, liked_from))
     else:
         liked_from = None
@@ -136,27 +136,27 @@ def evaluate(
     )
 
 
-class _Test:
+class _HeldOutRows:
     """The tested customers' histories, and what was hidden of them."""
 
     def __init__(self, histories: csr_array, hidden: csr_array, window: int, points: np.ndarray) -> None:
         self.histories, self.hidden, self.window, self.points = histories, hidden, window, points
 
-    def offers(self, model: str, k: int | None, top: Top) -> Grade:
+    def offers(self, model: str, k: int | None, top: Top) -> KnnMetrics:
         found, offered = hits(top, self.hidden), int((top.columns >= 0).sum())
         right, missed = int(found.sum()), self.hidden.nnz - int(found.sum())
         rest = int(np.prod(self.hidden.shape, dtype=np.int64)) - self.histories.nnz - offered - missed
         confusion = Confusion(classes=["bought", "not bought"], counts=[[right, missed], [offered - right, rest]])
         moving = self._moving(found, np.full(len(found), OFFERS))
         accuracy = right / (OFFERS * len(found))
-        return Grade(model=model, k=k, confusion=confusion, accuracy=accuracy, mae=None, moving_accuracy=moving)
+        return KnnMetrics(model=model, k=k, confusion=confusion, accuracy=accuracy, mae=None, moving_accuracy=moving)
 
-    def ratings(self, model: str, k: int | None, predicted: np.ndarray, liked_from: float) -> Grade:
+    def ratings(self, model: str, k: int | None, predicted: np.ndarray, liked_from: float) -> KnnMetrics:
         actual, called = self.hidden.data < liked_from, predicted < liked_from
         confusion = Confusion.of(["liked", "not liked"], actual, called)
         moving = self._moving(np.bincount(rows_of(self.hidden), actual == called), np.diff(self.hidden.indptr))
         mae = float(np.abs(predicted - self.hidden.data).mean())
-        return Grade(
+        return KnnMetrics(
             model=model, k=k, confusion=confusion, accuracy=confusion.accuracy, mae=mae, moving_accuracy=moving
         )
 

@@ -55,9 +55,9 @@ def _try_each_k(kind: type[Model], matrix: csr_array, settings: NeighbourSetting
     ks = RATING_KS if settings.data == "rating" else KS
     widest, histories, hidden = kind.fit(known, settings, ks[-1]), known[rows], hidden[rows]
 
-    def grade(model: Model) -> float:
+    def metrics(model: Model) -> float:
         if settings.data == "rating":
             return float(np.abs(model.predict(histories, hidden) - hidden.data).mean())
         return float(hits(model.top(histories, OFFERS, skip=histories), hidden).mean() / OFFERS)
 
-    return [(k, grade(widest := widest.with_k(k))) for k in reversed(ks)][::-1]
+    return [(k, metrics(widest := widest.with_k(k))) for k in reversed(ks)][::-1]

@@ -13,7 +13,7 @@ from regulars.core.errors import InputError
 from regulars.core.record import Record, once
 from regulars.offers.neighbours.data import as_data, only, prepared, rows_of, spread, with_values
 from regulars.offers.neighbours.settings import NeighbourSettings
-from regulars.offers.neighbours.similarity import Search
+from regulars.offers.neighbours.similarity import NeighbourSearch
 from regulars.offers.neighbours.top import Top, top_product
 
 Codes = Sequence[int] | np.ndarray
@@ -23,7 +23,7 @@ _MOST_CELLS = 4_000_000  # kept by user-knn
 _STEP = 4096  # customers or ratings worked on at once
 
 
-class Baseline(Record):
+class RatingBaseline(Record):
     """A rating before neighbours are asked: the product's average, plus how generous the customer is."""
 
     averages: np.ndarray
@@ -52,7 +52,7 @@ class Neighbours(Record):
     """What the two models share. `settings.k` is always set."""
 
     settings: NeighbourSettings
-    baseline: Baseline | None
+    baseline: RatingBaseline | None
     trials: list[tuple[int, float]] = []
     """Each k that the holdout tried, with its precision, or its MAE on ratings."""
 
@@ -81,7 +81,7 @@ class Neighbours(Record):
         return self.model_copy(update={"settings": self.settings.changed(k=k)})
 
     def _opinions(
-        self, baseline: Baseline, histories: csr_array, asked: csr_array
+        self, baseline: RatingBaseline, histories: csr_array, asked: csr_array
     ) -> tuple[csr_array, np.ndarray, csr_array, np.ndarray]:
         """Rows of similarities and each asked cell's row there; the same for the neighbours' surprises."""
         raise NotImplementedError
@@ -101,8 +101,8 @@ class ItemKnn(Neighbours):
         """Find every item's k neighbours."""
         matrix, n_items = prepared(matrix, settings), matrix.shape[1]
         itself = eye_array(n_items, dtype=np.float32, format="csr")
-        found = Search(matrix, settings).nearest(matrix.T.tocsr(), k, skip=itself)
-        baseline = Baseline.fit(matrix) if settings.data == "rating" else None
+        found = NeighbourSearch(matrix, settings).nearest(matrix.T.tocsr(), k, skip=itself)
+        baseline = RatingBaseline.fit(matrix) if settings.data == "rating" else None
         return cls(settings=settings.changed(k=k), baseline=baseline, neighbours=found.sparse(n_items))
 
     def similar(self, item: int, n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -127,7 +127,7 @@ class ItemKnn(Neighbours):
         return super().with_k(k).model_copy(update={"neighbours": only(self.neighbours, rank < k)})
 
     def _opinions(
-        self, baseline: Baseline, histories: csr_array, asked: csr_array
+        self, baseline: RatingBaseline, histories: csr_array, asked: csr_array
     ) -> tuple[csr_array, np.ndarray, csr_array, np.ndarray]:
         return self.neighbours, asked.indices, baseline.surprises(histories), rows_of(asked)
 
@@ -143,7 +143,7 @@ class UserKnn(Neighbours):
         """Keep the customers among whom neighbours are sought."""
         active = np.flatnonzero(np.diff(matrix.indptr))
         most = min(settings.most_customers, max(len(active) * _MOST_CELLS // max(matrix.nnz, 1), 1))
-        baseline = Baseline.fit(matrix) if settings.data == "rating" else None
+        baseline = RatingBaseline.fit(matrix) if settings.data == "rating" else None
         kept = prepared(matrix[spread(active, most)], settings)
         return cls(settings=settings.changed(k=k), baseline=baseline, customers=kept)
 
@@ -155,8 +155,8 @@ class UserKnn(Neighbours):
         return UserKnn(settings=self.settings, baseline=self.baseline, trials=self.trials, customers=others)
 
     @once
-    def _search(self) -> Search:
-        return Search(self.customers.T.tocsr(), self.settings)
+    def _search(self) -> NeighbourSearch:
+        return NeighbourSearch(self.customers.T.tocsr(), self.settings)
 
     def nearest(self, histories: csr_array, threads: int | None = None) -> Top:
         """Each history's k most similar rows of `customers`."""
@@ -182,7 +182,7 @@ class UserKnn(Neighbours):
         return Top.stacked(tops)
 
     def _opinions(
-        self, baseline: Baseline, histories: csr_array, asked: csr_array
+        self, baseline: RatingBaseline, histories: csr_array, asked: csr_array
     ) -> tuple[csr_array, np.ndarray, csr_array, np.ndarray]:
         similar = self.nearest(histories).sparse(self.customers.shape[0])
         return similar, rows_of(asked), baseline.surprises(self.customers).T.tocsr(), asked.indices

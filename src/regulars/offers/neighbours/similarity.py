@@ -11,12 +11,12 @@ from scipy.sparse import csr_array, eye_array
 
 from regulars.offers.neighbours.data import with_values
 from regulars.offers.neighbours.settings import NeighbourSettings
-from regulars.offers.neighbours.top import Terms, Top, arrays_of, top_product
+from regulars.offers.neighbours.top import SimilarityTerms, Top, arrays_of, top_product
 
 _MOST_PAIRS = 2_000_000  # correlations of ratings held at once
 
 
-class Search:
+class NeighbourSearch:
     """Finds the members most like some rows. It takes the members as columns, which is how it reads them."""
 
     def __init__(self, members: csr_array, settings: NeighbourSettings) -> None:
@@ -42,9 +42,9 @@ class Search:
             case "cosine":
                 both = None
             case "jaccard":
-                both = Terms(terms, self.terms, jaccard=True)
+                both = SimilarityTerms(terms, self.terms, jaccard=True)
             case _:
-                both = Terms(terms[:, ::-1], self.terms)
+                both = SimilarityTerms(terms[:, ::-1], self.terms)
         return top_product(rows, self.members, k, skip=skip, terms=both, threads=threads)
 
     def _scaled(self, matrix: csr_array, scale: np.ndarray) -> csr_array:

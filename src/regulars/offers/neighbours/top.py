@@ -35,7 +35,7 @@ class Top(NamedTuple):
         return csr_array((self.scores[real], self.columns[real], pointers), shape=(len(real), width))
 
 
-class Terms(NamedTuple):
+class SimilarityTerms(NamedTuple):
     """Turns each non-zero product p into a similarity, from two numbers for its row, r, and two for its column, c.
 
     The similarity is p - r·c or, for `jaccard`, p / (r[0] + c[0] - p).
@@ -52,7 +52,7 @@ def top_product(
     k: int,
     *,
     skip: "csr_array | None" = None,
-    terms: Terms | None = None,
+    terms: SimilarityTerms | None = None,
     threads: int | None = None,
 ) -> Top:
     """The k highest positive entries in each row of `left @ right`, in float32. Ties go to the earlier column.

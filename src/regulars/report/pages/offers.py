@@ -3,8 +3,8 @@
 import polars as pl
 
 from regulars.core.blocks import MISSING, Block, Chart, Details, Heading, Page, Series, Table, Text
-from regulars.offers.comparison import Comparison, Estimate, Grade, Round
-from regulars.offers.fitting import Findings
+from regulars.offers.backtest import Estimate, OfferBacktest, RankingMetrics, SituationResult
+from regulars.offers.fitting import OfferFindings
 from regulars.offers.request import Product
 from regulars.report.shell import typed
 
@@ -21,7 +21,7 @@ NOT_REVENUE = (
 )
 
 
-def offers_page(findings: Findings, best_seller: Product, *, sampled: bool) -> Page:
+def offers_page(findings: OfferFindings, best_seller: Product, *, sampled: bool) -> Page:
     """The page. `sampled` says that the models were fitted on a sample of the customers."""
     comparison = findings.comparison
     blocks: list[Block] = []
@@ -43,11 +43,11 @@ def offers_page(findings: Findings, best_seller: Product, *, sampled: bool) -> P
     return Page(title="Offers", lead=lead, blocks=blocks, method=_method(findings, comparison))
 
 
-def _used(one: Round) -> Grade:
+def _used(one: SituationResult) -> RankingMetrics:
     return next(grade for grade in one.grades if grade.model == (one.winner or "blend"))
 
 
-def _lead(main: Round, offers: int) -> str:
+def _lead(main: SituationResult, offers: int) -> str:
     used, sellers = _used(main).hit_rate, main.grades[-1].hit_rate
     finding = (
         f"With one product hidden from each of your latest orders, it was among the {offers} offers"
@@ -59,7 +59,7 @@ def _lead(main: Round, offers: int) -> str:
     return f"{finding} {used.value:.0%} of the time, against {sellers.value:.0%} for your best sellers.{doubt}"
 
 
-def _chart(main: Round, offers: int) -> Chart:
+def _chart(main: SituationResult, offers: int) -> Chart:
     grades = sorted(main.grades, key=lambda grade: -grade.hit_rate.value)
     values, low, high = zip(*(grade.hit_rate for grade in grades), strict=True)
     return Chart(
@@ -78,7 +78,7 @@ def _range(estimate: Estimate | None, spec: str = ".1%") -> str:
     return f"{value} ({low.rstrip('%')}–{high.rstrip('%')})"
 
 
-def _round(one: Round) -> list[Block]:
+def _round(one: SituationResult) -> list[Block]:
     words = f"Tested on {one.questions:,} cases, with 95% intervals in brackets."
     if one.repeat_share:
         words += f" The customer had already bought {one.repeat_share:.0%} of the products sought."
@@ -97,7 +97,7 @@ def _round(one: Round) -> list[Block]:
     return [Text(text=words), Table(data=pl.DataFrame(rows), formats={"Coverage": ".1%"})]
 
 
-def _together(findings: Findings, sampled: bool) -> Block:
+def _together(findings: OfferFindings, sampled: bool) -> Block:
     if findings.together.is_empty():
         return Text(text="No two products are bought together clearly more often than chance would have it.")
     headers = ["Product", "Bought with", "Orders", "Share of its orders", "Times chance"]
@@ -108,7 +108,7 @@ def _together(findings: Findings, sampled: bool) -> Block:
     )
 
 
-def _method(findings: Findings, comparison: Comparison | None) -> list[Block]:
+def _method(findings: OfferFindings, comparison: OfferBacktest | None) -> list[Block]:
     paragraphs = [
         "The blend gathers candidates from the customer's own orders, the cart, similar customers, their segment and "
         "recent sales, and ranks them with weights learned from your orders. Where those are too few, it uses fixed "

@@ -10,10 +10,10 @@ from regulars.offers.neighbours import top_product
 
 BORROWED = 0.4
 FEW = 10
-MOST_HEIRS = 3
+MOST_BORROWERS = 3
 
 
-class Novelties(Record):
+class ColdStart(Record):
     """Which product stands in for which."""
 
     stand_ins: np.ndarray
@@ -24,15 +24,17 @@ class Novelties(Record):
     """Of the lender's chance. A few unsold products are launches; thousands are dead stock, and get little."""
 
     @classmethod
-    def none(cls, n_items: int) -> "Novelties":
+    def none(cls, n_items: int) -> "ColdStart":
         """For a backtest, since the catalogue of an earlier day is not known."""
         return cls(stand_ins=np.arange(n_items, dtype=np.int32), heirs=np.full(n_items, -1, np.int32), share=0)
 
     @classmethod
-    def fit(cls, catalogue: Catalogue, popularity: np.ndarray) -> "Novelties":
+    def fit(cls, catalogue: Catalogue, popularity: np.ndarray) -> "ColdStart":
         """Match by the words of the name and the category. Among equals the better seller wins."""
         found = cls.none(len(catalogue))
-        unsold = (popularity == 0) & (catalogue.table["orders"].to_numpy() == 0) & (catalogue.same == found.stand_ins)
+        unsold = (
+            (popularity == 0) & (catalogue.table["orders"].to_numpy() == 0) & (catalogue.canonical == found.stand_ins)
+        )
         new, sold = np.flatnonzero(unsold), np.argsort(-popularity, kind="stable")[: np.count_nonzero(popularity)]
         if not len(new):
             return found
@@ -41,7 +43,7 @@ class Novelties(Record):
         lines: dict[int, list[int]] = {}
         for item, lookalike in zip(new[nearest >= 0].tolist(), sold[nearest[nearest >= 0]].tolist(), strict=True):
             found.stand_ins[item] = lookalike
-            if len(line := lines.setdefault(lookalike, [lookalike])) <= MOST_HEIRS:
+            if len(line := lines.setdefault(lookalike, [lookalike])) <= MOST_BORROWERS:
                 found.heirs[line[-1]] = item
                 line.append(item)
         return found.model_copy(update={"share": BORROWED * min(1, FEW / len(new))})

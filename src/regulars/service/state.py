@@ -10,22 +10,22 @@ from pathlib import Path
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.service.access import HOW_TO_MAKE_KEYS, Keys
-from regulars.service.edition import Edition, stamp
+from regulars.service.auth import HOW_TO_MAKE_KEYS, Keys
+from regulars.service.deployment import Deployment, fingerprint
+from regulars.service.ledger_cache import LedgerCache
 from regulars.service.metrics import Metrics
-from regulars.service.recent import Recent
 from regulars.store.folder import Folder
 from regulars.store.ledger import LedgerUnavailableError, live, open_ledger
 from regulars.store.ledger.database import Ledger
 
-BEAT = 0.2  # seconds between rounds
+POLL_SECONDS = 0.2  # seconds between rounds
 RETRY = 30  # seconds before a refused build is tried again, as it may have been half copied
 MOST_WAITING = 100_000  # impressions held while the ledger is down
 BATCH = 500  # a larger one would hold up replies while it is encoded
 
 
-class Keeper:
-    """Requests read `edition` and `recent`, and add to `waiting`. Nothing that they touch blocks."""
+class WorkerState:
+    """Requests read `deployment` and `recent`, and add to `waiting`. Nothing that they touch blocks."""
 
     def __init__(self, path: str | Path, keys: Keys) -> None:
         self.folder, self.keys, self.metrics = Folder(path), keys, Metrics()
@@ -38,8 +38,8 @@ class Keeper:
         self._threads: list[threading.Thread] = []
         self._refused: object = None
         self._retry_at, self._swapped = 0.0, False
-        self.edition = self._open_edition()
-        self.recent = Recent(self.edition.as_of)
+        self.deployment = self._open_deployment()
+        self.recent = LedgerCache(self.deployment.as_of)
         self.follow_ledger()
 
     @property
@@ -86,13 +86,13 @@ class Keeper:
 
     def follow_ledger(self) -> None:
         """Take in new purchases, stock and erasures. After a new build, start afresh from its last day."""
-        edition = self.edition
-        recent = self.recent if self.recent.since == edition.as_of else Recent(edition.as_of)
+        deployment = self.deployment
+        recent = self.recent if self.recent.since == deployment.as_of else LedgerCache(deployment.as_of)
         try:
             recent.apply(live.changes(self.ledger, recent.tick, recent.since))
             self.recent = recent
-            if not edition.registered:
-                self._register_late(edition)
+            if not deployment.registered:
+                self._register_late(deployment)
         except LedgerUnavailableError as error:
             if self.ledger_up:
                 log.warning("%s Offers go on meanwhile, and events get 503.", error)
@@ -107,49 +107,49 @@ class Keeper:
         """Move to a new build or new settings, once they have loaded whole."""
         if self._swapped:  # a round later, when no request is using the old one
             self._swapped = False
-            _release_old_editions()
+            _release_old_deployments()
         seen: object = "unreadable"
         try:
-            seen = stamp(self.folder)
-            if seen == self.edition.stamp:
+            seen = fingerprint(self.folder)
+            if seen == self.deployment.fingerprint:
                 if self._refused is not None:
                     self.refusal = self._refused = None
             elif seen != self._refused or time.monotonic() > self._retry_at:
-                self.edition, self.refusal, self._refused, self._swapped = self._open_edition(), None, None, True
-                log.info("Now serving build %s with the current settings.", self.edition.build)
+                self.deployment, self.refusal, self._refused, self._swapped = self._open_deployment(), None, None, True
+                log.info("Now serving build %s with the current settings.", self.deployment.build)
         except Exception as error:  # whatever is wrong with the new one, the old one must go on
             if seen != self._refused:
-                log.error("Still serving build %s, as an update was refused. %s", self.edition.build, error)
+                log.error("Still serving build %s, as an update was refused. %s", self.deployment.build, error)
             self.refusal, self._refused, self._retry_at = str(error), seen, time.monotonic() + RETRY
-        self.metrics.build.set(int(self.edition.build))
+        self.metrics.build.set(int(self.deployment.build))
         self.metrics.update_refused.set(self.refusal is not None)
 
-    def _open_edition(self) -> Edition:
-        edition = Edition(self.folder.path)
-        if edition.settings.hosts and not self.keys:
+    def _open_deployment(self) -> Deployment:
+        deployment = Deployment(self.folder.path)
+        if deployment.settings.hosts and not self.keys:
             raise InputError(f"[serve] hosts opens the service to other machines, so it needs keys. {HOW_TO_MAKE_KEYS}")
         with suppress(LedgerUnavailableError):
-            self._register(edition)
-        return edition
+            self._register(deployment)
+        return deployment
 
-    def _register(self, edition: Edition) -> None:
-        if test := edition.settings.test:
+    def _register(self, deployment: Deployment) -> None:
+        if test := deployment.settings.test:
             live.register_test(self.ledger, test.name, test.model_dump(mode="json"))
-        edition.registered = True
+        deployment.registered = True
 
-    def _register_late(self, edition: Edition) -> None:
+    def _register_late(self, deployment: Deployment) -> None:
         """The ledger was down when the edition was opened, so a changed test shows only now. It is then left off."""
         try:
-            self._register(edition)
+            self._register(deployment)
         except LedgerUnavailableError:
             raise
         except InputError as error:
             log.error("The live test is off. %s", error)
-            edition.settings, self.refusal = edition.settings.model_copy(update={"test": None}), str(error)
+            deployment.settings, self.refusal = deployment.settings.model_copy(update={"test": None}), str(error)
 
     def _repeat(self, job: Callable[[], None]) -> None:
         failing = False
-        while not self._stop.wait(BEAT):
+        while not self._stop.wait(POLL_SECONDS):
             try:
                 job()
                 failing = False
@@ -159,7 +159,7 @@ class Keeper:
                 failing = True
 
 
-def _release_old_editions() -> None:
+def _release_old_deployments() -> None:
     """Their models refer to each other, so only a collection frees their memory and the files that they map."""
     frozen = gc.get_freeze_count()
     gc.unfreeze()

@@ -8,7 +8,7 @@ from regulars.core.record import Record
 from regulars.offers.baskets import Baskets
 
 
-class Sellers(Record):
+class BestSellers(Record):
     """The share of orders that held each product."""
 
     overall: np.ndarray
@@ -17,7 +17,7 @@ class Sellers(Record):
     segment_names: list[str]
 
     @classmethod
-    def fit(cls, baskets: Baskets, segments: np.ndarray, names: list[str]) -> "Sellers":
+    def fit(cls, baskets: Baskets, segments: np.ndarray, names: list[str]) -> "BestSellers":
         """Count the orders, given each customer's place in the list of segment names."""
         weights, groups = baskets.weights, baskets.segments(segments)
         totals = np.bincount(groups + 1, weights, len(names) + 1)[1:, None]
@@ -39,6 +39,6 @@ class Sellers(Record):
     def _least_of_the_best(self) -> float:
         return float(self.overall[self.ranking[min(max(10, self.n_sold // 20), self.n_sold) - 1]])
 
-    def standing(self, item: int) -> str:
+    def sales_reason(self, item: int) -> str:
         """The reason for an offer that rests on sales alone. The top ten, or top twentieth, are best sellers."""
         return "a best seller" if self.overall[item] >= self._least_of_the_best else "also in the range"

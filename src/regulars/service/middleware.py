@@ -16,9 +16,9 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from regulars.core.errors import InputError
-from regulars.service.access import HOW_TO_MAKE_KEYS, OPEN_TO, PUBLIC, Caller, is_loopback
-from regulars.service.desk import Desk
-from regulars.service.messages import Ask
+from regulars.service.auth import HOW_TO_MAKE_KEYS, OPEN_TO, PUBLIC, Caller, is_loopback
+from regulars.service.handlers import Handlers
+from regulars.service.schemas import RecommendRequest
 
 RECOMMEND = "/v1/recommend"
 MOST_BYTES = 1_000_000
@@ -36,11 +36,11 @@ def explain(faults: Sequence[Mapping[str, Any]]) -> str:
     return text.encode(errors="replace").decode()
 
 
-class Gate:
+class GuardMiddleware:
     """Wraps the application."""
 
-    def __init__(self, app: ASGIApp, desk: Desk) -> None:
-        self.app, self.desk, self.keeper = app, desk, desk.keeper
+    def __init__(self, app: ASGIApp, handlers: Handlers) -> None:
+        self.app, self.handlers, self.state = app, handlers, handlers.state
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -60,10 +60,10 @@ class Gate:
             extra = [(name.lower().encode(), value.encode()) for name, value in (refusal.headers or {}).items()]
             status = await _reply(send, refusal.status_code, json.dumps({"detail": refusal.detail}).encode(), extra)
         finally:
-            self.keeper.metrics.requests(route, status).observe(time.perf_counter() - start)
+            self.state.metrics.requests(route, status).observe(time.perf_counter() - start)
 
     def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> Caller | None:
-        keys, hosts, path = self.keeper.keys, self.keeper.edition.settings.hosts, scope["path"]
+        keys, hosts, path = self.state.keys, self.state.deployment.settings.hosts, scope["path"]
         host = headers.get(b"host", b"").decode("latin-1").lower()
         name = _without_port(host)
         if not (is_loopback(name) or name in hosts or (keys and not hosts)):
@@ -90,7 +90,7 @@ class Gate:
     async def _recommend(self, body: bytes) -> bytes:
         """The requests that arrive together take each step together, while its code and data are in the cache."""
         try:
-            turn = self.desk.take(Ask.model_validate_json(body or b"{}"), self.keeper.edition)
+            turn = self.handlers.take(RecommendRequest.model_validate_json(body or b"{}"), self.state.deployment)
             await asyncio.sleep(0)
             choice = turn.choose()
         except ValidationError as error:
@@ -98,7 +98,7 @@ class Gate:
         except InputError as error:
             raise HTTPException(422, str(error)) from None
         await asyncio.sleep(0)
-        return to_json(self.desk.answer(turn, choice), inf_nan_mode="null")
+        return to_json(self.handlers.answer(turn, choice), inf_nan_mode="null")
 
     async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> int:
         unread, status = [{"type": "http.request", "body": body}], 500

@@ -3,17 +3,17 @@
 import numpy as np
 
 from regulars.offers.baskets import NO_SEGMENT
-from regulars.offers.blend.compiling import compiled, helper
-from regulars.offers.blend.gathering import Array, Rows, f32, gather, u64
-from regulars.offers.blend.layout import GROUPS, PARTNER, Group, Reason, Signal
-from regulars.offers.choosing import choose
+from regulars.offers.blend.candidates import Array, Rows, f32, generate_candidates, u64
+from regulars.offers.blend.jit import inner_kernel, kernel
+from regulars.offers.blend.layout import GROUPS, PARTNER, Reason, Signal, SignalGroup
+from regulars.offers.selection import choose
 
-N_GROUPS = len(Group)
+N_GROUPS = len(SignalGroup)
 LEAST_LIFT = 1.2
 BLOCK = 128  # candidates weighed at once, so that their numbers stay in the fastest cache
 
 
-@helper
+@inner_kernel
 def _aligned(size: int) -> Array:
     """Zeros that start on a line of the cache, so that no vector of them straddles two."""
     room = np.zeros(size + 16, np.float32)
@@ -21,19 +21,19 @@ def _aligned(size: int) -> Array:
     return room[skip : skip + size]
 
 
-@helper
+@inner_kernel
 def _four(values: Array, at: int) -> tuple:
     return values[at], values[at + 1], values[at + 2], values[at + 3]
 
 
-@helper
+@inner_kernel
 def _dot(left: tuple, right: tuple) -> float:
     return left[0] * right[0] + left[1] * right[1] + left[2] * right[2] + left[3] * right[3]
 
 
-@compiled
-def weigh(network: tuple, signals: Array, first: int, count: int, scores: Array) -> None:
-    """Write the chance of each candidate from `first` up to `count`, by the formula in `Network`."""
+@kernel
+def score_candidates(network: tuple, signals: Array, first: int, count: int, scores: Array) -> None:
+    """Write the chance of each candidate from `first` up to `count`, by the formula in `RankingNetwork`."""
     used, scales, weights, biases, outputs = network
     levels, width = _aligned(len(used) * BLOCK).reshape(len(used), BLOCK), np.int64(BLOCK)
     one, two, three, last = _aligned(width), _aligned(width), _aligned(width), len(biases) - 1
@@ -78,10 +78,10 @@ def weigh(network: tuple, signals: Array, first: int, count: int, scores: Array)
         scores[at] /= total
 
 
-@compiled
-def lend(novelties: tuple, items: Array, scores: Array, first: int, count: int) -> int:
+@kernel
+def add_cold_start(cold_start: tuple, items: Array, scores: Array, first: int, count: int) -> int:
     """Append each candidate's never-sold lookalikes, with a part of its chance. Returns the new count."""
-    heirs, share = novelties
+    heirs, share = cold_start
     for at in range(first, len(items) - 1):
         if at == count or count == len(items) - 1:
             break
@@ -91,7 +91,7 @@ def lend(novelties: tuple, items: Array, scores: Array, first: int, count: int) 
     return count
 
 
-@helper
+@inner_kernel
 def _lifts(network: tuple, signals: Array, first: int, count: int, places: Array) -> Array:
     """Places × groups of signals: by what factor the odds would fall if the group were that of an average candidate."""
     n_trials = N_GROUPS + 1
@@ -108,7 +108,7 @@ def _lifts(network: tuple, signals: Array, first: int, count: int, places: Array
                 plain = signals[Signal.SOLD.value, min(place, count - 1)] if signal == Signal.SEGMENT.value else usual
                 trials[signal, at * n_trials + 1 + GROUPS[signal]] = plain
     odds = np.empty(trials.shape[1], np.float32)
-    weigh(network, trials, np.int64(0), len(odds), odds)
+    score_candidates(network, trials, np.int64(0), len(odds), odds)
     factors = np.empty((len(places), n_trials - 1), np.float32)
     for at in range(len(places)):
         for group in range(n_trials - 1):
@@ -116,7 +116,7 @@ def _lifts(network: tuple, signals: Array, first: int, count: int, places: Array
     return factors
 
 
-@helper
+@inner_kernel
 def _occurrences(item: int, among: Array) -> int:
     count = 0
     for other in among:
@@ -124,7 +124,7 @@ def _occurrences(item: int, among: Array) -> int:
     return count
 
 
-@helper
+@inner_kernel
 def _times_chance(pairs: Rows, one: int, other: int) -> np.float32:
     """How much more often than by chance two products are bought together, or 0 if they seldom are."""
     starts, partners, values = pairs
@@ -135,26 +135,28 @@ def _times_chance(pairs: Rows, one: int, other: int) -> np.float32:
     return f32(0)
 
 
-@compiled
+@kernel
 def explain(
-    network: tuple, pairs: Rows, question: tuple, items: Array, signals: Array, span: tuple, places: Array
+    network: tuple, pairs: Rows, query: tuple, items: Array, signals: Array, span: tuple, places: Array
 ) -> Array:
-    """For each place a `Reason`, and in a second row its number. `span` is what `gather` returned.
+    """For each place a `Reason`, and in a second row its number. `span` is what `generate_candidates` returned.
 
     It is the group of signals without which the product would fall furthest, if it is one that lifted it. Sales are
     named only when nothing about this customer or cart lifted it.
     """
-    (cart, bought, _, segment, _), (first, count) = question, span
+    (cart, bought, _, segment, _), (first, count) = query, span
     about: int | np.int64
     lifts, found = _lifts(network, signals, first, count, places), np.empty((2, len(places)), np.int32)
     for at, place in enumerate(places):
         lift, signal, item = lifts[at], signals[:, place], np.int64(items[place])
-        lift[Group.OWN.value] *= signal[Signal.OWN_ORDERS.value] > 0
-        lift[Group.SEGMENT.value] *= segment != NO_SEGMENT and signal[Signal.SEGMENT.value] > signal[Signal.SOLD.value]
+        lift[SignalGroup.OWN.value] *= signal[Signal.OWN_ORDERS.value] > 0
+        lift[SignalGroup.SEGMENT.value] *= (
+            segment != NO_SEGMENT and signal[Signal.SEGMENT.value] > signal[Signal.SOLD.value]
+        )
         partner = np.int64(signal[PARTNER]) if place < count and signal[Signal.BEST_PAIR.value] else -1
         together = _times_chance(pairs, item, partner) if partner >= 0 else f32(0)
         if len(cart) == 1 and 0 < together <= 1:  # a best seller meets every product, which lifts it no further
-            lift[Group.CART.value] = 0
+            lift[SignalGroup.CART.value] = 0
         group = 0
         for other in range(N_GROUPS):
             group = other if lift[other] > lift[group] else group
@@ -163,13 +165,13 @@ def explain(
         elif lift[group] < LEAST_LIFT:
             lately = signal[Signal.SOLD_THIS_MONTH.value] > 1.5 * signal[Signal.SOLD.value]
             reason, about = (Reason.SELLING_LATELY, 0) if lately else (Reason.SELLING, item)
-        elif group == Group.OWN.value:
+        elif group == SignalGroup.OWN.value:
             reason, about = Reason.BOUGHT_BEFORE, _occurrences(item, bought)
-        elif group == Group.CART.value and together > 1:
+        elif group == SignalGroup.CART.value and together > 1:
             reason, about = Reason.PAIRED if _occurrences(partner, cart) else Reason.PAIRED_WITH_LIKE, partner
-        elif group == Group.CART.value:
+        elif group == SignalGroup.CART.value:
             reason, about = Reason.CART, 0
-        elif group == Group.PEERS.value:
+        elif group == SignalGroup.PEERS.value:
             reason, about = Reason.PEERS, 0
         else:
             reason, about = Reason.SEGMENT, segment
@@ -177,28 +179,28 @@ def explain(
     return found
 
 
-@compiled
+@kernel
 def choose_for_each(
-    model: tuple, plans: tuple, novelties: tuple, asked: tuple, sieve: tuple, bench: tuple, chosen: Array
+    model: tuple, plans: tuple, cold_start: tuple, asked: tuple, filters: tuple, workspace: tuple, chosen: Array
 ) -> None:
     """Write each customer's offers for an empty cart, by the steps of a single call.
 
     `plans` holds a reach and a network for customers who have bought products, and for those who have not.
     """
     segments, starts, bought, minutes, new_only = asked
-    items, signals, scores = bench[:3]
-    allowed, usually = sieve[0], sieve[0].copy()
+    items, signals, scores = workspace[:3]
+    allowed, usually = filters[0], filters[0].copy()
     no_cart = np.empty(0, np.int32)
     for row in range(len(segments)):
         own = bought[starts[row] : starts[row + 1]]
-        question = no_cart, own, minutes[starts[row] : starts[row + 1]], np.int64(segments[row]), new_only
-        reach, network = plans[0 if len(own) else 1]
-        first, count = gather(model, reach, question, bench)
-        weigh(network, signals, first, count, scores)
-        count = lend(novelties, items, scores, first, count)
+        query = no_cart, own, minutes[starts[row] : starts[row + 1]], np.int64(segments[row]), new_only
+        limits, network = plans[0 if len(own) else 1]
+        first, count = generate_candidates(model, limits, query, workspace)
+        score_candidates(network, signals, first, count, scores)
+        count = add_cold_start(cold_start, items, scores, first, count)
         for item in own[: len(own) if new_only else 0]:
             allowed[item] = False
-        for at, item in enumerate(choose(items[:count], scores[:count], sieve, chosen.shape[1])[0]):
+        for at, item in enumerate(choose(items[:count], scores[:count], filters, chosen.shape[1])[0]):
             chosen[row, at] = item
         for item in own[: len(own) if new_only else 0]:
             allowed[item] = usually[item]

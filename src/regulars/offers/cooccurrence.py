@@ -18,7 +18,7 @@ OFTEN = 3  # orders
 SHOWN = 15
 
 
-class Pairs(Record):
+class Cooccurrence(Record):
     """Each product's most frequent companions."""
 
     counts: csr_array
@@ -30,14 +30,14 @@ class Pairs(Record):
     n_orders: int
 
     @classmethod
-    def none(cls, n_items: int) -> "Pairs":
+    def none(cls, n_items: int) -> "Cooccurrence":
         """For a backtest, which asks for no reasons."""
         return cls(
             counts=csr_array((n_items, n_items)), orders=np.zeros(n_items), company=np.zeros(n_items), n_orders=0
         )
 
     @classmethod
-    def fit(cls, baskets: Baskets) -> "Pairs":
+    def fit(cls, baskets: Baskets) -> "Cooccurrence":
         """Count the orders."""
         matrix = baskets.matrix[baskets.sizes <= LARGEST_ORDER]
         n_orders, n_items = matrix.shape

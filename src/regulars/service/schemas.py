@@ -23,13 +23,13 @@ Required = Annotated[Stored, Field(min_length=1)]
 Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 
 
-class Message(Settings):
+class RequestBody(Settings):
     """A request's body. Unknown fields are refused."""
 
     model_config = {"defer_build": False}
 
 
-class Ask(Request, Message):
+class RecommendRequest(Request, RequestBody):
     """A request for offers. Every field is optional."""
 
     model_config = {"json_schema_extra": {"examples": [{"customer": "17", "cart": ["tea"], "n": 3}]}}
@@ -42,7 +42,7 @@ class Ask(Request, Message):
     """Such as `web` or `app`. A live test's results are broken down by it."""
 
 
-class Answer(BaseModel):
+class RecommendResponse(BaseModel):
     """Offers, best first."""
 
     items: list[Offer]
@@ -52,7 +52,7 @@ class Answer(BaseModel):
     arm: str | None = Field(description="The person's arm, if the request took part in a live test.")
 
 
-class Line(Message):
+class EventLine(RequestBody):
     """One product of an order."""
 
     item: Required
@@ -64,7 +64,7 @@ class Line(Message):
 _NEEDS = {"added": ["item"], "bought": ["items"], "rated": ["item", "good"], "answered": ["question", "answer"]}
 
 
-class Event(Message):
+class Event(RequestBody):
     """Something that a person did. `added` needs `item`; `bought`, `items`; `rated`, `item` and `good`."""
 
     model_config = {
@@ -84,7 +84,7 @@ class Event(Message):
     """When it happened; by default now. Without an offset it is the shop's local time."""
     item: Required | None = None
     good: bool | None = None
-    items: Annotated[list[Line], Field(min_length=1, max_length=MOST_IN_CART)] | None = None
+    items: Annotated[list[EventLine], Field(min_length=1, max_length=MOST_IN_CART)] | None = None
     """The whole order, offered or not."""
     total: Amount | None = None
     """The order's revenue. By default the sum of its lines."""
@@ -115,14 +115,14 @@ Events = Annotated[
 ]
 
 
-class Receipt(BaseModel):
+class EventsResponse(BaseModel):
     """The events are on disk."""
 
     accepted: int
     duplicates: int
 
 
-class Availability(Message):
+class AvailabilityRequest(RequestBody):
     """Changes to what a store has. They override `[offers]` in regulars.toml, and outlast builds."""
 
     store: Stored | None = None
@@ -131,20 +131,20 @@ class Availability(Message):
     """Product to whether it is available."""
 
 
-class StockReceipt(BaseModel):
+class AvailabilityResponse(BaseModel):
     """The changes are on disk."""
 
     updated: int
     unknown: list[str] = Field(description="Products that this build does not have. They are kept for a later one.")
 
 
-class Card(Message):
+class CardRequest(RequestBody):
     """A loyalty card, whose number is the customer's id."""
 
     card: Required
 
 
-class KioskAsk(Message):
+class KioskRequest(RequestBody):
     """What the kiosk knows of a visit."""
 
     card: Required | None = None
@@ -160,7 +160,7 @@ class KioskOffer(Product):
     reason: str
 
 
-class KioskAnswer(BaseModel):
+class KioskResponse(BaseModel):
     """Offers, best first."""
 
     id: str

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from regulars.engine import mix
-from regulars.offers.baskets import NOTHING, Baskets, History, Question
+from regulars.offers.baskets import NOTHING, Baskets, PurchaseHistory, Query
 
 Situation = Literal["cart", "guest cart", "again", "discovery", "guest"]
 SITUATIONS: tuple[Situation, ...] = ("cart", "guest cart", "again", "discovery", "guest")
@@ -15,32 +15,32 @@ LARGEST_CART = 500
 MOST_HIDDEN = 10  # questions made from one order
 
 
-def situation_of(question: Question) -> Situation:
+def situation_of(query: Query) -> Situation:
     """Which kind of question this is. Each kind has its own weights."""
-    if len(question.cart):
-        return "cart" if len(question.items) else "guest cart"
-    if not len(question.items):
+    if len(query.cart):
+        return "cart" if len(query.items) else "guest cart"
+    if not len(query.items):
         return "guest"
-    return "discovery" if question.new_only else "again"
+    return "discovery" if query.new_only else "again"
 
 
-class Case(NamedTuple):
+class HoldoutCase(NamedTuple):
     """A question, and the products that were really bought."""
 
-    question: Question
+    query: Query
     truth: np.ndarray
     buyer: int
     """Equal for cases that are not independent: one customer's, or one guest order's."""
 
 
-class Exam:
+class Holdout:
     """Later orders, and what was known of their customers before."""
 
-    def __init__(self, later: Baskets, rows: np.ndarray, known: History, same: np.ndarray) -> None:
+    def __init__(self, later: Baskets, rows: np.ndarray, known: PurchaseHistory, canonical: np.ndarray) -> None:
         """`rows` gives each later order's customer in `known`, or -1."""
-        self.later, self.rows, self.known, self.same = later, rows, known, same
+        self.later, self.rows, self.known, self.canonical = later, rows, known, canonical
 
-    def cases(self, situation: Situation, orders: np.ndarray, most: int, *, reuse: bool = False) -> list[Case]:
+    def cases(self, situation: Situation, orders: np.ndarray, most: int, *, reuse: bool = False) -> list[HoldoutCase]:
         """At most that many, in a fixed random order, from some of the later orders.
 
         With `reuse`, an order gives several cart questions. Where guests are few, regulars stand in for them.
@@ -58,15 +58,15 @@ class Exam:
         matrix = self.later.matrix
         return matrix.indices[matrix.indptr[order] : matrix.indptr[order + 1]].astype(np.int32)
 
-    def _case(self, order: int, situation: Situation, cart: np.ndarray, truth: np.ndarray) -> Case:
+    def _case(self, order: int, situation: Situation, cart: np.ndarray, truth: np.ndarray) -> HoldoutCase:
         row = None if "guest" in situation else self.rows[order]
-        question = self.known.question(row, self.same, cart, situation == "discovery")
+        query = self.known.query(row, self.canonical, cart, situation == "discovery")
         owner = self.later.owners[order]
-        return Case(question, truth, owner if owner >= 0 else -1 - order)
+        return HoldoutCase(query, truth, owner if owner >= 0 else -1 - order)
 
     def _carts(
         self, orders: np.ndarray, situation: Situation, reuse: bool, random: np.random.Generator
-    ) -> Iterator[Case]:
+    ) -> Iterator[HoldoutCase]:
         """One product of an order is hidden, and the rest are the cart."""
         sizes = self.later.sizes
         orders = orders[(sizes[orders] > 1) & (sizes[orders] <= LARGEST_CART)]
@@ -82,7 +82,7 @@ class Exam:
                     order, situation, np.sort(basket[basket != basket[hidden]]), basket[hidden : hidden + 1]
                 )
 
-    def _visits(self, orders: np.ndarray, situation: Situation) -> Iterator[Case]:
+    def _visits(self, orders: np.ndarray, situation: Situation) -> Iterator[HoldoutCase]:
         """With no cart, the answers are all that the customer went on to buy, or in discovery all that was new."""
         buyers = orders if situation == "guest" else self.rows[orders]
         shuffled = np.arange(len(orders)) if situation == "guest" else np.argsort(mix(buyers.astype(np.uint64)))
@@ -91,6 +91,6 @@ class Exam:
             case = self._case(own[0], situation, NOTHING, NOTHING)
             bought = set().union(*(self._basket(order).tolist() for order in own))
             if situation == "discovery":
-                bought.difference_update(case.question.items.tolist())
+                bought.difference_update(case.query.items.tolist())
             if bought:
                 yield case._replace(truth=np.array(sorted(bought), np.int32))

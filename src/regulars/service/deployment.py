@@ -22,17 +22,17 @@ from regulars.store.serve_settings import serve_settings
 Purchase = tuple[str, datetime]
 
 
-def stamp(folder: Folder) -> tuple[str | None, bytes]:
+def fingerprint(folder: Folder) -> tuple[str | None, bytes]:
     """What an edition is made from. Cheap enough to poll."""
     settings = folder.path / SETTINGS
     return folder.current_id(), settings.read_bytes() if settings.is_file() else b""
 
 
-class Edition:
+class Deployment:
     """It needs nothing more from the folder once made, so it outlasts its build's files."""
 
     def __init__(self, path: Path) -> None:
-        self.stamp = stamp(Folder(path))
+        self.fingerprint = fingerprint(Folder(path))
         shop = Shop(path)
         self.build, self.title, self.as_of = shop.build.name, shop.summary.title, shop.summary.as_of
         self.settings = serve_settings(path)
@@ -40,7 +40,7 @@ class Edition:
         """Whether the ledger has agreed to its live test."""
         self.recommender = shop.recommender
         self.catalogue = self.recommender.catalogue
-        self.shelves: tuple[object, dict[str, np.ndarray]] = None, {}
+        self.availability: tuple[object, dict[str, np.ndarray]] = None, {}
         """A state of the stock, and what each store may offer under it."""
         self._customers = pq.ParquetFile(shop.build / "public" / "customers.parquet")
         self._reading = threading.Lock()
@@ -60,7 +60,7 @@ class Edition:
         history = self.recommender.history
         if all(time.date() > self.as_of for _, time in recent) or (row := history.row(key)) is None:
             return recent
-        known = history.question(row, self.catalogue.same, np.empty(0, np.int32), new_only=False)
+        known = history.query(row, self.catalogue.canonical, np.empty(0, np.int32), new_only=False)
         last_day = minute_of(datetime.combine(self.as_of, datetime.min.time())) // DAY
         built = Counter[int | None](known.items[known.minutes // DAY == last_day].tolist())
         fresh = []

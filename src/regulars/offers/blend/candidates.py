@@ -7,7 +7,7 @@ Indices are made unsigned where that spares Numba its check for negative ones.
 import numpy as np
 
 from regulars.offers.baskets import DAY
-from regulars.offers.blend.compiling import compiled, helper
+from regulars.offers.blend.jit import inner_kernel, kernel
 from regulars.offers.blend.layout import N_TRAITS, PARTNER, Link, Signal
 
 Array = np.ndarray
@@ -19,18 +19,18 @@ LINES_READ = 3000
 FROM_CART = (  # a link, the signal that it feeds, and how many of its entries to read in all
     (Link.EASE.value, Signal.EASE.value, CART_LINKS),
     (Link.PEERS.value, Signal.CART_PEERS.value, CART_LINKS // 3),
-    (Link.SHELF.value, Signal.NEXT_TO_CART.value, CART_LINKS // 3),
+    (Link.ADJACENT_IDS.value, Signal.NEXT_TO_CART.value, CART_LINKS // 3),
 )
 FROM_OWN = (
     (Link.PAIRED.value, Signal.PAIRED_WITH_OWN.value),
     (Link.PEERS.value, Signal.PEERS.value),
-    (Link.SHELF.value, Signal.NEXT_TO_OWN.value),
+    (Link.ADJACENT_IDS.value, Signal.NEXT_TO_OWN.value),
 )
 f32, u32, u64 = np.float32, np.uint32, np.uint64
 
 
-@helper
-def _admit(item: int, slots: Array, items: Array, count: int) -> tuple:
+@inner_kernel
+def _add_candidate(item: int, slots: Array, items: Array, count: int) -> tuple:
     """A product's place among the candidates, and their number afterwards."""
     slot = slots[u64(item)]
     if slot >= 0:
@@ -41,23 +41,23 @@ def _admit(item: int, slots: Array, items: Array, count: int) -> tuple:
     return u64(count), count + 1
 
 
-@helper
-def _spread(links: Rows, link: int, signal: int, n_sources: int, depth: int, bench: tuple, count: int) -> int:
+@inner_kernel
+def _add_linked(links: Rows, link: int, signal: int, n_sources: int, depth: int, workspace: tuple, count: int) -> int:
     """Add to a signal the strongest links of the first candidates, each weighted by its entry in the bench's scores."""
     starts, columns, values = links
-    items, signals, weights, slots, _ = bench
+    items, signals, weights, slots, _ = workspace
     for source in range(n_sources):
         row, weight = link * len(slots) + items[source], weights[source]
         for at in range(u64(starts[row]), u64(min(starts[row + 1], starts[row] + depth))):
-            slot, count = _admit(columns[at], slots, items, count)
+            slot, count = _add_candidate(columns[at], slots, items, count)
             signals[u64(signal), slot] += weight * values[at]
     return count
 
 
-@helper
-def _own_orders(bought: Array, minutes: Array, now: int, n_cart: int, rarity: Array, bench: tuple) -> int:
+@inner_kernel
+def _own_orders(bought: Array, minutes: Array, now: int, n_cart: int, rarity: Array, workspace: tuple) -> int:
     """Signals from the customer's own orders, which are told apart by their minute. Returns how many there are."""
-    _, signals, _, slots, _ = bench
+    _, signals, _, slots, _ = workspace
     stop, n_orders, lately = len(bought), 0, f32(1)
     while stop:
         start = stop - 1
@@ -90,16 +90,16 @@ def _own_orders(bought: Array, minutes: Array, now: int, n_cart: int, rarity: Ar
     return n_orders
 
 
-@helper
-def _pairs(links: Rows, cart: Array, roots: Array, bench: tuple, count: int) -> int:
+@inner_kernel
+def _pairs(links: Rows, cart: Array, roots: Array, workspace: tuple, count: int) -> int:
     """Signals from the orders that held each product of the cart."""
     starts, columns, values = links
-    items, signals, _, slots, _ = bench
+    items, signals, _, slots, _ = workspace
     share, depth = f32(1 / len(cart)), 8 + CART_LINKS // len(cart)
     for item in cart:
         given = share / roots[item]
         for at in range(u64(starts[item]), u64(min(starts[item + 1], starts[item] + depth))):
-            slot, count = _admit(columns[at], slots, items, count)
+            slot, count = _add_candidate(columns[at], slots, items, count)
             cosine = values[at]
             signals[Signal.GIVEN_CART.value, slot] += given * cosine * roots[columns[at]]
             signals[Signal.PAIRED.value, slot] += share * cosine
@@ -109,10 +109,10 @@ def _pairs(links: Rows, cart: Array, roots: Array, bench: tuple, count: int) -> 
     return count
 
 
-@helper
-def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, bench: tuple, count: int) -> int:
+@inner_kernel
+def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, workspace: tuple, count: int) -> int:
     """Signals from the remembered orders most like the cart, as many as hold about `LINES_READ` lines."""
-    items, signals, _, slots, votes = bench
+    items, signals, _, slots, votes = workspace
     starts, columns, _ = holders
     depth, whole = 8 + ORDERS_READ // len(cart), f32(0)
     found, n_found = np.empty(depth * len(cart) + 1, np.uint32), 0
@@ -141,7 +141,7 @@ def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, ben
         if f32(shares[at]).view(np.int32) >> 21 > bar:
             one_more = starts[order + 1] - starts[order] == len(cart) + 1 and votes[order] > whole * f32(0.999)
             for line in range(u64(starts[order]), u64(starts[order + 1])):
-                slot, count = _admit(columns[line], slots, items, count)
+                slot, count = _add_candidate(columns[line], slots, items, count)
                 signals[Signal.SIMILAR_ORDERS.value, slot] += shares[at]
                 if one_more:
                     signals[Signal.SAME_ORDERS.value, slot] += weights[order]
@@ -149,43 +149,43 @@ def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, ben
     return count
 
 
-@compiled
-def gather(model: tuple, reach: tuple, question: tuple, bench: tuple) -> tuple:
+@kernel
+def generate_candidates(model: tuple, limits: tuple, query: tuple, workspace: tuple) -> tuple:
     """Fill the bench. The candidates that may be offered lie between the two places returned."""
     now, traits, rarity, roots, links, holders, orders, sellers, segments = model
-    n_sellers, n_lines, n_links = reach
-    cart, bought, minutes, segment, new_only = question
-    items, signals, weights, slots, _ = bench
+    n_sellers, n_lines, n_links = limits
+    cart, bought, minutes, segment, new_only = query
+    items, signals, weights, slots, _ = workspace
     for row in range(N_TRAITS, Signal.N_ORDERS.value):
         for slot in range(u64(items[-1] + 1)):
             signals[row, slot] = 0
 
     count, oldest = np.int64(0), max(len(bought) - n_lines, 0)
     for item in cart:
-        _, count = _admit(u32(item), slots, items, count)
+        _, count = _add_candidate(u32(item), slots, items, count)
     n_cart, bought, minutes = count, bought[oldest:], minutes[oldest:]
     for line in range(len(bought) - 1, -1, -1):
-        slot, count = _admit(u32(bought[line]), slots, items, count)
+        slot, count = _add_candidate(u32(bought[line]), slots, items, count)
         signals[Signal.OWN_ORDERS.value, slot] += 1
     n_known = count
     for row in (0, segment + 1):
         for at in range(min(n_sellers, sellers.shape[1])):
-            _, count = _admit(u32(sellers[row, at]), slots, items, count)
+            _, count = _add_candidate(u32(sellers[row, at]), slots, items, count)
 
     familiar = 0
     if n_cart:
-        count = _pairs(links, cart, roots, bench, count)
-        count = _similar_orders(holders, orders, cart, rarity, bench, count)
+        count = _pairs(links, cart, roots, workspace, count)
+        count = _similar_orders(holders, orders, cart, rarity, workspace, count)
         for at in range(n_cart):
             weights[at] = 1 / np.sqrt(n_cart)
             familiar += signals[Signal.OWN_ORDERS.value, at] > 0
         for link, row, entries in FROM_CART:
-            count = _spread(links, link, row, n_cart, 4 + entries // n_cart, bench, count)
+            count = _add_linked(links, link, row, n_cart, 4 + entries // n_cart, workspace, count)
 
     n_orders, away = 0, 0.0
     if len(bought):
         now = max(now, minutes[-1])
-        n_orders, away = _own_orders(bought, minutes, now, n_cart, rarity, bench), (now - minutes[-1]) / DAY
+        n_orders, away = _own_orders(bought, minutes, now, n_cart, rarity, workspace), (now - minutes[-1]) / DAY
         n_sources, length = min(n_known, 1 + n_links // 6), f32(1e-12)
         for at in range(n_sources):
             liking = signals[Signal.OWN_SEASON.value, at] + f32(0.2) * signals[Signal.OWN_ORDERS.value, at]
@@ -194,7 +194,7 @@ def gather(model: tuple, reach: tuple, question: tuple, bench: tuple) -> tuple:
         for at in range(n_sources):
             weights[at] /= np.sqrt(length)
         for link, row in FROM_OWN:
-            count = _spread(links, link, row, n_sources, n_links // n_sources, bench, count)
+            count = _add_linked(links, link, row, n_sources, n_links // n_sources, workspace, count)
 
     for slot in range(u64(count)):
         item = u64(items[slot])

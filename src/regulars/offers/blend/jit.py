@@ -8,11 +8,11 @@ from typing import Any
 from numba import njit
 
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
-_LINKED = ("choosing.py", "blend/layout.py", "blend/gathering.py")
+_LINKED = ("selection.py", "blend/layout.py", "blend/candidates.py")
 _STAMP = zlib.crc32(b"".join(files("regulars.offers").joinpath(name).read_bytes() for name in _LINKED))
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any]) -> Any:
     """A loop that Python calls, cached on disk.
 
     Numba notices changes only in the function's own file, so the cache's name also covers the files built into it.
@@ -21,7 +21,7 @@ def compiled(function: Callable[..., Any]) -> Any:
     return njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
-def helper(function: Callable[..., Any]) -> Any:
+def inner_kernel(function: Callable[..., Any]) -> Any:
     """A loop that only other loops call, which is quicker to compile."""
     options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return njit(**options)(function)

@@ -3,20 +3,20 @@
 import numpy as np
 
 from regulars.offers.baskets import NO_SEGMENT
-from regulars.offers.blend.layout import PARTNER, Reach, Signal
-from regulars.offers.blend.network import EMPTY, RATE, Examples, Network, Trainer
+from regulars.offers.blend.layout import PARTNER, CandidateLimits, Signal
+from regulars.offers.blend.network import EMPTY, RATE, RankingExamples, RankingNetwork, Trainer
 from regulars.offers.blend.signals import Signals
-from regulars.offers.exam import Case
+from regulars.offers.holdout import HoldoutCase
 
 SAMPLED = 48
 MOST_RIGHT = 16
 FEWEST_CASES = 40
-LOT = 2000
+CHUNK = 2000
 PASSES = 6.0
 FOCUS = 0.5
 TOP = 10
-UNPLACED = 5  # one case in this many loses its segment, as a customer who came after the build has none
-STARTING = Network.linear(
+SEGMENT_DROPOUT = 5  # one case in this many loses its segment, as a customer who came after the build has none
+DEFAULT_NETWORK = RankingNetwork.linear(
     {
         Signal.SOLD: (1e4, 0.3),
         Signal.SOLD_THIS_MONTH: (1e4, 0.3),
@@ -32,12 +32,12 @@ STARTING = Network.linear(
 class Learner:
     """Scores cases with the weights so far, so that the wrong answers it learns from are the likely ones."""
 
-    def __init__(self, reach: Reach, hidden: int) -> None:
-        self.reach, self._hidden, self.network = reach, hidden, STARTING
+    def __init__(self, limits: CandidateLimits, hidden: int) -> None:
+        self.limits, self._hidden, self.network = limits, hidden, DEFAULT_NETWORK
         self._trainer: Trainer | None = None
         self._random = np.random.default_rng(0)
 
-    def add(self, signals: Signals, cases: list[Case]) -> None:
+    def add(self, signals: Signals, cases: list[HoldoutCase]) -> None:
         """Keep examples from these cases. The first few hundred train a rough network, which picks the rest."""
         if self._trainer is None:
             opening = max(len(cases) // 8, 400)
@@ -46,10 +46,10 @@ class Learner:
                 return
             self._trainer = Trainer(first, self._hidden)
             self.network = self._trainer.train(PASSES / 2, 3 * RATE)
-        for start in range(0, len(cases), LOT):
-            self._trainer.add(self._examples(signals, cases[start : start + LOT]))
+        for start in range(0, len(cases), CHUNK):
+            self._trainer.add(self._examples(signals, cases[start : start + CHUNK]))
 
-    def train(self, effort: float = 1) -> Network:
+    def train(self, effort: float = 1) -> RankingNetwork:
         """The network after more training on every example kept."""
         if self._trainer is not None:
             self.network = self._trainer.train(PASSES * effort, RATE * effort)
@@ -60,31 +60,31 @@ class Learner:
         self.train(0.5)
         self._trainer = None
 
-    def _examples(self, fitted: Signals, cases: list[Case]) -> Examples:
-        from regulars.offers.blend.gathering import gather
-        from regulars.offers.blend.weighing import weigh
+    def _examples(self, fitted: Signals, cases: list[HoldoutCase]) -> RankingExamples:
+        from regulars.offers.blend.candidates import generate_candidates
+        from regulars.offers.blend.scoring import score_candidates
 
-        bench, n = fitted.bench(), 0
-        packed = fitted.packed, tuple(self.reach)
+        workspace, n = fitted.workspace(), 0
+        packed = fitted.packed, tuple(self.limits)
         signals = np.zeros((len(cases), SAMPLED, len(Signal)), np.float32)
         offsets = np.full((len(cases), SAMPLED), EMPTY, np.float32)
-        truth, bought = np.zeros_like(offsets), np.zeros(len(bench.slots), bool)
+        truth, bought = np.zeros_like(offsets), np.zeros(len(workspace.slots), bool)
         for number, case in enumerate(cases):
-            question = case.question if number % UNPLACED else case.question._replace(segment=NO_SEGMENT)
-            first, count = gather(*packed, question[:5], tuple(bench))
+            query = case.query if number % SEGMENT_DROPOUT else case.query._replace(segment=NO_SEGMENT)
+            first, count = generate_candidates(*packed, query[:5], tuple(workspace))
             bought[case.truth] = True
-            right = np.flatnonzero(bought[bench.items[first:count]])
+            right = np.flatnonzero(bought[workspace.items[first:count]])
             bought[case.truth] = False
             if not 0 < len(right) < count - first:
                 continue
-            weigh(self.network.packed, bench.signals, first, count, bench.scores)
-            focus = FOCUS if self._trainer and not len(case.question.cart) else 0
-            places, masses, n_right = _sample(bench.scores[first:count], right, focus, self._random)
-            signals[n, : len(places)] = bench.signals[:PARTNER, places + first].T
+            score_candidates(self.network.packed, workspace.signals, first, count, workspace.scores)
+            focus = FOCUS if self._trainer and not len(case.query.cart) else 0
+            places, masses, n_right = _sample(workspace.scores[first:count], right, focus, self._random)
+            signals[n, : len(places)] = workspace.signals[:PARTNER, places + first].T
             offsets[n, : len(places)] = np.log(masses)
             truth[n, :n_right] = masses[:n_right] / min(len(case.truth), TOP) / len(right) ** 0.25
             n += 1
-        return Examples(signals[:n], offsets[:n], truth[:n])
+        return RankingExamples(signals[:n], offsets[:n], truth[:n])
 
 
 def _sample(

@@ -4,16 +4,18 @@ import numpy as np
 from numba import njit
 
 PINNED, FILLER = -1, -2
-Sieve = tuple[np.ndarray, np.ndarray, np.ndarray, int, np.ndarray, np.ndarray]
+Filters = tuple[np.ndarray, np.ndarray, np.ndarray, int, np.ndarray, np.ndarray]
 
 
 @njit(cache=True, nogil=True)
-def choose(items: np.ndarray, scores: np.ndarray, sieve: Sieve, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def choose(
+    items: np.ndarray, scores: np.ndarray, filters: Filters, n: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Up to n products: the pinned, then the best scored, then fillers. Ties go to the earlier place.
 
     With them come each one's place in `items`, or PINNED or FILLER, and its score times its worth.
     """
-    allowed, worth, category, cap, pinned, fillers = sieve
+    allowed, worth, category, cap, pinned, fillers = filters
     chosen, places, values, held = np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n, np.float64), 0
     bar = -np.inf
     for step in range(len(pinned) + len(items) + len(fillers)):

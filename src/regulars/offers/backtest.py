@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from regulars.core.record import Record
-from regulars.offers.baskets import Question
+from regulars.offers.baskets import Query
 from regulars.offers.controls import Controls
-from regulars.offers.exam import Case, Situation
-from regulars.offers.models import Model, Scored, or_else
+from regulars.offers.holdout import HoldoutCase, Situation
+from regulars.offers.models import Model, Scored, score_or_fallback
 from regulars.offers.request import Request
 
 FEWEST_BUYERS = 20
@@ -26,7 +26,7 @@ class Estimate(NamedTuple):
     high: float
 
 
-class Grade(Record):
+class RankingMetrics(Record):
     """One model in one situation."""
 
     model: str
@@ -40,25 +40,25 @@ class Grade(Record):
     """The share of the products sold that were offered to anyone."""
 
 
-class Round(Record):
+class SituationResult(Record):
     """Every model on the same questions, the blend first."""
 
     situation: Situation
     questions: int
     repeat_share: float
-    grades: list[Grade]
+    grades: list[RankingMetrics]
     winner: str | None
     """A model that clearly beat the blend."""
 
 
-class Comparison(Record):
+class OfferBacktest(Record):
     """The backtest."""
 
     offers: int
     """Shown for each question."""
     known_until: date
     tested_from: date
-    rounds: list[Round]
+    rounds: list[SituationResult]
 
 
 def _ratio(tops: np.ndarray, bottoms: np.ndarray, buyers: np.ndarray) -> tuple[float, float]:
@@ -77,28 +77,30 @@ def estimate(tops: np.ndarray, bottoms: np.ndarray, buyers: np.ndarray) -> Estim
     return Estimate(value, float(np.clip(centre - half, 0, value)), float(np.clip(centre + half, value, 1)))
 
 
-class Examiner:
+class Evaluator:
     """Asks models through the filter step, with none of the merchant's controls."""
 
-    def __init__(self, controls: Controls, popular: Callable[[Question], Scored], n_sold: int) -> None:
+    def __init__(self, controls: Controls, popular: Callable[[Query], Scored], n_sold: int) -> None:
         self.controls, self.popular, self.n_sold = controls, popular, n_sold
         self.offers, self._request = 10 if n_sold >= 40 else 3, Request()
 
-    def round(self, situation: Situation, cases: list[Case], models: Mapping[str, Model]) -> Round | None:
+    def evaluate(
+        self, situation: Situation, cases: list[HoldoutCase], models: Mapping[str, Model]
+    ) -> SituationResult | None:
         """Grade the models, of which the first is the blend. None if there are too few buyers to judge by."""
         distinct, buyers = np.unique([case.buyer for case in cases], return_inverse=True)
         if len(distinct) < FEWEST_BUYERS:
             return None
-        repeats = [set(case.truth.tolist()).intersection(case.question.items.tolist()) for case in cases]
+        repeats = [set(case.truth.tolist()).intersection(case.query.items.tolist()) for case in cases]
         n_right, n_repeats = np.array([[len(case.truth) for case in cases], list(map(len, repeats))])
         discount, ones = 1 / np.log2(np.arange(self.offers) + 2), np.ones(len(cases))
         grades, gains = [], {}
         for name, model in models.items():
-            offered = [self._offered(model, case.question) for case in cases]
+            offered = [self._offered(model, case.query) for case in cases]
             hits = _marked(offered, [set(case.truth.tolist()) for case in cases])
             found, again = hits.sum(axis=1), _marked(offered, repeats).sum(axis=1)
             gains[name] = hits @ discount / discount.cumsum()[np.minimum(n_right, self.offers) - 1]
-            grade = Grade(
+            metrics = RankingMetrics(
                 model=name,
                 hit_rate=estimate(found > 0, ones, buyers),
                 ndcg=estimate(np.minimum(gains[name], 1), ones, buyers),
@@ -106,10 +108,10 @@ class Examiner:
                 new_found=estimate(found - again, n_right - n_repeats, buyers) if (n_right > n_repeats).any() else None,
                 coverage=min(len(set().union(*offered) - {-1}) / self.n_sold, 1),
             )
-            grades.append(grade)
+            grades.append(metrics)
         leads = {name: _ratio(gain - gains["blend"], ones, buyers) for name, gain in gains.items()}
         clear = [name for name, (lead, error) in leads.items() if lead > CLEARLY * error + 1e-9]
-        return Round(
+        return SituationResult(
             situation=situation,
             questions=len(cases),
             repeat_share=n_repeats.sum() / n_right.sum(),
@@ -117,13 +119,11 @@ class Examiner:
             winner=max(clear, key=leads.__getitem__, default=None),
         )
 
-    def _offered(self, model: Model, question: Question) -> list[int]:
+    def _offered(self, model: Model, query: Query) -> list[int]:
         items = []
-        if scored := or_else(model, self.popular, question):
+        if scored := score_or_fallback(model, self.popular, query):
             items = (
-                self.controls.sieve(self._request, question)
-                .choose(scored.items, scored.scores, self.offers)[0]
-                .tolist()
+                self.controls.filters(self._request, query).choose(scored.items, scored.scores, self.offers)[0].tolist()
             )
         return items + [-1] * (self.offers - len(items))
 

@@ -89,7 +89,7 @@ def is_loopback(host: str) -> bool:
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
-class CardLimit:
+class CardRateLimit:
     """Stops a kiosk's key from being used to go through card numbers. Only the event loop's thread uses it."""
 
     VISIT = 15 * 60  # seconds for which a card that was tried may be used again freely

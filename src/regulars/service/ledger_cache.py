@@ -3,7 +3,7 @@
 import json
 from datetime import date, datetime
 
-from regulars.service.edition import Purchase
+from regulars.service.deployment import Purchase
 from regulars.store.ledger.live import Changes
 
 EVERY_STORE = ""
@@ -15,7 +15,7 @@ def store_key(store: str | None) -> str:
     return store.strip().casefold() if store else EVERY_STORE
 
 
-class Recent:
+class LedgerCache:
     """One thread applies changes while others read, so values are replaced and never altered."""
 
     def __init__(self, since: date) -> None:
