@@ -16,9 +16,9 @@ from timing import REGULARS, Cost, compare, timed, timed_command
 from regulars.history import Orders
 from regulars.ingest import read_orders
 from regulars.repeat.actions import Log
-from regulars.repeat.catalogue import features_of
+from regulars.repeat.feature_specs import features_of
 from regulars.repeat.features import describe_log
-from regulars.repeat.pairs import Ask
+from regulars.repeat.pairs import PairQuery
 from regulars.repeat.scope import scope_of
 from regulars.simulate.actions import ACTIONS, marketplace
 
@@ -30,7 +30,7 @@ PEER = ["uv", "run", "--quiet", "--script"]  # featuretools needs pandas 2, so i
 
 def describe(orders: Orders, measures: frozenset[str] = frozenset()) -> pl.DataFrame:
     scope = replace(scope_of(orders, "merchant", RECENT, 60), measures=measures)
-    rows = describe_log(Log.of(orders, scope), Ask(scope.as_of))
+    rows = describe_log(Log.of(orders, scope), PairQuery(scope.as_of))
     return rows.table.hstack(pl.from_numpy(rows.values, [feature.name for feature in features_of(scope)], orient="row"))
 
 

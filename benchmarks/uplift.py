@@ -14,10 +14,10 @@ import numpy as np
 import polars as pl
 from timing import REGULARS, compare, timed, timed_command
 
-from regulars.simulate.campaigns import Effect, simulate_campaign
+from regulars.simulate.campaigns import EffectKind, simulate_campaign
 from regulars.uplift import UpliftSettings, fit
 from regulars.uplift.columns import Column, describe
-from regulars.uplift.logistic import Likelihood, Terms, lasso_path, penalties
+from regulars.uplift.logistic import DesignSpec, Likelihood, lasso_path, penalties
 
 LEVELS = [2, 2, 3, 3, 4, 5, 6, 7, 8, 10, 10, 15, 25, 44]
 """Fourteen categorical columns, which make 262 coefficients in Lo's model."""
@@ -40,10 +40,10 @@ def members(people: int, seed: int = 0) -> tuple[pl.DataFrame, np.ndarray]:
     return pl.DataFrame(columns | {"arm": arm, "bought": bought.astype(int)}), with_mail - without
 
 
-def our_path(table: pl.DataFrame) -> tuple[Terms, Likelihood, np.ndarray, list[np.ndarray]]:
+def our_path(table: pl.DataFrame) -> tuple[DesignSpec, Likelihood, np.ndarray, list[np.ndarray]]:
     """From the table to the optimum at 30 penalties."""
     columns = [describe(values) for values in table.drop("arm", "bought")]
-    terms, design = Terms.of([column for column in columns if isinstance(column, Column)], table)
+    terms, design = DesignSpec.of([column for column in columns if isinstance(column, Column)], table)
     likelihood = Likelihood(design, (table["arm"] == "mail").to_numpy(), table["bought"].to_numpy() * 1.0)
     path = penalties(likelihood)
     return terms, likelihood, path, list(lasso_path(likelihood, path))
@@ -112,7 +112,7 @@ def commands(table: pl.DataFrame) -> None:
         compare("uplift score", timed_command(*REGULARS, "uplift", "score", out, file, "--out", ranked), {})
 
 
-def verdicts(effect: Effect, campaigns: int) -> None:
+def verdicts(effect: EffectKind, campaigns: int) -> None:
     """Campaigns of 5,000, taking turns between buying and spend, and between equal arms and a 10% holdout."""
     said: Counter[str] = Counter()
     for seed in range(campaigns):

@@ -9,10 +9,10 @@ import regulars
 from regulars.engine import hash_text
 from regulars.ingest import read_orders
 from regulars.repeat.actions import Log
-from regulars.repeat.catalogue import features_of
+from regulars.repeat.feature_specs import features_of
 from regulars.repeat.features import describe_log
 from regulars.repeat.ids import ids_of, number, positions
-from regulars.repeat.pairs import Ask
+from regulars.repeat.pairs import PairQuery
 from regulars.repeat.scope import day_number, scope_of
 from regulars.simulate.actions import marketplace
 
@@ -124,7 +124,7 @@ def test_a_row_sees_nothing_after_its_cutoff(market, target):
 
     def rows(lines, cutoff):
         orders, _ = read_orders(lines, customers=market.people)
-        return describe_log(Log.of(orders, scope_of(orders, target, 30, 30)), Ask(day_number(cutoff)))
+        return describe_log(Log.of(orders, scope_of(orders, target, 30, 30)), PairQuery(day_number(cutoff)))
 
     priced = market.log.with_columns(amount=pl.col("item") % 7 + pl.col("time").dt.month(), quantity=1)
     cutoff = LAST - timedelta(days=110)

@@ -8,14 +8,14 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from regulars.repeat.backtest import _scored, decisions
-from regulars.repeat.cohorts import Cohorts, judged
-from regulars.repeat.learners import Examples, fit_logistic, fit_network, fit_trees, logistic_weights
+from regulars.repeat.cohorts import ReturnCohorts, rate_intervals
+from regulars.repeat.learners import TrainingSet, fit_logistic, fit_network, fit_trees, logistic_weights
 from regulars.repeat.level import expected_rate, latest_rate
 from regulars.repeat.settings import past_cutoffs
 
 
 def examples(x, y):
-    return Examples(x.astype(np.float32), y, np.zeros(len(y)), np.arange(len(y)) % 2)
+    return TrainingSet(x.astype(np.float32), y, np.zeros(len(y)), np.arange(len(y)) % 2)
 
 
 def test_logistic_weights_match_scikit_learn():
@@ -98,12 +98,12 @@ def test_the_waiting_curve_is_kaplan_meier():
     days, returned = np.minimum(wait, age), wait <= age
     waits = pl.DataFrame({"group": days, "buyers": 1, "returned": returned}).group_by("group").sum().sort("group")
     theirs = sm.SurvfuncRight(days, returned)
-    ours = Cohorts(**dict.fromkeys(Cohorts.model_fields, waits)).back_by(theirs.surv_times[:40])
+    ours = ReturnCohorts(**dict.fromkeys(ReturnCohorts.model_fields, waits)).back_by(theirs.surv_times[:40])
     np.testing.assert_allclose(ours, 1 - theirs.surv_prob[:40])
 
 
 def test_groups_are_called_different_only_when_they_are():
     returned = np.append(np.random.default_rng(0).binomial(200, 0.2, 300), [0, 90])
-    groups = judged(pl.DataFrame({"group": range(302), "buyers": 200, "returned": returned}), 0.2)
+    groups = rate_intervals(pl.DataFrame({"group": range(302), "buyers": 200, "returned": returned}), 0.2)
     assert groups.filter(pl.col("verdict") != 0)["group", "verdict"].rows() == [(301, 1), (300, -1)]
     assert groups["low", "high"].row(0) == pytest.approx(tuple(binomtest(90, 200).proportion_ci()))

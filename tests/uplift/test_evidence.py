@@ -11,7 +11,7 @@ from regulars.uplift.checks import check_balance
 from regulars.uplift.evidence import Estimate, Ranking
 from regulars.uplift.fitting import decide
 from regulars.uplift.preparing import prepare
-from regulars.uplift.stack import Backtest
+from regulars.uplift.stack import ForwardValidation
 
 SETTINGS = UpliftSettings(arm="arm", control="holdout", outcome="bought", ignore=("spend",))
 
@@ -63,9 +63,9 @@ def test_the_test_holds_its_level_for_rare_skewed_spend_and_a_small_holdout():
 
 def test_a_fold_is_scored_without_its_own_or_later_outcomes():
     trial, _, _ = prepare(simulate_campaign(4000).table, SETTINGS)
-    before = Backtest(trial).stack_scores()
+    before = ForwardValidation(trial).stack_scores()
     trial.outcome[trial.folds() >= 3] = 1 - trial.outcome[trial.folds() >= 3]
-    after = Backtest(trial).stack_scores()
+    after = ForwardValidation(trial).stack_scores()
     assert [np.array_equal(a, b) for a, b in zip(before, after, strict=True)] == [True, True, True, False]
 
 

@@ -128,7 +128,7 @@ def test_the_naive_rule_is_used_when_it_clearly_wins(monkeypatch):
     rng = np.random.default_rng(0)
     x, mailed = rng.random(8000), rng.integers(2, size=8000)
     table = pl.DataFrame({"x": x, "arm": mailed, "y": rng.random(8000) < 0.05 + 0.4 * x * mailed})
-    monkeypatch.setattr(stack.Backtest, "stack_scores", lambda self: [rng.random(1600) for _ in self.unseen])
+    monkeypatch.setattr(stack.ForwardValidation, "stack_scores", lambda self: [rng.random(1600) for _ in self.unseen])
     found = fit(table, UpliftSettings(arm="arm", control="0", outcome="y"))
     assert (found.arms[0].ranked_by, found.verdict) == ("likeliest buyers", "target")
     assert np.abs(found.model.score(table)["uplift"].to_numpy() - 0.4 * x).mean() < 0.03

@@ -8,7 +8,7 @@ from regulars.simulate.campaigns import simulate_campaign
 from regulars.uplift import UpliftSettings, fit
 from regulars.uplift.columns import describe
 from regulars.uplift.information import rank_variables
-from regulars.uplift.logistic import Likelihood, Terms, fit_plain, lasso_path, penalties
+from regulars.uplift.logistic import DesignSpec, Likelihood, fit_plain, lasso_path, penalties
 from regulars.uplift.preparing import prepare
 from regulars.uplift.thesis import percentile_cut
 
@@ -47,7 +47,7 @@ def test_woe_and_iv_on_counts_worked_by_hand():
 def problem():
     """Lo's likelihood, and the same design written out in full."""
     table = simulate_campaign(6000, control_share=0.3).table
-    terms, design = Terms.of([describe(table[name]) for name in ("age", "channel", "area", "orders")], table)
+    terms, design = DesignSpec.of([describe(table[name]) for name in ("age", "channel", "area", "orders")], table)
 
     def written_out(term):
         name, _, level = term.partition(" = ")

@@ -17,9 +17,9 @@ from regulars.report.pages.value_words import caveats
 from regulars.simulate.buyers import START, simulate_buyers
 from regulars.value import model as model_module
 from regulars.value.forecaster import Forecaster
-from regulars.value.history import History, day_number
 from regulars.value.model import ValueModel, training_sample
 from regulars.value.settings import ValueSettings
+from regulars.value.transactions import Transactions, day_number
 
 
 def on(day):
@@ -245,8 +245,8 @@ def test_snapshots_agree_with_the_shards_own_past(small):
     refunds = lines.gather_every(3).with_columns(-pl.col("amount"), purchase=False, undated=True)
     shard = Shard(pl.concat([lines, refunds]).sort("key", "time"), 0)
     days = day_number(START), day_number(on(200))
-    whole = History.of(shard, days[0], day_number(on(399)), money=True)
-    past, direct = whole.until(days[1])[0], History.of(shard.until(on(200)), *days, money=True)
+    whole = Transactions.of(shard, days[0], day_number(on(399)), money=True)
+    past, direct = whole.until(days[1])[0], Transactions.of(shard.until(on(200)), *days, money=True)
     assert whole.sums["net"].sum() < 0.8 * small["amount"].sum()
     assert past.total(past.sums["net"]) == pytest.approx(direct.total(direct.sums["net"]))
 
@@ -258,13 +258,13 @@ def test_a_longer_horizon_is_extrapolated(shop):
 
 
 def test_corrections_weaken_past_the_horizon_they_were_learned_for(shop):
-    history = History.of(read_orders(shop)[0].sample(1), day_number(START), day_number(on(899)), money=True)
+    history = Transactions.of(read_orders(shop)[0].sample(1), day_number(START), day_number(on(899)), money=True)
     model = Forecaster.fit(history, "boosted", 160, 160)
-    outlook, short = model.base.outlook(history, 160), model.corrections.model_copy(update={"tried": 10})
-    full = model.corrections.apply(outlook, 160)[0]
+    btyd, short = model.base.forecast(history, 160), model.corrections.model_copy(update={"tried": 10})
+    full = model.corrections.apply(btyd, 160)[0]
     unclipped = (full > 0.21) & (full < 4.9)
     assert full[unclipped].std() > 0.02
-    assert short.apply(outlook, 160)[0][unclipped] == pytest.approx(np.sqrt(full[unclipped]))
+    assert short.apply(btyd, 160)[0][unclipped] == pytest.approx(np.sqrt(full[unclipped]))
 
 
 def test_a_stray_old_order_does_not_lengthen_the_horizon(small):

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from regulars.experiments import CompareSettings, compare_arms
-from regulars.experiments.live import OF_OFFERS, WHOLE_ORDER, latest_word, opinions_by_model, outcomes
+from regulars.experiments.live import OF_OFFERS, WHOLE_ORDER, last_per_visit, opinions_by_model, outcomes
 from regulars.report.pages.live import WINDOW, LiveTest, Opinions
 from regulars.store.folder import Folder
 from regulars.store.ledger import has_ledger, open_ledger
@@ -74,8 +74,8 @@ def read_opinions(ledger: "Ledger") -> Opinions:
     from regulars.offers.neighbours import moving_average
     from regulars.store.ledger.live_records import feedback
 
-    rated = latest_word(feedback(ledger, "rated", MOST_OPINIONS), "item")
-    answers = latest_word(feedback(ledger, "answered", MOST_OPINIONS), "question")
+    rated = last_per_visit(feedback(ledger, "rated", MOST_OPINIONS), "item")
+    answers = last_per_visit(feedback(ledger, "answered", MOST_OPINIONS), "question")
     tally = answers.group_by("question", "answer").len("people")
     return Opinions(
         accuracy=moving_average(rated["good"].to_numpy(), WINDOW),

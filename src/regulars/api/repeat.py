@@ -19,14 +19,14 @@ from regulars.ingest import ReadSettings, Source
 from regulars.pipeline.engines import choose_engine
 from regulars.pipeline.reading import Reading, read
 from regulars.repeat.actions import Actions, Log
-from regulars.repeat.catalogue import FAMILIES, features_of
-from regulars.repeat.cohorts import judged
+from regulars.repeat.cohorts import rate_intervals
 from regulars.repeat.explain import dictionary
-from regulars.repeat.features import describe_log, take_snapshots
-from regulars.repeat.pairs import Ask
+from regulars.repeat.feature_specs import FAMILIES, features_of
+from regulars.repeat.features import describe_log, tally_shared
+from regulars.repeat.pairs import PairQuery
 from regulars.repeat.scope import Scope, day_of, scope_of
 from regulars.repeat.settings import ModelName, RepeatSettings, Target, default_horizon
-from regulars.repeat.study import Question, Study, learn, lessons, nobody_new, score, survey
+from regulars.repeat.study import RepeatStudy, RepeatTask, fit_repeat, nobody_new, scan_log, score, training_queries
 from regulars.report.document import render
 from regulars.report.pages.data import data_page
 from regulars.report.pages.repeat import repeat_brief, repeat_pages
@@ -42,7 +42,9 @@ SUBMISSION = "submission.csv"
 class RepeatResult(Shown):
     """The scored pairs and the evidence behind them."""
 
-    def __init__(self, study: Study, pairs: pl.LazyFrame, submission: pl.DataFrame | None, path: Path | None) -> None:
+    def __init__(
+        self, study: RepeatStudy, pairs: pl.LazyFrame, submission: pl.DataFrame | None, path: Path | None
+    ) -> None:
         self.study, self._pairs, self.submission, self.path = study, pairs, submission, path
 
     @cached_property
@@ -63,7 +65,7 @@ class RepeatResult(Shown):
     @property
     def targets(self) -> pl.DataFrame:
         """How often the past new buyers of each merchant, brand or category came back."""
-        table = judged(self.study.cohorts.by_target, self.study.cohorts.average).rename({"group": "target"})
+        table = rate_intervals(self.study.cohorts.by_target, self.study.cohorts.average).rename({"group": "target"})
         return table.with_columns(pl.col("verdict").replace_strict({-1: "below", 0: "unclear", 1: "above"}))
 
     def blocks(self) -> list[Block]:
@@ -150,7 +152,7 @@ def repeat_features(
         raise InputError(
             f"This log lacks the columns for {', '.join(measures)}. Leave out `measures` to see what it has."
         )
-    rows = describe_log(Log.of(inputs.reading.orders, scope), inputs.ask)
+    rows = describe_log(Log.of(inputs.reading.orders, scope), inputs.query)
     values = pl.from_numpy(rows.values, [feature.name for feature in features], orient="row").fill_nan(None)
     table = rows.table.select("customer", "target").hstack(values)
     return RepeatFeatures(table.sort("customer", "target"), dictionary(features))
@@ -162,7 +164,7 @@ class _Inputs:
     scope: Scope
     labels: pl.DataFrame | None
     pairs: PairsFile | None
-    ask: Ask
+    query: PairQuery
     """The pairs to score."""
 
 
@@ -190,18 +192,18 @@ def _inputs(
     scope = scope_of(orders, target, settings.recent or min(horizon, RECENT), horizon)
     asked = listed.pairs(target).unique(["key", "target"], keep="first", maintain_order=True) if listed else None
     known = labelled.labels(target) if labelled else None
-    return _Inputs(reading, scope, known, listed, Ask(scope.as_of, asked))
+    return _Inputs(reading, scope, known, listed, PairQuery(scope.as_of, asked))
 
 
-def _study(inputs: _Inputs, model: str) -> tuple[Study, pl.LazyFrame]:
+def _study(inputs: _Inputs, model: str) -> tuple[RepeatStudy, pl.LazyFrame]:
     log, scope, labelled = Log.of(inputs.reading.orders, inputs.scope), inputs.scope, inputs.labels is not None
-    asks = lessons(scope, inputs.labels)
-    found = survey(log, asks, inputs.ask, inputs.labels)
+    queries = training_queries(scope, inputs.labels)
+    found = scan_log(log, queries, inputs.query, inputs.labels)
     if not found.counts[-1]:
         raise nobody_new(scope)
-    snapshots = take_snapshots(log, found.wanted)
-    fitted = learn(log, snapshots, asks, sum(found.counts[:-1]), model)
-    scorer = partial(score, fitted, snapshots[scope.as_of], inputs.ask)
+    snapshots = tally_shared(log, found.wanted)
+    fitted = fit_repeat(log, snapshots, queries, sum(found.counts[:-1]), model)
+    scorer = partial(score, fitted, snapshots[scope.as_of], inputs.query)
     scratch = Path(tempfile.mkdtemp(dir=log.orders.engine.scratch))
     scored = pl.scan_parquet(list(log.map(partial(_write_scores, scorer, scratch), "Scoring buyers")), glob=False)
     totals = scored.select(
@@ -210,8 +212,8 @@ def _study(inputs: _Inputs, model: str) -> tuple[Study, pl.LazyFrame]:
         unseen=(~pl.col("has_history")).sum(),
         older=(pl.col("first_purchase") <= day_of(scope.as_of - scope.recent)).sum(),
     )
-    study = Study(
-        question=Question.of(scope, labelled=labelled, listed=inputs.pairs is not None),
+    study = RepeatStudy(
+        question=RepeatTask.of(scope, labelled=labelled, listed=inputs.pairs is not None),
         cohorts=found.cohorts,
         fitted=fitted,
         **totals.collect().row(0, named=True),

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from regulars.experiments.adjustment import CHUNK, Values, regress
-from regulars.experiments.randomisation import Dealt, Smooth, deal, variance_of_mean
+from regulars.experiments.randomisation import AsymptoticNull, PermutationNull, permute, variance_of_mean
 
 TIGHTEST = 8.2  # a 95% normal-mixture boundary is narrowest at this many times its prior's worth of people
 
@@ -126,11 +126,11 @@ def _judged(
     error = math.sqrt(variances.sum())
 
     skew = third / second**1.5 * (sizes[0] ** -2 - sizes[1] ** -2) / reach**1.5
-    null: Smooth | Dealt
+    null: AsymptoticNull | PermutationNull
     if abs(skew) < 0.1 and fourth / second**2 * reach < 0.1:
-        null = Smooth(skew, variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum())
+        null = AsymptoticNull(skew, variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum())
     else:
-        null = deal(np.concatenate(alike), len(alike.arm))
+        null = permute(np.concatenate(alike), len(alike.arm))
     p, needed = _evidence(null.score(plain.difference / error), confidence, people / planned if planned else None)
 
     # Where no result could be clear, as with a handful of buyers, Wilson's allowance for unseen buyers stands in.

@@ -42,7 +42,7 @@ def outcomes(people: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     return people.sort("person").select("arm", "channel", pl.col(WHOLE_ORDER + OF_OFFERS).fill_null(0))
 
 
-def latest_word(events: pl.DataFrame, about: str) -> pl.DataFrame:
+def last_per_visit(events: pl.DataFrame, about: str) -> pl.DataFrame:
     """Each visit's last word on a product or question, so that a change of mind counts once. Adds `visit`."""
     visit = pl.coalesce("v" + pl.col("visitor"), "c" + pl.col("key").cast(pl.String), "r" + pl.col("reply"), "id")
     return events.with_columns(visit=visit).unique(["visit", about], keep="last", maintain_order=True)

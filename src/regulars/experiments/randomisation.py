@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-DEALS = 19_999
+PERMUTATIONS = 19_999
 BAND = 0.15  # values within about 15% of each other, measured from the median, are dealt as alike
 SINGLED_OUT = 12  # this many values at each end keep a band each
 SURE = 37.0  # the largest normal score whose tail a float can hold
@@ -24,7 +24,7 @@ def variance_of_mean(people: Any, squares: Any, pooled_variance: float) -> Any:
 
 
 @dataclass(frozen=True)
-class Smooth:
+class AsymptoticNull:
     """The distribution in large samples: Student's, after Hall's (1992) cubic has removed the skew."""
 
     skew: float
@@ -44,7 +44,7 @@ class Smooth:
 
 
 @dataclass(frozen=True)
-class Dealt:
+class PermutationNull:
     """The distribution found by dealing. Past the furthest deal, the score grows only as the square root of t."""
 
     ts: np.ndarray
@@ -77,13 +77,13 @@ class Dealt:
         return self.ts if sign > 0 else -self.ts[::-1]
 
 
-def deal(values: np.ndarray, in_arm: int) -> Dealt:
+def permute(values: np.ndarray, in_arm: int) -> PermutationNull:
     """Deal the pooled values many times: `in_arm` of them to the arm, and the rest to the control."""
     sizes, sums, squares = _bands(values)
     people, in_control = len(values), len(values) - in_arm
     random = np.random.default_rng(0)
-    places, left = np.full(DEALS, min(in_arm, in_control)), people  # the smaller arm is filled, band by band
-    total, square = np.zeros(DEALS), np.zeros(DEALS)
+    places, left = np.full(PERMUTATIONS, min(in_arm, in_control)), people  # the smaller arm is filled, band by band
+    total, square = np.zeros(PERMUTATIONS), np.zeros(PERMUTATIONS)
     for band in np.argsort(sizes, kind="stable"):
         size = int(sizes[band])
         if size == left:
@@ -91,9 +91,9 @@ def deal(values: np.ndarray, in_arm: int) -> Dealt:
         elif left == people:
             taken = _evenly(size, int(places[0]), people)
         elif size <= 8:
-            taken = np.zeros(DEALS, np.int64)
+            taken = np.zeros(PERMUTATIONS, np.int64)
             for dealt in range(size):
-                taken += random.random(DEALS) * (left - dealt) < places - taken
+                taken += random.random(PERMUTATIONS) * (left - dealt) < places - taken
         else:
             taken = random.hypergeometric(places, left - places, size)
         total += taken * (sums[band] / size)
@@ -106,7 +106,7 @@ def deal(values: np.ndarray, in_arm: int) -> Dealt:
     variance = variance_of_mean(small, square - total**2 / small, pooled)
     variance += variance_of_mean(large, rest_square - rest**2 / large, pooled)
     ts = (total / small - rest / large) / np.sqrt(variance)
-    return Dealt(np.sort(ts if in_arm <= in_control else -ts))
+    return PermutationNull(np.sort(ts if in_arm <= in_control else -ts))
 
 
 def _evenly(size: int, places: int, people: int) -> np.ndarray:
@@ -114,7 +114,7 @@ def _evenly(size: int, places: int, people: int) -> np.ndarray:
     counts = np.arange(max(0, size + places - people), min(size, places) + 1)
     cells = counts, size - counts, places - counts, people - size - places + counts
     chances = special.softmax(-sum(special.gammaln(cell + 1) for cell in cells))
-    return counts[np.searchsorted(chances.cumsum(), (np.arange(DEALS) + 0.5) / DEALS)]
+    return counts[np.searchsorted(chances.cumsum(), (np.arange(PERMUTATIONS) + 0.5) / PERMUTATIONS)]
 
 
 def _bands(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

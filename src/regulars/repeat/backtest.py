@@ -9,14 +9,14 @@ import polars as pl
 
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
-from regulars.repeat.features import Rows
+from regulars.repeat.features import FeatureTable
 from regulars.repeat.model import fit_model
 from regulars.repeat.scope import Scope, day_of
 
 FEWEST_TESTED = 10
 
 
-class Backtest(Record):
+class RepeatBacktest(Record):
     """How the models did."""
 
     day: date | None
@@ -66,8 +66,8 @@ def decisions(y: np.ndarray, called: np.ndarray, *, balanced: bool = False) -> d
 
 
 def run_backtest(
-    rows: Rows, scope: Scope, known_until: int, names: Sequence[str], *, quick: bool = False
-) -> tuple[Backtest, Rows] | None:
+    rows: FeatureTable, scope: Scope, known_until: int, names: Sequence[str], *, quick: bool = False
+) -> tuple[RepeatBacktest, FeatureTable] | None:
     """Go back a horizon if the history allows, or else set customers aside. Returns the tested rows too."""
     cutoff, day = rows.table["cutoff"].to_numpy(), known_until - scope.horizon
     aside = (rows.table["key"].to_numpy() >> np.uint64(16)) % np.uint64(5) == 0
@@ -82,7 +82,7 @@ def run_backtest(
     return None
 
 
-def _scored(y: np.ndarray, chances: dict[str, np.ndarray], day: date | None) -> Backtest:
+def _scored(y: np.ndarray, chances: dict[str, np.ndarray], day: date | None) -> RepeatBacktest:
     naive, scores, tenths = placements(y, chances["naive"]), [], []
     for name, p in chances.items():
         sides = placements(y, p)
@@ -96,4 +96,6 @@ def _scored(y: np.ndarray, chances: dict[str, np.ndarray], day: date | None) -> 
         )
         for tenth, part in enumerate(np.array_split(np.argsort(p, kind="stable"), 10), 1):
             tenths.append({"model": name, "tenth": tenth, "predicted": p[part].mean(), "actual": y[part].mean()})
-    return Backtest(day=day, pairs=len(y), returned=y.sum(), scores=pl.DataFrame(scores), tenths=pl.DataFrame(tenths))
+    return RepeatBacktest(
+        day=day, pairs=len(y), returned=y.sum(), scores=pl.DataFrame(scores), tenths=pl.DataFrame(tenths)
+    )

@@ -16,7 +16,7 @@ ON_SALE = 0.95
 """A first purchase was discounted if it cost less than this share of its full price, or else of its usual price."""
 
 
-class Cohorts(Record):
+class ReturnCohorts(Record):
     """Tables of a `group`, its new `buyers` and how many of them `returned` within the horizon. They add up."""
 
     by_target: pl.DataFrame
@@ -59,20 +59,20 @@ def _rate(groups: pl.DataFrame) -> float:
     return int(groups["returned"].sum()) / max(int(groups["buyers"].sum()), 1)
 
 
-def count_cohorts(prices: np.ndarray, labelled: pl.DataFrame | None, actions: Actions) -> Cohorts:
+def count_cohorts(prices: np.ndarray, labelled: pl.DataFrame | None, actions: Actions) -> ReturnCohorts:
     """One shard's counts. The outcomes are the labels, if there are any; `prices` are the catalogue's."""
     scope, first = actions.scope, actions.first_day
     begun = (first != NEVER) & (first >= scope.first_day + scope.settling)
     age, returned = scope.as_of - first, actions.wait <= scope.horizon
-    judged = begun & (age >= scope.horizon)
+    watched = begun & (age >= scope.horizon)
     if labelled is not None:
         here = given_here(actions, labelled)
         own = {"customer": here["key"].to_numpy(), scope.target: ids_of(here["target"])}
         codes = positions(entity_ids(scope.pair, own), actions.numbered(scope.pair)[1])
-        judged[:] = False
-        judged[codes[codes >= 0]], returned[codes[codes >= 0]] = True, here["label"].to_numpy()[codes >= 0]
-        judged &= first != NEVER
-    lines = actions.opening[judged[actions.pair[actions.opening]]]
+        watched[:] = False
+        watched[codes[codes >= 0]], returned[codes[codes >= 0]] = True, here["label"].to_numpy()[codes >= 0]
+        watched &= first != NEVER
+    lines = actions.opening[watched[actions.pair[actions.opening]]]
     records, item = actions.records[lines], actions.lines["item"].gather(lines).fill_null(-1).to_numpy()
     full = (records["cents"] + records["discount"]).astype(float)
     if "discount" not in scope.has:
@@ -80,11 +80,11 @@ def count_cohorts(prices: np.ndarray, labelled: pl.DataFrame | None, actions: Ac
         full = np.where(np.isnan(usual) | ("amount" not in scope.has), full, usual)
     discounted = np.bincount(actions.pair[lines], ON_SALE * full - records["cents"], len(first)) > 0
     items = actions.first_of_each("item")
-    items = items[judged[actions.pair[items]]]
-    return Cohorts(
-        by_target=_count(actions.names(scope.target, actions.first_line[judged]), returned[judged]),
-        by_day=_count(first[judged], returned[judged]),
-        by_discount=_count(discounted[judged], returned[judged]),
+    items = items[watched[actions.pair[items]]]
+    return ReturnCohorts(
+        by_target=_count(actions.names(scope.target, actions.first_line[watched]), returned[watched]),
+        by_day=_count(first[watched], returned[watched]),
+        by_discount=_count(discounted[watched], returned[watched]),
         by_item=_count(actions.lines["item"].gather(items), returned[actions.pair[items]]),
         waits=_count(np.minimum(actions.wait, age)[begun], (actions.wait <= age)[begun]),
     )
@@ -99,12 +99,14 @@ def _summed(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.drop_nulls("group").group_by("group").sum().sort("group")
 
 
-def add_cohorts(parts: Sequence[Cohorts]) -> Cohorts:
+def add_cohorts(parts: Sequence[ReturnCohorts]) -> ReturnCohorts:
     """The counts of several shards together."""
-    return Cohorts(**{name: _summed(pl.concat(getattr(part, name) for part in parts)) for name in Cohorts.model_fields})
+    return ReturnCohorts(
+        **{name: _summed(pl.concat(getattr(part, name) for part in parts)) for name in ReturnCohorts.model_fields}
+    )
 
 
-def judged(groups: pl.DataFrame, average: float) -> pl.DataFrame:
+def rate_intervals(groups: pl.DataFrame, average: float) -> pl.DataFrame:
     """The groups with enough buyers, surely best first, with their `rate` and its 95% interval, `low` to `high`.
 
     `verdict` is 1 or -1 only where the rate differs from the average even allowing for how many groups are compared.

@@ -11,9 +11,9 @@ import polars as pl
 from scipy.special import logit
 
 from regulars.core.record import Record
-from regulars.repeat.catalogue import Feature
-from regulars.repeat.features import Rows
-from regulars.repeat.model import FEWEST, Model
+from regulars.repeat.feature_specs import Feature
+from regulars.repeat.features import FeatureTable
+from regulars.repeat.model import FEWEST, RepeatModel
 from regulars.repeat.scope import OWN
 
 MOST_ROWS = 20_000
@@ -31,7 +31,7 @@ class Explanation(Record):
     """As in `dictionary`, with each feature's `share` of the explanation, its `direction` (1, 0 or -1), and the share
     who came back where it was in its lowest and highest fifth, `when_low` and `when_high`."""
 
-    def reasons(self, model: Model, name: str, rows: Rows, target: str) -> pl.DataFrame:
+    def reasons(self, model: RepeatModel, name: str, rows: FeatureTable, target: str) -> pl.DataFrame:
         """For each pair, what moves it furthest from the average pair, in words.
 
         So that the reasons differ, a family gives at most one about the customer and one about what was bought.
@@ -66,14 +66,16 @@ def _phrases(features: Sequence[tuple[str, str, int]]) -> Iterator[str]:
 
 
 def dictionary(features: Sequence[Feature]) -> pl.DataFrame:
-    """A row per feature: its name, words and place in the catalogue."""
+    """A row per feature: its name, words and place among the specs."""
     fields = ("name", "label", "description", "family", "entity", "window")
     return pl.DataFrame(
         [{field: getattr(each, field) for field in fields} | {"measure": each.measure.name} for each in features]
     )
 
 
-def explain(model: Model, name: str, features: Sequence[Feature], rows: Rows, returned: np.ndarray) -> Explanation:
+def explain(
+    model: RepeatModel, name: str, features: Sequence[Feature], rows: FeatureTable, returned: np.ndarray
+) -> Explanation:
     """Explain one of the model's variants on rows whose outcome is known."""
     from scipy.optimize import nnls
 

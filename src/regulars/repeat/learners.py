@@ -16,7 +16,7 @@ _BLOCK = 20_000  # rows at a time, where a copy of all would be large
 
 
 @dataclass(frozen=True)
-class Examples:
+class TrainingSet:
     """Rows to learn from. `level` is the log-odds of all the rows of the same cut-off, which is not to be learnt."""
 
     x: np.ndarray
@@ -24,18 +24,18 @@ class Examples:
     level: np.ndarray
     cutoff: np.ndarray
 
-    def where(self, kept: np.ndarray) -> "Examples":
+    def where(self, kept: np.ndarray) -> "TrainingSet":
         """Some of the rows."""
-        return Examples(self.x[kept], self.y[kept], self.level[kept], self.cutoff[kept])
+        return TrainingSet(self.x[kept], self.y[kept], self.level[kept], self.cutoff[kept])
 
-    def balanced(self) -> "Examples":
+    def balanced(self) -> "TrainingSet":
         """The paper's sampling: within each cut-off, as many who came back as who did not."""
         rng, kept = np.random.default_rng(0), []
         for cutoff in np.unique(self.cutoff):
             classes = [np.flatnonzero((self.cutoff == cutoff) & (self.y == label)) for label in (False, True)]
             kept += [rng.choice(rows, min(map(len, classes)), replace=False) for rows in classes]
         rows = np.sort(np.concatenate(kept))
-        return Examples(self.x[rows], self.y[rows], np.zeros(len(rows)), self.cutoff[rows])
+        return TrainingSet(self.x[rows], self.y[rows], np.zeros(len(rows)), self.cutoff[rows])
 
 
 def log_loss(y: np.ndarray, odds: np.ndarray) -> float:
@@ -81,7 +81,7 @@ class Logistic(Record):
         return np.einsum("ij,j->i", x, self.weights) + self.intercept
 
 
-def fit_logistic(train: Examples, check: Examples) -> Logistic:
+def fit_logistic(train: TrainingSet, check: TrainingSet) -> Logistic:
     """Ridge regression on standardised features, with the penalty whose first Newton step does best on `check`."""
     mean, spread = train.x.mean(axis=0, dtype=float), train.x.std(axis=0).astype(float) + 0.01
 
@@ -104,7 +104,7 @@ def fit_logistic(train: Examples, check: Examples) -> Logistic:
     return Logistic(weights=weights, intercept=found[-1] - mean @ weights)
 
 
-class Network(Record):
+class Perceptron(Record):
     """The paper's three layers: the features, rectified hidden units, and one output."""
 
     kind: Literal["network"] = "network"
@@ -118,7 +118,7 @@ class Network(Record):
         return (hidden @ self.weights[1] + self.biases[1])[:, 0]
 
 
-def fit_network(train: Examples, check: Examples) -> Network:
+def fit_network(train: TrainingSet, check: TrainingSet) -> Perceptron:
     """Back-propagation with weight decay. The weights are smoothed over the passes, until `check` stops improving."""
     from sklearn.neural_network import MLPClassifier
 
@@ -140,14 +140,14 @@ def fit_network(train: Examples, check: Examples) -> Network:
         latest = [layer.astype(float) for layer in (*learner.coefs_, *learner.intercepts_)]
         smoothed = [old + (new - old) * 3 / (done + 2) for old, new in zip(smoothed or latest, latest, strict=True)]
         first = smoothed[0] / spread[:, None]
-        networks.append(Network(weights=[first, smoothed[1]], biases=[smoothed[2] - mean @ first, smoothed[3]]))
+        networks.append(Perceptron(weights=[first, smoothed[1]], biases=[smoothed[2] - mean @ first, smoothed[3]]))
         losses.append(log_loss(check.y, networks[-1].odds(check.x)))
         if done - np.argmin(losses) > 4:
             break
     return networks[np.argmin(losses)]
 
 
-class Boosted(Record):
+class BoostedTrees(Record):
     """Gradient-boosted trees."""
 
     kind: Literal["trees"] = "trees"
@@ -158,7 +158,7 @@ class Boosted(Record):
         return np.concatenate([self.trees.predict(block.T) for block in np.array_split(x, 1 + len(x) // 1000)])
 
 
-def fit_trees(train: Examples, check: Examples, *, quick: bool) -> Boosted:
+def fit_trees(train: TrainingSet, check: TrainingSet, *, quick: bool) -> BoostedTrees:
     """Small trees with random cuts, which resist noise, until `check` stops improving."""
     library = lightgbm()
     parameters = REPEATABLE | {
@@ -176,7 +176,7 @@ def fit_trees(train: Examples, check: Examples, *, quick: bool) -> Boosted:
     stop = library.early_stopping(10 if quick else 30, verbose=False)
     checks = [rows.create_valid(check.x, check.y, init_score=check.level)]
     booster = library.train(parameters, rows, 80 if quick else 400, valid_sets=checks, callbacks=[stop])
-    return Boosted(trees=Trees.from_booster(booster))
+    return BoostedTrees(trees=Trees.from_booster(booster))
 
 
-Learner = Logistic | Network | Boosted
+Learner = Logistic | Perceptron | BoostedTrees

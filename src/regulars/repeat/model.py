@@ -8,9 +8,17 @@ from scipy.special import expit, logit
 
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
-from regulars.repeat.catalogue import features_of
-from regulars.repeat.features import Rows
-from regulars.repeat.learners import Examples, Learner, fit_logistic, fit_network, fit_trees, log_loss, logistic_weights
+from regulars.repeat.feature_specs import features_of
+from regulars.repeat.features import FeatureTable
+from regulars.repeat.learners import (
+    Learner,
+    TrainingSet,
+    fit_logistic,
+    fit_network,
+    fit_trees,
+    log_loss,
+    logistic_weights,
+)
 from regulars.repeat.level import expected_rate, latest
 from regulars.repeat.scope import Scope
 from regulars.repeat.settings import follow_up
@@ -76,7 +84,7 @@ class Variant(Record):
         return self.slope * groups.replace_strict(self.effects, default=0.0, return_dtype=pl.Float64).to_numpy()
 
 
-class Model(Record):
+class RepeatModel(Record):
     """Several named models that share their scaling and learners."""
 
     scaler: Scaler
@@ -87,13 +95,13 @@ class Model(Record):
     rate: float
     """The share of new buyers who are expected to come back."""
 
-    def predict(self, rows: Rows, name: str) -> np.ndarray:
+    def predict(self, rows: FeatureTable, name: str) -> np.ndarray:
         """Each pair's chance of coming back within the horizon."""
         variant, x = self.variants[name], self.scaler(rows.values)
         learnt = {member: self.learners[member].odds(x) for member in variant.members}
         return expit(variant.odds(learnt, _groups(rows.table, self.group)))
 
-    def effect(self, rows: Rows, name: str) -> np.ndarray:
+    def effect(self, rows: FeatureTable, name: str) -> np.ndarray:
         """As `Variant.effect`."""
         return self.variants[name].effect(_groups(rows.table, self.group))
 
@@ -103,7 +111,9 @@ def _groups(table: pl.DataFrame, group: str) -> pl.Series:
     return table.select(week if group == "week" else "target").to_series()
 
 
-def fit_model(rows: Rows, scope: Scope, known_until: int, names: Sequence[str], *, quick: bool = False) -> Model:
+def fit_model(
+    rows: FeatureTable, scope: Scope, known_until: int, names: Sequence[str], *, quick: bool = False
+) -> RepeatModel:
     """Learn from what had happened by a day. A cut-off that was watched for only part of the horizon still teaches
     who comes back, since each cut-off's own level is set aside. A `quick` blend has no network and smaller trees.
     """
@@ -115,7 +125,7 @@ def fit_model(rows: Rows, scope: Scope, known_until: int, names: Sequence[str], 
     _check_classes(y, watched == scope.horizon)
     scaler, (_, turn) = fit_scaler(rows.values, scope), np.unique(cutoff, return_inverse=True)
     level = logit((np.bincount(turn, y) + y.mean()) / (np.bincount(turn) + 1))[turn]
-    everyone = Examples(scaler(rows.values), y, level, cutoff)
+    everyone = TrainingSet(scaler(rows.values), y, level, cutoff)
     held = _held_back(rows.table["key"].to_numpy(), y)
     members = {name: _members(name, min(y.sum(), (~y).sum()), quick) for name in names}
     train, check = everyone.where(~held), everyone.where(held)
@@ -135,7 +145,7 @@ def fit_model(rows: Rows, scope: Scope, known_until: int, names: Sequence[str], 
         slope = _slope(_centred(odds, turn)[held], check)
         intercept = _intercept(slope * odds[newest], rate)
         variants[name] = variant.model_copy(update={"slope": slope, "intercept": intercept})
-    return Model(scaler=scaler, learners=learners, variants=variants, group=group, rate=rate)
+    return RepeatModel(scaler=scaler, learners=learners, variants=variants, group=group, rate=rate)
 
 
 def _members(name: str, evidence: int, quick: bool) -> dict[str, float]:
@@ -170,7 +180,7 @@ def _held_back(keys: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.where(y, np.cumsum(y), np.cumsum(~y)) % share == 0
 
 
-def _learn(name: str, train: Examples, check: Examples, quick: bool) -> Learner:
+def _learn(name: str, train: TrainingSet, check: TrainingSet, quick: bool) -> Learner:
     if name == "lightgbm":
         return fit_trees(train, check, quick=quick)
     if name == "linear":
@@ -195,7 +205,7 @@ def _effects(groups: pl.Series, y: np.ndarray, odds: np.ndarray, held: np.ndarra
     return dict(zip(names, best, strict=True))
 
 
-def _slope(odds: np.ndarray, check: Examples) -> float:
+def _slope(odds: np.ndarray, check: TrainingSet) -> float:
     """Platt's slope on rows that the learners did not fit, leaning toward 1 where those are few."""
     x = np.column_stack([odds, np.ones(len(odds))])
     return max(0.05, 1 + logistic_weights(x, check.y, check.level + odds, np.array([2, 1e-3]))[0])

@@ -13,7 +13,7 @@ MOST_LINKS = 8
 
 
 @dataclass(frozen=True)
-class Ask:
+class PairQuery:
     """Which pairs to describe, as they were at the end of the `cutoff` day."""
 
     cutoff: int
@@ -24,8 +24,8 @@ class Ask:
 
 
 @dataclass(frozen=True)
-class Pairs:
-    """One shard's answer to an `Ask`, in key order.
+class LinkedPairs:
+    """One shard's answer to an `PairQuery`, in key order.
 
     A pair's item, brand and so on are those of its links: its largest purchase lines, or else what it looked at.
     """
@@ -49,27 +49,27 @@ class Pairs:
             return sums / np.add.reduceat(known, self.starts, axis=-1, dtype=np.float32)
 
 
-def find_pairs(actions: Actions, ask: Ask) -> Pairs:
+def find_pairs(actions: Actions, query: PairQuery) -> LinkedPairs:
     """The pairs of this shard. Only `wait` looks past the cut-off."""
-    scope, table = actions.scope, _new(actions, ask) if ask.given is None else given_here(actions, ask.given)
-    if ask.share < 1:
-        table = table.filter(pl.col("key") <= pl.lit(int(ask.share * 2**64), pl.UInt64))
+    scope, table = actions.scope, _new(actions, query) if query.given is None else given_here(actions, query.given)
+    if query.share < 1:
+        table = table.filter(pl.col("key") <= pl.lit(int(query.share * 2**64), pl.UInt64))
     table = table.sort("key", "target", maintain_order=True)
     own = {"customer": table["key"].to_numpy(), scope.target: ids_of(table["target"])}
     codes = positions(entity_ids(scope.pair, own), actions.numbered(scope.pair)[1])
-    rows, lines = _links(actions, codes, ask.cutoff)
+    rows, lines = _links(actions, codes, query.cutoff)
     starts = np.searchsorted(rows, np.arange(len(table)))
     ids = {role: _pick(values, lines, 0) for role, values in actions.ids.items()}
     ids |= {role: values[rows] for role, values in own.items()}
     ids["shop"] = np.repeat(ids_of(actions.names("shop", np.arange(1))), len(rows))
-    first, following = (_pick(days, codes, NEVER) for days in (actions.first_day, actions.next_day(ask.cutoff)))
+    first, following = (_pick(days, codes, NEVER) for days in (actions.first_day, actions.next_day(query.cutoff)))
     table = table.with_columns(
-        cutoff=pl.lit(ask.cutoff, pl.Int32),
-        first_day=pl.Series(np.where(first <= ask.cutoff, first, NEVER)).replace(NEVER, None),
+        cutoff=pl.lit(query.cutoff, pl.Int32),
+        first_day=pl.Series(np.where(first <= query.cutoff, first, NEVER)).replace(NEVER, None),
         seen=pl.Series(lines[starts] >= 0),
-        wait=pl.Series(np.where(following == NEVER, NEVER, following - ask.cutoff)),
+        wait=pl.Series(np.where(following == NEVER, NEVER, following - query.cutoff)),
     )
-    return Pairs(table, starts, lines, ids)
+    return LinkedPairs(table, starts, lines, ids)
 
 
 def _pick(values: np.ndarray, at: np.ndarray, otherwise: int) -> np.ndarray:
@@ -78,10 +78,10 @@ def _pick(values: np.ndarray, at: np.ndarray, otherwise: int) -> np.ndarray:
     return picked
 
 
-def _new(actions: Actions, ask: Ask) -> pl.DataFrame:
-    new = (actions.first_day > ask.cutoff - actions.scope.recent) & (actions.first_day <= ask.cutoff)
+def _new(actions: Actions, query: PairQuery) -> pl.DataFrame:
+    new = (actions.first_day > query.cutoff - actions.scope.recent) & (actions.first_day <= query.cutoff)
     if actions.scope.one_order:
-        new &= actions.second_order_day > ask.cutoff
+        new &= actions.second_order_day > query.cutoff
     lines = actions.first_line[new]
     return actions.lines.select("key", "customer")[lines].with_columns(
         target=actions.names(actions.scope.target, lines)

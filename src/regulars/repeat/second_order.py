@@ -9,12 +9,12 @@ from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
 from regulars.history import Orders, Shard
 from regulars.repeat.actions import Actions, Log
-from regulars.repeat.cohorts import Cohorts, count_cohorts
-from regulars.repeat.features import Snapshot, describe, needs, take_snapshots
-from regulars.repeat.pairs import Ask
+from regulars.repeat.cohorts import ReturnCohorts, count_cohorts
+from regulars.repeat.features import SharedTallies, describe, required_ids, tally_shared
+from regulars.repeat.pairs import PairQuery
 from regulars.repeat.scope import Scope, day_of, scope_of
 from regulars.repeat.settings import RepeatSettings, default_horizon
-from regulars.repeat.study import Fitted, Question, learn, lessons, nobody_new
+from regulars.repeat.study import RepeatFit, RepeatTask, fit_repeat, nobody_new, training_queries
 
 SAMPLE_CUSTOMERS, SAMPLE_LINES = 40_000, 1_200_000
 
@@ -22,11 +22,11 @@ SAMPLE_CUSTOMERS, SAMPLE_LINES = 40_000, 1_200_000
 class SecondOrder(Record):
     """What a build learns of first orders."""
 
-    question: Question
+    question: RepeatTask
     share: float
     """Of the customers, on whom it was learnt."""
-    cohorts: Cohorts
-    fitted: Fitted | None = None
+    cohorts: ReturnCohorts
+    fitted: RepeatFit | None = None
     average: float = 0
     """The mean chance among recent one-order customers, which parts the likely from the unlikely."""
     unscored: str = ""
@@ -39,7 +39,7 @@ class SecondOrderScorer:
 
     result: SecondOrder
     scope: Scope
-    snapshot: Snapshot | None = None
+    snapshot: SharedTallies | None = None
 
     def __call__(self, shard: Shard, customers: pl.DataFrame) -> pl.DataFrame:
         since, fitted = day_of(self.scope.as_of - self.scope.recent), self.result.fitted
@@ -47,7 +47,7 @@ class SecondOrderScorer:
         chances = np.full(len(customers), np.nan)
         if fitted and self.snapshot and recent.any():
             theirs = shard.where(pl.col("key").is_in(customers["key"].filter(recent).implode()))
-            rows = describe(self.snapshot, Ask(self.scope.as_of), Actions(theirs, self.scope))
+            rows = describe(self.snapshot, PairQuery(self.scope.as_of), Actions(theirs, self.scope))
             at = np.searchsorted(customers["key"].to_numpy(), rows.table["key"].to_numpy())
             chances[at] = fitted.model.predict(rows, fitted.name).round(4)
         chance = pl.col("p_second_order")
@@ -64,16 +64,16 @@ def fit_second_order(orders: Orders, settings: RepeatSettings) -> SecondOrderSco
     log = Log(orders, scope).sample(share)
     assert log.held
     cohorts = count_cohorts(orders.items["price"].to_numpy(), None, log.held)
-    result = SecondOrder(question=Question.of(scope), share=share, cohorts=cohorts)
+    result = SecondOrder(question=RepeatTask.of(scope), share=share, cohorts=cohorts)
     try:
-        asks, now = lessons(scope), Ask(scope.as_of)
-        counts, wanted = needs([*asks, now], log.held)
+        queries, now = training_queries(scope), PairQuery(scope.as_of)
+        counts, wanted = required_ids([*queries, now], log.held)
         if not counts[-1]:
             raise nobody_new(scope)
         # Customers outside the sample buy other products too.
         wanted[now.cutoff] = {entity: log.held.numbered(entity)[1] for entity in scope.shared}
-        snapshots = take_snapshots(log, wanted)
-        fitted = learn(log, snapshots, asks, sum(counts[:-1]), "blend", quick=True)
+        snapshots = tally_shared(log, wanted)
+        fitted = fit_repeat(log, snapshots, queries, sum(counts[:-1]), "blend", quick=True)
     except UnsupportedError as reason:
         return SecondOrderScorer(result.model_copy(update={"unscored": str(reason)}), scope)
     average = fitted.model.predict(describe(snapshots[now.cutoff], now, log.held), fitted.name).mean()

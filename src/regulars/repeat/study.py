@@ -1,4 +1,4 @@
-"""The whole analysis: survey the log, describe past new buyers, backtest, fit and explain."""
+"""The whole analysis: scan the log, describe past new buyers, backtest, fit and explain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,23 +13,32 @@ from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import working
 from regulars.core.record import Record
 from regulars.repeat.actions import NEVER, Actions, Log
-from regulars.repeat.backtest import Backtest, run_backtest
-from regulars.repeat.catalogue import features_of
-from regulars.repeat.cohorts import Cohorts, add_cohorts, count_cohorts
+from regulars.repeat.backtest import RepeatBacktest, run_backtest
+from regulars.repeat.cohorts import ReturnCohorts, add_cohorts, count_cohorts
 from regulars.repeat.explain import Explanation, explain
-from regulars.repeat.features import Rows, Snapshot, Wanted, describe, gather, needs, stack, unite
-from regulars.repeat.model import Model, fit_model
-from regulars.repeat.pairs import Ask
+from regulars.repeat.feature_specs import features_of
+from regulars.repeat.features import (
+    FeatureTable,
+    RequiredIds,
+    SharedTallies,
+    describe,
+    gather,
+    required_ids,
+    stack,
+    unite,
+)
+from regulars.repeat.model import RepeatModel, fit_model
+from regulars.repeat.pairs import PairQuery
 from regulars.repeat.scope import Scope, day_of
 from regulars.repeat.settings import ModelName, past_cutoffs
 
 MOST_ROWS, MOST_QUICK_ROWS = 300_000, 30_000
 
 
-class Fitted(Record):
+class RepeatFit(Record):
     """A model, and the evidence for it."""
 
-    model: Model
+    model: RepeatModel
     name: str
     """The variant that scores."""
     overruled: bool
@@ -38,12 +47,12 @@ class Fitted(Record):
     unseen: int
     """Of the examples, those labelled pairs that the log does not hold."""
     cutoffs: int
-    backtest: Backtest | None
+    backtest: RepeatBacktest | None
     """None where there were too few buyers to test on."""
     explanation: Explanation
 
 
-class Question(Record):
+class RepeatTask(Record):
     """What was asked, and of which days."""
 
     target: str
@@ -57,7 +66,7 @@ class Question(Record):
     """Whether the pairs to score were given."""
 
     @classmethod
-    def of(cls, scope: Scope, **given: bool) -> "Question":
+    def of(cls, scope: Scope, **given: bool) -> "RepeatTask":
         """The part of a scope that a reader needs."""
         first, last = day_of(scope.first_day), day_of(scope.as_of)
         return cls(
@@ -65,12 +74,12 @@ class Question(Record):
         )
 
 
-class Study(Record):
+class RepeatStudy(Record):
     """All that `regulars repeat` found, apart from the pairs themselves."""
 
-    question: Question
-    cohorts: Cohorts
-    fitted: Fitted
+    question: RepeatTask
+    cohorts: ReturnCohorts
+    fitted: RepeatFit
     pairs: int
     expected: float
     """The sum of the pairs' chances."""
@@ -103,45 +112,54 @@ class Study(Record):
 
 
 @dataclass(frozen=True)
-class Survey:
-    """The first pass over a log: its cohorts, how many pairs answer each ask, and the tallies that those need."""
+class LogScan:
+    """The first pass over a log: its cohorts, how many pairs answer each query, and the tallies that those need."""
 
-    cohorts: Cohorts
+    cohorts: ReturnCohorts
     counts: list[int]
-    wanted: Wanted
+    wanted: RequiredIds
 
 
-def lessons(scope: Scope, labels: pl.DataFrame | None = None) -> list[Ask]:
+def training_queries(scope: Scope, labels: pl.DataFrame | None = None) -> list[PairQuery]:
     """The pairs to learn from: those labelled, or else those that were new at earlier cut-offs."""
     if labels is not None:
-        return [Ask(scope.as_of, labels)]
+        return [PairQuery(scope.as_of, labels)]
     return [
-        Ask(day) for day in past_cutoffs(scope.first_day + scope.settling, scope.as_of, scope.recent, scope.horizon)
+        PairQuery(day)
+        for day in past_cutoffs(scope.first_day + scope.settling, scope.as_of, scope.recent, scope.horizon)
     ]
 
 
-def survey(log: Log, asks: Sequence[Ask], now: Ask, labels: pl.DataFrame | None = None) -> Survey:
-    """Make the first pass, for the `asks` to learn from and the pairs to score `now`, whose count comes last."""
+def scan_log(log: Log, queries: Sequence[PairQuery], now: PairQuery, labels: pl.DataFrame | None = None) -> LogScan:
+    """Make the first pass, for the `queries` to learn from and the pairs to score `now`, whose count comes last."""
     prices = log.orders.items["price"].to_numpy()
-    shards = list(log.map(partial(_survey, [*asks, now], prices, labels), "Finding new buyers"))
+    shards = list(log.map(partial(_scan_shard, [*queries, now], prices, labels), "Finding new buyers"))
     counts = np.sum([shard.counts for shard in shards], axis=0).tolist()
-    # `learn` samples the customers with the lowest keys, so later shards need nothing of earlier days.
+    # `fit_repeat` samples the customers with the lowest keys, so later shards need nothing of earlier days.
     sampled = 1 + int(len(shards) * MOST_ROWS / max(sum(counts[:-1]), 1))
     wanted = [shard.wanted for shard in shards[:sampled]]
     wanted += [{now.cutoff: shard.wanted[now.cutoff]} for shard in shards[sampled:]]
-    return Survey(add_cohorts([shard.cohorts for shard in shards]), counts, unite(wanted))
+    return LogScan(add_cohorts([shard.cohorts for shard in shards]), counts, unite(wanted))
 
 
-def _survey(asks: Sequence[Ask], prices: np.ndarray, labels: pl.DataFrame | None, actions: Actions) -> Survey:
-    return Survey(count_cohorts(prices, labels, actions), *needs(asks, actions))
+def _scan_shard(
+    queries: Sequence[PairQuery], prices: np.ndarray, labels: pl.DataFrame | None, actions: Actions
+) -> LogScan:
+    return LogScan(count_cohorts(prices, labels, actions), *required_ids(queries, actions))
 
 
-def learn(
-    log: Log, snapshots: dict[int, Snapshot], asks: Sequence[Ask], count: int, name: str, *, quick: bool = False
-) -> Fitted:
-    """Backtest, fit and explain on a bounded sample of the `count` pairs that answer the asks."""
+def fit_repeat(
+    log: Log,
+    snapshots: dict[int, SharedTallies],
+    queries: Sequence[PairQuery],
+    count: int,
+    name: str,
+    *,
+    quick: bool = False,
+) -> RepeatFit:
+    """Backtest, fit and explain on a bounded sample of the `count` pairs that answer the queries."""
     scope, share = log.scope, (MOST_QUICK_ROWS if quick else MOST_ROWS) / max(count, 1)
-    rows, known_until = stack(gather(log, snapshots, [replace(ask, share=share) for ask in asks])), scope.as_of
+    rows, known_until = stack(gather(log, snapshots, [replace(query, share=share) for query in queries])), scope.as_of
     unseen = len(rows) - int(rows.table["seen"].sum())
     if unseen and unseen == len(rows):
         customer, target = rows.table["customer", "target"].row(0)
@@ -150,7 +168,7 @@ def learn(
             "that both files spell their ids alike, and that --target is right."
         )
     if "label" in rows.table:  # as if the horizon after the log had been watched
-        rows = Rows(rows.table.with_columns(wait=pl.when("label").then(1).otherwise(NEVER)), rows.values)
+        rows = FeatureTable(rows.table.with_columns(wait=pl.when("label").then(1).otherwise(NEVER)), rows.values)
         known_until += scope.horizon
     with working("Backtesting"):
         tested = run_backtest(
@@ -163,21 +181,21 @@ def learn(
         shown = rows.where(rows.table["cutoff"].to_numpy() <= known_until - scope.horizon)
         shown = tested[1] if tested and len(tested[1]) >= 2000 else shown
         explanation = explain(model, name, features_of(scope), shown, shown.table["wait"].to_numpy() <= scope.horizon)
-    return Fitted(
+    return RepeatFit(
         model=model,
         name=name,
         overruled=overruled,
         examples=len(rows),
         unseen=unseen,
-        cutoffs=len(asks),
+        cutoffs=len(queries),
         backtest=tested[0] if tested else None,
         explanation=explanation,
     )
 
 
-def score(fitted: Fitted, snapshot: Snapshot, ask: Ask, actions: Actions) -> pl.DataFrame:
+def score(fitted: RepeatFit, snapshot: SharedTallies, query: PairQuery, actions: Actions) -> pl.DataFrame:
     """A shard's pairs, with their chances and main reasons."""
-    rows = describe(snapshot, ask, actions)
+    rows = describe(snapshot, query, actions)
     chances = pl.Series("p_repeat", fitted.model.predict(rows, fitted.name).round(6))
     first = pl.col("first_day").cast(pl.Date)
     table = rows.table.select("key", "customer", "target", chances, first_purchase=first, has_history="seen")

@@ -26,7 +26,7 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class View:
+class TallyView:
     """Each tally is an attribute: `view.purchases`. The dated ones cover the view's window."""
 
     tallies: Mapping[str, np.ndarray]
@@ -45,15 +45,15 @@ class View:
         periods = table[len(OVERALL) + DATED.index(name) :: len(DATED)]
         return periods[_EDGES.index(start) : _EDGES.index(end)].sum(axis=0)
 
-    def of(self, entity: str) -> "View":
+    def of(self, entity: str) -> "TallyView":
         """Another entity of the same links."""
         return replace(self, entity=entity)
 
-    def during(self, window: str) -> "View":
+    def during(self, window: str) -> "TallyView":
         """The same entity in another window."""
         return replace(self, window=window)
 
-    def side(self, which: int) -> "View":
+    def side(self, which: int) -> "TallyView":
         """One side of an entity such as `merchant_brand`."""
         return self.of(self.entity.split("_")[which])
 
@@ -63,7 +63,7 @@ class View:
         return self.clicks + self.carts + self.favourites + self.purchases
 
     @property
-    def wider(self) -> "View | None":
+    def wider(self) -> "TallyView | None":
         """The entity to lean on where this one has little history."""
         if self.entity == "shop":
             return None

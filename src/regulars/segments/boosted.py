@@ -15,7 +15,7 @@ ROUNDS = 80
 _TREES = {"objective": "multiclass", "num_leaves": 8, "learning_rate": 0.2, "lambda_l2": 1, "max_bin": 15}
 
 
-class Boosted(Record):
+class ClusterClassifier(Record):
     """A classifier of clusters."""
 
     method: Literal["sample-boost"] = "sample-boost"
@@ -39,7 +39,9 @@ class Boosted(Record):
         return in_blocks(label, bought[:, self.products])
 
 
-def fit_boosted(sample: csr_array, count: int, settings: SegmentSettings, earlier: np.ndarray | None = None) -> Boosted:
+def fit_boosted(
+    sample: csr_array, count: int, settings: SegmentSettings, earlier: np.ndarray | None = None
+) -> ClusterClassifier:
     """Cluster the sample, train on four fifths of it and test on the rest."""
     clusters = fit_clusters(sample, count, settings, earlier)
     labels = clusters.labels(sample)
@@ -52,7 +54,7 @@ def fit_boosted(sample: csr_array, count: int, settings: SegmentSettings, earlie
     parameters = REPEATABLE | _TREES | {"num_class": max(clusters.count, 2), "min_data_in_leaf": leaf}
     booster = lightgbm().train(parameters, lightgbm().Dataset(features[train], labels[train]), ROUNDS)
     tested = len(test) > 0
-    return Boosted(
+    return ClusterClassifier(
         count=clusters.count,
         products=products,
         trees=booster.model_to_string(),

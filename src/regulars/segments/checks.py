@@ -37,7 +37,7 @@ class Gain(Record):
         return self.nats >= max(LEAST_GAIN, 2.5 * self.error)
 
 
-def some_rows(matrix: Rows, most: int) -> Rows:
+def sample_rows(matrix: Rows, most: int) -> Rows:
     """At most that many rows, drawn at random but always the same."""
     if matrix.shape[0] <= most:
         return matrix
@@ -46,7 +46,7 @@ def some_rows(matrix: Rows, most: int) -> Rows:
 
 def measure_gains(bought: csr_array, counts: Sequence[int], settings: SegmentSettings) -> list[Gain]:
     """Hide some customer-product pairs, cluster on the rest, and score each number of segments on the hidden."""
-    bought = some_rows(bought, CHECKED_CUSTOMERS)
+    bought = sample_rows(bought, CHECKED_CUSTOMERS)
     fold = np.random.default_rng(0).random(bought.nnz) // HIDDEN
     rises, weights = np.zeros((len(counts), bought.shape[0])), np.zeros(bought.shape[0])
     for turn in range(1 if bought.shape[0] > 10_000 else 2):  # a small shop's figures are noisier
@@ -102,7 +102,7 @@ def choose_count(bought: csr_array, settings: SegmentSettings, earlier: int | No
     return max(real, key=worth).count, gains
 
 
-def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def contingency(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The number of customers for each pair of labels, among those whom both labellings place."""
     table = np.zeros((first.max(initial=0) + 1, second.max(initial=0) + 1))
     both = (first != UNPLACED) & (second != UNPLACED)
@@ -112,7 +112,7 @@ def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float | None:
     """Hubert and Arabie's index: 1 for the same groups, 0 for chance; None if it is 0/0."""
-    table = overlap(first, second)
+    table = contingency(first, second)
     together, in_first, in_second, pairs = (
         np.sum(sizes * (sizes - 1) / 2) for sizes in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
     )

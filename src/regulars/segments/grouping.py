@@ -6,18 +6,18 @@ from scipy.sparse import csr_array
 
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.record import Record
-from regulars.segments.boosted import Boosted, fit_boosted
-from regulars.segments.checks import Gain, choose_count, some_rows, stability
+from regulars.segments.boosted import ClusterClassifier, fit_boosted
+from regulars.segments.checks import Gain, choose_count, sample_rows, stability
 from regulars.segments.embedding import unit_length
 from regulars.segments.settings import SegmentSettings
-from regulars.segments.spectral import UNPLACED, Clusters, Tastes, by_cluster, fit_clusters
+from regulars.segments.spectral import UNPLACED, Clusters, PolishedClusters, by_cluster, fit_clusters
 
 
 class Grouping(Record):
     """Groups numbered from 0."""
 
     settings: SegmentSettings
-    model: Clusters | Tastes | Boosted = Field(discriminator="method")
+    model: Clusters | PolishedClusters | ClusterClassifier = Field(discriminator="method")
     mainstream: int
     """The group that buys most like the whole shop. It takes the customers whom nothing places."""
     fitted_on: int
@@ -47,7 +47,7 @@ def fit_grouping(
     Many groupings are about equally good, so one near the rows' `earlier` labels is preferred.
     """
     buyers = np.flatnonzero(np.diff(bought.indptr))
-    sample = bought[rows := some_rows(buyers, settings.most_customers)]
+    sample = bought[rows := sample_rows(buyers, settings.most_customers)]
     _refuse_too_little(sample, settings)
     before = None if earlier is None else int(earlier.max()) + 1
     count, gains = (settings.count, []) if settings.count and not check else choose_count(sample, settings, before)
@@ -56,7 +56,7 @@ def fit_grouping(
     tastes = by_cluster(sample.log1p(), model.labels(sample), model.count).toarray()
     agreement = None
     if check and count > 1:
-        two_samples = bought[some_rows(buyers, 2 * settings.most_customers)]
+        two_samples = bought[sample_rows(buyers, 2 * settings.most_customers)]
         agreement = stability(two_samples, lambda half: fit(half, count, settings).labels)
     return Grouping(
         settings=settings,

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from regulars.core.record import Record
 from regulars.history import Shard
-from regulars.segments.checks import overlap
+from regulars.segments.checks import contingency
 from regulars.segments.grouping import Grouping, fit_grouping
 from regulars.segments.names import EVERYONE, distinctive, name_after
 from regulars.segments.settings import SegmentSettings
@@ -77,13 +77,13 @@ def fit_segments(
         grouping = fit_grouping(bought, settings, earlier=earlier)
     labels, count = grouping.model.labels(bought), grouping.model.count
     telling = distinctive(by_cluster(sample.bought.log1p(), labels, count), items["name"])
-    heirs = _heirs(previous.segments, earlier, labels, count) if previous and earlier is not None else {}
+    predecessors = _predecessors(previous.segments, earlier, labels, count) if previous and earlier is not None else {}
 
     sizes = np.bincount(grouping.completed(labels), minlength=count)
     last_id = previous.last_id if previous else 0
     made: dict[int, Segment] = {}
-    for label in sorted(range(count), key=lambda label: (label not in heirs, -sizes[label])):
-        favourites, before = items[telling[label]], heirs.get(label)
+    for label in sorted(range(count), key=lambda label: (label not in predecessors, -sizes[label])):
+        favourites, before = items[telling[label]], predecessors.get(label)
         namesakes = _namesakes(before, favourites, items)
         last_id += before is None
         number = before.id if before else last_id
@@ -116,10 +116,10 @@ def _earlier_labels(previous: Segments, sample: Shard, items: pl.Series) -> np.n
     return previous.grouping.model.labels(purchases(sample, previous.grouping.settings) @ as_then)
 
 
-def _heirs(before: list[Segment], earlier: np.ndarray, labels: np.ndarray, count: int) -> dict[int, Segment]:
+def _predecessors(before: list[Segment], earlier: np.ndarray, labels: np.ndarray, count: int) -> dict[int, Segment]:
     """Each label's earlier segment, if any: most customers of each belong to the other."""
     if (count == 1) != (len(before) == 1):
         return {}
-    both = overlap(labels, earlier)
+    both = contingency(labels, earlier)
     mutual = (2 * both > both.sum(axis=0)) & (2 * both > both.sum(axis=1, keepdims=True))
     return {int(now): before[then] for now, then in np.argwhere(mutual)}

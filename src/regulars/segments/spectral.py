@@ -34,7 +34,7 @@ class Clusters(Record):
         return in_blocks(lambda rows: place(self.embedding.points(rows), self.centres), bought)
 
 
-class Tastes(Record):
+class PolishedClusters(Record):
     """Clusters as shares of the menu: a customer belongs to the one likeliest to have bought what they did."""
 
     method: Literal["polished"] = "polished"
@@ -70,7 +70,7 @@ def place(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def fit_clusters(
     bought: csr_array, count: int, settings: SegmentSettings, earlier: np.ndarray | None = None
-) -> Clusters | Tastes:
+) -> Clusters | PolishedClusters:
     """Cluster the rows of a matrix without stored zeros, keeping to their `earlier` labels if those are still good."""
     embedding = fit_embedding(bought, count, settings)
     points = embedding.points(bought)
@@ -84,12 +84,12 @@ def fit_clusters(
     return clusters
 
 
-def _polished(bought: csr_array, labels: np.ndarray, count: int) -> Tastes:
+def _polished(bought: csr_array, labels: np.ndarray, count: int) -> PolishedClusters:
     tastes = by_cluster(bought.log1p(), labels, count).toarray()
     overall = tastes.sum(axis=0) / tastes.sum()
     expected = np.outer(tastes.sum(axis=1), overall)
     lifts = np.divide(tastes, expected, out=np.ones_like(tastes), where=expected > 0)
-    return Tastes(log_lifts=np.log1p(0.9 * (lifts - 1)).T.copy())  # no one purchase rules a cluster out
+    return PolishedClusters(log_lifts=np.log1p(0.9 * (lifts - 1)).T.copy())  # no one purchase rules a cluster out
 
 
 def by_cluster(matrix: csr_array, labels: np.ndarray, count: int) -> csr_array:

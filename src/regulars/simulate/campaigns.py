@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-Effect = Literal["mixed", "even", "none", "harm"]
+EffectKind = Literal["mixed", "even", "none", "harm"]
 
 
 @dataclass(frozen=True)
-class Campaign:
+class SimulatedCampaign:
     """A row per person, and the truth that a model of it should find."""
 
     table: pl.DataFrame
@@ -22,8 +22,8 @@ class Campaign:
 
 
 def simulate_campaign(
-    people: int = 20_000, *, effect: Effect = "mixed", control_share: float = 0.5, rate: float = 0.1, seed: int = 0
-) -> Campaign:
+    people: int = 20_000, *, effect: EffectKind = "mixed", control_share: float = 0.5, rate: float = 0.1, seed: int = 0
+) -> SimulatedCampaign:
     """Mail a random part of a restaurant's customers, of whom roughly the share `rate` would order anyway.
 
     `mixed` wins back lapsed customers and app users, and puts off those who order by phone. `even` adds the same to
@@ -59,4 +59,4 @@ def simulate_campaign(
             "spend": (bought * basket * rng.lognormal(-(spread**2) / 2, spread, people)).round(2),
         }
     )
-    return Campaign(table, uplift, uplift * basket)
+    return SimulatedCampaign(table, uplift, uplift * basket)

@@ -12,7 +12,7 @@ from regulars.uplift.model import UpliftModel
 from regulars.uplift.responders import find_responders
 from regulars.uplift.result import NAIVE, ArmResult, Uplift, Verdict
 from regulars.uplift.settings import UpliftSettings
-from regulars.uplift.stack import Backtest, Stack
+from regulars.uplift.stack import ForwardValidation, Stack
 from regulars.uplift.thesis import Lo, fit_lo, study
 from regulars.uplift.trial import Trial
 
@@ -59,7 +59,7 @@ def fit(table: pl.DataFrame, settings: UpliftSettings) -> Uplift:
 
 
 def _fit_arm(name: str, trial: Trial, settings: UpliftSettings, level: float) -> tuple[Stack | Lo, ArmResult]:
-    backtest = Backtest(trial)
+    backtest = ForwardValidation(trial)
     scores = {"stack": backtest.stack_scores(), NAIVE: backtest.naive_scores()}
     if settings.model != "stack":
         scores[settings.model] = [

@@ -16,7 +16,7 @@ from regulars.uplift.columns import Column
 from regulars.uplift.ridge import mean_of
 
 
-class Terms(Record):
+class DesignSpec(Record):
     """How features become x. Numbers are standardised; a blank counts as the mean and has an indicator."""
 
     columns: list[Column]
@@ -26,7 +26,7 @@ class Terms(Record):
     """The bins that have an indicator: all that occur, but for the commonest of each column."""
 
     @classmethod
-    def of(cls, columns: list[Column], table: pl.DataFrame) -> tuple["Terms", "Design"]:
+    def of(cls, columns: list[Column], table: pl.DataFrame) -> tuple["DesignSpec", "Design"]:
         """Learn the scales and the indicators from the training rows, and give those rows' design too."""
         numbers = [column.numbers(table[column.name]) for column in columns if column.ordered]
         known = [x[~np.isnan(x)] if np.isfinite(x).any() else np.zeros(1) for x in numbers]

@@ -10,7 +10,7 @@ from regulars.uplift.evidence import Estimate, Evidence
 from regulars.uplift.model import UpliftModel
 from regulars.uplift.responders import Responders
 from regulars.uplift.settings import UpliftSettings
-from regulars.uplift.thesis import Study
+from regulars.uplift.thesis import LoStudy
 
 Verdict = Literal["target", "everyone", "no evidence", "no one", "not randomised"]
 """With several arms, the campaign's verdict is the earliest of these that any arm has."""
@@ -45,7 +45,7 @@ class ArmResult(Record):
     """The share of people whose predicted uplift covers the cost of mailing them."""
     responders: list[Responders]
     """Empty unless the ranking passed the sequential test."""
-    study: Study | None
+    study: LoStudy | None
 
     @property
     def evidence(self) -> Evidence:

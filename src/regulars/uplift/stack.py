@@ -9,7 +9,7 @@ from regulars.core.record import Record
 from regulars.uplift.binned import Binned
 from regulars.uplift.evidence import Ranking, effects_of
 from regulars.uplift.ridge import Additive, Basis, fit_effect, fit_response, mean_of, screen, slope_of
-from regulars.uplift.trees import Boosted, boost
+from regulars.uplift.trees import ObliviousTrees, boost
 from regulars.uplift.trial import FOLDS, Trial
 
 PRIOR = {
@@ -25,7 +25,7 @@ LARGE = 250_000
 """Above this many people, threads pay, and the backtest's own unseen folds are enough to set the weights."""
 
 
-class Members(Record):
+class BaseLearners(Record):
     """The stack's learners, fitted to one set of people."""
 
     used: list[int]
@@ -36,7 +36,7 @@ class Members(Record):
     """What a person does, averaged over both arms."""
     relative: Additive
     additive: Additive
-    trees: Boosted
+    trees: ObliviousTrees
     mailed: Additive
     held_out: Additive
     ratio: float
@@ -66,7 +66,7 @@ class Members(Record):
 class Stack(Record):
     """A constant plus the members' weighted predictions."""
 
-    members: Members
+    members: BaseLearners
     weights: np.ndarray
     constant: float
 
@@ -77,10 +77,10 @@ class Stack(Record):
         return uplift.clip(-1, 1) if self.members.binary else uplift
 
 
-def fit_members(trial: Trial) -> Members:
+def fit_members(trial: Trial) -> BaseLearners:
     """Fit every learner."""
     mailed, binary, dose = trial.mailed, trial.binary, trial.mailed - trial.mailed.mean()
-    outcome = trial.outcome if binary else _tamed(trial.outcome)
+    outcome = trial.outcome if binary else _winsorised(trial.outcome)
     ceiling = max(outcome.max(), 1.0 if binary else 1e-9)
     used = screen(trial.columns, trial.people, [outcome, effects_of(mailed, outcome)])
     columns, people = [trial.columns[number] for number in used], trial.people.only(used)
@@ -92,7 +92,7 @@ def fit_members(trial: Trial) -> Members:
     ratio = (precision * dose * slope) @ residual / (precision @ (dose * slope) ** 2)
     sides = np.flatnonzero(mailed), np.flatnonzero(~mailed)
     arms = [fit_response(basis, people.take(at), outcome[at], binary, expected[at]) for at in sides]
-    return Members(
+    return BaseLearners(
         used=used,
         binary=binary,
         ceiling=ceiling,
@@ -107,7 +107,7 @@ def fit_members(trial: Trial) -> Members:
     )
 
 
-def _tamed(money: np.ndarray) -> np.ndarray:
+def _winsorised(money: np.ndarray) -> np.ndarray:
     """Money with the largest 1% of amounts capped, so that one huge order cannot steer the model."""
     amounts = np.abs(money[money != 0])
     cap = np.quantile(amounts, 0.99, method="lower") if len(amounts) else 0.0
@@ -115,7 +115,7 @@ def _tamed(money: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class _Unseen:
+class _HeldOutFold:
     """The members' predictions for a fold that they were not fitted to."""
 
     fold: Trial
@@ -123,12 +123,12 @@ class _Unseen:
 
     def signal(self) -> tuple[np.ndarray, np.ndarray]:
         """The predictions less their means, and the noisy measure of each person's uplift that they should match."""
-        outcome = self.fold.outcome if self.fold.binary else _tamed(self.fold.outcome)
+        outcome = self.fold.outcome if self.fold.binary else _winsorised(self.fold.outcome)
         effects = effects_of(self.fold.mailed, outcome - self.predictions[-1])
         return self.predictions - self.predictions.mean(axis=1, keepdims=True), effects - effects.mean()
 
 
-def _weigh(folds: list[_Unseen]) -> np.ndarray:
+def _stacking_weights(folds: list[_HeldOutFold]) -> np.ndarray:
     """Non-negative least squares, shrunk toward the prior weights. The expected outcome gets no weight."""
     prior = np.array(list(PRIOR.values()))
     gram, moments = np.eye(len(prior)) / PRIOR_SPREAD**2, prior / PRIOR_SPREAD**2
@@ -145,7 +145,7 @@ def _weigh(folds: list[_Unseen]) -> np.ndarray:
     return np.r_[weights, 0]
 
 
-class Backtest:
+class ForwardValidation:
     """Each fold after the first, scored by a stack that knows only the folds before it."""
 
     def __init__(self, trial: Trial) -> None:
@@ -155,9 +155,9 @@ class Backtest:
             latest_first = pool.map(lambda fold: self._predict(self.folds < fold, fold), range(FOLDS - 1, 0, -1))
             self.members, self.unseen = members.result(), list(latest_first)[::-1]
 
-    def _predict(self, known: np.ndarray, fold: int) -> _Unseen:
+    def _predict(self, known: np.ndarray, fold: int) -> _HeldOutFold:
         people = self.trial.take(self.folds == fold)
-        return _Unseen(people, fit_members(self.trial.take(known)).predict(people.people))
+        return _HeldOutFold(people, fit_members(self.trial.take(known)).predict(people.people))
 
     def ranking(self, scores: list[np.ndarray]) -> Ranking:
         """Any scores for these folds, beside what happened."""
@@ -166,7 +166,7 @@ class Backtest:
 
     def stack_scores(self) -> list[np.ndarray]:
         """The stack's scores, with weights that also come from earlier folds only."""
-        return [_weigh(self.unseen[:n]) @ unseen.predictions for n, unseen in enumerate(self.unseen)]
+        return [_stacking_weights(self.unseen[:n]) @ unseen.predictions for n, unseen in enumerate(self.unseen)]
 
     def naive_scores(self) -> list[np.ndarray]:
         """The rule to beat: mail the likeliest buyers first."""
@@ -178,9 +178,9 @@ class Backtest:
             centred, effects = (np.hstack(part) for part in zip(*(fold.signal() for fold in self.unseen), strict=True))
             weights = np.r_[np.zeros(len(PRIOR)), max(centred[-1] @ effects / (centred[-1] @ centred[-1]), 1e-6)]
         elif len(self.trial) > LARGE:
-            weights = _weigh(self.unseen)
+            weights = _stacking_weights(self.unseen)
         else:
             others = [self._predict(self.folds != fold, fold) for fold in range(FOLDS - 1)]
-            weights = _weigh([*others, self.unseen[-1]])
+            weights = _stacking_weights([*others, self.unseen[-1]])
         centre = weights @ self.members.predict(self.trial.people.take(slice(LARGE))).mean(axis=1)
         return Stack(members=self.members, weights=weights, constant=self.members.average - centre)

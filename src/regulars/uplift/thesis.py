@@ -10,7 +10,7 @@ from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
 from regulars.uplift.evidence import upper_tail
 from regulars.uplift.information import Information, rank_variables
-from regulars.uplift.logistic import Likelihood, Terms, by_arm, fit_plain, lasso_path, penalties
+from regulars.uplift.logistic import DesignSpec, Likelihood, by_arm, fit_plain, lasso_path, penalties
 from regulars.uplift.settings import ModelName
 from regulars.uplift.trial import Trial
 
@@ -24,7 +24,7 @@ PATIENCE = 6
 class Lo(Record):
     """Lo's model. Uplift is the chance of buying if mailed, less the chance if not."""
 
-    terms: Terms
+    terms: DesignSpec
     beta: np.ndarray
 
     def chances(self, table: pl.DataFrame) -> list[np.ndarray]:
@@ -38,7 +38,7 @@ class Lo(Record):
         return mailed - control
 
 
-class Confusion(Record):
+class BuyerConfusion(Record):
     """People by whether they were predicted to buy and whether they did."""
 
     part: Literal["validation", "test"]
@@ -64,7 +64,7 @@ class Confusion(Record):
         return self.true_positive / buyers if (buyers := self.true_positive + self.false_negative) else None
 
 
-class Study(Record):
+class LoStudy(Record):
     """The thesis's tables for one model."""
 
     sizes: dict[str, int]
@@ -75,13 +75,13 @@ class Study(Record):
     path: pl.DataFrame | None
     """The lasso's `penalty`, its number of `terms` and its validation `error`."""
     cut: float
-    confusion: list[Confusion]
+    confusion: list[BuyerConfusion]
     histogram: pl.DataFrame
     """The validation set's `people` by predicted `chance`."""
 
 
 @dataclass(frozen=True)
-class Fitted:
+class LoFit:
     """A model, with what was learned on the way to it."""
 
     model: Lo
@@ -94,14 +94,14 @@ def _split(trial: Trial) -> tuple[Trial, Trial]:
     return trial.take(training), trial.take(~training)
 
 
-def fit_lo(trial: Trial, name: ModelName) -> Fitted:
+def fit_lo(trial: Trial, name: ModelName) -> LoFit:
     """Fit on 70% of the people. The other 30% choose the variables or the penalty."""
     train, valid = _split(trial)
     columns = trial.columns
     if name == "lo-pniv":
         best = [entry.variable for entry in rank_variables(train, valid)][: (len(columns) + 1) // 2]
         columns = [column for column in columns if column.name in best]
-    terms, design = Terms.of(columns, train.features())
+    terms, design = DesignSpec.of(columns, train.features())
     likelihood = Likelihood(design, train.mailed, train.outcome)
     if likelihood.width > MOST_TERMS:
         raise UnsupportedError(
@@ -110,7 +110,7 @@ def fit_lo(trial: Trial, name: ModelName) -> Fitted:
         )
     if name != "lo-lasso":
         beta, errors = fit_plain(likelihood)
-        return Fitted(Lo(terms=terms, beta=beta), errors=errors)
+        return LoFit(Lo(terms=terms, beta=beta), errors=errors)
     check = Likelihood(terms.design(valid.features()), valid.mailed, valid.outcome)
     path, betas, scores = penalties(likelihood), [], []
     for beta in lasso_path(likelihood, path):
@@ -119,10 +119,10 @@ def fit_lo(trial: Trial, name: ModelName) -> Fitted:
         if len(scores) - 1 - np.argmin(scores) >= PATIENCE:
             break
     tried = pl.DataFrame({"penalty": path[: len(betas)], "terms": np.count_nonzero(betas, axis=1), "error": scores})
-    return Fitted(Lo(terms=terms, beta=betas[np.argmin(scores)]), path=tried)
+    return LoFit(Lo(terms=terms, beta=betas[np.argmin(scores)]), path=tried)
 
 
-def study(trial: Trial, name: ModelName) -> tuple[Lo, Study]:
+def study(trial: Trial, name: ModelName) -> tuple[Lo, LoStudy]:
     """The whole procedure, with 10% of the people kept for a last test."""
     testing = trial.position() >= 1 - TEST_SHARE
     rest, test = trial.take(~testing), trial.take(testing)
@@ -130,7 +130,7 @@ def study(trial: Trial, name: ModelName) -> tuple[Lo, Study]:
     chances, test_chances = (np.choose(part.mailed, fitted.model.chances(part.features())) for part in (valid, test))
     cut = percentile_cut(chances, int(valid.outcome.sum()))
     people, edges = np.histogram(chances, 25, (0, chances.max()))
-    return fitted.model, Study(
+    return fitted.model, LoStudy(
         sizes={"training": len(train), "validation": len(valid), "test": len(test)},
         information=rank_variables(train, valid),
         chosen=[column.name for column in fitted.model.terms.columns],
@@ -148,12 +148,12 @@ def percentile_cut(chances: np.ndarray, buyers: int) -> float:
     return float(values[np.abs(len(chances) - counts.cumsum() - buyers).argmin()])
 
 
-def _confusion(part: Literal["validation", "test"], predicted: np.ndarray, people: Trial) -> Confusion:
+def _confusion(part: Literal["validation", "test"], predicted: np.ndarray, people: Trial) -> BuyerConfusion:
     tn, fp, fn, tp = np.bincount(2 * (people.outcome > 0) + predicted, minlength=4).tolist()
-    return Confusion(part=part, true_positive=tp, false_negative=fn, false_positive=fp, true_negative=tn)
+    return BuyerConfusion(part=part, true_positive=tp, false_negative=fn, false_positive=fp, true_negative=tn)
 
 
-def _coefficients(fitted: Fitted) -> pl.DataFrame:
+def _coefficients(fitted: LoFit) -> pl.DataFrame:
     names, beta = fitted.model.terms.names(), fitted.model.beta
     table = pl.DataFrame({"term": [*names, "Mailed", *(f"{name} × mailed" for name in names[1:])], "estimate": beta})
     if fitted.errors is None:

@@ -18,7 +18,7 @@ DAMPING = 500
 """A leaf is shrunk as if it also held this many people with no effect."""
 
 
-class Boosted(Record):
+class ObliviousTrees(Record):
     """`answers[tree, level, bin]` is 1 for the bins of `asked[tree, level]` that go right."""
 
     asked: np.ndarray
@@ -40,7 +40,7 @@ def _leaves(people: Binned, asked: np.ndarray, answers: np.ndarray) -> np.ndarra
     return leaves
 
 
-def boost(columns: list[Column], people: Binned, target: np.ndarray, weights: np.ndarray) -> Boosted:
+def boost(columns: list[Column], people: Binned, target: np.ndarray, weights: np.ndarray) -> ObliviousTrees:
     """Fit weighted squares on four people in five, and keep as many trees as help on the fifth."""
     everyone = np.arange(min(len(people), MOST_PEOPLE))
     learn, check = everyone[everyone % 5 > 0], everyone[::5]
@@ -62,7 +62,7 @@ def boost(columns: list[Column], people: Binned, target: np.ndarray, weights: np
         trees.append((asked, answers, values))
         errors.append(check_weights @ unexplained**2)
     asked, answers, values = (np.array(part)[: np.argmin(errors)] for part in zip(*trees, strict=True))
-    return Boosted(asked=asked, answers=answers, values=values)
+    return ObliviousTrees(asked=asked, answers=answers, values=values)
 
 
 class _Splits:

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from regulars.core.record import Record
-from regulars.value.base import Outlook
-from regulars.value.level import Calendar
+from regulars.value.btyd import BtydForecast
+from regulars.value.level import DailySales
 
 LARGE = 15  # times the average customer's forecast, at which a customer counts half as a large account
 PERIOD = 28
@@ -27,25 +27,25 @@ class LargeAccounts(Record):
     scale: float = 1
 
     @classmethod
-    def fit(cls, outlook: Outlook, spend: np.ndarray, level: float) -> Self:
+    def fit(cls, btyd: BtydForecast, spend: np.ndarray, level: float) -> Self:
         """`spend` is each customer's forecast before the level."""
-        large = LARGE * max(outlook.spend.mean(), 1e-9)
-        accounts = cls(large=large, follow=_follow(outlook, _largeness(outlook, large)), level=level)
-        shared_out = spend @ accounts.levels(outlook)
+        large = LARGE * max(btyd.spend.mean(), 1e-9)
+        accounts = cls(large=large, follow=_follow(btyd, _largeness(btyd, large)), level=level)
+        shared_out = spend @ accounts.levels(btyd)
         return accounts.model_copy(update={"scale": level * spend.sum() / shared_out}) if shared_out else accounts
 
-    def levels(self, outlook: Outlook) -> np.ndarray:
+    def levels(self, btyd: BtydForecast) -> np.ndarray:
         """The factor for each customer's spend."""
-        return self.scale * self.level ** (1 + (self.follow - 1) * _largeness(outlook, self.large))
+        return self.scale * self.level ** (1 + (self.follow - 1) * _largeness(btyd, self.large))
 
 
-def _largeness(outlook: Outlook, large: float) -> np.ndarray:
-    return outlook.spend**2 / (outlook.spend**2 + large**2)
+def _largeness(btyd: BtydForecast, large: float) -> np.ndarray:
+    return btyd.spend**2 / (btyd.spend**2 + large**2)
 
 
-def _follow(outlook: Outlook, largeness: np.ndarray) -> float:
+def _follow(btyd: BtydForecast, largeness: np.ndarray) -> float:
     """The slope of the large accounts' busyness on the others', period by period, drawn toward `FOLLOW`."""
-    theirs, others = (Calendar(outlook, money=True, weights=weights) for weights in (largeness, 1 - largeness))
+    theirs, others = (DailySales(btyd, money=True, weights=weights) for weights in (largeness, 1 - largeness))
     if not theirs.squares.any():
         return FOLLOW
 
@@ -56,7 +56,7 @@ def _follow(outlook: Outlook, largeness: np.ndarray) -> float:
     lump = theirs.squares.sum() / theirs.repeats.sum()  # the variance of their sales, per unit expected
     expected = by_period(theirs.expected) / lump
     excess = by_period(theirs.repeats) / lump - expected * (1 + swing)  # over what following in full would give
-    purity = np.average(largeness, weights=largeness * outlook.spend)  # smaller customers dilute what can be seen
+    purity = np.average(largeness, weights=largeness * btyd.spend)  # smaller customers dilute what can be seen
     signal, prior = purity * swing, 1 / FOLLOW_DOUBT**2
     apart = (signal @ excess + (FOLLOW - 1) * prior) / (signal**2 @ expected + prior)
     return float(np.clip(1 + apart, 0, 1.5))

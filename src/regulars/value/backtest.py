@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import Record
-from regulars.value.base import Base
+from regulars.value.baselines import LastPeriod
+from regulars.value.btyd import BtydModel
 from regulars.value.classes import CLASSES, cuts, grade, named
 from regulars.value.forecaster import Forecaster, Method
-from regulars.value.history import Habits, History
+from regulars.value.interpurchase import STAGES, days_by_average_gap
 from regulars.value.predictor import FEWEST_DAYS, Prediction, Predictor
-from regulars.value.rhythm import STAGES, days_by_average_gap
-from regulars.value.rules import LastPeriod
 from regulars.value.snapshots import FEWEST_CUSTOMERS
+from regulars.value.transactions import PurchaseStats, Transactions
 
 CLEAR = 2.5  # standard errors by which a naive rule must win
 
@@ -51,8 +51,8 @@ class Accuracy(Record):
         )
 
 
-def _gini(guess: np.ndarray, actual: np.ndarray) -> float | None:
-    got, best = ((pl.Series(by).rank().to_numpy() - (len(by) + 1) / 2) @ actual for by in (guess, actual))
+def _gini(score: np.ndarray, actual: np.ndarray) -> float | None:
+    got, best = ((pl.Series(by).rank().to_numpy() - (len(by) + 1) / 2) @ actual for by in (score, actual))
     return float(got / best) if np.ptp(actual) > 0 else None
 
 
@@ -62,7 +62,7 @@ def _clearly_less(losses: np.ndarray, others: np.ndarray) -> bool:
     return len(gain) >= 20 and gain.mean() > max(CLEAR * gain.std() / np.sqrt(len(gain)), 0.02 * others.mean())
 
 
-class Backtest(Record):
+class ValueBacktest(Record):
     """Totals are of the customers in the history given, which is a sample in a large shop."""
 
     day: int
@@ -88,7 +88,7 @@ class Backtest(Record):
     by_stage: pl.DataFrame
 
 
-def backtest(history: History, method: Method, days: int, classes: int, *, choose: bool) -> Backtest | None:
+def backtest(history: Transactions, method: Method, days: int, classes: int, *, choose: bool) -> ValueBacktest | None:
     """None if the history is too short. With `choose`, a naive rule that clearly wins is marked for use."""
     day = history.today - days
     past, known = history.until(day)
@@ -97,13 +97,13 @@ def backtest(history: History, method: Method, days: int, classes: int, *, choos
     outcome = _outcome(history, day, known)
     predictor = Predictor.fit(past, method, days, days, frozenset())
     ours = predictor.predict(past, days)
-    habits = ours.forecast.outlook.habits
-    rule = LastPeriod.fit(past, days).guess(habits, days)
-    plain = Base.fit(past, "bg-nbd").outlook(past, days)
+    stats = ours.forecast.btyd.stats
+    rule = LastPeriod.fit(past, days).predict(stats, days)
+    plain = BtydModel.fit(past, "bg-nbd").forecast(past, days)
     model, last_period = Accuracy.of(ours.spend, ours.chance, outcome), Accuracy.of(rule.spend, rule.chance, outcome)
 
-    by_gap = days_by_average_gap(habits, predictor.rhythm.gap, days)
-    capped = Habits(history, predictor.model.base.giant).lately(days)[known]
+    by_gap = days_by_average_gap(stats, predictor.rhythm.gap, days)
+    capped = PurchaseStats(history, predictor.model.base.giant).lately(days)[known]
     ordinary = outcome.spend < capped + 0.005  # one giant order must not pick the method
     losses = {
         "spend": [np.abs(spend - outcome.spend)[ordinary] for spend in (ours.spend, rule.spend)],
@@ -112,7 +112,7 @@ def backtest(history: History, method: Method, days: int, classes: int, *, choos
     }
     if ours.margin is not None and predictor.margin_rate is not None:
         margin = history.lately(days, "margin")[known]
-        losses["margin"] = [np.abs(guess - margin) for guess in (ours.margin, ours.spend * predictor.margin_rate)]
+        losses["margin"] = [np.abs(forecast - margin) for forecast in (ours.margin, ours.spend * predictor.margin_rate)]
     naive = {name for name, (mine, simple) in losses.items() if choose and _clearly_less(simple, mine)}
     mine, simple = (misses @ misses for misses in losses["spend"])
     if simple >= mine:  # guessing low wins on absolute error alone, and is no forecast of a mean
@@ -124,7 +124,7 @@ def backtest(history: History, method: Method, days: int, classes: int, *, choos
     def errors(name: str) -> tuple[float, float] | None:
         return (losses[name][0].mean(), losses[name][1].mean()) if name in losses and len(losses[name][0]) else None
 
-    return Backtest(
+    return ValueBacktest(
         day=day,
         days=days,
         method=predictor.model.method,
@@ -142,7 +142,7 @@ def backtest(history: History, method: Method, days: int, classes: int, *, choos
     )
 
 
-def _outcome(history: History, day: int, known: np.ndarray) -> Outcome:
+def _outcome(history: Transactions, day: int, known: np.ndarray) -> Outcome:
     later, wait = history.ordered & (history.day > day), np.full(history.customers, np.inf)
     np.minimum.at(wait, history.who[later], history.day[later] - day)
     return Outcome(history.lately(history.today - day)[known], np.isfinite(wait[known]), wait[known])

@@ -7,7 +7,7 @@ first order to now. The parameters are r and α for the rates, and a and b for t
 import numpy as np
 from scipy.special import betaln, digamma, expit, gammaln, hyp2f1
 
-from regulars.value.fitting import Likelihood, distinct, maximise
+from regulars.value.likelihood import Likelihood, distinct, maximise
 
 NAMES = ("r", "alpha", "a", "b")
 

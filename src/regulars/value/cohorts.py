@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import Record
-from regulars.value.history import History
+from regulars.value.transactions import Transactions
 
 MOST_COHORTS = 24
 
 
-class Cohorts(Record):
+class RetentionCohorts(Record):
     """Only whole periods are counted, so the latest never looks like a collapse."""
 
     period: Literal["week", "month", "quarter"]
@@ -19,7 +19,7 @@ class Cohorts(Record):
     """`cohort` (its first day), `since` (periods), `customers`, `ordering` (a share), `spend` (each, summed so far)."""
 
     @classmethod
-    def of(cls, history: History) -> Self:
+    def of(cls, history: Transactions) -> Self:
         """The latest cohorts, by the period that suits the length of the history."""
         period: Literal["week", "month", "quarter"]
         period = "week" if history.span < 120 else "month" if history.span < 800 else "quarter"

@@ -8,10 +8,10 @@ from scipy.special import logit
 from regulars.core.record import Record
 from regulars.stats.boosting import REPEATABLE, lightgbm
 from regulars.stats.trees import Trees
-from regulars.value.base import Outlook
-from regulars.value.history import YEAR
+from regulars.value.btyd import BtydForecast
 from regulars.value.linear import Linear
 from regulars.value.snapshots import Snapshot
+from regulars.value.transactions import YEAR
 
 FREQUENCY, SIZE, RECENCY, TREND, SEASON, RETURNS = range(6)
 FEATURES = {
@@ -56,41 +56,41 @@ BOOSTING: dict[str, Any] = {
 POWER = 1.6  # Tweedie's: nearer 1, the trees chase the luck of a few large customers
 
 
-def features(outlook: Outlook, horizon: int) -> np.ndarray:
+def features(btyd: BtydForecast, horizon: int) -> np.ndarray:
     """`FEATURES` × customers. Recent and last year's buying are measured against what the base would expect."""
-    habits, rate, size = outlook.habits, outlook.rate, outlook.size
-    span = habits.history.span
+    stats, rate, size = btyd.stats, btyd.rate, btyd.size
+    span = stats.history.span
     columns = {
-        "orders": habits.count,
+        "orders": stats.count,
         "rate": rate,
-        "unevenness": habits.unevenness,
-        "age": habits.age,
-        "joined": np.clip(span - habits.age, 0, 90),  # those seen in the first weeks were customers before the file
-        "size": size / outlook.usual_size,
-        "size_against_own": habits.spend / habits.count / size,
-        "silence": habits.silence,
-        "orders_missed": habits.silence * rate,
-        "alive": outlook.alive,
-        "refunded": habits.refunded / (habits.refunded + habits.spend + size),
+        "unevenness": stats.unevenness,
+        "age": stats.age,
+        "joined": np.clip(span - stats.age, 0, 90),  # those seen in the first weeks were customers before the file
+        "size": size / btyd.usual_size,
+        "size_against_own": stats.spend / stats.count / size,
+        "silence": stats.silence,
+        "orders_missed": stats.silence * rate,
+        "alive": btyd.alive,
+        "refunded": stats.refunded / (stats.refunded + stats.spend + size),
     }
 
     def compare(name: str, weights: np.ndarray, days: np.ndarray) -> None:
         expected = rate * days + 1
-        columns[f"orders_{name}"] = (habits.total(weights) + 1) / expected
-        columns[f"spend_{name}"] = (habits.total(weights * habits.value) / size + 1) / expected
+        columns[f"orders_{name}"] = (stats.total(weights) + 1) / expected
+        columns[f"spend_{name}"] = (stats.total(weights * stats.value) / size + 1) / expected
 
     for half_life in (30, 120):
-        fading = 0.5 ** (np.arange(habits.age.max(initial=0) + 1) / half_life)
-        compare(str(half_life), fading[habits.ago], np.cumsum(fading)[habits.age.astype(np.intp)])
+        fading = 0.5 ** (np.arange(stats.age.max(initial=0) + 1) / half_life)
+        compare(str(half_life), fading[stats.ago], np.cumsum(fading)[stats.age.astype(np.intp)])
     end = max(YEAR - horizon, 0)
-    days = np.where(habits.age >= end, np.minimum(habits.age, YEAR) - end, np.nan)
-    compare("last_year", (habits.ago < YEAR) & (habits.ago >= end), days)
+    days = np.where(stats.age >= end, np.minimum(stats.age, YEAR) - end, np.nan)
+    compare("last_year", (stats.ago < YEAR) & (stats.ago >= end), days)
     return np.array([columns[name] for name in FEATURES], np.float32)
 
 
-def odds(outlook: Outlook, order_level: float) -> np.ndarray:
+def odds(btyd: BtydForecast, order_level: float) -> np.ndarray:
     """The base's log odds of an order, in a period when the shop is so many times as busy as it expects."""
-    return logit(np.clip(outlook.chance, 1e-5, 1 - 1e-4)) + np.log(order_level)
+    return logit(np.clip(btyd.chance, 1e-5, 1 - 1e-4)) + np.log(order_level)
 
 
 def _terms(columns: np.ndarray) -> np.ndarray:
@@ -140,23 +140,23 @@ class Corrections(Record):
         def gather(parts: list[np.ndarray]) -> np.ndarray:
             return np.concatenate([part[..., n % step :: step] for n, part in enumerate(parts)], axis=-1)
 
-        columns = gather([features(s.outlook, horizon) for s in snapshots])
+        columns = gather([features(s.btyd, horizon) for s in snapshots])
         spend, orders = gather([s.spend for s in snapshots]), gather([s.orders for s in snapshots])
         if not spend.any():
             return None
         unit = spend.sum() / orders.sum()
         # The floor keeps the rare return of a written-off customer from outweighing everyone else.
-        expected = np.maximum(gather([s.outlook.spend * s.spend_level for s in snapshots]), 0.02 * spend.mean())
-        log_odds = gather([odds(s.outlook, s.order_level) for s in snapshots])
+        expected = np.maximum(gather([s.btyd.spend * s.spend_level for s in snapshots]), 0.02 * spend.mean())
+        log_odds = gather([odds(s.btyd, s.order_level) for s in snapshots])
         return cls(
             spend=Correction.fit(columns, spend / unit, np.log(expected / unit), POWER),
             chance=Correction.fit(columns, np.minimum(orders, 1), log_odds, None),
             tried=horizon,
         )
 
-    def apply(self, outlook: Outlook, horizon: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def apply(self, btyd: BtydForecast, horizon: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The factor for each customer's spend, its logarithm's parts by reason, and the change in their log odds."""
-        columns = features(outlook, horizon)
+        columns = features(btyd, horizon)
         change, parts = self.spend.explain(columns, terms := _terms(columns))
         reach = (self.tried / horizon) ** 0.25  # what held for a short horizon holds less for a longer one
         change, parts = change * reach, parts * reach

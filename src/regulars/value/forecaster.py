@@ -8,13 +8,13 @@ from scipy.special import expit
 
 from regulars.core.record import Record
 from regulars.value.accounts import LargeAccounts
-from regulars.value.base import Base, Outlook
+from regulars.value.baselines import LastPeriod, PointForecast, RecentPace
+from regulars.value.btyd import BtydForecast, BtydModel
 from regulars.value.corrections import Corrections, odds
-from regulars.value.history import History
 from regulars.value.level import Level
-from regulars.value.ranges import Ranges
-from regulars.value.rules import Guess, LastPeriod, RecentPace
+from regulars.value.ranges import SpendIntervals
 from regulars.value.snapshots import Snapshot, ratio, take_snapshots
+from regulars.value.transactions import Transactions
 
 Method = Literal["boosted", "pareto-nbd", "bg-nbd", "last-period", "recent-pace"]
 
@@ -22,8 +22,8 @@ Method = Literal["boosted", "pareto-nbd", "bg-nbd", "last-period", "recent-pace"
 class Forecast(NamedTuple):
     """What is expected of each customer, and how that came about."""
 
-    guess: Guess
-    outlook: Outlook
+    point: PointForecast
+    btyd: BtydForecast
     correction: np.ndarray | float = 1.0
     """The corrections' factor for spend."""
     parts: np.ndarray | None = None
@@ -37,8 +37,8 @@ class Forecaster(Record):
 
     method: Method
     horizon: int
-    base: Base
-    ranges: Ranges
+    base: BtydModel
+    ranges: SpendIntervals
     rule: LastPeriod | RecentPace | None = None
     corrections: Corrections | None = None
     scale: float = 1
@@ -48,14 +48,14 @@ class Forecaster(Record):
     accounts: LargeAccounts | None = None
 
     @classmethod
-    def fit(cls, history: History, method: Method, horizon: int, tried: int) -> Self:
+    def fit(cls, history: Transactions, method: Method, horizon: int, tried: int) -> Self:
         """Fit for a horizon, learning from snapshots whose own horizon is `tried`."""
         history = history.without_dominance()
-        base = Base.fit(history, method if method == "bg-nbd" or method == "pareto-nbd" else "tempered")
-        plain = cls(method=method, horizon=horizon, base=base, ranges=Ranges.assumed())
-        now = base.outlook(history, horizon)
+        base = BtydModel.fit(history, method if method == "bg-nbd" or method == "pareto-nbd" else "tempered")
+        plain = cls(method=method, horizon=horizon, base=base, ranges=SpendIntervals.assumed())
+        now = base.forecast(history, horizon)
         if method == "recent-pace":
-            return plain.model_copy(update={"rule": RecentPace.fit(now.habits)})
+            return plain.model_copy(update={"rule": RecentPace.fit(now.stats)})
         snapshots = take_snapshots(history, base, tried)
         if method == "last-period":
             plain = plain.model_copy(update={"rule": LastPeriod.fit(history, tried)})
@@ -68,43 +68,43 @@ class Forecaster(Record):
             "order_level": Level.fit(now, horizon, snapshots, tried, money=False),
         }
         model = plain.model_copy(update=fitted)._with_ranges(snapshots, tried)
-        corrected = model._forecast(now, horizon, 1, 1).guess.spend
+        corrected = model._forecast(now, horizon, 1, 1).point.spend
         accounts = LargeAccounts.fit(now, corrected, level.factor)
         return model.model_copy(update={"scale": ratio(now.spend, corrected), "accounts": accounts})
 
-    def forecast(self, history: History) -> Forecast:
+    def forecast(self, history: Transactions) -> Forecast:
         """For each customer of the history, from its last day."""
-        outlook = self.base.outlook(history, self.horizon)
-        level = self.accounts.levels(outlook) if self.accounts else 1.0
-        return self._forecast(outlook, self.horizon, level, self.order_level.factor if self.order_level else 1.0)
+        btyd = self.base.forecast(history, self.horizon)
+        level = self.accounts.levels(btyd) if self.accounts else 1.0
+        return self._forecast(btyd, self.horizon, level, self.order_level.factor if self.order_level else 1.0)
 
-    def _forecast(self, outlook: Outlook, horizon: int, level: np.ndarray | float, busy: float) -> Forecast:
+    def _forecast(self, btyd: BtydForecast, horizon: int, level: np.ndarray | float, busy: float) -> Forecast:
         if self.rule:
-            return Forecast(self.rule.guess(outlook.habits, horizon), outlook)
-        factor, parts, shift = self.corrections.apply(outlook, horizon) if self.corrections else (1.0, None, 0.0)
-        chance = expit(odds(outlook, busy) + shift)
-        guess = Guess(outlook.spend * factor * self.scale * level, outlook.orders * factor * busy, chance)
-        return Forecast(guess, outlook, factor * self.scale, parts, level)
+            return Forecast(self.rule.predict(btyd.stats, horizon), btyd)
+        factor, parts, shift = self.corrections.apply(btyd, horizon) if self.corrections else (1.0, None, 0.0)
+        chance = expit(odds(btyd, busy) + shift)
+        point = PointForecast(btyd.spend * factor * self.scale * level, btyd.orders * factor * busy, chance)
+        return Forecast(point, btyd, factor * self.scale, parts, level)
 
     def _with_ranges(self, snapshots: list[Snapshot], tried: int) -> Self:
         if not snapshots:
             return self
         levels = [(s.spend_level, s.order_level) if self.method == "boosted" else (1, 1) for s in snapshots]
-        guesses = [self._forecast(s.outlook, tried, *level).guess for s, level in zip(snapshots, levels, strict=True)]
+        points = [self._forecast(s.btyd, tried, *level).point for s, level in zip(snapshots, levels, strict=True)]
         spend, orders = np.concatenate([(s.spend, s.orders) for s in snapshots], axis=1)
         return self.model_copy(
-            update={"ranges": Ranges.fit(Guess(*np.concatenate(guesses, axis=1)), spend, orders > 0)}
+            update={"ranges": SpendIntervals.fit(PointForecast(*np.concatenate(points, axis=1)), spend, orders > 0)}
         )
 
     def lifetime(self, forecast: Forecast, years: float, discount_rate: float) -> np.ndarray:
         """Discounted spend: the forecast within the horizon, then the corrected base with no season or growth."""
-        outlook, days = forecast.outlook, 365 * years
+        btyd, days = forecast.btyd, 365 * years
         steps = np.union1d(np.linspace(0, days, 13), [min(self.horizon, days)])
-        total, so_far = np.zeros(len(outlook.size)), np.zeros(len(outlook.size))
-        within = forecast.guess.spend / self.base.orders(outlook.habits.repeats, outlook.habits.age, self.horizon)
-        beyond = outlook.alive * outlook.size * forecast.correction
+        total, so_far = np.zeros(len(btyd.size)), np.zeros(len(btyd.size))
+        within = forecast.point.spend / self.base.orders(btyd.stats.repeats, btyd.stats.age, self.horizon)
+        beyond = btyd.alive * btyd.size * forecast.correction
         for begins, ends in pairwise(steps):
-            orders = self.base.orders(outlook.habits.repeats, outlook.habits.age, ends)
+            orders = self.base.orders(btyd.stats.repeats, btyd.stats.age, ends)
             worth = (1 + discount_rate) ** -((begins + ends) / 2 / 365)
             total += (orders - so_far) * (within if ends <= self.horizon else beyond) * worth
             so_far = orders

@@ -7,7 +7,7 @@ orders, and q and γ for that between customers.
 import numpy as np
 from scipy.special import betaln, digamma
 
-from regulars.value.fitting import Likelihood, distinct, maximise
+from regulars.value.likelihood import Likelihood, distinct, maximise
 
 NAMES = ("p", "q", "gamma")
 LEAST_Q = 1.001  # at 1 and below, the average customer's order is infinite

@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from regulars.core.record import Record
-from regulars.value.base import Outlook
-from regulars.value.history import YEAR
+from regulars.value.btyd import BtydForecast
 from regulars.value.snapshots import Snapshot
+from regulars.value.transactions import YEAR
 
-VIEWS = {
+LEVEL_METHODS = {
     "steady": "Customers carry on as the base model expects",
     "recent": "The same, at the pace of recent weeks",
     "season": "The same, with last year's season and the growth since",
@@ -25,7 +25,7 @@ SWING = 0.25  # the usual size of a season, against which a small shop's noise i
 MOST_CHANGE = np.log(8)
 
 
-class View(NamedTuple):
+class LevelEstimate(NamedTuple):
     """The logarithm of a total over the base's, and the squared error to expect of it."""
 
     change: float
@@ -38,28 +38,28 @@ class View(NamedTuple):
         return (self.doubt + worth * np.square(errors).sum()) / (1 + worth * len(errors)) + self.risk
 
 
-class Calendar:
+class DailySales:
     """The shop's days, counted back from today: what was sold, and what steady customers would have bought.
 
     With `weights`, each customer counts for so much.
     """
 
-    def __init__(self, outlook: Outlook, *, money: bool, weights: np.ndarray | None = None) -> None:
-        habits = self.habits = outlook.habits
-        weights = np.ones(len(habits.count)) if weights is None else weights
-        self.span = habits.history.span
-        self.value = (habits.value if money else 1) * weights[habits.who]
-        self.repeats = self._daily(habits.ago, self.value * habits.repeat)
-        self.squares = self._daily(habits.ago, self.value**2 * habits.repeat)
-        self.sales = self._daily(habits.ago, self.value)
+    def __init__(self, btyd: BtydForecast, *, money: bool, weights: np.ndarray | None = None) -> None:
+        stats = self.stats = btyd.stats
+        weights = np.ones(len(stats.count)) if weights is None else weights
+        self.span = stats.history.span
+        self.value = (stats.value if money else 1) * weights[stats.who]
+        self.repeats = self._daily(stats.ago, self.value * stats.repeat)
+        self.squares = self._daily(stats.ago, self.value**2 * stats.repeat)
+        self.sales = self._daily(stats.ago, self.value)
 
         # A customer who has left probably did so about one gap after their last order, and ordered faster until then.
-        pace = outlook.rate * (outlook.size if money else 1) * weights
-        lingered = np.minimum(habits.silence / 2, 1 / outlook.rate)
-        lost = habits.silence - lingered
-        faster = 1 / np.maximum(1 - lost * outlook.rate / (habits.repeats + outlook.prior_orders), 1e-3)
-        stayed, left = pace * outlook.alive, pace * (1 - outlook.alive) * faster
-        changes = self._daily(lost, left) - self._daily(habits.age, stayed + left)
+        pace = btyd.rate * (btyd.size if money else 1) * weights
+        lingered = np.minimum(stats.silence / 2, 1 / btyd.rate)
+        lost = stats.silence - lingered
+        faster = 1 / np.maximum(1 - lost * btyd.rate / (stats.repeats + btyd.prior_orders), 1e-3)
+        stayed, left = pace * btyd.alive, pace * (1 - btyd.alive) * faster
+        changes = self._daily(lost, left) - self._daily(stats.age, stayed + left)
         self.expected = np.maximum(stayed.sum() + np.cumsum(changes), 0)
         self.expected *= self.repeats.sum() / max(self.expected.sum(), 1e-12)
 
@@ -91,30 +91,35 @@ class Calendar:
 
     def known_share(self, days: int) -> float:
         """The share of the last days' sales that came from customers who had ordered before them."""
-        recent = self.value * (self.habits.ago < days)
-        return float(recent[self.habits.age[self.habits.who] >= days].sum() / max(recent.sum(), 1e-12))
+        recent = self.value * (self.stats.ago < days)
+        return float(recent[self.stats.age[self.stats.who] >= days].sum() / max(recent.sum(), 1e-12))
 
 
-def views(outlook: Outlook, horizon: int, *, money: bool) -> dict[str, View]:
-    """Those of `VIEWS` that the history allows."""
-    calendar = Calendar(outlook, money=money)
+def level_estimates(btyd: BtydForecast, horizon: int, *, money: bool) -> dict[str, LevelEstimate]:
+    """Those of `LEVEL_METHODS` that the history allows."""
+    calendar = DailySales(btyd, money=money)
     doubt = DOUBT**2 * (1 + (2 * horizon / calendar.span) ** 2)  # how fast customers leave is the base's weak point
     window = min(horizon, YEAR)
     overlap = min(calendar.span - YEAR, max(window, 180))  # the days on which growth is measured
     if overlap < 0:
-        return {"steady": View(0, doubt), "recent": View(calendar.busyness(0, max(horizon, 28)), 3 * doubt)}
+        return {
+            "steady": LevelEstimate(0, doubt),
+            "recent": LevelEstimate(calendar.busyness(0, max(horizon, 28)), 3 * doubt),
+        }
     season = calendar.busyness(YEAR - window, window) + calendar.drift(overlap)
     found = {
-        "steady": View(0, 2 * doubt, season**2),
-        "season": View(season, doubt, 2 * DOUBT**2 * np.exp(-overlap / 45)),  # a file's first weeks are a poor guide
+        "steady": LevelEstimate(0, 2 * doubt, season**2),
+        "season": LevelEstimate(
+            season, doubt, 2 * DOUBT**2 * np.exp(-overlap / 45)
+        ),  # a file's first weeks are a poor guide
     }
-    expected = (outlook.spend if money else outlook.orders).sum()
+    expected = (btyd.spend if money else btyd.orders).sum()
     if view := _as_last_year(calendar, horizon, overlap, expected):
         found["last_year"] = view
     return found
 
 
-def _as_last_year(calendar: Calendar, horizon: int, overlap: int, expected: float) -> View | None:
+def _as_last_year(calendar: DailySales, horizon: int, overlap: int, expected: float) -> LevelEstimate | None:
     """None if the shop has halved or doubled in a year, or gains no newcomers to make up for those who leave."""
     if calendar.known_share(calendar.span // 2) > 0.97:
         return None
@@ -126,7 +131,7 @@ def _as_last_year(calendar: Calendar, horizon: int, overlap: int, expected: floa
         return None
     unsteady = np.log(now[0] / then[0] * then[1] / now[1])
     change = np.log(total / expected) + growth * overlap / (overlap + 20)
-    return View(change, DOUBT**2, growth**2 / 8 + max(abs(unsteady) - 0.25, 0) ** 2 / 4)
+    return LevelEstimate(change, DOUBT**2, growth**2 / 8 + max(abs(unsteady) - 0.25, 0) ** 2 / 4)
 
 
 class Level(Record):
@@ -138,15 +143,15 @@ class Level(Record):
     weights: dict[str, float]
 
     @classmethod
-    def fit(cls, outlook: Outlook, horizon: int, snapshots: Sequence[Snapshot], tried: int, *, money: bool) -> Self:
+    def fit(cls, btyd: BtydForecast, horizon: int, snapshots: Sequence[Snapshot], tried: int, *, money: bool) -> Self:
         """Weigh the views by their errors on the snapshots, whose horizon is `tried`. Without `money`, count orders."""
-        now = views(outlook, horizon, money=money)
-        errors: dict[str, list[float]] = {name: [] for name in VIEWS}
+        now = level_estimates(btyd, horizon, money=money)
+        errors: dict[str, list[float]] = {name: [] for name in LEVEL_METHODS}
         for snapshot in snapshots:
             actual = np.log(snapshot.spend_level if money else snapshot.order_level)
-            for name, view in views(snapshot.outlook, tried, money=money).items():
+            for name, view in level_estimates(snapshot.btyd, tried, money=money).items():
                 errors[name].append(actual - view.change)
-        days = [snapshot.outlook.habits.history.today for snapshot in snapshots]
+        days = [snapshot.btyd.stats.history.today for snapshot in snapshots]
         worth = min(1, (np.ptp(days) / tried + 1) / len(days)) if days else 0  # overlapping windows tell the same story
         doubts = np.array([view.doubt_after(errors[name], worth) for name, view in now.items()])
         weights = doubts**-2 / (doubts**-2).sum()  # the views' errors are related, so the best deserves more

@@ -8,15 +8,15 @@ import polars as pl
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
 from regulars.history import Orders, Shard
-from regulars.value.backtest import Backtest, backtest
+from regulars.value.backtest import ValueBacktest, backtest
 from regulars.value.classes import CLASSES, cuts, grade, named
-from regulars.value.cohorts import Cohorts
+from regulars.value.cohorts import RetentionCohorts
 from regulars.value.forecaster import Method
-from regulars.value.history import History, day_number
+from regulars.value.interpurchase import LAPSED, SLIPPING, STAGES
 from regulars.value.predictor import Prediction, Predictor, too_little
 from regulars.value.reasons import AS_BEFORE, REASON, Reasons
-from regulars.value.rhythm import LAPSED, SLIPPING, STAGES
 from regulars.value.settings import ValueSettings
+from regulars.value.transactions import Transactions, day_number
 
 HORIZONS = (30, 90, 180, 365)
 MOST_CUSTOMERS, MOST_LINES, FEWEST_SAMPLED = 40_000, 4_000_000, 5_000
@@ -53,8 +53,8 @@ class ValueModel(Record):
     reasons: Reasons
     class_cuts: list[float]
     score_cuts: dict[str, list[float]]
-    backtest: Backtest | None
-    cohorts: Cohorts
+    backtest: ValueBacktest | None
+    cohorts: RetentionCohorts
 
     @classmethod
     def fit(cls, orders: Orders, sample: Shard, settings: ValueSettings) -> Self:
@@ -62,7 +62,7 @@ class ValueModel(Record):
         money, costs = "amount" in orders.roles, orders.items.select("cost")
         unit_costs = costs["cost"] if costs["cost"].is_not_null().any() else None
         days = day_number(orders.first_day), day_number(orders.as_of)
-        history = History.of(sample, *days, money=money, costs=unit_costs).without_stray_start()
+        history = Transactions.of(sample, *days, money=money, costs=unit_costs).without_stray_start()
         longest = max(history.span // 3, 1)  # one horizon to test on, one to learn from, and one of history before that
         horizon = settings.horizon or max(days for days in HORIZONS if days <= max(longest, HORIZONS[0]))
         tried = min(horizon, longest)
@@ -81,11 +81,11 @@ class ValueModel(Record):
             share=history.customers / orders.n_customers,
             scarce=too_little(history),
             predictor=predictor,
-            reasons=Reasons.fit(prediction.forecast.outlook),
+            reasons=Reasons.fit(prediction.forecast.btyd),
             class_cuts=cuts(prediction.spend.round(2 if money else 4), settings.classes),
             score_cuts={name: cuts(values, 5) for name, values in _rfm(sample, prediction, money).items()},
             backtest=test,
-            cohorts=Cohorts.of(history),
+            cohorts=RetentionCohorts.of(history),
         )
 
     @property
@@ -101,7 +101,7 @@ class ValueModel(Record):
     def score(self, shard: Shard) -> pl.DataFrame:
         """The value columns, for `shard.customers`."""
         costs = None if self.costs is None else self.costs["cost"]
-        history = History.of(shard, self.start, self.today, money=self.money, costs=costs)
+        history = Transactions.of(shard, self.start, self.today, money=self.money, costs=costs)
         found, digits = self.predictor.predict(history, max(self.horizon, 365)), 2 if self.money else 4
         spend, stage = found.spend.round(digits), found.stage
         next_order = pl.Series((self.today + found.wait).astype(np.int32)).cast(pl.Date)
@@ -120,7 +120,7 @@ class ValueModel(Record):
         if found.margin is not None:
             table = table.with_columns(predicted_margin=found.margin.round(digits))
         if years := self.settings.years:
-            forecast = found.forecast._replace(guess=found.forecast.guess._replace(spend=found.spend))
+            forecast = found.forecast._replace(point=found.forecast.point._replace(spend=found.spend))
             lifetime = self.predictor.model.lifetime(forecast, years, self.settings.discount_rate)
             table = table.with_columns(lifetime_value=lifetime.round(digits))
         scores = {name: 1 + grade(v, self.score_cuts[name]) for name, v in _rfm(shard, found, self.money).items()}
@@ -131,14 +131,14 @@ class ValueModel(Record):
 
     def _shortfall(self, found: Prediction) -> np.ndarray:
         """The spend in a horizon that was expected on the day of each customer's last order, less today's forecast."""
-        forecast, habits = found.forecast, found.forecast.outlook.habits
-        orders = self.predictor.model.base.orders(habits.repeats, habits.lifespan, self.horizon)
-        then = orders * forecast.outlook.size * forecast.level * np.maximum(forecast.correction, 1)
+        forecast, stats = found.forecast, found.forecast.btyd.stats
+        orders = self.predictor.model.base.orders(stats.repeats, stats.lifespan, self.horizon)
+        then = orders * forecast.btyd.size * forecast.level * np.maximum(forecast.correction, 1)
         return np.maximum(then - found.spend, 0)
 
 
 def _rfm(shard: Shard, found: Prediction, money: bool) -> dict[str, np.ndarray]:
     """The three measures, each higher for a better customer."""
     orders, spend = shard.customers["orders"].to_numpy(), shard.customers["spend"].to_numpy()
-    recency = -found.forecast.outlook.habits.silence
+    recency = -found.forecast.btyd.stats.silence
     return {"recency_score": recency, "frequency_score": orders, "monetary_score": spend if money else orders}

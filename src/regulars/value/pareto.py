@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy.special import digamma, expit, exprel, gammaln
 
-from regulars.value.fitting import Likelihood, distinct, maximise
+from regulars.value.likelihood import Likelihood, distinct, maximise
 
 NAMES = ("r", "alpha", "s", "beta")
 EXACT, QUICK = 20, 7  # points: errors of about 1e-8 and 1e-3

@@ -6,14 +6,14 @@ import numpy as np
 
 from regulars.core.record import Record
 from regulars.value.forecaster import Forecast, Forecaster, Method
-from regulars.value.history import Habits, History
-from regulars.value.rhythm import Rhythm, days_by_average_gap, days_to_next, stages
+from regulars.value.interpurchase import GapPrior, days_by_average_gap, days_to_next, stages
+from regulars.value.transactions import PurchaseStats, Transactions
 
 FEWEST_DAYS, FEWEST_REPEATERS = 42, 15
 MARGIN_ORDERS = 5  # the orders' worth of weight given to the shop's own margin
 
 
-def too_little(history: History) -> str | None:
+def too_little(history: Transactions) -> str | None:
     """Why no model can be fitted, if none can."""
     repeaters = int((history.total(history.ordered) > 1).sum())
     if history.span < FEWEST_DAYS:
@@ -48,46 +48,46 @@ class Predictor(Record):
 
     model: Forecaster
     last_period: Forecaster | None
-    rhythm: Rhythm
+    rhythm: GapPrior
     margin_rate: float | None
     naive: frozenset[str] = frozenset()
     """Any of `spend`, `chance`, `day` and `margin`."""
 
     @classmethod
-    def fit(cls, history: History, method: Method, horizon: int, tried: int, naive: frozenset[str]) -> Self:
+    def fit(cls, history: Transactions, method: Method, horizon: int, tried: int, naive: frozenset[str]) -> Self:
         """Fit `method`, or the simple rule if there is too little data for it."""
         model = Forecaster.fit(history, "recent-pace" if too_little(history) else method, horizon, tried)
         rule = Forecaster.fit(history, "last-period", horizon, tried) if naive & {"spend", "chance"} else None
         costed = history.sums["costed"].sum() if "costed" in history.sums else 0
         rate = history.sums["margin"].sum() / costed if costed > 0 else None
-        rhythm = Rhythm.fit(Habits(history, model.base.giant))
+        rhythm = GapPrior.fit(PurchaseStats(history, model.base.giant))
         return cls(model=model, last_period=rule, rhythm=rhythm, margin_rate=rate, naive=naive)
 
-    def predict(self, history: History, within: int) -> Prediction:
+    def predict(self, history: Transactions, within: int) -> Prediction:
         """The wait is that of a customer who orders `within` so many days."""
         forecast = self.model.forecast(history)
-        habits, guess, ranges, chance = (
-            forecast.outlook.habits,
-            forecast.guess,
+        stats, point, ranges, chance = (
+            forecast.btyd.stats,
+            forecast.point,
             self.model.ranges,
-            forecast.guess.chance,
+            forecast.point.chance,
         )
         if self.last_period:
-            rule = self.last_period.forecast(history).guess
-            guess, ranges = (rule, self.last_period.ranges) if "spend" in self.naive else (guess, ranges)
+            rule = self.last_period.forecast(history).point
+            point, ranges = (rule, self.last_period.ranges) if "spend" in self.naive else (point, ranges)
             chance = rule.chance if "chance" in self.naive else chance
-        beat = self.rhythm.beat(habits)
+        gaps = self.rhythm.gaps(stats)
         if "day" in self.naive:
-            wait = days_by_average_gap(habits, self.rhythm.gap, within)
+            wait = days_by_average_gap(stats, self.rhythm.gap, within)
         else:
-            wait = days_to_next(habits, beat, within)
-        margin = None if self.margin_rate is None else guess.spend * self._margin_rates(habits, self.margin_rate)
-        return Prediction(forecast, guess.spend, *ranges.bounds(guess), chance, wait, stages(habits, beat), margin)
+            wait = days_to_next(stats, gaps, within)
+        margin = None if self.margin_rate is None else point.spend * self._margin_rates(stats, self.margin_rate)
+        return Prediction(forecast, point.spend, *ranges.bounds(point), chance, wait, stages(stats, gaps), margin)
 
-    def _margin_rates(self, habits: Habits, shop_rate: float) -> np.ndarray | float:
+    def _margin_rates(self, stats: PurchaseStats, shop_rate: float) -> np.ndarray | float:
         if "margin" in self.naive:
             return shop_rate
-        margin, costed = (habits.history.total(habits.history.sums[name]) for name in ("margin", "costed"))
+        margin, costed = (stats.history.total(stats.history.sums[name]) for name in ("margin", "costed"))
         own = np.divide(margin, costed, out=np.full(len(margin), shop_rate), where=costed > 0.005)
-        evidence = habits.count * np.clip(costed / (habits.spend + habits.refunded + 1e-9), 0, 1)
+        evidence = stats.count * np.clip(costed / (stats.spend + stats.refunded + 1e-9), 0, 1)
         return shop_rate + np.clip(own - shop_rate, -1, 1) * evidence / (evidence + MARGIN_ORDERS)

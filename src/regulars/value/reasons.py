@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import Record
-from regulars.value.base import Outlook
+from regulars.value.btyd import BtydForecast
 from regulars.value.corrections import FREQUENCY, RECENCY, RETURNS, SEASON, SIZE, TREND
 from regulars.value.forecaster import Forecast
-from regulars.value.rhythm import SHORTEST_SILENCE, SLIPPING
+from regulars.value.interpurchase import SHORTEST_SILENCE, SLIPPING
 
 WORDS = {
     FREQUENCY: ("Orders less often than most", "Orders more often than most"),
@@ -31,12 +31,12 @@ REASON = pl.Enum(TEXTS)
 SMALLEST = np.log(1.1)  # a smaller effect is not worth a mention
 
 
-def _logs(outlook: Outlook) -> np.ndarray:
+def _logs(btyd: BtydForecast) -> np.ndarray:
     """The base's forecast as a sum: a row each for frequency, size, recency and refunds."""
-    habits = outlook.habits
-    kept = (habits.spend + outlook.size) / (habits.refunded + habits.spend + outlook.size)
-    size = np.minimum(outlook.size / kept, np.maximum(outlook.size, outlook.usual_size))  # had nothing been refunded
-    return np.log(np.array([outlook.rate, size, outlook.alive, outlook.size / size], np.float32) + 1e-20)
+    stats = btyd.stats
+    kept = (stats.spend + btyd.size) / (stats.refunded + stats.spend + btyd.size)
+    size = np.minimum(btyd.size / kept, np.maximum(btyd.size, btyd.usual_size))  # had nothing been refunded
+    return np.log(np.array([btyd.rate, size, btyd.alive, btyd.size / size], np.float32) + 1e-20)
 
 
 class Reasons(Record):
@@ -46,25 +46,25 @@ class Reasons(Record):
     silence: float
 
     @classmethod
-    def fit(cls, outlook: Outlook) -> Self:
+    def fit(cls, btyd: BtydForecast) -> Self:
         """Find the middle of these customers."""
-        return cls(typical=np.median(_logs(outlook), axis=1), silence=np.median(outlook.habits.silence))
+        return cls(typical=np.median(_logs(btyd), axis=1), silence=np.median(btyd.stats.silence))
 
     def columns(self, forecast: Forecast, stage: np.ndarray) -> list[pl.Series]:
         """`reason_1` and `reason_2`: the two largest effects on each customer's forecast."""
-        habits, own = forecast.outlook.habits, _logs(forecast.outlook) - self.typical[:, None]
+        stats, own = forecast.btyd.stats, _logs(forecast.btyd) - self.typical[:, None]
         parts = (
-            np.zeros((len(WORDS), len(habits.count)), np.float32) if forecast.parts is None else forecast.parts.copy()
+            np.zeros((len(WORDS), len(stats.count)), np.float32) if forecast.parts is None else forecast.parts.copy()
         )
         parts[[FREQUENCY, SIZE, RECENCY, RETURNS]] += own
         parts[:2] *= parts[:2] * own[:2] > 0  # a reason is given only where it is true of the customer
-        recent = (habits.silence <= self.silence) & (stage < SLIPPING)
-        parts[RECENCY] *= np.where(parts[RECENCY] > 0, recent, (own[2] < 0) & (habits.silence > SHORTEST_SILENCE))
+        recent = (stats.silence <= self.silence) & (stage < SLIPPING)
+        parts[RECENCY] *= np.where(parts[RECENCY] > 0, recent, (own[2] < 0) & (stats.silence > SHORTEST_SILENCE))
         sizes, everyone, columns = np.abs(parts), np.arange(parts.shape[1]), []
         for name, otherwise in (("reason_1", TEXTS.index(TYPICAL)), ("reason_2", len(TEXTS))):
             reason = sizes.argmax(0)
             raises = parts[reason, everyone] > 0
-            code = np.where((reason == FREQUENCY) & (habits.count == 1), TEXTS.index(ONCE), 2 * reason) + raises
+            code = np.where((reason == FREQUENCY) & (stats.count == 1), TEXTS.index(ONCE), 2 * reason) + raises
             code = np.where(sizes[reason, everyone] > SMALLEST, code, otherwise)
             columns.append(pl.Series(name, [*TEXTS, None], REASON).gather(code))
             sizes[reason, everyone] = 0

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regulars.value.base import Base, Outlook
-from regulars.value.history import Habits, History
+from regulars.value.btyd import BtydForecast, BtydModel
+from regulars.value.transactions import PurchaseStats, Transactions
 
 SNAPSHOTS = 8
 FEWEST_CUSTOMERS = 10
@@ -15,19 +15,19 @@ FEWEST_CUSTOMERS = 10
 class Snapshot:
     """The base's view on an earlier day, and each customer's spend and days with an order in the horizon after it."""
 
-    outlook: Outlook
+    btyd: BtydForecast
     spend: np.ndarray
     orders: np.ndarray
 
     @property
     def spend_level(self) -> float:
         """What was spent over what the base expected."""
-        return ratio(self.spend, self.outlook.spend)
+        return ratio(self.spend, self.btyd.spend)
 
     @property
     def order_level(self) -> float:
         """The same for orders."""
-        return ratio(self.orders, self.outlook.orders)
+        return ratio(self.orders, self.btyd.orders)
 
 
 def ratio(actual: np.ndarray, expected: np.ndarray) -> float:
@@ -35,15 +35,15 @@ def ratio(actual: np.ndarray, expected: np.ndarray) -> float:
     return float(np.clip(actual.sum() / max(expected.sum(), 1e-12), 0.05, 20))
 
 
-def take_snapshots(history: History, base: Base, horizon: int) -> list[Snapshot]:
+def take_snapshots(history: Transactions, base: BtydModel, horizon: int) -> list[Snapshot]:
     """Evenly spaced snapshots, latest first, that reach back two years or two horizons at most."""
     latest = history.today - horizon
     earliest = max(history.start + (latest - history.start) // 3, latest - max(730, 2 * horizon))
-    habits, snapshots = Habits(history, base.giant), []
+    stats, snapshots = PurchaseStats(history, base.giant), []
     for day in np.unique(np.linspace(earliest, latest, SNAPSHOTS).astype(int))[::-1].tolist():
         past, known = history.until(day)
         if past.customers >= FEWEST_CUSTOMERS:
-            followed = (habits.ago < history.today - day) & (habits.ago >= latest - day)
-            spend, orders = habits.total(habits.value * followed)[known], habits.total(followed)[known]
-            snapshots.append(Snapshot(base.outlook(past, horizon), spend, orders))
+            followed = (stats.ago < history.today - day) & (stats.ago >= latest - day)
+            spend, orders = stats.total(stats.value * followed)[known], stats.total(followed)[known]
+            snapshots.append(Snapshot(base.forecast(past, horizon), spend, orders))
     return snapshots

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError
-from regulars.value.history import day_number, run_starts
+from regulars.value.transactions import day_number, run_starts
 
 
 def summarise(

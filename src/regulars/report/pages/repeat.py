@@ -3,21 +3,21 @@
 import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
-from regulars.repeat.backtest import Backtest
-from regulars.repeat.catalogue import entity_words, plural
-from regulars.repeat.cohorts import FEWEST_BUYERS, judged
-from regulars.repeat.study import Study
+from regulars.repeat.backtest import RepeatBacktest
+from regulars.repeat.cohorts import FEWEST_BUYERS, rate_intervals
+from regulars.repeat.feature_specs import entity_words, plural
+from regulars.repeat.study import RepeatStudy
 from regulars.report.pages import repeat_blocks as shared
 
 MEASURES = {"accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
 
 
-def repeat_pages(study: Study, names: pl.Series) -> list[Page]:
+def repeat_pages(study: RepeatStudy, names: pl.Series) -> list[Page]:
     """`names` are the products'."""
     return [_who(study), _why(study), _bargains(study, names), _models(study)]
 
 
-def repeat_brief(study: Study) -> list[Block]:
+def repeat_brief(study: RepeatStudy) -> list[Block]:
     """What a terminal or notebook shows."""
     blocks: list[Block] = [Text(text=_lead(study)), shared.verdict(study.fitted, study.question)]
     if test := study.fitted.backtest:
@@ -25,7 +25,7 @@ def repeat_brief(study: Study) -> list[Block]:
     return [*blocks, Heading(text="What goes with coming back"), shared.signs_table(study.fitted.explanation, 5)]
 
 
-def _lead(study: Study) -> str:
+def _lead(study: RepeatStudy) -> str:
     question = study.question
     who = "pairs asked about" if question.listed else f"new buyers of the last {question.recent} days"
     where = "" if question.target == "shop" else f" from the same {question.target}"
@@ -36,7 +36,7 @@ def _lead(study: Study) -> str:
     )
 
 
-def _who(study: Study) -> Page:
+def _who(study: RepeatStudy) -> Page:
     fitted, question = study.fitted, study.question
     blocks: list[Block] = [shared.verdict(fitted, question)]
     if test := fitted.backtest:
@@ -64,7 +64,7 @@ def _who(study: Study) -> Page:
     return Page(title="Who comes back", lead=_lead(study), blocks=blocks, method=[Text(text=method)])
 
 
-def _why(study: Study) -> Page:
+def _why(study: RepeatStudy) -> Page:
     explanation, test = study.fitted.explanation, study.fitted.backtest
     top, features = shared.leading(explanation, 1), explanation.features
     if top.is_empty() or (test and test.of(study.fitted.name)["auc_low"] <= 0.5):
@@ -118,10 +118,10 @@ def _weights(features: pl.DataFrame, by: pl.Expr | pl.Series, title: str) -> Cha
     return Chart(kind="hbar", title=title, x=sums["by"].to_list(), series=series, y_format=".0%")
 
 
-def _bargains(study: Study, names: pl.Series) -> Page:
+def _bargains(study: RepeatStudy, names: pl.Series) -> Page:
     cohorts, question, findings = study.cohorts, study.question, []
     blocks: list[Block] = []
-    if len(targets := judged(cohorts.by_target, cohorts.average)) > 1:
+    if len(targets := rate_intervals(cohorts.by_target, cohorts.average)) > 1:
         (best, worst), what = shared.extremes(targets), question.target.capitalize()
         low = int((targets["verdict"] < 0).sum())
         findings.append(
@@ -142,7 +142,7 @@ def _bargains(study: Study, names: pl.Series) -> Page:
             f"{other['rate']:.1%} of the rest."
         )
         blocks += [Heading(text="Promotions"), shared.rates_chart("By first purchase", promoted, cohorts.average)]
-    if len(days := judged(cohorts.sale_days(), cohorts.average)):
+    if len(days := rate_intervals(cohorts.sale_days(), cohorts.average)):
         days = days.sort("buyers", "group", descending=True).head(shared.SHOWN).sort("group")
         blocks.append(shared.rates_table("The largest sale days", "Day", days))
     blocks += shared.first_products(cohorts, names, question)
@@ -159,13 +159,13 @@ def _bargains(study: Study, names: pl.Series) -> Page:
     return Page(title="One-time buyers", lead=lead, blocks=blocks, method=[Text(text=method)])
 
 
-def _decisions(test: Backtest, suffix: str) -> Table:
+def _decisions(test: RepeatBacktest, suffix: str) -> Table:
     measures = {header: pl.col(name + suffix) for name, header in MEASURES.items()}
     data = test.scores.select(Model=pl.col("model").replace_strict(shared.MODELS), AUC="auc", **measures)
     return Table(data=data, formats=dict.fromkeys(data.columns, ".3f"))
 
 
-def _models(study: Study) -> Page:
+def _models(study: RepeatStudy) -> Page:
     fitted, question = study.fitted, study.question
     if not (test := fitted.backtest):
         return Page(title="Models", lead=shared.verdict(fitted, question).text)

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from regulars.core.blocks import Block, Chart, Heading, Series, Table, Text
-from regulars.repeat.backtest import Backtest
-from regulars.repeat.cohorts import FEWEST_BUYERS, Cohorts, judged
+from regulars.repeat.backtest import RepeatBacktest
+from regulars.repeat.cohorts import FEWEST_BUYERS, ReturnCohorts, rate_intervals
 from regulars.repeat.explain import Explanation
-from regulars.repeat.study import Fitted, Question
+from regulars.repeat.study import RepeatFit, RepeatTask
 
 MODELS = {
     "blend": "Blend",
@@ -23,19 +23,19 @@ NOT_A_CAUSE = (
 )
 
 
-def naive_words(question: Question) -> str:
+def naive_words(question: RepeatTask) -> str:
     """What the naive rule goes by."""
     if question.target == "shop":
         return "the weeks since the first order"
     return f"how often the {question.target}'s earlier new buyers came back"
 
 
-def within(question: Question) -> str:
+def within(question: RepeatTask) -> str:
     """The horizon in words. Given labels do not state theirs."""
     return "" if question.labelled else f" within {question.horizon} days"
 
 
-def verdict(fitted: Fitted, question: Question) -> Text:
+def verdict(fitted: RepeatFit, question: RepeatTask) -> Text:
     """How far the ranking can be trusted, in a sentence or two."""
     if not (test := fitted.backtest):
         words = "Too few past buyers came back, or stayed away, to test the ranking. Treat it as a guess."
@@ -54,7 +54,7 @@ def verdict(fitted: Fitted, question: Question) -> Text:
     return Text(text=words)
 
 
-def tenths_chart(test: Backtest, name: str, question: Question) -> Chart:
+def tenths_chart(test: RepeatBacktest, name: str, question: RepeatTask) -> Chart:
     """Predicted against actual, from the least likely tenth to the likeliest."""
     tenths = test.tenths.filter(model=name)
     return Chart(
@@ -70,7 +70,7 @@ def tenths_chart(test: Backtest, name: str, question: Question) -> Chart:
     )
 
 
-def scores_table(test: Backtest) -> Table:
+def scores_table(test: RepeatBacktest) -> Table:
     """Each model's ranking and level."""
     data = test.scores.select(
         pl.col("model").replace_strict(MODELS).alias("Model"),
@@ -82,7 +82,7 @@ def scores_table(test: Backtest) -> Table:
     return Table(data=data, formats={"AUC": ".3f", "Predicted to return": ".1%", "Did return": ".1%"})
 
 
-def waiting_chart(cohorts: Cohorts, horizon: int, title: str) -> list[Block]:
+def waiting_chart(cohorts: ReturnCohorts, horizon: int, title: str) -> list[Block]:
     """The share of new buyers back by each day; nothing if too few were watched."""
     curve = cohorts.came_back()
     last = min(curve["day"][-1], max(365, horizon)) if len(curve) else 0
@@ -144,9 +144,9 @@ def rates_chart(title: str, groups: pl.DataFrame, average: float) -> Chart:
     return Chart(kind="hbar", title=title, x=groups["group"].to_list(), series=[rates], y_format=".0%")
 
 
-def first_products(cohorts: Cohorts, names: pl.Series, question: Question) -> list[Block]:
+def first_products(cohorts: ReturnCohorts, names: pl.Series, question: RepeatTask) -> list[Block]:
     """The products in a first purchase that were followed by another most and least often."""
-    groups = judged(cohorts.by_item, cohorts.item_average)
+    groups = rate_intervals(cohorts.by_item, cohorts.item_average)
     if len(groups) < 2:
         return []
     best, worst = extremes(groups.with_columns(group=names.gather(groups["group"])))
@@ -164,7 +164,7 @@ def first_products(cohorts: Cohorts, names: pl.Series, question: Question) -> li
     ]
 
 
-def promotions(cohorts: Cohorts) -> pl.DataFrame:
+def promotions(cohorts: ReturnCohorts) -> pl.DataFrame:
     """`judged` rows for discounted against full-price first purchases, and sale days against the rest."""
     sale = pl.col("group").is_in(cohorts.sale_days()["group"].to_physical().implode())
     splits = (
@@ -176,12 +176,12 @@ def promotions(cohorts: Cohorts) -> pl.DataFrame:
         sides = (
             table.with_columns(group=pl.when(condition).then(pl.lit(yes)).otherwise(pl.lit(no))).group_by("group").sum()
         )
-        rated = judged(sides, cohorts.average).sort(pl.col("group") == no)
+        rated = rate_intervals(sides, cohorts.average).sort(pl.col("group") == no)
         tables.append(rated if len(rated) == 2 else rated.clear())
     return pl.concat(tables)
 
 
-def training_words(fitted: Fitted, question: Question) -> str:
+def training_words(fitted: RepeatFit, question: RepeatTask) -> str:
     """Where the examples came from, and how they were tested."""
     source = (
         "the labels given"

@@ -4,7 +4,7 @@ import polars as pl
 
 from regulars.core.blocks import Action, Block, Facts, Heading, Page, Table, Text, show
 from regulars.repeat.second_order import SecondOrder
-from regulars.repeat.study import Fitted, Question
+from regulars.repeat.study import RepeatFit, RepeatTask
 from regulars.report.pages import repeat_blocks as shared
 
 
@@ -55,7 +55,7 @@ def _lead(result: SecondOrder) -> str:
     return f"{lead}, and half of those do so by day {half}."
 
 
-def _who(fitted: Fitted, question: Question, audiences: pl.DataFrame) -> list[Block]:
+def _who(fitted: RepeatFit, question: RepeatTask, audiences: pl.DataFrame) -> list[Block]:
     facts = {f"Ordered once, in the last {question.recent} days": show(audiences["people"].sum())}
     for row in audiences.iter_rows(named=True):
         side = "More" if row["returner"] == "likely" else "Less"
@@ -74,7 +74,7 @@ def _who(fitted: Fitted, question: Question, audiences: pl.DataFrame) -> list[Bl
     return blocks
 
 
-def _method(fitted: Fitted, result: SecondOrder) -> list[Block]:
+def _method(fitted: RepeatFit, result: SecondOrder) -> list[Block]:
     words = (
         f"The blend is of a logistic regression and LightGBM, on {len(fitted.model.scaler.columns)} features of the "
         f"first order and its products. Likely means above the average chance, {result.average:.1%}. "

@@ -5,11 +5,11 @@ from datetime import date
 import polars as pl
 
 from regulars.core.blocks import Action, Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
-from regulars.segments.boosted import Boosted
+from regulars.segments.boosted import ClusterClassifier
 from regulars.segments.checks import HIDDEN, LEAST_GAIN
 from regulars.segments.grouping import Grouping
 from regulars.segments.model import Segment, Segments
-from regulars.segments.spectral import Tastes
+from regulars.segments.spectral import PolishedClusters
 
 PRODUCTS_SHOWN = 10
 _PROFILE = {
@@ -151,9 +151,9 @@ def _method(grouping: Grouping) -> list[Block]:
     )
     text = f"Customers are described by {rows}, and grouped by {clustering}, fitted on {grouping.fitted_on:,} of them."
     facts = {"Agreement between samples (adjusted Rand index)": show(grouping.stability, "z.2f")}
-    if isinstance(model, Tastes):
+    if isinstance(model, PolishedClusters):
         text += " Each customer then joins the group likeliest to have bought what they did."
-    if isinstance(model, Boosted):
+    if isinstance(model, ClusterClassifier):
         text += " Gradient boosting learned those groups and labelled everyone."
         facts["Classifier's holdout accuracy"] = show(model.accuracy, ".1%")
         facts["Always naming the largest group"] = show(model.naive_accuracy, ".1%")

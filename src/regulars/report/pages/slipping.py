@@ -8,8 +8,8 @@ from regulars.core.blocks import Action, Block, Chart, Page, Series, Table, Text
 from regulars.report.pages.value import LIST_SIZE
 from regulars.report.pages.value_words import amount, day, measure, people
 from regulars.report.shell import quoted
+from regulars.value.interpurchase import NEW_DAYS, SHORTEST_LAPSE, SHORTEST_SILENCE
 from regulars.value.model import ValueModel
-from regulars.value.rhythm import NEW_DAYS, SHORTEST_LAPSE, SHORTEST_SILENCE
 
 SHOWN = 15
 MEANINGS = (

@@ -4,7 +4,7 @@ import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Series, Table, Text
 from regulars.uplift.information import Information
-from regulars.uplift.thesis import Study
+from regulars.uplift.thesis import LoStudy
 
 PLOTTED = 10
 SIGNIFICANT = 0.1
@@ -20,7 +20,7 @@ _BIN_HEADERS = {
 }
 
 
-def study_blocks(study: Study) -> list[Block]:
+def study_blocks(study: LoStudy) -> list[Block]:
     """The split, the choice of variables, the coefficients and the classification of buyers."""
     return [
         Facts(values={f"People for {part}": f"{people:,}" for part, people in study.sizes.items()}),
@@ -33,7 +33,7 @@ def study_blocks(study: Study) -> list[Block]:
     ]
 
 
-def _variables(study: Study) -> list[Block]:
+def _variables(study: LoStudy) -> list[Block]:
     rows = [(e.variable, e.iv, e.niv, e.penalty, e.pniv, e.variable in study.chosen) for e in study.information]
     table = pl.DataFrame(rows, ["Variable", "IV", "NIV", "Penalty", "PNIV", "Used"], orient="row")
     top = table.head(PLOTTED)
@@ -66,7 +66,7 @@ def _bins(entry: Information) -> Details:
     return Details(title=f"{entry.variable}, bin by bin", blocks=[chart, numbers])
 
 
-def _coefficients(study: Study) -> list[Block]:
+def _coefficients(study: LoStudy) -> list[Block]:
     headers = {"term": "Term", "estimate": "Estimate", "error": "Standard error"}
     table = study.coefficients.rename(headers, strict=False)
     formats = {"Estimate": "z.4f", "Standard error": ",.4f", "p": ".4f"}
@@ -94,7 +94,7 @@ def _coefficients(study: Study) -> list[Block]:
     return [note, Table(title="The largest coefficients", data=largest, formats=formats), everything, path]
 
 
-def _classification(study: Study) -> list[Block]:
+def _classification(study: LoStudy) -> list[Block]:
     histogram = Chart(
         kind="bar",
         title=f"Predicted chances of buying in the validation set; the cut is at {study.cut:.2%}",

@@ -6,7 +6,7 @@ import polars as pl
 from regulars.core.blocks import Action, Block, Chart, Facts, Heading, Page, Series, Table, Text, show
 from regulars.report.pages.value_evidence import backtest_blocks, method_blocks, paper_blocks
 from regulars.report.pages.value_words import amount, caveats, day, measure, people
-from regulars.value.cohorts import Cohorts
+from regulars.value.cohorts import RetentionCohorts
 from regulars.value.model import ValueModel
 from regulars.value.paper import PaperResult
 
@@ -84,7 +84,7 @@ def _classes(model: ValueModel, table: pl.DataFrame) -> Table:
     return Table(title="Value classes", data=rows, formats=formats)
 
 
-def _cohorts(cohorts: Cohorts, model: ValueModel) -> list[Block]:
+def _cohorts(cohorts: RetentionCohorts, model: ValueModel) -> list[Block]:
     table = cohorts.table.filter(pl.col("customers") >= SMALLEST_COHORT)
     periods = table.select(pl.col("since").max()).item()
     if not periods:

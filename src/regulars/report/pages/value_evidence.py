@@ -4,11 +4,11 @@ import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Heading, Series, Table, Text, show
 from regulars.report.pages.value_words import METHODS, amount, day, measure, people
-from regulars.value.backtest import Backtest
-from regulars.value.history import YEAR
-from regulars.value.level import VIEWS
+from regulars.value.backtest import ValueBacktest
+from regulars.value.level import LEVEL_METHODS
 from regulars.value.model import ValueModel
 from regulars.value.paper import PaperResult
+from regulars.value.transactions import YEAR
 
 
 def backtest_blocks(model: ValueModel) -> list[Block]:
@@ -61,7 +61,7 @@ def backtest_blocks(model: ValueModel) -> list[Block]:
     ]
 
 
-def _other_predictions(test: Backtest) -> str:
+def _other_predictions(test: ValueBacktest) -> str:
     text = (
         f"{1 - test.below - test.above:.0%} of customers landed inside their 80% range: {test.below:.0%} were below it "
         f"and {test.above:.0%} above. A range that starts at 0 cannot be undershot, so up to 90% inside is normal."
@@ -77,7 +77,7 @@ def _other_predictions(test: Backtest) -> str:
     return text
 
 
-def _calibration(model: ValueModel, test: Backtest) -> list[Block]:
+def _calibration(model: ValueModel, test: ValueBacktest) -> list[Block]:
     by_spend, by_chance = test.by_spend, test.by_chance
     classes = test.by_class.reverse().select(
         pl.col("group").cast(pl.String).alias("Class then"),
@@ -156,7 +156,7 @@ def method_blocks(model: ValueModel) -> list[Block]:
         text += f" It was fitted on {model.share:.1%} of the customers and applied to all."
     blocks: list[Block] = [Text(text=text)]
     if (level := fitted.spend_level) and model.method == "boosted":
-        rows = [(VIEWS[name], factor - 1, level.weights[name]) for name, factor in level.factors.items()]
+        rows = [(LEVEL_METHODS[name], factor - 1, level.weights[name]) for name, factor in level.factors.items()]
         views = pl.DataFrame(rows, ["View of the total", "Against the base model", "Weight"], orient="row")
         note = "The shop's total is forecast apart. Each view of it is weighted by how near it came in the past."
         if "season" not in level.factors:

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from regulars.core.record import Record
 from regulars.value import bgnbd, gammagamma, pareto
-from regulars.value.history import Habits, History
+from regulars.value.transactions import PurchaseStats, Transactions
 
 Kind = Literal["tempered", "pareto-nbd", "bg-nbd"]
 
@@ -19,10 +19,10 @@ PENALTY = 0.25  # holds the parameters of a small or odd shop near plausible val
 
 
 @dataclass(frozen=True)
-class Outlook:
+class BtydForecast:
     """What the base expects of each customer."""
 
-    habits: Habits
+    stats: PurchaseStats
     alive: np.ndarray
     rate: np.ndarray
     """Orders a day, if they have not left."""
@@ -40,7 +40,7 @@ class Outlook:
         return self.orders * self.size
 
 
-class Base(Record):
+class BtydModel(Record):
     """The fitted parameters, with time in days."""
 
     timing: tuple[float, ...]
@@ -50,12 +50,12 @@ class Base(Record):
     """`tempered` is Pareto/NBD that is slower to write a customer off, and weighs recent order sizes more."""
 
     @classmethod
-    def fit(cls, history: History, kind: Kind = "tempered") -> Self:
+    def fit(cls, history: Transactions, kind: Kind = "tempered") -> Self:
         """Fit to the first customers, who are in hash order and so a fair sample."""
-        habits = Habits(history, giant := history.giant())
-        columns = (column[:FIT_CUSTOMERS] for column in (habits.repeats, habits.lifespan, habits.age))
+        stats = PurchaseStats(history, giant := history.giant())
+        columns = (column[:FIT_CUSTOMERS] for column in (stats.repeats, stats.lifespan, stats.age))
         timing = (bgnbd if kind == "bg-nbd" else pareto).fit(*columns, penalty=PENALTY)
-        count, spend = habits.count[habits.spend > 0], habits.spend[habits.spend > 0]
+        count, spend = stats.count[stats.spend > 0], stats.spend[stats.spend > 0]
         sizes = gammagamma.fit(count, spend / count, penalty=PENALTY, least_q=2) if len(count) else [1, 2, 1e-9]
         return cls(timing=tuple(timing), sizes=tuple(sizes), giant=giant, kind=kind)
 
@@ -63,10 +63,10 @@ class Base(Record):
         """Expected orders in the next days from customers who have not left."""
         return (bgnbd if self.kind == "bg-nbd" else pareto).orders(np.array(self.timing), repeats, age, days)
 
-    def outlook(self, history: History, horizon: int) -> Outlook:
+    def forecast(self, history: Transactions, horizon: int) -> BtydForecast:
         """Apply the models to each customer."""
-        habits, timing = Habits(history, self.giant), np.array(self.timing)
-        x, tx, age = habits.repeats, habits.lifespan, habits.age
+        stats, timing = PurchaseStats(history, self.giant), np.array(self.timing)
+        x, tx, age = stats.repeats, stats.lifespan, stats.age
         if self.kind == "bg-nbd":
             alive, chance = bgnbd.alive(timing, x, tx, age), bgnbd.chance(timing, x, age, horizon)
         else:
@@ -75,12 +75,12 @@ class Base(Record):
             chance = pareto.chance(timing, x, age, horizon, pareto.QUICK)
         p, q, gamma = self.sizes
         usual = p * gamma / (q - 1)
-        trust = (habits.spend + usual) / (habits.refunded + habits.spend + usual)  # a reversed order promises nothing
-        count, mean = _recent_sizes(habits) if self.kind == "tempered" else (habits.count, habits.spend / habits.count)
+        trust = (stats.spend + usual) / (stats.refunded + stats.spend + usual)  # a reversed order promises nothing
+        count, mean = _recent_sizes(stats) if self.kind == "tempered" else (stats.count, stats.spend / stats.count)
         size = gammagamma.order_value(np.array(self.sizes), count, mean, trust)
         rate = (timing[0] + x) / (timing[1] + age)
-        return Outlook(
-            habits, alive, rate, size, alive * self.orders(x, age, horizon), alive * chance, timing[0], usual
+        return BtydForecast(
+            stats, alive, rate, size, alive * self.orders(x, age, horizon), alive * chance, timing[0], usual
         )
 
 
@@ -92,8 +92,8 @@ def _tempered(gone: np.ndarray) -> np.ndarray:
     return np.minimum(gone, PATIENCE * np.log1p(np.maximum(gone, 0) / PATIENCE))
 
 
-def _recent_sizes(habits: Habits) -> tuple[np.ndarray, np.ndarray]:
+def _recent_sizes(stats: PurchaseStats) -> tuple[np.ndarray, np.ndarray]:
     """The effective number of orders, and their mean value, when each counts for less the older it is."""
-    weights = np.exp2((habits.silence[habits.who] - habits.ago) / SIZE_HALF_LIFE)
-    total = habits.total(weights)
-    return total**2 / habits.total(weights**2), habits.total(weights * habits.value) / total
+    weights = np.exp2((stats.silence[stats.who] - stats.ago) / SIZE_HALF_LIFE)
+    total = stats.total(weights)
+    return total**2 / stats.total(weights**2), stats.total(weights * stats.value) / total

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from regulars.core.record import Record
-from regulars.value.history import Habits
+from regulars.value.transactions import PurchaseStats
 
 STAGES = ("new", "active", "slipping", "lapsed")
 NEW, ACTIVE, SLIPPING, LAPSED = range(4)
@@ -17,7 +17,7 @@ UNUSUAL = 0.1  # a customer is slipping once fewer than this share of their gaps
 SHORTEST_SILENCE, SHORTEST_LAPSE, NEW_DAYS = 14, 60, 30
 
 
-class Beat(NamedTuple):
+class WeibullGaps(NamedTuple):
     """Per customer: the usual days between orders, and the Weibull shape, which is higher the more even they are."""
 
     gap: np.ndarray
@@ -30,51 +30,51 @@ class Beat(NamedTuple):
         return self.gap / (1 - 0.46 * inverse * (1 - inverse))
 
 
-class Rhythm(Record):
+class GapPrior(Record):
     """The shop's typical customer."""
 
     gap: float
     unevenness: float
 
     @classmethod
-    def fit(cls, habits: Habits) -> Self:
+    def fit(cls, stats: PurchaseStats) -> Self:
         """Take the middle of the customers who have enough orders to tell."""
-        returned = habits.repeats > 0
-        gaps, uneven = habits.lifespan[returned] / habits.repeats[returned], habits.unevenness[habits.count > 2]
+        returned = stats.repeats > 0
+        gaps, uneven = stats.lifespan[returned] / stats.repeats[returned], stats.unevenness[stats.count > 2]
         gap = np.median(np.r_[gaps, [NEW_DAYS] * max(3 - len(gaps), 0)])
         return cls(gap=gap, unevenness=(np.minimum(uneven, 2).sum() + 3) / (len(uneven) + 3))
 
-    def beat(self, habits: Habits) -> Beat:
+    def gaps(self, stats: PurchaseStats) -> WeibullGaps:
         """The shop's customer counts as three gaps for the evenness, and one for the mean, or less if gaps are even."""
-        evidence = np.maximum(habits.repeats - 1, 0)
-        uneven = (np.nan_to_num(habits.unevenness) * evidence + 3 * self.unevenness) / (evidence + 3)
+        evidence = np.maximum(stats.repeats - 1, 0)
+        uneven = (np.nan_to_num(stats.unevenness) * evidence + 3 * self.unevenness) / (evidence + 3)
         weight = np.clip(uneven, 0.01, 1)
-        gap = (habits.lifespan + weight * self.gap) / (habits.repeats + weight)
-        return Beat(gap, np.clip(np.maximum(uneven, 1e-4) ** -0.543, 0.8, 12))  # Justus' rule: shape ≈ CV^−1.086
+        gap = (stats.lifespan + weight * self.gap) / (stats.repeats + weight)
+        return WeibullGaps(gap, np.clip(np.maximum(uneven, 1e-4) ** -0.543, 0.8, 12))  # Justus' rule: shape ≈ CV^−1.086
 
 
-def stages(habits: Habits, beat: Beat) -> np.ndarray:
+def stages(stats: PurchaseStats, gaps: WeibullGaps) -> np.ndarray:
     """Each customer's place in `STAGES`."""
-    unusual = beat.scale * (-np.log(UNUSUAL)) ** (1 / beat.shape)
-    slips = np.maximum(np.clip(unusual, 1.5 * beat.gap, np.maximum(365, 1.5 * beat.gap)), SHORTEST_SILENCE)
+    unusual = gaps.scale * (-np.log(UNUSUAL)) ** (1 / gaps.shape)
+    slips = np.maximum(np.clip(unusual, 1.5 * gaps.gap, np.maximum(365, 1.5 * gaps.gap)), SHORTEST_SILENCE)
     lapses = np.maximum(np.minimum(3 * slips, np.maximum(365, 1.5 * slips)), SHORTEST_LAPSE)
-    stage = np.where((habits.repeats == 0) | (habits.age < NEW_DAYS), NEW, ACTIVE)
-    return np.where(habits.silence > lapses, LAPSED, np.where(habits.silence > slips, SLIPPING, stage))
+    stage = np.where((stats.repeats == 0) | (stats.age < NEW_DAYS), NEW, ACTIVE)
+    return np.where(stats.silence > lapses, LAPSED, np.where(stats.silence > slips, SLIPPING, stage))
 
 
-def days_to_next(habits: Habits, beat: Beat, within: int) -> np.ndarray:
+def days_to_next(stats: PurchaseStats, gaps: WeibullGaps, within: int) -> np.ndarray:
     """The median wait from today, given the silence so far, for a customer who orders within so many days.
 
     One who is far overdue has broken their rhythm, so their wait is never put below a share of the excess.
     """
-    scale, silence = beat.scale, habits.silence
-    so_far, at_end = ((silence + 0.5) / scale) ** beat.shape, ((silence + within + 0.5) / scale) ** beat.shape
-    wait = scale * (so_far - np.log((1 + np.exp(so_far - at_end)) / 2)) ** (1 / beat.shape) - silence
-    broken = np.minimum((silence - beat.gap) / 3, within / 2)
+    scale, silence = gaps.scale, stats.silence
+    so_far, at_end = ((silence + 0.5) / scale) ** gaps.shape, ((silence + within + 0.5) / scale) ** gaps.shape
+    wait = scale * (so_far - np.log((1 + np.exp(so_far - at_end)) / 2)) ** (1 / gaps.shape) - silence
+    broken = np.minimum((silence - gaps.gap) / 3, within / 2)
     return np.clip(np.maximum(wait, broken).round(), 1, within)
 
 
-def days_by_average_gap(habits: Habits, shop_gap: float, within: int) -> np.ndarray:
+def days_by_average_gap(stats: PurchaseStats, shop_gap: float, within: int) -> np.ndarray:
     """The naive rule: the last order plus the customer's average gap, or tomorrow if that has passed."""
-    gap = np.where(habits.repeats > 0, habits.lifespan / np.maximum(habits.repeats, 1), shop_gap)
-    return np.clip((gap - habits.silence).round(), 1, within)
+    gap = np.where(stats.repeats > 0, stats.lifespan / np.maximum(stats.repeats, 1), shop_gap)
+    return np.clip((gap - stats.silence).round(), 1, within)

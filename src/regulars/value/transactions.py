@@ -1,4 +1,4 @@
-"""Customers' orders as arrays with a row per customer and day, and the habits that can be read from them."""
+"""Customers' orders as arrays with a row per customer and day, and the statistics of their purchases."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -26,7 +26,7 @@ def run_starts(*keys: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class History:
+class Transactions:
     """What was known of some customers at the end of `today`, sorted by customer and day."""
 
     customers: int
@@ -141,14 +141,14 @@ def _margin(lines: pl.DataFrame, costs: pl.Series | None) -> pl.Series | None:
     return pl.select(pl.coalesce(sources)).to_series() if sources else None
 
 
-class Habits:
+class PurchaseStats:
     """Each customer's orders, where those of one day count as one and refunds are taken off.
 
     An order above `giant` counts for at most three times the customer's next largest, so one windfall or typing slip
     does not set a forecast.
     """
 
-    def __init__(self, history: History, giant: float) -> None:
+    def __init__(self, history: Transactions, giant: float) -> None:
         self.history, rows = history, np.flatnonzero(history.ordered)
         self.who, self.ago, self.value = history.who[rows], history.today - history.day[rows], history.kept[rows]
         self.repeat = ~run_starts(self.who)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regulars.repeat.scope import OWN, SHARED, Scope
-from regulars.repeat.view import WINDOWS, View, ratio
+from regulars.repeat.view import WINDOWS, TallyView, ratio
 
 EVERY, CUSTOMER, OWN_PAIRS, SHARED_PAIRS = OWN + SHARED, OWN[:1], OWN[1:], SHARED[4:]
 PAIR = ("pair",)
@@ -20,7 +20,7 @@ class Measure:
     name: str
     words: str
     entities: Sequence[str]
-    formula: Callable[[View], np.ndarray]
+    formula: Callable[[TallyView], np.ndarray]
     needs: str = ""
     """The roles without which it drops out. `rivals` means a target other than the shop."""
     windows: Sequence[str] = ("all",)
@@ -28,31 +28,31 @@ class Measure:
     """Models see log(1 + value / unit), so that large counts do not swamp the rest; with None, the value itself."""
 
 
-def _spread(t: View) -> np.ndarray:
+def _spread(t: TallyView) -> np.ndarray:
     return np.sqrt(np.maximum(ratio(t.days_squared, t.buyers) - ratio(t.purchase_days, t.buyers) ** 2, 0))
 
 
-def _price(t: View) -> np.ndarray:
+def _price(t: TallyView) -> np.ndarray:
     return ratio(10 * t.cents, t.milliunits)
 
 
-def _same_gender(t: View) -> np.ndarray:
+def _same_gender(t: TallyView) -> np.ndarray:
     share = t.rate("genders", "gendered", 5)
     return t.facts["gender"] * share + (1 - t.facts["gender"]) * (1 - share)
 
 
-def _demand(t: View) -> np.ndarray:
+def _demand(t: TallyView) -> np.ndarray:
     share = ratio(t.of("merchant_category").purchase_days, t.of("category").purchase_days)
     return t.of("customer_category").purchase_days * share
 
 
-def _busy(t: View, seller: str) -> np.ndarray:
+def _busy(t: TallyView, seller: str) -> np.ndarray:
     usual = t.of(seller).during("90d").purchase_days / np.minimum(t.facts["history"], 90)
     that_day = t.of(f"{seller}_day").purchase_days
     return np.where(t.purchases > 0, (that_day + 2) / (usual + 2), np.nan)
 
 
-def _return_rate(t: View, returned: str, watched: str) -> np.ndarray:
+def _return_rate(t: TallyView, returned: str, watched: str) -> np.ndarray:
     return ratio(t.rate(returned, watched, 1500), t.of("shop").rate(returned, watched, 1500))
 
 
