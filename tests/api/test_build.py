@@ -129,7 +129,7 @@ def test_a_build_that_is_told_to_stop_leaves_no_orders_behind(orders, tmp_path):
     orders.write_csv(tmp_path / "orders.csv")
     (scratch := tmp_path / "scratch").mkdir()
     script = (
-        "import os, signal, sys, regulars.api.analysing as build; from regulars.cli import main\n"
+        "import os, signal, sys, regulars.pipeline.analysing as build; from regulars.cli import main\n"
         "def stop(*_): print(len(os.listdir('scratch'))); signal.raise_signal(signal.SIGTERM)\n"
         "build._write_customers = stop; sys.exit(main())"
     )

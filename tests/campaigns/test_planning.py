@@ -162,8 +162,8 @@ def test_a_list_never_replaces_another_file(shop):
 
 def test_a_shop_with_no_ledger_does_not_load_sqlalchemy(shop):
     code = (
-        "import sys; from regulars.api import build, saved; from regulars.store.folder import Folder;"
-        "saved.refresh_report(Folder(sys.argv[1])); sys.exit('sqlalchemy' in sys.modules)"
+        "import sys; from regulars.api import build, report; from regulars.store.folder import Folder;"
+        "report.refresh_report(Folder(sys.argv[1])); sys.exit('sqlalchemy' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, shop.path], check=True)
     assert "No campaign has been planned yet" in (shop.path / "report.html").read_text(encoding="utf-8")

@@ -1,7 +1,7 @@
 import pytest
 
 import regulars
-from regulars.api.recommend import open_recommender
+from regulars.offers.loading import open_recommender
 from regulars.offers.settings import OfferSettings
 from regulars.simulate.chain import pizza_chain
 

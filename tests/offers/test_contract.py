@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from regulars.api import purchases
 from regulars.history.ids import customer_key
+from regulars.offers import purchases
 from regulars.offers.request import ModelName, Request
 from regulars.offers.settings import DODO_RULES
 

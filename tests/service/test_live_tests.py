@@ -5,7 +5,7 @@ from serving import REGULAR, client_of, configure, offered
 from statsmodels.stats.proportion import proportion_confint
 
 from regulars.api.live import live_tests, opinions
-from regulars.api.saved import refresh_report
+from regulars.api.report import refresh_report
 from regulars.core.errors import InputError
 from regulars.experiments.live import outcomes
 from regulars.service.schemas import Event, RecommendRequest

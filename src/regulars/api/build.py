@@ -10,17 +10,16 @@ from typing import Any
 
 import polars as pl
 
-from regulars.api.analysing import analyse
-from regulars.api.parts import PAGES
-from regulars.api.saved import report_html
+from regulars.api.report import write_report
 from regulars.api.shop import Shop
 from regulars.core.errors import InputError
 from regulars.core.progress import working
 from regulars.ingest import ReadSettings, Source
+from regulars.pipeline.analysing import analyse
 from regulars.pipeline.engines import choose_engine
 from regulars.pipeline.reading import read
+from regulars.registry import ANALYSES
 from regulars.store.export import check_fits_sheet, write_table
-from regulars.store.files import write_text
 from regulars.store.folder import Folder
 
 
@@ -52,7 +51,7 @@ def build(
         flags.setdefault("segments", {})["count"] = segments
     if horizon is not None:
         flags.setdefault("value", {})["horizon"] = horizon
-    wanted = [name.strip() for name in only.split(",")] if isinstance(only, str) else list(only or PAGES)
+    wanted = [name.strip() for name in only.split(",")] if isinstance(only, str) else list(only or ANALYSES)
     _check_parts(wanted, "--only")
 
     folder = Folder(out if out is not None else _temporary())
@@ -64,20 +63,19 @@ def build(
         check_fits_sheet(reading.orders.n_customers)
     with folder.new_build() as draft:
         reading.save(draft)
-        summary = analyse(reading.orders, reading.receipt, folder, draft, wanted, flags, title or folder.path.name)
-        summary.save(draft / "summary")
+        analyse(reading.orders, folder, draft, wanted, flags, title or folder.path.name)
         table = pl.scan_parquet(draft / "public" / "customers.parquet", glob=False)
         with working("Writing tables"):
             for kind in ("csv", "xlsx") if xlsx else ("csv",):
                 write_table(table, draft / "public" / f"customers.{kind}")
-        write_text(draft / "public" / "report.html", report_html(folder, summary))
+        write_report(folder, draft)
     reading.remember(folder.path)
     return Shop(folder.path)
 
 
 def _check_parts(names: Sequence[str] | Mapping[str, Any], where: str) -> None:
-    if unknown := [name for name in names if name not in PAGES]:
-        raise InputError(f"{where} names {unknown[0]!r}, which is not a part. Choose from {', '.join(PAGES)}.")
+    if unknown := [name for name in names if name not in ANALYSES]:
+        raise InputError(f"{where} names {unknown[0]!r}, which is not a part. Choose from {', '.join(ANALYSES)}.")
 
 
 def _temporary() -> Path:

@@ -11,7 +11,7 @@ import polars as pl
 
 from regulars.api.campaign_results import Campaigns, Measured, Planned
 from regulars.api.compare import as_list
-from regulars.api.saved import refresh_report, saved_campaigns
+from regulars.api.report import refresh_report, saved_campaigns
 from regulars.api.shop import Shop
 from regulars.campaigns import learning
 from regulars.campaigns.audience import Customers

@@ -6,8 +6,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from regulars.api import purchases
-from regulars.api.saved import report_html
+from regulars.api.report import write_report
 from regulars.api.shop import Shop
 from regulars.campaigns.erasure import erase_from_campaigns
 from regulars.campaigns.store import Store
@@ -16,8 +15,8 @@ from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.history.ids import customer_key
+from regulars.offers import purchases
 from regulars.store.erased import note_erased
-from regulars.store.files import write_text
 from regulars.store.folder import MARKER, Folder
 from regulars.store.ledger import open_ledger
 from regulars.store.ledger.erasures import erase_from_service, has_heard_of, wipe_free_space
@@ -97,7 +96,7 @@ def _rebuild_without(shop: Shop, keys: list[int]) -> None:
         copy_without(shop.build, draft, keys)
         if "offers" in shop.summary.parts:
             purchases.forget(draft / "offers", keys)
-        write_text(draft / "public" / "report.html", report_html(folder, shop.summary))
+        write_report(folder, draft)
     for unfinished in folder.path.glob(".*.draft.*"):  # left by a command that was killed
         unfinished.unlink()
     deadline = time.monotonic() + _RELEASE

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from regulars.api.saved import Summary
 from regulars.core.blocks import Block, Table, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.ingest import Receipt
 from regulars.offers.request import ModelName, RankBy, Repeats, Reply, Request
+from regulars.pipeline.builds import Summary
+from regulars.report.pages.data import data_page
 from regulars.store.folder import Folder
 from regulars.store.settings import read_settings
 
@@ -66,7 +67,7 @@ class Shop(Shown):
     @cached_property
     def recommender(self) -> "Recommender":
         """The offer models, under the controls that `regulars.toml` holds when this is first used."""
-        from regulars.api.recommend import open_recommender
+        from regulars.offers.loading import open_recommender
         from regulars.offers.settings import OfferSettings
 
         return open_recommender(self.part("offers"), read_settings(self.folder.path, "offers", OfferSettings))
@@ -102,7 +103,7 @@ class Shop(Shown):
 
     def blocks(self) -> list[Block]:
         """Each page's first sentence, and where the files are."""
-        pages = self.summary.pages
+        pages = [data_page(self.receipt), *self.summary.pages]
         leads = pl.DataFrame({"Page": [page.title for page in pages], "Finding": [page.lead for page in pages]})
         files = f"\nReport:    {self.report}"
         if "customer" in self.summary.roles:

@@ -12,7 +12,7 @@ from regulars.core.errors import InputError
 from regulars.core.progress import log
 from regulars.store.files import flush, replacing, write_text
 
-FORMAT = 1
+FORMAT = 2
 MARKER = "regulars.json"
 MANIFEST = "manifest.json"
 SETTINGS = "regulars.toml"

@@ -8,11 +8,12 @@ from tomlkit.exceptions import TOMLKitError
 
 from regulars.core.errors import InputError
 from regulars.core.settings import Settings
+from regulars.registry import ANALYSES
 from regulars.store.files import write_text
 from regulars.store.folder import SETTINGS
 
 S = TypeVar("S", bound=Settings)
-TABLES = ("input", "segments", "value", "offers", "repeat", "ledger", "serve")
+TABLES = ("input", *ANALYSES, "ledger", "serve")
 
 
 def read_settings(shop: Path, table: str, model: type[S]) -> S:

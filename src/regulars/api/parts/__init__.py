@@ -23,9 +23,6 @@ S = TypeVar("S", bound=Settings)
 Scorer = Callable[[Shard, pl.DataFrame], pl.DataFrame]
 """Given a shard and its customers' columns so far, returns only the new columns, in the same row order."""
 
-PAGES = {"segments": ["Segments"], "value": ["Value", "Slipping"], "repeat": ["Second order"], "offers": ["Offers"]}
-"""The parts in the order they run, with the titles of their pages."""
-
 
 @dataclass(frozen=True)
 class Job:

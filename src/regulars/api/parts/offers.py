@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from regulars.api import purchases
 from regulars.api.parts import Job, Scorer
-from regulars.api.recommend import FLAGS, assemble
 from regulars.core.blocks import Page
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.record import Record
 from regulars.history import Shard
+from regulars.offers import purchases
 from regulars.offers.baskets import NO_SEGMENT, PurchaseHistory
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.fitting import FitContext, OfferFindings, fit_offers
+from regulars.offers.loading import FLAGS, assemble
 from regulars.offers.recommender import Recommender
 from regulars.offers.settings import OfferSettings
 from regulars.report.pages.offers import offers_page

@@ -10,16 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from regulars.api.moves import with_earlier_labels
-from regulars.api.parts import PAGES, Job, Scorer
-from regulars.api.saved import Summary
 from regulars.core.blocks import Page
 from regulars.core.errors import UnsupportedError
 from regulars.core.progress import log, working
 from regulars.history import Orders, Shard
-from regulars.ingest import Receipt
-from regulars.report.pages.data import data_page
-from regulars.report.pages.moves import with_moves
+from regulars.pipeline.builds import Summary
+from regulars.pipeline.moves import with_earlier_labels
+from regulars.registry import ANALYSES
 from regulars.store.export import XLSX_ROWS, write_table
 from regulars.store.folder import Folder
 
@@ -30,25 +27,26 @@ def _part(name: str) -> ModuleType:
 
 def analyse(
     orders: Orders,
-    receipt: Receipt,
     folder: Folder,
     draft: Path,
     wanted: list[str],
     flags: dict[str, dict[str, Any]],
     title: str,
 ) -> Summary:
-    """Fit the wanted parts, and write their models and the customer table into the draft of a build."""
+    """Fit the wanted parts, and write their models, the customer table and the summary into the draft of a build."""
     previous = folder.previous()
     orders.items.write_parquet(draft / "items.parquet")
     if orders.people is not None:
         orders.people.sink_parquet(draft / "people.parquet")
 
-    jobs: dict[str, Job] = {}
-    scorers: dict[str, Scorer] = {}
-    skipped = dict.fromkeys(PAGES.keys() - wanted, "It was left out by --only. Build again without that flag.")
-    for name in (name for name in PAGES if name in wanted):
+    jobs: dict[str, Any] = {}
+    scorers: dict[str, Any] = {}
+    skipped = dict.fromkeys(ANALYSES.keys() - wanted, "It was left out by --only. Build again without that flag.")
+    for name in (name for name in ANALYSES if name in wanted):
         before = previous / name if previous and (previous / name).exists() else None
-        job = Job(name, orders, folder.path, draft / name, before, dict(scorers), flags.get(name, {}))
+        job = import_module("regulars.api.parts").Job(
+            name, orders, folder.path, draft / name, before, dict(scorers), flags.get(name, {})
+        )
         job.folder.mkdir()
         try:
             with working(f"Fitting {name}"):
@@ -61,23 +59,25 @@ def analyse(
         shutil.copytree(previous / "segments", draft / "segments")  # so that a later build still keeps their ids
 
     table = _write_customers(orders, list(scorers.values()), previous, draft / "public" / "customers.parquet")
-    pages = [data_page(receipt)]
+    pages: list[Page] = []
     with working("Writing the report"):
-        for name, titles in PAGES.items():
+        for name, titles in ANALYSES.items():
             unmade = (Page(title=title, lead=skipped[name]) for title in titles)
             pages += _part(name).pages(jobs[name], table) if name in jobs else unmade
-    return Summary(
+    summary = Summary(
         title=title,
         first_day=orders.first_day,
         as_of=orders.as_of,
         roles=orders.roles,
         parts=list(jobs),
         skipped=skipped,
-        pages=[with_moves(page, table) for page in pages],
+        pages=pages,
     )
+    summary.save(draft / "summary")
+    return summary
 
 
-def _write_customers(orders: Orders, scorers: list[Scorer], previous: Path | None, path: Path) -> pl.LazyFrame:
+def _write_customers(orders: Orders, scorers: list[Any], previous: Path | None, path: Path) -> pl.LazyFrame:
     scored = Path(tempfile.mkdtemp(dir=orders.engine.scratch))
     table = pl.scan_parquet(list(orders.map(partial(_score, scorers, scored), "Scoring customers")), glob=False)
     if orders.n_customers <= XLSX_ROWS:  # small enough for a person to open
@@ -87,7 +87,7 @@ def _write_customers(orders: Orders, scorers: list[Scorer], previous: Path | Non
     return pl.scan_parquet(path, glob=False)
 
 
-def _score(scorers: list[Scorer], folder: Path, shard: Shard) -> Path:
+def _score(scorers: list[Any], folder: Path, shard: Shard) -> Path:
     table = shard.customers
     for scorer in scorers:
         table = table.hstack(scorer(shard, table))

@@ -1,16 +1,20 @@
-"""What a build says of itself, and the report made from that."""
+"""Writing a shop's report."""
 
-from datetime import date
 from pathlib import Path
+
+import polars as pl
 
 from regulars.campaigns.learning import load_model, model_folder
 from regulars.campaigns.records import Campaign
 from regulars.core.blocks import Page, Text
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.core.record import Record
+from regulars.ingest import Receipt
+from regulars.pipeline.builds import Summary
 from regulars.report.document import render
 from regulars.report.pages.campaigns import WHOM, WORKED, whom_page, worked_page
+from regulars.report.pages.data import data_page
+from regulars.report.pages.moves import with_moves
 from regulars.report.pages.week import week_page
 from regulars.report.shell import quoted
 from regulars.store.files import write_text
@@ -20,28 +24,23 @@ from regulars.store.ledger import has_ledger, open_ledger
 KINDS_SHOWN = 5
 
 
-class Summary(Record):
-    """Saved as `summary/` in each build."""
-
-    title: str
-    first_day: date
-    as_of: date
-    roles: frozenset[str]
-    parts: list[str]
-    skipped: dict[str, str]
-    """Part to the reason why."""
-    pages: list[Page]
+def write_report(folder: Folder, draft: Path) -> None:
+    """Write the report into the draft of a build, which has its receipt and has been analysed."""
+    write_text(draft / "public" / "report.html", _html(folder, draft))
 
 
-def report_html(folder: Folder, summary: Summary) -> str:
+def _html(folder: Folder, build: Path) -> str:
     """The shop's report: This week, the build's pages, then what the ledger holds."""
+    summary = Summary.load(build / "summary")
     try:
         from_ledger = _ledger_pages(folder, identified="customer" in summary.roles)
     except InputError as error:  # a ledger that is down must not cost the user a build
         log.warning("The report has no campaigns or live tests. %s", error)
         lead = "The ledger could not be read when this report was written. Run `regulars campaign list` to see why."
         from_ledger = [Page(title=title, lead=lead) for title in (WHOM, WORKED)]
-    built = [_with_shop(page, folder.path) for page in summary.pages]
+    table = pl.scan_parquet(build / "public" / "customers.parquet", glob=False)
+    built = [data_page(Receipt.load(build / "receipt"))]
+    built += [_with_shop(with_moves(page, table), folder.path) for page in summary.pages]
     pages = [week_page(built, folder.path), *built, *from_ledger]
     return render(summary.title, f"Orders from {summary.first_day} to {summary.as_of}", pages)
 
@@ -49,7 +48,7 @@ def report_html(folder: Folder, summary: Summary) -> str:
 def refresh_report(folder: Folder) -> Path:
     """Write the report again, after the ledger has changed."""
     path = folder.path / "report.html"
-    write_text(path, report_html(folder, Summary.load(folder.current() / "summary")))
+    write_text(path, _html(folder, folder.current()))
     return path
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from regulars.api import purchases
+from regulars.offers import purchases
 from regulars.offers.baskets import PurchaseHistory
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.blend.model import Blend, BlendScorer

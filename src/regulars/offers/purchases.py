@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from regulars.offers.baskets import NOTHING, PurchaseHistory
-from regulars.store.files import replacing
 
 FOLDER = "history"
 POOLED = "pooled.npy"
@@ -15,11 +14,10 @@ POOLED = "pooled.npy"
 
 
 def save_history(history: PurchaseHistory, folder: Path) -> None:
-    """Write the arrays as new files, so that whoever has the old ones open or linked is undisturbed."""
+    """Write the arrays into a build that is not yet sealed."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, values in history._asdict().items():
-        with replacing(folder / f"{name}.npy") as draft:
-            np.save(draft, values)
+        np.save(folder / f"{name}.npy", values)
 
 
 def load_history(folder: Path, *, mapped: bool = True) -> PurchaseHistory:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from regulars.api.saved import Summary
+from regulars.pipeline.builds import Summary
 
 TRACKED = ("stage", "segment")
 
