@@ -1,7 +1,9 @@
 """Fixtures for what a test needs from outside. Each skips where that is missing, except in CI, where it fails."""
 
+import json
 import os
 import shutil
+import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -39,6 +41,22 @@ def data(need):
 def postgres(need):
     """The URL of a PostgreSQL server on which tests may create databases."""
     return need(os.environ.get("REGULARS_TEST_POSTGRES"), "needs a PostgreSQL URL in REGULARS_TEST_POSTGRES")
+
+
+class Released(NamedTuple):
+    path: Path
+    """Holds `shop`, its exports `earlier.csv`, `orders.csv` and `later.csv`, `people.csv`, `items.csv` and more."""
+    shop: Path
+    answers: dict
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A fresh copy of the format-1 folders that the last release wrote. `released/make_format_1.py` describes them."""
+    path = tmp_path / "released"
+    with tarfile.open(Path(__file__).with_name("released") / "format_1.tar.xz") as archive:
+        archive.extractall(path, **({"filter": "data"} if hasattr(tarfile, "data_filter") else {}))
+    return Released(path, path / "shop", json.loads((path / "answers.json").read_bytes()))
 
 
 class Outcome(NamedTuple):
