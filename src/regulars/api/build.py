@@ -3,10 +3,8 @@
 import atexit
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
-from datetime import date
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -14,68 +12,51 @@ from regulars.api.report import write_report
 from regulars.api.shop import Shop
 from regulars.core.errors import InputError
 from regulars.core.progress import working
-from regulars.ingest import ReadSettings, Source
+from regulars.ingest import ReadSettings
 from regulars.pipeline.analysing import analyse
 from regulars.pipeline.engines import choose_engine
 from regulars.pipeline.reading import read
 from regulars.registry import ANALYSES
+from regulars.requests.options import verb
+from regulars.requests.orders import BuildRequest
 from regulars.store.export import check_fits_sheet, write_table
 from regulars.store.folder import Folder
 
 
-def build(
-    source: Source,
-    out: str | Path | None = None,
-    *,
-    only: str | Sequence[str] | None = None,
-    segments: int | None = None,
-    horizon: int | None = None,
-    as_of: date | str | None = None,
-    items: Source | None = None,
-    customers: Source | None = None,
-    settings: Mapping[str, Mapping[str, Any]] | None = None,
-    title: str | None = None,
-    xlsx: bool = False,
-    spark: Any = None,
-    **how: Any,
-) -> Shop:
+@verb(BuildRequest, "source", "out")
+def build(request: BuildRequest) -> Shop:
     """Analyse a shop's orders and save the result in `out`, or else in a temporary folder.
 
-    `source` is a path, a Polars, pandas or Arrow table, or a list of them. `settings` overrides the tables of
-    `regulars.toml` for this run, as in `{"value": {"classes": 3}}`. `how` takes the fields of `ReadSettings`,
-    such as `map` and `date_order`. The rest match the flags of `regulars build`.
+    Wherever a file is taken, so is a Polars, pandas or Arrow table, or a list. `settings` is written as in
+    `{"value": {"classes": 3}}`, and `map` as in `{"customer": "Email"}`.
     """
-    flags = {name: dict(values) for name, values in (settings or {}).items()}
-    _check_parts(flags, "settings")
-    if segments is not None:
-        flags.setdefault("segments", {})["count"] = segments
-    if horizon is not None:
-        flags.setdefault("value", {})["horizon"] = horizon
-    wanted = [name.strip() for name in only.split(",")] if isinstance(only, str) else list(only or ANALYSES)
-    _check_parts(wanted, "--only")
+    flags, wanted, title = request.overrides(), request.only or list(ANALYSES), request.title
+    _check_parts(flags, "--set", "settings")
+    _check_parts(wanted, "--only", "only")
 
-    folder = Folder(out if out is not None else _temporary())
+    folder = Folder(request.out or _temporary())
     folder.check_writable()
-    given = ReadSettings().changed(**how)
-    source, engine = choose_engine(source, spark, folder.path)
-    reading = read(source, given, folder.path, items=items, customers=customers, as_of=as_of, engine=engine)
-    if xlsx:
+    source, engine = choose_engine(request.source, request.spark, folder.path)
+    given, beside = request.narrowed(ReadSettings), {"items": request.items, "customers": request.customers}
+    reading = read(source, given, folder.path, as_of=request.as_of, engine=engine, **beside)
+    if request.xlsx:
         check_fits_sheet(reading.orders.n_customers)
     with folder.new_build() as draft:
         reading.save(draft)
         analyse(reading.orders, folder, draft, wanted, flags, title or folder.path.name)
         table = pl.scan_parquet(draft / "public" / "customers.parquet", glob=False)
         with working("Writing tables"):
-            for kind in ("csv", "xlsx") if xlsx else ("csv",):
+            for kind in ("csv", "xlsx") if request.xlsx else ("csv",):
                 write_table(table, draft / "public" / f"customers.{kind}")
         write_report(folder, draft)
     reading.remember(folder.path)
     return Shop(folder.path)
 
 
-def _check_parts(names: Sequence[str] | Mapping[str, Any], where: str) -> None:
+def _check_parts(names: Iterable[str], flag: str, setting: str) -> None:
     if unknown := [name for name in names if name not in ANALYSES]:
-        raise InputError(f"{where} names {unknown[0]!r}, which is not a part. Choose from {', '.join(ANALYSES)}.")
+        choices = ", ".join(ANALYSES)
+        raise InputError(f"{flag} names {unknown[0]!r}, which is not a part. Choose from {choices}.", setting=setting)
 
 
 def _temporary() -> Path:

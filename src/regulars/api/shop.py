@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -100,6 +100,18 @@ class Shop(Shown):
             "rank_by": rank_by,
         }
         return self.recommender.recommend(Request.checked(fields, "the request"))
+
+    def as_json(self) -> dict[str, Any]:
+        """Where the build is, what it holds, and how its orders were read."""
+        summary = self.summary
+        return {
+            "folder": str(self.folder.path),
+            "report": str(self.report),
+            "as_of": summary.as_of.isoformat(),
+            "parts": summary.parts,
+            "skipped": dict(sorted(summary.skipped.items())),
+            "receipt": self.receipt.as_json(),
+        }
 
     def blocks(self) -> list[Block]:
         """Each page's first sentence, and where the files are."""

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 PURPOSE = "Know your customers from an order export."
 COMMANDS = {
     "demo": ("demo:demo", "Simulate a pizza chain and build it."),
-    "inspect": ("inspect:inspect", "Show how an export is read, from gross to net."),
-    "build": ("build:build", "From orders to segments, forecasts, offers and a report."),
+    "inspect": ("orders.InspectRequest inspect", "Show how an export is read, from gross to net."),
+    "build": ("orders.BuildRequest build", "From orders to segments, forecasts, offers and a report."),
     "recommend": ("recommend:recommend", "What to offer a customer or a cart."),
     "repeat": ("repeat:repeat", "Which new buyers will come back."),
     "uplift": ("uplift:app", "Learn from a past campaign whom to mail."),
@@ -42,9 +42,11 @@ def overview() -> str:
     )
 
 
-def make_app() -> "App":
-    """The command tree."""
+def make_app(only: str | None = None) -> "App":
+    """The command tree. If `only` names a command, the others' requests are not loaded."""
     from cyclopts import App, Parameter
+
+    from regulars.cli.flags import command
 
     app = App(
         name="regulars",
@@ -54,7 +56,10 @@ def make_app() -> "App":
         result_action="return_value",
     )
     for name, (target, summary) in COMMANDS.items():
-        app.command(f"regulars.cli.{target}", name=name, help=summary)
+        if ":" in target:
+            app.command(f"regulars.cli.{target}", name=name, help=summary)
+        elif only == name or only not in COMMANDS:
+            app.command(command(*target.split()), name=name, help=summary)
     return app
 
 
@@ -76,7 +81,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.addHandler(notices := logging.StreamHandler())
     log.setLevel(logging.INFO)
     try:
-        make_app()(arguments, exit_on_error=False, print_error=False)
+        make_app(arguments[0])(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
         return _refuse(f"{error} See --help.")
     except InputError as error:

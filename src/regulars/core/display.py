@@ -21,6 +21,10 @@ class Shown:
         """What a reader should see of this result."""
         raise NotImplementedError
 
+    def as_json(self) -> Any:
+        """What `--json` prints: by default, the fields of a result that is a Pydantic model."""
+        return self.model_dump(mode="json")  # type: ignore[attr-defined]
+
     def __repr__(self) -> str:
         from rich.console import Console
 

@@ -2,7 +2,15 @@
 
 
 class InputError(ValueError):
-    """A mistake in input or usage. The message gives what was seen, where, and the remedy."""
+    """A mistake in input or usage. The message gives what was seen, where, and the remedy.
+
+    Args:
+        setting: The keyword of the one setting that is at fault or would mend it, if there is such a setting.
+    """
+
+    def __init__(self, *args: object, setting: str | None = None) -> None:
+        super().__init__(*args)
+        self.setting = setting
 
 
 class UnsupportedError(InputError):

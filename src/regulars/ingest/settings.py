@@ -1,41 +1,57 @@
 """How to read a shop's files: the `[input]` table of `regulars.toml`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
 from regulars.core.errors import InputError
-from regulars.core.settings import Settings
+from regulars.core.settings import Flag, Settings
 
 ActionName = Literal["click", "cart", "favourite", "purchase", "refund", "ignore"]
 _TIED_TO_HEADERS = {"map", "date_order", "decimal", "unreadable", "actions", "year"}
 
 
-class ReadSettings(Settings):
-    """Answers to what a file cannot settle by itself."""
+class TableOptions(Settings):
+    """Answers to what any table's file may leave open."""
 
-    map: dict[str, str] = {}
-    """Role to column name. An empty name leaves the role unused."""
-    date_order: Literal["dmy", "mdy"] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    """The decimal mark, for files in which every number could be read either way."""
-    rate: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
-    """Currency code to the factor that converts it."""
+    section: ClassVar[str] = "Reading files"
+
     encoding: str | None = None
+    """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, where 1.234 could be read either way."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Whether 03/04/2025 puts the day or the month first."""
+
+
+class ReadOptions(TableOptions):
+    """Answers to what a file of orders cannot settle by itself. Each is a keyword of every verb that reads orders."""
+
+    section: ClassVar[str] = TableOptions.section
+
+    map: Annotated[dict[str, str], Flag(form="ROLE=COLUMN")] = {}
+    """The column for a role, such as customer=Email. An empty name leaves the role unused."""
+    rate: Annotated[dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]], Flag(form="CODE=FACTOR")] = {}
+    """The factor that converts a currency, such as SEK=0.09."""
     unreadable: Literal["refuse", "skip"] = "refuse"
-    """What to do about a row whose money, quantity or day cannot be read."""
-    actions: dict[str, ActionName] = {}
-    """What each code in an action log means."""
+    """Whether a row with an unreadable amount or day stops the run, or is left out and listed."""
     year: int | None = Field(default=None, ge=1900, le=2200)
-    """The year of dates that have none."""
-    guests: list[str] = []
+    """The year of dates that are written without one."""
+    actions: Annotated[dict[str, ActionName], Flag("--action", "CODE=NAME")] = {}
+    """What one of a log's action codes means, such as 2=purchase."""
+    guests: Annotated[list[str], Flag(hidden=True)] = []
     """Customer ids that stand for many people, such as a till's walk-in account."""
-    products: list[str] = []
+    products: Annotated[list[str], Flag(hidden=True)] = []
     """Ids or names that are products, although they look like fees."""
-    fees: list[str] = []
+    fees: Annotated[list[str], Flag(hidden=True)] = []
     """Ids or names that are not products."""
-    attributes: list[str] = []
+    attributes: Annotated[list[str], Flag(hidden=True)] = []
     """Further columns of the order file that describe the customer."""
+
+
+class ReadSettings(ReadOptions):
+    """The answers as a shop saves them."""
+
     headers: str | None = None
     """A fingerprint of the headers for which these answers were saved."""
 

@@ -1,0 +1,102 @@
+"""From a verb's request to a command: Cyclopts is given a signature with a parameter for each field."""
+
+import inspect
+import pkgutil
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from cyclopts import Parameter
+
+import regulars
+from regulars.cli.common import print_json, print_result
+from regulars.core.errors import InputError
+from regulars.requests.options import Option, options
+
+_JSON = Annotated[bool, Parameter(name="--json", help="Print one JSON value.")]
+
+
+def command(request_name: str, verb: str) -> Callable[..., None]:
+    """The function that parses a verb's flags, runs it and prints its result.
+
+    Args:
+        request_name: The request's module and class, under `regulars.requests`.
+        verb: The verb's name in `regulars`. It is loaded only once the flags have passed.
+    """
+    model = pkgutil.resolve_name(f"regulars.requests.{request_name}")
+    fields = {option.keyword: option for option in options(model) if not option.flag.hidden}
+
+    def spell(keyword: str) -> str:
+        return _names(fields[keyword])[-1].rstrip(".") if keyword in fields else keyword
+
+    def run(*arguments: Any, as_json: bool = False, **flags: Any) -> None:
+        given = signature.bind(*arguments, **flags).arguments
+        values = {name: _value(option, given[name]) for name, option in fields.items() if name in given}
+        values |= {name: [] for name, option in fields.items() if name not in given and option.field.is_required()}
+        result = getattr(regulars, verb).run(model.checked(values, "the flags", spell))
+        print_json(result.as_json()) if as_json else print_result(result)
+
+    parameters = [_parameter(option, spell) for option in fields.values()]
+    parameters.append(inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_JSON))
+    signature = inspect.Signature(sorted(parameters, key=lambda parameter: parameter.kind))
+    run.__signature__ = signature  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _names(option: Option) -> list[str]:
+    return option.flag.names.split() or [f"--{option.keyword.replace('_', '-')}"]
+
+
+def _parameter(option: Option, spell: Callable[[str], str]) -> inspect.Parameter:
+    names, empty = _names(option), inspect.Parameter.empty
+    flags = [name for name in names if name.startswith("-")]
+    kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD if flags else inspect.Parameter.POSITIONAL_ONLY
+    default = empty if option.flag.required else None if option.default in ([], (), {}) else option.default
+    if flags == names:
+        kind = inspect.Parameter.KEYWORD_ONLY
+    elif names[0].endswith("..."):
+        kind, default = inspect.Parameter.VAR_POSITIONAL, empty
+    how = Parameter(
+        name=flags or names[0].rstrip("."),
+        help=option.help(spell) + " May be repeated." * option.repeats,
+        group=option.section or ("Parameters" if flags else "Arguments"),
+        metavar=option.flag.form,
+    )
+    word = _word_type(option.field.annotation)
+    hint = list[word] if option.repeats else word  # type: ignore[valid-type]
+    hint = hint | None if default is None else hint
+    return inspect.Parameter(option.keyword, kind, default=default, annotation=Annotated[hint, how])
+
+
+def _word_type(hint: Any) -> Any:
+    """The type of one word on the command line. Whatever Cyclopts does not convert, the request does."""
+    if get_origin(hint) in (Annotated, Union, UnionType, list, tuple):
+        return _word_type(next(part for part in get_args(hint) if part is not NoneType))
+    return hint if hint in (bool, int, float, Path) or get_origin(hint) is Literal else str
+
+
+def _value(option: Option, words: Any) -> Any:
+    """What was typed, as the request takes it: `NAME=VALUE` words make a dict, and `TABLE.NAME=VALUE` ones tables."""
+    hint = option.field.annotation
+    if get_origin(hint) is not dict:
+        return list(words) if isinstance(words, tuple) else words
+    if bad := [word for word in words if "=" not in word]:
+        message = f"{_names(option)[0]} got {bad[0]!r}. Write it as {option.flag.form}."
+        raise InputError(message, setting=option.keyword)
+    pairs = dict(word.split("=", 1) for word in words)
+    return _tables(pairs) if get_origin(get_args(hint)[1]) is dict else pairs
+
+
+def _tables(assignments: dict[str, str]) -> dict[str, dict[str, Any]]:
+    tables: dict[str, dict[str, Any]] = {}
+    for path, text in assignments.items():
+        table, _, name = path.partition(".")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text  # a bare word
+        tables.setdefault(table, {})[name] = value
+    return tables

@@ -1,0 +1,30 @@
+"""The kinds of field that several requests have."""
+
+import os
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, WithJsonSchema
+
+from regulars.core.settings import Flag
+
+
+def _as_day(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value.date() if isinstance(value, datetime) else value
+    try:
+        return date.fromisoformat(value.strip())
+    except ValueError:
+        raise ValueError("it is not a day. Write it as YYYY-MM-DD") from None
+
+
+def _as_path(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+Day = Annotated[date | None, BeforeValidator(_as_day), Flag(form="DAY")]
+Source = Annotated[Any, WithJsonSchema({"type": "string", "format": "path"}), Field(repr=False), Flag(form="FILE")]
+"""A path or a database URL; from Python also a Polars, pandas or Arrow table, or a list of any of these."""
+ShopFolder = Annotated[Path, BeforeValidator(_as_path), Flag("SHOP"), Field(description="The shop folder.")]
+Spark = Annotated[Any, Field(description="Run on this Spark master, such as local[*] or spark://HOST:7077.")]
