@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import regulars
+from regulars.core.days import day_number
 from regulars.engine import hash_text
 from regulars.ingest import read_orders
 from regulars.repeat.actions import Log
@@ -13,7 +14,7 @@ from regulars.repeat.feature_specs import features_of
 from regulars.repeat.features import describe_log
 from regulars.repeat.ids import ids_of, number, positions
 from regulars.repeat.pairs import PairQuery
-from regulars.repeat.scope import day_number, scope_of
+from regulars.repeat.scope import scope_of
 from regulars.simulate.actions import marketplace
 
 LAST = date(2024, 11, 11)

@@ -9,13 +9,13 @@ from sklearn.linear_model import LogisticRegression
 
 from regulars.repeat.backtest import _scored, decisions
 from regulars.repeat.cohorts import ReturnCohorts, rate_intervals
-from regulars.repeat.learners import TrainingSet, fit_logistic, fit_network, fit_trees, logistic_weights
+from regulars.repeat.learners import LabelledRows, fit_logistic, fit_network, fit_trees, logistic_weights
 from regulars.repeat.level import expected_rate, latest_rate
 from regulars.repeat.settings import past_cutoffs
 
 
 def examples(x, y):
-    return TrainingSet(x.astype(np.float32), y, np.zeros(len(y)), np.arange(len(y)) % 2)
+    return LabelledRows(x.astype(np.float32), y, np.zeros(len(y)), np.arange(len(y)) % 2)
 
 
 def test_logistic_weights_match_scikit_learn():

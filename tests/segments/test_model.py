@@ -7,6 +7,7 @@ from planted_tastes import as_orders, planted
 from polars.testing import assert_frame_equal
 from sklearn.metrics import adjusted_rand_score
 
+from regulars.history.split import split_at
 from regulars.ingest import read_orders
 from regulars.segments.model import fit_segments
 from regulars.segments.profile import profile_table, segment_sizes, tally, total
@@ -50,7 +51,8 @@ def test_row_order_and_shards_change_nothing(chain):
 @pytest.mark.parametrize("day", [date(2020, 1, 1), date(2024, 2, 1)])
 def test_an_earlier_or_empty_shard_is_scored(chain, day):
     orders, model, _ = chain
-    scored = model.score(earlier := orders.sample(1).until(day))
+    everyone = orders.sample(1)
+    scored = model.score(earlier := everyone.where(split_at(everyone.lines, day).known))
     assert scored.schema == {"segment": pl.Int64, "segment_name": pl.String}
     assert len(scored.drop_nulls()) == len(earlier.customers)
 

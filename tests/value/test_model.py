@@ -7,8 +7,10 @@ import polars.selectors as cs
 import pytest
 from polars.testing import assert_frame_equal
 
+from regulars.core.days import day_number
 from regulars.core.errors import UnsupportedError
 from regulars.history import Shard
+from regulars.history.split import split_at
 from regulars.ingest import read_orders
 from regulars.report.document import render
 from regulars.report.pages.slipping import slipping_page
@@ -19,7 +21,7 @@ from regulars.value import model as model_module
 from regulars.value.forecaster import Forecaster
 from regulars.value.model import ValueModel, training_sample
 from regulars.value.settings import ValueSettings
-from regulars.value.transactions import Transactions, day_number
+from regulars.value.transactions import Transactions
 
 
 def on(day):
@@ -246,7 +248,10 @@ def test_snapshots_agree_with_the_shards_own_past(small):
     shard = Shard(pl.concat([lines, refunds]).sort("key", "time"), 0)
     days = day_number(START), day_number(on(200))
     whole = Transactions.of(shard, days[0], day_number(on(399)), money=True)
-    past, direct = whole.until(days[1])[0], Transactions.of(shard.until(on(200)), *days, money=True)
+    past, direct = (
+        whole.until(days[1])[0],
+        Transactions.of(shard.where(split_at(shard.lines, on(200)).known), *days, money=True),
+    )
     assert whole.sums["net"].sum() < 0.8 * small["amount"].sum()
     assert past.total(past.sums["net"]) == pytest.approx(direct.total(direct.sums["net"]))
 

@@ -12,6 +12,7 @@ import polars as pl
 
 from regulars.api.repeat_pairs import PairsFile
 from regulars.core.blocks import Block, Text
+from regulars.core.days import day_of
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.core.progress import log as notices
@@ -24,7 +25,7 @@ from regulars.repeat.explain import dictionary
 from regulars.repeat.feature_specs import FAMILIES, features_of
 from regulars.repeat.features import describe_log, tally_shared
 from regulars.repeat.pairs import PairQuery
-from regulars.repeat.scope import Scope, day_of, scope_of
+from regulars.repeat.scope import Scope, scope_of
 from regulars.repeat.settings import ModelName, RepeatSettings, Target, default_horizon
 from regulars.repeat.study import RepeatStudy, RepeatTask, fit_repeat, nobody_new, scan_log, score, training_queries
 from regulars.report.document import render

@@ -9,6 +9,7 @@ import polars as pl
 from regulars.campaigns.records import Campaign
 from regulars.core.errors import InputError
 from regulars.history import Orders, Shard
+from regulars.history.margin import line_margins
 from regulars.history.shard import day_after
 
 QUIET_DAYS = 3  # an export may begin this late only because the shop was shut
@@ -55,10 +56,7 @@ def read_window(campaign: Campaign, orders: Orders, catalogue: pl.DataFrame) -> 
 def _summarise(first: date, last: date, unit_costs: pl.Series, shard: Shard) -> tuple[pl.DataFrame, pl.Series]:
     known = shard.lines.filter(pl.col("customer").is_not_null())
     lines = known.filter(pl.col("time") >= day_after(first - timedelta(days=1)), pl.col("time") < day_after(last))
-    sources = [pl.col("profit")] if "profit" in lines else []
-    sources += [pl.col("amount") - pl.col("cost")] if "cost" in lines else []
-    sources += [pl.col("amount") - pl.col("quantity") * unit_costs.gather(lines["item"])] if len(unit_costs) else []
-    lines = lines.with_columns(profit=pl.coalesce(*sources, pl.lit(None, pl.Float64)))
+    lines = lines.with_columns(profit=pl.lit(line_margins(lines, unit_costs), pl.Float64))
     bought = lines.group_by("key", day=(pl.col("time").dt.date() - first).dt.total_days()).agg(
         orders=pl.col("order").filter("purchase").n_unique().cast(pl.Int64),
         spend=pl.col("amount").sum(),

@@ -56,6 +56,18 @@ class Orders:
         """
         return self.engine.map(partial(_apply, function, len(self.items)), list(enumerate(self.paths)), label)
 
+    def sample_share(self, most_lines: int, most_customers: int | None = None, fewest_customers: int = 0) -> float:
+        """The share to give `sample`, at most 1, for a sample of about a bounded size.
+
+        Args:
+            most_lines: The lines that it may hold.
+            most_customers: The customers that it may hold. This bound comes before the other two.
+            fewest_customers: So many are sampled even if they have more than `most_lines`.
+        """
+        customers = max(self.n_customers, 1)
+        share = max(most_lines / max(self.n_lines, 1), fewest_customers / customers)
+        return min(share, (most_customers or customers) / customers, 1)
+
     def sample(self, share: float, *, guests: bool = True) -> Shard:
         """That share of the customers and guest orders, whole, chosen by key. A share of 1 or more is everyone.
 

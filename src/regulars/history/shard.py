@@ -42,14 +42,9 @@ class Shard:
     def __init__(self, lines: pl.DataFrame, n_items: int, number: int = 0) -> None:
         self.lines, self.n_items, self.number = lines, n_items, number
 
-    def where(self, condition: pl.Expr) -> "Shard":
-        """The lines that meet a condition."""
+    def where(self, condition: pl.Expr | np.ndarray) -> "Shard":
+        """The lines that meet a condition, or that a mask keeps."""
         return Shard(self.lines.filter(condition), self.n_items, self.number)
-
-    def until(self, day: date) -> "Shard":
-        """What was known at the end of an earlier day. Undated refunds may have come later, so they are left out."""
-        known = pl.col("time") < day_after(day)
-        return self.where(known & ~pl.col("undated") if "undated" in self.lines else known)
 
     @once
     def customers(self) -> pl.DataFrame:

@@ -1,7 +1,6 @@
 """A shard's orders as arrays, and each customer's own purchases."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -19,11 +18,6 @@ NOTHING = np.empty(0, np.int32)
 UNRATED = np.empty(0, np.float32)
 MOST_IN_A_WEEK = 5
 LEAST_CAP = 20
-
-
-def minute_of(time: datetime) -> int:
-    """A local time as it is held here."""
-    return (time.replace(tzinfo=None) - datetime(1970, 1, 1)) // timedelta(minutes=1)
 
 
 def _minutes(times: pl.Series) -> np.ndarray:

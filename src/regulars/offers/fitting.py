@@ -1,15 +1,17 @@
 """Fitting every model: learn the blend's weights and compare the models on a time split, then refit on all."""
 
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from regulars.core.days import time_of
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record, once
 from regulars.history import Shard
+from regulars.history.split import split_at
 from regulars.offers import models
 from regulars.offers.backtest import Evaluator, OfferBacktest, SituationResult
 from regulars.offers.baskets import DAY, Baskets, PurchaseHistory
@@ -123,7 +125,7 @@ class TrainingSet:
         start = max(minutes[int(len(minutes) * (1 - HELD_OUT))], busy)
         if start == minutes[0]:
             return None
-        before = TrainingSet(self.shard.where(pl.col("time") < _moment(start)), self.context)
+        before = TrainingSet(self.shard.where(split_at(self.shard.lines, time_of(start)).known), self.context)
         history = PurchaseHistory.of(before.shard, before.segments)
         keys = self.shard.customers["key"].to_numpy()
         rows = np.full(len(keys) + 1, -1)
@@ -131,10 +133,6 @@ class TrainingSet:
         later = np.flatnonzero(self.baskets.minutes >= start)
         later = later[np.argsort(self.baskets.minutes[later], kind="stable")]
         return before, Holdout(self.baskets, rows[self.baskets.owners], history, self.canonical), later
-
-
-def _moment(minute: int) -> datetime:
-    return datetime(1970, 1, 1) + timedelta(minutes=int(minute))
 
 
 def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> OfferModels:
@@ -197,7 +195,7 @@ def _learn_and_compare(
         orders, most = (later, wanted * 2 // 3) if situation in {"again", "discovery"} else (tested, wanted // 3)
         learner.add(before.signals, holdout.cases(situation, orders, most, reuse=True))
         learner.finish()
-    days: list[date] = [_moment(minute).date() for minute in (before.signals.now, holdout.later.minutes[tested[0]])]
+    days: list[date] = [time_of(minute).date() for minute in (before.signals.now, holdout.later.minutes[tested[0]])]
     return OfferBacktest(
         offers=evaluator.offers, known_until=days[0], tested_from=days[1], rounds=list(filter(None, rounds))
     )

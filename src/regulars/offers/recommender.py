@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 
+from regulars.core.days import minute_of
 from regulars.core.errors import InputError
 from regulars.history.ids import customer_key
 from regulars.offers import models
-from regulars.offers.baskets import NO_SEGMENT, NOTHING, PurchaseHistory, Query, minute_of
+from regulars.offers.baskets import NO_SEGMENT, NOTHING, PurchaseHistory, Query
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Controls, Filters, selection

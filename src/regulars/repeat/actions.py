@@ -11,6 +11,7 @@ import polars as pl
 from regulars.core.record import once
 from regulars.engine import LocalEngine, mix
 from regulars.history import Orders, Shard
+from regulars.history.split import dated
 from regulars.repeat import tallies
 from regulars.repeat.ids import entity_ids, first_together, ids_of, number, positions
 from regulars.repeat.scope import Scope
@@ -37,8 +38,7 @@ class Actions:
     """What identified customers did, in order of customer and time."""
 
     def __init__(self, shard: Shard, scope: Scope) -> None:
-        dated = ~pl.col("undated") if "undated" in shard.lines else pl.lit(True)
-        self.lines = shard.lines.filter(pl.col("customer").is_not_null() & dated)
+        self.lines = shard.lines.filter(pl.col("customer").is_not_null(), dated(shard.lines))
         self.scope, self.shard = scope, shard.number
         self.day = self.lines["time"].dt.date().to_physical().to_numpy()
         self.bought = self.lines["purchase"].to_numpy()

@@ -7,11 +7,13 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from regulars.core.days import day_of
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
+from regulars.history.split import split_at
 from regulars.repeat.features import FeatureTable
 from regulars.repeat.model import fit_model
-from regulars.repeat.scope import Scope, day_of
+from regulars.repeat.scope import Scope
 
 FEWEST_TESTED = 10
 
@@ -69,9 +71,10 @@ def run_backtest(
     rows: FeatureTable, scope: Scope, known_until: int, names: Sequence[str], *, quick: bool = False
 ) -> tuple[RepeatBacktest, FeatureTable] | None:
     """Go back a horizon if the history allows, or else set customers aside. Returns the tested rows too."""
-    cutoff, day = rows.table["cutoff"].to_numpy(), known_until - scope.horizon
+    cutoffs, day = rows.table.select(time=pl.col("cutoff").cast(pl.Date)), known_until - scope.horizon
+    earlier, watched = (split_at(cutoffs, day_of(end)).known for end in (day - 1, day))
     aside = (rows.table["key"].to_numpy() >> np.uint64(16)) % np.uint64(5) == 0
-    for train, test, until in (cutoff < day, cutoff == day, day), (~aside, aside & (cutoff <= day), known_until):
+    for train, test, until in (earlier, watched & ~earlier, day), (~aside, aside & watched, known_until):
         tested = rows.where(test)
         y = tested.table["wait"].to_numpy() <= scope.horizon
         if min(y.sum(), (~y).sum()) >= FEWEST_TESTED:

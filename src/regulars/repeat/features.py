@@ -78,7 +78,7 @@ def tally_shared(log: Log, wanted: RequiredIds) -> dict[int, SharedTallies]:
         for place, (at, tallies) in shard.items():
             totals[place][at] += tallies
     compared = log.scope.target != "shop" and log.scope.wants("affinity", "likeness")
-    sample = log.sample(EMBEDDED_LINES / log.orders.n_lines).held if compared else None
+    sample = log.sample(log.orders.sample_share(EMBEDDED_LINES)).held if compared else None
     return {
         cutoff: SharedTallies(
             ids,

@@ -16,7 +16,7 @@ _BLOCK = 20_000  # rows at a time, where a copy of all would be large
 
 
 @dataclass(frozen=True)
-class TrainingSet:
+class LabelledRows:
     """Rows to learn from. `level` is the log-odds of all the rows of the same cut-off, which is not to be learnt."""
 
     x: np.ndarray
@@ -24,18 +24,18 @@ class TrainingSet:
     level: np.ndarray
     cutoff: np.ndarray
 
-    def where(self, kept: np.ndarray) -> "TrainingSet":
+    def where(self, kept: np.ndarray) -> "LabelledRows":
         """Some of the rows."""
-        return TrainingSet(self.x[kept], self.y[kept], self.level[kept], self.cutoff[kept])
+        return LabelledRows(self.x[kept], self.y[kept], self.level[kept], self.cutoff[kept])
 
-    def balanced(self) -> "TrainingSet":
+    def balanced(self) -> "LabelledRows":
         """The paper's sampling: within each cut-off, as many who came back as who did not."""
         rng, kept = np.random.default_rng(0), []
         for cutoff in np.unique(self.cutoff):
             classes = [np.flatnonzero((self.cutoff == cutoff) & (self.y == label)) for label in (False, True)]
             kept += [rng.choice(rows, min(map(len, classes)), replace=False) for rows in classes]
         rows = np.sort(np.concatenate(kept))
-        return TrainingSet(self.x[rows], self.y[rows], np.zeros(len(rows)), self.cutoff[rows])
+        return LabelledRows(self.x[rows], self.y[rows], np.zeros(len(rows)), self.cutoff[rows])
 
 
 def log_loss(y: np.ndarray, odds: np.ndarray) -> float:
@@ -81,7 +81,7 @@ class Logistic(Record):
         return np.einsum("ij,j->i", x, self.weights) + self.intercept
 
 
-def fit_logistic(train: TrainingSet, check: TrainingSet) -> Logistic:
+def fit_logistic(train: LabelledRows, check: LabelledRows) -> Logistic:
     """Ridge regression on standardised features, with the penalty whose first Newton step does best on `check`."""
     mean, spread = train.x.mean(axis=0, dtype=float), train.x.std(axis=0).astype(float) + 0.01
 
@@ -118,7 +118,7 @@ class Perceptron(Record):
         return (hidden @ self.weights[1] + self.biases[1])[:, 0]
 
 
-def fit_network(train: TrainingSet, check: TrainingSet) -> Perceptron:
+def fit_network(train: LabelledRows, check: LabelledRows) -> Perceptron:
     """Back-propagation with weight decay. The weights are smoothed over the passes, until `check` stops improving."""
     from sklearn.neural_network import MLPClassifier
 
@@ -158,7 +158,7 @@ class BoostedTrees(Record):
         return np.concatenate([self.trees.predict(block.T) for block in np.array_split(x, 1 + len(x) // 1000)])
 
 
-def fit_trees(train: TrainingSet, check: TrainingSet, *, quick: bool) -> BoostedTrees:
+def fit_trees(train: LabelledRows, check: LabelledRows, *, quick: bool) -> BoostedTrees:
     """Small trees with random cuts, which resist noise, until `check` stops improving."""
     library = lightgbm()
     parameters = REPEATABLE | {

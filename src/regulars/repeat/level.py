@@ -5,7 +5,7 @@ Each example has a `cutoff`, and the days from then until its next purchase, its
 
 import numpy as np
 
-from regulars.repeat.settings import YEAR
+from regulars.core.days import YEAR
 
 ENOUGH_RETURNS = 200
 """To estimate a rate from the latest cut-offs alone."""

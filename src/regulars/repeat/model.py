@@ -11,8 +11,8 @@ from regulars.core.record import Record
 from regulars.repeat.feature_specs import features_of
 from regulars.repeat.features import FeatureTable
 from regulars.repeat.learners import (
+    LabelledRows,
     Learner,
-    TrainingSet,
     fit_logistic,
     fit_network,
     fit_trees,
@@ -125,7 +125,7 @@ def fit_model(
     _check_classes(y, watched == scope.horizon)
     scaler, (_, turn) = fit_scaler(rows.values, scope), np.unique(cutoff, return_inverse=True)
     level = logit((np.bincount(turn, y) + y.mean()) / (np.bincount(turn) + 1))[turn]
-    everyone = TrainingSet(scaler(rows.values), y, level, cutoff)
+    everyone = LabelledRows(scaler(rows.values), y, level, cutoff)
     held = _held_back(rows.table["key"].to_numpy(), y)
     members = {name: _members(name, min(y.sum(), (~y).sum()), quick) for name in names}
     train, check = everyone.where(~held), everyone.where(held)
@@ -180,7 +180,7 @@ def _held_back(keys: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.where(y, np.cumsum(y), np.cumsum(~y)) % share == 0
 
 
-def _learn(name: str, train: TrainingSet, check: TrainingSet, quick: bool) -> Learner:
+def _learn(name: str, train: LabelledRows, check: LabelledRows, quick: bool) -> Learner:
     if name == "lightgbm":
         return fit_trees(train, check, quick=quick)
     if name == "linear":
@@ -205,7 +205,7 @@ def _effects(groups: pl.Series, y: np.ndarray, odds: np.ndarray, held: np.ndarra
     return dict(zip(names, best, strict=True))
 
 
-def _slope(odds: np.ndarray, check: TrainingSet) -> float:
+def _slope(odds: np.ndarray, check: LabelledRows) -> float:
     """Platt's slope on rows that the learners did not fit, leaning toward 1 where those are few."""
     x = np.column_stack([odds, np.ones(len(odds))])
     return max(0.05, 1 + logistic_weights(x, check.y, check.level + odds, np.array([2, 1e-3]))[0])

@@ -1,11 +1,11 @@
 """What a log holds and what is asked of it: all that a worker needs beside its shard."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
+from regulars.core.days import day_number
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.history import Orders
 from regulars.history.ids import customer_keys
@@ -15,18 +15,7 @@ from regulars.repeat.settings import Target
 OWN = ("customer", "customer_merchant", "customer_brand", "customer_category")
 """Entities that lie within one customer, and so within one shard."""
 SHARED = ("merchant", "brand", "category", "item", "merchant_brand", "merchant_category")
-EPOCH = date(1970, 1, 1)
 _UNSTATED = r"^(\W*|u|unk.*|undisclosed|unspecified|not .*|prefer not.*)$"
-
-
-def day_number(day: date) -> int:
-    """Days since 1970, as Polars holds dates."""
-    return (day - EPOCH).days
-
-
-def day_of(number: int) -> date:
-    """The inverse of `day_number`."""
-    return EPOCH + timedelta(days=int(number))
 
 
 @dataclass(frozen=True)

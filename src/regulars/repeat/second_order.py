@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from regulars.core.days import day_of
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
 from regulars.history import Orders, Shard
@@ -12,7 +13,7 @@ from regulars.repeat.actions import Actions, Log
 from regulars.repeat.cohorts import ReturnCohorts, count_cohorts
 from regulars.repeat.features import SharedTallies, describe, required_ids, tally_shared
 from regulars.repeat.pairs import PairQuery
-from regulars.repeat.scope import Scope, day_of, scope_of
+from regulars.repeat.scope import Scope, scope_of
 from regulars.repeat.settings import RepeatSettings, default_horizon
 from regulars.repeat.study import RepeatFit, RepeatTask, fit_repeat, nobody_new, training_queries
 
@@ -60,7 +61,7 @@ def fit_second_order(orders: Orders, settings: RepeatSettings) -> SecondOrderSco
     """Learn from a bounded sample of the customers. If no model can be fitted, the history is still described."""
     horizon = settings.horizon or default_horizon((orders.as_of - orders.first_day).days + 1)
     scope = scope_of(orders, "shop", settings.recent or horizon, horizon, one_order=True)
-    share = min(1, SAMPLE_CUSTOMERS / orders.n_customers, SAMPLE_LINES / orders.n_lines)
+    share = orders.sample_share(SAMPLE_LINES, SAMPLE_CUSTOMERS)
     log = Log(orders, scope).sample(share)
     assert log.held
     cohorts = count_cohorts(orders.items["price"].to_numpy(), None, log.held)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
+from regulars.core.days import YEAR
 from regulars.core.errors import UnsupportedError
 from regulars.core.settings import Settings
 
@@ -11,7 +12,6 @@ Target = Literal["shop", "merchant", "brand", "category"]
 ModelName = Literal["blend", "logistic", "network", "lightgbm", "naive"]
 HORIZONS = (90, 60, 30, 14, 7)
 MOST_CUTOFFS = 16
-YEAR = 364  # whole weeks
 
 
 class RepeatSettings(Settings):

@@ -9,6 +9,7 @@ from typing import get_args
 import numpy as np
 import polars as pl
 
+from regulars.core.days import day_of
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import working
 from regulars.core.record import Record
@@ -29,7 +30,7 @@ from regulars.repeat.features import (
 )
 from regulars.repeat.model import RepeatModel, fit_model
 from regulars.repeat.pairs import PairQuery
-from regulars.repeat.scope import Scope, day_of
+from regulars.repeat.scope import Scope
 from regulars.repeat.settings import ModelName, past_cutoffs
 
 MOST_ROWS, MOST_QUICK_ROWS = 300_000, 30_000

@@ -12,9 +12,10 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from regulars.api.shop import Shop
+from regulars.core.days import day_number
 from regulars.core.record import once
 from regulars.history.ids import customer_keys
-from regulars.offers.baskets import DAY, minute_of
+from regulars.offers.baskets import DAY
 from regulars.offers.request import ModelName, Request
 from regulars.store.folder import SETTINGS, Folder
 from regulars.store.serve_settings import serve_settings
@@ -61,7 +62,7 @@ class Deployment:
         if all(time.date() > self.as_of for _, time in recent) or (row := history.row(key)) is None:
             return recent
         known = history.query(row, self.catalogue.canonical, np.empty(0, np.int32), new_only=False)
-        last_day = minute_of(datetime.combine(self.as_of, datetime.min.time())) // DAY
+        last_day = day_number(self.as_of)
         built = Counter[int | None](known.items[known.minutes // DAY == last_day].tolist())
         fresh = []
         for item, time in recent:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date, timedelta
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from regulars.core.days import day_of
 from regulars.core.errors import InputError
 from regulars.core.identity import FEWEST_IDS, names_people
 from regulars.core.record import Record
@@ -105,7 +105,7 @@ class Column(Record):
     def show(self, value: float) -> str:
         """A value of an ordered column, for a reader."""
         if self.kind == "date":
-            return str(date(1970, 1, 1) + timedelta(value))
+            return str(day_of(value))
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
     def labels(self) -> list[str]:

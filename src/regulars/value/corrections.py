@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logit
 
+from regulars.core.days import YEAR
 from regulars.core.record import Record
 from regulars.stats.boosting import REPEATABLE, lightgbm
 from regulars.stats.trees import Trees
 from regulars.value.btyd import BtydForecast
 from regulars.value.linear import Linear
 from regulars.value.snapshots import Snapshot
-from regulars.value.transactions import YEAR
 
 FREQUENCY, SIZE, RECENCY, TREND, SEASON, RETURNS = range(6)
 FEATURES = {

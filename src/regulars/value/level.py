@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from regulars.core.days import YEAR
 from regulars.core.record import Record
 from regulars.value.btyd import BtydForecast
 from regulars.value.snapshots import Snapshot
-from regulars.value.transactions import YEAR
 
 LEVEL_METHODS = {
     "steady": "Customers carry on as the base model expects",

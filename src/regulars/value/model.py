@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from regulars.core.days import day_number
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
 from regulars.history import Orders, Shard
@@ -16,7 +17,7 @@ from regulars.value.interpurchase import LAPSED, SLIPPING, STAGES
 from regulars.value.predictor import Prediction, Predictor, too_little
 from regulars.value.reasons import AS_BEFORE, REASON, Reasons
 from regulars.value.settings import ValueSettings
-from regulars.value.transactions import Transactions, day_number
+from regulars.value.transactions import Transactions
 
 HORIZONS = (30, 90, 180, 365)
 MOST_CUSTOMERS, MOST_LINES, FEWEST_SAMPLED = 40_000, 4_000_000, 5_000
@@ -29,8 +30,7 @@ def training_sample(orders: Orders) -> Shard:
             "Forecasts need to know who placed each order. Export a customer id or email with the orders, and name it "
             "with --map customer=COLUMN."
         )
-    share = min(MOST_CUSTOMERS / orders.n_customers, MOST_LINES / orders.n_lines)
-    return orders.sample(max(share, FEWEST_SAMPLED / orders.n_customers), guests=False)
+    return orders.sample(orders.sample_share(MOST_LINES, MOST_CUSTOMERS, FEWEST_SAMPLED), guests=False)
 
 
 class ValueModel(Record):

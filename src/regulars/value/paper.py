@@ -16,6 +16,7 @@ from regulars.core.record import Record
 from regulars.history import Shard
 from regulars.history.ids import customer_keys
 from regulars.history.shard import day_after
+from regulars.history.split import split_at
 from regulars.value.classes import CLASSES, cuts, grade, named
 from regulars.value.settings import ValueSettings
 
@@ -101,7 +102,7 @@ class Windows:
 
     def labelled(self, shard: Shard, end: date, *, returners_only: bool) -> tuple[pl.DataFrame, np.ndarray]:
         """Features up to `end`, and the class in the period after it."""
-        table = self.features(shard.until(end), end).head(MOST_CUSTOMERS)
+        table = self.features(shard.where(split_at(shard.lines, end).known), end).head(MOST_CUSTOMERS)
         after = totals(shard, end + timedelta(self.days), self.days, money=self.money)
         value = revenue = after["revenue"].cast(float).to_numpy()
         if self.settings.paper_target == "formula" and len(after):

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from regulars.core.days import day_number
 from regulars.core.errors import InputError
-from regulars.value.transactions import day_number, run_starts
+from regulars.value.transactions import run_starts
 
 
 def summarise(

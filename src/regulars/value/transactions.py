@@ -1,21 +1,16 @@
 """Customers' orders as arrays with a row per customer and day, and the statistics of their purchases."""
 
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from regulars.core.days import day_of
 from regulars.core.record import once
 from regulars.history import Shard
-
-YEAR = 364  # whole weeks, so that a window a year back holds the same weekdays
-
-
-def day_number(day: date) -> int:
-    """Days since 1970, as Polars and NumPy count them."""
-    return day.toordinal() - date(1970, 1, 1).toordinal()
+from regulars.history.margin import line_margins
+from regulars.history.split import dated, split_at
 
 
 def run_starts(*keys: np.ndarray) -> np.ndarray:
@@ -36,9 +31,10 @@ class Transactions:
     who: np.ndarray
     day: np.ndarray
     sums: dict[str, np.ndarray]
-    """The day's `bought` and `net`; given costs, its `margin` and the `costed` spend behind that. A name that ends in
-    `_dated` is the same without refunds of unknown day."""
+    """The day's `bought` and `net`; given costs, its `margin` and the `costed` spend behind that."""
     ordered: np.ndarray
+    undated: np.ndarray
+    """Refunds of unknown day have a row of their own, after that of their order's day."""
 
     @classmethod
     def of(cls, shard: Shard, start: int, today: int, *, money: bool, costs: pl.Series | None = None) -> Self:
@@ -46,26 +42,27 @@ class Transactions:
         lines, who = shard.lines, shard.rows
         if (who < 0).any():
             lines, who = lines.drop("customer").filter(who >= 0), who[who >= 0]
-        day, purchase = lines["time"].dt.date().to_physical().to_numpy(), lines["purchase"].to_numpy()
+        day, undated = lines["time"].dt.date().to_physical().to_numpy(), ~dated(lines)
+        if undated.any():
+            order = np.argsort(2 * np.cumsum(run_starts(who, day)) + undated, kind="stable")
+            lines, undated = lines[order], undated[order]
+        purchase = lines["purchase"].to_numpy()
         if money:
             values = {"net": lines["amount"].to_numpy()}
         else:
             values = {"net": np.zeros(len(who))}
             values["net"][purchase] = run_starts(lines["order"].to_numpy()[purchase])
-        if money and (margin := _margin(lines, costs)) is not None:
+        if money and (margin := line_margins(lines, costs)) is not None:
             values |= {
                 "margin": margin.fill_null(0).to_numpy(),
                 "costed": values["net"] * margin.is_not_null().to_numpy(),
             }
-        if "undated" in lines:
-            dated = ~lines["undated"].fill_null(False).to_numpy()
-            values |= {f"{name}_dated": column * dated for name, column in values.items()}
         values["bought"] = values["net"] * purchase
-        firsts = np.flatnonzero(run_starts(who, day))
+        firsts = np.flatnonzero(run_starts(who, day, undated))
         sums = {name: np.add.reduceat(column, firsts) for name, column in values.items()}
         ordered = np.logical_or.reduceat(purchase, firsts)
         who, day = who[firsts].astype(np.intp), day[firsts].astype(np.intp)
-        return cls(len(shard.customers), start, today, who, day, sums, ordered)
+        return cls(len(shard.customers), start, today, who, day, sums, ordered, undated[firsts])
 
     @property
     def span(self) -> int:
@@ -83,14 +80,14 @@ class Transactions:
         return self.total(self.sums[name], self.today - days, days)
 
     def until(self, day: int) -> tuple[Self, np.ndarray]:
-        """As `Shard.until`: what was known on an earlier day, and which of the customers had ordered by then."""
-        known = self.total(self.ordered & (self.day <= day)) > 0
-        rows = np.flatnonzero((self.day <= day) & known[self.who])
-        names = [name for name in self.sums if not name.endswith("_dated")]
-        sums = {name: self.sums.get(f"{name}_dated", self.sums[name])[rows] for name in names}
-        who = (np.cumsum(known) - 1)[self.who[rows]]
-        changes = {"who": who, "day": self.day[rows], "sums": sums, "ordered": self.ordered[rows]}
-        return replace(self, customers=int(known.sum()), today=day, **changes), known
+        """What was known at the end of an earlier day, and which of the customers had ordered by then."""
+        days = pl.DataFrame({"time": pl.Series(self.day).cast(pl.Date), "undated": self.undated})
+        past = split_at(days, day_of(day)).known
+        known = self.total(self.ordered & past) > 0
+        rows = np.flatnonzero(past & known[self.who])
+        who, sums = (np.cumsum(known) - 1)[self.who[rows]], {name: sums[rows] for name, sums in self.sums.items()}
+        columns = who, self.day[rows], sums, self.ordered[rows], self.undated[rows]
+        return type(self)(int(known.sum()), self.start, day, *columns), known
 
     @once
     def kept(self) -> np.ndarray:
@@ -129,16 +126,6 @@ class Transactions:
             return 1.0
         low, high = np.quantile(values, [0.25, 0.75], method="lower")
         return float(high * np.clip(high / low, 2, 5) ** 3)
-
-
-def _margin(lines: pl.DataFrame, costs: pl.Series | None) -> pl.Series | None:
-    """Each line's margin, from the best source that it has."""
-    sources = [lines["profit"]] if "profit" in lines else []
-    if "cost" in lines:
-        sources.append(lines["amount"] - lines["cost"])
-    if costs is not None:
-        sources.append(lines["amount"] - lines["quantity"] * costs.gather(lines["item"]))
-    return pl.select(pl.coalesce(sources)).to_series() if sources else None
 
 
 class PurchaseStats:

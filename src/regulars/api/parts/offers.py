@@ -33,7 +33,7 @@ def fit(job: Job) -> Scorer:
     if len(orders.items) < 2:
         raise UnsupportedError("Offers need at least two products, and these orders have fewer.")
     catalogue = Catalogue(orders.items, settings.aliases)
-    sample = orders.sample(SAMPLE_LINES / orders.n_lines)
+    sample = orders.sample(orders.sample_share(SAMPLE_LINES))
     names: dict[int, str] = {}
     places = np.full(len(sample.customers), NO_SEGMENT)
     if "segments" in job.scorers and len(sample.customers):

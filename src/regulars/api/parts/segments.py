@@ -23,8 +23,7 @@ def fit(job: Job) -> Scorer:
         raise UnsupportedError("Segments need each line's product. Name its column with --map item=COLUMN.")
     if not orders.n_customers:
         raise UnsupportedError("Segments need to know who ordered. Name that column with --map customer=COLUMN.")
-    share = max(MOST_LINES / orders.n_lines, LEAST_CUSTOMERS / orders.n_customers)
-    share = min(share, 2 * settings.most_customers / orders.n_customers)  # the checks compare two samples
+    share = orders.sample_share(MOST_LINES, 2 * settings.most_customers, LEAST_CUSTOMERS)  # the checks compare two
     previous = Segments.load(job.previous / "model") if job.previous else None
     model = fit_segments(orders.sample(share, guests=False), orders.items, settings, previous)
     model.save(job.folder / "model")

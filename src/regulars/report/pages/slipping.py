@@ -5,8 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from regulars.core.blocks import Action, Block, Chart, Page, Series, Table, Text
+from regulars.core.days import day_of
 from regulars.report.pages.value import LIST_SIZE
-from regulars.report.pages.value_words import amount, day, measure, people
+from regulars.report.pages.value_words import amount, measure, people
 from regulars.report.shell import quoted
 from regulars.value.interpurchase import NEW_DAYS, SHORTEST_LAPSE, SHORTEST_SILENCE
 from regulars.value.model import ValueModel
@@ -75,7 +76,9 @@ def _stages(model: ValueModel, stages: pl.DataFrame) -> list[Block]:
     ]
     if test := model.backtest:
         shares = ", ".join(f"{row['ordered']:.0%} of the {row['group']}" for row in test.by_stage.iter_rows(named=True))
-        blocks.append(Text(text=f"By their stage on {day(test.day)}, these ordered within {test.days} days: {shares}."))
+        blocks.append(
+            Text(text=f"By their stage on {day_of(test.day)}, these ordered within {test.days} days: {shares}.")
+        )
     return blocks
 
 
@@ -84,7 +87,7 @@ def _ranking(model: ValueModel, top: pl.DataFrame) -> Table:
     table = top.select(
         pl.int_range(1, pl.len() + 1).alias("Rank"),
         pl.col("value_at_risk").alias("At risk"),
-        (day(model.today) - pl.col("last_order")).dt.total_days().alias("Days away"),
+        (day_of(model.today) - pl.col("last_order")).dt.total_days().alias("Days away"),
         gap.alias("Average gap, days"),
         pl.col("orders").alias("Orders"),
         *([pl.col("spend").alias("Spent so far")] if model.money else []),
@@ -96,7 +99,7 @@ def _ranking(model: ValueModel, top: pl.DataFrame) -> Table:
 
 def _action(model: ValueModel, top: pl.DataFrame, stage: str) -> Action:
     title, why = CAMPAIGNS[stage]
-    flags = f"--name {stage}-{day(model.today)} --stage {stage} --top {len(top)} --by value_at_risk"
+    flags = f"--name {stage}-{day_of(model.today)} --stage {stage} --top {len(top)} --by value_at_risk"
     return Action(
         title=title,
         why=why,

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from regulars.core.blocks import Action, Block, Chart, Facts, Heading, Page, Series, Table, Text, show
+from regulars.core.days import day_of
 from regulars.report.pages.value_evidence import backtest_blocks, method_blocks, paper_blocks
-from regulars.report.pages.value_words import amount, caveats, day, measure, people
+from regulars.report.pages.value_words import amount, caveats, measure, people
 from regulars.value.cohorts import RetentionCohorts
 from regulars.value.model import ValueModel
 from regulars.value.paper import PaperResult
@@ -123,7 +124,7 @@ def _actions(model: ValueModel, table: pl.DataFrame) -> list[Action]:
     best = table.filter(pl.col("stage") == "active")["predicted_spend"]
     if not (count := min(LIST_SIZE, len(best) // 10)):
         return []
-    flags = f"--name best-{day(model.today)} --stage active --top {count} --by predicted_spend"
+    flags = f"--name best-{day_of(model.today)} --stage active --top {count} --by predicted_spend"
     return [
         Action(
             title="Look after your best customers",

@@ -3,12 +3,12 @@
 import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Heading, Series, Table, Text, show
-from regulars.report.pages.value_words import METHODS, amount, day, measure, people
+from regulars.core.days import YEAR, day_of
+from regulars.report.pages.value_words import METHODS, amount, measure, people
 from regulars.value.backtest import ValueBacktest
 from regulars.value.level import LEVEL_METHODS
 from regulars.value.model import ValueModel
 from regulars.value.paper import PaperResult
-from regulars.value.transactions import YEAR
 
 
 def backtest_blocks(model: ValueModel) -> list[Block]:
@@ -35,7 +35,7 @@ def backtest_blocks(model: ValueModel) -> list[Block]:
     )
     formats = dict(zip(errors.columns[1:], ["+z.1%", "money", "money", ".3f", ".3f"], strict=True))
     story = (
-        f"Using only what was known on {day(test.day)}, the same method expected {amount(model, totals[1])} in the "
+        f"Using only what was known on {day_of(test.day)}, the same method expected {amount(model, totals[1])} in the "
         f"next {test.days} days from the {people(round(test.customers / model.share))} you had then. "
         f"It came to {amount(model, totals[0])}."
     )
@@ -50,7 +50,7 @@ def backtest_blocks(model: ValueModel) -> list[Block]:
         Text(text=story),
         Chart(
             kind="hbar",
-            title=f"Total {measure(model)} from {day(test.day + 1)} to {day(model.today)}",
+            title=f"Total {measure(model)} from {day_of(test.day + 1)} to {day_of(model.today)}",
             x=["What happened", *methods],
             series=[Series(name=measure(model).capitalize(), y=totals)],
             y_format=",.0f",

@@ -1,7 +1,5 @@
 """Wording that the Value and Slipping pages share."""
 
-from datetime import date, timedelta
-
 from regulars.core.blocks import show
 from regulars.value.model import ValueModel
 
@@ -18,11 +16,6 @@ NAIVE = {
     "day": "the next order is put one average gap after the last",
     "margin": "every customer is given the shop's margin rate",
 }
-
-
-def day(number: int) -> date:
-    """The date of a day number."""
-    return date(1970, 1, 1) + timedelta(number)
 
 
 def measure(model: ValueModel) -> str:
