@@ -45,9 +45,9 @@ def fit_als(lines: pl.DataFrame) -> tuple[AlternatingLeastSquares, csr_matrix]:
     return model, bought
 
 
-def median_call(call: Callable[[Any], Any], questions: Sequence[Any]) -> Cost:
-    call(questions[0])
-    costs = [timed(lambda question=question: call(question))[:2] for question in questions]
+def median_call(call: Callable[[Any], Any], arguments: Sequence[Any]) -> Cost:
+    call(arguments[0])
+    costs = [timed(lambda argument=argument: call(argument))[:2] for argument in arguments]
     return Cost(*np.median(costs, axis=0))
 
 

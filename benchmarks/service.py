@@ -1,10 +1,13 @@
 """One worker answering `POST /v1/recommend` on the Online Retail build, beside an empty FastAPI handler.
 
-    python benchmarks/service.py [--small] [--shop DIR]
+    python benchmarks/service.py [--small] [--shop DIR] [--routes]
 
 Needs wrk on PATH. Both servers listen on the loopback address and get the same requests: real customers with part of
 one of their carts. The handler is timed twice: ignoring the body, and parsing it as any real one must.
 Impressions are logged to SQLite and counted afterwards.
+
+With `--routes`, the peers are the service itself without the middleware's shortcut for this path: through its ordinary
+FastAPI route, and through the leanest one, which is matched first, has no dependencies and validates no response.
 """
 
 import argparse
@@ -40,6 +43,16 @@ class Ask(pydantic.BaseModel):
 async def typed(ask: Ask):
     return {}
 uvicorn.run(app, port=int(sys.argv[2]), access_log=False, log_level="warning", proxy_headers=False, server_header=False)
+"""
+THROUGH_FASTAPI = """
+import sys, fastapi, uvicorn
+from regulars.service import create_app, middleware, run
+app, path, middleware.RECOMMEND = create_app(sys.argv[1]), middleware.RECOMMEND, None
+@app.app.post(f"{path}/lean")
+async def lean(request: fastapi.Request):
+    return fastapi.Response(app._recommend(await request.body()), media_type="application/json")
+app.app.routes.insert(0, app.app.routes.pop())
+uvicorn.run(run._after_gc_freeze(app), port=int(sys.argv[3]), **run._OPTIONS)
 """
 SCRIPT = """
 local prepared, turn = {}, 0
@@ -108,7 +121,7 @@ def load(url: str, pid: int, folder: Path, seconds: int) -> dict[str, float]:
     return {"requests": requests, "rate": rate, "median": median / 1000, "p99": p99 / 1000, "cpu": cpu}
 
 
-def main(small: bool, built: Path | None, folder: Path) -> None:
+def main(small: bool, built: Path | None, routes: bool, folder: Path) -> None:
     shop = folder / "shop"
     if built:
         shutil.copytree(built, shop, ignore=shutil.ignore_patterns("ledger.*", "regulars.toml"))
@@ -117,8 +130,13 @@ def main(small: bool, built: Path | None, folder: Path) -> None:
         subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
     write_requests(folder / "asks.jsonl")
     (folder / "load.lua").write_text(SCRIPT)
-    with server(sys.executable, "-c", EMPTY) as (empty, pid), server(*REGULARS, "serve", shop) as ours:
-        peers = {"empty handler": (empty, pid), "empty handler that takes the request": (f"{empty}/typed", pid)}
+    if routes:
+        script = THROUGH_FASTAPI, shutil.copytree(shop, folder / "copy")
+        paths = {"ordinary FastAPI route": "", "leanest FastAPI route": "/lean"}
+    else:
+        script, paths = (EMPTY,), {"empty handler": "", "empty handler that takes the request": "/typed"}
+    with server(sys.executable, "-c", *script) as (url, pid), server(*REGULARS, "serve", shop) as ours:
+        peers = {name: (url + path, pid) for name, path in paths.items()}
         completed = 0
         for _ in range(1 if small else 3):
             mine = load(*ours, folder, seconds := 3 if small else 6)
@@ -139,6 +157,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true")
     parser.add_argument("--shop", type=Path, help="an Online Retail build to copy, in place of making one")
+    parser.add_argument("--routes", action="store_true", help="compare with the service through FastAPI's routing")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        main(arguments.small, arguments.shop, Path(temporary))
+        main(arguments.small, arguments.shop, arguments.routes, Path(temporary))

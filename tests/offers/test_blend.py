@@ -63,7 +63,7 @@ def test_sampled_wrong_answers_stand_for_all_of_them():
     assert np.mean(sums) == pytest.approx(values.sum(), rel=0.02)
 
 
-def test_gathered_signals_equal_plain_sums(pizzeria):
+def test_the_candidates_signals_equal_plain_sums(pizzeria):
     blend = pizzeria.recommender.model("blend").blend
     fitted, workspace = blend.signals, blend.signals.workspace()
     n, cart = len(fitted.traits), np.array([10, 30], np.int32)

@@ -123,7 +123,7 @@ def test_purchases_since_the_build_count_at_once(pizzeria, model):
     assert "Buffalo Chicken" not in [offer.name for offer in pizzeria.recommend("new", model=model).items]
 
 
-def test_a_winner_that_has_no_answer_leaves_the_question_to_the_blend(under, regular):
+def test_a_winner_that_has_no_answer_leaves_the_query_to_the_blend(under, regular):
     shop = under()
     shop.winners = {"again": "segment-top"}
     assert shop.recommend(Request(customer=regular)).model == "segment-top"

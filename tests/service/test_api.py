@@ -35,6 +35,21 @@ def test_answers_equal_the_command_line(shop, cli, tmp_path):
     assert [{name: answer[name] for name in reply} for answer, reply in zip(answers, expected, strict=True)] == expected
 
 
+def test_the_shortcut_answers_as_the_documented_route_does(shop, monkeypatch):
+    client = client_of(shop)
+
+    def answers():
+        asks = {}, {"customer": REGULAR, "cart": ["Cola", "?"], "store": None}, {"n": 0}, {"categories": ["drnk"]}
+        responses = [client.post("/v1/recommend", json=ask) for ask in asks]
+        return [(response.status_code, response.json() | {"id": None}) for response in responses]
+
+    by_shortcut = answers()
+    assert [status for status, _ in by_shortcut] == [200, 200, 422, 422]
+    assert client.post("/v1/recommend").json()["items"] == by_shortcut[0][1]["items"]  # with no body or content type
+    monkeypatch.setattr("regulars.service.middleware.RECOMMEND", None)
+    assert answers() == by_shortcut
+
+
 def test_look_ups(shop):
     saved = regulars.load(shop)
     with client_of(shop) as client:
@@ -97,7 +112,7 @@ def test_purchases_and_stock_reach_another_worker_and_outlast_it(shop, ledger_ur
 
 
 def test_a_request_reads_no_database(shop):
-    client, queries = client_of(shop), []  # not entered, so there are no background rounds
+    client, queries = client_of(shop), []  # not entered, so there are no background jobs
     sa.event.listen(client.app.state.ledger.engine, "before_cursor_execute", lambda *call: queries.append(call))
     offered(client, customer=REGULAR, store="North")
     assert not queries

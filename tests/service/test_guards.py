@@ -119,6 +119,7 @@ def test_bad_requests_are_told_why(shop):
         ("recommend", b'{"categories": ["drnk"]}', 422, "drink"),
         ("recommend", b'{"visitor": "a\\u0000"}', 422, "NUL"),
         ("recommend", b'{"customer": "\\ud800"}', 422, "Invalid JSON"),
+        ("recommend", b'{"store": "a\\u0000"}', 422, "store: Value error, remove the NUL"),
         ("recommend", b'{"customer": NaN}', 422, "customer"),
         ("recommend", b"[" * 100_000, 422, "Invalid JSON"),
         ("recommend", b" " * 1_000_001, 413, "1,000,000 bytes"),

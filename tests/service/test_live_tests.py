@@ -8,7 +8,9 @@ from regulars.api.live import live_tests, opinions
 from regulars.api.report import refresh_report
 from regulars.core.errors import InputError
 from regulars.experiments.live import outcomes
-from regulars.service.schemas import Event, RecommendRequest
+from regulars.service.events import record_events
+from regulars.service.offers import make_offers
+from regulars.service.schemas import Event, RecommendRequest, RecommendResponse
 from regulars.store.folder import Folder
 
 PLAN = """
@@ -22,14 +24,14 @@ arms.new = {{ model = "{}" }}
 
 def simulate(shop, take_up, people=3000, days=5):
     """Everyone who orders spends about 20, and takes the first offer, for 10 more, with the model's chance."""
-    rng, service = np.random.default_rng(0), client_of(shop).app
+    rng, state = np.random.default_rng(0), client_of(shop).app.state
     looks = []
     for day in range(days):
         replies = {}
         for visitor in map(str, rng.choice(people, people // 3, replace=False)):
             ask = RecommendRequest(visitor=visitor, channel="app" if int(visitor) % 3 else "web", cart=["PIZ-01"], n=1)
-            replies[visitor] = service.handlers.recommend(ask)
-        service.state.write_impressions()
+            replies[visitor] = RecommendResponse(**make_offers(state, state.deployment, ask))
+        state.write_impressions()
         events = []
         for visitor, reply in replies.items():
             lines = [{"item": "PIZ-01", "amount": rng.gamma(8, 2.5)}]
@@ -37,9 +39,9 @@ def simulate(shop, take_up, people=3000, days=5):
                 lines.append({"item": reply.items[0].item, "amount": 10})
             if rng.random() < 0.8:
                 events.append(Event(id=f"{day}-{visitor}", type="bought", visitor=visitor, reply=reply.id, items=lines))
-        service.handlers.record(events)
+        record_events(state, events)
         looks.append(live_tests(shop)[0])
-    service.state.stop()
+    state.stop()
     return looks
 
 

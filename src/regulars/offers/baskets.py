@@ -25,7 +25,7 @@ def _minutes(times: pl.Series) -> np.ndarray:
 
 
 class Query(NamedTuple):
-    """What a model is told: the cart, and the customer's purchases, oldest first."""
+    """A model's input: the cart, and the customer's purchases with their times, oldest first, as catalogue rows."""
 
     cart: np.ndarray
     items: np.ndarray
@@ -36,7 +36,7 @@ class Query(NamedTuple):
     """The rating given with each purchase, or NaN; empty where the shop has no ratings."""
 
     def with_purchases(self, items: list[int], minutes: list[int]) -> "Query":
-        """The same, knowing of more purchases."""
+        """A copy with these purchases added, in time order."""
         times = np.append(self.minutes, minutes).astype(np.int32)
         order = np.argsort(times, kind="stable")
         ratings = np.append(self.ratings, [np.nan] * len(items))[order] if len(self.ratings) else UNRATED
@@ -57,7 +57,7 @@ class PurchaseHistory(NamedTuple):
 
     @classmethod
     def of(cls, shard: Shard, segments: np.ndarray) -> "PurchaseHistory":
-        """A shard's customers, given the segment of each."""
+        """The purchases of a shard's customers, given each one's segment number."""
         known = shard.baskets.filter(pl.col("row") >= 0)
         starts = np.searchsorted(known["row"].to_numpy(), np.arange(len(shard.customers) + 1)).astype(np.int64)
         ratings = UNRATED
@@ -68,12 +68,12 @@ class PurchaseHistory(NamedTuple):
         return cls(shard.customers["key"].to_numpy(), segments.astype(np.int32), starts, *lines)
 
     def row(self, key: int) -> int | None:
-        """Where a customer is, if anywhere."""
+        """The row of the customer with this `customer_key`, or None."""
         row = int(self.keys.searchsorted(np.uint64(key)))
         return row if row < len(self.keys) and self.keys.item(row) == key else None
 
     def query(self, row: int | None, canonical: np.ndarray, cart: np.ndarray, new_only: bool) -> Query:
-        """What to ask about one customer, or about a guest, with aliases merged as in `Catalogue.canonical`."""
+        """The query for the customer in a row, or with None for a guest. `canonical` is the catalogue's."""
         if row is None:
             return Query(cart, NOTHING, NOTHING, NO_SEGMENT, new_only)
         span = slice(*self.starts[row : row + 2].tolist())
@@ -81,7 +81,7 @@ class PurchaseHistory(NamedTuple):
         return Query(cart, items, minutes, self.segments.item(row), new_only, self.ratings[span])
 
     def without(self, row: int) -> "PurchaseHistory":
-        """Everyone else."""
+        """A copy without the customer in this row."""
         start, stop = self.starts[row : row + 2]
         starts = np.concatenate([self.starts[:row], self.starts[row + 1 :] - (stop - start)])
         lines = (np.delete(values, slice(start, stop)) for values in (self.items, self.minutes, self.ratings))
@@ -152,6 +152,12 @@ class Baskets:
         sums.sort_indices()
         return sums
 
-    def segments(self, of_customers: np.ndarray) -> np.ndarray:
-        """The segment of each order's customer."""
-        return np.append(of_customers, NO_SEGMENT)[self.owners]
+    def shares(self, weights: np.ndarray) -> np.ndarray:
+        """For each product, the weighted share of the orders that held it."""
+        return weights @ self.matrix / max(weights.sum(), 1e-9)
+
+    def segment_shares(self, weights: np.ndarray, segments: np.ndarray, n_segments: int) -> np.ndarray:
+        """Segments × products: `shares` within each segment, given each customer's segment number or -1."""
+        groups = np.append(segments, NO_SEGMENT)[self.owners]
+        totals = np.bincount(groups + 1, weights, n_segments + 1)[1:, None]
+        return (self.per_group(groups, n_segments, weights).toarray() / np.maximum(totals, 1e-9)).astype(np.float32)

@@ -19,11 +19,8 @@ class BestSellers(Record):
     @classmethod
     def fit(cls, baskets: Baskets, segments: np.ndarray, names: list[str]) -> "BestSellers":
         """Count the orders, given each customer's place in the list of segment names."""
-        weights, groups = baskets.weights, baskets.segments(segments)
-        totals = np.bincount(groups + 1, weights, len(names) + 1)[1:, None]
-        by_segment = baskets.per_group(groups, len(names), weights).toarray() / np.maximum(totals, 1e-9)
-        overall = weights @ baskets.matrix / max(weights.sum(), 1e-9)
-        return cls(overall=overall.astype(np.float32), by_segment=by_segment.astype(np.float32), segment_names=names)
+        by_segment = baskets.segment_shares(baskets.weights, segments, len(names))
+        return cls(overall=baskets.shares(baskets.weights), by_segment=by_segment, segment_names=names)
 
     @cached_property
     def ranking(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from regulars.offers.request import Product
 
 
 def _folded(name: str) -> str:
-    """The same however its case and accents were typed."""
+    """The name in a form that is equal however its case and accents were typed."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
@@ -53,30 +53,29 @@ class Catalogue:
         return row
 
     def find(self, item: str) -> int | None:
-        """The product with this id or, failing that, this name."""
+        """The canonical row of the product with this id or, failing that, this name; or None."""
         row = self._row(item)
         return None if row is None else self.canonical.item(row)
 
     def find_all(self, items: Iterable[str]) -> tuple[np.ndarray, list[str]]:
-        """The distinct products found, in the order given, and the texts that match none."""
+        """The distinct canonical rows of these ids or names, in the order given, and the texts that match none."""
         found = {item: self.find(item) for item in items}
         rows = dict.fromkeys(row for row in found.values() if row is not None)
         return np.fromiter(rows, np.int32, len(rows)), [item for item, row in found.items() if row is None]
 
     def product(self, row: int) -> Product:
-        """What a page shows of a product."""
+        """The id, name, category, price and picture in a row."""
         values = self.table.row(row, named=True)
         return Product(**{name: values[name] for name in Product.model_fields})
 
-    def search(self, text: str, n: int = 10, among: np.ndarray | None = None) -> list[Product]:
-        """The product with this id, then the best sellers whose name holds every word of the text.
+    def search(self, text: str, n: int, among: np.ndarray) -> list[Product]:
+        """Up to n products: the one with this id, then the best sellers whose name holds every word of the text.
 
         `among` marks the products that may be found by name.
         """
         exact = pl.col("item") == text.strip()
         named = [pl.col("name").str.to_lowercase().str.contains(word, literal=True) for word in text.lower().split()]
-        if among is not None:
-            named.append(pl.lit(pl.Series(among[self.canonical])))
-        matches = self.table.with_row_index().filter(exact | pl.all_horizontal(True, *named))
+        allowed = pl.lit(pl.Series(among[self.canonical]))
+        matches = self.table.with_row_index().filter(exact | pl.all_horizontal(allowed, *named))
         rows = matches.sort(exact, "orders", descending=True, maintain_order=True)["index"].to_numpy()
         return [self.product(row) for row in list(dict.fromkeys(self.canonical[rows].tolist()))[:n]]

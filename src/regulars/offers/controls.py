@@ -1,9 +1,7 @@
-"""The one filter step, which turns any model's scores into the products to show."""
+"""The merchant's controls: the filter step that turns any model's scores into the products to show."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from functools import cache
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +15,9 @@ from regulars.offers.request import RankBy, Request
 from regulars.offers.settings import OfferSettings
 
 
-@cache
-def selection() -> ModuleType:
-    """The compiled loop's module, which loads Numba and so is imported on first use."""
-    from regulars.offers import selection
-
-    return selection
+def store_key(store: str | None) -> str:
+    """A store's name without its case and outer spaces; empty for no store."""
+    return store.strip().casefold() if store else ""
 
 
 class Filters(NamedTuple):
@@ -36,11 +31,13 @@ class Filters(NamedTuple):
     """The most from one category; 0 for no limit."""
     pinned: np.ndarray
     fillers: np.ndarray
-    """Every product, in the order in which they make up the number when a model has too few."""
+    """Every product, best seller first. They fill the list when a model scores too few."""
 
     def choose(self, items: np.ndarray, scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The n products to show, each one's place in `items` (negative unless chosen by score) and its value."""
-        return selection().choose(items, scores, tuple(self), n)
+        from regulars.offers.selection import choose  # loads Numba
+
+        return choose(items, scores, tuple(self), n)
 
 
 class Controls:
@@ -60,7 +57,7 @@ class Controls:
         self._rankings: dict[RankBy, tuple[np.ndarray, np.ndarray]] = {}
 
     def _store(self, store: str) -> np.ndarray:
-        return self._stores.setdefault(store.strip().casefold(), np.ones(len(self.catalogue), bool))
+        return self._stores.setdefault(store_key(store), np.ones(len(self.catalogue), bool))
 
     def _listed(self, items: list[str], setting: str) -> np.ndarray:
         rows, unknown = self.catalogue.find_all(items)
@@ -69,8 +66,8 @@ class Controls:
         return rows
 
     def available(self, store: str | None = None, stock: Mapping[str, bool] | None = None) -> np.ndarray:
-        """Which products a store may offer. `stock` overrides the settings on what it has, but unblocks nothing."""
-        has = self._stores.get(store.strip().casefold()) if store else None
+        """A mask of the products that a store may offer. `stock` overrides the settings, but unblocks nothing."""
+        has = self._stores.get(store_key(store)) if store else None
         allowed = self._anywhere.copy() if has is None else self._anywhere & has
         for item, available in (stock or {}).items():
             if (row := self.catalogue.find(item)) is not None:
@@ -78,7 +75,7 @@ class Controls:
         return allowed
 
     def filters(self, request: Request, query: Query, available: np.ndarray | None = None) -> Filters:
-        """What may be offered in reply, out of what is `available` in the request's store."""
+        """The filters for one request. `available` is a mask of what its store has; by default from the settings."""
         allowed = self.available(request.store) if available is None else available.copy()
         if request.categories:
             allowed &= np.isin(self.catalogue.category, [self._category(name) for name in request.categories])

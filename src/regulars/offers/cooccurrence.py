@@ -31,14 +31,14 @@ class Cooccurrence(Record):
 
     @classmethod
     def none(cls, n_items: int) -> "Cooccurrence":
-        """For a backtest, which asks for no reasons."""
+        """No pairs at all, for a backtest, which asks for no reasons."""
         return cls(
             counts=csr_array((n_items, n_items)), orders=np.zeros(n_items), company=np.zeros(n_items), n_orders=0
         )
 
     @classmethod
     def fit(cls, baskets: Baskets) -> "Cooccurrence":
-        """Count the orders."""
+        """Count the orders that hold each pair."""
         matrix = baskets.matrix[baskets.sizes <= LARGEST_ORDER]
         n_orders, n_items = matrix.shape
         itself = eye_array(n_items, dtype=np.float32, format="csr")
@@ -52,7 +52,7 @@ class Cooccurrence(Record):
 
     @cached_property
     def packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For the compiled loops: each count over what it would be if orders of the same sizes were dealt at random."""
+        """Each pair's lift, for the kernels: its count over that if orders of the same sizes were dealt at random."""
         starts, partners, counts = arrays_of(self.counts)
         chance = self.company[rows_of(self.counts)] * self.company[partners] / self.company.sum()
         return starts, partners, (counts / chance).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Questions with known answers, made from orders later than those that a model has seen."""
+"""Queries with known answers, made from held-out orders that are later than those a model was fitted on."""
 
 from collections.abc import Iterator
 from itertools import groupby, islice
@@ -12,11 +12,11 @@ from regulars.offers.baskets import NOTHING, Baskets, PurchaseHistory, Query
 Situation = Literal["cart", "guest cart", "again", "discovery", "guest"]
 SITUATIONS: tuple[Situation, ...] = ("cart", "guest cart", "again", "discovery", "guest")
 LARGEST_CART = 500
-MOST_HIDDEN = 10  # questions made from one order
+MOST_HIDDEN = 10  # queries made from one order
 
 
 def situation_of(query: Query) -> Situation:
-    """Which kind of question this is. Each kind has its own weights."""
+    """Which kind of query this is. The blend has a network for each."""
     if len(query.cart):
         return "cart" if len(query.items) else "guest cart"
     if not len(query.items):
@@ -25,7 +25,7 @@ def situation_of(query: Query) -> Situation:
 
 
 class HoldoutCase(NamedTuple):
-    """A question, and the products that were really bought."""
+    """A query, and the products that were really bought."""
 
     query: Query
     truth: np.ndarray
@@ -34,16 +34,16 @@ class HoldoutCase(NamedTuple):
 
 
 class Holdout:
-    """Later orders, and what was known of their customers before."""
+    """The held-out orders, `later`, and their customers' purchases before the split, `known`."""
 
     def __init__(self, later: Baskets, rows: np.ndarray, known: PurchaseHistory, canonical: np.ndarray) -> None:
         """`rows` gives each later order's customer in `known`, or -1."""
         self.later, self.rows, self.known, self.canonical = later, rows, known, canonical
 
     def cases(self, situation: Situation, orders: np.ndarray, most: int, *, reuse: bool = False) -> list[HoldoutCase]:
-        """At most that many, in a fixed random order, from some of the later orders.
+        """At most `most` cases, in a fixed random order, made from the rows `orders` of `later`.
 
-        With `reuse`, an order gives several cart questions. Where guests are few, regulars stand in for them.
+        With `reuse`, an order gives several cart queries. Where guests are few, regulars stand in for them.
         """
         random = np.random.default_rng(0)
         orders = random.permutation(orders)

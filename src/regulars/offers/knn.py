@@ -1,4 +1,4 @@
-"""`item-knn` and `user-knn` as models that answer questions."""
+"""`item-knn` and `user-knn` as models that score queries."""
 
 import numpy as np
 import polars as pl

@@ -1,20 +1,18 @@
 """Opening a build's recommender."""
 
 import json
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from regulars.offers import purchases
-from regulars.offers.baskets import PurchaseHistory
 from regulars.offers.best_sellers import BestSellers
-from regulars.offers.blend.model import Blend, BlendScorer
+from regulars.offers.blend.model import Blend
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.fitting import OfferFindings
-from regulars.offers.knn import KINDS, by_neighbours
+from regulars.offers.knn import KINDS
 from regulars.offers.recommender import Recommender
 from regulars.offers.settings import OfferSettings
 
@@ -32,16 +30,4 @@ def open_recommender(part: Path, settings: OfferSettings) -> Recommender:
     settings = given.changed(**settings.model_dump(exclude_unset=True))
     catalogue = Catalogue(pl.read_parquet(part.parent / "items.parquet", glob=False), settings.aliases)
     history = purchases.load_history(part / purchases.FOLDER)
-    return assemble(lambda name: RECORDS[name].load(part / name), catalogue, settings, history)
-
-
-def assemble(
-    record: Callable[[str], Any], catalogue: Catalogue, settings: OfferSettings, history: PurchaseHistory
-) -> Recommender:
-    """A recommender, given a way to get each of `RECORDS` by name."""
-    sellers = record("sellers")
-    learned: dict[Any, Any] = {
-        name: partial(lambda name: by_neighbours(record(name), catalogue), name) for name in KINDS
-    }
-    learned["blend"] = lambda: BlendScorer(record("blend"), catalogue, sellers)
-    return Recommender(catalogue, settings, history, sellers, learned, record("findings").winners)
+    return Recommender(lambda name: RECORDS[name].load(part / name), catalogue, settings, history)

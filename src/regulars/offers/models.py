@@ -1,15 +1,14 @@
-"""The Dodo paper's models. A model scores products for a question, or declines it and says why."""
+"""The Dodo paper's models. A model scores products for a query, or declines it and says why."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 import numpy as np
 
 from regulars.core.progress import log
-from regulars.offers.baskets import NO_SEGMENT, PurchaseHistory, Query
+from regulars.offers.baskets import NO_SEGMENT, Query
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.catalogue import Catalogue
-from regulars.offers.controls import Filters
 from regulars.offers.settings import Rule
 
 
@@ -32,16 +31,8 @@ class Declined(NamedTuple):
 Model = Callable[[Query], Scored | Declined]
 
 
-@runtime_checkable
-class BatchModel(Protocol):
-    """A model with a faster way to serve many customers than asking about each."""
-
-    def choose_for_each(self, history: PurchaseHistory, new_only: bool, filters: Filters, chosen: np.ndarray) -> None:
-        """Write each customer's offers for an empty cart into their row of `chosen`."""
-
-
 def score_or_fallback(model: Model, fallback: Callable[[Query], Scored], query: Query) -> Scored | None:
-    """The model's answer, or the fallback's if it declines; None where nothing is to be shown."""
+    """The model's scores, or the fallback's if it declines; None where nothing is to be shown."""
     answer = model(query)
     if isinstance(answer, Scored):
         return answer
@@ -49,7 +40,7 @@ def score_or_fallback(model: Model, fallback: Callable[[Query], Scored], query: 
 
 
 def fixed_reason(reason: str) -> Callable[[np.ndarray], Sequence[str]]:
-    """The same reason for every product."""
+    """A `Scored.reasons` that gives the same reason for every product."""
     return lambda places: [reason] * len(places)
 
 

@@ -1,16 +1,13 @@
-"""The compiled loop of the filter step. Importing this loads Numba."""
+"""Top-n selection under a request's `controls.Filters`, given as a plain tuple. Importing this loads Numba."""
 
 import numpy as np
 from numba import njit
 
 PINNED, FILLER = -1, -2
-Filters = tuple[np.ndarray, np.ndarray, np.ndarray, int, np.ndarray, np.ndarray]
 
 
 @njit(cache=True, nogil=True)
-def choose(
-    items: np.ndarray, scores: np.ndarray, filters: Filters, n: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def choose(items: np.ndarray, scores: np.ndarray, filters: tuple, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Up to n products: the pinned, then the best scored, then fillers. Ties go to the earlier place.
 
     With them come each one's place in `items`, or PINNED or FILLER, and its score times its worth.

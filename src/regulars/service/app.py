@@ -14,30 +14,31 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from regulars.core.errors import InputError
-from regulars.service.auth import CardRateLimit, Keys, Role
-from regulars.service.handlers import Handlers
-from regulars.service.middleware import GuardMiddleware, explain
+from regulars.service.auth import Keys, Role
+from regulars.service.handlers import api, status
+from regulars.service.middleware import GuardMiddleware, describe_errors
 from regulars.service.pages import pages
-from regulars.service.routes import api, status
 from regulars.service.state import WorkerState
 
 PICTURES = "images"
 
 
 def create_app(shop: str | Path, keys: Mapping[Role, str] | None = None) -> ASGIApp:
-    """The service for a shop folder, for any ASGI server that runs lifespan events.
+    """The service as an application for any ASGI server that runs lifespan events.
 
-    `keys` gives each role its keys, separated by commas; by default they come from the environment.
+    Args:
+        shop: The folder that `build` wrote.
+        keys: The keys of each role (`shop`, `staff`, `kiosk`), separated by commas. By default from the environment.
     """
-    handlers = Handlers(WorkerState(shop, Keys(keys)))
+    state = WorkerState(shop, Keys(keys))
 
     @asynccontextmanager
-    async def running(_: FastAPI) -> AsyncIterator[None]:
-        handlers.state.start()
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        state.start()
         try:
             yield
         finally:
-            await asyncio.to_thread(handlers.state.stop)
+            await asyncio.to_thread(state.stop)
 
     app = FastAPIOffline(
         title="Regulars",
@@ -45,21 +46,21 @@ def create_app(shop: str | Path, keys: Mapping[Role, str] | None = None) -> ASGI
         version=version("regulars"),
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
-        lifespan=running,
-        exception_handlers={RequestValidationError: _refuse, InputError: _refuse},
+        lifespan=lifespan,
+        exception_handlers={RequestValidationError: _error_response, InputError: _error_response},
     )
-    app.state.handlers, app.state.cards = handlers, CardRateLimit()
+    app.state.worker = state
     for router in (api, status, pages):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    if (pictures := handlers.state.folder.path / PICTURES).is_dir():
+    if (pictures := state.folder.path / PICTURES).is_dir():
         app.mount(f"/{PICTURES}", StaticFiles(directory=pictures))
-    return GuardMiddleware(app, handlers)
+    return GuardMiddleware(app, state)
 
 
-async def _refuse(request: Request, error: Exception) -> JSONResponse:
+async def _error_response(request: Request, error: Exception) -> JSONResponse:
     if not isinstance(error, RequestValidationError):
         return JSONResponse({"detail": str(error)}, 422)
     if isinstance(error.body, bytes):
         return JSONResponse({"detail": "Send the body as JSON, with `Content-Type: application/json`."}, 415)
-    return JSONResponse({"detail": explain(error.errors())}, 422)
+    return JSONResponse({"detail": describe_errors(error.errors())}, 422)

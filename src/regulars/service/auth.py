@@ -1,4 +1,4 @@
-"""Who may call what: keys and their roles, and the limit on trying cards."""
+"""Authentication and authorisation: keys, their roles, and the rate limit on card look-ups."""
 
 import base64
 import hashlib
@@ -61,7 +61,7 @@ class Keys:
         return bool(self._callers)
 
     def caller(self, authorization: bytes) -> Caller | None:
-        """Whose key a header holds: as a bearer token or, from a browser's sign-in box, as the password."""
+        """The holder of the key in an `Authorization` header, as a bearer token or a Basic password; else None."""
         scheme, _, key = authorization.partition(b" ")
         if scheme.lower() == b"basic":
             try:
@@ -99,7 +99,7 @@ class CardRateLimit:
         self._tried: OrderedDict[tuple[Caller, str], float] = OrderedDict()
 
     def allows(self, caller: Caller, card: str, per_minute: int) -> bool:
-        """Count a use of a card, unless it is one new card too many."""
+        """Whether the caller may use this card. A card that it has not used lately counts toward `per_minute`."""
         now, tries = time.monotonic(), self._tries.setdefault(caller, deque())
         while self._tried and next(iter(self._tried.values())) < now - self.VISIT:
             self._tried.popitem(last=False)

@@ -1,9 +1,8 @@
-"""One build under one reading of the settings, wholly in memory or mapped, and ready to answer."""
+"""One build with one version of the settings, loaded and ready to serve."""
 
 import threading
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,22 +14,25 @@ from regulars.api.shop import Shop
 from regulars.core.days import day_number
 from regulars.core.record import once
 from regulars.history.ids import customer_keys
-from regulars.offers.baskets import DAY
+from regulars.offers.baskets import DAY, NOTHING
+from regulars.offers.controls import store_key
+from regulars.offers.recommender import Purchase
 from regulars.offers.request import ModelName, Request
 from regulars.store.folder import SETTINGS, Folder
 from regulars.store.serve_settings import serve_settings
 
-Purchase = tuple[str, datetime]
+EVERY_STORE = store_key(None)
+MOST_CACHED_STORES = 2000
 
 
 def fingerprint(folder: Folder) -> tuple[str | None, bytes]:
-    """What an edition is made from. Cheap enough to poll."""
+    """The current build's id and the settings file's bytes. When either changes, a new deployment is due."""
     settings = folder.path / SETTINGS
     return folder.current_id(), settings.read_bytes() if settings.is_file() else b""
 
 
 class Deployment:
-    """It needs nothing more from the folder once made, so it outlasts its build's files."""
+    """The current build of the shop at `path`. Everything is read, mapped or opened here, so its files may then go."""
 
     def __init__(self, path: Path) -> None:
         self.fingerprint = fingerprint(Folder(path))
@@ -38,30 +40,38 @@ class Deployment:
         self.build, self.title, self.as_of = shop.build.name, shop.summary.title, shop.summary.as_of
         self.settings = serve_settings(path)
         self.registered = False
-        """Whether the ledger has agreed to its live test."""
+        """Whether its live test has been registered in the ledger."""
         self.recommender = shop.recommender
         self.catalogue = self.recommender.catalogue
-        self.availability: tuple[object, dict[str, np.ndarray]] = None, {}
-        """A state of the stock, and what each store may offer under it."""
+        self._available: tuple[object, dict[str, np.ndarray]] = None, {}
         self._customers = pq.ParquetFile(shop.build / "public" / "customers.parquet")
         self._reading = threading.Lock()
-        for model in get_args(ModelName):  # opens each model and compiles its loops
+        for model in get_args(ModelName):  # warm-up: loads each model and compiles its kernels
             for cart in ([], self.catalogue.ids[:1]):
                 self.recommender.recommend(Request.checked({"cart": cart, "model": model}))
 
+    def available(self, store: str | None, stock: dict[str, dict[str, bool]]) -> np.ndarray:
+        """A mask of the products that a store may offer, given `LedgerCache.stock`. Cached until that is replaced."""
+        store, (cached_for, masks) = store_key(store), self._available
+        if cached_for is not stock or len(masks) > MOST_CACHED_STORES:
+            self._available = stock, (masks := {})
+        if store not in masks:
+            own = {} if store == EVERY_STORE else stock.get(store, {})
+            withdrawn = {item: False for item, available in stock.get(EVERY_STORE, {}).items() if not available}
+            masks[store] = self.recommender.controls.available(store, own | withdrawn)
+        return masks[store]
+
     def not_yet_built(self, key: int, purchases: Sequence[Purchase]) -> list[Purchase]:
-        """The purchases that this build does not hold.
+        """Those of a customer's purchases, from events, that this build does not hold.
 
         It holds all before its last day. That day may have been exported half-way through, and without the hours, so
         its purchases are matched against the customer's in the build.
         """
-        if not purchases:
-            return []
         recent = [purchase for purchase in purchases if purchase[1].date() >= self.as_of]
         history = self.recommender.history
         if all(time.date() > self.as_of for _, time in recent) or (row := history.row(key)) is None:
             return recent
-        known = history.query(row, self.catalogue.canonical, np.empty(0, np.int32), new_only=False)
+        known = history.query(row, self.catalogue.canonical, NOTHING, new_only=False)
         last_day = day_number(self.as_of)
         built = Counter[int | None](known.items[known.minutes // DAY == last_day].tolist())
         fresh = []
@@ -78,7 +88,7 @@ class Deployment:
         return [customer_keys(pl.DataFrame(group).to_series()) for group in groups]
 
     def scores(self, key: int) -> dict[str, Any] | None:
-        """A customer's row of the customer table."""
+        """The customer table's row for a `customer_key`, or None."""
         with self._reading:
             for group, keys in enumerate(self._keys):
                 if len(rows := np.flatnonzero(keys == np.uint64(key))):

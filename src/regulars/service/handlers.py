@@ -1,182 +1,163 @@
-"""What the service does for each kind of request, with no HTTP in it."""
+"""The handlers of the HTTP API. Their docstrings are its OpenAPI descriptions."""
 
-import random
-import time
-from collections.abc import Sequence
-from datetime import datetime
-from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
-import numpy as np
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request, Response
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from regulars.core.errors import InputError
-from regulars.experiments import assign_one
 from regulars.history.ids import customer_key
-from regulars.offers.baskets import NOTHING
-from regulars.offers.recommender import PreparedRequest, Recommender, Selection
-from regulars.offers.request import Offer, Product, Reply
-from regulars.service.deployment import Deployment
-from regulars.service.ledger_cache import store_key
+from regulars.offers.request import MOST_OFFERS, Offer, Product
+from regulars.service.events import record_availability, record_events
+from regulars.service.ledger_cache import ledger_key
+from regulars.service.middleware import RECOMMEND
+from regulars.service.offers import make_offers
 from regulars.service.schemas import (
     AvailabilityRequest,
     AvailabilityResponse,
-    Event,
-    EventLine,
+    CardRequest,
+    Events,
     EventsResponse,
+    Health,
+    KioskOffer,
+    KioskRequest,
+    KioskResponse,
+    Problem,
     RecommendRequest,
     RecommendResponse,
 )
 from regulars.service.state import WorkerState
-from regulars.store.ledger import live
-from regulars.store.serve_settings import NO_OFFER
+from regulars.store.ledger import LedgerUnavailableError
 
-MOST_CACHED_STORES = 2000  # stores whose availability is kept worked out
-_NOT_ENROLLED: tuple[str | None, str | None, str | None] = None, None, None
-
-
-class Turn(NamedTuple):
-    """A request for offers, between `Handlers.take` and `Handlers.answer`."""
-
-    recommender: Recommender
-    task: PreparedRequest
-    ask: RecommendRequest
-    key: int | None
-    enrolment: tuple[str | None, str | None, str | None]
-    """The live test, the arm and the person."""
-
-    def choose(self) -> Selection | None:
-        """What the model offers; None in an arm with no offer."""
-        return None if self.task.model == NO_OFFER else self.recommender.choose(self.task)
+T = TypeVar("T")
+LEDGER_TIMEOUT = 10  # seconds
 
 
-class Handlers:
-    """`record` and `restock` wait for the ledger; the rest answer from memory."""
-
-    def __init__(self, state: WorkerState) -> None:
-        self.state = state
-        self._random = random.Random()
-
-    def recommend(self, ask: RecommendRequest, deployment: Deployment | None = None) -> RecommendResponse:
-        """The offers for a request, from the person's arm if there is a live test. The reply is noted."""
-        turn = self.take(ask, deployment or self.state.deployment)
-        return RecommendResponse(**self.answer(turn, turn.choose()))
-
-    def take(self, ask: RecommendRequest, deployment: Deployment) -> Turn:
-        """Find who is asking, their arm, their latest purchases and their store's stock."""
-        recent, key = self.state.recent, _key(ask.customer)
-        if key in recent.erased:  # another host may not have the build without them yet
-            ask, key = ask.model_copy(update={"customer": None, "visitor": None}), None
-        test, enrolment = deployment.settings.test, _NOT_ENROLLED
-        takes_part = test and not ask.model and (not test.channels or ask.channel in test.channels)
-        if test and takes_part and (person := live.person_of(key, ask.visitor, test.sticky_by)):
-            arm = assign_one(person, test.shares, test.name)
-            ask, enrolment = ask.model_copy(update={"model": test.arms[arm].model}), (test.name, arm, person)
-        # Also with no offer to make, so that a mistaken request is refused in every arm, and not counted in only one.
-        purchases = deployment.not_yet_built(key % 2**64, recent.purchases.get(key, ())) if key is not None else ()
-        task = deployment.recommender.prepare(ask, purchases, self._available(deployment, ask.store))
-        return Turn(deployment.recommender, task, ask, key, enrolment)
-
-    def answer(self, turn: Turn, choice: Selection | None) -> dict[str, Any]:
-        """The fields of the `RecommendResponse`, as plain values. The reply is noted."""
-        recommender, _, ask, key, enrolment = turn
-        answer: dict[str, Any]
-        answer = recommender.describe(choice) if choice else {"items": [], "model": NO_OFFER, "notes": []}
-        now = time.time()
-        name = f"{int(now * 1000):011x}{self._random.getrandbits(52):013x}"  # in time order, which suits an index
-        answer["id"], answer["arm"] = name, enrolment[1]
-        shown = answer["model"], [offer["item"] for offer in answer["items"]]
-        self.state.note(
-            live.Impression(name, now, key, ask.visitor or None, ask.channel, ask.store, *shown, *enrolment)
-        )
-        self.state.metrics.replies(answer["model"]).inc()
-        return answer
-
-    def search(self, text: str, n: int, store: str | None) -> list[Product]:
-        """Products by id or by words of their name, best sellers first."""
-        deployment = self.state.deployment
-        return deployment.catalogue.search(text, n, among=self._available(deployment, store))
-
-    def similar(self, item: str, n: int, store: str | None) -> list[Offer]:
-        """What the buyers of a product also buy, with nothing pinned and no best sellers to make up the number."""
-        deployment = self.state.deployment
-        ask = RecommendRequest.checked(
-            {"cart": [item], "n": n, "model": "item-knn", "rank_by": "chance"}, "the request"
-        )
-        task = deployment.recommender.prepare(ask, (), self._available(deployment, store))
-        task = task._replace(filters=task.filters._replace(pinned=NOTHING, fillers=NOTHING))
-        return Reply(**deployment.recommender.describe(deployment.recommender.choose(task))).items
-
-    def knows(self, customer: str) -> bool:
-        """Whether the customer has bought anything, in the build or since."""
-        key, recent = _key(customer), self.state.recent
-        return key not in recent.erased and (
-            key in recent.purchases or self.state.deployment.recommender.knows(customer)
-        )
-
-    def scores(self, customer: str) -> dict | None:
-        """The customer's row of the customer table."""
-        erased = _key(customer) in self.state.recent.erased
-        return None if erased else self.state.deployment.scores(customer_key(customer))
-
-    def record(self, events: Sequence[Event]) -> EventsResponse:
-        """Commit all the events, or none."""
-        deployment, now = self.state.deployment, time.time()
-        rows = [_row(event, deployment, now, place) for place, event in enumerate(events)]
-        duplicates = live.add_events(self.state.ledger, rows)
-        self.state.metrics.events.inc(len(rows) - duplicates)
-        return EventsResponse(accepted=len(rows) - duplicates, duplicates=duplicates)
-
-    def restock(self, change: AvailabilityRequest) -> AvailabilityResponse:
-        """Commit changes to what a store has."""
-        deployment = self.state.deployment
-        available = {_own_id(deployment, item): has for item, has in change.items.items()}
-        live.set_stock(self.state.ledger, store_key(change.store), available)
-        unknown = [item for item in available if deployment.catalogue.find(item) is None]
-        return AvailabilityResponse(updated=len(available), unknown=unknown)
-
-    def _available(self, deployment: Deployment, store: str | None) -> np.ndarray:
-        """Which products a store may offer, worked out once for each edition and state of the stock."""
-        recent, store, (stock, availability) = self.state.recent, store_key(store), deployment.availability
-        if stock is not recent.stock or len(availability) > MOST_CACHED_STORES:
-            deployment.availability = recent.stock, (availability := {})
-        if store not in availability:
-            availability[store] = deployment.recommender.controls.available(store, recent.stock_of(store))
-        return availability[store]
+async def _state(request: Request) -> WorkerState:
+    return request.app.state.worker
 
 
-def _key(customer: str | None) -> int | None:
-    return live.signed(customer_key(customer)) if customer else None
+State = Annotated[WorkerState, Depends(_state)]
+HowMany = Annotated[int, Query(ge=1, le=MOST_OFFERS)]
+Store = Annotated[str | None, Query(max_length=500, description="Only what this store has.")]
+
+status = APIRouter(tags=["Status"])
+api = APIRouter(
+    dependencies=[Depends(HTTPBearer(auto_error=False, description="Needed once the service has keys."))],
+    responses={
+        "4XX": {"model": Problem, "description": "Refused, with the cause"},
+        503: {"model": Problem, "description": "The ledger is down. Send it again later."},
+    },
+)
 
 
-def _own_id(deployment: Deployment, item: str) -> str:
-    """The id under which a product is offered, if the text is its name or an alias."""
-    row = deployment.catalogue.find(item)
-    return item if row is None else deployment.catalogue.ids[row]
+async def _write(state: WorkerState, record: Callable[[WorkerState, Any], T], body: Any) -> T:
+    """Call `record` off the event loop. It is a 503 if the ledger is slow, or at once if it is known to be down."""
+    try:
+        if state.ledger_up:
+            return await asyncio.wait_for(asyncio.to_thread(record, state, body), LEDGER_TIMEOUT)
+    except (LedgerUnavailableError, TimeoutError):
+        pass
+    raise HTTPException(503, "The ledger cannot be reached. Send this again later.", {"Retry-After": "5"})
 
 
-def _amount(deployment: Deployment, line: EventLine) -> float:
-    if line.amount is not None:
-        return line.amount
-    row = deployment.catalogue.find(line.item)
-    return 0.0 if row is None else line.quantity * (deployment.catalogue.product(row).price or 0.0)
+def _count_card(state: WorkerState, request: Request, card: str) -> None:
+    limit = state.deployment.settings.kiosk.cards_per_minute
+    if not state.cards.allows(request.scope["caller"], card, limit):
+        raise HTTPException(429, f"Over {limit} cards were tried in a minute. Wait a little.", {"Retry-After": "60"})
 
 
-def _row(event: Event, deployment: Deployment, now: float, place: int) -> live.EventRow:
-    zone = ZoneInfo(deployment.settings.timezone) if deployment.settings.timezone else None
-    when = event.time or datetime.fromtimestamp(now, zone)
-    local = (when.astimezone(zone) if when.tzinfo else when).replace(tzinfo=None).isoformat(timespec="seconds")
-    row = live.EventRow(event.id, event.type, now, local, _key(event.customer), event.visitor or None, event.reply)
-    if event.type == "bought":
-        amounts = [_amount(deployment, line) for line in event.items or []]
-        lines: list[dict[str, str | float]] = [
-            {"item": _own_id(deployment, line.item), "quantity": line.quantity, "amount": amount}
-            for line, amount in zip(event.items or [], amounts, strict=True)
-        ]
-        return row._replace(lines=lines, total=sum(amounts) if event.total is None else event.total)
-    if event.type != "added":  # opinions sent together keep their order, since the last word counts
-        row = row._replace(at=now + place / 1e6)
-    if event.type == "answered":
-        if not any(event.question == q.text and event.answer in q.answers for q in deployment.settings.kiosk.questions):
-            raise InputError("That question and answer are not in [[serve.kiosk.questions]]. Reload the kiosk's page.")
-        return row._replace(question=event.question, answer=event.answer)
-    return row._replace(item=_own_id(deployment, event.item or ""), good=event.good if event.type == "rated" else None)
+@api.post(RECOMMEND, tags=["Offers"])
+async def recommend(body: RecommendRequest, state: State) -> RecommendResponse:
+    """What to offer a customer, a cart or both. A request that names a `model` stays out of any live test."""
+    return RecommendResponse(**make_offers(state, state.deployment, body))  # `GuardMiddleware` takes a shortcut
+
+
+@api.get("/v1/customers/{customer:path}", tags=["Offers"])
+def customer_scores(customer: str, state: State) -> dict[str, Any]:
+    """The customer's row of customers.parquet: segment, predicted spend, stage and the rest."""
+    if ledger_key(customer) in state.cache.erased or not (scores := state.deployment.scores(customer_key(customer))):
+        raise HTTPException(404, "This build has no customer with that id.")
+    return scores
+
+
+@api.get("/v1/items", tags=["Products"])
+def search_items(
+    state: State, q: Annotated[str, Query(max_length=200)] = "", n: HowMany = 10, store: Store = None
+) -> list[Product]:
+    """The product whose id is `q`, then the best sellers on offer whose name holds every word of it."""
+    deployment = state.deployment
+    return deployment.catalogue.search(q, n, deployment.available(store, state.cache.stock))
+
+
+@api.get("/v1/items/{item:path}/similar", tags=["Products"])
+async def similar_items(item: str, state: State, n: HowMany = 10, store: Store = None) -> list[Offer]:
+    """What the buyers of this product also buy."""
+    deployment = state.deployment
+    if deployment.catalogue.find(item) is None:
+        raise HTTPException(404, "This build has no product with that id or name.")
+    asked = RecommendRequest.checked({"cart": [item], "n": n, "model": "item-knn", "rank_by": "chance"}, "the request")
+    available = deployment.available(store, state.cache.stock)
+    return deployment.recommender.reply_fields(asked, (), available, scored_only=True)["items"]
+
+
+@api.post("/v1/availability", tags=["Products"])
+async def update_availability(change: AvailabilityRequest, state: State) -> AvailabilityResponse:
+    """Say what a store has or lacks. Every worker's replies follow within a second."""
+    return await _write(state, record_availability, change)
+
+
+@api.post("/v1/events", tags=["Events"])
+async def send_events(body: Annotated[Events, Body()], request: Request, state: State) -> EventsResponse:
+    """Record an event, or a list of them. They are on disk before the answer, and sending them again is safe."""
+    events = body if isinstance(body, list) else [body]
+    if request.scope["caller"].role == "kiosk":
+        if any(event.type == "bought" for event in events):
+            raise HTTPException(403, "A kiosk key may not record purchases.")
+        for card in {event.customer for event in events if event.customer}:
+            _count_card(state, request, card)
+        # Or else a kiosk could take an order's id first, and the order would be ignored as a repeat.
+        events = [event.model_copy(update={"id": f"kiosk:{event.id}"}) for event in events]
+    return await _write(state, record_events, events)
+
+
+@api.post("/v1/kiosk/card", tags=["Kiosk"])
+async def look_up_card(body: CardRequest, request: Request, state: State) -> dict[str, bool]:
+    """Whether the card is `known`. Each key may try only a few new cards a minute."""
+    _count_card(state, request, body.card)
+    key, cache = ledger_key(body.card), state.cache
+    bought = key in cache.purchases or state.deployment.recommender.knows(body.card)
+    return {"known": bought and key not in cache.erased}
+
+
+@api.post("/v1/kiosk/offers", tags=["Kiosk"])
+async def kiosk_offers(visit: KioskRequest, request: Request, state: State) -> KioskResponse:
+    """Offers with prices and pictures, on the channel `kiosk`. A new card counts as a look-up."""
+    if visit.card:
+        _count_card(state, request, visit.card)
+    deployment = state.deployment
+    fields = {"customer": visit.card, "channel": "kiosk", "n": deployment.settings.kiosk.offers}
+    asked = RecommendRequest.checked(visit.model_dump(exclude={"card"}) | fields, "the request")
+    reply, catalogue = make_offers(state, deployment, asked), deployment.catalogue
+    shown = zip(catalogue.find_all(offer["item"] for offer in reply["items"])[0].tolist(), reply["items"], strict=True)
+    items = [KioskOffer(**vars(catalogue.product(row)), reason=offer["reason"]) for row, offer in shown]
+    return KioskResponse(id=reply["id"], items=items)
+
+
+@api.get("/metrics", tags=["Status"], response_class=Response)
+def metrics(state: State) -> Response:
+    """Prometheus metrics, for all of this host's workers."""
+    return Response(state.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@status.get("/health")
+async def health(state: State) -> Health:
+    """200 whenever offers can be made."""
+    return Health(
+        status="ok" if state.ledger_up and state.update_error is None else "degraded",
+        build=state.deployment.build,
+        ledger="up" if state.ledger_up else "down",
+        update_refused=state.update_error is not None,
+    )

@@ -3,30 +3,33 @@
 import json
 from datetime import date, datetime
 
-from regulars.service.deployment import Purchase
-from regulars.store.ledger.live import Changes
+from regulars.history.ids import customer_key
+from regulars.offers.recommender import Purchase
+from regulars.store.ledger.live import Changes, signed
 
-EVERY_STORE = ""
 MOST_PURCHASES = 1000  # kept per customer
 
 
-def store_key(store: str | None) -> str:
-    """A store's name as stock is held under it."""
-    return store.strip().casefold() if store else EVERY_STORE
+def ledger_key(customer: str | None) -> int | None:
+    """A customer's id as the ledger holds it, which is `customer_key` as a signed number; None for a guest."""
+    return signed(customer_key(customer)) if customer else None
 
 
 class LedgerCache:
-    """One thread applies changes while others read, so values are replaced and never altered."""
+    """Purchases from the day `since` on and erasures, both by `ledger_key`, and stock changes.
+
+    One thread applies changes while others read, so values are replaced and never altered.
+    """
 
     def __init__(self, since: date) -> None:
         self.since, self.tick = since, 0
         self.purchases: dict[int, list[Purchase]] = {}
         self.erased: set[int] = set()
         self.stock: dict[str, dict[str, bool]] = {}
-        """A new dictionary after each change."""
+        """Store to product to whether it is available. A new dictionary after each change."""
 
     def apply(self, changes: Changes) -> None:
-        """Take in what the ledger reported."""
+        """Add the changes that the ledger has had since `tick`."""
         for key, time, lines in changes.purchases:
             items, when = dict.fromkeys(line["item"] for line in json.loads(lines)), datetime.fromisoformat(time)
             both = [*self.purchases.get(key, ()), *((item, when) for item in items)]
@@ -40,8 +43,3 @@ class LedgerCache:
                 changed[store][item] = available
             self.stock = self.stock | changed
         self.tick = changes.tick
-
-    def stock_of(self, store: str) -> dict[str, bool]:
-        """A store's own changes, and whatever is withdrawn everywhere."""
-        withdrawn = {item: False for item, available in self.stock.get(EVERY_STORE, {}).items() if not available}
-        return withdrawn if store == EVERY_STORE else self.stock.get(store, {}) | withdrawn

@@ -1,10 +1,9 @@
-"""The one way in: checks the host, the origin, the key and the body's size, and times each request.
+"""ASGI middleware that checks the host, the origin, the key and the body's size, and times each request.
 
-It is plain ASGI, and hands `POST /v1/recommend` straight to the desk, since the framework's routing and validation
-would cost half as much again as the offers themselves.
+It answers `POST /v1/recommend` itself, which is much quicker than FastAPI's routing, dependencies and validation.
+`benchmarks/service.py --routes` measures by how much.
 """
 
-import asyncio
 import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,8 +16,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from regulars.core.errors import InputError
 from regulars.service.auth import HOW_TO_MAKE_KEYS, OPEN_TO, PUBLIC, Caller, is_loopback
-from regulars.service.handlers import Handlers
+from regulars.service.offers import make_offers
 from regulars.service.schemas import RecommendRequest
+from regulars.service.state import WorkerState
 
 RECOMMEND = "/v1/recommend"
 MOST_BYTES = 1_000_000
@@ -29,18 +29,18 @@ _PRIVATE = [*_ALWAYS, _NO_STORING]
 _JSON = [_NO_SNIFFING, _NO_STORING, (b"content-type", b"application/json")]
 
 
-def explain(faults: Sequence[Mapping[str, Any]]) -> str:
-    """What is wrong with a request, and where. It never quotes a value, which may be a customer's id."""
+def describe_errors(faults: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's errors as one line of text. It never quotes a value, which may be a customer's id."""
     places = (".".join(str(part)[:50] for part in fault["loc"] if part != "body") or "body" for fault in faults)
     text = "; ".join(f"{place}: {fault['msg']}" for place, fault in zip(places, faults[:5], strict=False))
     return text.encode(errors="replace").decode()
 
 
 class GuardMiddleware:
-    """Wraps the application."""
+    """Refuses what the guards forbid, and passes the rest to `app` with the key's holder in `scope["caller"]`."""
 
-    def __init__(self, app: ASGIApp, handlers: Handlers) -> None:
-        self.app, self.handlers, self.state = app, handlers, handlers.state
+    def __init__(self, app: ASGIApp, state: WorkerState) -> None:
+        self.app, self.state = app, state
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,21 +48,21 @@ class GuardMiddleware:
         start, route, status = time.perf_counter(), "other", 500
         try:
             headers = dict(scope["headers"])
-            scope["caller"] = self._admit(scope, headers)
-            body = await _body(receive, headers)
+            scope["caller"] = self._authorise(scope, headers)
+            body = await _read_body(receive, headers)
             if scope["path"] == RECOMMEND and scope["method"] == "POST":
                 route = RECOMMEND
-                status = await _reply(send, 200, await self._recommend(body))
+                status = await _send_json(send, 200, self._recommend(body))
             else:
-                status = await self._pass_on(scope, body, receive, send)
+                status = await self._call_app(scope, body, receive, send)
                 route = getattr(scope.get("route"), "path", route)
         except HTTPException as refusal:
             extra = [(name.lower().encode(), value.encode()) for name, value in (refusal.headers or {}).items()]
-            status = await _reply(send, refusal.status_code, json.dumps({"detail": refusal.detail}).encode(), extra)
+            status = await _send_json(send, refusal.status_code, json.dumps({"detail": refusal.detail}).encode(), extra)
         finally:
             self.state.metrics.requests(route, status).observe(time.perf_counter() - start)
 
-    def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> Caller | None:
+    def _authorise(self, scope: Scope, headers: dict[bytes, bytes]) -> Caller | None:
         keys, hosts, path = self.state.keys, self.state.deployment.settings.hosts, scope["path"]
         host = headers.get(b"host", b"").decode("latin-1").lower()
         name = _without_port(host)
@@ -87,33 +87,29 @@ class GuardMiddleware:
             raise HTTPException(403, f"A {caller.role} key may not do this.")
         return caller
 
-    async def _recommend(self, body: bytes) -> bytes:
-        """The requests that arrive together take each step together, while its code and data are in the cache."""
+    def _recommend(self, body: bytes) -> bytes:
         try:
-            turn = self.handlers.take(RecommendRequest.model_validate_json(body or b"{}"), self.state.deployment)
-            await asyncio.sleep(0)
-            choice = turn.choose()
+            reply = make_offers(self.state, self.state.deployment, RecommendRequest.model_validate_json(body or b"{}"))
         except ValidationError as error:
-            raise HTTPException(422, explain(error.errors())) from None
+            raise HTTPException(422, describe_errors(error.errors())) from None
         except InputError as error:
             raise HTTPException(422, str(error)) from None
-        await asyncio.sleep(0)
-        return to_json(self.handlers.answer(turn, choice), inf_nan_mode="null")
+        return to_json(reply, inf_nan_mode="null")
 
-    async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> int:
+    async def _call_app(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> int:
         unread, status = [{"type": "http.request", "body": body}], 500
         added = _ALWAYS if scope["path"].startswith("/images") else _PRIVATE
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        async def marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, message["headers"] = message["status"], [*message.get("headers", ()), *added]
             await send(message)
 
-        await self.app(scope, replay, marked)
+        await self.app(scope, replay, send_with_headers)
         return status
 
 
@@ -121,7 +117,7 @@ def _without_port(host: str) -> str:
     return host if host.endswith("]") else host.rpartition(":")[0] or host
 
 
-async def _body(receive: Receive, headers: dict[bytes, bytes]) -> bytes:
+async def _read_body(receive: Receive, headers: dict[bytes, bytes]) -> bytes:
     declared = headers.get(b"content-length", b"")
     body, size = b"", int(declared) if declared.isdigit() else 0
     while max(size, len(body)) <= MOST_BYTES:
@@ -134,7 +130,7 @@ async def _body(receive: Receive, headers: dict[bytes, bytes]) -> bytes:
     raise HTTPException(413, f"The body is over {MOST_BYTES:,} bytes. Send less at a time.")
 
 
-async def _reply(send: Send, status: int, body: bytes, extra: Iterable[tuple[bytes, bytes]] = ()) -> int:
+async def _send_json(send: Send, status: int, body: bytes, extra: Iterable[tuple[bytes, bytes]] = ()) -> int:
     headers = [*_JSON, (b"content-length", b"%d" % len(body)), *extra]
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from functools import cache
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -12,7 +11,7 @@ from regulars.api.live import read_opinions, read_tests
 from regulars.core.blocks import Block, Facts, Page, Text
 from regulars.report.document import render
 from regulars.report.pages.live import live_page
-from regulars.service.routes import HandlersDep
+from regulars.service.handlers import State
 from regulars.service.state import WorkerState
 from regulars.store.ledger import LedgerUnavailableError
 
@@ -28,43 +27,43 @@ def _kiosk() -> Template:
 
 @pages.get("/")
 async def home() -> RedirectResponse:
-    """The API's documentation."""
+    """Redirect to the API's documentation."""
     return RedirectResponse("docs")
 
 
 @pages.get("/kiosk")
-async def kiosk(handlers: HandlersDep) -> HTMLResponse:
+async def kiosk(state: State) -> HTMLResponse:
     """The touch page. It holds the kiosk's settings, and no data."""
-    deployment = handlers.state.deployment
+    deployment = state.deployment
     settings = deployment.settings.kiosk
     page = _kiosk().render(title=settings.title or deployment.title, settings=settings, words=settings.words)
     return HTMLResponse(page, headers={"Content-Security-Policy": _KIOSK_POLICY})
 
 
 @pages.get("/staff")
-def staff(handlers: HandlersDep) -> HTMLResponse:
+def staff(state: State) -> HTMLResponse:
     """Opinions, the live test and the state of the service."""
-    state, settings = handlers.state, handlers.state.deployment.settings
+    settings = state.deployment.settings
     try:
         found = [read_opinions(state.ledger).page(), live_page(read_tests(state.ledger, settings))]
     except LedgerUnavailableError:
         found = []
-    now = datetime.now(ZoneInfo(settings.timezone) if settings.timezone else None)
+    now = datetime.now(settings.zone)
     subtitle = f"As of {now:%Y-%m-%d %H:%M}. Reload for the latest."
     return HTMLResponse(render(state.deployment.title, subtitle, [*found, _service_page(state, bool(found))]))
 
 
 def _service_page(state: WorkerState, ledger_up: bool) -> Page:
     deployment = state.deployment
-    lacking = sum(not has for store in state.recent.stock.values() for has in store.values())
+    lacking = sum(not has for store in state.cache.stock.values() for has in store.values())
     facts = {
         "Build": str(int(deployment.build)),
         "Orders up to": str(deployment.as_of),
-        "Customers who have bought since": f"{len(state.recent.purchases):,}",
+        "Customers who have bought since": f"{len(state.cache.purchases):,}",
         "Products marked unavailable": f"{lacking:,}",
     }
     blocks: list[Block] = [Facts(values=facts)]
-    if state.refusal:
-        blocks.append(Text(text=f"An update was refused. {state.refusal}", tone="warning"))
+    if state.update_error:
+        blocks.append(Text(text=f"An update was refused. {state.update_error}", tone="warning"))
     events = "and events are being recorded" if ledger_up else "but the ledger is down, so events are being refused"
     return Page(title="Service", lead=f"Offers are being made, {events}.", blocks=blocks)

@@ -33,7 +33,14 @@ _OPTIONS: dict[str, Any] = {
 
 
 def serve(shop: str | Path, *, port: int = 8000, host: str = "127.0.0.1", workers: int = 1) -> None:
-    """Serve a shop folder until interrupted. Port 0 picks a free one. Any host but this machine's own needs keys."""
+    """Run the service until it is interrupted.
+
+    Args:
+        shop: The folder that `build` wrote.
+        port: Where to listen; 0 picks a free port.
+        host: The address to listen on. Any but a loopback address needs keys.
+        workers: The number of processes.
+    """
     check_address(host, port, Keys())
     if not 1 <= workers <= MOST_WORKERS:
         raise InputError(f"--workers is {workers}. Give 1 to {MOST_WORKERS}; one for each core is enough.")
@@ -42,7 +49,7 @@ def serve(shop: str | Path, *, port: int = 8000, host: str = "127.0.0.1", worker
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     log.info("Serving %s at %s (/docs, /kiosk, /staff). Ctrl-C stops it.", shop, url)
     if workers == 1:
-        uvicorn.run(_settled(app), host=host, port=port, **_OPTIONS)
+        uvicorn.run(_after_gc_freeze(app), host=host, port=port, **_OPTIONS)
         return
     del app
     gc.collect()
@@ -51,7 +58,7 @@ def serve(shop: str | Path, *, port: int = 8000, host: str = "127.0.0.1", worker
 
 
 def check_address(host: str, port: int, keys: Keys) -> None:
-    """Refuse a port that cannot exist, and an open door."""
+    """Raise `InputError` for a port out of range, or for a host other than loopback when there are no keys."""
     if not 0 <= port <= 65535:
         raise InputError(f"--port is {port}. Give 1 to 65535, or 0 for any free one.")
     if not is_loopback(host) and not keys:
@@ -62,10 +69,10 @@ def worker() -> ASGIApp:
     """The application of one worker among several."""
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
-    return _settled(create_app(os.environ[_SHOP]))
+    return _after_gc_freeze(create_app(os.environ[_SHOP]))
 
 
-def _settled(app: ASGIApp) -> ASGIApp:
+def _after_gc_freeze(app: ASGIApp) -> ASGIApp:
     """Spare the garbage collector from going through the libraries again and again, which would stall replies."""
     gc.collect()
     gc.freeze()

@@ -1,4 +1,4 @@
-"""What the service takes and gives, beyond the request and reply of `recommend`."""
+"""The bodies of the service's requests and responses. Those for offers extend `Request` and `Reply`."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag, field_validator, model_validator
 
 from regulars.core.settings import Settings
-from regulars.offers.request import MOST_IN_CART, Id, ModelName, Offer, Product, Request
+from regulars.offers.request import MOST_IN_CART, Id, ModelName, Product, Reply, Request
 
 MOST_EVENTS = 500
 MOST_STOCK = 20_000
 
 
-def _storable(text: str) -> str:
-    if "\0" in text:
+def _storable(text: str | None) -> str | None:
+    if text and "\0" in text:
         raise ValueError("remove the NUL character, which the ledger cannot hold")
     return text
 
@@ -34,20 +34,18 @@ class RecommendRequest(Request, RequestBody):
 
     model_config = {"json_schema_extra": {"examples": [{"customer": "17", "cart": ["tea"], "n": 3}]}}
 
-    store: Stored | None = None
-    """Offer only what this store has."""
     visitor: Stored | None = None
     """A random id for the browser or the visit, which keeps a guest in one arm of a live test."""
     channel: Stored | None = None
     """Such as `web` or `app`. A live test's results are broken down by it."""
 
+    _store_is_storable = field_validator("store")(_storable)
 
-class RecommendResponse(BaseModel):
-    """Offers, best first."""
 
-    items: list[Offer]
-    model: ModelName | Literal["none"] = Field(description="The model that answered, or `none` in a no-offer arm.")
-    notes: list[str]
+class RecommendResponse(Reply):
+    """Offers, best first. In a live test's no-offer arm there are none, and `model` is `none`."""
+
+    model: ModelName | Literal["none"]  # type: ignore[assignment]
     id: str = Field(description="Give this as an event's `reply`.")
     arm: str | None = Field(description="The person's arm, if the request took part in a live test.")
 
@@ -116,7 +114,7 @@ Events = Annotated[
 
 
 class EventsResponse(BaseModel):
-    """The events are on disk."""
+    """How many events were new, and how many had been sent before. They are all on disk."""
 
     accepted: int
     duplicates: int
@@ -132,7 +130,7 @@ class AvailabilityRequest(RequestBody):
 
 
 class AvailabilityResponse(BaseModel):
-    """The changes are on disk."""
+    """How many products were updated. The changes are on disk."""
 
     updated: int
     unknown: list[str] = Field(description="Products that this build does not have. They are kept for a later one.")

@@ -1,4 +1,4 @@
-"""A worker's state, and the threads that keep it fresh: the build, the ledger's changes and the impressions."""
+"""A worker's state, and the background threads that reload the build, poll the ledger and write impressions."""
 
 import gc
 import threading
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.service.auth import HOW_TO_MAKE_KEYS, Keys
+from regulars.service.auth import HOW_TO_MAKE_KEYS, CardRateLimit, Keys
 from regulars.service.deployment import Deployment, fingerprint
 from regulars.service.ledger_cache import LedgerCache
 from regulars.service.metrics import Metrics
@@ -18,20 +18,20 @@ from regulars.store.folder import Folder
 from regulars.store.ledger import LedgerUnavailableError, live, open_ledger
 from regulars.store.ledger.database import Ledger
 
-POLL_SECONDS = 0.2  # seconds between rounds
+POLL_SECONDS = 0.2
 RETRY = 30  # seconds before a refused build is tried again, as it may have been half copied
-MOST_WAITING = 100_000  # impressions held while the ledger is down
+MOST_PENDING = 100_000  # impressions held while the ledger is down
 BATCH = 500  # a larger one would hold up replies while it is encoded
 
 
 class WorkerState:
-    """Requests read `deployment` and `recent`, and add to `waiting`. Nothing that they touch blocks."""
+    """What the handlers share. They read `deployment` and `cache`, and call `log_impression`; none of these blocks."""
 
     def __init__(self, path: str | Path, keys: Keys) -> None:
-        self.folder, self.keys, self.metrics = Folder(path), keys, Metrics()
-        self.waiting: deque[live.Impression] = deque()
+        self.folder, self.keys, self.metrics, self.cards = Folder(path), keys, Metrics(), CardRateLimit()
+        self.pending: deque[live.Impression] = deque()
         self.ledger_up = True
-        self.refusal: str | None = None
+        self.update_error: str | None = None
         """Why the newest build or settings are not being served."""
         self._ledger: Ledger | None = None
         self._opening, self._stop = threading.Lock(), threading.Event()
@@ -39,8 +39,8 @@ class WorkerState:
         self._refused: object = None
         self._retry_at, self._swapped = 0.0, False
         self.deployment = self._open_deployment()
-        self.recent = LedgerCache(self.deployment.as_of)
-        self.follow_ledger()
+        self.cache = LedgerCache(self.deployment.as_of)
+        self.poll_ledger()
 
     @property
     def ledger(self) -> Ledger:
@@ -50,15 +50,15 @@ class WorkerState:
             return self._ledger
 
     def start(self) -> None:
-        """Begin the rounds, each on its own thread, so that a slow one holds up no other."""
+        """Start the background jobs, each on its own thread, so that a slow one holds up no other."""
         self._stop.clear()
-        rounds = self.follow_folder, self.follow_ledger, self.write_impressions
-        self._threads = [threading.Thread(target=self._repeat, args=[job], daemon=True) for job in rounds]
+        jobs = self.poll_folder, self.poll_ledger, self.write_impressions
+        self._threads = [threading.Thread(target=self._run_periodically, args=[job], daemon=True) for job in jobs]
         for thread in self._threads:
             thread.start()
 
     def stop(self) -> None:
-        """End the rounds, and write the last impressions."""
+        """Stop the background jobs, and write the last impressions."""
         self._stop.set()
         for thread in self._threads:
             thread.join(10)
@@ -66,31 +66,31 @@ class WorkerState:
         if self._ledger:
             self._ledger.close()
 
-    def note(self, impression: live.Impression) -> None:
-        """Hold an impression for the next batch."""
-        if len(self.waiting) < MOST_WAITING:
-            self.waiting.append(impression)
+    def log_impression(self, impression: live.Impression) -> None:
+        """Queue an impression for the next batch, or count it as dropped if the queue is full."""
+        if len(self.pending) < MOST_PENDING:
+            self.pending.append(impression)
         else:
             self.metrics.dropped.inc()
 
     def write_impressions(self) -> None:
-        """Write those that are waiting. If the ledger is down they wait on."""
-        for left in range(len(self.waiting), 0, -BATCH):
-            batch = [self.waiting.popleft() for _ in range(min(left, BATCH))]
+        """Write the queued impressions to the ledger. If it is down, they stay queued."""
+        for left in range(len(self.pending), 0, -BATCH):
+            batch = [self.pending.popleft() for _ in range(min(left, BATCH))]
             try:
                 live.add_impressions(self.ledger, batch)
             except LedgerUnavailableError:
-                self.waiting.extendleft(reversed(batch))
+                self.pending.extendleft(reversed(batch))
                 return
             self.metrics.impressions.inc(len(batch))
 
-    def follow_ledger(self) -> None:
-        """Take in new purchases, stock and erasures. After a new build, start afresh from its last day."""
+    def poll_ledger(self) -> None:
+        """Copy new purchases, stock and erasures to `cache`. After a new build, start afresh from its last day."""
         deployment = self.deployment
-        recent = self.recent if self.recent.since == deployment.as_of else LedgerCache(deployment.as_of)
+        cache = self.cache if self.cache.since == deployment.as_of else LedgerCache(deployment.as_of)
         try:
-            recent.apply(live.changes(self.ledger, recent.tick, recent.since))
-            self.recent = recent
+            cache.apply(live.changes(self.ledger, cache.tick, cache.since))
+            self.cache = cache
             if not deployment.registered:
                 self._register_late(deployment)
         except LedgerUnavailableError as error:
@@ -103,9 +103,9 @@ class WorkerState:
             self.ledger_up = True
         self.metrics.ledger_up.set(self.ledger_up)
 
-    def follow_folder(self) -> None:
+    def poll_folder(self) -> None:
         """Move to a new build or new settings, once they have loaded whole."""
-        if self._swapped:  # a round later, when no request is using the old one
+        if self._swapped:  # a poll later, when no request is using the old one
             self._swapped = False
             _release_old_deployments()
         seen: object = "unreadable"
@@ -113,16 +113,21 @@ class WorkerState:
             seen = fingerprint(self.folder)
             if seen == self.deployment.fingerprint:
                 if self._refused is not None:
-                    self.refusal = self._refused = None
+                    self.update_error = self._refused = None
             elif seen != self._refused or time.monotonic() > self._retry_at:
-                self.deployment, self.refusal, self._refused, self._swapped = self._open_deployment(), None, None, True
+                self.deployment, self.update_error, self._refused, self._swapped = (
+                    self._open_deployment(),
+                    None,
+                    None,
+                    True,
+                )
                 log.info("Now serving build %s with the current settings.", self.deployment.build)
         except Exception as error:  # whatever is wrong with the new one, the old one must go on
             if seen != self._refused:
                 log.error("Still serving build %s, as an update was refused. %s", self.deployment.build, error)
-            self.refusal, self._refused, self._retry_at = str(error), seen, time.monotonic() + RETRY
+            self.update_error, self._refused, self._retry_at = str(error), seen, time.monotonic() + RETRY
         self.metrics.build.set(int(self.deployment.build))
-        self.metrics.update_refused.set(self.refusal is not None)
+        self.metrics.update_refused.set(self.update_error is not None)
 
     def _open_deployment(self) -> Deployment:
         deployment = Deployment(self.folder.path)
@@ -138,16 +143,16 @@ class WorkerState:
         deployment.registered = True
 
     def _register_late(self, deployment: Deployment) -> None:
-        """The ledger was down when the edition was opened, so a changed test shows only now. It is then left off."""
+        """The ledger was down when the deployment was opened, so a changed test shows only now. It is then left off."""
         try:
             self._register(deployment)
         except LedgerUnavailableError:
             raise
         except InputError as error:
             log.error("The live test is off. %s", error)
-            deployment.settings, self.refusal = deployment.settings.model_copy(update={"test": None}), str(error)
+            deployment.settings, self.update_error = deployment.settings.model_copy(update={"test": None}), str(error)
 
-    def _repeat(self, job: Callable[[], None]) -> None:
+    def _run_periodically(self, job: Callable[[], None]) -> None:
         failing = False
         while not self._stop.wait(POLL_SECONDS):
             try:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
@@ -112,6 +112,11 @@ class ServeSettings(Settings):
         if name is not None and name not in available_timezones():
             raise ValueError("give a zone such as Europe/Stockholm")
         return name
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        """`timezone` as `datetime` takes it."""
+        return ZoneInfo(self.timezone) if self.timezone else None
 
 
 def serve_settings(shop: Path) -> ServeSettings:

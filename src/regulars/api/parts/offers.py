@@ -15,7 +15,7 @@ from regulars.offers import purchases
 from regulars.offers.baskets import NO_SEGMENT, PurchaseHistory
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.fitting import FitContext, OfferFindings, fit_offers
-from regulars.offers.loading import FLAGS, assemble
+from regulars.offers.loading import FLAGS
 from regulars.offers.recommender import Recommender
 from regulars.offers.settings import OfferSettings
 from regulars.report.pages.offers import offers_page
@@ -52,7 +52,7 @@ def fit(job: Job) -> Scorer:
     np.save(job.folder / purchases.POOLED, catalogue.canonical)
     (job.folder / FLAGS).write_text(settings.model_dump_json(include=set(job.flags)), encoding="utf-8")
     nobody = PurchaseHistory.of(sample.where(pl.lit(False)), np.empty(0))
-    return partial(_score, assemble(records.__getitem__, catalogue, settings, nobody), list(names), _pieces(job))
+    return partial(_score, Recommender(records.__getitem__, catalogue, settings, nobody), list(names), _pieces(job))
 
 
 def pages(job: Job, customers: pl.LazyFrame) -> list[Page]:

@@ -1,1 +1,1 @@
-"""The default model: many signals about each candidate product, weighed by a small network learned per shop."""
+"""The default model: candidate generation, then scoring by a small network that is trained for each shop."""

@@ -1,4 +1,4 @@
-"""The compiled loops that find a question's candidates and their signals. Importing this loads Numba.
+"""Candidate generation: the kernels that find a query's candidates and their signals. Importing this loads Numba.
 
 Candidates take places in the order found: the cart, the customer's own products from the latest back, then the rest.
 Indices are made unsigned where that spares Numba its check for negative ones.
@@ -31,7 +31,7 @@ f32, u32, u64 = np.float32, np.uint32, np.uint64
 
 @inner_kernel
 def _add_candidate(item: int, slots: Array, items: Array, count: int) -> tuple:
-    """A product's place among the candidates, and their number afterwards."""
+    """Make a product a candidate, if it is not one. Returns its place, and the new count."""
     slot = slots[u64(item)]
     if slot >= 0:
         return u64(slot), count
@@ -43,7 +43,7 @@ def _add_candidate(item: int, slots: Array, items: Array, count: int) -> tuple:
 
 @inner_kernel
 def _add_linked(links: Rows, link: int, signal: int, n_sources: int, depth: int, workspace: tuple, count: int) -> int:
-    """Add to a signal the strongest links of the first candidates, each weighted by its entry in the bench's scores."""
+    """Add to a signal the strongest links of the first candidates, weighted by `scores`. Returns the new count."""
     starts, columns, values = links
     items, signals, weights, slots, _ = workspace
     for source in range(n_sources):
@@ -111,7 +111,7 @@ def _pairs(links: Rows, cart: Array, roots: Array, workspace: tuple, count: int)
 
 @inner_kernel
 def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, workspace: tuple, count: int) -> int:
-    """Signals from the remembered orders most like the cart, as many as hold about `LINES_READ` lines."""
+    """Signals from the past orders most like the cart, as many as hold about `LINES_READ` lines."""
     items, signals, _, slots, votes = workspace
     starts, columns, _ = holders
     depth, whole = 8 + ORDERS_READ // len(cart), f32(0)
@@ -151,7 +151,10 @@ def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, wor
 
 @kernel
 def generate_candidates(model: tuple, limits: tuple, query: tuple, workspace: tuple) -> tuple:
-    """Fill the bench. The candidates that may be offered lie between the two places returned."""
+    """Write a query's candidates and their signals into the workspace. Returns the span of those that may be offered.
+
+    The arguments are `Signals.packed`, `CandidateLimits`, a `Query` less its ratings, and `Workspace`, as tuples.
+    """
     now, traits, rarity, roots, links, holders, orders, sellers, segments = model
     n_sellers, n_lines, n_links = limits
     cart, bought, minutes, segment, new_only = query

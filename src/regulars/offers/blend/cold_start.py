@@ -1,4 +1,4 @@
-"""Products that have not sold yet borrow from the one most like them in the catalogue."""
+"""Item cold start: a product that has not sold borrows the score of the one with the most similar name."""
 
 import numpy as np
 import polars as pl
@@ -14,18 +14,18 @@ MOST_BORROWERS = 3
 
 
 class ColdStart(Record):
-    """Which product stands in for which."""
+    """Which sold product stands in for each unsold one."""
 
     stand_ins: np.ndarray
     """For each product, itself or, if it has not sold, its lookalike."""
     heirs: np.ndarray
     """For each product, the next new one that borrows from it, or -1."""
     share: float
-    """Of the lender's chance. A few unsold products are launches; thousands are dead stock, and get little."""
+    """The part of its stand-in's score that a product gets. It is small if many are unsold, as that is dead stock."""
 
     @classmethod
     def none(cls, n_items: int) -> "ColdStart":
-        """For a backtest, since the catalogue of an earlier day is not known."""
+        """No stand-ins, for a backtest, since the catalogue of an earlier day is not known."""
         return cls(stand_ins=np.arange(n_items, dtype=np.int32), heirs=np.full(n_items, -1, np.int32), share=0)
 
     @classmethod

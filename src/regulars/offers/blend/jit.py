@@ -1,4 +1,4 @@
-"""How the blend's loops are compiled. Importing this loads Numba."""
+"""Decorators that compile the blend's kernels. Importing this loads Numba."""
 
 import zlib
 from collections.abc import Callable
@@ -13,7 +13,7 @@ _STAMP = zlib.crc32(b"".join(files("regulars.offers").joinpath(name).read_bytes(
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """A loop that Python calls, cached on disk.
+    """Compile a function that Python calls, and cache it on disk.
 
     Numba notices changes only in the function's own file, so the cache's name also covers the files built into it.
     """
@@ -22,6 +22,6 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def inner_kernel(function: Callable[..., Any]) -> Any:
-    """A loop that only other loops call, which is quicker to compile."""
+    """Compile a function that only kernels call, which takes less time."""
     options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return njit(**options)(function)

@@ -1,4 +1,4 @@
-"""The names of the signals, and the arrays that the compiled loops work in."""
+"""The names of the signals, and the arrays that the kernels work in."""
 
 from enum import IntEnum, auto
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Signal(IntEnum):
-    """What is known of a candidate. Each is a row of `Workspace.signals`."""
+    """The features of a candidate. Each is a row of `Workspace.signals`."""
 
     # Of the product alone: the columns of `Signals.traits`.
     SOLD = 0
@@ -46,7 +46,7 @@ class Signal(IntEnum):
     SAME_ORDERS = auto()
     CART_PEERS = auto()
     NEXT_TO_CART = auto()
-    # Of the question alone; they change how the others are weighed.
+    # Of the query alone; they change how the others are weighed.
     N_ORDERS = auto()
     N_PRODUCTS = auto()
     REPEATING = auto()
@@ -78,7 +78,7 @@ class SignalGroup(IntEnum):
 
 
 class Reason(IntEnum):
-    """What is said of an offer. Each comes with a number: a product, a count of orders or a segment."""
+    """The reason shown with an offer. Each comes with a number: a product, a count of orders or a segment."""
 
     NEW = 0
     SELLING_LATELY = auto()
@@ -127,16 +127,4 @@ class Workspace(NamedTuple):
     slots: np.ndarray
     """For each product, its place among the candidates, or -1."""
     votes: np.ndarray
-    """For each remembered order, its likeness to the cart."""
-
-    @classmethod
-    def empty(cls, n_items: int, n_orders: int) -> "Workspace":
-        """Room for the most candidates, and after them a place that takes whatever does not fit."""
-        room = min(n_items, MOST_CANDIDATES) + 1
-        return cls(
-            np.zeros(room, np.int32),
-            np.zeros((PARTNER + 1, room), np.float32),
-            np.zeros(room, np.float32),
-            np.full(n_items, -1, np.int32),
-            np.zeros(n_orders, np.float32),
-        )
+    """For each row of `Signals.orders`, its likeness to the cart."""

@@ -1,4 +1,4 @@
-"""Which products go together: in orders, among customers and in the catalogue."""
+"""Sparse item-item similarities: cosine, EASE, and adjacent ids."""
 
 import numpy as np
 import polars as pl
@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.neighbours import top_product
+from regulars.offers.neighbours.data import rows_of
 
 PAIRS = 150
 RIDGE_ITEMS = 2500
@@ -18,14 +19,14 @@ def scaled(matrix: csr_array, rows: np.ndarray | None = None, columns: np.ndarra
     """The matrix with each row and column multiplied by its factor."""
     values = matrix.data.astype(np.float32)
     if rows is not None:
-        values *= np.repeat(rows, np.diff(matrix.indptr))
+        values *= rows[rows_of(matrix)]
     if columns is not None:
         values *= columns[matrix.indices]
     return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def cosines(matrix: csr_array, roots: np.ndarray) -> csr_array:
-    """Each column's closest others, best first, given the columns' damped lengths."""
+    """Products × products: each column's highest cosines, best first, with `roots` as the columns' norms."""
     unit, n_items = scaled(matrix, columns=1 / roots), matrix.shape[1]
     itself = sparse.eye_array(n_items, dtype=np.float32, format="csr")
     return top_product(unit.T.tocsr(), unit, min(PAIRS, n_items), skip=itself).sparse(n_items)
@@ -72,12 +73,12 @@ def id_neighbours(catalogue: Catalogue, sold: np.ndarray) -> csr_array:
     """Each product's neighbours in the order of ids, nearest first: shops number a range's variants in a row."""
     parts = catalogue.table["item"].str.extract_groups(r"(?s)^(\D*)(\d{0,18})(.*)$").struct.unnest()
     order = parts.select(pl.arg_sort_by("1", pl.col("2").cast(pl.Int64, strict=False), "3", maintain_order=True))
-    shelf = order.to_series().to_numpy()
-    shelf = shelf[sold[shelf]]
+    ordered = order.to_series().to_numpy()
+    ordered = ordered[sold[ordered]]
     place = np.zeros(len(sold), np.int64)
-    place[shelf] = np.arange(len(shelf))
+    place[ordered] = np.arange(len(ordered))
     steps = np.array([step * side for step in range(1, ID_NEIGHBOURS // 2 + 1) for side in (1, -1)])
-    mates = place[:, None] + steps
-    real = sold[:, None] & (mates >= 0) & (mates < len(shelf))
-    values = np.broadcast_to(1 / np.abs(steps), mates.shape)[real].astype(np.float32)
-    return csr_array((values, shelf[mates[real]], np.r_[0, real.sum(axis=1).cumsum()]), shape=(len(sold),) * 2)
+    others = place[:, None] + steps
+    real = sold[:, None] & (others >= 0) & (others < len(ordered))
+    values = np.broadcast_to(1 / np.abs(steps), others.shape)[real].astype(np.float32)
+    return csr_array((values, ordered[others[real]], np.r_[0, real.sum(axis=1).cumsum()]), shape=(len(sold),) * 2)

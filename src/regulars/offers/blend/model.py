@@ -1,8 +1,7 @@
-"""The fitted blend, and its answers and reasons."""
+"""The fitted blend, and the model that scores queries with it and words its reasons."""
 
 import threading
 from functools import cache, partial
-from types import ModuleType
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from regulars.core.record import Record
 from regulars.offers.baskets import PurchaseHistory, Query
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.blend.cold_start import ColdStart
-from regulars.offers.blend.layout import CandidateLimits, Reason, Workspace
+from regulars.offers.blend.layout import CandidateLimits, Reason
 from regulars.offers.blend.network import RankingNetwork
 from regulars.offers.blend.signals import Signals
 from regulars.offers.catalogue import Catalogue
@@ -22,16 +21,8 @@ from regulars.offers.models import Scored
 _threads = threading.local()
 
 
-@cache
-def _kernels() -> tuple[ModuleType, ModuleType]:
-    """They load Numba, and so are imported on first use."""
-    from regulars.offers.blend import candidates, scoring
-
-    return candidates, scoring
-
-
 class Blend(Record):
-    """What is saved."""
+    """The blend as it is saved: its signal tables, and a network and candidate limits for each situation."""
 
     signals: Signals
     networks: dict[Situation, RankingNetwork]
@@ -41,7 +32,7 @@ class Blend(Record):
 
 
 class BlendScorer:
-    """The blend as a model. An answer lives in its thread's bench, so it must be used before the next is asked."""
+    """The blend as a `Model`. Its scores are views of the thread's workspace, so use them before the next call."""
 
     def __init__(self, blend: Blend, catalogue: Catalogue, sellers: BestSellers) -> None:
         self.blend, self.catalogue, self.sellers = blend, catalogue, sellers
@@ -50,35 +41,33 @@ class BlendScorer:
         self._plans = {name: (tuple(blend.reaches[name]), network.packed) for name, network in blend.networks.items()}
         self._words = cache(self._in_words)
 
-    def _workspace(self) -> Workspace:
+    def _workspace(self) -> tuple:
         if getattr(_threads, "size", None) != self._size:
-            _threads.size, _threads.workspace = self._size, self.blend.signals.workspace()
+            _threads.size, _threads.workspace = self._size, tuple(self.blend.signals.workspace())
         return _threads.workspace
 
     def __call__(self, query: Query) -> Scored:
         """Each candidate's chance of being the next product chosen."""
-        (candidates, scoring), (limits, network) = _kernels(), self._plans[situation_of(query)]
-        cold_start, workspace, asked = self.blend.novelties, self._workspace(), query[:5]
-        known = (np.unique(cold_start.stand_ins[query.cart]), *asked[1:]) if cold_start.share else asked
-        first, count = span = candidates.generate_candidates(self.blend.signals.packed, limits, known, tuple(workspace))
-        scoring.score_candidates(network, workspace.signals, first, count, workspace.scores)
-        total = scoring.add_cold_start(self._cold_start, workspace.items, workspace.scores, first, count)
-        explain = partial(
-            scoring.explain, network, self.blend.pairs.packed, asked, workspace.items, workspace.signals, span
-        )
-        return Scored(
-            workspace.items[:total],
-            workspace.scores[:total],
-            lambda places: list(map(self._words, *explain(places).tolist())),
-        )
+        from regulars.offers.blend import candidates, scoring  # these load Numba
+
+        blend, (limits, network) = self.blend, self._plans[situation_of(query)]
+        items, signals, scores, *_ = workspace = self._workspace()
+        asked = query[:5]
+        known = (np.unique(blend.novelties.stand_ins[query.cart]), *asked[1:]) if blend.novelties.share else asked
+        first, count = span = candidates.generate_candidates(blend.signals.packed, limits, known, workspace)
+        scoring.score_candidates(network, signals, first, count, scores)
+        total = scoring.add_cold_start(self._cold_start, items, scores, first, count)
+        explain = partial(scoring.explain, network, blend.pairs.packed, asked, items, signals, span)
+        return Scored(items[:total], scores[:total], lambda places: list(map(self._words, *explain(places).tolist())))
 
     def choose_for_each(self, history: PurchaseHistory, new_only: bool, filters: Filters, chosen: np.ndarray) -> None:
-        """Write each customer's offers for an empty cart into their row of `chosen`."""
-        _, scoring = _kernels()
+        """Write each customer's offers for an empty cart into their row of `chosen`, in one compiled loop."""
+        from regulars.offers.blend.scoring import choose_for_each
+
         plans = self._plans["discovery" if new_only else "again"], self._plans["guest"]
         asked = history.segments, history.starts, self.catalogue.canonical[history.items], history.minutes, new_only
-        signals, workspace = self.blend.signals.packed, tuple(self._workspace())
-        scoring.choose_for_each(signals, plans, self._cold_start, asked, tuple(filters), workspace, chosen)
+        signals = self.blend.signals.packed
+        choose_for_each(signals, plans, self._cold_start, asked, tuple(filters), self._workspace(), chosen)
 
     def _in_words(self, reason: int, about: int) -> str:
         names = self.catalogue.names

@@ -1,4 +1,4 @@
-"""The small network that weighs the signals, and how it is trained."""
+"""The small ranking network that scores candidates from their signals, and its optimiser."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -32,7 +32,7 @@ class RankingNetwork(Record):
     def of(
         cls, used: Sequence[int], scales: np.ndarray, weights: np.ndarray, biases: np.ndarray, outputs: np.ndarray
     ) -> "RankingNetwork":
-        """Pad the arrays and give them the types that the compiled loop takes."""
+        """Pad the arrays and give them the types that the kernel takes."""
         spare = (0, -len(used) % 4)
         return cls(
             used=np.pad(used, spare, "edge").astype(np.int32),
@@ -50,32 +50,32 @@ class RankingNetwork(Record):
 
     @cached_property
     def packed(self) -> tuple:
-        """The arrays as the compiled loops take them."""
+        """The arrays as the kernels take them."""
         return self.used, self.scales, self.weights, self.biases, self.outputs
 
 
 class RankingExamples(NamedTuple):
-    """Questions, each with its right answers and a sample of its wrong ones."""
+    """Queries, each with its right answers and a sample of its wrong ones."""
 
     signals: np.ndarray
-    """Questions × candidates × signals."""
+    """Queries × candidates × signals."""
     offsets: np.ndarray
     """The log of the number of candidates that each stands for; `EMPTY` where a place is empty."""
     truth: np.ndarray
-    """Each question's weight, shared among its right answers."""
+    """Each query's weight, shared among its right answers."""
 
 
 def levels(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """The network's inputs."""
+    """The network's inputs for some signals, as `RankingNetwork` defines them."""
     bits = (1 + np.abs(values) * scales).view(np.int32) - np.int32(127 << 23)
     return np.copysign(bits.astype(np.float32) * np.float32(2.0**-23), values)
 
 
 class Trainer:
-    """Minimises the sampled softmax loss with Adam, on examples that arrive in lots."""
+    """Minimises the sampled softmax loss with Adam, on examples that arrive in chunks."""
 
     def __init__(self, first: RankingExamples, hidden: int) -> None:
-        """The first lot sets the inputs' scales, and drops the signals that it lacks."""
+        """The first chunk sets the inputs' scales, and drops the signals that it lacks."""
         present = first.offsets > EMPTY
         self.used = np.flatnonzero(np.ptp(first.signals[present], axis=0) > 0).tolist()
         values = first.signals[present][:, self.used]
@@ -98,8 +98,8 @@ class Trainer:
         inputs[..., :-1] = (levels(chunk.signals[..., self.used], self.scales) - self.centre) / self.spread
         self.chunks.append(chunk._replace(signals=inputs))
 
-    def train(self, passes: float, rate: float = RATE) -> RankingNetwork:
-        """Go on from the present weights, with a step that falls to nothing."""
+    def train(self, passes: float, rate: float) -> RankingNetwork:
+        """The network after more passes from the present weights, with a learning rate that falls to zero."""
         self.chunks = [RankingExamples(*map(np.concatenate, zip(*self.chunks, strict=True)))]
         examples = self.chunks[0]
         n = len(examples.truth)
@@ -120,7 +120,7 @@ class Trainer:
 
 
 def gradient(parameters: np.ndarray, examples: RankingExamples) -> np.ndarray:
-    """Of the mean cross-entropy. The parameters are inputs × units, above a last row of the units' outputs."""
+    """The gradient of the mean cross-entropy. `parameters` is inputs × units, above a row of the units' outputs."""
     inputs, outputs = examples.signals.reshape(-1, len(parameters) - 1), parameters[-1]
     units = inputs @ parameters[:-1]
     active = units > 0

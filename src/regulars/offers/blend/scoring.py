@@ -1,4 +1,4 @@
-"""The compiled loops that turn signals into chances and reasons. Importing this loads Numba."""
+"""Scoring: the kernels that turn candidates' signals into chances and reasons. Importing this loads Numba."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from regulars.offers.selection import choose
 
 N_GROUPS = len(SignalGroup)
 LEAST_LIFT = 1.2
-BLOCK = 128  # candidates weighed at once, so that their numbers stay in the fastest cache
+BLOCK = 128  # candidates scored at once, so that their numbers stay in the fastest cache
 
 
 @inner_kernel

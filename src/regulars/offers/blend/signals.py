@@ -1,4 +1,4 @@
-"""Everything that the blend knows of products, fitted on some orders. None of it names a customer."""
+"""The tables from which the blend's signals are computed, fitted on orders. None of them names a customer."""
 
 from functools import cached_property
 
@@ -10,12 +10,14 @@ from regulars.core.record import Record
 from regulars.engine import mix
 from regulars.offers.baskets import DAY, Baskets
 from regulars.offers.blend import links
-from regulars.offers.blend.layout import N_TRAITS, Link, Signal, Workspace
+from regulars.offers.blend.layout import MOST_CANDIDATES, N_TRAITS, PARTNER, Link, Signal, Workspace
 from regulars.offers.blend.links import scaled
 from regulars.offers.catalogue import Catalogue
+from regulars.offers.neighbours.data import first_in_each_row, rows_of
+from regulars.offers.neighbours.top import arrays_of
 
 MOST_SELLERS = 1000
-MOST_REMEMBERED = 600_000  # lines of past orders
+MOST_KEPT_LINES = 600_000  # of past orders
 MOST_HOLDERS = 1000
 LARGEST_ORDER = 1000
 ORDER_HALF_LIFE = 60.0  # days
@@ -33,9 +35,9 @@ class Signals(Record):
     traits: np.ndarray
     """Products × the first `N_TRAITS` signals."""
     rarity: np.ndarray
-    """How much it says of an order that it holds the product."""
+    """Each product's inverse frequency in orders, with a mean of 1."""
     roots: np.ndarray
-    """The lengths by which `Link.PAIRED` was divided."""
+    """The damped column norms by which `Link.PAIRED` was divided."""
     links: csr_array
     """A block of rows for each `Link`, with each row's strongest first."""
     orders: csr_array
@@ -49,7 +51,7 @@ class Signals(Record):
 
     @classmethod
     def fit(cls, baskets: Baskets, catalogue: Catalogue, segments: np.ndarray, n_segments: int) -> "Signals":
-        """Learn from the orders, given each customer's segment."""
+        """Compute the tables from the orders, given each customer's segment number or -1."""
         now = int(baskets.minutes.max())
         ages = ((now - baskets.minutes) / DAY).astype(np.float32)
         counts = baskets.per_customer(np.ones(len(baskets)))
@@ -69,36 +71,38 @@ class Signals(Record):
             Link.ADJACENT_IDS: links.id_neighbours(catalogue, sold),
         }
         orders = _distinct(baskets, weights)
-        groups, lately = baskets.segments(segments), baskets.weights * _decay(ages, 90)
-        by_segment = baskets.per_group(groups, n_segments, lately).toarray()
-        by_segment /= np.maximum(np.bincount(groups + 1, lately, n_segments + 1)[1:, None], 1e-9)
-        in_shop = (lately @ baskets.matrix / lately.sum())[None]
+        lately = baskets.weights * _decay(ages, 90)
+        in_shop, by_segment = baskets.shares(lately)[None], baskets.segment_shares(lately, segments, n_segments)
         selling = np.vstack([traits[:, Signal.SOLD_THIS_MONTH], by_segment]) + 0.1 * traits[:, Signal.SOLD]
         return cls(
             now=now,
             traits=traits,
             rarity=(rarity / rarity[sold].mean()).astype(np.float32),
             roots=roots.astype(np.float32),
-            links=_end_to_end([tables[link] for link in Link]),
+            links=_stacked([tables[link] for link in Link]),
             orders=orders,
-            holders=_first_in_each_row(orders.T.tocsr(), MOST_HOLDERS),
+            holders=first_in_each_row(orders.T.tocsr(), MOST_HOLDERS),
             sellers=np.argsort(-selling, axis=1, kind="stable")[:, : min(MOST_SELLERS, sold.sum())].astype(np.int32),
             segments=np.vstack([in_shop[: bool(n_segments)], by_segment]).astype(np.float32),
         )
 
     @cached_property
     def packed(self) -> tuple:
-        """The tables as the compiled loops take them."""
-        links, holders, orders = (
-            (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.data)
-            for matrix in (self.links, self.holders, self.orders)
-        )
+        """The tables as the kernels take them."""
+        links, holders, orders = map(arrays_of, (self.links, self.holders, self.orders))
         orders = *orders[:2], self.orders.data[self.orders.indptr[:-1]]  # a weight for each order, not each line
         return self.now, self.traits, self.rarity, self.roots, links, holders, orders, self.sellers, self.segments
 
     def workspace(self) -> Workspace:
-        """Scratch arrays of the right size."""
-        return Workspace.empty(len(self.traits), self.orders.shape[0])
+        """Scratch arrays with room for the most candidates, and a last place that takes whatever does not fit."""
+        room = min(len(self.traits), MOST_CANDIDATES) + 1
+        return Workspace(
+            items=np.zeros(room, np.int32),
+            signals=np.zeros((PARTNER + 1, room), np.float32),
+            scores=np.zeros(room, np.float32),
+            slots=np.full(len(self.traits), -1, np.int32),
+            votes=np.zeros(self.orders.shape[0], np.float32),
+        )
 
 
 def _decay(ages: np.ndarray, half_life: float) -> np.ndarray:
@@ -116,15 +120,14 @@ def _traits(baskets: Baskets, counts: csr_array, ages: np.ndarray) -> np.ndarray
         Signal.SOLD_A_YEAR_AGO: (ages > 365 - 45) & (ages <= 365) & (ages.max() >= 365),
         Signal.SOLD_IN_SMALL_ORDERS: _decay(ages, 45) * (baskets.sizes > 1) / baskets.sizes,
     }.items():
-        weighted = (weights * factors).astype(np.float32)
-        traits[:, signal] = weighted @ matrix / max(weighted.sum(), 1e-9)
+        traits[:, signal] = baskets.shares((weights * factors).astype(np.float32))
 
     by_item = matrix.T.tocsr()  # each product's orders, still by customer and then time
     sold = np.flatnonzero(np.diff(by_item.indptr))
     line_ages, owners = ages[by_item.indices], baskets.owners[by_item.indices]
     traits[sold, Signal.DAYS_ON_SALE] = np.minimum(np.maximum.reduceat(line_ages, by_item.indptr[sold]), 180)
     traits[sold, Signal.DAYS_UNSOLD] = np.minimum.reduceat(line_ages, by_item.indptr[sold])
-    items = np.repeat(np.arange(n_items), np.diff(by_item.indptr))
+    items = rows_of(by_item)
     first = (owners >= 0) & np.r_[True, (np.diff(owners) != 0) | (np.diff(items) != 0)]
     buyers = np.bincount(counts.indices, minlength=n_items)
     fresh = np.bincount(items[first], _decay(line_ages[first], 21), n_items)
@@ -150,18 +153,11 @@ def _distinct(baskets: Baskets, weights: np.ndarray) -> csr_array:
     _, rows, groups = np.unique(prints, return_index=True, return_inverse=True)
     totals = np.bincount(groups, weights)
     heaviest = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
-    heaviest = heaviest[np.cumsum(baskets.sizes[rows[heaviest]]) <= MOST_REMEMBERED]
+    heaviest = heaviest[np.cumsum(baskets.sizes[rows[heaviest]]) <= MOST_KEPT_LINES]
     return scaled(matrix[rows[heaviest]], totals[heaviest] / baskets.sizes[rows[heaviest]])
 
 
-def _first_in_each_row(matrix: csr_array, most: int) -> csr_array:
-    lengths = np.diff(matrix.indptr)
-    keep = np.arange(matrix.nnz) - np.repeat(matrix.indptr[:-1], lengths) < most
-    starts = np.r_[0, np.minimum(lengths, most).cumsum()]
-    return csr_array((matrix.data[keep], matrix.indices[keep], starts), shape=matrix.shape)
-
-
-def _end_to_end(tables: list[csr_array]) -> csr_array:
+def _stacked(tables: list[csr_array]) -> csr_array:
     stacked = sparse.vstack(tables, format="csr", dtype=np.float32)
     stacked.indices, stacked.indptr = stacked.indices.astype(np.int32), stacked.indptr.astype(np.int32)
     return stacked

@@ -1,4 +1,4 @@
-"""Learning one situation's weights from questions with known answers."""
+"""Training one situation's ranking network on holdout cases, with hard negative sampling."""
 
 import numpy as np
 
@@ -26,11 +26,11 @@ DEFAULT_NETWORK = RankingNetwork.linear(
         Signal.PAIRED_WITH_OWN: (10, 0.5),
     }
 )
-"""Serves where there is too little to learn from, and picks the first wrong answers to learn from."""
+"""Serves where there is too little to learn from, and picks the first negatives."""
 
 
 class Learner:
-    """Scores cases with the weights so far, so that the wrong answers it learns from are the likely ones."""
+    """Trains `network`. It scores new cases with the weights so far, so that the negatives it samples are hard ones."""
 
     def __init__(self, limits: CandidateLimits, hidden: int) -> None:
         self.limits, self._hidden, self.network = limits, hidden, DEFAULT_NETWORK
@@ -49,11 +49,10 @@ class Learner:
         for start in range(0, len(cases), CHUNK):
             self._trainer.add(self._examples(signals, cases[start : start + CHUNK]))
 
-    def train(self, effort: float = 1) -> RankingNetwork:
-        """The network after more training on every example kept."""
+    def train(self, effort: float = 1) -> None:
+        """Train further on every example kept. `effort` scales the passes and the learning rate."""
         if self._trainer is not None:
             self.network = self._trainer.train(PASSES * effort, RATE * effort)
-        return self.network
 
     def finish(self) -> None:
         """Train a little more, for the examples added since, and let the examples go."""

@@ -40,7 +40,7 @@ def prepared(matrix: csr_array, settings: NeighbourSettings) -> csr_array:
 
 
 def with_values(matrix: csr_array, values: np.ndarray | float) -> csr_array:
-    """The same cells holding other values."""
+    """A copy of the matrix whose stored cells hold these values, as float32."""
     other = copy(matrix)  # the constructor's checks would be most of a single call
     other.data = np.full(matrix.nnz, values, np.float32) if np.isscalar(values) else np.asarray(values, np.float32)
     return other
@@ -52,9 +52,14 @@ def rows_of(matrix: csr_array) -> np.ndarray:
 
 
 def only(matrix: csr_array, keep: np.ndarray) -> csr_array:
-    """The stored cells that are marked."""
+    """The matrix with just the stored cells that the mask `keep` marks."""
     pointers = np.concatenate([[0], np.cumsum(keep)])[matrix.indptr].astype(matrix.indptr.dtype)
     return csr_array((matrix.data[keep], matrix.indices[keep], pointers), shape=matrix.shape)
+
+
+def first_in_each_row(matrix: csr_array, most: int) -> csr_array:
+    """The matrix with at most that many stored cells in a row, keeping the first."""
+    return only(matrix, np.arange(matrix.nnz) - matrix.indptr[rows_of(matrix)] < most)
 
 
 def split_at_random(matrix: csr_array, seed: int = 0) -> tuple[csr_array, csr_array]:
@@ -64,6 +69,6 @@ def split_at_random(matrix: csr_array, seed: int = 0) -> tuple[csr_array, csr_ar
     return only(matrix, ~hidden), only(matrix, hidden)
 
 
-def spread(rows: np.ndarray, most: int) -> np.ndarray:
+def evenly_spaced(rows: np.ndarray, most: int) -> np.ndarray:
     """At most that many of the rows, evenly spaced. Customers are in hash order, so this is a random sample."""
     return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]

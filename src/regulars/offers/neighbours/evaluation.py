@@ -94,9 +94,14 @@ def evaluate(
     most_customers: int = 1000,
     models: Mapping[str, Neighbours] | None = None,
 ) -> Evaluation:
-    """Fit on the matrix and test on `later`, or else on a random third of it. k is chosen without the test rows.
+    """Test `item-knn`, `user-knn` and a naive rule on held-out cells. k is chosen without those.
 
-    `models` that were already fitted on the matrix, by name, are tested as they are.
+    Args:
+        matrix: Customers × items: counts of orders, or ratings.
+        settings: The similarity, the kind of data and k.
+        later: The same customers and items at a later time, to test on. By default a random third of the matrix.
+        most_customers: How many to test at most.
+        models: Models already fitted on the matrix, by name, to test as they are.
     """
     settings = settings or NeighbourSettings()
     known, hidden = split_at_random(matrix) if later is None else (matrix, _new_cells(later, matrix))

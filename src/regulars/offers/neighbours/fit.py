@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from regulars.offers.neighbours.data import split_at_random, spread
+from regulars.offers.neighbours.data import evenly_spaced, split_at_random
 from regulars.offers.neighbours.measures import hits
 from regulars.offers.neighbours.models import ItemKnn, UserKnn
 from regulars.offers.neighbours.settings import NeighbourSettings
@@ -21,18 +21,23 @@ _MOST_CUSTOMERS_ASKED = 1000
 
 
 def fit_item_knn(matrix: csr_array, settings: NeighbourSettings | None = None) -> ItemKnn:
-    """Fit `item-knn` on customers × items counts of orders, or on ratings."""
+    """Fit `item-knn`.
+
+    Args:
+        matrix: Customers × items: counts of orders, or ratings.
+        settings: The similarity, the kind of data and k. Without a k, one is chosen by holdout.
+    """
     return _fit(ItemKnn, matrix, settings or NeighbourSettings())
 
 
 def fit_user_knn(matrix: csr_array, settings: NeighbourSettings | None = None) -> UserKnn:
-    """Fit `user-knn` on customers × items counts of orders, or on ratings."""
+    """Fit `user-knn`. The arguments are those of `fit_item_knn`."""
     return _fit(UserKnn, matrix, settings or NeighbourSettings())
 
 
 def testable(known: csr_array, hidden: csr_array, most: int) -> np.ndarray:
     """At most that many of the rows with both a history and something to find."""
-    return spread(np.flatnonzero((np.diff(known.indptr) > 0) & (np.diff(hidden.indptr) > 0)), most)
+    return evenly_spaced(np.flatnonzero((np.diff(known.indptr) > 0) & (np.diff(hidden.indptr) > 0)), most)
 
 
 def _fit(kind: type[Model], matrix: csr_array, settings: NeighbourSettings) -> Model:
@@ -47,7 +52,7 @@ def _fit(kind: type[Model], matrix: csr_array, settings: NeighbourSettings) -> M
 def _try_each_k(kind: type[Model], matrix: csr_array, settings: NeighbourSettings) -> list[tuple[int, float]]:
     """One fit on a sample serves every k, since a shorter list of neighbours is the start of a longer one."""
     per_customer = max(matrix.nnz / max(matrix.shape[0], 1), 1)
-    sample = matrix[spread(np.arange(matrix.shape[0]), int(_MOST_LEARNT / per_customer) + 1)]
+    sample = matrix[evenly_spaced(np.arange(matrix.shape[0]), int(_MOST_LEARNT / per_customer) + 1)]
     known, hidden = split_at_random(sample, seed=1)
     rows = testable(known, hidden, int(np.clip(_MOST_ASKED / per_customer, 200, _MOST_CUSTOMERS_ASKED)))
     if len(rows) < 20:
@@ -55,9 +60,9 @@ def _try_each_k(kind: type[Model], matrix: csr_array, settings: NeighbourSetting
     ks = RATING_KS if settings.data == "rating" else KS
     widest, histories, hidden = kind.fit(known, settings, ks[-1]), known[rows], hidden[rows]
 
-    def metrics(model: Model) -> float:
+    def quality(model: Model) -> float:
         if settings.data == "rating":
             return float(np.abs(model.predict(histories, hidden) - hidden.data).mean())
         return float(hits(model.top(histories, OFFERS, skip=histories), hidden).mean() / OFFERS)
 
-    return [(k, metrics(widest := widest.with_k(k))) for k in reversed(ks)][::-1]
+    return [(k, quality(widest := widest.with_k(k))) for k in reversed(ks)][::-1]

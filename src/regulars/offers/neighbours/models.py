@@ -11,14 +11,14 @@ from scipy.sparse import csr_array, eye_array
 
 from regulars.core.errors import InputError
 from regulars.core.record import Record, once
-from regulars.offers.neighbours.data import as_data, only, prepared, rows_of, spread, with_values
+from regulars.offers.neighbours.data import as_data, evenly_spaced, first_in_each_row, prepared, rows_of, with_values
 from regulars.offers.neighbours.settings import NeighbourSettings
 from regulars.offers.neighbours.similarity import NeighbourSearch
 from regulars.offers.neighbours.top import Top, top_product
 
 Codes = Sequence[int] | np.ndarray
 _PRIOR_RATINGS = 5  # an average is pulled toward the wider one as if by this many ratings
-_PRIOR_SIMILARITY = 0.5  # and the neighbours' opinion toward the baseline as if by a neighbour this similar
+_PRIOR_SIMILARITY = 0.5  # and the neighbours' rating toward the baseline as if by a neighbour this similar
 _MOST_CELLS = 4_000_000  # kept by user-knn
 _STEP = 4096  # customers or ratings worked on at once
 
@@ -43,13 +43,13 @@ class RatingBaseline(Record):
         generosity = _damped_means(rows_of(histories), above, histories.shape[0])
         return self.averages[cells.indices] + generosity[rows_of(cells)]
 
-    def surprises(self, ratings: csr_array) -> csr_array:
+    def residuals(self, ratings: csr_array) -> csr_array:
         """How far each rating lies above its baseline."""
         return with_values(ratings, ratings.data - self.expected(ratings, ratings))
 
 
 class Neighbours(Record):
-    """What the two models share. `settings.k` is always set."""
+    """The base of `ItemKnn` and `UserKnn`. `settings.k` is always set."""
 
     settings: NeighbourSettings
     baseline: RatingBaseline | None
@@ -57,7 +57,14 @@ class Neighbours(Record):
     """Each k that the holdout tried, with its precision, or its MAE on ratings."""
 
     def top(self, histories: csr_array, n: int, skip: csr_array | None = None, threads: int | None = None) -> Top:
-        """Each history's n best products, less the cells stored in `skip`."""
+        """Each history's best products and their scores.
+
+        Args:
+            histories: Customers × items.
+            n: How many products for each.
+            skip: Customers × items, whose stored cells are not to be offered.
+            threads: How many to use; by default one for each core.
+        """
         raise NotImplementedError
 
     def predict(self, histories: csr_array, asked: csr_array) -> np.ndarray:
@@ -67,12 +74,12 @@ class Neighbours(Record):
         """
         if self.baseline is None:
             raise InputError(f'A model of {self.settings.data} data predicts no ratings. Set data = "rating".')
-        similar, whose, surprises, which = self._opinions(self.baseline, histories, asked)
-        rated, predicted = with_values(surprises, 1.0), self.baseline.expected(histories, asked)
+        similar, whose, residuals, which = self._neighbour_ratings(self.baseline, histories, asked)
+        rated, predicted = with_values(residuals, 1.0), self.baseline.expected(histories, asked)
         for start in range(0, asked.nnz, _STEP):
             part = slice(start, start + _STEP)
             weights = similar[whose[part]].sorted_indices()
-            total, weight = (weights.multiply(side[which[part]]).sum(axis=1) for side in (surprises, rated))
+            total, weight = (weights.multiply(side[which[part]]).sum(axis=1) for side in (residuals, rated))
             predicted[part] += total / (weight + _PRIOR_SIMILARITY)
         return predicted.clip(self.baseline.lowest, self.baseline.highest)
 
@@ -80,10 +87,10 @@ class Neighbours(Record):
         """The same model with fewer neighbours."""
         return self.model_copy(update={"settings": self.settings.changed(k=k)})
 
-    def _opinions(
+    def _neighbour_ratings(
         self, baseline: RatingBaseline, histories: csr_array, asked: csr_array
     ) -> tuple[csr_array, np.ndarray, csr_array, np.ndarray]:
-        """Rows of similarities and each asked cell's row there; the same for the neighbours' surprises."""
+        """Rows of similarities and each asked cell's row there; the same for the neighbours' residuals."""
         raise NotImplementedError
 
     def _cart_value(self) -> float:
@@ -105,11 +112,6 @@ class ItemKnn(Neighbours):
         baseline = RatingBaseline.fit(matrix) if settings.data == "rating" else None
         return cls(settings=settings.changed(k=k), baseline=baseline, neighbours=found.sparse(n_items))
 
-    def similar(self, item: int, n: int) -> tuple[np.ndarray, np.ndarray]:
-        """Up to n items most like this one, and their similarities."""
-        row = slice(*self.neighbours.indptr[item : item + 2])
-        return self.neighbours.indices[row][:n], self.neighbours.data[row][:n]
-
     def scores(self, items: Codes, values: Sequence[float] | np.ndarray, cart: Codes = ()) -> np.ndarray:
         """Every item's score for one history and a cart, which weighs as much as the whole history."""
         weights = as_data(np.asarray(values), self.settings)
@@ -123,13 +125,12 @@ class ItemKnn(Neighbours):
 
     def with_k(self, k: int) -> Self:
         """The same model with fewer neighbours."""
-        rank = np.arange(self.neighbours.nnz) - self.neighbours.indptr[rows_of(self.neighbours)]
-        return super().with_k(k).model_copy(update={"neighbours": only(self.neighbours, rank < k)})
+        return super().with_k(k).model_copy(update={"neighbours": first_in_each_row(self.neighbours, k)})
 
-    def _opinions(
+    def _neighbour_ratings(
         self, baseline: RatingBaseline, histories: csr_array, asked: csr_array
     ) -> tuple[csr_array, np.ndarray, csr_array, np.ndarray]:
-        return self.neighbours, asked.indices, baseline.surprises(histories), rows_of(asked)
+        return self.neighbours, asked.indices, baseline.residuals(histories), rows_of(asked)
 
 
 class UserKnn(Neighbours):
@@ -144,7 +145,7 @@ class UserKnn(Neighbours):
         active = np.flatnonzero(np.diff(matrix.indptr))
         most = min(settings.most_customers, max(len(active) * _MOST_CELLS // max(matrix.nnz, 1), 1))
         baseline = RatingBaseline.fit(matrix) if settings.data == "rating" else None
-        kept = prepared(matrix[spread(active, most)], settings)
+        kept = prepared(matrix[evenly_spaced(active, most)], settings)
         return cls(settings=settings.changed(k=k), baseline=baseline, customers=kept)
 
     def without(self, items: np.ndarray) -> "UserKnn":
@@ -181,11 +182,11 @@ class UserKnn(Neighbours):
             )
         return Top.stacked(tops)
 
-    def _opinions(
+    def _neighbour_ratings(
         self, baseline: RatingBaseline, histories: csr_array, asked: csr_array
     ) -> tuple[csr_array, np.ndarray, csr_array, np.ndarray]:
         similar = self.nearest(histories).sparse(self.customers.shape[0])
-        return similar, rows_of(asked), baseline.surprises(self.customers).T.tocsr(), asked.indices
+        return similar, rows_of(asked), baseline.residuals(self.customers).T.tocsr(), asked.indices
 
 
 def _damped_means(groups: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The choices that the thesis leaves open."""
+"""The `[offers.neighbours]` table of `regulars.toml`."""
 
 from typing import Literal
 

@@ -9,7 +9,7 @@ column, and has a positive similarity.
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from regulars.offers.neighbours.data import with_values
+from regulars.offers.neighbours.data import rows_of, with_values
 from regulars.offers.neighbours.settings import NeighbourSettings
 from regulars.offers.neighbours.top import SimilarityTerms, Top, arrays_of, top_product
 
@@ -17,7 +17,7 @@ _MOST_PAIRS = 2_000_000  # correlations of ratings held at once
 
 
 class NeighbourSearch:
-    """Finds the members most like some rows. It takes the members as columns, which is how it reads them."""
+    """Finds the nearest neighbours of rows among the columns of `members`."""
 
     def __init__(self, members: csr_array, settings: NeighbourSettings) -> None:
         self.settings = settings
@@ -27,7 +27,7 @@ class NeighbourSearch:
             counted = np.diff(members.indptr) if self.shared_only else self.width
             self.means = members @ np.ones(self.width) / np.maximum(counted, 1)
         if self.shared_only:
-            self.members = self._centred(members, np.repeat(np.arange(self.length), np.diff(members.indptr)))
+            self.members = self._centred(members, rows_of(members))
         else:
             scale, self.terms = self._scale_and_terms(members.T)
             self.members = self._scaled(members, scale[members.indices])
@@ -37,7 +37,7 @@ class NeighbourSearch:
         if self.shared_only:
             return self._correlated(self._centred(rows, rows.indices), k, skip)
         scale, terms = self._scale_and_terms(rows)
-        rows = self._scaled(rows, np.repeat(scale, np.diff(rows.indptr)))
+        rows = self._scaled(rows, scale[rows_of(rows)])
         match self.settings.similarity:
             case "cosine":
                 both = None
