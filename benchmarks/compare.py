@@ -13,7 +13,7 @@ from scipy import stats
 from timing import DATA, compare, timed
 
 import regulars
-from regulars.experiments import difference
+from regulars.experiments.difference import difference
 
 
 def people(count: int, holdout: float, buying: float) -> pl.DataFrame:

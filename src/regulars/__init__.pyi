@@ -20,7 +20,7 @@ from .api.uplift import score_uplift as score_uplift
 from .core.errors import InputError as InputError
 from .ingest.receipt.receipt import Receipt as Receipt
 from .ingest.sources.database import Database as Database
-from .offers.request import Reply as Reply
+from .offers.reply import Reply as Reply
 from .segments.estimator import TasteClustering as TasteClustering
 from .service import serve as serve
 from .value.estimators import BGNBD as BGNBD

@@ -6,7 +6,7 @@ import pytest
 
 from regulars.campaigns.erasure import erase_from_campaigns
 from regulars.campaigns.lists import list_rows
-from regulars.campaigns.settings import ListSettings
+from regulars.requests.campaigns import ListSettings
 from regulars.store.ledger import open_ledger
 
 PEOPLE = pl.DataFrame(

@@ -6,11 +6,12 @@ import polars as pl
 import pytest
 
 import regulars
-from regulars.api.demo_campaign import QUIET_DAYS, RESPONSE, run_demo_campaign
+from regulars.api.demo import run_demo_campaign
 from regulars.campaigns.learning import load_model, model_folder
 from regulars.campaigns.outcomes import Window
 from regulars.campaigns.verdict import judge
 from regulars.core.errors import InputError
+from regulars.simulate.campaigns import QUIET_DAYS, RESPONSE
 
 RESPONSIVE = pl.col("days_since_last") > 120
 

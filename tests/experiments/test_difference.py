@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import regulars
-from regulars.experiments import difference
+from regulars.experiments.difference import difference
 
 
 def spend(random, people, buying=0.009):

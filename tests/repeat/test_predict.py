@@ -154,8 +154,8 @@ def labelled(*labels, customers=None):
         ({"pairs": pl.DataFrame({"who": [1], "merchant": [1]})}, "no customer column"),
         ({"horizon": 170}, "180 days long.*at least 200"),
         ({"recent": 0}, "recent = 0"),
-        ({"target": "store"}, "Choose from shop, merchant"),
-        ({"model": "forest"}, "Choose from blend"),
+        ({"target": "store"}, "target = 'store': .* 'shop', 'merchant'"),
+        ({"model": "forest"}, "model = 'forest': .* 'blend'"),
     ],
 )
 def test_mistakes_get_a_message_and_write_nothing(small, tmp_path, given, message):

@@ -7,7 +7,7 @@ from serving import KEYS, REGULAR, client_of, configure
 
 from regulars.core.errors import InputError
 from regulars.service.auth import Caller, CardRateLimit, Keys
-from regulars.service.run import check_address
+from regulars.service.run import check_host
 
 ELSEWHERE = "192.0.2.1"  # reserved for documentation
 RATED = {"id": "a", "type": "rated", "item": "Cola", "good": True}
@@ -20,8 +20,8 @@ def bearer(letter):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", ELSEWHERE, "shop.example", "localhost.example"])
 def test_another_address_needs_keys(host):
     with pytest.raises(InputError, match="needs keys"):
-        check_address(host, 8000, Keys({}))
-    check_address(host, 8000, Keys(KEYS))
+        check_host(host, Keys({}))
+    check_host(host, Keys(KEYS))
 
 
 def test_mistakes_at_the_start(shop, cli, tmp_path):

@@ -2,34 +2,17 @@
 
 from pathlib import Path
 
-import polars as pl
-
 from regulars.api.build import build
-from regulars.api.demo_campaign import run_demo_campaign
+from regulars.api.campaign import Measured, measure_campaign, plan_campaign
 from regulars.api.shop import Shop
 from regulars.core.blocks import Block, Heading, Text
-from regulars.core.errors import InputError
-from regulars.offers.settings import DODO_RULES, OfferSettings
+from regulars.pipeline.demo import write_campaign, write_exports, write_later_orders
 from regulars.report.shell import quoted
-from regulars.simulate.chain import Chain, pizza_chain
-from regulars.store.files import write_text
-from regulars.store.folder import SETTINGS, Folder
-from regulars.store.settings import write_settings
+from regulars.requests.options import verb
+from regulars.requests.shop import DemoRequest
 
 TITLE = "Demo pizza chain (simulated)"
-_HEADERS = {
-    "order": "Order ID",
-    "time": "Order Date",
-    "customer": "Customer ID",
-    "item": "SKU",
-    "name": "Product Name",
-    "category": "Category",
-    "quantity": "Quantity",
-    "price": "Unit Price",
-    "amount": "Line Total",
-    "store": "Store",
-    "channel": "Channel",
-}
+CAMPAIGN = "new-year"
 
 
 class Demo(Shop):
@@ -53,40 +36,18 @@ class Demo(Shop):
         ]
 
 
-def demo(out: str | Path = "regulars-demo") -> Demo:
-    """Simulate two years of a pizza chain, write its exports into `out`, build them there and run a campaign.
-
-    `out` must be new, empty or an earlier demo, whose settings are kept.
-    """
-    folder, chain = Folder(out), pizza_chain(customers=3000, days=731)
-    tables = {"orders.csv": chain.orders.rename(_HEADERS), "items.csv": chain.items, "people.csv": chain.people}
-    exports = {
-        folder.path / name: table.write_csv(datetime_format="%Y-%m-%d %H:%M:%S", float_precision=2)
-        for name, table in tables.items()
-    }
-    folder.check_writable()
-    if own := _someones_own(folder, exports, chain):
-        raise InputError(f"{folder.path} holds {own} that the demo did not make. Give --out a new or empty folder.")
-    folder.claim()
-    with folder.locked():
-        for path, text in exports.items():
-            write_text(path, text)
-        if not (folder.path / SETTINGS).exists():
-            write_settings(folder.path, "offers", OfferSettings(rules=DODO_RULES))
-    orders, items, people = exports
-    build(orders, folder.path, items=items, customers=people, title=TITLE)
-    run_demo_campaign(folder.path)
-    return Demo(folder.path)
+@verb(DemoRequest, "out")
+def demo(request: DemoRequest) -> Demo:
+    """Simulate two years of a pizza chain, write its exports into `out`, build them there and run a campaign."""
+    orders, items, people = write_exports(request.out)
+    build(orders, request.out, items=items, customers=people, title=TITLE)
+    run_demo_campaign(request.out)
+    return Demo(request.out)
 
 
-def _someones_own(folder: Folder, exports: dict[Path, str], chain: Chain) -> str | None:
-    """What the demo would overwrite or take over, if anything. An earlier demo may since have become a real shop."""
-    for path, text in exports.items():
-        if path.exists() and path.read_bytes() != text.encode():
-            return f"a version of {path.name}"
-    was_demo = any(path.exists() for path in exports)
-    if folder.current_id():
-        products = pl.read_parquet(folder.current() / "items.parquet", columns=["item", "name"], glob=False)
-        if not (was_demo and set(products.rows()) == set(chain.items.select("item", "name").rows())):
-            return "a build"
-    return SETTINGS if (folder.path / SETTINGS).exists() and not was_demo else None
+def run_demo_campaign(shop: Path) -> Measured:
+    """Plan a campaign on a built demo, and measure it on simulated orders. Running it again is harmless."""
+    planned = plan_campaign(shop, CAMPAIGN, holdout=0.3, cost=0.3, consented_only=True)
+    measured = measure_campaign(shop, write_later_orders(shop, CAMPAIGN), CAMPAIGN, margin=0.6, as_of=planned.end)
+    write_campaign(shop, CAMPAIGN)
+    return measured

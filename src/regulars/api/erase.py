@@ -3,7 +3,6 @@
 import gc
 import shutil
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 from regulars.api.report import write_report
@@ -16,6 +15,8 @@ from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.history.ids import customer_key
 from regulars.offers import purchases
+from regulars.requests.options import verb
+from regulars.requests.shop import EraseRequest
 from regulars.store.erased import note_erased
 from regulars.store.folder import MARKER, Folder
 from regulars.store.ledger import open_ledger
@@ -54,25 +55,24 @@ class Erasure(Shown, Record):
         ]
 
 
-def erase(shop: str | Path, customer: str | int | Sequence[str | int], *, force: bool = False) -> Erasure:
+@verb(EraseRequest, "shop", "customer")
+def erase(request: EraseRequest) -> Erasure:
     """Remove one customer, or several, for good. Only a hash of each id is kept, which later builds leave out.
 
     An id that the shop has never seen is refused as a likely slip, unless `force` is given. If this is interrupted,
     run it again.
     """
-    ids = [str(one).strip() for one in ([customer] if isinstance(customer, str | int) else customer)]
-    if not ids or not all(ids):
-        raise InputError("No customer was named, or an id is blank. Give each as --customer ID.")
-    keys, folder = {customer_key(one): one for one in ids}, Folder(shop)
+    keys, folder = {customer_key(one): one for one in request.customer}, Folder(request.shop)
     folder.current()  # refuses a folder that is no shop, before anything is written there
     with folder.locked(), open_ledger(folder.path) as ledger:
         current, store = Shop(folder.path), Store(ledger, folder.path)
         held = keys_held(current.build, keys)
         for key, one in keys.items():
-            if not (force or key in held or has_heard_of(ledger, key) or store.member(key)):
+            if not (request.force or key in held or has_heard_of(ledger, key) or store.member(key)):
                 raise InputError(
                     f"The shop has no customer {one!r}, so nobody was erased. Check the id, or add --force to keep it "
-                    "out of later builds all the same."
+                    "out of later builds all the same.",
+                    setting="customer",
                 )
         note_erased(folder.path, keys)
         service_rows = sum(erase_from_service(ledger, key) for key in keys)

@@ -1,6 +1,5 @@
 """A built shop, as Python sees it."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +10,11 @@ from regulars.core.blocks import Block, Table, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.ingest import Receipt
-from regulars.offers.request import ModelName, RankBy, Repeats, Reply, Request
+from regulars.offers.reply import Reply
+from regulars.offers.request import Request
 from regulars.pipeline.builds import Summary
 from regulars.report.pages.data import data_page
+from regulars.requests.options import verb
 from regulars.store.folder import Folder
 from regulars.store.settings import read_settings
 
@@ -28,6 +29,9 @@ class Shop(Shown):
         self.folder = Folder(path)
         self.build = self.folder.current()
         self.summary = Summary.load(self.build / "summary")
+
+    def __fspath__(self) -> str:
+        return str(self.folder.path)
 
     @property
     def report(self) -> Path:
@@ -72,34 +76,10 @@ class Shop(Shown):
 
         return open_recommender(self.part("offers"), read_settings(self.folder.path, "offers", OfferSettings))
 
-    def recommend(
-        self,
-        customer: str | int | None = None,
-        cart: Sequence[str | int] = (),
-        *,
-        n: int = 10,
-        model: ModelName | None = None,
-        repeats: Repeats | None = None,
-        exclude: Sequence[str | int] = (),
-        store: str | None = None,
-        categories: Sequence[str] = (),
-        per_category: int | None = None,
-        rank_by: RankBy | None = None,
-    ) -> Reply:
-        """What to offer a customer, a cart or both. The arguments match the flags of `regulars recommend`."""
-        fields = {
-            "customer": customer,
-            "cart": cart,
-            "n": n,
-            "model": model,
-            "repeats": repeats,
-            "exclude": exclude,
-            "store": store,
-            "categories": categories,
-            "per_category": per_category,
-            "rank_by": rank_by,
-        }
-        return self.recommender.recommend(Request.checked(fields, "the request"))
+    @verb(Request, "customer", "cart")
+    def recommend(self, request: Request) -> Reply:
+        """What to offer a customer, a cart or both. What is left out takes the shop's `[offers]` settings."""
+        return self.recommender.recommend(request)
 
     def as_json(self) -> dict[str, Any]:
         """Where the build is, what it holds, and how its orders were read."""

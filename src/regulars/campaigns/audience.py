@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from regulars.campaigns.consent import keys_of
-from regulars.campaigns.settings import DrawSettings
 from regulars.core.errors import InputError
 from regulars.core.text import listed
 from regulars.ingest.clean.people import CONTACT
+from regulars.requests.campaigns import DrawSettings
 
 ADDRESS = r"^[^\s@=,;<>()]+@[^\s@,;<>()]+\.[^\s@,;<>()]+$"
 _FILTERS = {"segment": "segments", "stage": "value", "value_class": "value", "returner": "repeat"}

@@ -1,14 +1,18 @@
 """Who may be mailed: the build's consent, the refusals that the ledger remembers, and files given now."""
 
+import re
 from datetime import date
 from functools import partial
 from typing import NamedTuple, Self
 
 import polars as pl
 
+from regulars.core.errors import InputError
 from regulars.history import Orders, Shard
 from regulars.history.ids import customer_keys
 from regulars.history.shard import day_after
+from regulars.ingest import ReadSettings, Source, read_people, read_table
+from regulars.requests.campaigns import ConsentOptions
 
 ANSWERS = pl.Schema({"key": pl.UInt64, "consent": pl.Boolean})
 """The key of an id or an address, and what was said for it."""
@@ -56,6 +60,38 @@ def keys_of(texts: pl.Series) -> pl.Series:
     known = texts.drop_nulls()
     blank = pl.repeat(None, len(texts), dtype=pl.UInt64, eager=True).alias("key")
     return blank.scatter(texts.is_not_null().arg_true(), customer_keys(known)) if len(known) else blank
+
+
+def answers_given(options: ConsentOptions, build: pl.DataFrame) -> pl.DataFrame:
+    """`ANSWERS` from the files of `consent` and `refused`, each of which must name a customer of the build."""
+    consent, refused, settings = options.consent, options.refused, options.narrowed(ReadSettings)
+    tables = [] if consent is None else [read_people(consent, settings)]
+    if tables and ("consent" not in tables[0] or tables[0]["consent"].count() == 0 < len(tables[0])):
+        raise InputError(
+            "The --consent file has no answers in a column that is known to hold consent. Name it with "
+            "`--map customers.consent=COLUMN`, or give a list of people who unsubscribed as --refused.",
+            setting="consent",
+        )
+    if refused is not None:
+        tables.append(_read_refused(refused, settings).with_columns(consent=False))
+    for answers in (answers_in([table], build) for table in tables):
+        if len(answers) and not build.select(among(answers["key"]).any()).item():
+            raise InputError(
+                "Nobody in the --consent or --refused file is a customer of this build. Give the ids that the orders "
+                "use or, to match by address, build again with `--customers FILE`."
+            )
+    return answers_in(tables, build)
+
+
+def _read_refused(source: Source, settings: ReadSettings) -> pl.DataFrame:
+    """A table of people, or a bare list of ids or addresses whose first line may be one of them."""
+    table = read_table(source, settings, verbatim=True)
+    if table.width != 1:
+        return read_people(table, settings)
+    first = table.columns[0]
+    is_person = first != "1" and re.search(r"[@\d]", first)  # a column with no header is named by its number
+    people = pl.concat([pl.Series([first] if is_person else [], dtype=pl.String), table[first].cast(pl.String)])
+    return read_people(pl.DataFrame({"customer": people}), ReadSettings())
 
 
 def answers_in(tables: list[pl.DataFrame], build: pl.DataFrame) -> pl.DataFrame:

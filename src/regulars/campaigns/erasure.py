@@ -1,12 +1,14 @@
 """Removing one customer from every campaign."""
 
 import csv
+import io
 from pathlib import Path
 
 import polars as pl
 
 from regulars.campaigns.lists import KEYS, list_rows
 from regulars.campaigns.store import Store, WrittenList
+from regulars.core.text import decode
 from regulars.history.ids import customer_key
 from regulars.store.files import replacing
 from regulars.store.ledger.database import Ledger
@@ -32,11 +34,11 @@ def _drop_rows(written: WrittenList, person: pl.DataFrame) -> None:
     """Every other line keeps its bytes, even if the file has since been saved from a spreadsheet."""
     keys = list_rows(person, "", written.settings).select(KEYS[written.settings.format])
     wanted = {text.lstrip("'") for row in keys.iter_rows() for text in row if text}
-    lines = written.path.read_bytes().splitlines(keepends=True)
-    texts = [line.decode("utf-8-sig", errors="replace") for line in lines]
+    text, encoding = decode(data := written.path.read_bytes())
+    lines = io.StringIO(text, newline="").readlines()
     if not wanted or not lines:
         return
-    records = csv.reader(texts, delimiter=max(",;\t", key=texts[0].count))
+    records = csv.reader(lines, delimiter=max(",;\t", key=lines[0].count))
     header = next(records)
     places = [header.index(name) for name in keys.columns if name in header] or range(len(header))
     kept, start = lines[: records.line_num], records.line_num
@@ -44,5 +46,6 @@ def _drop_rows(written: WrittenList, person: pl.DataFrame) -> None:
         if not wanted & {cells[place].lstrip("'") for place in places if place < len(cells)}:
             kept += lines[start : records.line_num]
         start = records.line_num
+    mark = data.removesuffix(text.encode(encoding))
     with replacing(written.path) as draft:
-        draft.write_bytes(b"".join(kept))
+        draft.write_bytes(mark + "".join(kept).encode(encoding))

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from regulars.campaigns.settings import ListSettings
+from regulars.requests.campaigns import ListSettings
 from regulars.store.export import guard, write_table
 from regulars.store.files import replacing
 

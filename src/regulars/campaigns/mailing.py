@@ -7,11 +7,11 @@ import polars as pl
 from regulars.campaigns.audience import Customers
 from regulars.campaigns.consent import Consent, among
 from regulars.campaigns.lists import list_rows, reachable, write_list
-from regulars.campaigns.planning import Funnel, Unknown, check_start, fingerprints, open_holdouts
+from regulars.campaigns.planning import Funnel, check_start, fingerprints, open_holdouts
 from regulars.campaigns.records import Campaign
-from regulars.campaigns.settings import DrawSettings, ListSettings, Terms
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
+from regulars.requests.campaigns import DrawSettings, PlanRequest, Terms
 
 
 def check_same_draw(campaign: Campaign, draw: DrawSettings) -> None:
@@ -26,17 +26,17 @@ def check_same_draw(campaign: Campaign, draw: DrawSettings) -> None:
 
 def with_terms(campaign: Campaign, terms: Terms) -> Campaign:
     """The campaign under whichever terms are given."""
-    changed = campaign.model_copy(update=terms.model_dump(exclude_none=True))
+    changed = campaign.model_copy(update=terms.narrowed(Terms).model_dump(exclude_none=True))
     check_start(changed.start, changed.as_of)
     return changed
 
 
-def list_path(store: Store, name: str, number: int | None, settings: ListSettings, out: str | Path | None) -> Path:
+def list_path(store: Store, name: str, number: int | None, request: PlanRequest) -> Path:
     """Where the list goes, checked before anything is drawn. Only this campaign's own list is ever replaced."""
-    if out is None:
-        tool = "" if settings.format == "csv" else f".{settings.format}"
+    if (out := request.out) is None:
+        tool = "" if request.format == "csv" else f".{request.format}"
         return store.shop / "lists" / f"{name}{tool}.csv"
-    path = Path(out).resolve()
+    path = out.resolve()
     if path.suffix.lower() != ".csv" or not path.parent.is_dir():
         raise InputError(f"--out is {out}. Name a .csv file in a folder that exists.")
     if path.exists() and not any(other.path == path and other.campaign == number for other in store.lists()):
@@ -51,32 +51,33 @@ def mail(
     members: pl.DataFrame,
     customers: Customers,
     consent: Consent,
-    unknown: Unknown,
     path: Path,
-    settings: ListSettings,
+    request: PlanRequest,
 ) -> tuple[int, list[str]]:
     """Write the list of those drawn for mailing who may still be mailed; give its length and any remarks."""
     mailed = members.filter("mailed")
     now = consent.apply(mailed.join(customers.table.select("key", "consent"), on="key", how="left"))
     refusing = customers.table.filter(~pl.col("consent"))["address"]
     funnel = Funnel(now.sort("customer"))
-    funnel.keep(pl.col("consent").fill_null(unknown != "skip") & ~among(refusing), "they do not now have consent")
+    funnel.keep(
+        pl.col("consent").fill_null(not request.consented_only) & ~among(refusing), "they do not now have consent"
+    )
     later = {n: other for n, other in store.campaigns().items() if n > number}  # the draw avoided earlier holdouts
     for name, held in open_holdouts(store, later).items():
         funnel.keep(~among(held), f"{name} has since held them out")
     allowed = len(funnel.people)
-    funnel.keep(reachable(settings), "this tool has no address for them")
+    funnel.keep(reachable(request), "this tool has no address for them")
     if allowed and funnel.people.is_empty():
         raise InputError(
             f"No address was known for anyone in {campaign.name} when it was drawn, so there is no "
-            f"{settings.format} list. Use `--format csv`."
+            f"{request.format} list. Use `--format csv`."
         )
-    rows = list_rows(funnel.people, campaign.name, settings)
+    rows = list_rows(funnel.people, campaign.name, request)
     remarks = [
         f"{count:,} who were drawn for mailing are not in this list, as {why}."
         for why, count in funnel.left_out.items()
     ]
     path.parent.mkdir(exist_ok=True)
-    store.note_list(path, number, settings)
-    write_list(rows, path, settings)
+    store.note_list(path, number, request)
+    write_list(rows, path, request)
     return len(rows), remarks

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
@@ -12,19 +12,17 @@ from regulars.campaigns.consent import among
 from regulars.campaigns.learning import load_model, model_folder, with_gain
 from regulars.campaigns.lists import reachable
 from regulars.campaigns.records import Campaign, Detectable
-from regulars.campaigns.settings import DAYS, HOLDOUT, DrawSettings, ListSettings, Terms
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
 from regulars.core.text import find_column
 from regulars.engine import hash_text
 from regulars.experiments import PowerSettings, draw_holdout, plan_test
+from regulars.requests.campaigns import DAYS, HOLDOUT, DrawSettings, PlanRequest, Terms
 from regulars.store.folder import Folder
 
 if TYPE_CHECKING:
     from regulars.uplift import Uplift
 
-Unknown = Literal["stop", "mail", "skip"]
-"""What to do about people whose consent is not known."""
 FEWEST = 4  # two in each arm
 
 
@@ -52,7 +50,8 @@ class Funnel:
 
 def fingerprints(draw: DrawSettings) -> dict[str, int]:
     """A hash of each setting that was given."""
-    return {name: hash_text(repr(value)) for name, value in draw.model_dump(exclude_defaults=True).items()}
+    given = draw.narrowed(DrawSettings).model_dump(exclude_defaults=True)
+    return {name: hash_text(repr(value)) for name, value in given.items()}
 
 
 def check_start(start: date, as_of: date) -> date:
@@ -65,17 +64,9 @@ def check_start(start: date, as_of: date) -> date:
     return start
 
 
-def draw_campaign(
-    store: Store,
-    known: dict[int, Campaign],
-    customers: Customers,
-    name: str,
-    draw: DrawSettings,
-    terms: Terms,
-    listing: ListSettings,
-    unknown: Unknown,
-) -> Draw:
+def draw_campaign(store: Store, known: dict[int, Campaign], customers: Customers, request: PlanRequest) -> Draw:
     """Choose the audience from `customers`, whose consent is up to date, and hold some of it out at random."""
+    name, draw, terms = request.name, request.narrowed(DrawSettings), request.narrowed(Terms)
     like = store.find(draw.like, "--like")[1] if draw.like is not None else None
     if like:
         terms = Terms(cost=like.cost, margin=like.margin).changed(**dict(terms))
@@ -87,10 +78,10 @@ def draw_campaign(
     funnel = Funnel(matching(customers.table, draw))
     matched = len(funnel.people)
     audience = describe(draw, [column for column in customers.columns if column != "customer"])
-    _leave_out_unmailable(funnel, store, known, listing, unknown)
+    _leave_out_unmailable(funnel, store, known, request)
     margin = terms.margin or (like.result.margin if like and like.result else None)
     _keep_best(funnel, draw, model, terms.cost, margin, share)
-    _check(funnel, matched, listing, unknown)
+    _check(funnel, matched, request)
 
     people = funnel.people
     held_out = min(_held_out(len(people), share), len(people) - 2)
@@ -153,15 +144,13 @@ def open_holdouts(store: Store, campaigns: dict[int, Campaign]) -> dict[str, pl.
     return holdouts
 
 
-def _leave_out_unmailable(
-    funnel: Funnel, store: Store, known: dict[int, Campaign], listing: ListSettings, unknown: Unknown
-) -> None:
+def _leave_out_unmailable(funnel: Funnel, store: Store, known: dict[int, Campaign], request: PlanRequest) -> None:
     funnel.keep(pl.col("consent").fill_null(True), "refused")
-    if unknown == "skip":
+    if request.consented_only:
         funnel.keep(pl.col("consent").is_not_null(), "consent not known")
     for name, held in open_holdouts(store, known).items():
         funnel.keep(~among(held), f"held out of {name}")
-    funnel.keep(reachable(listing), "no address")
+    funnel.keep(reachable(request), "no address")
     if funnel.people["address"].drop_nulls().is_duplicated().any():  # one inbox must not be in both arms
         funnel.people = funnel.people.sort("consent", "last_order", "key", descending=True, nulls_last=True)
         funnel.keep(pl.col("address").is_null() | pl.col("address").is_first_distinct(), "same address as another")
@@ -203,19 +192,19 @@ def _keep_best(
         funnel.keep(pl.int_range(pl.len()) < min(size, len(funnel.people)), reason)
 
 
-def _check(funnel: Funnel, matched: int, listing: ListSettings, unknown: Unknown) -> None:
+def _check(funnel: Funnel, matched: int, request: PlanRequest) -> None:
     if len(funnel.people) < FEWEST:
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in funnel.left_out.items())
         remedy = "Widen the audience"
         if "no address" in funnel.left_out:
             remedy = (
-                f"A {listing.format} list needs addresses: build again with `--customers FILE`, or use `--format csv`"
+                f"A {request.format} list needs addresses: build again with `--customers FILE`, or use `--format csv`"
             )
         raise InputError(
             f"{matched:,} customers match and {len(funnel.people)} can be mailed{f' ({reasons})' if reasons else ''}; "
             f"a campaign with a holdout needs at least {FEWEST}. {remedy}."
         )
-    if unknown == "stop" and (count := funnel.people["consent"].null_count()):
+    if not request.assume_consent and (count := funnel.people["consent"].null_count()):
         raise InputError(
             f"Consent to be mailed is not known for {count:,} of the {len(funnel.people):,} people chosen. Add "
             "--assume-consent to vouch that they agreed, --consented-only to leave them out, or --consent FILE with "

@@ -1,6 +1,7 @@
 """A campaign as the ledger keeps it. Nothing here names a customer, so all of it may go in a report."""
 
 from datetime import date, timedelta
+from pathlib import Path
 from typing import Literal
 
 from regulars.core.record import Record
@@ -99,3 +100,21 @@ class Campaign(Record):
         if self.result and self.result.over:
             return self.result.verdict
         return "closed" if self.closed else "running" if self.result else "planned"
+
+
+class Plan(Campaign):
+    """A campaign, and the list that was written for it."""
+
+    shop: Path
+    list_file: Path | None
+    """None after a dry run."""
+    listed: int
+    notes: list[str]
+
+
+class Measurement(Campaign):
+    """A campaign with its `result`."""
+
+    shop: Path
+    lesson: str | None
+    """What it teaches about whom to mail next."""

@@ -9,9 +9,9 @@ import polars as pl
 import sqlalchemy as sa
 
 from regulars.campaigns.records import Campaign
-from regulars.campaigns.settings import ListSettings
 from regulars.core.errors import InputError
 from regulars.core.text import listed
+from regulars.requests.campaigns import ListSettings
 from regulars.store.ledger.campaign_tables import assignments, campaigns, lists, refusals, snapshots
 from regulars.store.ledger.database import Ledger
 
@@ -118,7 +118,8 @@ class Store:
         place = (path.relative_to(self.shop) if path.is_relative_to(self.shop) else path).as_posix()
         with self.ledger.writing(LOCK) as connection:
             connection.execute(lists.delete().where(lists.c.path == place))
-            connection.execute(lists.insert().values(path=place, campaign=number, **settings.model_dump()))
+            how = {"format": settings.format, "country_code": settings.country_code}
+            connection.execute(lists.insert().values(path=place, campaign=number, **how))
 
     def member(self, key: int) -> dict[int, pl.DataFrame]:
         """One person's row of features, in each campaign that they were in."""

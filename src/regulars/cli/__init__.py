@@ -11,32 +11,18 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from regulars.cli.commands import COMMANDS
 from regulars.core.errors import InputError
 
 if TYPE_CHECKING:
     from cyclopts import App
 
 PURPOSE = "Know your customers from an order export."
-COMMANDS = {
-    "demo": ("demo:demo", "Simulate a pizza chain and build it."),
-    "inspect": ("orders.InspectRequest inspect", "Show how an export is read, from gross to net."),
-    "build": ("orders.BuildRequest build", "From orders to segments, forecasts, offers and a report."),
-    "recommend": ("recommend:recommend", "What to offer a customer or a cart."),
-    "repeat": ("repeat:repeat", "Which new buyers will come back."),
-    "uplift": ("uplift:app", "Learn from a past campaign whom to mail."),
-    "compare": ("compare:compare", "Analyse an A/B test."),
-    "power": ("compare:power", "How many people a test needs."),
-    "campaign": ("campaign:app", "Plan a mailing with a holdout, then measure it."),
-    "serve": ("serve:serve", "Serve offers over HTTP, with a kiosk and live tests."),
-    "erase": ("erase:erase", "Remove a customer for good."),
-    "write-customers": ("database:write_customers", "Write the customer table to PostgreSQL or SQLite."),
-    "completion": ("completion:completion", "Print the script that completes commands in your shell."),
-}
 
 
 def overview() -> str:
     """The top-level help. It needs no parser, whose import would be most of the wait."""
-    commands = "\n".join(f"  {name:<17}{summary}" for name, (_, summary) in COMMANDS.items())
+    commands = "\n".join(f"  {name:<17}{one.summary}" for name, one in COMMANDS.items() if " " not in name)
     return (
         f"Usage: regulars COMMAND\n\n{PURPOSE}\n\n{commands}\n\nSee `regulars COMMAND --help`, or `regulars --version`."
     )
@@ -55,11 +41,17 @@ def make_app(only: str | None = None) -> "App":
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    for name, (target, summary) in COMMANDS.items():
-        if ":" in target:
-            app.command(f"regulars.cli.{target}", name=name, help=summary)
-        elif only == name or only not in COMMANDS:
-            app.command(command(*target.split()), name=name, help=summary)
+    for place, (path, entry) in enumerate(COMMANDS.items()):
+        group, _, name = path.rpartition(" ")
+        if only in COMMANDS and only != (group or name):
+            continue
+        parent = app[group] if group else app
+        if entry.request:
+            parent.command(command(entry), name=name, help=entry.summary, sort_key=place)
+        elif name == "completion":
+            app.command("regulars.cli.completion:completion", name=name, help=entry.summary)
+        else:
+            app.command(App(name=name, help=entry.summary))
     return app
 
 

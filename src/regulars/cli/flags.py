@@ -1,7 +1,10 @@
 """From a verb's request to a command: Cyclopts is given a signature with a parameter for each field."""
 
 import inspect
+import json
 import pkgutil
+import re
+import sys
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -10,47 +13,64 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from cyclopts import Parameter
 
-import regulars
-from regulars.cli.common import print_json, print_result
+from regulars.cli.commands import Command
 from regulars.core.errors import InputError
 from regulars.requests.options import Option, options
 
 _JSON = Annotated[bool, Parameter(name="--json", help="Print one JSON value.")]
 
 
-def command(request_name: str, verb: str) -> Callable[..., None]:
-    """The function that parses a verb's flags, runs it and prints its result.
-
-    Args:
-        request_name: The request's module and class, under `regulars.requests`.
-        verb: The verb's name in `regulars`. It is loaded only once the flags have passed.
-    """
-    model = pkgutil.resolve_name(f"regulars.requests.{request_name}")
+def command(entry: Command) -> Callable[..., None]:
+    """The function that takes a command's flags, runs it and prints its result."""
+    model = pkgutil.resolve_name(f"regulars.requests.{entry.request}")
     fields = {option.keyword: option for option in options(model) if not option.flag.hidden}
-
-    def spell(keyword: str) -> str:
-        return _names(fields[keyword])[-1].rstrip(".") if keyword in fields else keyword
+    spelled = {keyword: _names(option)[-1].rstrip(".") for keyword, option in fields.items()}
 
     def run(*arguments: Any, as_json: bool = False, **flags: Any) -> None:
-        given = signature.bind(*arguments, **flags).arguments
-        values = {name: _value(option, given[name]) for name, option in fields.items() if name in given}
-        values |= {name: [] for name, option in fields.items() if name not in given and option.field.is_required()}
-        result = getattr(regulars, verb).run(model.checked(values, "the flags", spell))
-        print_json(result.as_json()) if as_json else print_result(result)
+        no_files = {name: () for name, option in fields.items() if option.field.is_required()}
+        given = no_files | signature.bind(*arguments, **flags).arguments
+        values = {name: _value(fields[name], words) for name, words in given.items()}
+        request = model.checked(values, "the flags", lambda keyword: spelled.get(keyword, keyword))
+        target = pkgutil.resolve_name(f"regulars.{entry.run}")
+        try:
+            result = getattr(target, "run", target)(request)
+        except InputError as error:
+            raise _with_flag(error, spelled.get(error.setting or "", "")) from None
+        if result is not None:
+            _print(result, as_json)
 
-    parameters = [_parameter(option, spell) for option in fields.values()]
-    parameters.append(inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_JSON))
+    parameters = [_parameter(option, spelled) for option in fields.values()]
+    if entry.json:
+        parameters.append(inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_JSON))
     signature = inspect.Signature(sorted(parameters, key=lambda parameter: parameter.kind))
     run.__signature__ = signature  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
 
 
+def _with_flag(error: InputError, flag: str) -> InputError:
+    """The error, led by the flag that it is about if it does not name that setting already."""
+    if not flag.startswith("-") or flag.lstrip("-") in str(error).replace("_", "-"):
+        return error
+    return InputError(f"{flag}: {error}", setting=error.setting)
+
+
+def _print(result: Any, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.as_json(), allow_nan=False))
+        return
+    from rich.console import Console
+
+    from regulars.core.display import print_blocks
+
+    print_blocks(result.blocks(), Console(width=None if sys.stdout.isatty() else 160))
+
+
 def _names(option: Option) -> list[str]:
     return option.flag.names.split() or [f"--{option.keyword.replace('_', '-')}"]
 
 
-def _parameter(option: Option, spell: Callable[[str], str]) -> inspect.Parameter:
+def _parameter(option: Option, spelled: dict[str, str]) -> inspect.Parameter:
     names, empty = _names(option), inspect.Parameter.empty
     flags = [name for name in names if name.startswith("-")]
     kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD if flags else inspect.Parameter.POSITIONAL_ONLY
@@ -59,9 +79,10 @@ def _parameter(option: Option, spell: Callable[[str], str]) -> inspect.Parameter
         kind = inspect.Parameter.KEYWORD_ONLY
     elif names[0].endswith("..."):
         kind, default = inspect.Parameter.VAR_POSITIONAL, empty
+    words = re.sub(r"`(\w+)`", lambda name: spelled.get(name[1], name[0]), option.help)
     how = Parameter(
         name=flags or names[0].rstrip("."),
-        help=option.help(spell) + " May be repeated." * option.repeats,
+        help=words + " May be repeated." * option.repeats,
         group=option.section or ("Parameters" if flags else "Arguments"),
         metavar=option.flag.form,
     )

@@ -1,26 +1,28 @@
 """Which customers an action is for, as data."""
 
-from typing import Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, PositiveInt
 
-from regulars.core.settings import Settings
+from regulars.core.settings import ONE_OR_SEVERAL, Settings
 
 
 class Audience(Settings):
     """A filter on the customer table. A customer must match one value of each filter that is given."""
 
-    segment: list[str] = []
+    section: ClassVar[str] = "Audience"
+
+    segment: Annotated[list[str], ONE_OR_SEVERAL] = []
     """A segment's id or name."""
-    stage: list[str] = []
+    stage: Annotated[list[str], ONE_OR_SEVERAL] = []
     """A stage, such as slipping."""
-    value_class: list[str] = []
+    value_class: Annotated[list[str], ONE_OR_SEVERAL] = []
     """A value class, such as High."""
-    returner: list[Literal["likely", "unlikely"]] = []
+    returner: Annotated[list[Literal["likely", "unlikely"]], ONE_OR_SEVERAL] = []
     """New buyers who are likely, or unlikely, to order again."""
     where: str | None = Field(default=None, max_length=100_000)
     """An SQL condition on the customer table, such as "orders >= 2"."""
     top: PositiveInt | None = None
-    """Keep only this many."""
+    """Keep only this many, a campaign's holdout included."""
     by: str | None = None
-    """The column whose highest values are kept."""
+    """The column whose highest values `top` or `budget` keeps."""

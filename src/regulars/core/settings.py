@@ -30,6 +30,8 @@ def _as_texts(values: Any) -> list[str]:
     return [str(value) for value in (values if several else [values])]
 
 
+AS_TEXT = BeforeValidator(str)
+"""Lets a text be given as a number or a truth value."""
 ONE_OR_SEVERAL = BeforeValidator(_as_texts)
 """Lets a list of texts be given as one value, and its values as numbers."""
 

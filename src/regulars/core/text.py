@@ -1,10 +1,21 @@
-"""Names as people type them: comparing headers, and finding the column that is meant."""
+"""Text as people write it: decoding their files, comparing headers, and finding the column that is meant."""
 
+import codecs
 import re
 import unicodedata
 from collections.abc import Iterable
 
 from regulars.core.errors import InputError
+
+
+def decode(data: bytes) -> tuple[str, str]:
+    """A small file's text, less any byte-order mark, and its encoding: the mark's, or UTF-8, or else Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    if not data.removeprefix(codecs.BOM_UTF8):  # the library takes an empty text for a failure, and logs that
+        return "", "utf-8"
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])  # any bytes are Latin-1
+    return found.unicode_markup or "", found.original_encoding or "utf-8"
 
 
 def plain(name: str) -> str:

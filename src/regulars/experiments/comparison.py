@@ -4,50 +4,23 @@ from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from pydantic import Field, PositiveInt
 from scipy import special
 
 from regulars.core.errors import InputError
-from regulars.core.settings import Settings
 from regulars.core.text import find_column, listed, matching
 from regulars.experiments.arms import earlier_fact, find_control, is_rate, numbers, refuse_repeats, split_rows
 from regulars.experiments.difference import difference
 from regulars.experiments.results import Comparison, Effect
+from regulars.experiments.settings import CompareSettings
 
 MOST_ARMS = 50
 MOST_GROUPS = 200
 MOST_THREADS = 4  # each holds a metric's working arrays
 BROKEN = 0.001  # a p-value below which the arms were not dealt as claimed
-
-
-class CompareSettings(Settings):
-    """What to compare, and how."""
-
-    arm: str
-    """The column that names each person's arm."""
-    control: str
-    metrics: list[str] = Field(min_length=1)
-    """Columns, or `top/bottom` for a ratio of two columns' sums."""
-    split: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
-    """Each arm's planned share, against which its size is checked."""
-    adjust: list[str] = []
-    """Columns known before the test, such as earlier spend."""
-    by: str | None = None
-    """A column to break the results down by, such as the channel."""
-    person: str | None = None
-    """An id column, if a person may have several rows. Their metrics are added up."""
-    lower_is_better: list[str] = []
-    blanks: Literal["zero", "drop"] | None = None
-    """What a blank metric means. By default it is refused."""
-    confidence: float = Field(default=0.95, ge=0.5, le=0.9999)
-    always_valid: bool = False
-    """Keep intervals and p-values valid however often a running test is looked at."""
-    planned: PositiveInt = 10_000
-    """The people in an arm and the control at which always-valid intervals are tightest. Fix it before looking."""
 
 
 class Metric(NamedTuple):

@@ -3,38 +3,11 @@
 import math
 from statistics import NormalDist
 
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt
-
 from regulars.core.blocks import Block, Facts, Text, show
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
 from regulars.core.record import Record
-from regulars.core.settings import Settings
-
-
-class PowerSettings(Settings):
-    """The metric without the change (`rate`, or `mean` and `sd`), and one of `effect`, `lift` and `people`."""
-
-    model_config = ConfigDict(allow_inf_nan=False)
-
-    rate: float | None = Field(default=None, gt=0, lt=1)
-    mean: float | None = None
-    sd: PositiveFloat | None = None
-    effect: float | None = None
-    """The difference to detect, in the metric's units."""
-    lift: float | None = None
-    """The difference to detect, as a share of the rate or mean."""
-    people: int | None = Field(default=None, ge=2)
-    """In all arms together."""
-    holdout: float | None = Field(default=None, gt=0, lt=1)
-    """The control's share of the people. By default the arms are equal."""
-    arms: int = Field(default=2, ge=2)
-    """The control included."""
-    metrics: PositiveInt = 1
-    variance_removed: float = Field(default=0, ge=0, lt=1)
-    """By adjusting for earlier facts."""
-    power: float = Field(default=0.8, ge=0.5, le=0.9999)
-    confidence: float = Field(default=0.95, ge=0.5, le=0.9999)
+from regulars.experiments.settings import PowerSettings
 
 
 class Power(Shown, Record):

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import once
-from regulars.offers.request import Product
+from regulars.offers.reply import Product
 
 
 def _folded(name: str) -> str:

@@ -17,7 +17,8 @@ from regulars.offers.controls import Controls
 from regulars.offers.holdout import Situation, situation_of
 from regulars.offers.knn import by_neighbours
 from regulars.offers.models import Model, Scored
-from regulars.offers.request import ModelName, Reply, Request
+from regulars.offers.reply import Reply
+from regulars.offers.request import ModelName, Request
 from regulars.offers.settings import OfferSettings
 
 Purchase = tuple[str, datetime]

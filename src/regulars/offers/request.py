@@ -1,14 +1,11 @@
-"""A request for offers and its reply: the same in Python, on the command line and over HTTP."""
+"""A request for offers: the same in Python, on the command line and over HTTP."""
 
 from numbers import Real
 from typing import Annotated, Any, Literal
 
-import polars as pl
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
+from pydantic import BeforeValidator, Field, StringConstraints
 
-from regulars.core.blocks import Block, Table, Text
-from regulars.core.display import Shown
-from regulars.core.settings import Settings
+from regulars.core.settings import Flag, Settings
 
 ModelName = Literal["blend", "segment-top", "rules", "segment-rules", "item-knn", "user-knn", "popular"]
 Repeats = Literal["allow", "never"]
@@ -33,56 +30,20 @@ class Request(Settings):
     customer: Id | None = None
     """The customer's id. Leave it out for a guest."""
     cart: list[Id] = Field(default_factory=list, max_length=MOST_IN_CART)
-    """Products already chosen, by id or by name."""
-    n: int = Field(default=10, ge=1, le=MOST_OFFERS)
+    """A product already chosen, by id or name."""
+    n: Annotated[int, Flag("-n --n")] = Field(default=10, ge=1, le=MOST_OFFERS)
+    """How many offers, from 1 to 100."""
     repeats: Repeats | None = None
-    """`never` leaves out whatever the customer has bought before."""
+    """Whether to offer what the customer has bought before. By default allow."""
     exclude: list[Id] = Field(default_factory=list, max_length=MOST_EXCLUDED)
+    """A product not to offer."""
     model: ModelName | None = None
+    """The model that ranks. By default blend."""
     store: Id | None = None
     """Offer only what this store has."""
-    categories: list[Id] = Field(default_factory=list, max_length=1000)
-    """Offer only from these."""
+    categories: Annotated[list[Id], Flag("--category")] = Field(default_factory=list, max_length=1000)
+    """A category to offer from, to the exclusion of others."""
     per_category: int | None = Field(default=None, ge=1, le=MOST_OFFERS)
     """At most this many offers from one category."""
     rank_by: RankBy | None = None
-    """`revenue` and `margin` multiply each score by the product's price, or by its price less its cost."""
-
-
-class Offer(BaseModel):
-    """One product to show."""
-
-    item: str
-    name: str
-    score: float
-    reason: str
-
-
-class Reply(Shown, BaseModel):
-    """Offers, best first."""
-
-    items: list[Offer]
-    model: ModelName
-    """The model that answered, which after a fallback is not the one asked for."""
-    notes: list[str] = []
-    """Each fallback that was needed, in words. They never hold a customer's id."""
-
-    def table(self) -> pl.DataFrame:
-        """A row per offer."""
-        schema = {"item": pl.String, "name": pl.String, "score": pl.Float64, "reason": pl.String}
-        return pl.DataFrame([vars(offer) for offer in self.items], schema=schema)
-
-    def blocks(self) -> list[Block]:
-        """The offers, the model and the notes."""
-        shown: Block = Table(data=self.table().rename(str.capitalize)) if self.items else Text(text="Nothing to offer.")
-        return [shown, Text(text=f"Model: {self.model}"), *(Text(text=note, tone="note") for note in self.notes)]
-
-
-class Product(BaseModel):
-    """What a page needs in order to show a product."""
-
-    item: str
-    name: str
-    category: str | None
-    price: float | None
-    image: str | None
+    """The chance of a sale (the default), or that chance times the price or the price less the cost."""

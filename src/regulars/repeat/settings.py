@@ -18,7 +18,7 @@ class RepeatSettings(Settings):
     """The `[repeat]` table of `regulars.toml`."""
 
     recent: PositiveInt | None = None
-    """A buyer is new for this many days. By default the horizon; for `regulars repeat`, at most 30."""
+    """A buyer is new, and scored, for this many days. By default the horizon; for `regulars repeat`, at most 30."""
     horizon: PositiveInt | None = None
     """The days in which to come back. By default the longest of 90, 60, 30, 14 and 7 in a third of the history."""
 

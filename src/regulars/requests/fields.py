@@ -19,12 +19,15 @@ def _as_day(value: Any) -> Any:
         raise ValueError("it is not a day. Write it as YYYY-MM-DD") from None
 
 
-def _as_path(value: Any) -> Any:
+def path_text(value: Any) -> Any:
+    """A path, or a `Shop`, as text."""
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 Day = Annotated[date | None, BeforeValidator(_as_day), Flag(form="DAY")]
 Source = Annotated[Any, WithJsonSchema({"type": "string", "format": "path"}), Field(repr=False), Flag(form="FILE")]
 """A path or a database URL; from Python also a Polars, pandas or Arrow table, or a list of any of these."""
-ShopFolder = Annotated[Path, BeforeValidator(_as_path), Flag("SHOP"), Field(description="The shop folder.")]
+OrderFiles = Annotated[Source, Flag("FILES...")]
+TableFile = Annotated[Source, Flag("FILE")]
+ShopFolder = Annotated[Path, BeforeValidator(path_text), Flag("SHOP"), Field(description="The shop folder.")]
 Spark = Annotated[Any, Field(description="Run on this Spark master, such as local[*] or spark://HOST:7077.")]

@@ -1,7 +1,6 @@
 """A request's fields as a user meets them, and the Python function that is made from them."""
 
 import inspect
-import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar, get_origin, get_type_hints
@@ -33,9 +32,10 @@ class Option(NamedTuple):
         """Whether it holds several values."""
         return get_origin(self.field.annotation) in (list, tuple, dict)
 
-    def help(self, spell: Callable[[str], str]) -> str:
-        """Its help on one line, with each `keyword` in it as `spell` gives it."""
-        return re.sub(r"`(\w+)`", lambda name: spell(name[1]), " ".join((self.field.description or "").split()))
+    @property
+    def help(self) -> str:
+        """Its docstring on one line. Another field is named there as its `keyword`."""
+        return " ".join((self.field.description or "").split())
 
 
 def options(request: type[Settings]) -> list[Option]:
@@ -78,7 +78,7 @@ def verb(request: type[Settings], *positional: str) -> Callable[[Callable[..., T
         hints = get_type_hints(call)  # without the bounds
         parameters = [_parameter(one, hints[one.keyword], one.keyword in positional) for one in ordered]
         signature = written.replace(parameters=[*before, *parameters])
-        arguments = "".join(f"\n    {one.keyword}: {one.help('`{}`'.format)}" for one in ordered)
+        arguments = "".join(f"\n    {one.keyword}: {one.help}" for one in ordered)
         call.__doc__ = f"{inspect.getdoc(run)}\n\nArgs:{arguments}"
         vars(call).update(__signature__=signature, run=run)
         return call

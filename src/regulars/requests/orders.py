@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 
 from regulars.core.settings import Flag
 from regulars.ingest.settings import ReadOptions
-from regulars.requests.fields import Day, Source, Spark
+from regulars.requests.fields import Day, OrderFiles, Source, Spark
 from regulars.segments.settings import SegmentSettings
 from regulars.value.settings import ValueSettings
 
@@ -15,7 +15,7 @@ from regulars.value.settings import ValueSettings
 class OrdersRequest(ReadOptions):
     """Orders to read, and the tables that go with them."""
 
-    source: Annotated[Source, Flag("FILES...")]
+    source: OrderFiles
     """Order exports, folders of them, or a database URL that ends in ?table=NAME or ?query=SQL."""
     as_of: Day = None
     """Ignore rows after this day, written as YYYY-MM-DD."""

@@ -9,7 +9,8 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from regulars.history.ids import customer_key
-from regulars.offers.request import MOST_OFFERS, Offer, Product
+from regulars.offers.reply import Offer, Product
+from regulars.offers.request import MOST_OFFERS
 from regulars.service.events import record_availability, record_events
 from regulars.service.ledger_cache import ledger_key
 from regulars.service.middleware import RECOMMEND

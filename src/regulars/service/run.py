@@ -15,12 +15,13 @@ from starlette.types import ASGIApp
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
+from regulars.requests.options import verb
+from regulars.requests.shop import ServeRequest
 from regulars.service.app import create_app
 from regulars.service.auth import HOW_TO_MAKE_KEYS, Keys, is_loopback
 from regulars.service.metrics import SHARED_FOLDER
 
 _SHOP = "REGULARS_SERVED_SHOP"
-MOST_WORKERS = 64
 _OPTIONS: dict[str, Any] = {
     "access_log": False,  # a path may hold a customer's id
     "log_level": "warning",
@@ -32,18 +33,11 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def serve(shop: str | Path, *, port: int = 8000, host: str = "127.0.0.1", workers: int = 1) -> None:
-    """Run the service until it is interrupted.
-
-    Args:
-        shop: The folder that `build` wrote.
-        port: Where to listen; 0 picks a free port.
-        host: The address to listen on. Any but a loopback address needs keys.
-        workers: The number of processes.
-    """
-    check_address(host, port, Keys())
-    if not 1 <= workers <= MOST_WORKERS:
-        raise InputError(f"--workers is {workers}. Give 1 to {MOST_WORKERS}; one for each core is enough.")
+@verb(ServeRequest, "shop")
+def serve(request: ServeRequest) -> None:
+    """Serve a shop folder until interrupted."""
+    shop, host, port, workers = request.shop, request.host, request.port, request.workers
+    check_host(host, Keys())
     port = _free_port(host, port)
     app = create_app(shop)  # with several workers too, so that a mistake is reported once, here
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
@@ -53,16 +47,15 @@ def serve(shop: str | Path, *, port: int = 8000, host: str = "127.0.0.1", worker
         return
     del app
     gc.collect()
-    with tempfile.TemporaryDirectory(prefix="regulars-") as shared, _environment(Path(shop).absolute(), shared):
+    with tempfile.TemporaryDirectory(prefix="regulars-") as shared, _environment(shop.absolute(), shared):
         uvicorn.run(f"{__name__}:worker", factory=True, workers=workers, host=host, port=port, **_OPTIONS)
 
 
-def check_address(host: str, port: int, keys: Keys) -> None:
-    """Raise `InputError` for a port out of range, or for a host other than loopback when there are no keys."""
-    if not 0 <= port <= 65535:
-        raise InputError(f"--port is {port}. Give 1 to 65535, or 0 for any free one.")
+def check_host(host: str, keys: Keys) -> None:
+    """Refuse to let other machines in without keys."""
     if not is_loopback(host) and not keys:
-        raise InputError(f"--host {host} lets other machines in, so it needs keys. {HOW_TO_MAKE_KEYS}")
+        message = f"--host {host} lets other machines in, so it needs keys. {HOW_TO_MAKE_KEYS}"
+        raise InputError(message, setting="host")
 
 
 def worker() -> ASGIApp:
@@ -85,7 +78,7 @@ def _free_port(host: str, port: int) -> int:
             return trial.getsockname()[1]
     except OSError as error:
         raise InputError(
-            f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port or --host."
+            f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port or --host.", setting="port"
         ) from None
 
 

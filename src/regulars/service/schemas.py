@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag, field_validator, model_validator
 
 from regulars.core.settings import Settings
-from regulars.offers.request import MOST_IN_CART, Id, ModelName, Product, Reply, Request
+from regulars.offers.reply import Product, Reply
+from regulars.offers.request import MOST_IN_CART, Id, ModelName, Request
 
 MOST_EVENTS = 500
 MOST_STOCK = 20_000

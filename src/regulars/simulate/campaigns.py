@@ -1,12 +1,16 @@
 """Randomised mailings in which each person's true uplift is known."""
 
 from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 EffectKind = Literal["mixed", "even", "none", "harm"]
+QUIET_DAYS = (21, 240)
+RESPONSE = 0.45
+"""In `later_orders`, this share of those who have been quiet for that long answer the mail with an order."""
 
 
 @dataclass(frozen=True)
@@ -60,3 +64,25 @@ def simulate_campaign(
         }
     )
     return SimulatedCampaign(table, uplift, uplift * basket)
+
+
+def later_orders(
+    members: pl.DataFrame, start: date, days: int, response: float = RESPONSE, seed: int = 0
+) -> pl.DataFrame:
+    """A row per order in the window: everyone keeps their pace, and some of the quiet ones answer the mail."""
+    random, members = np.random.default_rng(seed), members.sort("customer")
+    usual = random.poisson(members["expected_orders"].to_numpy() * random.gamma(4, 1 / 4, len(members)))
+    moved = (members["mailed"] & members["days_since_last"].is_between(*QUIET_DAYS)).to_numpy()
+    answers = np.flatnonzero(moved & (random.random(len(members)) < response))
+    rows = np.r_[np.repeat(np.arange(len(members)), usual), answers]
+    day = np.r_[random.integers(days, size=usual.sum()), (random.geometric(0.2, len(answers)) - 1) % days]
+    minutes = day * 24 * 60 + random.integers(11 * 60, 22 * 60, len(rows))
+    opening = datetime.combine(start, datetime.min.time())
+    orders = pl.DataFrame(
+        {
+            "time": [opening + timedelta(minutes=int(minute)) for minute in minutes],
+            "customer": members["customer"].gather(rows),
+            "amount": (members["average_order"].to_numpy()[rows] * random.gamma(9, 1 / 9, len(rows))).round(2),
+        }
+    )
+    return orders.sort("time", "customer").with_row_index("order", 900_001)

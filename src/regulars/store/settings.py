@@ -8,6 +8,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from regulars.core.errors import InputError
 from regulars.core.settings import Settings
+from regulars.core.text import decode
 from regulars.registry import ANALYSES
 from regulars.store.files import write_text
 from regulars.store.folder import SETTINGS
@@ -39,8 +40,8 @@ def write_settings(shop: Path, table: str, settings: Settings) -> None:
 def _document(shop: Path) -> tomlkit.TOMLDocument:
     path = shop / SETTINGS
     try:
-        document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.is_file() else "")
-    except (TOMLKitError, UnicodeDecodeError) as error:
+        document = tomlkit.parse(decode(path.read_bytes())[0] if path.is_file() else "")
+    except TOMLKitError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct it and save it as UTF-8.") from None
     if unknown := [name for name in document if name not in TABLES]:
         raise InputError(f"{path} has an unknown entry {unknown[0]!r}. Its tables are {', '.join(TABLES)}.")

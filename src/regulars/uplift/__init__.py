@@ -1,8 +1,5 @@
 """Whom to mail: learn from a randomised campaign whose buying a mailing changes."""
 
-from regulars.uplift.fitting import fit
-from regulars.uplift.model import UpliftModel
-from regulars.uplift.result import Uplift
-from regulars.uplift.settings import UpliftSettings
+import lazy_loader
 
-__all__ = ["Uplift", "UpliftModel", "UpliftSettings", "fit"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

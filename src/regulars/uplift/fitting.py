@@ -100,7 +100,7 @@ def _fit_arm(name: str, trial: Trial, settings: UpliftSettings, level: float) ->
 
 
 def _average_effect(trial: Trial, level: float) -> Estimate:
-    from regulars.experiments import difference
+    from regulars.experiments.difference import difference
 
     found = difference(trial.outcome[trial.mailed], trial.outcome[~trial.mailed], confidence=1 - level)
     if found.difference is None or found.low is None or found.high is None:

@@ -1,19 +1,16 @@
 """Live tests and the kiosk's opinions: for the staff page, for Did it work, and for Python."""
 
 from collections.abc import Sequence
-from datetime import date
 
 import numpy as np
 import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
 from regulars.core.display import Shown
-from regulars.core.record import Record
 from regulars.experiments.live import WHOLE_ORDER
-from regulars.experiments.results import Comparison
-from regulars.store.serve_settings import NO_OFFER, LiveTestPlan
+from regulars.pipeline.live import WINDOW, LiveResult, OpinionTally
+from regulars.store.serve_settings import NO_OFFER
 
-WINDOW = 50
 _POINTS = 200
 _METHOD = Text(
     text="Everyone who was assigned counts, from their first reply on, whether or not they bought. Revenue is that of "
@@ -22,17 +19,8 @@ _METHOD = Text(
 )
 
 
-class LiveTest(Shown, Record):
+class LiveTest(Shown, LiveResult):
     """One live test so far."""
-
-    plan: LiveTestPlan
-    running: bool
-    first_day: date
-    last_day: date
-    totals: pl.DataFrame
-    """A row per channel and arm: people, and the sums of each metric."""
-    comparison: Comparison | None
-    """None while an arm is still empty."""
 
     def lead(self) -> str:
         """The finding in a sentence or two. Only whole-order revenue names a winner."""
@@ -81,14 +69,8 @@ class LiveTest(Shown, Record):
         return [Text(text=self.lead()), *self.evidence()]
 
 
-class Opinions(Shown, Record):
+class Opinions(Shown, OpinionTally):
     """What people said of the offers that they were shown."""
-
-    accuracy: np.ndarray
-    """After each opinion, the share of the latest `WINDOW` that called the offer good."""
-    by_model: pl.DataFrame
-    answers: pl.DataFrame
-    """`question`, `answer` and `people`."""
 
     def page(self) -> Page:
         """Accuracy as a moving average, opinions by model, and the questionnaire."""

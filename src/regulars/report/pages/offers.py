@@ -5,7 +5,7 @@ import polars as pl
 from regulars.core.blocks import MISSING, Block, Chart, Details, Heading, Page, Series, Table, Text
 from regulars.offers.backtest import Estimate, OfferBacktest, RankingMetrics, SituationResult
 from regulars.offers.fitting import OfferFindings
-from regulars.offers.request import Product
+from regulars.offers.reply import Product
 from regulars.report.shell import typed
 
 SITUATIONS = {

@@ -26,12 +26,13 @@ _UNKNOWN = ("", "-1")  # the Tmall contest marks buyers who were not new with -1
 class PairsFile:
     """A table of pairs as the user wrote it, with the header found for each role."""
 
-    flag: str
+    setting: str
+    """The keyword under which it was given."""
     table: pl.DataFrame
     headers: dict[str, str]
 
     @classmethod
-    def read(cls, source: Source, flag: str, settings: ReadSettings) -> "PairsFile":
+    def read(cls, source: Source, setting: str, settings: ReadSettings) -> "PairsFile":
         """A header that `--map` gives the log is recognised here too."""
         reading = ReadSettings().changed(encoding=settings.encoding)
         columns = read_table(source, reading).columns
@@ -42,7 +43,7 @@ class PairsFile:
                 (name for name in (plain(settings.map.get(role, "")), *names) if name and name in found), None
             ):
                 headers[role] = found[name]
-        return cls(flag, read_table(source, reading, text=tuple(headers.values())), headers)
+        return cls(setting, read_table(source, reading, text=tuple(headers.values())), headers)
 
     @property
     def target(self) -> Target | None:
@@ -56,7 +57,10 @@ class PairsFile:
             return name
         columns = ", ".join(self.table.columns)
         otherwise = "" if role in ("customer", "label") else ", or give --target shop if any purchase counts"
-        raise InputError(f"{self.flag} has no {role} column; its columns are {columns}. Name one {role!r}{otherwise}.")
+        raise self._error(f"has no {role} column; its columns are {columns}. Name one {role!r}{otherwise}.")
+
+    def _error(self, fault: str) -> InputError:
+        return InputError(f"--{self.setting} {fault}", setting=self.setting)
 
     def _text(self, role: str) -> pl.Series:
         return self.table[self.header(role)].cast(pl.String).str.strip_chars().fill_null("")
@@ -64,14 +68,12 @@ class PairsFile:
     def _refuse(self, faulty: pl.Series, role: str, remedy: str) -> None:
         if faulty.any():
             row = faulty.arg_true()[0]
-            raise InputError(
-                f"{self.flag} has {self._text(role)[row]!r:.60} as the {role} of data row {row + 1:,}. {remedy}"
-            )
+            raise self._error(f"has {self._text(role)[row]!r:.60} as the {role} of data row {row + 1:,}. {remedy}")
 
     def pairs(self, target: Target) -> pl.DataFrame:
         """`key`, `customer` and `target`, row for row."""
         if self.table.is_empty():
-            raise InputError(f"{self.flag} has a header but no rows. Give it a row per pair.")
+            raise self._error("has a header but no rows. Give it a row per pair.")
         for role in ("customer",) if target == "shop" else ("customer", target):
             self._refuse(self._text(role) == "", role, "Fill it in or remove the row.")
         customers = self._text("customer")
@@ -91,9 +93,9 @@ class PairsFile:
         pairs = pairs.drop_nulls("label").unique(["key", "target"], keep="first", maintain_order=True)
         back = int(pairs["label"].sum())
         if back in (0, len(pairs)):
-            raise InputError(
-                f"{self.flag} has {back:,} pairs labelled 1 and {len(pairs) - back:,} labelled 0. Learning takes both "
-                f"kinds. Add the other, or leave out {self.flag} to have labels derived from the log."
+            raise self._error(
+                f"has {back:,} pairs labelled 1 and {len(pairs) - back:,} labelled 0. Learning takes both "
+                f"kinds. Add the other, or leave out --{self.setting} to have labels derived from the log."
             )
         return pairs
 

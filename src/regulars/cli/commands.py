@@ -1,0 +1,65 @@
+"""Every command: what it is for, its request, and what runs it. Nothing that is named here loads until it is needed."""
+
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    """A command, or with only a summary, a group of them."""
+
+    summary: str
+    request: str = ""
+    """Its module and class, under `regulars.requests`."""
+    run: str = ""
+    """A function of the request, under `regulars`. It returns something `Shown`, or None if it has nothing to add."""
+    json: bool = True
+
+
+COMMANDS = {
+    "demo": Command("Simulate a pizza chain and build it.", "shop:DemoRequest", "api.demo:demo"),
+    "inspect": Command(
+        "Show how an export is read, from gross to net.", "orders:InspectRequest", "api.inspect:inspect"
+    ),
+    "build": Command(
+        "From orders to segments, forecasts, offers and a report.", "orders:BuildRequest", "api.build:build"
+    ),
+    "recommend": Command("What to offer a customer or a cart.", "shop:RecommendRequest", "cli.recommend:recommend"),
+    "repeat": Command("Which new buyers will come back.", "repeat:RepeatRequest", "api.repeat:predict_repeat"),
+    "uplift": Command("Learn from a past campaign whom to mail."),
+    "uplift fit": Command(
+        "Fit a model of whose buying a mailing changes, and say whether to trust it.",
+        "tables:FitUpliftRequest",
+        "api.uplift:fit_uplift",
+    ),
+    "uplift score": Command(
+        "Add an uplift column to a list of people.", "tables:ScoreUpliftRequest", "cli.written:score_uplift"
+    ),
+    "compare": Command("Analyse an A/B test.", "tables:CompareRequest", "api.compare:compare"),
+    "power": Command("How many people a test needs.", "tables:PowerRequest", "api.compare:power"),
+    "campaign": Command("Plan a mailing with a holdout, then measure it."),
+    "campaign plan": Command(
+        "Choose an audience, hold some out at random, and write the list.",
+        "campaigns:PlanRequest",
+        "api.campaign:plan_campaign",
+    ),
+    "campaign measure": Command(
+        "Say whether a campaign worked, from a newer export.",
+        "campaigns:MeasureRequest",
+        "api.campaign:measure_campaign",
+    ),
+    "campaign list": Command(
+        "Show every campaign and how it stands.", "campaigns:CampaignsRequest", "api.campaign:list_campaigns"
+    ),
+    "campaign close": Command(
+        "Give a campaign up, so that its holdout can be mailed by others.",
+        "campaigns:CloseRequest",
+        "api.campaign:close_campaign",
+    ),
+    "serve": Command(
+        "Serve offers over HTTP, with a kiosk and live tests.", "shop:ServeRequest", "service.run:serve", json=False
+    ),
+    "erase": Command("Remove a customer for good.", "shop:EraseRequest", "api.erase:erase"),
+    "write-customers": Command(
+        "Write the customer table to PostgreSQL or SQLite.", "shop:WriteCustomersRequest", "cli.written:write_customers"
+    ),
+    "completion": Command("Print the script that completes commands in your shell."),
+}

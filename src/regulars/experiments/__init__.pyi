@@ -1,0 +1,12 @@
+from .arms import find_control as find_control
+from .arms import split_rows as split_rows
+from .assignment import assign as assign
+from .assignment import assign_one as assign_one
+from .assignment import draw_holdout as draw_holdout
+from .comparison import compare_arms as compare_arms
+from .power import Power as Power
+from .power import plan_test as plan_test
+from .results import Comparison as Comparison
+from .results import Effect as Effect
+from .settings import CompareSettings as CompareSettings
+from .settings import PowerSettings as PowerSettings

@@ -1,0 +1,128 @@
+"""What a user says about a campaign."""
+
+import re
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveFloat, model_validator
+
+from regulars.core.audience import Audience
+from regulars.core.errors import InputError
+from regulars.core.settings import Flag, Settings
+from regulars.ingest.settings import ReadOptions, TableOptions
+from regulars.requests.fields import Day, OrderFiles, ShopFolder, Source, path_text
+
+DAYS = 28
+HOLDOUT = 0.2
+
+
+class Terms(Settings):
+    """What is needed to judge a campaign. It may be given when planning or when measuring."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+    section: ClassVar[str] = "Terms"
+
+    start: Day = None
+    """The day of sending, as YYYY-MM-DD. By default the day after the latest orders known when it was planned."""
+    cost: float | None = Field(default=None, ge=0)
+    """The cost of mailing one person."""
+    margin: float | None = Field(default=None, gt=0, le=1)
+    """The share of spend that is profit, such as 0.4. By default it comes from the products' costs."""
+
+
+class DrawSettings(Audience):
+    """Who is in a campaign and for how long. None of it can change after the draw."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+    section: ClassVar[str] = Audience.section
+
+    holdout: float | None = Field(default=None, gt=0, le=0.9)
+    """The share who are not mailed. By default 0.2."""
+    days: int | None = Field(default=None, ge=1, le=730)
+    """The days over which orders count. By default 28."""
+    like: str | None = None
+    """A measured campaign of the same kind. Its uplift model chooses whom to mail, and its terms carry over."""
+    uplift: Annotated[str | None, BeforeValidator(path_text), Flag(form="PATH")] = None
+    """A folder that `uplift fit` wrote, whose model chooses whom to mail."""
+    budget: PositiveFloat | None = None
+    """The most to spend on mailing, at `cost` a person."""
+
+
+class ListSettings(Settings):
+    """How the list is written."""
+
+    format: Literal["csv", "klaviyo", "mailchimp", "braze", "meta"] = "csv"
+    """The tool that the list is for."""
+    country_code: str | None = Field(default=None, pattern=r"^\+?[1-9]\d{0,2}$")
+    """For Meta, the calling code of phone numbers that have none, such as 44."""
+
+
+class ConsentOptions(TableOptions):
+    """Who has agreed to be mailed, beyond what the build knows."""
+
+    section: ClassVar[str] = "Consent"
+
+    consent: Source = None
+    """A file newer than the build, with a customer or email column and a consent column."""
+    refused: Source = None
+    """A file of ids or addresses that have unsubscribed."""
+    assume_consent: bool = False
+    """Vouch that people whose consent is not known have agreed."""
+    consented_only: bool = False
+    """Leave out people whose consent is not known."""
+    map: Annotated[dict[str, str], Flag(form="ROLE=COLUMN")] = {}
+    """Names the customer, email or consent column of `consent` or `refused`, as in customers.email=Mail."""
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if self.assume_consent and self.consented_only:
+            message = "--assume-consent and --consented-only contradict each other. Give one."
+            raise InputError(message, setting="assume_consent")
+        return self
+
+
+def _file_name(name: str) -> str:
+    """A campaign's name also names its files."""
+    name = name.strip()
+    if not re.fullmatch(r"\w[\w -]{0,63}", name) or re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name.lower()):
+        raise ValueError(
+            "it cannot name a file. Use up to 64 letters, digits, spaces and hyphens, such as spring-offer"
+        )
+    return name
+
+
+class PlanRequest(DrawSettings, ListSettings, Terms, ConsentOptions):
+    """What `plan_campaign` takes."""
+
+    shop: ShopFolder
+    name: Annotated[str, AfterValidator(_file_name)]
+    """The campaign's name. Planning it again writes its list again and never redraws."""
+    out: Path | None = None
+    """Where to write the list. By default under lists/ in the shop folder."""
+    dry_run: bool = False
+    """Show the sizes and the smallest detectable effect, and record nothing."""
+
+
+class MeasureRequest(Terms, ReadOptions):
+    """What `measure_campaign` takes."""
+
+    shop: ShopFolder
+    source: OrderFiles
+    """Order exports that cover the campaign's window."""
+    name: str | None = None
+    """The campaign. It may be left out when only one is open."""
+    as_of: Day = None
+    """The day through which the export is complete, as YYYY-MM-DD. By default its last order's."""
+
+
+class CampaignsRequest(Settings):
+    """What `list_campaigns` takes."""
+
+    shop: ShopFolder
+
+
+class CloseRequest(CampaignsRequest):
+    """What `close_campaign` takes."""
+
+    name: str
+    """The campaign."""
