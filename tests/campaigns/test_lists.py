@@ -4,6 +4,7 @@ from datetime import date
 import polars as pl
 import pytest
 
+import regulars
 from regulars.campaigns.erasure import erase_from_campaigns
 from regulars.campaigns.lists import list_rows
 from regulars.requests.campaigns import ListSettings
@@ -81,3 +82,14 @@ def test_erasure_reaches_every_list_and_table(shop, tmp_path, ledger_url):
     assert shop.members().equals(members.filter(pl.col("customer") != customer))
     assert not any(customer.encode() in path.read_bytes() for path in shop.path.glob("ledger.sqlite*"))
     assert customer not in shop.listed(shop.plan())["customer"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_erasure_finds_a_name_in_a_list_that_was_saved_in_another_encoding(history, tmp_path, encoding):
+    orders = history.head(40).with_columns(customer="Zoë " + pl.col("customer"))
+    shop = regulars.build(orders, tmp_path / "shop", only="repeat")
+    path = regulars.plan_campaign(shop, "spring", assume_consent=True).list_file
+    header, first, *others = (f"{line}\r\n" for line in path.read_text(encoding="utf-8-sig").splitlines())
+    path.write_bytes("".join([header, first, *others]).encode(encoding))
+    regulars.erase(shop, first.split(",")[0])
+    assert path.read_bytes() == "".join([header, *others]).encode(encoding)

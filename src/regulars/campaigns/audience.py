@@ -84,7 +84,8 @@ def _one_of(table: pl.DataFrame, name: str, values: list[str]) -> pl.Series:
     if name not in table:
         raise InputError(
             f"{_flag(name)} needs the {_FILTERS[name]} part, which this build lacks; its report says why. "
-            "Build again with that part, or choose people with --where."
+            "Build again with that part, or choose people with --where.",
+            setting=name,
         )
     columns = [table[column].cast(pl.String) for column in (name, f"{name}_name") if column in table]
     chosen = pl.repeat(False, len(table), eager=True)
@@ -97,7 +98,7 @@ def _one_of(table: pl.DataFrame, name: str, values: list[str]) -> pl.Series:
         else:
             present = pl.DataFrame(columns).drop_nulls().unique().sort(name).iter_rows()
             choices = listed(" ".join(row) for row in present)
-            raise InputError(f"{_flag(name)} is {value!r}, which no customer has. Choose from {choices}.")
+            raise InputError(f"{_flag(name)} is {value!r}, which no customer has. Choose from {choices}.", setting=name)
     return chosen
 
 
@@ -113,5 +114,6 @@ def _where(table: pl.DataFrame, condition: str) -> pl.Series:
         fault = str(error).splitlines()[0].split("; valid columns")[0].rstrip(".")
     raise InputError(
         f"--where {condition!r:.200} cannot be used: {fault}. Write an SQL condition such as "
-        f"\"orders >= 2 and last_order < '2025-01-31'\" on the columns {', '.join(visible.columns)}."
+        f"\"orders >= 2 and last_order < '2025-01-31'\" on the columns {', '.join(visible.columns)}.",
+        setting="where",
     )

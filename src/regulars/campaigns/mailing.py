@@ -20,7 +20,8 @@ def check_same_draw(campaign: Campaign, draw: DrawSettings) -> None:
     if changed := [name for name, mark in fingerprints(draw).items() if drawn.get(name) != mark]:
         raise InputError(
             f"{campaign.name} was already drawn with another --{changed[0].replace('_', '-')}, and is never redrawn. "
-            "Use a new --name for a new draw, or leave the flag out to write the same list again."
+            "Use a new --name for a new draw, or leave the flag out to write the same list again.",
+            setting=changed[0],
         )
 
 
@@ -38,9 +39,11 @@ def list_path(store: Store, name: str, number: int | None, request: PlanRequest)
         return store.shop / "lists" / f"{name}{tool}.csv"
     path = out.resolve()
     if path.suffix.lower() != ".csv" or not path.parent.is_dir():
-        raise InputError(f"--out is {out}. Name a .csv file in a folder that exists.")
+        raise InputError(f"--out is {out}. Name a .csv file in a folder that exists.", setting="out")
     if path.exists() and not any(other.path == path and other.campaign == number for other in store.lists()):
-        raise InputError(f"{out} already exists and is not this campaign's list. Give --out another name.")
+        raise InputError(
+            f"{out} already exists and is not this campaign's list. Give --out another name.", setting="out"
+        )
     return path
 
 
@@ -70,7 +73,8 @@ def mail(
     if allowed and funnel.people.is_empty():
         raise InputError(
             f"No address was known for anyone in {campaign.name} when it was drawn, so there is no "
-            f"{request.format} list. Use `--format csv`."
+            f"{request.format} list. Use `--format csv`.",
+            setting="format",
         )
     rows = list_rows(funnel.people, campaign.name, request)
     remarks = [

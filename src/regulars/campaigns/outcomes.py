@@ -32,12 +32,14 @@ def read_window(campaign: Campaign, orders: Orders, catalogue: pl.DataFrame) -> 
     if orders.as_of < campaign.start:
         raise InputError(
             f"The export ends on {orders.as_of}, before {campaign.name} starts on {campaign.start}. Give a newer "
-            "export or, if it was sent earlier, that day as --start."
+            "export or, if it was sent earlier, that day as --start.",
+            setting="source",
         )
     if orders.first_day > min(campaign.start + timedelta(days=QUIET_DAYS), campaign.end):
         raise InputError(
             f"The export begins on {orders.first_day}, after {campaign.name} starts on {campaign.start}. Add the "
-            "orders from that day on or, if it was sent later, give the day as --start."
+            "orders from that day on or, if it was sent later, give the day as --start.",
+            setting="source",
         )
     last_day = min(orders.as_of, campaign.end)
     items = orders.items.join(catalogue.select("item", known="cost"), on="item", how="left", maintain_order="left")

@@ -59,7 +59,8 @@ def check_start(start: date, as_of: date) -> date:
     if not as_of < start <= as_of + timedelta(days=3650):
         raise InputError(
             f"--start is {start}, and the audience is chosen from orders up to {as_of}. Give the day of sending, "
-            "which comes after that."
+            "which comes after that.",
+            setting="start",
         )
     return start
 
@@ -67,7 +68,7 @@ def check_start(start: date, as_of: date) -> date:
 def draw_campaign(store: Store, known: dict[int, Campaign], customers: Customers, request: PlanRequest) -> Draw:
     """Choose the audience from `customers`, whose consent is up to date, and hold some of it out at random."""
     name, draw, terms = request.name, request.narrowed(DrawSettings), request.narrowed(Terms)
-    like = store.find(draw.like, "--like")[1] if draw.like is not None else None
+    like = store.find(draw.like, "like")[1] if draw.like is not None else None
     if like:
         terms = Terms(cost=like.cost, margin=like.margin).changed(**dict(terms))
     days, share = draw.days or (like.days if like else DAYS), draw.holdout or (like.holdout if like else HOLDOUT)
@@ -172,21 +173,23 @@ def _keep_best(
     limits = {f"outside the top {draw.top:,}": draw.top} if draw.top else {}
     if draw.budget is not None:
         if not cost:
-            raise InputError("--budget needs --cost: what it costs to mail one person.")
+            raise InputError("--budget needs --cost: what it costs to mail one person.", setting="cost")
         mailed = math.floor(min(draw.budget / cost, 1e12) + 1e-9)
         size = math.floor(mailed / (1 - share)) + 2
         while size - _held_out(size, share) > mailed:
             size -= 1
         limits["over the budget"] = size
     if draw.by is not None and not limits:
-        raise InputError("--by ranks people for --top or --budget. Add one of those.")
+        raise InputError("--by ranks people for --top or --budget. Add one of those.", setting="by")
     if not limits or funnel.people.is_empty():
         return
     if draw.by is None and model is None:
-        raise InputError("--top and --budget need a ranking. Add --by COLUMN, such as `--by spend`, or --like.")
+        raise InputError(
+            "--top and --budget need a ranking. Add --by COLUMN, such as `--by spend`, or --like.", setting="by"
+        )
     by = "gain" if draw.by is None else find_column(funnel.people.drop("key", "address").columns, draw.by, "--by")
     if not (funnel.people[by].dtype.is_numeric() or funnel.people[by].dtype.is_temporal()):
-        raise InputError(f"--by names {by!r}, which holds neither numbers nor days. Try `--by spend`.")
+        raise InputError(f"--by names {by!r}, which holds neither numbers nor days. Try `--by spend`.", setting="by")
     funnel.people = funnel.people.sort(by, "key", descending=True, nulls_last=True)
     for reason, size in limits.items():
         funnel.keep(pl.int_range(pl.len()) < min(size, len(funnel.people)), reason)
@@ -208,7 +211,8 @@ def _check(funnel: Funnel, matched: int, request: PlanRequest) -> None:
         raise InputError(
             f"Consent to be mailed is not known for {count:,} of the {len(funnel.people):,} people chosen. Add "
             "--assume-consent to vouch that they agreed, --consented-only to leave them out, or --consent FILE with "
-            "their answers. Nothing was drawn."
+            "their answers. Nothing was drawn.",
+            setting="consent",
         )
 
 

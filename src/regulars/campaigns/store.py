@@ -40,14 +40,14 @@ class Store:
             rows = connection.execute(campaigns.select().order_by(campaigns.c.id))
             return {row.id: Campaign.model_validate_json(row.record) for row in rows}
 
-    def find(self, name: str, flag: str = "--name") -> tuple[int, Campaign]:
+    def find(self, name: str, setting: str = "name") -> tuple[int, Campaign]:
         """The campaign of this name, in any case, and its number."""
         known = self.campaigns()
         for number, campaign in known.items():
             if campaign.name.lower() == name.strip().lower():
                 return number, campaign
         others = f"Choose from {listed(c.name for c in known.values())}." if known else "None has been planned yet."
-        raise InputError(f"{flag} names {name!r}, which is not a campaign of this shop. {others}")
+        raise InputError(f"--{setting} names {name!r}, which is not a campaign of this shop. {others}", setting=setting)
 
     def add(self, campaign: Campaign, members: pl.DataFrame, known: int) -> int:
         """Record a draw whole or not at all, unless the `known` campaigns that it avoided are no longer all."""

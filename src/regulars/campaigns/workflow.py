@@ -99,7 +99,8 @@ def _check_ids(build: Path, exported: pl.Series) -> None:
     if not keys_of(ids).is_in(exported.implode()).any():
         raise InputError(
             f"None of the export's {len(exported):,} customers is in the build, so nobody's orders can be found. "
-            "Give an export with the same kind of id, or name its column with `--map customer=COLUMN`."
+            "Give an export with the same kind of id, or name its column with `--map customer=COLUMN`.",
+            setting="map",
         )
 
 

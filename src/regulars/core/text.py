@@ -42,10 +42,10 @@ def matching(columns: Iterable[str], name: str) -> list[str]:
 
 def find_column(columns: Iterable[str], name: str, flag: str = "The column") -> str:
     """The column that a user means, whatever the case and spacing. `flag` says where they named it."""
-    columns = list(columns)
+    columns, setting = list(columns), flag[2:] if flag.startswith("--") else None
     found = matching(columns, name)
     if len(found) == 1:
         return found[0]
     if found:
-        raise InputError(f"{flag} {name!r} could be any of {listed(found)}. Spell it exactly.")
-    raise InputError(f"{flag} {name!r} is not a column of the table. Choose from {listed(columns)}.")
+        raise InputError(f"{flag} {name!r} could be any of {listed(found)}. Spell it exactly.", setting=setting)
+    raise InputError(f"{flag} {name!r} is not a column of the table. Choose from {listed(columns)}.", setting=setting)

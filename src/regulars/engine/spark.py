@@ -31,7 +31,9 @@ class SparkEngine:
         self.scratch = scratch_for(self, shared)
         cores = self.session.sparkContext.defaultParallelism
         if not all(self.map(Path.is_dir, [self.scratch] * cores, "Reaching the executors")):
-            raise InputError(f"Spark's executors cannot see {shared}. Put --out on a file system that they all mount.")
+            raise InputError(
+                f"Spark's executors cannot see {shared}. Put --out on a file system that they all mount.", setting="out"
+            )
 
     def map(self, function: Callable[[T], R], tasks: Sequence[T], label: str) -> Iterator[R]:
         """Yield results in order. They come back a few rounds of tasks at a time, which bounds the driver's memory."""
@@ -69,7 +71,9 @@ def _start(master: str) -> "SparkSession":
     try:
         from pyspark.sql import SparkSession
     except ImportError:
-        raise InputError("--spark needs PySpark. Install Regulars with the extra: pip install '.[spark]'") from None
+        raise InputError(
+            "--spark needs PySpark. Install Regulars with the extra: pip install '.[spark]'", setting="spark"
+        ) from None
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     try:
         builder = SparkSession.builder.master(master).appName("regulars")
@@ -77,5 +81,6 @@ def _start(master: str) -> "SparkSession":
     except Exception as error:  # a missing Java, a bad address and an unreachable master each raise another type
         cause = " ".join(str(error).splitlines()[:2])
         raise InputError(
-            f"Spark did not start on {master!r} ({cause}). Check the address and that Java 17+ is installed."
+            f"Spark did not start on {master!r} ({cause}). Check the address and that Java 17+ is installed.",
+            setting="spark",
         ) from None

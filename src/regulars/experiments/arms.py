@@ -24,7 +24,7 @@ def label(value: object) -> str:
     return unicodedata.normalize("NFKC", f"{value:.0f}" if whole else str(value)).strip()
 
 
-def split_rows(table: pl.DataFrame, column: str, flag: str, most: int) -> dict[str, pl.DataFrame]:
+def split_rows(table: pl.DataFrame, column: str, setting: str, most: int) -> dict[str, pl.DataFrame]:
     """The other columns of the rows with each `label` in a column, in label order."""
     values, rest = table[column], table.drop(column)
     distinct = values.gather_every(len(values) // 2000 + 1).unique()  # a sample nearly always holds them all
@@ -33,8 +33,9 @@ def split_rows(table: pl.DataFrame, column: str, flag: str, most: int) -> dict[s
         distinct = values.unique()
         if len(distinct) > most:
             raise InputError(
-                f"The {flag} column has {len(distinct):,} different values; the limit is {most}. "
-                "Name a column with a few."
+                f"The --{setting} column has {len(distinct):,} different values; the limit is {most}. "
+                "Name a column with a few.",
+                setting=setting,
             )
         rows = [values.eq_missing(distinct[n : n + 1]) for n in range(len(distinct))]
     masks: dict[str, pl.Series] = {}
@@ -44,13 +45,14 @@ def split_rows(table: pl.DataFrame, column: str, flag: str, most: int) -> dict[s
     for name in sorted(masks):
         if (first := spelled.setdefault(name.casefold().removesuffix(".0").rstrip("."), name)) != name:
             raise InputError(
-                f"The {flag} column has both {first!r} and {name!r}. Spell them alike if they are one, or more "
-                "differently if they are two."
+                f"The --{setting} column has both {first!r} and {name!r}. Spell them alike if they are one, or more "
+                "differently if they are two.",
+                setting=setting,
             )
     return {name: rest.filter(masks[name]) for name in sorted(masks)}
 
 
-def find_control(arms: Collection[str], control: object, flag: str = "--control") -> str:
+def find_control(arms: Collection[str], control: object, setting: str = "control") -> str:
     """The arm that the user means: `0`, `0.0`, `False` and `no` are alike if only one arm fits."""
 
     def plain(text: str) -> str:
@@ -60,7 +62,9 @@ def find_control(arms: Collection[str], control: object, flag: str = "--control"
     alike = [arm for arm in arms if plain(arm) == plain(wanted)]
     if wanted in arms or len(alike) == 1:
         return wanted if wanted in arms else alike[0]
-    raise InputError(f"{flag} names the arm {wanted!r}, but no row is in it. The arms are {listed(arms)}.")
+    raise InputError(
+        f"--{setting} names the arm {wanted!r}, but no row is in it. The arms are {listed(arms)}.", setting=setting
+    )
 
 
 def refuse_repeats(table: pl.DataFrame, arm: str, others: Collection[str]) -> None:
@@ -77,7 +81,8 @@ def refuse_repeats(table: pl.DataFrame, arm: str, others: Collection[str]) -> No
                 raise InputError(
                     f"Column {name!r} repeats ids, so some people have several rows, which would count as different "
                     f"people. Add --person {shlex.quote(name)} to add up each one's rows, or remove that column if "
-                    "it does not name people."
+                    "it does not name people.",
+                    setting="person",
                 )
 
 
@@ -108,7 +113,7 @@ def earlier_fact(table: pl.DataFrame, name: str) -> pl.Series:
     """A column to adjust by, with its mean for blanks."""
     values = numbers(table[find_column(table.columns, name, "--adjust")]).cast(pl.Float64)
     if all(part.min() == part.max() for part in (values.head(999), values)):
-        raise InputError(f"--adjust names {name!r}, which is the same for everyone. Leave it out.")
+        raise InputError(f"--adjust names {name!r}, which is the same for everyone. Leave it out.", setting="adjust")
     return values.fill_null(strategy="mean") if values.has_nulls() else values
 
 

@@ -35,12 +35,14 @@ def compare_arms(table: pl.DataFrame, settings: CompareSettings) -> Comparison:
     if table.is_empty():
         raise InputError("The table has no rows. Give a row for each person in the test.")
     if unknown := set(settings.lower_is_better) - set(settings.metrics):
-        raise InputError(f"--lower-is-better names {listed(sorted(unknown))}. Give it as a --metric too.")
+        raise InputError(
+            f"--lower-is-better names {listed(sorted(unknown))}. Give it as a --metric too.", setting="lower_is_better"
+        )
     metrics = [_metric(table.columns, name) for name in dict.fromkeys(settings.metrics)]
     table = _prepared(table, settings, metrics)
     facts = [f"before {n}" for n in range(len(settings.adjust))]
 
-    arms = split_rows(_per_person(table, ["arm"]).drop("group", strict=False), "arm", "--arm", MOST_ARMS)
+    arms = split_rows(_per_person(table, ["arm"]).drop("group", strict=False), "arm", "arm", MOST_ARMS)
     if "" in arms:
         raise InputError(f"{len(arms['']):,} rows have a blank {settings.arm!r}. Give each its arm, or remove them.")
     control = find_control(arms, settings.control)
@@ -57,8 +59,8 @@ def compare_arms(table: pl.DataFrame, settings: CompareSettings) -> Comparison:
 
     breakdown = []
     if settings.by is not None:
-        for group, rows in split_rows(_per_person(table, ["arm", "group"]), "group", "--by", MOST_GROUPS).items():
-            present = split_rows(rows, "arm", "--arm", MOST_ARMS)
+        for group, rows in split_rows(_per_person(table, ["arm", "group"]), "group", "by", MOST_GROUPS).items():
+            present = split_rows(rows, "arm", "arm", MOST_ARMS)
             parts = {name: present.get(name, rows.clear()) for name in arms}
             breakdown += [
                 row | {"group": group or "(blank)"} for row in _rows(parts, control, metrics, facts, settings)
@@ -108,7 +110,8 @@ def _prepared(table: pl.DataFrame, settings: CompareSettings, metrics: list[Metr
             raise InputError(
                 f"Column {name!r} has {values.null_count():,} blanks, the first in row "
                 f"{values.is_null().arg_true()[0] + 1:,} of the data. Add `--blanks zero` if they mean nothing was "
-                "bought, or `--blanks drop` if they are unknown."
+                "bought, or `--blanks drop` if they are unknown.",
+                setting="blanks",
             )
         columns[f"value {name}"] = values.fill_null(strategy="zero") if settings.blanks == "zero" else values
     return pl.DataFrame(columns | {f"before {n}": earlier_fact(table, name) for n, name in enumerate(settings.adjust)})
@@ -118,7 +121,9 @@ def _per_person(table: pl.DataFrame, within: list[str]) -> pl.DataFrame:
     if "person" not in table:
         return table
     if blank := table["person"].null_count():
-        raise InputError(f"{blank:,} rows are blank in the --person column. Give each an id, or remove them.")
+        raise InputError(
+            f"{blank:,} rows are blank in the --person column. Give each an id, or remove them.", setting="person"
+        )
     values = pl.col("^value .*$")
     total = pl.when(values.count() > 0).then(values.sum()).name.keep()
     people = table.group_by("person", *within).agg(total, pl.col("^before .*$").mean())
@@ -181,12 +186,14 @@ def _effects(rows: list[dict[str, Any]], settings: CompareSettings, broken: bool
 
 def _split_p(sizes: Mapping[str, int], split: Mapping[str, float]) -> float:
     """Pearson's test of the arms' sizes against the plan. One arm may be left to take the rest of 1."""
-    shares = {find_control(sizes, arm, "--split"): share for arm, share in split.items()}
+    shares = {find_control(sizes, arm, "split"): share for arm, share in split.items()}
     missing = [arm for arm in sizes if arm not in shares]
     if len(missing) == 1 and sum(shares.values()) < 1:
         shares[missing.pop()] = 1 - sum(shares.values())
     if missing:
-        raise InputError(f"--split gives no share for {listed(missing)}. Add `--split ARM=SHARE` for each arm.")
+        raise InputError(
+            f"--split gives no share for {listed(missing)}. Add `--split ARM=SHARE` for each arm.", setting="split"
+        )
     expected = {arm: sum(sizes.values()) * share / sum(shares.values()) for arm, share in shares.items()}
     return float(special.chdtrc(len(sizes) - 1, sum((sizes[a] - expected[a]) ** 2 / expected[a] for a in sizes)))
 

@@ -53,13 +53,19 @@ def plan_test(settings: PowerSettings) -> Power:
         sizes = round(settings.people * control), round(settings.people * arm)
     else:
         if settings.lift is not None and not baseline:
-            raise InputError("--lift is a share of the mean. Give a --mean other than 0, or use --effect.")
+            raise InputError(
+                "--lift is a share of the mean. Give a --mean other than 0, or use --effect.", setting="lift"
+            )
+        given = "effect" if settings.lift is None else "lift"
         effect = settings.effect or (settings.lift or 0) * (baseline or 0)
         if abs(effect) < 1e-9 * (settings.sd or 1):
-            raise InputError("No test can detect a change of 0. Give the smallest change that would matter.")
+            raise InputError(
+                "No test can detect a change of 0. Give the smallest change that would matter.", setting=given
+            )
         if settings.rate is not None and not 0 <= settings.rate + effect <= 1:
             raise InputError(
-                f"That change takes the rate to {settings.rate + effect:.0%}. Write shares as fractions: 0.1 is 10%."
+                f"That change takes the rate to {settings.rate + effect:.0%}. Write shares as fractions: 0.1 is 10%.",
+                setting=given,
             )
         people = _people_needed(settings, effect, control, arm)
         sizes = max(2, math.ceil(people * control)), max(2, math.ceil(people * arm))
@@ -96,7 +102,7 @@ def _smallest_effect(settings: PowerSettings, people: int, control: float, arm: 
         return math.sqrt(_people_needed(settings, 1, control, arm) / people)
     low, high = 0.0, 1 - settings.rate
     if _people_needed(settings, high, control, arm) > people:
-        raise InputError(f"{people:,} people cannot show even a rise to 100%. Plan a larger test.")
+        raise InputError(f"{people:,} people cannot show even a rise to 100%. Plan a larger test.", setting="people")
     for _ in range(60):
         middle = (low + high) / 2
         low, high = (middle, high) if _people_needed(settings, middle, control, arm) > people else (low, middle)

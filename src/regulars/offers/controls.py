@@ -93,9 +93,11 @@ class Controls:
         if name.casefold() in known:
             return known[name.casefold()]
         if not known:
-            raise InputError("The products have no categories. Build again with --items and a category column.")
+            raise InputError(
+                "The products have no categories. Build again with --items and a category column.", setting="categories"
+            )
         closest = ", ".join(get_close_matches(name.casefold(), known, 5, 0))
-        raise InputError(f"No product is in the category {name!r}. The closest are {closest}.")
+        raise InputError(f"No product is in the category {name!r}. The closest are {closest}.", setting="categories")
 
     def _ranking(self, rank_by: RankBy) -> tuple[np.ndarray, np.ndarray]:
         if rank_by not in self._rankings:
@@ -105,7 +107,8 @@ class Controls:
             if values.null_count() == len(values):
                 raise InputError(
                     f"Ranking by {rank_by} needs {'prices' if rank_by == 'revenue' else 'prices and costs'}, and this "
-                    "build has none. Build again with --items and a catalogue that gives them."
+                    "build has none. Build again with --items and a catalogue that gives them.",
+                    setting="rank_by",
                 )
             worths = values.fill_null(0).cast(pl.Float32).to_numpy(writable=True)
             self._rankings[rank_by] = worths, np.argsort(-self._popularity * worths, kind="stable").astype(np.int32)

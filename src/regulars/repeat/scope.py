@@ -75,7 +75,8 @@ def scope_of(orders: Orders, target: Target, recent: int, horizon: int, *, one_o
     if not orders.n_customers:
         raise UnsupportedError(
             "No purchase names a customer, so nobody can be seen to come back. Export the customer's id or address, "
-            "and name its column with --map customer=COLUMN if it is not recognised."
+            "and name its column with --map customer=COLUMN if it is not recognised.",
+            setting="map",
         )
     people, gender = _people(orders.people)
     found = {
@@ -88,7 +89,8 @@ def scope_of(orders: Orders, target: Target, recent: int, horizon: int, *, one_o
         choices = ", ".join(name for name in ("shop", "merchant", "brand", "category") if name in has)
         raise InputError(
             f"--target is {target}, but no column was read as the {target}. Name it with --map {target}=COLUMN, or "
-            f"choose a target from: {choices}."
+            f"choose a target from: {choices}.",
+            setting="target",
         )
     days = day_number(orders.first_day), day_number(orders.as_of)
     categories = orders.items["category"]

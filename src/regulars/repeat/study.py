@@ -166,7 +166,8 @@ def fit_repeat(
         customer, target = rows.table["customer", "target"].row(0)
         raise InputError(
             f"No pair of --labels, such as customer {customer!r} with {scope.target} {target!r}, is in the log. Check "
-            "that both files spell their ids alike, and that --target is right."
+            "that both files spell their ids alike, and that --target is right.",
+            setting="labels",
         )
     if "label" in rows.table:  # as if the horizon after the log had been watched
         rows = FeatureTable(rows.table.with_columns(wait=pl.when("label").then(1).otherwise(NEVER)), rows.values)

@@ -71,7 +71,7 @@ def verb(request: type[Settings], *positional: str) -> Callable[[Callable[..., T
             if len(values) > len(before) + len(positional) or placed.keys() & keywords:
                 signature.bind_partial(*values, **keywords)  # raises Python's own TypeError
             given = {name: value for name, value in (placed | keywords).items() if value is not None}
-            return run(*values[: len(before)], request.checked(given, "the keywords"))
+            return vars(call)["run"](*values[: len(before)], request.checked(given, "the keywords"))
 
         ordered = [fields[name] for name in dict.fromkeys([*positional, *fields])]
         call.__annotations__ = {one.keyword: one.field.annotation for one in ordered}

@@ -15,7 +15,7 @@ _MARKS = {"customer", "orders", "spend", "first_order", "last_order"}
 def replace_rows(database: Database, rows: pl.LazyFrame, *, replace: bool) -> int:
     """Write the rows in one transaction. A table with the same columns is refilled, so views and grants on it last."""
     if not database.table:
-        raise InputError("A query cannot be written to. Name a table with --table.")
+        raise InputError("A query cannot be written to. Name a table with --table.", setting="table")
     rows = rows.cast({cs.enum() | cs.categorical() | cs.by_dtype(pl.Null): pl.String, cs.integer(): pl.Int64})
     names, count = rows.collect_schema().names(), 0
     *schema, table = database.parts
@@ -29,10 +29,14 @@ def replace_rows(database: Database, rows: pl.LazyFrame, *, replace: bool) -> in
         existing = _columns(cursor, database, target)
         if existing and not set(existing) >= _MARKS:
             raise InputError(
-                f"The {database.label} exists and is not a customer table of Regulars. Choose another name."
+                f"The {database.label} exists and is not a customer table of Regulars. Choose another name.",
+                setting="replace",
             )
         if existing and not replace:
-            raise InputError(f"The {database.label} exists. Add --replace to replace its rows, or choose another name.")
+            raise InputError(
+                f"The {database.label} exists. Add --replace to replace its rows, or choose another name.",
+                setting="replace",
+            )
         if existing:
             cursor.execute(f"DELETE FROM {target}" if existing == names else f"DROP TABLE {target}")
         if existing != names:

@@ -64,7 +64,8 @@ def check_leaks(trial: Trial, outcome: str, vouched: Collection[str]) -> None:
         flags = " ".join(f"--ignore {shlex.quote(name)}" for name in leaks)
         raise InputError(
             f"{seen} What was measured after the mailing cannot be used to choose whom to mail. Add {flags}. "
-            "If a column really was known beforehand, name it with --keep."
+            "If a column really was known beforehand, name it with --keep.",
+            setting="ignore",
         )
 
 

@@ -74,7 +74,8 @@ class Column(Record):
                 values = as_text(values).str.head(10).str.to_date("%Y-%m-%d")
             except pl.exceptions.PolarsError:
                 raise InputError(
-                    f"Column {self.name!r} should hold dates. Write them as YYYY-MM-DD, or give --date-order."
+                    f"Column {self.name!r} should hold dates. Write them as YYYY-MM-DD, or give --date-order.",
+                    setting="date_order",
                 ) from None
         return as_numbers(values)
 

@@ -28,7 +28,8 @@ def fit(table: pl.DataFrame, settings: UpliftSettings) -> Uplift:
 
     if settings.cost and settings.margin is None:
         raise InputError(
-            "--cost needs --margin: the profit on one purchase or, if the outcome is money, the share that is profit."
+            "--cost needs --margin: the profit on one purchase or, if the outcome is money, the share that is profit.",
+            setting="margin",
         )
     settings = as_headed(settings, table)
     trial, names, left_out = prepare(table, settings)

@@ -25,7 +25,7 @@ def as_headed(settings: UpliftSettings, table: pl.DataFrame) -> UpliftSettings:
     """The settings, with each column's name spelled as in the table."""
     arm, outcome = (find_column(table.columns, getattr(settings, flag), f"--{flag}") for flag in ("arm", "outcome"))
     if arm == outcome:
-        raise InputError(f"--arm and --outcome both name {arm!r}. Give each its own column.")
+        raise InputError(f"--arm and --outcome both name {arm!r}. Give each its own column.", setting="outcome")
     ignore = [find_column(table.columns, name, "--ignore") for name in settings.ignore]
     keep = [find_column(table.columns, name, "--keep") for name in settings.keep]
     return settings.changed(arm=arm, outcome=outcome, ignore=ignore, keep=keep)
@@ -70,7 +70,8 @@ def _refuse_repeats(values: pl.Series) -> None:
         if (repeats := len(ids) - ids.n_unique()) > len(values) / 100:
             raise InputError(
                 f"In column {values.name!r}, {repeats:,} rows repeat an earlier row's id. Give one campaign, with one "
-                f"row per person. If those are different people, add --ignore {shlex.quote(values.name)}."
+                f"row per person. If those are different people, add --ignore {shlex.quote(values.name)}.",
+                setting="ignore",
             )
 
 
@@ -82,7 +83,8 @@ def _arms(values: pl.Series, control: str) -> tuple[np.ndarray, list[str]]:
     if not 0 < len(names) <= MOST_ARMS:
         raise InputError(
             f"Column {values.name!r} has {len(names):,} different values, and a campaign has 2 to {MOST_ARMS} arms. "
-            "Give --arm the column that says what each person was sent."
+            "Give --arm the column that says what each person was sent.",
+            setting="arm",
         )
     arm = Column(name=values.name, kind="category", levels=names).encode(values)
     _refuse_blanks(arm == 0, values.name, "Fill in what those people were sent, or remove them.")
@@ -100,7 +102,8 @@ def _check_size(arm: np.ndarray, names: list[str], outcome: np.ndarray, binary: 
     sizes, buyers = np.bincount(arm), np.bincount(arm, outcome > 0).astype(int)
     if not buyers.any():
         raise UnsupportedError(
-            f"There are no buyers: column {name!r} is never above 0. Check --outcome, or wait for orders to come in."
+            f"There are no buyers: column {name!r} is never above 0. Check --outcome, or wait for orders to come in.",
+            setting="outcome",
         )
     if np.ptp(outcome) == 0:
         raise UnsupportedError(
@@ -129,7 +132,8 @@ def _check_width(columns: list[Column], left_out: dict[str, str]) -> None:
     if (bins := sum(column.size for column in columns)) > MOST_BINS:
         raise InputError(
             f"The {len(columns):,} features fall into {bins:,} bins, and the limit is {MOST_BINS:,} (about 400 "
-            "columns of numbers). Remove some, or leave them out with --ignore."
+            "columns of numbers). Remove some, or leave them out with --ignore.",
+            setting="ignore",
         )
 
 

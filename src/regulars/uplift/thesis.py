@@ -106,7 +106,8 @@ def fit_lo(trial: Trial, name: ModelName) -> LoFit:
     if likelihood.width > MOST_TERMS:
         raise UnsupportedError(
             f"Model {name} would have {likelihood.width:,} terms, and the limit is {MOST_TERMS:,}. Leave out columns "
-            "with many categories with --ignore, or use the default model."
+            "with many categories with --ignore, or use the default model.",
+            setting="model",
         )
     if name != "lo-lasso":
         beta, errors = fit_plain(likelihood)
