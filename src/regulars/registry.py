@@ -1,4 +1,47 @@
-"""Every analysis, named once."""
+"""Every analysis, named once. Settings tables, `--only`, `--set` and the report's pages all follow from this."""
 
-ANALYSES = {"segments": ["Segments"], "value": ["Value", "Slipping"], "repeat": ["Second order"], "offers": ["Offers"]}
-"""The analyses in the order they run, with the titles of their pages."""
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    """Where an analysis is. Each `module:name` is imported only when it is needed."""
+
+    analysis: str
+    """Its subclass of `Analysis`."""
+    findings: str
+    """Its subclass of `Findings`."""
+    pages: str
+    """A function from those findings and the shop's folder to a list of pages."""
+    titles: list[str]
+    """Of those pages, which say why the analysis is missing when it is."""
+    carried_over: bool = False
+    """Whether what it saved is kept through builds that leave it out."""
+
+
+ANALYSES = {  # in the order in which they run and are shown
+    "segments": Entry(
+        "regulars.segments.analysis:SegmentAnalysis",
+        "regulars.segments.findings:SegmentFindings",
+        "regulars.report.pages.segments:pages",
+        ["Segments"],
+        carried_over=True,  # so that segments keep their ids
+    ),
+    "value": Entry(
+        "regulars.value.analysis:ValueAnalysis",
+        "regulars.value.findings:ValueFindings",
+        "regulars.report.pages.value:pages",
+        ["Value", "Slipping"],
+    ),
+    "repeat": Entry(
+        "regulars.repeat.analysis:SecondOrderAnalysis",
+        "regulars.repeat.findings:SecondOrderFindings",
+        "regulars.report.pages.second_order:pages",
+        ["Second order"],
+    ),
+    "offers": Entry(
+        "regulars.offers.analysis:OfferAnalysis",
+        "regulars.offers.findings:OfferFindings",
+        "regulars.report.pages.offers:pages",
+        ["Offers"],
+    ),
+}

@@ -10,15 +10,16 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from reports import page_of
 
 import regulars
-from regulars.api.parts import offers as part
 from regulars.ingest.read import Intake
+from regulars.offers import analysis as part
 from regulars.offers import fitting
 from regulars.offers.blend.layout import MOST_CANDIDATES, Signal
 from regulars.offers.blend.network import RankingNetwork
 from regulars.offers.blend.training import Learner
-from regulars.offers.fitting import OfferFindings
+from regulars.offers.findings import OfferEvaluation
 from regulars.offers.neighbours import UserKnn
 
 START = datetime(2024, 1, 1)
@@ -52,7 +53,7 @@ def build(orders, **flags):
 
 
 def rounds(shop):
-    return {one.situation: one for one in OfferFindings.load(shop.part("offers") / "findings").comparison.rounds}
+    return {one.situation: one for one in OfferEvaluation.load(shop.part("offers") / "findings").comparison.rounds}
 
 
 def items(reply):
@@ -103,7 +104,7 @@ def test_the_blend_beats_best_sellers_where_there_is_something_to_find(pizzeria)
     blend, popular = cart.grades[0], cart.grades[-1]
     assert (blend.model, popular.model, cart.winner) == ("blend", "popular", None)
     assert blend.ndcg.low > popular.ndcg.high and blend.repeat_found.value > blend.new_found.value
-    page = next(page for page in pizzeria.summary.pages if page.title == "Offers")
+    page = page_of(pizzeria, "Offers")
     assert f"{blend.hit_rate.value:.0%}" in page.lead and "chance" not in page.lead
     report = pizzeria.report.read_text(encoding="utf-8")
     assert "Only a live test" in report and "C1000" not in report
@@ -115,7 +116,7 @@ def test_with_nothing_to_find_no_model_beats_chance_and_no_pair_is_shown():
     shop = build([(f"c{n % 400}", random.uniform(0, 300), random.choice(names, 2, False)) for n in range(5000)])
     cart = rounds(shop)["cart"]
     assert all(abs(metrics.hit_rate.value - 0.1) < 0.05 for metrics in cart.grades) and cart.winner is None
-    assert OfferFindings.load(shop.part("offers") / "findings").together.is_empty()
+    assert OfferEvaluation.load(shop.part("offers") / "findings").together.is_empty()
     assert "could be chance" in shop.report.read_text(encoding="utf-8")
 
 
@@ -129,7 +130,7 @@ def test_the_pages_command_runs_as_it_stands(cli, best):
 
 
 def test_pairs_come_with_their_counts(plain):
-    top = OfferFindings.load(plain.part("offers") / "findings").together.row(0, named=True)
+    top = OfferEvaluation.load(plain.part("offers") / "findings").together.row(0, named=True)
     both = sum("tea" in held for *_, held in planted())
     assert {top["product"], top["partner"]} == {"tea", "honey"}
     assert (top["orders"], top["share"], top["lift"]) == pytest.approx((both, 1, 1500 / both))
@@ -183,7 +184,7 @@ def test_a_large_shop_is_sampled_and_every_customer_is_still_known(monkeypatch):
     monkeypatch.setattr(part, "SAMPLE_LINES", 2500)
     monkeypatch.setattr(fitting, "MANY_CUSTOMERS", 100)
     shop = build(planted())
-    assert 400 < OfferFindings.load(shop.part("offers") / "findings").orders < 1100
+    assert 400 < OfferEvaluation.load(shop.part("offers") / "findings").orders < 1100
     favourite = pl.format("p{}", pl.col("customer").str.slice(1).cast(int) % 60)
     assert shop.customers.select(pl.concat_list("^offer_.$").list.contains(favourite).mean()).item() > 0.85
     assert "In a sample of" in shop.report.read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 import regulars
 from regulars import InputError
 from regulars.ingest.read import Intake
-from regulars.report.pages.repeat_blocks import promotions
+from regulars.report.pages.repeat import repeat_warnings
 from regulars.simulate.actions import FUTURE, marketplace
 
 
@@ -73,7 +73,7 @@ def test_bargain_hunters_are_traced_to_merchants_and_sale_days(result, market):
     below = targets.filter(verdict="below")["pull"]
     assert len(below) >= 3 and below.max() < 0
     assert result.study.cohorts.sale_days()["group"].to_list() == [date(2024, 8, 14)]
-    sale, other = promotions(result.study.cohorts)["rate"]
+    sale, other = result.findings.promotions["rate"]
     assert sale < 0.7 * other
 
 
@@ -178,5 +178,5 @@ def test_a_log_that_cannot_answer_says_why(small):
 def test_listed_pairs_that_are_not_new_are_counted_in_a_warning(small):
     result = regulars.predict_repeat(small.log, pairs=small.truth.select("customer", "merchant"), model="naive")
     older = len(small.truth.filter(pl.col("first_day") <= date(2024, 10, 12)))
-    (warning,) = result.study.warnings()
+    (warning,) = repeat_warnings(result.findings)
     assert warning.startswith(f"{older:,} of the {len(small.truth):,} scored pairs first bought before the last 30")

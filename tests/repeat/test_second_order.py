@@ -5,10 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from reports import page_of
 
 import regulars
 from regulars.ingest.read import Intake
-from regulars.repeat.second_order import SecondOrder
+from regulars.pipeline.builds import load_findings
 
 START = date(2024, 1, 1)
 
@@ -27,10 +28,6 @@ def orders(customers=3000, days=400):
         }
     )
     return lines.filter(pl.col("time") < START + timedelta(days))
-
-
-def page_of(shop):
-    return next(page for page in shop.summary.pages if page.title == "Second order")
 
 
 @pytest.fixture(scope="module")
@@ -55,20 +52,20 @@ def test_chances_and_audiences_follow_the_first_product(shop):
 
 
 def test_the_page_gives_the_wait_the_product_and_the_action(shop):
-    page, unlikely = page_of(shop), shop.customers.filter(returner="unlikely")
+    page, unlikely = page_of(shop, "Second order"), shop.customers.filter(returner="unlikely")
     assert int(page.lead.split("%")[0]) == pytest.approx(100 - 25 * 0.988**90 - 75 * 0.997**90, abs=2.5)
     assert next(block for block in page.blocks if "First products most" in getattr(block, "title", "")).x[0] == "beans"
-    (action,) = page.actions
-    assert (action.people, action.at_stake) == (len(unlikely), unlikely["spend"].sum())
-    assert action.command.endswith(f"--name second-order-{shop.summary.as_of} --returner unlikely")
+    (action,) = load_findings(shop.build, "repeat").actions
+    assert (action.people, action.at_stake.value) == (len(unlikely), unlikely["spend"].sum())
+    assert f"--name second-order-{shop.summary.as_of} --returner unlikely<" in shop.report.read_text(encoding="utf-8")
 
 
 def test_a_sample_scores_everyone_whatever_the_shards(monkeypatch):
-    monkeypatch.setattr("regulars.repeat.second_order.SAMPLE_CUSTOMERS", 1500)
+    monkeypatch.setattr("regulars.repeat.analysis.SAMPLE_CUSTOMERS", 1500)
     one = regulars.build(orders(), only="repeat")
     monkeypatch.setattr("regulars.pipeline.reading.Intake", partial(Intake, shards=7))
     assert_frame_equal(one.customers, regulars.build(orders(), only="repeat").customers, check_exact=True)
-    assert SecondOrder.load(one.part("repeat")).share == 0.5
+    assert load_findings(one.build, "repeat").share == 0.5
     assert one.customers["returner"].count() > 500
 
 
@@ -84,5 +81,5 @@ def test_a_sample_scores_everyone_whatever_the_shards(monkeypatch):
 def test_without_enough_to_learn_from_the_page_says_why(lines, reason):
     shop = regulars.build(lines, only="repeat")
     assert shop.customers["p_second_order", "returner"].count().row(0) == (0, 0)
-    assert any(reason in getattr(block, "text", "") for block in page_of(shop).blocks)
-    assert not page_of(shop).actions
+    assert any(reason in getattr(block, "text", "") for block in page_of(shop, "Second order").blocks)
+    assert not load_findings(shop.build, "repeat").actions

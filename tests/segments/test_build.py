@@ -5,15 +5,17 @@ from importlib.resources import files
 import polars as pl
 import pytest
 from planted_tastes import as_orders, planted
+from reports import page_of
 
 import regulars
+from regulars.pipeline.builds import load_findings
 
 ORDERS = as_orders(planted(600, 3)[0])
 
 
 def build(orders, out=None, **flags):
     shop = regulars.build(orders, out, only="segments", **flags)
-    return shop, next(page for page in shop.summary.pages if page.title == "Segments")
+    return shop, page_of(shop, "Segments")
 
 
 def test_the_page_describes_each_segment_and_shows_no_customer():
@@ -22,15 +24,16 @@ def test_the_page_describes_each_segment_and_shows_no_customer():
     report = shop.report.read_text(encoding="utf-8")
     assert all(name in report for name in shop.customers["segment_name"].unique())
     assert "Stability is" in report and "c000017" not in report
-    (action,) = page.actions
-    assert action.people == len(shop.customers.filter(segment=int(action.command.split()[-1])))
-    assert f"--name segment-{action.command.split()[-1]}-{shop.summary.as_of} " in action.command
+    (action,) = load_findings(shop.build, "segments").actions
+    (segment,) = action.audience.segment
+    assert action.people == len(shop.customers.filter(segment=int(segment)))
+    assert f"--name segment-{segment}-{shop.summary.as_of} --segment {segment}<" in report
 
 
 @pytest.mark.parametrize(("count", "made"), [(None, 1), (4, 4)])
 def test_the_page_says_when_there_is_no_structure(count, made):
     shop, page = build(as_orders(planted(600, strength=0)[0]), segments=count)
-    assert page.lead.startswith("No real structure") and not page.actions
+    assert page.lead.startswith("No real structure") and not page.advice
     assert shop.customers["segment"].n_unique() == made
 
 

@@ -1,5 +1,4 @@
 from datetime import date
-from functools import partial
 
 import polars as pl
 import pytest
@@ -10,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from regulars.history.split import split_at
 from regulars.ingest import read_orders
 from regulars.segments.model import fit_segments
-from regulars.segments.profile import profile_table, segment_sizes, tally, total
+from regulars.segments.profile import profile_segments
 from regulars.segments.settings import SegmentSettings
 from regulars.simulate.chain import pizza_chain
 from regulars.simulate.menu import menu
@@ -59,8 +58,9 @@ def test_an_earlier_or_empty_shard_is_scored(chain, day):
 
 def test_the_profile_equals_a_plain_count_of_the_lines(chain):
     orders, model, customers = chain
-    sizes = segment_sizes(model, customers.lazy())
-    profile = profile_table(model, total(orders.map(partial(tally, model), "")), sizes, orders.items)
+    sizes, profile, _ = profile_segments(model, orders)
+    counted = customers.group_by("segment").agg(customers=pl.len(), orders=pl.sum("orders"), revenue=pl.sum("spend"))
+    assert_frame_equal(sizes.drop("segment_name"), counted, check_row_order=False, check_dtypes=False)
     lines = CHAIN.orders.join(customers.select("customer", "segment"), on="customer")
     assert sizes["revenue"].sum() == pytest.approx(lines["amount"].sum())
     lines = lines.filter(pl.col("quantity") > 0).with_columns(

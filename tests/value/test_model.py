@@ -12,12 +12,13 @@ from regulars.core.errors import UnsupportedError
 from regulars.history import Shard
 from regulars.history.split import split_at
 from regulars.ingest import read_orders
+from regulars.pipeline.analysing import describe
 from regulars.report.document import render
-from regulars.report.pages.slipping import slipping_page
-from regulars.report.pages.value import value_page
-from regulars.report.pages.value_words import caveats
+from regulars.report.pages.value import pages as value_pages
+from regulars.report.pages.value_words import warnings
 from regulars.simulate.buyers import START, simulate_buyers
 from regulars.value import model as model_module
+from regulars.value.analysis import ValueAnalysis
 from regulars.value.forecaster import Forecaster
 from regulars.value.model import ValueModel, training_sample
 from regulars.value.settings import ValueSettings
@@ -44,9 +45,13 @@ def forecast(table, as_of=None, shards=None, **settings):
     assert scored.select(pl.col("predicted_spend").is_between("spend_low", "spend_high").all()).item()
     assert scored["p_order"].max() <= 1 and (scored["next_order"].drop_nulls() > orders.as_of).all()
     assert (scored["next_order"].is_null() == (scored["stage"] == "lapsed")).all()
-    pages = [value_page(model, scored.lazy()), slipping_page(model, scored.lazy(), Path("shop"))]
+    pages = value_pages(describe(ValueAnalysis(model), scored.lazy()), Path("shop"))
     assert "nan" not in " ".join(page.lead for page in pages) and render("", "", pages)
     return model, scored
+
+
+def caveats(model, scored):
+    return warnings(ValueAnalysis(model).findings(scored.lazy()))
 
 
 def row(scored, customer):
@@ -85,7 +90,7 @@ def odd(shop):
 def test_forecasts_are_calibrated_on_a_simulated_future(shop):
     model, scored = forecast(shop, 700, years=3)
     actual = what_followed(shop, scored, 700, 180)
-    assert (model.horizon, model.extrapolated, model.method, caveats(model)) == (180, False, "boosted", [])
+    assert (model.horizon, model.extrapolated, model.method, caveats(model, scored)) == (180, False, "boosted", [])
     assert scored["predicted_spend"].sum() == pytest.approx(actual.sum(), rel=0.1)
     assert scored["p_order"].mean() == pytest.approx((actual > 0).mean(), abs=0.03)
     assert (actual > scored["spend_high"].to_numpy()).mean() == pytest.approx(0.09, abs=0.03)
@@ -197,14 +202,14 @@ def test_fifty_loyal_heavy_buyers():
 
 def test_only_one_time_buyers():
     model, scored = forecast(table_of([(f"c{n}", n, 30) for n in range(700)]))
-    assert model.method == "recent-pace" and "there are none" in caveats(model)[0]
+    assert model.method == "recent-pace" and "there are none" in caveats(model, scored)[0]
     assert scored["p_order"].max() < 0.01
 
 
 def test_thirty_days_of_history_get_the_simple_rule(shop):
     model, scored = forecast(shop, 29)
     assert (model.method, model.horizon, model.backtest) == ("recent-pace", 30, None)
-    assert "there are 30" in caveats(model)[0]
+    assert "there are 30" in caveats(model, scored)[0]
     assert scored["predicted_spend"].sum() == pytest.approx(what_followed(shop, scored, 29, 30).sum(), rel=0.3)
 
 
@@ -258,7 +263,7 @@ def test_snapshots_agree_with_the_shards_own_past(small):
 
 def test_a_longer_horizon_is_extrapolated(shop):
     model, scored = forecast(shop, 400, horizon=450)
-    assert (model.tried, model.backtest.days) == (133, 133) and "extrapolated" in caveats(model)[0]
+    assert (model.tried, model.backtest.days) == (133, 133) and "extrapolated" in caveats(model, scored)[0]
     assert scored["predicted_spend"].sum() == pytest.approx(what_followed(shop, scored, 400, 450).sum(), rel=0.25)
 
 
@@ -279,7 +284,7 @@ def test_a_stray_old_order_does_not_lengthen_the_horizon(small):
 def test_a_naive_rule_that_clearly_wins_is_used_despite_a_giant_order():
     rows = [(f"c{n}", day, 10 + n) for n in range(200) for day in range(n % 30, 600, 30)]
     model, scored = forecast(table_of([*rows, ("c8", 595, 1e7)]), horizon=90)
-    assert model.method == "last-period" and "same as last period" in caveats(model)[0]
+    assert model.method == "last-period" and "same as last period" in caveats(model, scored)[0]
     assert row(scored, "c7")["predicted_spend"] == 3 * 17 and row(scored, "c8")["predicted_spend"] < 5000
 
 

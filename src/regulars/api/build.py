@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from regulars.api.report import write_report
+from regulars.api.report import warn_of_caveats, write_report
 from regulars.api.shop import Shop
 from regulars.core.errors import InputError
 from regulars.core.progress import working
@@ -49,6 +49,7 @@ def build(request: BuildRequest) -> Shop:
             for kind in ("csv", "xlsx") if request.xlsx else ("csv",):
                 write_table(table, draft / "public" / f"customers.{kind}")
         write_report(folder, draft)
+        warn_of_caveats(folder, draft)
     reading.remember(folder.path)
     return Shop(folder.path)
 

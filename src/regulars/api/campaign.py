@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from regulars.api.report import refresh_report, saved_campaigns
+from regulars.api.report import refresh_report
 from regulars.api.shop import Shop
 from regulars.campaigns import workflow
 from regulars.campaigns.audience import Customers
@@ -17,6 +17,8 @@ from regulars.core.display import Shown
 from regulars.core.record import Record
 from regulars.history import Orders
 from regulars.ingest import ReadSettings
+from regulars.pipeline.activity import saved_campaigns
+from regulars.pipeline.builds import load_findings
 from regulars.pipeline.reading import read
 from regulars.report.pages import campaigns as words
 from regulars.requests.campaigns import CampaignsRequest, CloseRequest, MeasureRequest, PlanRequest
@@ -70,7 +72,8 @@ def plan_campaign(request: PlanRequest) -> Planned:
     Planning a name again writes its list again, less anyone who has since refused or been held out.
     """
     with _opened(request.shop, refresh=not request.dry_run) as (shop, store):
-        customers = Customers(shop.build, shop.summary.as_of, _horizon(shop))
+        horizon = load_findings(shop.build, "value").horizon if "value" in shop.summary.parts else None
+        customers = Customers(shop.build, shop.summary.as_of, horizon)
         return Planned(**dict(workflow.plan(request, store, customers)))
 
 
@@ -113,12 +116,3 @@ def _opened(path: Path, *, refresh: bool = True) -> Iterator[tuple[Shop, Store]]
         yield Shop(folder.path), Store(ledger, folder.path)
         if refresh:
             refresh_report(folder)
-
-
-def _horizon(shop: Shop) -> int | None:
-    """The days that the build's `p_order` covers."""
-    if "value" not in shop.summary.parts:
-        return None
-    from regulars.value.model import ValueModel
-
-    return ValueModel.load(shop.part("value") / "model").horizon

@@ -4,11 +4,12 @@ from typing import Any
 
 from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
+from regulars.core.progress import log
 from regulars.pipeline.reading import Reading
 from regulars.pipeline.repeat import SUBMISSION, Prediction, RepeatFeatures, feature_table, predict
 from regulars.report.document import render
 from regulars.report.pages.data import data_page
-from regulars.report.pages.repeat import repeat_brief, repeat_pages
+from regulars.report.pages.repeat import repeat_brief, repeat_pages, repeat_warnings
 from regulars.requests.options import verb
 from regulars.requests.repeat import FeaturesRequest, RepeatRequest
 
@@ -21,7 +22,7 @@ class RepeatResult(Shown, Prediction):
             {} if self.submission is None else {"Entry": SUBMISSION}
         )
         saved = "".join(f"\n{label + ':':8}{self.path / name}" for label, name in names.items()) if self.path else ""
-        return [*repeat_brief(self.study), *([Text(text=saved)] if saved else [])]
+        return [*repeat_brief(self.findings), *([Text(text=saved)] if saved else [])]
 
     def as_json(self) -> dict[str, Any]:
         """Where the results are, what was asked, and how each model did."""
@@ -34,14 +35,17 @@ class RepeatResult(Shown, Prediction):
             "pairs": study.pairs,
             "expected": study.expected,
             "comparison": None if scores is None else scores.fill_nan(None).to_dicts(),
-            "warnings": study.warnings(),
+            "warnings": repeat_warnings(self.findings),
         }
 
 
 @verb(RepeatRequest, "source", "out")
 def predict_repeat(request: RepeatRequest) -> RepeatResult:
     """Predict which new buyers will come back, and save the pairs and the report in `out` if that is given."""
-    return RepeatResult(**vars(predict(request, _report)))
+    result = RepeatResult(**vars(predict(request, _report)))
+    for warning in repeat_warnings(result.findings):
+        log.warning("%s", warning)
+    return result
 
 
 @verb(FeaturesRequest, "source")
@@ -52,5 +56,5 @@ def repeat_features(request: FeaturesRequest) -> RepeatFeatures:
 
 def _report(result: Prediction, reading: Reading) -> str:
     asked, title = result.study.question, result.path.name if result.path else ""
-    pages = [*repeat_pages(result.study, reading.orders.items["name"]), data_page(reading.receipt)]
+    pages = [*repeat_pages(result.findings), data_page(reading.receipt)]
     return render(title, f"History from {asked.first_day} to {asked.as_of}", pages)

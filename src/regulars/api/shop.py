@@ -12,8 +12,7 @@ from regulars.core.errors import InputError
 from regulars.ingest import Receipt
 from regulars.offers.reply import Reply
 from regulars.offers.request import Request
-from regulars.pipeline.builds import Summary
-from regulars.report.pages.data import data_page
+from regulars.pipeline.builds import BuildFindings, Summary, open_build, scan_customers
 from regulars.requests.options import verb
 from regulars.store.folder import Folder
 from regulars.store.settings import read_settings
@@ -27,7 +26,7 @@ class Shop(Shown):
 
     def __init__(self, path: str | Path) -> None:
         self.folder = Folder(path)
-        self.build = self.folder.current()
+        self.build = open_build(self.folder)
         self.summary = Summary.load(self.build / "summary")
 
     def __fspath__(self) -> str:
@@ -60,12 +59,12 @@ class Shop(Shown):
 
     def scan_customers(self) -> pl.LazyFrame:
         """The customer table, read only as far as a query needs."""
-        return pl.scan_parquet(self.build / "public" / "customers.parquet", glob=False)
+        return scan_customers(self.build)
 
     def part(self, name: str) -> Path:
         """The folder of one part of the build, or an error that says why it is absent."""
         if name not in self.summary.parts:
-            raise InputError(f"This build has no {name}. {self.summary.skipped[name]}")
+            raise InputError(f"This build has no {name}. {self.summary.why_absent(name)}")
         return self.build / name
 
     @cached_property
@@ -95,7 +94,9 @@ class Shop(Shown):
 
     def blocks(self) -> list[Block]:
         """Each page's first sentence, and where the files are."""
-        pages = [data_page(self.receipt), *self.summary.pages]
+        from regulars.report.shop import build_pages
+
+        pages = build_pages(BuildFindings.load(self.build), self.folder.path)
         leads = pl.DataFrame({"Page": [page.title for page in pages], "Finding": [page.lead for page in pages]})
         files = f"\nReport:    {self.report}"
         if "customer" in self.summary.roles:

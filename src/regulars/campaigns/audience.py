@@ -69,11 +69,9 @@ def matching(table: pl.DataFrame, draw: DrawSettings) -> pl.DataFrame:
 
 def describe(draw: DrawSettings, harmless: list[str]) -> list[str]:
     """The filters as flags. A condition is left out unless it uses only `harmless` columns."""
-    flags = [word for name in _FILTERS for value in getattr(draw, name) for word in (_flag(name), value)]
-    if draw.where is not None:
-        used = set(pl.sql_expr(draw.where).meta.root_names())
-        flags += ["--where", draw.where if used <= set(harmless) else "…"]
-    return flags + (["--top", str(draw.top)] if draw.top else []) + (["--by", draw.by] if draw.by else [])
+    if draw.where is not None and not set(pl.sql_expr(draw.where).meta.root_names()) <= set(harmless):
+        draw = draw.model_copy(update={"where": "…"})
+    return draw.flags()
 
 
 def _flag(name: str) -> str:

@@ -26,6 +26,11 @@ class Detectable(Record):
     def lift(self) -> float:
         return self.extra_orders / self.orders_anyway
 
+    @property
+    def weak(self) -> bool:
+        """Whether that is more than a mailing can hope for."""
+        return self.lift > 0.5
+
 
 class Result(Record):
     """What the orders showed, from the campaign's start to `last_day`."""
@@ -50,6 +55,14 @@ class Result(Record):
     """Orders per person so far, on each day."""
     held_out_curve: list[float]
     notes: list[str]
+
+    @property
+    def mailed_rate(self) -> float:
+        return self.mailed_buyers / self.mailed
+
+    @property
+    def held_out_rate(self) -> float:
+        return self.held_out_buyers / self.held_out
 
 
 class Campaign(Record):

@@ -26,3 +26,15 @@ class Audience(Settings):
     """Keep only this many, a campaign's holdout included."""
     by: str | None = None
     """The column whose highest values `top` or `budget` keeps."""
+
+    def flags(self) -> list[str]:
+        """The filter as the words of a command."""
+        given = {name: getattr(self, name) for name in Audience.model_fields}
+        listed = {name: one if isinstance(one, list) else [one] for name, one in given.items() if one is not None}
+        return [word for name, values in listed.items() for value in values for word in flag(name, str(value))]
+
+
+def flag(name: str, value: str) -> list[str]:
+    """A keyword and its value as the words of a command. A value that looks like a flag is joined to its own."""
+    option = f"--{name.replace('_', '-')}"
+    return [f"{option}={value}"] if value.startswith("-") else [option, value]

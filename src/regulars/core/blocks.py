@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
-from regulars.core.record import Record
-
 MISSING = "–"
+Numbers = Sequence[float | None] | pl.Series
 
 
 def show(value: Any, spec: str | None = None) -> str:
@@ -24,35 +24,42 @@ def show(value: Any, spec: str | None = None) -> str:
     return format(value, spec or ("z,.0f" if isinstance(value, int) or abs(value) >= 100 else "z.3g"))
 
 
-class Heading(Record):
+@dataclass
+class Heading:
     """The title of what follows."""
 
-    block: Literal["heading"] = "heading"
     text: str
 
 
-class Text(Record):
+@dataclass
+class Text:
     """A paragraph. A `warning` stands out; a `command` is shown as code."""
 
-    block: Literal["text"] = "text"
     text: str
     tone: Literal["plain", "note", "warning", "command"] = "plain"
 
 
-class Facts(Record):
+@dataclass
+class Facts:
     """A few headline figures: label to formatted value."""
 
-    block: Literal["facts"] = "facts"
     values: dict[str, str]
 
 
-class Table(Record):
+@dataclass
+class Table:
     """A small table whose column names are its headers. `formats` gives `show` a spec per column."""
 
-    block: Literal["table"] = "table"
-    title: str = ""
     data: pl.DataFrame
-    formats: dict[str, str] = {}
+    title: str = ""
+    formats: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: pl.DataFrame, title: str = "", /, **columns: str | tuple[str, str]) -> "Table":
+        """Those of the columns that the data has, each given as `name=header` or `name=(header, spec)`."""
+        shown = {name: (one, "") if isinstance(one, str) else one for name, one in columns.items() if name in data}
+        headed = data.select(pl.col(name).alias(header) for name, (header, _) in shown.items())
+        return cls(headed, title, dict(shown.values()))
 
     def cells(self) -> list[list[str]]:
         """The rows, formatted."""
@@ -63,66 +70,66 @@ class Table(Record):
         return [dtype.is_numeric() for dtype in self.data.dtypes]
 
 
-class Series(Record):
+@dataclass
+class Series:
     """One line or set of bars, with its interval if it has one. A `reference` is drawn in grey."""
 
     name: str
-    y: Sequence[float | None]
-    low: Sequence[float | None] | None = None
-    high: Sequence[float | None] | None = None
+    y: Numbers
+    low: Numbers | None = None
+    high: Numbers | None = None
     reference: bool = False
 
 
-class Chart(Record):
+@dataclass
+class Chart:
     """Series over shared `x` values: labels, numbers or ISO days.
 
     `hbar` lists `x` downwards, which suits long labels. In a `heatmap` each series is a row.
     The formats are d3's, which match Python's for the usual cases (`.0%`, `,.0f`).
     """
 
-    block: Literal["chart"] = "chart"
     kind: Literal["bar", "hbar", "stacked", "line", "heatmap"]
     title: str
-    x: Sequence[str] | Sequence[float]
+    x: Sequence[str] | Numbers
     series: list[Series]
-    x_title: str = ""
-    y_title: str = ""
-    x_format: str = ""
     y_format: str = ""
+    x_title: str = ""
+    x_format: str = ""
+    y_title: str = ""
 
 
-class Details(Record):
+@dataclass
+class Details:
     """Blocks that stay folded until the reader opens them."""
 
-    block: Literal["details"] = "details"
     title: str
-    blocks: list["Heading | Text | Facts | Table | Chart | Details"]
+    blocks: Sequence["Block"]
 
 
 Block = Heading | Text | Facts | Table | Chart | Details
 
 
-class Action(Record):
-    """Something to do this week, with the people and money at stake and the command that makes its list."""
+class Advice(NamedTuple):
+    """The words for an action: what to do, why, and what its money at stake measures."""
 
     title: str
     why: str
-    people: int
-    at_stake: float | None
-    stake: str
-    """What `at_stake` measures, in words. It is never a promised gain."""
-    command: str
-    """`{shop}` stands for the shop folder."""
+    stake: str = "At stake"
 
 
-class Page(Record):
+@dataclass
+class Page:
     """A report page: a plain sentence, then a chart and the rest, with the method one click away."""
 
     title: str
     lead: str
-    blocks: list[Block] = []
-    method: list[Block] = []
-    actions: list[Action] = []
+    blocks: list[Block] = field(default_factory=list)
+    method: list[Block] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """What must be known before trusting the lead. A build also prints them."""
+    advice: dict[str, Advice] = field(default_factory=dict)
+    """By the name of each action that the page proposes."""
 
     @property
     def anchor(self) -> str:

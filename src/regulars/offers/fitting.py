@@ -5,11 +5,10 @@ from datetime import date
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from regulars.core.days import time_of
 from regulars.core.errors import UnsupportedError
-from regulars.core.record import Record, once
+from regulars.core.record import once
 from regulars.history import Shard
 from regulars.history.split import split_at
 from regulars.offers import models
@@ -25,6 +24,7 @@ from regulars.offers.blend.training import Learner
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Controls
 from regulars.offers.cooccurrence import Cooccurrence
+from regulars.offers.findings import OfferEvaluation
 from regulars.offers.holdout import SITUATIONS, Holdout, Situation
 from regulars.offers.knn import buyer_matrix, by_neighbours
 from regulars.offers.neighbours import Evaluation, ItemKnn, UserKnn, evaluate, fit_item_knn, fit_user_knn
@@ -59,29 +59,13 @@ Segmenter = Callable[[Shard], np.ndarray]
 """Gives each of a shard's customers their place in the list of segments, or -1."""
 
 
-class OfferFindings(Record):
-    """What the Offers page shows."""
-
-    orders: int
-    """How many were learnt from."""
-    comparison: OfferBacktest | None
-    neighbours: Evaluation | None
-    together: pl.DataFrame
-
-    @property
-    def winners(self) -> dict[Situation, str]:
-        """The situations in which another model clearly beat the blend."""
-        rounds = self.comparison.rounds if self.comparison else []
-        return {one.situation: one.winner for one in rounds if one.winner}
-
-
 class OfferModels(NamedTuple):
     """The models, and how they did."""
 
     sellers: BestSellers
     blend: Blend
     knn: Knn
-    findings: OfferFindings
+    findings: OfferEvaluation
 
 
 class FitContext(NamedTuple):
@@ -151,7 +135,7 @@ def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> OfferMode
         neighbours = _evaluate_knn(before, now, knn)
     pairs = Cooccurrence.fit(now.baskets)
     together = pairs.strongest(context.catalogue.names)
-    findings = OfferFindings(orders=len(now.baskets), comparison=comparison, neighbours=neighbours, together=together)
+    findings = OfferEvaluation(orders=len(now.baskets), comparison=comparison, neighbours=neighbours, together=together)
     networks = {situation: learner.network for situation, learner in learners.items()}
     networks |= {
         situation: _single_signal_network(name)

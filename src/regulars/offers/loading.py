@@ -11,13 +11,13 @@ from regulars.offers import purchases
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.blend.model import Blend
 from regulars.offers.catalogue import Catalogue
-from regulars.offers.fitting import OfferFindings
+from regulars.offers.findings import OfferEvaluation
 from regulars.offers.knn import KINDS
 from regulars.offers.recommender import Recommender
 from regulars.offers.settings import OfferSettings
 
 FLAGS = "flags.json"
-RECORDS: Mapping[str, Any] = {"sellers": BestSellers, "findings": OfferFindings, "blend": Blend, **KINDS}
+RECORDS: Mapping[str, Any] = {"sellers": BestSellers, "findings": OfferEvaluation, "blend": Blend, **KINDS}
 """What an offers folder holds beside the customers' purchases, by subfolder."""
 
 

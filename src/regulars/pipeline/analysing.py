@@ -1,95 +1,97 @@
-"""Fit each part, score every shard, describe."""
+"""Running the analyses of a build: fit each, score every shard, and save what they found."""
 
 import shutil
 import tempfile
+from collections.abc import Collection, Mapping
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
+from pkgutil import resolve_name
 from typing import Any
 
 import polars as pl
 
-from regulars.core.blocks import Page
+from regulars.analysis import Analysis, Findings, Job
 from regulars.core.errors import UnsupportedError
 from regulars.core.progress import log, working
 from regulars.history import Orders, Shard
-from regulars.pipeline.builds import Summary
-from regulars.pipeline.moves import with_earlier_labels
+from regulars.pipeline.builds import CUSTOMERS, FINDINGS, Summary, scan_customers
+from regulars.pipeline.moves import count_moves, with_earlier_labels
 from regulars.registry import ANALYSES
 from regulars.store.export import XLSX_ROWS, write_table
-from regulars.store.folder import Folder
-
-
-def _part(name: str) -> ModuleType:
-    return import_module(f"regulars.api.parts.{name}")
+from regulars.store.folder import FORMAT, Folder
+from regulars.store.settings import read_settings
 
 
 def analyse(
     orders: Orders,
     folder: Folder,
     draft: Path,
-    wanted: list[str],
-    flags: dict[str, dict[str, Any]],
+    wanted: Collection[str],
+    flags: Mapping[str, Mapping[str, Any]],
     title: str,
 ) -> Summary:
-    """Fit the wanted parts, and write their models, the customer table and the summary into the draft of a build."""
+    """Write the models, the customer table, the findings and the summary into the draft of a build.
+
+    Args:
+        orders: What to analyse.
+        folder: The shop, for its settings and its previous build.
+        draft: From `folder.new_build`.
+        wanted: The names of the analyses to run. One that the orders cannot support is skipped, with a warning.
+        flags: By analysis, the settings that override the saved ones for this build.
+        title: The report's.
+    """
     previous = folder.previous()
     orders.items.write_parquet(draft / "items.parquet")
     if orders.people is not None:
         orders.people.sink_parquet(draft / "people.parquet")
 
-    jobs: dict[str, Any] = {}
-    scorers: dict[str, Any] = {}
+    fitted: dict[str, Analysis] = {}
     skipped = dict.fromkeys(ANALYSES.keys() - wanted, "It was left out by --only. Build again without that flag.")
-    for name in (name for name in ANALYSES if name in wanted):
+    for name, entry in ANALYSES.items():
         before = previous / name if previous and (previous / name).exists() else None
-        job = import_module("regulars.api.parts").Job(
-            name, orders, folder.path, draft / name, before, dict(scorers), flags.get(name, {})
-        )
-        job.folder.mkdir()
-        try:
-            with working(f"Fitting {name}"):
-                scorers[name], jobs[name] = _part(name).fit(job), job
-        except UnsupportedError as reason:
-            shutil.rmtree(job.folder)
-            skipped[name] = str(reason)
-            log.warning("Skipped %s. %s", name, reason)
-    if "segments" not in jobs and previous and (previous / "segments").exists():
-        shutil.copytree(previous / "segments", draft / "segments")  # so that a later build still keeps their ids
+        if name in wanted:
+            kind, given = resolve_name(entry.analysis), flags.get(name, {})
+            settings = read_settings(folder.path, name, kind.settings).changed(**given)
+            try:
+                with working(f"Fitting {name}"):
+                    fitted[name] = kind.fit(Job(orders, settings, frozenset(given), before, dict(fitted)))
+            except UnsupportedError as reason:
+                skipped[name] = str(reason)
+                log.warning("Skipped %s. %s", name, reason)
+        if name in skipped and entry.carried_over and before:
+            shutil.copytree(before, draft / name)
 
-    table = _write_customers(orders, list(scorers.values()), previous, draft / "public" / "customers.parquet")
-    pages: list[Page] = []
-    with working("Writing the report"):
-        for name, titles in ANALYSES.items():
-            unmade = (Page(title=title, lead=skipped[name]) for title in titles)
-            pages += _part(name).pages(jobs[name], table) if name in jobs else unmade
-    summary = Summary(
-        title=title,
-        first_day=orders.first_day,
-        as_of=orders.as_of,
-        roles=orders.roles,
-        parts=list(jobs),
-        skipped=skipped,
-        pages=pages,
-    )
+    _write_customers(orders, list(fitted.values()), previous, draft / CUSTOMERS)
+    with working("Saving the findings"):
+        for name, analysis in fitted.items():
+            analysis.save(draft / name)
+            describe(analysis, scan_customers(draft)).save(draft / FINDINGS / name)
+    days = {"first_day": orders.first_day, "as_of": orders.as_of}
+    summary = Summary(format=FORMAT, title=title, roles=orders.roles, parts=list(fitted), skipped=skipped, **days)
     summary.save(draft / "summary")
     return summary
 
 
-def _write_customers(orders: Orders, scorers: list[Any], previous: Path | None, path: Path) -> pl.LazyFrame:
+def describe(analysis: Analysis, customers: pl.LazyFrame) -> Findings:
+    """An analysis's findings on the customer table, with its actions and who moved."""
+    found = analysis.findings(customers)
+    moves = count_moves(customers, analysis.tracked) if analysis.tracked else None
+    return found.model_copy(update={"actions": analysis.audiences(found, customers), "moves": moves})
+
+
+def _write_customers(orders: Orders, analyses: list[Analysis], previous: Path | None, path: Path) -> None:
     scored = Path(tempfile.mkdtemp(dir=orders.engine.scratch))
-    table = pl.scan_parquet(list(orders.map(partial(_score, scorers, scored), "Scoring customers")), glob=False)
+    table = pl.scan_parquet(list(orders.map(partial(_score, analyses, scored), "Scoring customers")), glob=False)
     if orders.n_customers <= XLSX_ROWS:  # small enough for a person to open
         table = table.sort("spend", "customer", descending=[True, False])
+    labels = [analysis.tracked for analysis in reversed(analyses) if analysis.tracked]
     with working("Writing customers"):
-        write_table(with_earlier_labels(table, orders.as_of, previous), path)
-    return pl.scan_parquet(path, glob=False)
+        write_table(with_earlier_labels(table, labels, orders.as_of, previous), path)
 
 
-def _score(scorers: list[Any], folder: Path, shard: Shard) -> Path:
+def _score(analyses: list[Analysis], folder: Path, shard: Shard) -> Path:
     table = shard.customers
-    for scorer in scorers:
-        table = table.hstack(scorer(shard, table))
+    for analysis in analyses:
+        table = table.hstack(analysis.score(shard, table))
     table.drop("key").write_parquet(path := folder / f"{shard.number}.parquet", compression="lz4", statistics=False)
     return path

@@ -1,14 +1,29 @@
-"""What a shop's build says of itself."""
+"""Opening a shop's build: what it says of itself, its customer table and its findings."""
 
 from datetime import date
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, NamedTuple, Self
 
-from regulars.core.blocks import Page
+import polars as pl
+
+from regulars.analysis import Action, Findings
+from regulars.core.errors import InputError
+from regulars.core.progress import log
 from regulars.core.record import Record
+from regulars.ingest import Receipt
+from regulars.registry import ANALYSES
+from regulars.store.folder import Folder
+
+CUSTOMERS, FINDINGS = "public/customers.parquet", "findings"
+MOST_ACTIONS = 3
 
 
 class Summary(Record):
     """Saved as `summary/` in each build."""
 
+    format: int = 1
+    """Builds of the first format do not state it. They hold no findings."""
     title: str
     first_day: date
     as_of: date
@@ -16,4 +31,57 @@ class Summary(Record):
     parts: list[str]
     skipped: dict[str, str]
     """Part to the reason why."""
-    pages: list[Page]
+
+    def why_absent(self, part: str) -> str:
+        """Why the build lacks a part, which may also be newer than the build."""
+        return self.skipped.get(part, "It is newer than this build. Build again to add it.")
+
+
+def open_build(folder: Folder) -> Path:
+    """The shop's current build. One of format 1 is first upgraded, unless the folder cannot be written just now."""
+    build = folder.current()
+    if Summary.load(build / "summary").format == 1:
+        try:
+            with folder.locked():
+                from regulars.pipeline.migration import upgrade
+
+                return upgrade(folder)
+        except (InputError, OSError) as error:
+            log.warning("The build stays in the earlier format for now, and is used as it is. %s", error)
+    return build
+
+
+def scan_customers(build: Path) -> pl.LazyFrame:
+    """A build's customer table, read only as far as a query needs."""
+    return pl.scan_parquet(build / CUSTOMERS, glob=False)
+
+
+def load_findings(build: Path, name: str) -> Any:
+    """What one of a build's analyses found, as the class that the registry names."""
+    if not (saved := build / FINDINGS / name).exists():  # the build could not be upgraded
+        from regulars.pipeline.migration import recover_findings
+
+        return recover_findings(build, name)
+    return resolve_name(ANALYSES[name].findings).load(saved)
+
+
+class BuildFindings(NamedTuple):
+    """All that the report shows of a build. It is small, and loads no model."""
+
+    summary: Summary
+    receipt: Receipt
+    analyses: dict[str, Findings]
+
+    @classmethod
+    def load(cls, build: Path) -> Self:
+        """Read them from a build, or from a draft that has been analysed."""
+        summary = Summary.load(build / "summary")
+        return cls(
+            summary, Receipt.load(build / "receipt"), {name: load_findings(build, name) for name in summary.parts}
+        )
+
+    def best_actions(self) -> list[Action]:
+        """The few with the most money at stake or, where that is not known, the most people."""
+        actions = (action for found in self.analyses.values() for action in found.actions if action.people)
+        ranked = sorted(actions, key=lambda one: (one.at_stake.value if one.at_stake else 0, one.people), reverse=True)
+        return ranked[:MOST_ACTIONS]

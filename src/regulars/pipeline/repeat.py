@@ -11,7 +11,6 @@ import polars as pl
 
 from regulars.core.days import day_of
 from regulars.core.errors import InputError
-from regulars.core.progress import log as notices
 from regulars.engine import Engine
 from regulars.ingest import ReadSettings, Source
 from regulars.pipeline.engines import choose_engine
@@ -22,10 +21,12 @@ from regulars.repeat.cohorts import rate_intervals
 from regulars.repeat.explain import dictionary
 from regulars.repeat.feature_specs import FAMILIES, features_of
 from regulars.repeat.features import describe_log, tally_shared
+from regulars.repeat.findings import PairFindings
 from regulars.repeat.pairs import PairQuery
 from regulars.repeat.scope import Scope, scope_of
 from regulars.repeat.settings import RepeatSettings, default_horizon
-from regulars.repeat.study import RepeatStudy, RepeatTask, fit_repeat, nobody_new, scan_log, score, training_queries
+from regulars.repeat.study import RepeatStudy, fit_repeat, nobody_new, scan_log, score, task_of, training_queries
+from regulars.repeat.summaries import summarise_study
 from regulars.requests.repeat import FeaturesRequest, PairsRequest, RepeatRequest
 from regulars.store.export import write_table
 from regulars.store.files import write_text
@@ -41,6 +42,7 @@ class Prediction:
     """The scored pairs and the evidence behind them."""
 
     study: RepeatStudy
+    findings: PairFindings
     pairs: pl.DataFrame
     """A row per pair, likeliest first, with `p_repeat` and its main reasons."""
     submission: pl.DataFrame | None
@@ -82,7 +84,9 @@ def predict(request: RepeatRequest, report: Callable[[Prediction, Reading], str]
     study, scored = _study(inputs, request.model)
     submission = inputs.pairs.submission(inputs.scope.target, scored.collect()) if inputs.pairs else None
     scored = scored.drop("key").sort("p_repeat", "customer", "target", descending=[True, False, False])
-    result = Prediction(study, scored.collect(), submission, path)
+    result = Prediction(
+        study, summarise_study(study, inputs.reading.orders.items["name"]), scored.collect(), submission, path
+    )
     if folder:
         _save(result, report(result, inputs.reading), inputs.reading, folder)
     return result
@@ -156,13 +160,11 @@ def _study(inputs: _Inputs, model: str) -> tuple[RepeatStudy, pl.LazyFrame]:
         older=(pl.col("first_purchase") <= day_of(scope.as_of - scope.recent)).sum(),
     )
     study = RepeatStudy(
-        question=RepeatTask.of(scope, labelled=labelled, listed=inputs.pairs is not None),
+        question=task_of(scope, labelled=labelled, listed=inputs.pairs is not None),
         cohorts=found.cohorts,
         fitted=fitted,
         **totals.collect().row(0, named=True),
     )
-    for warning in study.warnings():
-        notices.warning(warning)
     return study, scored
 
 

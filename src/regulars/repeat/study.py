@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import partial
 from typing import get_args
 
@@ -28,6 +27,7 @@ from regulars.repeat.features import (
     stack,
     unite,
 )
+from regulars.repeat.findings import RepeatTask
 from regulars.repeat.model import RepeatModel, fit_model
 from regulars.repeat.pairs import PairQuery
 from regulars.repeat.scope import Scope
@@ -53,26 +53,12 @@ class RepeatFit(Record):
     explanation: Explanation
 
 
-class RepeatTask(Record):
-    """What was asked, and of which days."""
-
-    target: str
-    recent: int
-    horizon: int
-    first_day: date
-    as_of: date
-    labelled: bool = False
-    """Whether the labels were given, and so whatever they mean stands for the horizon."""
-    listed: bool = False
-    """Whether the pairs to score were given."""
-
-    @classmethod
-    def of(cls, scope: Scope, **given: bool) -> "RepeatTask":
-        """The part of a scope that a reader needs."""
-        first, last = day_of(scope.first_day), day_of(scope.as_of)
-        return cls(
-            target=scope.target, recent=scope.recent, horizon=scope.horizon, first_day=first, as_of=last, **given
-        )
+def task_of(scope: Scope, **given: bool) -> RepeatTask:
+    """The part of a scope that a reader needs."""
+    first, last = day_of(scope.first_day), day_of(scope.as_of)
+    return RepeatTask(
+        target=scope.target, recent=scope.recent, horizon=scope.horizon, first_day=first, as_of=last, **given
+    )
 
 
 class RepeatStudy(Record):
@@ -88,28 +74,6 @@ class RepeatStudy(Record):
     """The pairs scored that the log does not hold."""
     older: int
     """The pairs scored that first bought before the recent period."""
-
-    def warnings(self) -> list[str]:
-        """The fallbacks that were taken, and a sign that the labels leak."""
-        fitted, found = self.fitted, []
-        for unseen, total, kind in (fitted.unseen, fitted.examples, "labelled"), (self.unseen, self.pairs, "scored"):
-            if unseen:
-                found.append(
-                    f"{unseen:,} of the {total:,} {kind} pairs have no history in the log. They are judged by whatever "
-                    f"is known of the customer and the {self.question.target} apart."
-                )
-        if self.older and not self.question.labelled:
-            found.append(
-                f"{self.older:,} of the {self.pairs:,} scored pairs first bought before the last "
-                f"{self.question.recent} days. The model learnt from new buyers only, so their chances are untested. "
-                "A longer --recent, or --labels for such pairs, would cover them."
-            )
-        if self.question.labelled and fitted.backtest and fitted.backtest.of(fitted.name)["auc"] > 0.97:
-            found.append(
-                "The labels are predicted almost perfectly, so the log may hold the very purchases that they record. "
-                "If so, give the last day before those as --as-of."
-            )
-        return found
 
 
 @dataclass(frozen=True)

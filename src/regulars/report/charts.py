@@ -3,11 +3,10 @@
 import math
 import re
 import textwrap
-from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from regulars.core.blocks import Chart, Series
+from regulars.core.blocks import Chart, Numbers, Series
 
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#882255"]  # Okabe-Ito first
 DASHES = ["solid", "dash", "dashdot", "longdash"]
@@ -64,11 +63,11 @@ def _axis(title: str, spec: str) -> dict[str, Any]:
     return {"title": {"text": _label(title, 48)}, "tickformat": spec, "automargin": True, "fixedrange": True}
 
 
-def _numbers(values: Sequence[float | None]) -> list[float | None]:
+def _numbers(values: Numbers) -> list[float | None]:
     return [float(f"{v:.8g}") if v is not None and math.isfinite(v) else None for v in values]
 
 
-def _gaps(upper: Sequence[float | None], lower: Sequence[float | None]) -> list[float | None]:
+def _gaps(upper: Numbers, lower: Numbers) -> list[float | None]:
     return _numbers([None if a is None or b is None else a - b for a, b in zip(upper, lower, strict=True)])
 
 

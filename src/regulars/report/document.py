@@ -26,7 +26,7 @@ def _table(chart: Chart) -> Table:
         names.append(series.name)
         while names[-1] in names[:-1]:
             names[-1] += " "
-    values = [pl.Series(list(chart.x)), *(pl.Series(list(series.y), dtype=pl.Float64) for series in chart.series)]
+    values = [pl.Series(chart.x, strict=False), *(pl.Series(series.y, dtype=pl.Float64) for series in chart.series)]
     specs = [chart.x_format, *[chart.y_format] * len(chart.series)]
     formats = {name: spec for name, spec in zip(names, specs, strict=True) if spec.endswith(("f", "%"))}
     return Table(data=pl.DataFrame(dict(zip(names, values, strict=True))), formats=formats)

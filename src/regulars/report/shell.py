@@ -6,6 +6,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from regulars.analysis import Action
+from regulars.core.blocks import Text
+
 
 def typed(words: Sequence[str]) -> str:
     """The words, quoted for this system's shell."""
@@ -17,3 +20,13 @@ def quoted(path: str | Path) -> str:
     path = Path(path).absolute()
     text = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
     return typed([f".{os.sep}{text}" if text.startswith("-") else text])
+
+
+def command(verb: str, folder: str | Path, *words: str) -> Text:
+    """A command on a folder."""
+    return Text(f"regulars {verb} {quoted(folder)} {typed(words)}".rstrip(), "command")
+
+
+def plan_command(shop: Path, action: Action) -> Text:
+    """The command that draws an action's list."""
+    return command("campaign plan", shop, "--name", action.name, *action.audience.flags())

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from regulars.core.settings import Flag
 from regulars.ingest.settings import ReadOptions
+from regulars.registry import ANALYSES
 from regulars.requests.fields import Day, OrderFiles, Source, Spark
 from regulars.segments.settings import SegmentSettings
 from regulars.value.settings import ValueSettings
@@ -41,8 +42,9 @@ class BuildRequest(OrdersRequest):
 
     out: Annotated[Path | None, Flag(required=True)] = None
     """The shop folder: new, empty, or made by an earlier build."""
-    only: Annotated[list[str] | None, BeforeValidator(_split_at_commas), Flag(form="PARTS")] = None
-    """The parts to build, from segments,value,repeat,offers."""
+    only: Annotated[list[str] | None, BeforeValidator(_split_at_commas), Flag(form="PARTS")] = Field(
+        None, description=f"The parts to build, from {','.join(ANALYSES)}."
+    )
     segments: Annotated[int | None, SegmentSettings.model_fields["count"]] = None
     horizon: Annotated[int | None, ValueSettings.model_fields["horizon"]] = None
     settings: Annotated[dict[str, dict[str, Any]], Flag("--set", "TABLE.NAME=VALUE")] = {}

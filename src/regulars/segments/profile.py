@@ -1,7 +1,6 @@
 """The paper's profile of each segment, from tallies that add up over shards."""
 
-from collections.abc import Iterable
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import NamedTuple
 
@@ -9,46 +8,57 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from regulars.history import Shard
+from regulars.history import Orders, Shard
 from regulars.segments.model import Segments, purchases, units_bought
 from regulars.segments.spectral import UNPLACED, by_cluster
 
+_UNIT = 10_000  # spend has four decimals, and whole numbers add up alike in any order
+
+
+class Profile(NamedTuple):
+    """What each segment bought."""
+
+    sizes: pl.DataFrame
+    """A row per segment, largest first: its id and name, `customers`, `orders` and `revenue`."""
+    products: pl.DataFrame
+    """A row per segment and product that it bought, most ordered first, with the columns of the paper's picture 4.
+    `lift` is the share of the segment who bought the product, over that share of all customers."""
+    unplaced: int
+    """The customers who bought nothing that places them."""
+
 
 class Tally(NamedTuple):
-    """Sums over customers: three of segments × items, and a count."""
+    """Sums over customers: three of segments × items, their number, orders and spend by segment, and a count."""
 
     orders: csr_array
     units: csr_array
     buyers: csr_array
+    sizes: np.ndarray
     unplaced: int
 
 
-def tally(model: Segments, shard: Shard) -> Tally:
-    """What each segment's customers in this shard bought."""
+def profile_segments(model: Segments, orders: Orders) -> Profile:
+    """Count what each segment's customers bought, in every shard."""
+    tallies = orders.map(partial(_tally, model), "Profiling segments")
+    sums = reduce(lambda so_far, more: Tally(*map(add, so_far, more)), tallies)
+    people, count, spend = map(pl.Series, sums.sizes)
+    sizes = model.key().with_columns(
+        customers=people.cast(int), orders=count.cast(int), revenue=(spend / _UNIT).round(2)
+    )
+    sizes = sizes.filter(pl.col("customers") > 0).sort("customers", "segment", descending=[True, False])
+    return Profile(sizes, _products(model, sums, sizes, orders.items), sums.unplaced)
+
+
+def _tally(model: Segments, shard: Shard) -> Tally:
     placed = model.grouping.model.labels(purchases(shard, model.grouping.settings))
     labels, count = model.grouping.completed(placed), len(model.segments)
     sums = [by_cluster(matrix, labels, count) for matrix in (shard.bought, units_bought(shard), shard.bought.sign())]
-    return Tally(*sums, unplaced=int(np.sum(placed == UNPLACED)))  # type: ignore[misc]
+    weights = None, shard.customers["orders"], (shard.customers["spend"] * _UNIT).round()
+    sizes = np.array([np.bincount(labels, values, count) for values in weights], float)
+    return Tally(*sums, sizes=sizes, unplaced=int(np.sum(placed == UNPLACED)))  # type: ignore[misc]
 
 
-def total(tallies: Iterable[Tally]) -> Tally:
-    """The sum of shards' tallies."""
-    return reduce(lambda so_far, more: Tally(*map(add, so_far, more)), tallies)
-
-
-def segment_sizes(model: Segments, customers: pl.LazyFrame) -> pl.DataFrame:
-    """A row per segment, largest first: its id and name, `customers`, `orders` and `revenue`."""
-    sums = customers.group_by("segment").agg(
-        customers=pl.len().cast(pl.Int64), orders=pl.col("orders").sum(), revenue=pl.col("spend").sum().round(2)
-    )
-    return model.key().join(sums.collect(), on="segment").sort("customers", "segment", descending=[True, False])
-
-
-def profile_table(model: Segments, sums: Tally, sizes: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
-    """A row per segment and product that it bought, most ordered first, with the columns of the paper's picture 4.
-
-    `lift` is the share of the segment who bought the product, over that share of all customers.
-    """
+def _products(model: Segments, sums: Tally, sizes: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     cells = sums.orders.tocoo()
     table = pl.DataFrame(
         {

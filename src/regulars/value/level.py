@@ -14,12 +14,7 @@ from regulars.core.record import Record
 from regulars.value.btyd import BtydForecast
 from regulars.value.snapshots import Snapshot
 
-LEVEL_METHODS = {
-    "steady": "Customers carry on as the base model expects",
-    "recent": "The same, at the pace of recent weeks",
-    "season": "The same, with last year's season and the growth since",
-    "last_year": "Last year's sales × growth × known customers' share",
-}
+LEVEL_METHODS = ("steady", "recent", "season", "last_year")
 DOUBT = 0.1  # the error, as a logarithm, expected of a view before it is tried
 SWING = 0.25  # the usual size of a season, against which a small shop's noise is weighed
 MOST_CHANGE = np.log(8)

@@ -1,1 +1,1 @@
-"""One module per report page: pure functions from results to `Page`."""
+"""One module per report page: pure functions from findings to `Page`. They word and lay out, and decide nothing."""

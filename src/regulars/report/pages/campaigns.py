@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from regulars.campaigns.records import Campaign, Extra
 from regulars.core.blocks import MISSING, Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
-from regulars.report.shell import quoted, typed
+from regulars.report.shell import command, typed
+
+if TYPE_CHECKING:
+    from regulars.uplift import Uplift
 
 WHOM, WORKED = "Whom to mail", "Did it work"
 DETAILED = 12  # the latest campaigns whose results are given in full
@@ -26,24 +30,26 @@ _METHOD = [
 ]
 
 
-def whom_page(campaigns: Sequence[Campaign], shop: Path, lessons: Sequence[tuple[Campaign, Page]]) -> Page:
-    """`lessons` holds, newest first, the latest campaign of each kind that has a model, and that model's page."""
+def whom_page(campaigns: Sequence[Campaign], shop: Path, lessons: Sequence[tuple[Campaign, "Uplift"]]) -> Page:
+    """`lessons` holds, newest first, the latest campaign of each kind that has a model, and that model."""
     waiting: list[Block] = []
     for campaign in (campaign for campaign in campaigns if campaign.is_open):
-        waiting += [Heading(text=f"Open: {campaign.name}"), *plan_blocks(campaign)]
+        waiting += [Heading(f"Open: {campaign.name}"), *plan_blocks(campaign)]
     if not lessons:
         lead = "Knowing whom a mailing moves takes one measured campaign with a random holdout, and there is none yet."
         if any(campaign.finished for campaign in campaigns):
             lead = "The campaigns so far had too few people or buyers to show whom a mailing moves. Plan a larger one."
         return Page(title=WHOM, lead=lead, blocks=waiting or _first_steps(shop))
-    (latest, page), *others = lessons
+    from regulars.report.pages.uplift import uplift_page
+
+    (latest, page), *others = ((campaign, uplift_page(model)) for campaign, model in lessons)
     blocks = list(page.blocks)
     if any(campaign.result and campaign.result.margin for campaign, _ in lessons):
-        blocks.append(Text(text=_AVERAGE_SPEND, tone="note"))
-    blocks += [Heading(text="The next list"), *again_blocks(latest, shop)]
+        blocks.append(Text(_AVERAGE_SPEND, "note"))
+    blocks += [Heading("The next list"), *again_blocks(latest, shop)]
     for campaign, other in others:
-        folded = [Text(text=other.lead), *other.blocks, *again_blocks(campaign, shop)]
-        blocks.append(Details(title=f"Campaigns like {campaign.name}", blocks=folded))
+        folded = [Text(other.lead), *other.blocks, *again_blocks(campaign, shop)]
+        blocks.append(Details(f"Campaigns like {campaign.name}", folded))
     pooling = Text(
         text="Only campaigns planned with --like, with the same window and holdout, are learnt from together."
     )
@@ -59,16 +65,16 @@ def worked_page(campaigns: Sequence[Campaign], shop: Path) -> Page:
     measured = sorted((c for c in reversed(campaigns) if c.result), key=lambda c: not c.finished)
     blocks: list[Block] = [_chart(measured[0]), *result_blocks(measured[0])] if measured else []
     blocks += [
-        Heading(text="Every campaign"),
-        Table(data=campaigns_table(campaigns[::-1]).data.drop("End", "Held out")),
+        Heading("Every campaign"),
+        Table(campaigns_table(campaigns[::-1]).data.drop("End", "Held out")),
     ]
     for campaign in measured[1:DETAILED]:
-        folded = [Text(text=finding(campaign)), _chart(campaign), *result_blocks(campaign)]
-        blocks.append(Details(title=campaign.name, blocks=folded))
+        folded = [Text(finding(campaign)), _chart(campaign), *result_blocks(campaign)]
+        blocks.append(Details(campaign.name, folded))
     for campaign in (campaign for campaign in campaigns if campaign.is_open):
         blocks += measure_blocks(campaign, shop)
     lead = finding(measured[0]) if measured else "No campaign has been measured yet: that needs a newer export."
-    return Page(title=WORKED, lead=lead, blocks=blocks, method=[Text(text=text) for text in _METHOD])
+    return Page(title=WORKED, lead=lead, blocks=blocks, method=[Text(text) for text in _METHOD])
 
 
 def plan_blocks(campaign: Campaign) -> list[Block]:
@@ -85,13 +91,13 @@ def plan_blocks(campaign: Campaign) -> list[Block]:
         f"days. The smallest effect that this campaign is likely to detect is about {least.extra_orders:,.0f} extra "
         f"orders (+{least.lift:,.0%})."
     )
-    if weak := least.lift > 0.5:
+    if least.weak:
         power += " Anything less will probably end in “cannot tell”: a larger audience, holdout or window sees more."
     audience = typed(campaign.audience) or "all customers"
     return [
-        Text(text=f"{campaign.name}: {audience}, from {campaign.start} to {campaign.end}."),
-        Facts(values=sizes),
-        Text(text=power, tone="warning" if weak else "plain"),
+        Text(f"{campaign.name}: {audience}, from {campaign.start} to {campaign.end}."),
+        Facts(sizes),
+        Text(power, "warning" if least.weak else "plain"),
     ]
 
 
@@ -101,16 +107,15 @@ def measure_blocks(campaign: Campaign, shop: Path) -> list[Block]:
         f"Measure {campaign.name} with an export that reaches {campaign.end}. If it is not sent on {campaign.start}, "
         "add --start with the real day."
     )
-    command = f"regulars campaign measure {quoted(shop)} newer-orders.csv --name {typed([campaign.name])}"
-    return [Text(text=when), Text(text=command, tone="command")]
+    return [Text(when), command("campaign measure", shop, "newer-orders.csv", "--name", campaign.name)]
 
 
 def again_blocks(campaign: Campaign, shop: Path) -> list[Block]:
     """How to plan the next campaign of a kind."""
     flags = ["--name", f"{campaign.name[:58]}-next", "--like", campaign.name, *campaign.audience]
     return [
-        Text(text="To plan the next one with what this one taught, build again with the newer orders, then run:"),
-        Text(text=f"regulars campaign plan {quoted(shop)} {typed(flags)}", tone="command"),
+        Text("To plan the next one with what this one taught, build again with the newer orders, then run:"),
+        command("campaign plan", shop, *flags),
     ]
 
 
@@ -142,13 +147,13 @@ def result_blocks(campaign: Campaign) -> list[Block]:
     ]
     ordered = {
         "Mailed": show(result.mailed),
-        "Mailed who ordered": f"{result.mailed_buyers / result.mailed:.1%}",
+        "Mailed who ordered": f"{result.mailed_rate:.1%}",
         "Held out": show(result.held_out),
-        "Held out who ordered": f"{result.held_out_buyers / result.held_out:.1%}",
+        "Held out who ordered": f"{result.held_out_rate:.1%}",
     }
     title = f"{campaign.start} to {result.last_day}" + ("" if result.over else ", so far")
-    notes = [Text(text=note, tone="note") for note in result.notes]
-    return [Facts(values=ordered), Table(title=title, data=pl.DataFrame(rows)), *notes]
+    notes = [Text(note, "note") for note in result.notes]
+    return [Facts(ordered), Table(pl.DataFrame(rows), title), *notes]
 
 
 def campaigns_table(campaigns: Sequence[Campaign]) -> Table:
@@ -164,32 +169,24 @@ def campaigns_table(campaigns: Sequence[Campaign]) -> Table:
         "Extra orders": [_estimate(result.extra_orders if result else None, "z,.0f") for result in results],
         "Extra profit": [_estimate(result.extra_profit if result else None, "money") for result in results],
     }
-    return Table(data=pl.DataFrame(columns))
+    return Table(pl.DataFrame(columns))
 
 
 def _chart(campaign: Campaign) -> Chart:
     assert campaign.result
-    mailed, held_out = campaign.result.mailed_curve, campaign.result.held_out_curve
-    return Chart(
-        kind="line",
-        title=f"{campaign.name}: orders so far for every 100 people",
-        x=list(range(len(mailed) + 1)),
-        series=[
-            Series(name="Mailed", y=[0, *(100 * orders for orders in mailed)]),
-            Series(name="Held out", y=[0, *(100 * orders for orders in held_out)], reference=True),
-        ],
-        x_title="Days since sending",
-        x_format=",.0f",
-        y_format=",.1f",
-    )
+    curves = campaign.result.mailed_curve, campaign.result.held_out_curve
+    mailed, held_out = ([0, *(100 * orders for orders in curve)] for curve in curves)
+    title = f"{campaign.name}: orders so far for every 100 people"
+    series = [Series("Mailed", mailed), Series("Held out", held_out, reference=True)]
+    return Chart("line", title, range(len(mailed)), series, ",.1f", "Days since sending", ",.0f")
 
 
 def _first_steps(shop: Path) -> list[Block]:
     return [
-        Text(text="Plan a campaign. It holds a random fifth of the audience out and writes the list of the rest:"),
-        Text(text=f"regulars campaign plan {quoted(shop)} --name first-test", tone="command"),
-        Text(text="Send the list, and four weeks later measure it with a newer export:"),
-        Text(text=f"regulars campaign measure {quoted(shop)} newer-orders.csv", tone="command"),
+        Text("Plan a campaign. It holds a random fifth of the audience out and writes the list of the rest:"),
+        command("campaign plan", shop, "--name", "first-test"),
+        Text("Send the list, and four weeks later measure it with a newer export:"),
+        command("campaign measure", shop, "newer-orders.csv"),
     ]
 
 

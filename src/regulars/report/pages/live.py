@@ -126,12 +126,10 @@ def live_page(tests: Sequence[LiveTest]) -> Page:
     return Page(title="Live test", lead=tests[0].lead(), blocks=[*tests[0].evidence(), *earlier], method=[_METHOD])
 
 
-def with_live_tests(page: Page, tests: Sequence[LiveTest], *, alone: bool) -> Page:
+def with_live_tests(page: Page, results: Sequence[LiveResult], *, alone: bool) -> Page:
     """Did it work, with the live tests after its campaigns or, if they are `alone`, in their place."""
-    if not tests:
-        return page
-    live = live_page(tests)
+    live = live_page([LiveTest(**dict(result)) for result in results])
     if alone:
-        return live.model_copy(update={"title": page.title})
-    blocks = [*page.blocks, Heading(text="Live tests of offers"), Text(text=live.lead), *live.blocks]
-    return page.model_copy(update={"blocks": blocks, "method": [*page.method, *live.method]})
+        return Page(page.title, live.lead, live.blocks, live.method)
+    blocks = [*page.blocks, Heading("Live tests of offers"), Text(live.lead), *live.blocks]
+    return Page(page.title, page.lead, blocks, page.method + live.method)

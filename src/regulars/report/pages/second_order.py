@@ -1,85 +1,70 @@
 """Second order: how soon first orders are followed, which first products lead on, and who is likely to return."""
 
-import polars as pl
+from pathlib import Path
 
-from regulars.core.blocks import Action, Block, Facts, Heading, Page, Table, Text, show
-from regulars.repeat.second_order import SecondOrder
-from regulars.repeat.study import RepeatFit, RepeatTask
+from regulars.core.blocks import Advice, Block, Facts, Heading, Page, Text, show
+from regulars.repeat.findings import RankingFindings, SecondOrderFindings
 from regulars.report.pages import repeat_blocks as shared
 
+_METHOD = (
+    "A second order counts when it falls on a later day than the first. The curve is Kaplan and Meier's, so recent "
+    "customers count for as long as they have been watched. The first tenth of the history is left out, since old "
+    "customers look new there."
+)
 
-def second_order_page(result: SecondOrder, audiences: pl.DataFrame, names: pl.Series, *, money: bool) -> Page:
-    """`audiences` has the `people`, mean `chance` and `spend` of each kind of `returner`; `names` are the products'."""
-    question, cohorts, fitted = result.question, result.cohorts, result.fitted
-    blocks = shared.waiting_chart(cohorts, question.horizon, "Time to the second order")
-    method = (
-        "A second order counts when it falls on a later day than the first. The curve is Kaplan and Meier's, so recent "
-        "customers count for as long as they have been watched. The first tenth of the history is left out, since old "
-        "customers look new there."
+
+def pages(found: SecondOrderFindings, shop: Path) -> list[Page]:
+    """The Second order page."""
+    question, sample = found.question, f" It rests on a {found.share:.1%} sample of the customers." * (found.share < 1)
+    page = Page(
+        "Second order", _lead(found), shared.waiting_chart(found, "Time to the second order"), [Text(_METHOD + sample)]
     )
-    method += f" It rests on a {result.share:.1%} sample of the customers." if result.share < 1 else ""
-    methods: list[Block] = [Text(text=method)]
-    if fitted:
-        blocks += _who(fitted, question, audiences)
-        methods += _method(fitted, result)
+    if found.ranking:
+        page.blocks += _who(found, found.ranking)
+        page.method += _method(found, found.ranking)
     else:
-        blocks.append(Text(text=f"No chances were predicted. {result.unscored}", tone="note"))
-    blocks += shared.first_products(cohorts, names, question)
-    if len(promoted := shared.promotions(cohorts)):
-        blocks += [Heading(text="Promotions"), shared.rates_table("", "First order", promoted)]
-    actions = [
-        Action(
-            title="Ask first-time customers for a second order",
-            why=f"They ordered once, in the last {question.recent} days, and only about {row['chance']:.0%} of them "
-            f"will order again in the next {question.horizon} if left alone.",
-            people=row["people"],
-            at_stake=row["spend"] if money else None,
-            stake="spent on their first orders",
-            command=f"regulars campaign plan {{shop}} --name second-order-{question.as_of} --returner unlikely",
+        page.blocks.append(Text(f"No chances were predicted. {found.unscored}", "note"))
+    page.blocks += shared.first_products(found)
+    if len(found.promotions):
+        page.blocks += [Heading("Promotions"), shared.rates_table("", "First order", shared.promotions(found))]
+    for action in found.actions:
+        chance = found.returners.filter(returner=action.audience.returner[0])["chance"].item()
+        page.advice[action.name] = Advice(
+            "Ask first-time customers for a second order",
+            f"They ordered once, in the last {question.recent} days, and only about {chance:.0%} of them will order "
+            f"again in the next {question.horizon} if left alone.",
+            "Spent on their first orders",
         )
-        for row in audiences.filter(returner="unlikely").iter_rows(named=True)
-    ]
-    return Page(title="Second order", lead=_lead(result), blocks=blocks, method=methods, actions=actions)
+    return [page]
 
 
-def _lead(result: SecondOrder) -> str:
-    cohorts, curve = result.cohorts, result.cohorts.came_back()
-    days = min(result.question.horizon, curve["day"][-1]) if len(curve) else 0
-    if not days:
-        return result.unscored or "Too few customers are new to tell how soon a second order follows."
-    (share,) = cohorts.back_by([days])
-    lead = f"{share:.0%} of new customers order again within {days} day{'s' * (days > 1)}"
-    if not share:
-        return f"{lead}."
-    half = curve.filter(pl.col("share") >= share / 2)["day"][0]
-    return f"{lead}, and half of those do so by day {half}."
+def _lead(found: SecondOrderFindings) -> str:
+    if not found.returned:
+        return found.unscored or "Too few customers are new to tell how soon a second order follows."
+    lead = f"{found.returned.value:.0%} of new customers order again within {found.days} day{'s' * (found.days > 1)}"
+    return f"{lead}." if found.half_by is None else f"{lead}, and half of those do so by day {found.half_by}."
 
 
-def _who(fitted: RepeatFit, question: RepeatTask, audiences: pl.DataFrame) -> list[Block]:
-    facts = {f"Ordered once, in the last {question.recent} days": show(audiences["people"].sum())}
-    for row in audiences.iter_rows(named=True):
-        side = "More" if row["returner"] == "likely" else "Less"
-        facts[f"{side} likely to return ({row['chance']:.0%} chance)"] = show(row["people"])
+def _who(found: SecondOrderFindings, ranking: RankingFindings) -> list[Block]:
+    facts = {f"Ordered once, in the last {found.question.recent} days": show(found.returners["people"].sum())}
+    for returner, chance, people in found.returners["returner", "chance", "people"].rows():
+        facts[f"{'More' if returner == 'likely' else 'Less'} likely to return ({chance:.0%} chance)"] = show(people)
     blocks: list[Block] = [
-        Heading(text=f"Who will order again in the next {question.horizon} days"),
-        Facts(values=facts),
-        shared.verdict(fitted, question),
-        Text(
-            text="To mail either group, with a holdout, give --returner likely or unlikely to regulars campaign plan."
-        ),
+        Heading(f"Who will order again in the next {found.question.horizon} days"),
+        Facts(facts),
+        shared.verdict(ranking, found.question),
+        Text("To mail either group, with a holdout, give --returner likely or unlikely to regulars campaign plan."),
     ]
-    signs: Table = shared.signs_table(fitted.explanation, 5)
-    if len(signs.data) and fitted.backtest and fitted.backtest.of(fitted.name)["auc_low"] > 0.5:
-        blocks += [Heading(text="What goes with a second order"), signs, Text(text=shared.NOT_A_CAUSE, tone="note")]
+    if len(ranking.signs) and ranking.test and "like a coin" not in ranking.test.auc.caveats:
+        blocks += [Heading("What goes with a second order"), shared.signs_table(ranking, 5), shared.NOT_A_CAUSE]
     return blocks
 
 
-def _method(fitted: RepeatFit, result: SecondOrder) -> list[Block]:
-    words = (
-        f"The blend is of a logistic regression and LightGBM, on {len(fitted.model.scaler.columns)} features of the "
-        f"first order and its products. Likely means above the average chance, {result.average:.1%}. "
+def _method(found: SecondOrderFindings, ranking: RankingFindings) -> list[Block]:
+    words = Text(
+        f"The blend is of a logistic regression and LightGBM, on {ranking.features} features of the first order and "
+        f"its products. Likely means above the average chance, {found.cut:.1%}. "
+        + shared.training_words(ranking, found.question)
     )
-    blocks: list[Block] = [Text(text=words + shared.training_words(fitted, result.question))]
-    if test := fitted.backtest:
-        blocks += [shared.scores_table(test), shared.tenths_chart(test, fitted.name, result.question)]
-    return blocks
+    test = ranking.test
+    return [words, shared.scores_table(test), shared.tenths_chart(test, found.question)] if test else [words]

@@ -4,126 +4,77 @@ from pathlib import Path
 
 import polars as pl
 
-from regulars.core.blocks import Action, Block, Chart, Page, Series, Table, Text
-from regulars.core.days import day_of
-from regulars.report.pages.value import LIST_SIZE
-from regulars.report.pages.value_words import amount, measure, people
-from regulars.report.shell import quoted
-from regulars.value.interpurchase import NEW_DAYS, SHORTEST_LAPSE, SHORTEST_SILENCE
-from regulars.value.model import ValueModel
+from regulars.core.blocks import Advice, Block, Chart, Page, Series, Table, Text
+from regulars.report.pages.value_words import CHANCE, amount, measure, people
+from regulars.report.shell import plan_command
+from regulars.value.findings import ValueFindings
 
-SHOWN = 15
-MEANINGS = (
+_MEANINGS = (
     "New customers have just joined, or are not yet overdue for a second order. Active ones keep their usual rhythm. "
     "Slipping ones have been away for unusually long, and lapsed ones for so long that they have probably left."
 )
-CAMPAIGNS = {
+_CAMPAIGNS = {
     "slipping": ("Reach your slipping customers", "They have been away for longer than is usual for them."),
     "lapsed": ("Win back lapsed customers", "They have probably left, but were once worth the most."),
 }
+_STAGES = (
+    "Each customer's usual gap between orders, and how even their gaps are, come from their own history. While that is "
+    "short, they lean on your typical customer, who orders every {gap:.0f} days. A customer is slipping once fewer "
+    "than one in ten of their gaps would last this long, and they have been away for one and a half gaps and "
+    "{slipping:g} days. They have lapsed after about three times that, and {lapsed:g} days at least. Otherwise they "
+    "are new until they have two orders and {new:g} days behind them."
+)
+_AT_RISK = (
+    "Value at risk is what a customer was expected to spend in {} days when they last ordered, less what they are "
+    "expected to spend now. It is not what a message would win back: only a holdout shows that."
+)
 
 
-def slipping_page(model: ValueModel, customers: pl.LazyFrame, shop: Path) -> Page:
-    """The page, from the model and the whole scored table. It shows ranks, never ids."""
-    sums = pl.len(), pl.col("p_order").mean(), pl.col("predicted_spend", "value_at_risk").sum()
-    stages = customers.group_by("stage").agg(*sums).sort("stage").cast({"stage": pl.String}).collect()
-    slipping = stages.filter(pl.col("stage") == "slipping")
+def slipping_page(found: ValueFindings, shop: Path) -> Page:
+    """The page. It shows ranks, never ids."""
     lead = "No customer has been away for unusually long without having lapsed already."
-    blocks: list[Block] = [
-        Chart(
-            kind="hbar",
-            title="Customers by stage",
-            x=[stage.capitalize() for stage in stages["stage"]],
-            series=[Series(name="Customers", y=list(stages["len"]))],
-            y_format=",.0f",
-        ),
-        *_stages(model, stages),
-    ]
-    top = _most_at_risk(customers, "slipping")
-    actions = [_action(model, top, "slipping")] if len(top) else []
-    if len(slipping):
-        count, at_risk = slipping["len"][0], slipping["value_at_risk"][0]
+    if risk := found.at_risk:
         lead = (
-            f"{people(count)} {'has' if count == 1 else 'have'} been away for longer than is usual for them, "
-            f"which puts {amount(model, at_risk)} at risk over the next {model.horizon} days."
+            f"{people(risk.people)} {'has' if risk.people == 1 else 'have'} been away for longer than is usual for "
+            f"them, which puts {amount(found, risk.value)} at risk over the next {found.horizon} days."
         )
-    if actions:
-        note = f"This lists the {people(len(top))} with most at risk, and holds some back to measure the effect:"
-        command = actions[0].command.replace("{shop}", quoted(shop))
-        blocks += [_ranking(model, top.head(SHOWN)), Text(text=note), Text(text=command, tone="command")]
-    elif len(top := _most_at_risk(customers, "lapsed")):
-        actions = [_action(model, top, "lapsed")]
-    return Page(title="Slipping", lead=lead, blocks=blocks, method=_method(model), actions=actions)
+    method: list[Block] = [Text(_STAGES.format(**found.stage_days)), Text(_AT_RISK.format(found.horizon))]
+    page = Page("Slipping", lead, _stages(found), method)
+    for action in found.actions:
+        (stage,) = action.audience.stage
+        if stage in _CAMPAIGNS:
+            page.advice[action.name] = Advice(*_CAMPAIGNS[stage], f"Spend at risk in {found.horizon} days")
+        if stage == "slipping":
+            note = (
+                f"This lists the {people(action.people)} with most at risk, and holds some back to measure the effect:"
+            )
+            page.blocks += [_ranking(found), Text(note), plan_command(shop, action)]
+    return page
 
 
-def _most_at_risk(customers: pl.LazyFrame, stage: str) -> pl.DataFrame:
-    columns = ["value_at_risk", "spend", "orders", "last_order", "first_order", "p_order"]
-    chosen = customers.filter(pl.col("stage") == stage, pl.col("value_at_risk") > 0).select(columns)
-    return chosen.top_k(LIST_SIZE, by=columns).sort(columns, descending=True).collect()
-
-
-def _stages(model: ValueModel, stages: pl.DataFrame) -> list[Block]:
-    table = stages.select(
-        pl.col("stage").str.to_titlecase().alias("Stage"),
-        pl.col("p_order").alias("Chance of an order"),
-        pl.col("predicted_spend").alias(f"Expected {measure(model)}"),
-        pl.col("value_at_risk").replace(0, None).alias("At risk"),
-    )
-    formats = dict(zip(table.columns[1:], [".0%", "money", "money"], strict=True))
+def _stages(found: ValueFindings) -> list[Block]:
+    stages = found.stages.with_columns(pl.col("stage").str.to_titlecase(), pl.col("value_at_risk").replace(0, None))
+    sums = {"predicted_spend": (f"Expected {measure(found)}", "money"), "value_at_risk": ("At risk", "money")}
     blocks: list[Block] = [
-        Text(text=MEANINGS),
-        Table(title=f"The next {model.horizon} days", data=table, formats=formats),
+        Chart("hbar", "Customers by stage", stages["stage"], [Series("Customers", stages["customers"])], ",.0f"),
+        Text(_MEANINGS),
+        Table.of(stages, f"The next {found.horizon} days", stage="Stage", p_order=CHANCE, **sums),
     ]
-    if test := model.backtest:
-        shares = ", ".join(f"{row['ordered']:.0%} of the {row['group']}" for row in test.by_stage.iter_rows(named=True))
-        blocks.append(
-            Text(text=f"By their stage on {day_of(test.day)}, these ordered within {test.days} days: {shares}.")
-        )
+    if test := found.backtest:
+        shares = ", ".join(f"{share:.0%} of the {stage}" for stage, share in test.by_stage["group", "ordered"].rows())
+        blocks.append(Text(f"By their stage on {test.day}, these ordered within {test.days} days: {shares}."))
     return blocks
 
 
-def _ranking(model: ValueModel, top: pl.DataFrame) -> Table:
-    gap = (pl.col("last_order") - pl.col("first_order")).dt.total_days() / (pl.col("orders") - 1)
-    table = top.select(
-        pl.int_range(1, pl.len() + 1).alias("Rank"),
-        pl.col("value_at_risk").alias("At risk"),
-        (day_of(model.today) - pl.col("last_order")).dt.total_days().alias("Days away"),
-        gap.alias("Average gap, days"),
-        pl.col("orders").alias("Orders"),
-        *([pl.col("spend").alias("Spent so far")] if model.money else []),
-        pl.col("p_order").alias("Chance of an order"),
+def _ranking(found: ValueFindings) -> Table:
+    return Table.of(
+        found.most_at_risk if found.money else found.most_at_risk.drop("spend"),
+        "Slipping customers with most at risk",
+        rank="Rank",
+        value_at_risk=("At risk", "money"),
+        days_away="Days away",
+        gap=("Average gap, days", ",.0f"),
+        orders="Orders",
+        spend=("Spent so far", "money"),
+        p_order=CHANCE,
     )
-    formats = {"At risk": "money", "Spent so far": "money", "Average gap, days": ",.0f", "Chance of an order": ".0%"}
-    return Table(title="Slipping customers with most at risk", data=table, formats=formats)
-
-
-def _action(model: ValueModel, top: pl.DataFrame, stage: str) -> Action:
-    title, why = CAMPAIGNS[stage]
-    flags = f"--name {stage}-{day_of(model.today)} --stage {stage} --top {len(top)} --by value_at_risk"
-    return Action(
-        title=title,
-        why=why,
-        people=len(top),
-        at_stake=float(top["value_at_risk"].sum()) if model.money else None,
-        stake=f"spend at risk in {model.horizon} days",
-        command=f"regulars campaign plan {{shop}} {flags}",
-    )
-
-
-def _method(model: ValueModel) -> list[Block]:
-    return [
-        Text(
-            text="Each customer's usual gap between orders, and how even their gaps are, come from their own history. "
-            f"While that is short, they lean on your typical customer, who orders every "
-            f"{model.predictor.rhythm.gap:.0f} days. A customer is slipping once fewer than one in ten of their gaps "
-            "would last this long, and they have "
-            f"been away for one and a half gaps and {SHORTEST_SILENCE} days. They have lapsed after about three times "
-            f"that, and {SHORTEST_LAPSE} days at least. Otherwise they are new until they have two orders and "
-            f"{NEW_DAYS} days behind them."
-        ),
-        Text(
-            text=f"Value at risk is what a customer was expected to spend in {model.horizon} days when they last "
-            "ordered, less what they are expected to spend now. It is not what a message would win back: only a "
-            "holdout shows that."
-        ),
-    ]

@@ -23,12 +23,12 @@ _BIN_HEADERS = {
 def study_blocks(study: LoStudy) -> list[Block]:
     """The split, the choice of variables, the coefficients and the classification of buyers."""
     return [
-        Facts(values={f"People for {part}": f"{people:,}" for part, people in study.sizes.items()}),
-        Heading(text="Variables"),
+        Facts({f"People for {part}": f"{people:,}" for part, people in study.sizes.items()}),
+        Heading("Variables"),
         *_variables(study),
-        Heading(text="Coefficients"),
+        Heading("Coefficients"),
         *_coefficients(study),
-        Heading(text="Predicting who buys"),
+        Heading("Predicting who buys"),
         *_classification(study),
     ]
 
@@ -49,7 +49,7 @@ def _variables(study: LoStudy) -> list[Block]:
             x=top["Variable"].to_list(),
             series=[Series(name=name, y=top[name].to_list()) for name in ("NIV", "PNIV")],
         ),
-        Table(data=table, formats=dict.fromkeys(table.columns[1:5], "z.4f")),
+        Table(table, formats=dict.fromkeys(table.columns[1:5], "z.4f")),
         *map(_bins, study.information[:PLOTTED]),
     ]
 
@@ -62,8 +62,8 @@ def _bins(entry: Information) -> Details:
         x=table["Bin"].to_list(),
         series=[Series(name=name, y=table[name].to_list()) for name in ("WOE", "NWOE", "NWOE, validation")],
     )
-    numbers = Table(data=table, formats=dict.fromkeys(table.columns[2:], "z.3f"))
-    return Details(title=f"{entry.variable}, bin by bin", blocks=[chart, numbers])
+    numbers = Table(table, formats=dict.fromkeys(table.columns[2:], "z.3f"))
+    return Details(f"{entry.variable}, bin by bin", [chart, numbers])
 
 
 def _coefficients(study: LoStudy) -> list[Block]:
@@ -75,7 +75,7 @@ def _coefficients(study: LoStudy) -> list[Block]:
         "value. A positive term with “× mailed” means that the mailing raises those people's odds more.",
         tone="note",
     )
-    everything = Details(title="Every coefficient", blocks=[Table(data=table, formats=formats)])
+    everything = Details("Every coefficient", [Table(table, formats=formats)])
     if study.path is None:
         significant = table.filter(pl.col("p") < SIGNIFICANT).sort("p", "Term")
         return [note, Table(title="Significant at the 10% level", data=significant, formats=formats), everything]
@@ -122,4 +122,4 @@ def _classification(study: LoStudy) -> list[Block]:
         blocks.append(Table(title=f"Confusion matrix, {counts.part} set", data=pl.DataFrame(matrix)))
     rows = [(counts.part.title(), counts.error_rate, counts.precision, counts.recall) for counts in study.confusion]
     rates = pl.DataFrame(rows, ["Set", "Error rate", "Precision", "Recall"], orient="row")
-    return [*blocks, Table(data=rates, formats=dict.fromkeys(rates.columns[1:], ".1%"))]
+    return [*blocks, Table(rates, formats=dict.fromkeys(rates.columns[1:], ".1%"))]

@@ -1,137 +1,69 @@
 """Value: what customers are expected to spend, who they are, and how far to trust it."""
 
-import numpy as np
+from pathlib import Path
+
 import polars as pl
 
-from regulars.core.blocks import Action, Block, Chart, Facts, Heading, Page, Series, Table, Text, show
-from regulars.core.days import day_of
+from regulars.core.blocks import Advice, Block, Chart, Facts, Heading, Page, Series, Table, Text, show
+from regulars.report.pages.slipping import slipping_page
 from regulars.report.pages.value_evidence import backtest_blocks, method_blocks, paper_blocks
-from regulars.report.pages.value_words import amount, caveats, measure, people
-from regulars.value.cohorts import RetentionCohorts
-from regulars.value.model import ValueModel
-from regulars.value.paper import PaperResult
-
-SHARES = [0, 0.01, 0.02, 0.05, *np.arange(1, 11) / 10]
-LIST_SIZE = 500
-SMALLEST_COHORT = 5
+from regulars.report.pages.value_words import CHANCE, amount, measure, people, warnings
+from regulars.value.findings import ValueFindings
 
 
-def value_page(model: ValueModel, customers: pl.LazyFrame, paper: PaperResult | None = None) -> Page:
-    """The page, from the model and the whole scored table."""
-    past = "spend" if model.money else "orders"
-    margin = ["predicted_margin"] if model.predictor.margin_rate is not None else []
-    lifetime = ["lifetime_value"] if model.settings.years else []
-    table = customers.select("predicted_spend", "p_order", "value_class", "stage", past, *margin, *lifetime).collect()
-    total, ahead = float(table["predicted_spend"].sum()), _concentration(table["predicted_spend"])
-    period = f"the next {model.horizon} days" + (" (extrapolated)" if model.extrapolated else "")
-    verb = "spend" if model.money else "place"
-    lead = f"Your {people(len(table))} should {verb} about {amount(model, _rough(total))} in {period}"
-    lead += f", {ahead[SHARES.index(0.1)]:.0%} of it from the top tenth." if total and len(table) >= 10 else "."
-    facts = {f"Expected {measure(model)}, {model.horizon} days": show(total, "money")}
-    if margin:
-        facts["Expected margin"] = show(table["predicted_margin"].sum(), "money")
-    facts["Customers expected to order"] = f"{table['p_order'].sum():,.0f}"
-    facts |= {
-        f"Discounted value, {model.settings.years:g} years": show(table[name].sum(), "money") for name in lifetime
-    }
-    if test := model.backtest:
-        facts["Inside their 80% range last time"] = f"{1 - test.below - test.above:.0%}"
+def pages(found: ValueFindings, shop: Path) -> list[Page]:
+    """Value and Slipping."""
+    total, days, what, curve = found.expected, found.horizon, measure(found), found.concentration
+    rough, verb = amount(found, float(f"{total.value:.3g}")), "spend" if found.money else "place"
+    lead = f"Your {people(total.people)} should {verb} about {rough} in the next {days} days"
+    lead += " (extrapolated)" * ("extrapolated" in total.caveats)
+    lead += "." if found.top_tenth is None else f", {found.top_tenth:.0%} of it from the top tenth."
+    facts = {f"Expected {what}, {days} days": show(total.value, "money")}
+    if found.margin is not None:
+        facts["Expected margin"] = show(found.margin, "money")
+    facts["Customers expected to order"] = f"{found.buyers:,.0f}"
+    if found.lifetime is not None:
+        facts[f"Discounted value, {found.years:g} years"] = show(found.lifetime, "money")
+    if found.backtest:
+        facts["Inside their 80% range last time"] = f"{found.backtest.inside:.0%}"
+    title, best_first = f"How much of the {what} comes from the best customers", "Share of customers, best first"
+    lines = [Series(f"Next {days} days", curve["ahead"]), Series("So far", curve["so_far"])]
+    lines.append(Series("If all were alike", curve["share"], reference=True))
+    shares = {"each": (f"Expected {what} each", "money"), "share": ("Share of the total", ".0%"), "p_order": CHANCE}
     blocks: list[Block] = [
-        *(Text(text=caveat, tone="warning") for caveat in caveats(model)),
-        Facts(values=facts),
-        Chart(
-            kind="line",
-            title=f"How much of the {measure(model)} comes from the best customers",
-            x=SHARES,
-            series=[
-                Series(name=f"Next {model.horizon} days", y=ahead),
-                Series(name="So far", y=_concentration(table[past])),
-                Series(name="If all were alike", y=SHARES, reference=True),
-            ],
-            x_title="Share of customers, best first",
-            y_title=f"Share of {measure(model)}",
-            x_format=".0%",
-            y_format=".0%",
-        ),
-        Text(text="The forecast covers the customers you already know: guests and future newcomers come on top."),
-        _classes(model, table),
-        *backtest_blocks(model),
-        *(paper_blocks(paper) if paper else []),
-        *_cohorts(model.cohorts, model),
+        Facts(facts),
+        Chart("line", title, curve["share"], lines, ".0%", best_first, ".0%", y_title=f"Share of {what}"),
+        Text("The forecast covers the customers you already know: guests and future newcomers come on top."),
+        Table.of(found.classes, "Value classes", value_class="Class", customers="Customers", **shares),
+        *backtest_blocks(found),
+        *(paper_blocks(found.paper) if found.paper else []),
+        *_cohorts(found),
     ]
-    return Page(title="Value", lead=lead, blocks=blocks, method=method_blocks(model), actions=_actions(model, table))
+    why = f"These active customers have the highest forecasts for the next {days} days."
+    best = Advice("Look after your best customers", why, f"Spend expected in {days} days")
+    advice = {action.name: best for action in found.actions if action.audience.stage == ["active"]}
+    return [Page("Value", lead, blocks, method_blocks(found), warnings(found), advice), slipping_page(found, shop)]
 
 
-def _rough(value: float) -> float:
-    return float(f"{value:.3g}")
-
-
-def _concentration(values: pl.Series) -> list[float]:
-    """The share of the total held by each of `SHARES` of the customers, largest first."""
-    sums = np.r_[0, np.cumsum(np.sort(values.clip(0).to_numpy())[::-1])]
-    return (np.interp(np.multiply(SHARES, len(values)), np.arange(len(sums)), sums) / (sums[-1] or 1)).tolist()
-
-
-def _classes(model: ValueModel, table: pl.DataFrame) -> Table:
-    each = f"Expected {measure(model)} each"
-    rows = table.group_by(Class="value_class").agg(
-        pl.len().alias("Customers"),
-        pl.col("predicted_spend").mean().alias(each),
-        (pl.col("predicted_spend").sum() / (table["predicted_spend"].sum() or 1)).alias("Share of the total"),
-        pl.col("p_order").mean().alias("Chance of an order"),
-    )
-    formats = {each: "money", "Share of the total": ".0%", "Chance of an order": ".0%"}
-    rows = rows.sort("Class", descending=True).cast({"Class": pl.String})
-    return Table(title="Value classes", data=rows, formats=formats)
-
-
-def _cohorts(cohorts: RetentionCohorts, model: ValueModel) -> list[Block]:
-    table = cohorts.table.filter(pl.col("customers") >= SMALLEST_COHORT)
-    periods = table.select(pl.col("since").max()).item()
-    if not periods:
+def _cohorts(found: ValueFindings) -> list[Block]:
+    if not (periods := found.cohorts.select(pl.max("since")).item()):
         return []
-    label = {"week": "%-d %b %Y", "month": "%b %Y", "quarter": "Q%q %Y"}[cohorts.period]
-    groups = table.with_columns(pl.col("cohort").dt.strftime(label)).partition_by("cohort")
+    label = {"week": "%-d %b %Y", "month": "%b %Y", "quarter": "Q%q %Y"}[found.period]
+    groups = found.cohorts.with_columns(pl.col("cohort").dt.strftime(label)).partition_by("cohort")
 
     def heatmap(column: str, title: str, first: int, spec: str) -> Chart:
-        rows = [
-            Series(name=group["cohort"][0], y=[*group[column], *[None] * periods][first : periods + 1])
-            for group in groups
-            if len(group) > first
-        ]
-        return Chart(
-            kind="heatmap",
-            title=title,
-            x=[str(since) for since in range(first, periods + 1)],
-            series=rows,
-            x_title=f"{cohorts.period.capitalize()}s since the first order",
-            y_format=spec,
-        )
+        since = [str(number) for number in range(first, periods + 1)]
+        padded = {one["cohort"][0]: [*one[column], *[None] * periods] for one in groups if len(one) > first}
+        rows = [Series(name, values[first : periods + 1]) for name, values in padded.items()]
+        return Chart("heatmap", title, since, rows, spec, f"{found.period.capitalize()}s since the first order")
 
     note = (
-        f"Each row follows the customers who first ordered in one {cohorts.period}. The file's first {cohorts.period} "
+        f"Each row follows the customers who first ordered in one {found.period}. The file's first {found.period} "
         "may also hold people who were customers before it, and then looks better than the rest."
     )
     return [
-        Heading(text="Do newer customers stay as well as older ones?"),
-        Text(text=note + (f" These are a {model.share:.1%} sample of customers." if model.share < 1 else "")),
+        Heading("Do newer customers stay as well as older ones?"),
+        Text(note + (f" These are a {found.share:.1%} sample of customers." if found.share < 1 else "")),
         heatmap("ordering", "Share who ordered again", 1, ".0%"),
-        heatmap("spend", f"{measure(model).capitalize()} per customer so far", 0, ",.0f" if model.money else ".1f"),
-    ]
-
-
-def _actions(model: ValueModel, table: pl.DataFrame) -> list[Action]:
-    best = table.filter(pl.col("stage") == "active")["predicted_spend"]
-    if not (count := min(LIST_SIZE, len(best) // 10)):
-        return []
-    flags = f"--name best-{day_of(model.today)} --stage active --top {count} --by predicted_spend"
-    return [
-        Action(
-            title="Look after your best customers",
-            why=f"These active customers have the highest forecasts for the next {model.horizon} days.",
-            people=count,
-            at_stake=float(best.top_k(count).sum()) if model.money else None,
-            stake=f"spend expected in {model.horizon} days",
-            command=f"regulars campaign plan {{shop}} {flags}",
-        )
+        heatmap("spend", f"{measure(found).capitalize()} per customer so far", 0, ",.0f" if found.money else ".1f"),
     ]

@@ -1,70 +1,71 @@
 """The Value page's evidence: the backtest, the paper's experiment and the method."""
 
+from datetime import timedelta
+
 import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Heading, Series, Table, Text, show
-from regulars.core.days import YEAR, day_of
-from regulars.report.pages.value_words import METHODS, amount, measure, people
-from regulars.value.backtest import ValueBacktest
-from regulars.value.level import LEVEL_METHODS
-from regulars.value.model import ValueModel
+from regulars.report.pages.value_words import amount, measure, people
+from regulars.value.findings import PastForecast, ValueFindings
 from regulars.value.paper import PaperResult
 
+_METHODS = {
+    "model": "Regulars",
+    "boosted": "Pareto/NBD with learned corrections",
+    "pareto-nbd": "Plain Pareto/NBD",
+    "bg-nbd": "Plain BG/NBD",
+    "last-period": "Same as last period",
+    "recent-pace": "Recent pace",
+}
+_VIEWS = {
+    "steady": "Customers carry on as the base model expects",
+    "recent": "The same, at the pace of recent weeks",
+    "season": "The same, with last year's season and the growth since",
+    "last_year": "Last year's sales × growth × known customers' share",
+}
+_CAVEATS = {
+    "no season": " With under a year of history on that day, it could not foresee a season such as Christmas.",
+    "sampled": " These totals are scaled up from a sample of {people:,}.",
+    "simple rule": " There was too little data for a model on that day, so this tests the simple rule.",
+}
+_ERRORS = {
+    "total_error": ("Error of the total", "+z.1%"),
+    "mae": ("Average miss", "money"),
+    "rmse": ("RMSE", "money"),
+    "gini": ("Ranking by spend (Gini)", ".3f"),
+    "auc": ("Who orders (AUC)", ".3f"),
+}
 
-def backtest_blocks(model: ValueModel) -> list[Block]:
+
+def backtest_blocks(found: ValueFindings) -> list[Block]:
     """Last period's forecast against what happened."""
-    heading = Heading(text="How good was last period's forecast?")
-    if not (test := model.backtest):
-        return [heading, Text(text="There is too little history to test it, so treat these figures as rough.")]
-    methods = {"Regulars": test.model, METHODS["last-period"]: test.last_period, METHODS["bg-nbd"]: test.bg_nbd}
-    totals = [test.spend / model.share, *(found.total / model.share for found in methods.values())]
-    errors = pl.DataFrame(
-        [
-            (
-                name,
-                found.total / test.spend - 1 if test.spend > 0 else None,
-                found.mae,
-                found.rmse,
-                found.gini,
-                found.auc,
-            )
-            for name, found in methods.items()
-        ],
-        ["Method", "Error of the total", "Average miss", "RMSE", "Ranking by spend (Gini)", "Who orders (AUC)"],
-        orient="row",
-    )
-    formats = dict(zip(errors.columns[1:], ["+z.1%", "money", "money", ".3f", ".3f"], strict=True))
+    heading = Heading("How good was last period's forecast?")
+    if not (test := found.backtest):
+        return [heading, Text("There is too little history to test it, so treat these figures as rough.")]
+    methods, actual = test.methods.with_columns(pl.col("method").replace_strict(_METHODS)), test.actual
     story = (
-        f"Using only what was known on {day_of(test.day)}, the same method expected {amount(model, totals[1])} in the "
-        f"next {test.days} days from the {people(round(test.customers / model.share))} you had then. "
-        f"It came to {amount(model, totals[0])}."
+        f"Using only what was known on {test.day}, the same method expected {amount(found, methods['total'][0])} in "
+        f"the next {test.days} days from the {people(actual.people)} you had then. It came to "
+        f"{amount(found, actual.value)}."
     )
-    if test.day - model.start + 1 < YEAR:
-        story += " With under a year of history on that day, it could not foresee a season such as Christmas."
-    if model.share < 1:
-        story += f" These totals are scaled up from a sample of {test.customers:,}."
-    if test.method != model.predictor.model.method:
-        story += " There was too little data for a model on that day, so this tests the simple rule."
+    title = f"Total {measure(found)} from {test.day + timedelta(1)} to {found.as_of}"
+    totals = Series(measure(found).capitalize(), [actual.value, *methods["total"]])
     return [
         heading,
-        Text(text=story),
-        Chart(
-            kind="hbar",
-            title=f"Total {measure(model)} from {day_of(test.day + 1)} to {day_of(model.today)}",
-            x=["What happened", *methods],
-            series=[Series(name=measure(model).capitalize(), y=totals)],
-            y_format=",.0f",
+        Text(story + "".join(_CAVEATS[name].format(**figures) for name, figures in actual.caveats.items())),
+        Chart("hbar", title, ["What happened", *methods["method"]], [totals], ",.0f"),
+        Table.of(
+            methods, "Misses per customer (lower is better) and ranking (1 is perfect)", method="Method", **_ERRORS
         ),
-        Table(title="Misses per customer (lower is better) and ranking (1 is perfect)", data=errors, formats=formats),
-        Text(text=_other_predictions(test)),
-        *_calibration(model, test),
+        Text(_other_predictions(test)),
+        *_calibration(found, test),
     ]
 
 
-def _other_predictions(test: ValueBacktest) -> str:
+def _other_predictions(test: PastForecast) -> str:
     text = (
-        f"{1 - test.below - test.above:.0%} of customers landed inside their 80% range: {test.below:.0%} were below it "
-        f"and {test.above:.0%} above. A range that starts at 0 cannot be undershot, so up to 90% inside is normal."
+        f"{test.inside:.0%} of customers landed inside their 80% range: {test.below:.0%} were below it and "
+        f"{test.above:.0%} above. A range that starts at 0 cannot be undershot, so up to 90% inside is normal."
     )
     if test.day_errors:
         ours, naive = test.day_errors
@@ -77,89 +78,61 @@ def _other_predictions(test: ValueBacktest) -> str:
     return text
 
 
-def _calibration(model: ValueModel, test: ValueBacktest) -> list[Block]:
-    by_spend, by_chance = test.by_spend, test.by_chance
-    classes = test.by_class.reverse().select(
-        pl.col("group").cast(pl.String).alias("Class then"),
-        pl.col("forecast").alias("Forecast each"),
-        pl.col("spend").alias("Actual each"),
-        pl.col("ordered").alias("Ordered"),
-    )
-    formats = {"Forecast each": "money", "Actual each": "money", "Ordered": ".0%"}
+def _calibration(found: ValueFindings, test: PastForecast) -> list[Block]:
+    ranks, chances = [str(rank + 1) for rank in range(len(test.by_spend))], test.by_chance["chance"]
+    spends = [Series("Forecast", test.by_spend["forecast"]), Series("Actual", test.by_spend["spend"])]
+    shares = [Series("Ordered", test.by_chance["ordered"]), Series("If exactly right", chances, reference=True)]
+    by_spend, spec = f"Forecast and actual {measure(found)} per customer", ",.0f" if found.money else ",.1f"
+    by_chance, classes = "The chance given, against the share who ordered", test.by_class.reverse()
+    outcome = {"forecast": ("Forecast each", "money"), "spend": ("Actual each", "money"), "ordered": ("Ordered", ".0%")}
     return [
-        Chart(
-            kind="bar",
-            title=f"Forecast and actual {measure(model)} per customer",
-            x=[str(rank + 1) for rank in range(len(by_spend))],
-            series=[
-                Series(name="Forecast", y=list(by_spend["forecast"])),
-                Series(name="Actual", y=list(by_spend["spend"])),
-            ],
-            x_title="Groups, lowest forecast first",
-            y_format=",.0f" if model.money else ",.1f",
-        ),
-        Chart(
-            kind="line",
-            title="The chance given, against the share who ordered",
-            x=list(by_chance["chance"]),
-            series=[
-                Series(name="Ordered", y=list(by_chance["ordered"])),
-                Series(name="If exactly right", y=list(by_chance["chance"]), reference=True),
-            ],
-            x_title="Chance of an order",
-            x_format=".0%",
-            y_format=".0%",
-        ),
-        Table(title="What each class of forecast went on to do", data=classes, formats=formats),
+        Chart("bar", by_spend, ranks, spends, spec, "Groups, lowest forecast first"),
+        Chart("line", by_chance, chances, shares, ".0%", "Chance of an order", ".0%"),
+        Table.of(classes, "What each class of forecast went on to do", group="Class then", **outcome),
     ]
 
 
 def paper_blocks(paper: PaperResult) -> list[Block]:
     """The forest's test, beside AdaBoost and the commonest class."""
     accuracy = pl.DataFrame({"Model": list(paper.accuracy), "Accuracy": list(paper.accuracy.values())})
-    importance = paper.importance.rename(str.capitalize).head(20)
+    importance = Table(paper.importance.rename(str.capitalize).head(20), formats={"Importance": ".3f"})
     settings = ", ".join(f"{name} = {value}" for name, value in sorted(paper.best.items()))
     return [
-        Heading(text="Classes by random forest (Win and Bo 2020)"),
+        Heading("Classes by random forest (Win and Bo 2020)"),
         Text(
-            text=f"Each class is the tuned forest's call for the next {paper.days} days, from the {2 * paper.days} "
+            f"Each class is the tuned forest's call for the next {paper.days} days, from the {2 * paper.days} "
             f"before. It was tested on {people(paper.customers)} in the last {paper.days} days."
         ),
-        Table(data=accuracy, formats={"Accuracy": ".1%"}),
-        Table(
-            title="The tuned forest", data=paper.by_class, formats=dict.fromkeys(["Precision", "Recall", "F1"], ".2f")
-        ),
-        Details(
-            title="Features and settings",
-            blocks=[Table(data=importance, formats={"Importance": ".3f"}), Text(text=f"The search chose {settings}.")],
-        ),
+        Table(accuracy, formats={"Accuracy": ".1%"}),
+        Table(paper.by_class, "The tuned forest", dict.fromkeys(["Precision", "Recall", "F1"], ".2f")),
+        Details("Features and settings", [importance, Text(f"The search chose {settings}.")]),
     ]
 
 
-def method_blocks(model: ValueModel) -> list[Block]:
+def method_blocks(found: ValueFindings) -> list[Block]:
     """How the forecast was made."""
-    fitted = model.predictor.model
-    text = f"Method: {METHODS[model.method]}. Orders on one day count as one visit, and refunds are taken off."
-    if model.method == "boosted":
+    text = f"Method: {_METHODS[found.method]}. Orders on one day count as one visit, and refunds are taken off."
+    if found.method == "boosted":
         text += (
             " Pareto/NBD estimates how often each customer orders and whether they have left, and Gamma-Gamma how much"
             " they spend each time. "
         ) + (
             "Small boosted trees and a regression, trained on earlier days of your own history, correct both for"
             " trends, regularity, refunds and last year's buying."
-            if fitted.corrections
+            if found.corrected
             else "There are too few customers to learn corrections."
         )
-    if not model.money:
+    if not found.money:
         text += " The file has no amounts, so orders are counted in place of money."
-    if model.share < 1:
-        text += f" It was fitted on {model.share:.1%} of the customers and applied to all."
-    blocks: list[Block] = [Text(text=text)]
-    if (level := fitted.spend_level) and model.method == "boosted":
-        rows = [(LEVEL_METHODS[name], factor - 1, level.weights[name]) for name, factor in level.factors.items()]
-        views = pl.DataFrame(rows, ["View of the total", "Against the base model", "Weight"], orient="row")
-        note = "The shop's total is forecast apart. Each view of it is weighted by how near it came in the past."
-        if "season" not in level.factors:
-            note += " With under a year of history, seasons such as Christmas cannot be foreseen."
-        blocks += [Text(text=note), Table(data=views, formats={"Against the base model": "+z.0%", "Weight": ".0%"})]
-    return blocks
+    if found.share < 1:
+        text += f" It was fitted on {found.share:.1%} of the customers and applied to all."
+    if found.levels is None:
+        return [Text(text)]
+    note = "The shop's total is forecast apart. Each view of it is weighted by how near it came in the past."
+    if "season" not in found.levels["view"]:
+        note += " With under a year of history, seasons such as Christmas cannot be foreseen."
+    views, change = (
+        found.levels.with_columns(pl.col("view").replace_strict(_VIEWS)),
+        ("Against the base model", "+z.0%"),
+    )
+    return [Text(text), Text(note), Table.of(views, view="View of the total", change=change, weight=("Weight", ".0%"))]

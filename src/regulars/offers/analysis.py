@@ -1,0 +1,117 @@
+"""Offers in a build: fit the models, then give each customer three offers and save their purchases."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from regulars.analysis import Analysis, Figure, Job
+from regulars.core.errors import UnsupportedError
+from regulars.history import Shard
+from regulars.offers import purchases
+from regulars.offers.baskets import NO_SEGMENT, PurchaseHistory
+from regulars.offers.catalogue import Catalogue
+from regulars.offers.findings import OfferEvaluation, OfferFindings
+from regulars.offers.fitting import FitContext, fit_offers
+from regulars.offers.loading import FLAGS
+from regulars.offers.recommender import Recommender
+from regulars.offers.settings import OfferSettings
+
+SAMPLE_LINES = 2_000_000
+COLUMNS = 3
+
+
+@dataclass(frozen=True)
+class OfferAnalysis(Analysis[OfferSettings, OfferFindings]):
+    """Adds `offer_1` to `offer_3` and their names."""
+
+    settings = OfferSettings
+
+    models: dict[str, Any]
+    recommender: Recommender
+    found: OfferFindings
+    segments: list[int]
+    overrides: str
+    """The settings that were given for this build alone, as JSON."""
+    pieces: Path
+    """Where each shard's purchases wait to be joined."""
+
+    @classmethod
+    def fit(cls, job: Job[OfferSettings]) -> Self:
+        """Fit on everyone or, in a large shop, on a sample. Segments are used if the build has them."""
+        orders, settings, grouping = job.orders, job.settings, job.earlier.get("segments")
+        if "item" not in orders.roles:
+            raise UnsupportedError("Offers need to know the products. Name their column with --map item=COLUMN.")
+        if len(orders.items) < 2:
+            raise UnsupportedError("Offers need at least two products, and these orders have fewer.")
+        catalogue, sample = Catalogue(orders.items, settings.aliases), orders.sample(orders.sample_share(SAMPLE_LINES))
+        names: dict[int, str] = {}
+        places = np.full(len(sample.customers), NO_SEGMENT)
+        if grouping and len(sample.customers):
+            found = grouping.score(sample, sample.customers)
+            names = dict(found.select("segment", "segment_name").unique().sort("segment").iter_rows())
+            places = _places(found, list(names))
+
+        def segmenter(shard: Shard) -> np.ndarray:
+            """Earlier orders are grouped afresh, since the build's segments have seen those to be tested on."""
+            if shard is sample:
+                return places
+            labels = grouping.regroup(shard, len(names)) if grouping and len(names) > 1 else None
+            return np.full(len(shard.customers), 0 if len(names) == 1 else NO_SEGMENT) if labels is None else labels
+
+        context = FitContext(catalogue, settings, segmenter, list(names.values()))
+        sellers, blend, knn, evaluation = fit_offers(sample, context, orders.n_customers)
+        models = {"sellers": sellers, "findings": evaluation, "blend": blend, **knn}
+        nobody = PurchaseHistory.of(sample.where(pl.lit(False)), np.empty(0))
+        return cls(
+            models=models,
+            recommender=Recommender(models.__getitem__, catalogue, settings, nobody),
+            found=summarise_offers(evaluation, orders.items, sampled=orders.n_lines > SAMPLE_LINES),
+            segments=list(names),
+            overrides=settings.model_dump_json(include=set(job.overridden)),
+            pieces=orders.engine.scratch / "purchases",
+        )
+
+    def score(self, shard: Shard, customers: pl.DataFrame) -> pl.DataFrame:
+        history = PurchaseHistory.of(shard, _places(customers, self.segments))
+        purchases.save_piece(history, self.pieces, shard.number)
+        rows = [pl.Series(column).replace(-1, None) for column in self.recommender.offers_for_each(history, COLUMNS).T]
+        products = self.recommender.catalogue.table
+        ids = {f"offer_{n}": products["item"].gather(row) for n, row in enumerate(rows, 1)}
+        names = {f"offer_{n}_name": products["name"].gather(row) for n, row in enumerate(rows, 1)}
+        return pl.DataFrame(ids | names)
+
+    def findings(self, customers: pl.LazyFrame) -> OfferFindings:
+        return self.found
+
+    def records(self) -> dict[str, Any]:
+        return self.models
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        purchases.join_pieces(self.pieces, folder)
+        np.save(folder / purchases.POOLED, self.recommender.catalogue.canonical)
+        (folder / FLAGS).write_text(self.overrides, encoding="utf-8")
+
+
+def summarise_offers(evaluation: OfferEvaluation, items: pl.DataFrame, *, sampled: bool) -> OfferFindings:
+    """The evaluation with its headline. `items` is the shop's catalogue."""
+    headline: dict[str, Any] = {}
+    for main in evaluation.comparison.rounds[:1] if evaluation.comparison else []:
+        used, baseline = next(one for one in main.grades if one.model == (main.winner or "blend")), main.grades[-1]
+        rate, against = used.hit_rate, baseline.hit_rate.value
+        doubt: dict[str, Any] = {"could be chance": {}} if rate.low <= against <= rate.high else {}
+        hit_rate = Figure(value=rate.value, low=rate.low, high=rate.high, people=main.questions, caveats=doubt)
+        headline = {"default": used.model, "hit_rate": hit_rate, "baseline": against}
+    best_seller = items.sort("orders", maintain_order=True)["item", "name"].row(-1)
+    return OfferFindings(**dict(evaluation), **headline, sampled=sampled, best_seller=best_seller)
+
+
+def _places(customers: pl.DataFrame, segments: list[int]) -> np.ndarray:
+    """Each customer's place in the list of segments."""
+    if not segments or not len(customers):
+        return np.full(len(customers), NO_SEGMENT, np.int32)
+    places = customers["segment"].replace_strict(segments, range(len(segments)), default=NO_SEGMENT)
+    return places.cast(pl.Int32).to_numpy()

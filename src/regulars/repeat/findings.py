@@ -1,0 +1,111 @@
+"""What a build says of second orders, and `regulars repeat` of its pairs."""
+
+from datetime import date
+
+import polars as pl
+
+from regulars.analysis import Figure, Findings
+from regulars.core.record import Record
+
+
+class RepeatTask(Record):
+    """What was asked, and of which days."""
+
+    target: str
+    recent: int
+    horizon: int
+    first_day: date
+    as_of: date
+    labelled: bool = False
+    """Whether the labels were given, and so whatever they mean stands for the horizon."""
+    listed: bool = False
+    """Whether the pairs to score were given."""
+
+
+class RankingTest(Record):
+    """`RepeatBacktest` as it bears on the model in use, whose `tenths` these are."""
+
+    day: date | None
+    returned: int
+    rate: float
+    """The share who returned."""
+    auc: Figure
+    """Caveats: `overruled`, `like the naive rule`, `like a coin`."""
+    naive_auc: float
+    scores: pl.DataFrame
+    tenths: pl.DataFrame
+
+
+class RankingFindings(Record):
+    """What the ranking of new buyers was learnt from, how good it is, and what it goes by."""
+
+    name: str
+    examples: int
+    cutoffs: int
+    features: int
+    test: RankingTest | None
+    signs: pl.DataFrame
+    """The rows of `Explanation.features` with the largest shares whose direction the outcomes bear out."""
+
+
+class Extremes(Record):
+    """Of the groups with `fewest` buyers or more, the rows of `rate_intervals` that are surely best and worst."""
+
+    groups: int
+    fewest: int
+    average: float
+    lower: int
+    """How many are clearly below the average."""
+    different: int
+    best: pl.DataFrame
+    worst: pl.DataFrame
+
+
+class ReturnFindings(Findings):
+    """What became of past new buyers."""
+
+    question: RepeatTask
+    average: float
+    """The share of them who returned."""
+    waiting: pl.DataFrame
+    """The `share` back by each `day`; empty if too few were watched."""
+    products: Extremes | None
+    promotions: pl.DataFrame
+    """`rate_intervals` of the groups `discount` and `full price`, and `sale day` and `other day`."""
+
+
+class SecondOrderFindings(ReturnFindings):
+    """How soon first orders are followed, and who is likely to return."""
+
+    returned: Figure | None
+    """The share back within `days`, of whom half were back by `half_by`."""
+    days: int
+    half_by: int | None
+    share: float
+    """Of the customers, on whom it was learnt."""
+    ranking: RankingFindings | None
+    unscored: str
+    """Why there is no ranking."""
+    cut: float
+    """The chance that parts the likely from the unlikely."""
+    returners: pl.DataFrame
+    """By `returner`: its `people`, their mean `chance` and their `spend`."""
+
+
+class PairFindings(ReturnFindings):
+    """Which pairs of a customer and a merchant, brand, category or the shop will be repeated, and why."""
+
+    expected: Figure
+    """How many will. Caveats: `unseen labelled`, `unseen scored`, `not new`, `leak`."""
+    ranking: RankingFindings
+    calibrated_to: float
+    fidelity: float
+    features: pl.DataFrame
+    feature_groups: int
+    by_family: pl.DataFrame
+    by_entity: pl.DataFrame
+    """Each `group` of features and its `share` of the explanation."""
+    network_wins: int | None
+    """Of the paper's four measures, those on which the network beat logistic regression."""
+    targets: Extremes | None
+    sale_days: pl.DataFrame

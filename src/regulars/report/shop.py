@@ -1,0 +1,49 @@
+"""A shop's report: This week, the build's pages, then what the ledger holds."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+
+from regulars.core.blocks import Page
+from regulars.pipeline.activity import Activity
+from regulars.pipeline.builds import BuildFindings
+from regulars.registry import ANALYSES
+from regulars.report.document import render
+from regulars.report.pages.campaigns import WHOM, WORKED, whom_page, worked_page
+from regulars.report.pages.data import data_page
+from regulars.report.pages.moves import moves_blocks
+from regulars.report.pages.week import week_page
+
+
+def build_pages(build: BuildFindings, shop: Path) -> list[Page]:
+    """Your data, then each analysis's pages or the reason why it has none."""
+    pages = [data_page(build.receipt)]
+    for name, entry in ANALYSES.items():
+        if found := build.analyses.get(name):
+            pages += resolve_name(entry.pages)(found, shop)
+            pages[-1].blocks += moves_blocks(found.moves) if found.moves else []
+        else:
+            pages += [Page(title, build.summary.why_absent(name)) for title in entry.titles]
+    return pages
+
+
+def shop_report(build: BuildFindings, activity: Activity | None, shop: Path) -> str:
+    """The report's HTML. `activity` is None if the ledger could not be read."""
+    summary, built = build.summary, build_pages(build, shop)
+    pages = [week_page(build.best_actions(), built, shop), *built, *_ledger_pages(activity, summary.roles, shop)]
+    return render(summary.title, f"Orders from {summary.first_day} to {summary.as_of}", pages)
+
+
+def _ledger_pages(activity: Activity | None, roles: frozenset[str], shop: Path) -> list[Page]:
+    if activity is None:
+        lead = "The ledger could not be read when this report was written. Run `regulars campaign list` to see why."
+        return [Page(WHOM, lead), Page(WORKED, lead)]
+    campaigns, lessons, tests = activity
+    lead = "Campaigns need to know who ordered. Name that column with --map customer=COLUMN."
+    whom, worked = Page(WHOM, lead), Page(WORKED, lead)
+    if "customer" in roles or campaigns:
+        whom, worked = whom_page(campaigns, shop, lessons), worked_page(campaigns, shop)
+    if tests:
+        from regulars.report.pages.live import with_live_tests
+
+        worked = with_live_tests(worked, tests, alone=not campaigns)
+    return [whom, worked]

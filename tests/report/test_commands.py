@@ -1,0 +1,71 @@
+"""Each command that a report prints is pasted into a shell."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import date
+
+import polars as pl
+import pytest
+from reports import commands_in
+
+import regulars
+from regulars.core.audience import Audience
+from regulars.pipeline.builds import BuildFindings
+from regulars.report.shell import plan_command
+from regulars.simulate.chain import pizza_chain
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="pastes into a POSIX shell")
+CHAIN = pizza_chain(500, days=400)
+AS_OF = date(2024, 12, 1)
+FOLDER = "-Ann's {shop} $HOME"
+
+
+@pytest.fixture
+def paste(cli):
+    def run(command):
+        """The shell splits the words, and the command line gets them in this process."""
+        show = f"regulars() {{ '{sys.executable}' -c 'import json, sys; print(json.dumps(sys.argv[1:]))' \"$@\"; }}"
+        done = cli(*json.loads(subprocess.check_output(["sh", "-c", f"{show}; {command}"])))
+        assert done.code == 0, f"{command}: {done.err}"
+        return done.out
+
+    return run
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    orders = CHAIN.orders.with_columns(item="-" + pl.col("item"))
+    orders.write_csv("newer-orders.csv")
+    return regulars.build(orders, FOLDER, customers=CHAIN.people.with_columns(consent=True), as_of=AS_OF)
+
+
+def test_every_action_chooses_the_people_that_it_counts(shop, paste):
+    actions = [action for found in BuildFindings.load(shop.build).analyses.values() for action in found.actions]
+    assert len(actions) == 4
+    for action in actions:
+        planned = json.loads(paste(f"{plan_command(shop.folder.path, action).text} --dry-run --json"))
+        assert planned["mailed"] + planned["held_out"] == action.people
+        assert planned["audience"] == action.audience.flags()
+
+
+def test_every_command_runs_from_the_first_campaign_to_the_next(shop, paste):
+    commands = list(dict.fromkeys(commands_in(shop.report)))
+    *_, first, measure = commands
+    assert len(commands) == 6
+    for command in commands[:-2]:
+        paste(command + " --dry-run" * ("campaign plan" in command))
+    paste(first)
+    (named,) = (command for command in commands_in(shop.report) if "campaign measure" in command)
+    paste(measure)
+    paste(named)
+    (following,) = (command for command in commands_in(shop.report) if "--like" in command)
+    paste(following)
+
+
+def test_a_value_that_looks_like_a_flag_is_joined_to_its_own():
+    audience = Audience(stage=["new", "active"], value_class=["High"], where="-1 < spend", top=5, by="spend")
+    words = "--stage new --stage active --value-class High"
+    assert audience.flags() == [*words.split(), "--where=-1 < spend", "--top", "5", "--by", "spend"]
