@@ -70,7 +70,9 @@ def test_data_that_cannot_be_segmented_skips_the_part_and_says_why(orders, reaso
     assert reason in page.lead and "segment" not in shop.customers
 
 
-@pytest.mark.parametrize(("count", "cause"), [(0, "count = 0"), (101, "count = 101"), (50, "only 20 customers")])
+@pytest.mark.parametrize(
+    ("count", "cause"), [(0, "--segments = 0"), (101, "--segments = 101"), (50, "only 20 customers")]
+)
 def test_an_impossible_count_is_refused_and_the_build_survives(cli, tmp_path, count, cause):
     ORDERS.filter(pl.col("customer") < "c000020").write_csv(tmp_path / "orders.csv")
     command = "build", tmp_path / "orders.csv", "--out", tmp_path / "shop", "--only", "segments", "--segments"
