@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from regulars.history.ids import customer_key
+from regulars.history.split import split_at
 from regulars.ingest import read_orders
 
 HEAD = "customer,order,date,item,amount,status\n"
@@ -120,7 +121,7 @@ def test_undated_refunds_stay_out_of_backtests(file):
     path = file("customer,order,date,item,amount,order refund\nk,1,2025-01-01,a,30,20\nk,1,2025-01-01,b,10,20\n")
     shard = read_orders(path)[0].sample(1)
     assert shard.lines.filter("undated")["amount"].to_list() == [-15, -5]
-    assert shard.until(date(2025, 1, 2)).customers["spend"].item() == 40
+    assert shard.where(split_at(shard.lines, date(2025, 1, 2)).known).customers["spend"].item() == 40
 
 
 def test_people_and_the_catalogue(file):
