@@ -15,9 +15,10 @@ import polars as pl
 from timing import REGULARS, compare, timed, timed_command
 
 from regulars.simulate.campaigns import EffectKind, simulate_campaign
+from regulars.stats.metrics import log_loss
 from regulars.uplift import UpliftSettings, fit
 from regulars.uplift.columns import Column, describe
-from regulars.uplift.logistic import DesignSpec, Likelihood, lasso_path, penalties
+from regulars.uplift.logistic import DesignSpec, LoProblem, lasso_path, penalties
 
 LEVELS = [2, 2, 3, 3, 4, 5, 6, 7, 8, 10, 10, 15, 25, 44]
 """Fourteen categorical columns, which make 262 coefficients in Lo's model."""
@@ -40,13 +41,13 @@ def members(people: int, seed: int = 0) -> tuple[pl.DataFrame, np.ndarray]:
     return pl.DataFrame(columns | {"arm": arm, "bought": bought.astype(int)}), with_mail - without
 
 
-def our_path(table: pl.DataFrame) -> tuple[DesignSpec, Likelihood, np.ndarray, list[np.ndarray]]:
+def our_path(table: pl.DataFrame) -> tuple[DesignSpec, LoProblem, np.ndarray, list[np.ndarray]]:
     """From the table to the optimum at 30 penalties."""
     columns = [describe(values) for values in table.drop("arm", "bought")]
     terms, design = DesignSpec.of([column for column in columns if isinstance(column, Column)], table)
-    likelihood = Likelihood(design, (table["arm"] == "mail").to_numpy(), table["bought"].to_numpy() * 1.0)
-    path = penalties(likelihood)
-    return terms, likelihood, path, list(lasso_path(likelihood, path))
+    problem = LoProblem(design, (table["arm"] == "mail").to_numpy(), table["bought"].to_numpy() * 1.0)
+    path = penalties(model := problem.model())
+    return terms, problem, path, list(lasso_path(model, path))
 
 
 def lasso(table: pl.DataFrame, peers: bool) -> None:
@@ -58,13 +59,13 @@ def lasso(table: pl.DataFrame, peers: bool) -> None:
     from glum import GeneralizedLinearRegressor
     from scipy import sparse
 
-    terms, likelihood, path, betas = ours.result
+    terms, problem, path, betas = ours.result
     people, mailed = terms.design(table).people, (table["arm"] == "mail").to_numpy()
     bins, ends = (people.codes.T + people.starts[:-1]).ravel(), np.arange(len(table) + 1) * len(LEVELS)
     x = sparse.csr_matrix((np.ones(len(bins)), bins, ends))[:, terms.used]
     matrix = sparse.hstack([x, mailed[:, None], x.multiply(mailed[:, None])], format="csc", dtype=float)
     matrix.eliminate_zeros()
-    penalised = np.arange(2 * likelihood.width) % likelihood.width > 0
+    penalised = np.arange(2 * problem.width) % problem.width > 0
     model = GeneralizedLinearRegressor(
         family="binomial", l1_ratio=1, alpha_search=True, alpha=list(path), P1=penalised[1:] * 1.0
     )
@@ -72,7 +73,7 @@ def lasso(table: pl.DataFrame, peers: bool) -> None:
     compare(job, ours, {"glum": theirs})
 
     def objective(beta: np.ndarray, penalty: float) -> float:
-        return likelihood.loss(likelihood.chances(beta)) + penalty * np.abs(beta[penalised]).sum()
+        return log_loss(problem.bought > 0, problem.scores(beta)) + penalty * np.abs(beta[penalised]).sum()
 
     their_betas = np.column_stack([model.intercept_path_, model.coef_path_])
     gaps = [

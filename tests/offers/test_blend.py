@@ -5,7 +5,6 @@ import pytest
 from scipy.sparse import csr_array, random_array
 from scipy.special import log_softmax, softmax
 
-from regulars.offers.backtest import estimate
 from regulars.offers.baskets import DAY, Query
 from regulars.offers.blend import candidates, links, scoring
 from regulars.offers.blend.layout import Link, Signal
@@ -13,6 +12,7 @@ from regulars.offers.blend.network import RankingExamples, RankingNetwork, gradi
 from regulars.offers.blend.training import _priority_sample
 from regulars.offers.request import Request
 from regulars.offers.selection import choose
+from regulars.stats.intervals import clustered_share
 
 
 def test_ridge_weights_are_each_column_regressed_on_the_others():
@@ -110,6 +110,10 @@ def test_each_kernel_is_compiled_for_one_signature(pizzeria):
 def test_intervals_cover_the_truth_when_buyers_differ():
     random = np.random.default_rng(0)
     buyers = np.repeat(np.arange(80), 8)
-    found = [estimate(random.random(640) < random.beta(1, 3, 80)[buyers], np.ones(640), buyers) for _ in range(1000)]
+    found = [
+        clustered_share(random.random(640) < random.beta(1, 3, 80)[buyers], np.ones(640), buyers) for _ in range(1000)
+    ]
     assert 0.93 < np.mean([one.low <= 0.25 <= one.high for one in found]) < 0.97
-    assert estimate(np.zeros(640), np.ones(640), buyers).high == pytest.approx(0.0458, abs=1e-4)  # Wilson, 0 of 80
+    assert clustered_share(np.zeros(640), np.ones(640), buyers).high == pytest.approx(
+        0.0458, abs=1e-4
+    )  # Wilson, 0 of 80

@@ -5,25 +5,16 @@ import statsmodels.api as sm
 from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn import metrics
-from sklearn.linear_model import LogisticRegression
 
-from regulars.repeat.backtest import _scored, decisions
+from regulars.repeat.backtest import _scored
 from regulars.repeat.cohorts import ReturnCohorts, rate_intervals
-from regulars.repeat.learners import LabelledRows, fit_logistic, fit_network, fit_trees, logistic_weights
+from regulars.repeat.learners import LabelledRows, fit_logistic, fit_network, fit_trees
 from regulars.repeat.level import expected_rate, latest_rate
 from regulars.repeat.settings import past_cutoffs
 
 
 def examples(x, y):
     return LabelledRows(x.astype(np.float32), y, np.zeros(len(y)), np.arange(len(y)) % 2)
-
-
-def test_logistic_weights_match_scikit_learn():
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(2000, 5))
-    y = rng.random(2000) < expit(x @ [1, -2, 0, 0.5, 0])
-    theirs = LogisticRegression(C=1 / 20, fit_intercept=False, tol=1e-10).fit(x, y).coef_[0]
-    np.testing.assert_allclose(logistic_weights(x, y, np.zeros(2000), np.full(5, 20.0)), theirs, atol=1e-3)
 
 
 def test_the_network_and_trees_learn_what_a_line_cannot():
@@ -41,16 +32,6 @@ def test_balanced_sampling_keeps_the_rarer_class_whole():
     even = examples(np.arange(1000)[:, None], y).balanced()
     assert even.y.sum() == y.sum() and len(np.unique(even.x)) == len(even.y)
     assert [even.y[even.cutoff == cutoff].mean() for cutoff in (0, 1)] == [0.5, 0.5]
-
-
-@pytest.mark.parametrize("balanced", [False, True])
-def test_the_four_measures_match_scikit_learn(balanced):
-    rng = np.random.default_rng(0)
-    y = rng.random(500) < 0.2
-    called = rng.random(500) < 0.2 + 0.5 * y
-    weights = np.where(y, 1 / y.sum(), 1 / (~y).sum()) if balanced else None
-    for name, value in decisions(y, called, balanced=balanced).items():
-        assert value == pytest.approx(getattr(metrics, f"{name}_score")(y, called, sample_weight=weights))
 
 
 def test_auc_matches_scikit_learn_and_its_interval_covers_chance():

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import regulars
 from regulars import InputError
+from regulars.core.errors import UnsupportedError
 from regulars.ingest.read import Intake
 from regulars.report.pages.repeat import repeat_warnings
 from regulars.simulate.actions import FUTURE, marketplace
@@ -180,3 +181,10 @@ def test_listed_pairs_that_are_not_new_are_counted_in_a_warning(small):
     older = len(small.truth.filter(pl.col("first_day") <= date(2024, 10, 12)))
     (warning,) = repeat_warnings(result.findings)
     assert warning.startswith(f"{older:,} of the {len(small.truth):,} scored pairs first bought before the last 30")
+
+
+def test_a_fit_that_does_not_converge_is_refused(small, monkeypatch, caplog):
+    monkeypatch.setattr("regulars.stats.glm.MOST_STEPS", 1)
+    with pytest.raises(UnsupportedError, match="did not converge"):
+        regulars.predict_repeat(small.log)
+    assert "A backtest was given up" in caplog.text

@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
 
-from regulars.stats.boosting import REPEATABLE, lightgbm
+from regulars.stats.boosting import train_booster
 from regulars.stats.trees import Trees
 
 
 def train(table, target, rounds=30, **parameters):
-    return lightgbm().train(
-        REPEATABLE | {"num_threads": 1} | parameters, lightgbm().Dataset(table, target.copy()), rounds
-    )
+    return train_booster({"num_threads": 1} | parameters, rounds, (table, target.copy(), None))
 
 
 @pytest.fixture

@@ -51,7 +51,8 @@ def test_the_response_model_finds_a_curve_a_category_and_blanks(binary):
     truth = mean_of(-2 + np.where(blank, 1, np.sin(6 * x)) + (kind == "b"), binary)
     outcome = (rng.random(40_000) < truth) * 1.0 if binary else rng.gamma(0.5, 2 * truth)
     columns, people = binned(pl.DataFrame({"x": np.where(blank, np.nan, x), "kind": kind}))
-    fitted = mean_of(fit_response(Basis.of(columns, people), people, outcome, binary).predict(people), binary)
+    basis = Basis.of(columns, people)
+    fitted = mean_of(basis.model(fit_response(basis, outcome, binary)).predict(people), binary)
     assert np.abs(fitted - truth).mean() < 0.1 * truth.mean()
 
 

@@ -6,9 +6,10 @@ import pytest
 from scipy import stats
 
 from regulars.simulate.campaigns import simulate_campaign
+from regulars.stats.intervals import Estimate
 from regulars.uplift import UpliftSettings, fit
 from regulars.uplift.checks import check_balance
-from regulars.uplift.evidence import Estimate, Ranking
+from regulars.uplift.evidence import Ranking
 from regulars.uplift.fitting import decide
 from regulars.uplift.preparing import prepare
 from regulars.uplift.stack import ForwardValidation

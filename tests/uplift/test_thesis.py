@@ -5,10 +5,11 @@ import polars as pl
 import pytest
 
 from regulars.simulate.campaigns import simulate_campaign
+from regulars.stats.glm import ConvergenceError
 from regulars.uplift import UpliftSettings, fit
 from regulars.uplift.columns import describe
 from regulars.uplift.information import rank_variables
-from regulars.uplift.logistic import DesignSpec, Likelihood, fit_plain, lasso_path, penalties
+from regulars.uplift.logistic import DesignSpec, LoProblem, fit_plain, lasso_path, penalties
 from regulars.uplift.preparing import prepare
 from regulars.uplift.thesis import percentile_cut
 
@@ -45,7 +46,7 @@ def test_woe_and_iv_on_counts_worked_by_hand():
 
 @pytest.fixture(scope="module")
 def problem():
-    """Lo's likelihood, and the same design written out in full."""
+    """Lo's design, and the same design written out in full."""
     table = simulate_campaign(6000, control_share=0.3).table
     terms, design = DesignSpec.of([describe(table[name]) for name in ("age", "channel", "area", "orders")], table)
 
@@ -57,15 +58,15 @@ def problem():
 
     x = np.column_stack([np.ones(6000), *(written_out(term).to_numpy() for term in terms.names()[1:])])
     mailed, bought = (table["arm"] == "mail").to_numpy(), table["bought"].to_numpy() * 1.0
-    return Likelihood(design, mailed, bought), np.hstack([x, x * mailed[:, None]]), bought
+    return LoProblem(design, mailed, bought), np.hstack([x, x * mailed[:, None]]), bought
 
 
 def test_the_plain_fit_matches_statsmodels(problem):
     from statsmodels.discrete.discrete_model import Logit
 
-    likelihood, x, bought = problem
+    lo, x, bought = problem
     reference = Logit(bought, x).fit(disp=False)
-    beta, errors = fit_plain(likelihood)
+    beta, errors = fit_plain(lo.model())
     assert beta == pytest.approx(reference.params, abs=1e-5)
     assert errors == pytest.approx(reference.bse, rel=1e-4)
 
@@ -73,13 +74,13 @@ def test_the_plain_fit_matches_statsmodels(problem):
 def test_the_lasso_reaches_glums_optimum_along_the_path(problem):
     from glum import GeneralizedLinearRegressor
 
-    likelihood, x, bought = problem
-    path, penalised = penalties(likelihood), np.arange(x.shape[1]) % likelihood.width > 0
+    lo, x, bought = problem
+    path, penalised = penalties(lo.model()), np.arange(x.shape[1]) % lo.width > 0
     reference = GeneralizedLinearRegressor(
         family="binomial", l1_ratio=1, alpha_search=True, alpha=list(path), P1=penalised[1:] * 1.0, gradient_tol=1e-7
     ).fit(x[:, 1:].copy(), bought)
     theirs = np.column_stack([reference.intercept_path_, reference.coef_path_])
-    ours = np.array(list(lasso_path(likelihood, path)))
+    ours = np.array(list(lasso_path(lo.model(), path)))
 
     def objective(betas):
         scores = betas @ x.T
@@ -122,3 +123,17 @@ def test_the_procedure_as_a_whole(model):
     if model == "lo-lasso":
         chosen = study.path.sort("error").row(0, named=True)
         assert chosen["terms"] == (study.coefficients["estimate"] != 0).sum()
+
+
+def test_the_lasso_path_ends_with_a_warning_where_it_does_not_converge(problem, monkeypatch, caplog):
+    monkeypatch.setattr("regulars.stats.glm.MOST_STEPS", 1)
+    model = problem[0].model()
+    assert len(list(lasso_path(model, penalties(model)))) == 1
+    assert "did not converge" in caplog.text
+
+
+@pytest.mark.parametrize("model", ["stack", "lo"])
+def test_a_fit_that_does_not_converge_is_refused(model, monkeypatch):
+    monkeypatch.setattr("regulars.stats.glm.MOST_STEPS", 1)
+    with pytest.raises(ConvergenceError):
+        fit(simulate_campaign(3000).table, SETTINGS.changed(model=model))

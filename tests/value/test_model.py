@@ -312,3 +312,9 @@ def test_cohorts_count_whole_months_only():
     january, february = (table.filter(pl.col("cohort") == date(2022, month, 1)) for month in (1, 2))
     assert january.select("ordering", "spend").rows() == [(1, 10), (0.5, 22.5), (0, 22.5), (0, 22.5)]
     assert february.select("ordering", "spend").rows() == [(1, 8), (0, 6), (0, 6)]
+
+
+def test_corrections_that_do_not_converge_are_left_out_with_a_warning(shop, monkeypatch, caplog):
+    monkeypatch.setattr("regulars.stats.glm.MOST_STEPS", 1)
+    model, _ = forecast(shop)
+    assert model.predictor.model.corrections is None and "without its learned corrections" in caplog.text

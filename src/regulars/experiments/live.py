@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from regulars.stats.intervals import wilson
+
 WHOLE_ORDER = ["revenue", "orders"]
 OF_OFFERS = ["offers added", "offers bought", "offer revenue"]
 
@@ -55,6 +57,5 @@ def opinions_by_model(opinions: pl.DataFrame) -> pl.DataFrame:
     """
     visits = opinions.group_by(pl.col("model").fill_null("unknown"), "visit").agg(pl.mean("good"), opinions=pl.len())
     models = visits.group_by("model").agg(pl.sum("opinions"), visits=pl.len(), good=pl.mean("good"))
-    share, prior = pl.col("good"), 1.96**2 / pl.col("visits")
-    centre, half = share + prior / 2, (prior * share * (1 - share) + prior**2 / 4).sqrt()
-    return models.with_columns(low=(centre - half) / (1 + prior), high=(centre + half) / (1 + prior)).sort("model")
+    low, high = wilson(pl.col("good"), pl.col("visits"))
+    return models.with_columns(low=low, high=high).sort("model")

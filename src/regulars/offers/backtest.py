@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,18 +11,9 @@ from regulars.offers.controls import Controls
 from regulars.offers.holdout import HoldoutCase, Situation
 from regulars.offers.models import Model, Scored, score_or_fallback
 from regulars.offers.request import Request
+from regulars.stats.intervals import Estimate, clearly_beats, clustered_ratio, clustered_share
 
 FEWEST_BUYERS = 20
-CLEARLY = 2.8
-"""Standard errors: about 2% over the several rivals of a blend that is as good as each."""
-
-
-class Estimate(NamedTuple):
-    """A mean with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 class RankingMetrics(Record):
@@ -61,22 +51,6 @@ class OfferBacktest(Record):
     rounds: list[SituationResult]
 
 
-def _ratio(tops: np.ndarray, bottoms: np.ndarray, buyers: np.ndarray) -> tuple[float, float]:
-    """Σ tops / Σ bottoms, and its standard error when one buyer's questions go together."""
-    value, n = tops.sum() / bottoms.sum(), buyers.max() + 1
-    residuals = np.bincount(buyers, tops - value * bottoms)
-    return float(value), float(np.sqrt(n / (n - 1) * residuals @ residuals) / bottoms.sum())
-
-
-def estimate(tops: np.ndarray, bottoms: np.ndarray, buyers: np.ndarray) -> Estimate:
-    """A share, with Wilson's interval at the sample size that its standard error implies."""
-    value, error = _ratio(tops, bottoms, buyers)
-    n = value * (1 - value) / error**2 if error > 1e-9 else len(np.unique(buyers[bottoms > 0]))
-    pull = 1.96**2 / n
-    centre, half = (value + pull / 2) / (1 + pull), np.sqrt(pull * (value * (1 - value) + pull / 4)) / (1 + pull)
-    return Estimate(value, float(np.clip(centre - half, 0, value)), float(np.clip(centre + half, value, 1)))
-
-
 class Evaluator:
     """Asks models through the filter step, with none of the merchant's controls."""
 
@@ -102,15 +76,17 @@ class Evaluator:
             gains[name] = hits @ discount / discount.cumsum()[np.minimum(n_right, self.offers) - 1]
             metrics = RankingMetrics(
                 model=name,
-                hit_rate=estimate(found > 0, ones, buyers),
-                ndcg=estimate(np.minimum(gains[name], 1), ones, buyers),
-                repeat_found=estimate(again, n_repeats, buyers) if n_repeats.any() else None,
-                new_found=estimate(found - again, n_right - n_repeats, buyers) if (n_right > n_repeats).any() else None,
+                hit_rate=clustered_share(found > 0, ones, buyers),
+                ndcg=clustered_share(np.minimum(gains[name], 1), ones, buyers),
+                repeat_found=clustered_share(again, n_repeats, buyers) if n_repeats.any() else None,
+                new_found=clustered_share(found - again, n_right - n_repeats, buyers)
+                if (n_right > n_repeats).any()
+                else None,
                 coverage=min(len(set().union(*offered) - {-1}) / self.n_sold, 1),
             )
             grades.append(metrics)
-        leads = {name: _ratio(gain - gains["blend"], ones, buyers) for name, gain in gains.items()}
-        clear = [name for name, (lead, error) in leads.items() if lead > CLEARLY * error + 1e-9]
+        leads = {name: clustered_ratio(gain - gains["blend"], ones, buyers) for name, gain in gains.items()}
+        clear = [name for name, lead in leads.items() if clearly_beats(*lead, comparisons=max(len(leads) - 1, 1))]
         return SituationResult(
             situation=situation,
             questions=len(cases),

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from scipy.special import betaincinv
 
 from regulars.core.record import Record
 from regulars.repeat.actions import NEVER, Actions
 from regulars.repeat.ids import entity_ids, ids_of, positions
 from regulars.repeat.pairs import given_here
+from regulars.stats.intervals import clopper_pearson
 
 FEWEST_BUYERS = 20
 ON_SALE = 0.95
@@ -113,12 +113,8 @@ def rate_intervals(groups: pl.DataFrame, average: float) -> pl.DataFrame:
     """
     groups = groups.filter(pl.col("buyers") >= FEWEST_BUYERS)
     back, buyers = groups["returned"].to_numpy(), groups["buyers"].to_numpy()
-
-    def bounds(tail: float) -> tuple[np.ndarray, np.ndarray]:  # Clopper and Pearson's
-        low = np.where(back > 0, betaincinv(back, buyers - back + 1, tail), 0)
-        return low, np.where(back < buyers, betaincinv(back + 1, buyers - back, 1 - tail), 1)
-
-    (low, high), (floor, ceiling) = bounds(0.025), bounds(0.025 / max(len(groups), 1))
+    low, high = clopper_pearson(back, buyers)
+    floor, ceiling = clopper_pearson(back, buyers, max(len(groups), 1))
     verdict = (floor > average).astype(np.int8) - (ceiling < average)
     table = groups.with_columns(rate=back / buyers, low=low, high=high, verdict=verdict)
     return table.sort("low", "group", descending=[True, False])

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
 from regulars.core.record import Record
-from regulars.stats.boosting import REPEATABLE, lightgbm
+from regulars.stats.boosting import train_booster
+from regulars.stats.glm import BLOCK, Dense, Glm, binomial
+from regulars.stats.metrics import log_loss
 from regulars.stats.trees import Trees
 
 HIDDEN_UNITS, MOST_PASSES = 32, 25
 PENALTIES = (100, 400, 1600, 6400)
-_BLOCK = 20_000  # rows at a time, where a copy of all would be large
 
 
 @dataclass(frozen=True)
@@ -38,37 +38,6 @@ class LabelledRows:
         return LabelledRows(self.x[rows], self.y[rows], np.zeros(len(rows)), self.cutoff[rows])
 
 
-def log_loss(y: np.ndarray, odds: np.ndarray) -> float:
-    """The mean negative log-likelihood of log-odds."""
-    return float(np.logaddexp(0, np.where(y, -odds, odds)).mean())
-
-
-def _curvature(x: np.ndarray, p: np.ndarray) -> np.ndarray:
-    total, spread = np.zeros((x.shape[1], x.shape[1])), np.sqrt(p * (1 - p)).astype(x.dtype)
-    for start in range(0, len(x), _BLOCK):
-        block = x[start : start + _BLOCK] * spread[start : start + _BLOCK, None]
-        total += block.T @ block
-    return total
-
-
-def logistic_weights(x: np.ndarray, y: np.ndarray, offset: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    """Minimise the summed log loss of `offset + x @ w`, plus ½ Σ penalty·w², by Newton's method with halving."""
-    weights, odds = np.zeros(x.shape[1]), offset.astype(float)
-    loss = len(y) * log_loss(y, odds)
-    for _ in range(30):
-        p = expit(odds)
-        step = np.linalg.solve(_curvature(x, p) + np.diag(penalty), (y - p).astype(x.dtype) @ x - penalty * weights)
-        change, before = x @ step.astype(x.dtype), loss
-        for size in 0.5 ** np.arange(12):
-            tried = len(y) * log_loss(y, odds + size * change) + penalty @ (weights + size * step) ** 2 / 2
-            if tried < loss:
-                weights, odds, loss = weights + size * step, odds + size * change, tried
-                break
-        if before - loss <= 1e-4 * loss:
-            break
-    return weights
-
-
 class Logistic(Record):
     """Logistic regression."""
 
@@ -91,15 +60,13 @@ def fit_logistic(train: LabelledRows, check: LabelledRows) -> Logistic:
         columns[:, :-1] /= spread
         return columns
 
-    x, checked, p = standard(train.x), standard(check.x), expit(train.level)
-    curvature, slope = _curvature(x, p), (train.y - p).astype(x.dtype) @ x
+    model = Glm(Dense(standard(train.x)), train.y, binomial, np.zeros(len(mean) + 1), train.level)
+    checked = Dense(standard(check.x))
 
     def loss(penalty: np.ndarray) -> float:
-        step = np.linalg.solve(curvature + np.diag(penalty), slope).astype(x.dtype)
-        return log_loss(check.y, check.level + checked @ step)
+        return log_loss(check.y, check.level + checked.scores(model.newton_step(penalty)))
 
-    penalty = min((np.append(np.full(len(mean), size), 1e-3) for size in PENALTIES), key=loss)
-    found = logistic_weights(x, train.y, train.level, penalty)
+    found = model.fit(min((np.append(np.full(len(mean), size), 1e-3) for size in PENALTIES), key=loss), tolerance=0.01)
     weights = found[:-1] / spread
     return Logistic(weights=weights, intercept=found[-1] - mean @ weights)
 
@@ -113,7 +80,7 @@ class Perceptron(Record):
 
     def odds(self, x: np.ndarray) -> np.ndarray:
         """The log-odds of each row."""
-        blocks = np.array_split(x, 1 + len(x) // _BLOCK)
+        blocks = np.array_split(x, 1 + len(x) // BLOCK)
         hidden = np.maximum(np.concatenate([block @ self.weights[0] for block in blocks]) + self.biases[0], 0)
         return (hidden @ self.weights[1] + self.biases[1])[:, 0]
 
@@ -160,8 +127,7 @@ class BoostedTrees(Record):
 
 def fit_trees(train: LabelledRows, check: LabelledRows, *, quick: bool) -> BoostedTrees:
     """Small trees with random cuts, which resist noise, until `check` stops improving."""
-    library = lightgbm()
-    parameters = REPEATABLE | {
+    parameters = {
         "objective": "binary",
         "learning_rate": 0.15 if quick else 0.07,
         "num_leaves": 8 if quick else 16,
@@ -172,10 +138,10 @@ def fit_trees(train: LabelledRows, check: LabelledRows, *, quick: bool) -> Boost
         "max_bin": 31,
         "bin_construct_sample_cnt": 20_000,
     }
-    rows = library.Dataset(train.x, train.y, init_score=train.level, params=parameters)
-    stop = library.early_stopping(10 if quick else 30, verbose=False)
-    checks = [rows.create_valid(check.x, check.y, init_score=check.level)]
-    booster = library.train(parameters, rows, 80 if quick else 400, valid_sets=checks, callbacks=[stop])
+    rounds, patience = (80, 10) if quick else (400, 30)
+    booster = train_booster(
+        parameters, rounds, (train.x, train.y, train.level), (check.x, check.y, check.level), patience
+    )
     return BoostedTrees(trees=Trees.from_booster(booster))
 
 

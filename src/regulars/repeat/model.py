@@ -10,18 +10,12 @@ from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
 from regulars.repeat.feature_specs import features_of
 from regulars.repeat.features import FeatureTable
-from regulars.repeat.learners import (
-    LabelledRows,
-    Learner,
-    fit_logistic,
-    fit_network,
-    fit_trees,
-    log_loss,
-    logistic_weights,
-)
+from regulars.repeat.learners import LabelledRows, Learner, fit_logistic, fit_network, fit_trees
 from regulars.repeat.level import expected_rate, latest
 from regulars.repeat.scope import Scope
 from regulars.repeat.settings import follow_up
+from regulars.stats.glm import Dense, Glm, binomial
+from regulars.stats.metrics import log_loss
 
 FEWEST = 20
 """Of buyers who came back, and of buyers who did not, to learn from."""
@@ -207,16 +201,11 @@ def _effects(groups: pl.Series, y: np.ndarray, odds: np.ndarray, held: np.ndarra
 
 def _slope(odds: np.ndarray, check: LabelledRows) -> float:
     """Platt's slope on rows that the learners did not fit, leaning toward 1 where those are few."""
-    x = np.column_stack([odds, np.ones(len(odds))])
-    return max(0.05, 1 + logistic_weights(x, check.y, check.level + odds, np.array([2, 1e-3]))[0])
+    design = Dense(np.column_stack([odds, np.ones(len(odds))]))
+    return max(0.05, 1 + Glm(design, check.y, binomial, np.zeros(2), check.level + odds).fit(np.array([2, 1e-3]))[0])
 
 
 def _intercept(odds: np.ndarray, rate: float) -> float:
     """What makes the mean chance equal the rate."""
-    start = logit(rate) - odds.mean()
-    for _ in range(50):
-        p = expit(odds + start)
-        start += (step := np.clip((rate - p.mean()) / (p * (1 - p)).mean(), -1, 1))
-        if abs(step) < 1e-9:
-            break
-    return float(start)
+    ones, start = np.ones(len(odds)), np.array([logit(rate) - odds.mean()])
+    return float(Glm(Dense(ones[:, None]), rate * ones, binomial, start, odds).fit(np.zeros(1), tolerance=1e-9)[0])

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, csr_matrix
 from regulars.core.record import Record
 from regulars.segments.settings import SegmentSettings
 from regulars.segments.spectral import UNPLACED, fit_clusters, in_blocks
-from regulars.stats.boosting import REPEATABLE, lightgbm
+from regulars.stats.boosting import lightgbm, train_booster
 
 MOST_PRODUCTS = 1000
 ROUNDS = 80
@@ -51,8 +51,8 @@ def fit_boosted(
     test, train = np.split(rows, [len(rows) // 5])
     features = csr_matrix(sample[:, products])
     leaf = int(np.clip(len(train) // (10 * clusters.count), 1, 20))
-    parameters = REPEATABLE | _TREES | {"num_class": max(clusters.count, 2), "min_data_in_leaf": leaf}
-    booster = lightgbm().train(parameters, lightgbm().Dataset(features[train], labels[train]), ROUNDS)
+    parameters = _TREES | {"num_class": max(clusters.count, 2), "min_data_in_leaf": leaf}
+    booster = train_booster(parameters, ROUNDS, (features[train], labels[train], None))
     tested = len(test) > 0
     return ClusterClassifier(
         count=clusters.count,

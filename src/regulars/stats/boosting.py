@@ -1,12 +1,36 @@
-"""The one place that imports LightGBM, which is slow to load and needs a system library."""
+"""The one place that trains LightGBM models. It is slow to load and needs a system library."""
 
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from regulars.core.errors import InputError
 
-REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "seed": 0, "verbosity": -1}
+_REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "seed": 0, "verbosity": -1}
 """Parameters under which equal rows give an equal model."""
+Sample = tuple[Any, np.ndarray, np.ndarray | None]
+"""Rows × features, dense or sparse; each row's outcome; and any offset to its score."""
+
+
+def train_booster(
+    parameters: dict[str, Any], rounds: int, train: Sample, check: Sample | None = None, patience: int = 10
+) -> Any:
+    """A `lightgbm.Booster` that is the same whenever the rows are.
+
+    Args:
+        parameters: LightGBM's.
+        rounds: The most trees to grow, for each output.
+        train: The rows to learn from.
+        check: Rows on which to stop early, keeping the best round.
+        patience: The rounds without a gain on `check` that end the training.
+    """
+    library, parameters = lightgbm(), _REPEATABLE | parameters
+    rows = library.Dataset(*train[:2], init_score=train[2], params=parameters)
+    if check is None:
+        return library.train(parameters, rows, rounds)
+    checks, stop = [rows.create_valid(*check[:2], init_score=check[2])], library.early_stopping(patience, verbose=False)
+    return library.train(parameters, rows, rounds, valid_sets=checks, callbacks=[stop])
 
 
 def lightgbm() -> ModuleType:

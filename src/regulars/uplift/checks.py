@@ -31,8 +31,8 @@ def check_balance(trial: Trial) -> Balance:
 
     sizes = np.bincount(trial.arm)
     basis = Basis.of(trial.columns, trial.people, fewest=min(5 / sizes.min(), 0.2) * len(trial))
-    gram = basis.gram(trial.people, np.ones(len(trial)))[1:, 1:]
-    sums = np.array([basis.moments(trial.people, trial.arm == arm)[1:] for arm in range(len(sizes))])
+    gram = basis.gram(np.ones(len(trial)))[1:, 1:]
+    sums = np.array([basis.moments(trial.arm == arm)[1:] for arm in range(len(sizes))])
 
     def test(terms: np.ndarray) -> float:
         spreads, axes = np.linalg.eigh(gram[np.ix_(terms, terms)])

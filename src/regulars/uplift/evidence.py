@@ -7,22 +7,9 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import Record, once
+from regulars.stats.intervals import Estimate, Z, upper_tail
 
-Z = 1.959964
 DEPTHS = np.arange(21) / 20
-
-
-class Estimate(Record):
-    """A figure with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def around(cls, value: float, error: float) -> "Estimate":
-        """From a standard error."""
-        return cls(value=value, low=value - Z * error, high=value + Z * error)
 
 
 class Evidence(Record):
@@ -42,11 +29,6 @@ def effects_of(mailed: np.ndarray, residual: np.ndarray) -> np.ndarray:
     """For each person, a noisy number whose mean over any group chosen by its features is that group's uplift."""
     share, treated, control = mailed.mean(), residual[mailed].mean(), residual[~mailed].mean()
     return treated - control + np.where(mailed, (residual - treated) / share, (control - residual) / (1 - share))
-
-
-def upper_tail(z: float) -> float:
-    """The chance that a standard normal exceeds z."""
-    return math.erfc(z / math.sqrt(2)) / 2
 
 
 @dataclass(frozen=True)
@@ -104,9 +86,9 @@ class Ranking:
         area, error = self._area([lead * math.sqrt(known) for known, lead in enumerate(self._leads, 1)])
         return upper_tail(area / error) if error else 1.0
 
-    def lead_over(self, other: "Ranking") -> Estimate:
-        """This ranking's Qini area less that of another ranking of the same people."""
-        return Estimate.around(*self._area([a - b for a, b in zip(self._leads, other._leads, strict=True)]))
+    def lead_over(self, other: "Ranking") -> tuple[float, float]:
+        """This ranking's Qini area less that of another ranking of the same people, and its standard error."""
+        return self._area([a - b for a, b in zip(self._leads, other._leads, strict=True)])
 
     def evidence(self) -> Evidence:
         """The curve, the deciles and the test."""

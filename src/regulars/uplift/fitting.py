@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError, UnsupportedError
+from regulars.stats.intervals import Estimate, clearly_beats
 from regulars.uplift.checks import check_balance, check_leaks
-from regulars.uplift.evidence import Estimate, Evidence
+from regulars.uplift.evidence import Evidence
 from regulars.uplift.model import UpliftModel
 from regulars.uplift.responders import find_responders
 from regulars.uplift.result import NAIVE, ArmResult, Uplift, Verdict
@@ -43,7 +44,7 @@ def fit(table: pl.DataFrame, settings: UpliftSettings) -> Uplift:
     models, arms = {}, []
     for number, name in enumerate(names[1:], 1):
         pair = trial.take((trial.arm == 0) | (trial.arm == number))
-        models[name], arm = _fit_arm(name, pair, settings, LEVEL / (len(names) - 1))
+        models[name], arm = _fit_arm(name, pair, settings, len(names) - 1)
         arms.append(arm if balance.randomised else arm.model_copy(update={"verdict": "not randomised"}))
     return Uplift(
         settings=settings,
@@ -59,8 +60,8 @@ def fit(table: pl.DataFrame, settings: UpliftSettings) -> Uplift:
     )
 
 
-def _fit_arm(name: str, trial: Trial, settings: UpliftSettings, level: float) -> tuple[Stack | Lo, ArmResult]:
-    backtest = ForwardValidation(trial)
+def _fit_arm(name: str, trial: Trial, settings: UpliftSettings, arms: int) -> tuple[Stack | Lo, ArmResult]:
+    backtest, level = ForwardValidation(trial), LEVEL / arms
     scores = {"stack": backtest.stack_scores(), NAIVE: backtest.naive_scores()}
     if settings.model != "stack":
         scores[settings.model] = [
@@ -69,7 +70,7 @@ def _fit_arm(name: str, trial: Trial, settings: UpliftSettings, level: float) ->
         ]
     rankings = {model: backtest.ranking(folds) for model, folds in scores.items()}
     naive = rankings[NAIVE]
-    naive_wins = naive.lead_over(rankings[settings.model]).low > 0 and naive.p_value() < level / 10
+    naive_wins = clearly_beats(*naive.lead_over(rankings[settings.model]), arms) and naive.p_value() < level / 10
 
     model: Stack | Lo
     described = trial.take(np.arange(len(trial)) < DESCRIBED)
@@ -106,7 +107,7 @@ def _average_effect(trial: Trial, level: float) -> Estimate:
     found = difference(trial.outcome[trial.mailed], trial.outcome[~trial.mailed], confidence=1 - level)
     if found.difference is None or found.low is None or found.high is None:
         raise UnsupportedError(f"An arm cannot be compared with the control. {found.note}")
-    return Estimate(value=found.difference, low=found.low, high=found.high)
+    return Estimate(found.difference, found.low, found.high)
 
 
 def _depth(uplift: np.ndarray, evidence: Evidence, break_even: float) -> float:

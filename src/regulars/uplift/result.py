@@ -5,8 +5,9 @@ from typing import Any, Literal, get_args
 import polars as pl
 
 from regulars.core.record import Record
+from regulars.stats.intervals import Estimate
 from regulars.uplift.checks import Balance
-from regulars.uplift.evidence import Estimate, Evidence
+from regulars.uplift.evidence import Evidence
 from regulars.uplift.model import UpliftModel
 from regulars.uplift.responders import Responders
 from regulars.uplift.settings import UpliftSettings
@@ -115,8 +116,9 @@ class Uplift(Record):
         return {
             "arm": arm.name,
             **arm.model_dump(include={"people", "mean", "effect", "verdict", "ranked_by", "depth", "responders"}),
+            "effect": arm.effect._asdict(),
             "targeting_p": arm.evidence.p,
-            "qini": {name: evidence.qini.model_dump() for name, evidence in arm.rankings.items()},
+            "qini": {name: evidence.qini._asdict() for name, evidence in arm.rankings.items()},
             "curve": arm.evidence.curve.to_dicts(),
             "deciles": arm.evidence.deciles.to_dicts(),
             "profit": None if profit is None else profit.to_dicts(),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regulars.core.record import Record
+from regulars.stats.glm import Glm, binomial, poisson
 from regulars.uplift.binned import Binned
 from regulars.uplift.columns import Column
 
@@ -12,6 +13,8 @@ WAVES = 3
 """Curves that a column of numbers may follow, besides a straight line through its ranks."""
 POOLING = 1.0
 """How many terms' worth of evidence pulls each column's prior variance toward that of all columns."""
+LAST_MOVE = 0.1
+"""A fit ends with a Newton step that moves the scores by less than this. What is left is about its square."""
 MOST_BINS = 1000
 """The time of a fit grows with the cube of this. It is about 50 columns of numbers."""
 
@@ -29,8 +32,12 @@ class Additive(Record):
 
 @dataclass(frozen=True)
 class Basis:
-    """The terms that columns enter as. `blocks[column][bin, term]` is centred; a `group` shares a prior variance."""
+    """The `Design` of some people: a constant, then the terms that their columns enter as.
 
+    `blocks[column][bin, term]` is centred, and the terms of a `group` share a prior variance.
+    """
+
+    people: Binned
     blocks: list[np.ndarray]
     group: np.ndarray
 
@@ -46,21 +53,26 @@ class Basis:
             block = np.column_stack([main, *extra])
             blocks.append(block - share @ block)
             group += [2 * number] * main.shape[1] + [2 * number + 1] * len(extra)
-        return cls(blocks, np.array(group, int))
+        return cls(people, blocks, np.array(group, int))
+
+    def take(self, people: np.ndarray) -> "Basis":
+        """The same terms for some of the people, by position."""
+        return Basis(self.people.take(people), self.blocks, self.group)
 
     def project(self, by_bin: np.ndarray) -> np.ndarray:
         """Totals by bin, along the first axis, as totals by term."""
         parts = np.split(by_bin, np.cumsum([len(block) for block in self.blocks])[:-1])
         return np.concatenate([block.T @ part for block, part in zip(self.blocks, parts, strict=True)])
 
-    def moments(self, people: Binned, values: np.ndarray) -> np.ndarray:
-        """X'v, with the constant first."""
-        return np.r_[values.sum(), self.project(people.totals(values))]
+    def scores(self, beta: np.ndarray) -> np.ndarray:
+        return beta[0] + self.people.add_up(self.model(beta).values)
 
-    def gram(self, people: Binned, weights: np.ndarray) -> np.ndarray:
-        """X'WX, with the constant first."""
-        edge = self.moments(people, weights)
-        return np.block([[edge], [edge[1:, None], self.project(self.project(people.pair_totals(weights)).T)]])
+    def moments(self, values: np.ndarray) -> np.ndarray:
+        return np.r_[values.sum(), self.project(self.people.totals(values))]
+
+    def gram(self, weights: np.ndarray) -> np.ndarray:
+        edge = self.moments(weights)
+        return np.block([[edge], [edge[1:, None], self.project(self.project(self.people.pair_totals(weights)).T)]])
 
     def model(self, beta: np.ndarray) -> Additive:
         """Coefficients, with the constant first, as a value for each bin."""
@@ -88,7 +100,7 @@ def screen(columns: list[Column], people: Binned, signals: list[np.ndarray]) -> 
     sizes = np.concatenate([counts[people.span(n)] @ block**2 for n, block in enumerate(basis.blocks)])
     terms, places = np.bincount(basis.group // 2, minlength=len(columns)), []
     for signal in signals:
-        z_squared = basis.moments(people, signal)[1:] ** 2 / (sizes * signal.var()).clip(1e-300)
+        z_squared = basis.moments(signal)[1:] ** 2 / (sizes * signal.var()).clip(1e-300)
         strength = (np.bincount(basis.group // 2, z_squared, len(columns)) - terms) / np.sqrt(terms.clip(1))
         places.append(np.argsort(np.argsort(-strength, kind="stable")))
     order = np.argsort(np.min(places, axis=0), kind="stable")
@@ -123,35 +135,29 @@ def slope_of(mean: np.ndarray, binary: bool) -> np.ndarray:
     return mean * (1 - mean) if binary else mean
 
 
-def fit_response(
-    basis: Basis, people: Binned, outcome: np.ndarray, binary: bool, guess: np.ndarray | None = None
-) -> Additive:
-    """A logistic model of buying, or a log-linear one of money, by Newton's method from a guess at each mean."""
-    outcome = outcome.clip(0)
+def fit_response(basis: Basis, outcome: np.ndarray, binary: bool, start: np.ndarray | None = None) -> np.ndarray:
+    """The coefficients of a logistic model of buying, or a log-linear one of money, sought from those of a like one.
+
+    The prior variances are estimated at the start, and again at the optimum that they give.
+    """
+    outcome, flat = outcome.clip(0), np.zeros(1 + len(basis.group))
     level = (outcome.sum() + 0.5) / (len(outcome) + 1) if binary else max(outcome.mean(), 1e-9)
-    start = np.full(len(outcome), level) if guess is None else (guess * level / guess.mean())
-    score = np.log(start) - np.log((1 - start).clip(0.02)) if binary else np.log(start)
+    flat[0] = np.log(level / (1 - level) if binary else level)
     if np.ptp(outcome) == 0:
-        return Additive(constant=score.mean(), values=np.zeros(people.bins))
-    prior = None
-    for step in range(12):
-        mean = mean_of(score, binary)
-        weights = slope_of(mean, binary)
-        noise = 1.0 if binary else max(((outcome - mean) ** 2).sum() / weights.sum(), 1e-6 * level)
-        gram, moments = basis.gram(people, weights), basis.moments(people, weights * score + outcome - mean)
-        beta, prior = shrink(gram / noise, moments / noise, basis.group, prior, rounds=(3, 2, 0)[min(step, 2)])
-        model = basis.model(beta)
-        moves = model.constant + people.add_up(model.values) - score
-        if step and np.average(moves**2, weights=weights) < 0.02:
-            break
-        score += moves.clip(-2, 2)  # a full step can overshoot where buyers are rare
-    return model
+        return flat
+    model, prior = Glm(basis, outcome, binomial if binary else poisson, flat if start is None else start), None
+    for rounds in (3, 2):
+        gram, weight = model.refresh(), model.weights.sum()
+        noise = 1.0 if binary else max(model.residuals @ model.residuals / weight, 1e-6 * level)
+        _, prior = shrink(gram / noise, (gram @ model.beta + model.gradient) / noise, basis.group, prior, rounds)
+        beta = model.fit(np.r_[0, noise / prior], tolerance=LAST_MOVE**2 * weight)
+    return beta
 
 
-def fit_effect(basis: Basis, people: Binned, residual: np.ndarray, dose: np.ndarray, weights: np.ndarray) -> Additive:
+def fit_effect(basis: Basis, residual: np.ndarray, dose: np.ndarray, weights: np.ndarray) -> Additive:
     """The additive f for which `residual` is nearest to `dose` × f, in weighted squares (the R-learner's loss)."""
     information = weights * dose**2
     pull = weights * dose * residual
     noise = max((pull**2).sum() / information.sum(), 1e-12)  # as measured, since the arms' variances may differ
-    gram, moments = basis.gram(people, information) / noise, basis.moments(people, pull) / noise
+    gram, moments = basis.gram(information) / noise, basis.moments(pull) / noise
     return basis.model(shrink(gram, moments, basis.group)[0])

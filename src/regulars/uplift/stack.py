@@ -85,20 +85,20 @@ def fit_members(trial: Trial) -> BaseLearners:
     used = screen(trial.columns, trial.people, [outcome, effects_of(mailed, outcome)])
     columns, people = [trial.columns[number] for number in used], trial.people.only(used)
     basis = Basis.of(columns, people)
-    response = fit_response(basis, people, outcome, binary)
-    expected = mean_of(response.constant + people.add_up(response.values), binary).clip(max=ceiling)
+    response = fit_response(basis, outcome, binary)
+    expected = mean_of(basis.scores(response), binary).clip(max=ceiling)
     slope, residual = slope_of(expected, binary), outcome - expected
     precision = 1 / (slope + 0.1 * slope.mean())
     ratio = (precision * dose * slope) @ residual / (precision @ (dose * slope) ** 2)
     sides = np.flatnonzero(mailed), np.flatnonzero(~mailed)
-    arms = [fit_response(basis, people.take(at), outcome[at], binary, expected[at]) for at in sides]
+    arms = [basis.model(fit_response(basis.take(at), outcome[at], binary, response)) for at in sides]
     return BaseLearners(
         used=used,
         binary=binary,
         ceiling=ceiling,
-        response=response,
-        relative=fit_effect(basis, people, residual, dose * slope, precision),
-        additive=fit_effect(basis, people, residual, dose, np.ones(len(trial))),
+        response=basis.model(response),
+        relative=fit_effect(basis, residual, dose * slope, precision),
+        additive=fit_effect(basis, residual, dose, np.ones(len(trial))),
         trees=boost(columns, people, residual / dose - ratio * slope, dose**2),
         mailed=arms[0],
         held_out=arms[1],

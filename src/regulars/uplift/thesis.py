@@ -8,9 +8,11 @@ import polars as pl
 
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
-from regulars.uplift.evidence import upper_tail
+from regulars.stats.intervals import upper_tail
+from regulars.stats.metrics import BinaryConfusion
 from regulars.uplift.information import Information, rank_variables
-from regulars.uplift.logistic import DesignSpec, Likelihood, by_arm, fit_plain, lasso_path, penalties
+from regulars.uplift.logistic import DesignSpec, LoProblem, by_arm, fit_plain, lasso_path, penalties
+from regulars.uplift.ridge import mean_of
 from regulars.uplift.settings import ModelName
 from regulars.uplift.trial import Trial
 
@@ -30,7 +32,7 @@ class Lo(Record):
     def chances(self, table: pl.DataFrame) -> list[np.ndarray]:
         """Each person's chance of buying if not mailed, and if mailed."""
         design = self.terms.design(table)
-        return [design.chances(part, compiled=False) for part in by_arm(self.beta)]
+        return [mean_of(design.scores(part, compiled=False), binary=True) for part in by_arm(self.beta)]
 
     def predict(self, table: pl.DataFrame) -> np.ndarray:
         """Each person's uplift."""
@@ -38,30 +40,10 @@ class Lo(Record):
         return mailed - control
 
 
-class BuyerConfusion(Record):
-    """People by whether they were predicted to buy and whether they did."""
+class BuyerConfusion(BinaryConfusion):
+    """Who was predicted to buy and who did, in one part of the people."""
 
     part: Literal["validation", "test"]
-    true_positive: int
-    false_negative: int
-    false_positive: int
-    true_negative: int
-
-    @property
-    def error_rate(self) -> float:
-        """The share of people classed wrongly."""
-        wrong = self.false_negative + self.false_positive
-        return wrong / (wrong + self.true_positive + self.true_negative)
-
-    @property
-    def precision(self) -> float | None:
-        """The share of predicted buyers who bought."""
-        return self.true_positive / called if (called := self.true_positive + self.false_positive) else None
-
-    @property
-    def recall(self) -> float | None:
-        """The share of buyers who were predicted."""
-        return self.true_positive / buyers if (buyers := self.true_positive + self.false_negative) else None
 
 
 class LoStudy(Record):
@@ -102,19 +84,19 @@ def fit_lo(trial: Trial, name: ModelName) -> LoFit:
         best = [entry.variable for entry in rank_variables(train, valid)][: (len(columns) + 1) // 2]
         columns = [column for column in columns if column.name in best]
     terms, design = DesignSpec.of(columns, train.features())
-    likelihood = Likelihood(design, train.mailed, train.outcome)
-    if likelihood.width > MOST_TERMS:
+    problem = LoProblem(design, train.mailed, train.outcome)
+    if problem.width > MOST_TERMS:
         raise UnsupportedError(
-            f"Model {name} would have {likelihood.width:,} terms, and the limit is {MOST_TERMS:,}. Leave out columns "
+            f"Model {name} would have {problem.width:,} terms, and the limit is {MOST_TERMS:,}. Leave out columns "
             "with many categories with --ignore, or use the default model.",
             setting="model",
         )
     if name != "lo-lasso":
-        beta, errors = fit_plain(likelihood)
+        beta, errors = fit_plain(problem.model())
         return LoFit(Lo(terms=terms, beta=beta), errors=errors)
-    check = Likelihood(terms.design(valid.features()), valid.mailed, valid.outcome)
-    path, betas, scores = penalties(likelihood), [], []
-    for beta in lasso_path(likelihood, path):
+    check = LoProblem(terms.design(valid.features()), valid.mailed, valid.outcome)
+    path, betas, scores = penalties(model := problem.model()), [], []
+    for beta in lasso_path(model, path):
         betas.append(beta)
         scores.append(check.squared_error(beta))
         if len(scores) - 1 - np.argmin(scores) >= PATIENCE:
@@ -138,7 +120,10 @@ def study(trial: Trial, name: ModelName) -> tuple[Lo, LoStudy]:
         coefficients=_coefficients(fitted),
         path=fitted.path,
         cut=cut,
-        confusion=[_confusion("validation", chances > cut, valid), _confusion("test", test_chances > cut, test)],
+        confusion=[
+            BuyerConfusion.of(valid.outcome > 0, chances > cut, part="validation"),
+            BuyerConfusion.of(test.outcome > 0, test_chances > cut, part="test"),
+        ],
         histogram=pl.DataFrame({"chance": (edges[1:] + edges[:-1]) / 2, "people": people}),
     )
 
@@ -147,11 +132,6 @@ def percentile_cut(chances: np.ndarray, buyers: int) -> float:
     """The cut above which the number of people is nearest to the number of buyers. Equal chances stay together."""
     values, counts = np.unique(chances, return_counts=True)
     return float(values[np.abs(len(chances) - counts.cumsum() - buyers).argmin()])
-
-
-def _confusion(part: Literal["validation", "test"], predicted: np.ndarray, people: Trial) -> BuyerConfusion:
-    tn, fp, fn, tp = np.bincount(2 * (people.outcome > 0) + predicted, minlength=4).tolist()
-    return BuyerConfusion(part=part, true_positive=tp, false_negative=fn, false_positive=fp, true_negative=tn)
 
 
 def _coefficients(fitted: LoFit) -> pl.DataFrame:

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import Record
+from regulars.stats.intervals import clearly_beats
+from regulars.stats.metrics import auc, gini
 from regulars.value.baselines import LastPeriod
 from regulars.value.btyd import BtydModel
 from regulars.value.classes import CLASSES, cuts, grade, named
@@ -14,8 +16,6 @@ from regulars.value.interpurchase import STAGES, days_by_average_gap
 from regulars.value.predictor import FEWEST_DAYS, Prediction, Predictor
 from regulars.value.snapshots import FEWEST_CUSTOMERS
 from regulars.value.transactions import PurchaseStats, Transactions
-
-CLEAR = 2.5  # standard errors by which a naive rule must win
 
 
 class Outcome(NamedTuple):
@@ -40,26 +40,22 @@ class Accuracy(Record):
     @classmethod
     def of(cls, spend: np.ndarray, chance: np.ndarray, outcome: Outcome) -> Self:
         """Measure forecasts of spend and of any order."""
-        error, auc = spend - outcome.spend, _gini(chance, outcome.ordered.astype(float))
+        error = spend - outcome.spend
         return cls(
             total=spend.sum(),
             mae=np.abs(error).mean(),
             rmse=np.sqrt(np.mean(error**2)),
-            gini=_gini(spend, outcome.spend),
-            auc=None if auc is None else (auc + 1) / 2,
+            gini=gini(spend, outcome.spend),
+            auc=auc(outcome.ordered, chance)[0] if 0 < outcome.ordered.mean() < 1 else None,
             brier=np.mean((chance - outcome.ordered) ** 2),
         )
 
 
-def _gini(score: np.ndarray, actual: np.ndarray) -> float | None:
-    got, best = ((pl.Series(by).rank().to_numpy() - (len(by) + 1) / 2) @ actual for by in (score, actual))
-    return float(got / best) if np.ptp(actual) > 0 else None
-
-
-def _clearly_less(losses: np.ndarray, others: np.ndarray) -> bool:
+def _clearly_less(losses: np.ndarray, others: np.ndarray, comparisons: int) -> bool:
     """Whether paired losses are lower beyond chance, and by at least 2%."""
-    gain = others - losses
-    return len(gain) >= 20 and gain.mean() > max(CLEAR * gain.std() / np.sqrt(len(gain)), 0.02 * others.mean())
+    if len(gain := others - losses) < 20 or gain.mean() <= 0.02 * others.mean():
+        return False
+    return clearly_beats(gain.mean(), gain.std() / np.sqrt(len(gain)), comparisons)
 
 
 class ValueBacktest(Record):
@@ -113,7 +109,7 @@ def backtest(history: Transactions, method: Method, days: int, classes: int, *, 
     if ours.margin is not None and predictor.margin_rate is not None:
         margin = history.lately(days, "margin")[known]
         losses["margin"] = [np.abs(forecast - margin) for forecast in (ours.margin, ours.spend * predictor.margin_rate)]
-    naive = {name for name, (mine, simple) in losses.items() if choose and _clearly_less(simple, mine)}
+    naive = {name for name, (mine, simple) in losses.items() if choose and _clearly_less(simple, mine, len(losses))}
     mine, simple = (misses @ misses for misses in losses["spend"])
     if simple >= mine:  # guessing low wins on absolute error alone, and is no forecast of a mean
         naive -= {"spend"}

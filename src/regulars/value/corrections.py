@@ -1,16 +1,18 @@
 """Models that learn, from snapshots, for whom the base expects too much or too little."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import logit
 
 from regulars.core.days import YEAR
+from regulars.core.progress import log
 from regulars.core.record import Record
-from regulars.stats.boosting import REPEATABLE, lightgbm
+from regulars.stats.boosting import train_booster
+from regulars.stats.glm import ConvergenceError, Dense, Glm, binomial, tweedie
 from regulars.stats.trees import Trees
 from regulars.value.btyd import BtydForecast
-from regulars.value.linear import Linear
 from regulars.value.snapshots import Snapshot
 
 FREQUENCY, SIZE, RECENCY, TREND, SEASON, RETURNS = range(6)
@@ -42,7 +44,7 @@ LOGGED = {
 
 FEWEST_ROWS, MOST_ROWS = 1_000, 100_000
 MOST_CHANGE = np.log(5)
-ROUNDS = 80
+ROUNDS, RIDGE = 80, 50
 BOOSTING: dict[str, Any] = {
     "num_leaves": 8,
     "learning_rate": 0.05,
@@ -99,6 +101,30 @@ def _terms(columns: np.ndarray) -> np.ndarray:
     return np.nan_to_num(np.log(columns[rows] + np.array(list(LOGGED.values()), np.float32)[:, None]))
 
 
+class Linear(Record):
+    """Arrays are terms × 1. Terms are held within the range seen in training, so an odd customer cannot run away."""
+
+    bias: float
+    slopes: np.ndarray
+    centre: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def fit(cls, terms: np.ndarray, target: np.ndarray, offset: np.ndarray, power: float | None) -> Self:
+        """A ridge regression on top of the offset: Tweedie with that power, or else logistic."""
+        centre, ridge = terms.mean(1, float, keepdims=True), np.r_[1.0, [RIDGE] * len(terms)]
+        design = Dense(np.vstack([np.ones(len(target)), terms - centre]).T)
+        family = partial(tweedie, power=power) if power else binomial
+        fitted = Glm(design, target, family, np.zeros(len(ridge)), offset).fit(ridge)
+        low, high = terms.min(1, keepdims=True), terms.max(1, keepdims=True)
+        return cls(bias=fitted[0], slopes=fitted[1:, None], centre=centre, low=low, high=high)
+
+    def explain(self, terms: np.ndarray) -> np.ndarray:
+        """Terms × rows: what each term adds to `bias`."""
+        return (np.clip(terms, self.low, self.high) - self.centre) * self.slopes
+
+
 class Correction(Record):
     """The mean of boosted trees, which find thresholds, and a regression, which is steadier for the largest buyers."""
 
@@ -109,8 +135,7 @@ class Correction(Record):
     def fit(cls, columns: np.ndarray, target: np.ndarray, offset: np.ndarray, power: float | None) -> Self:
         """Tweedie with that power, or else binary."""
         objective = {"objective": "tweedie", "tweedie_variance_power": power} if power else {"objective": "binary"}
-        rows = lightgbm().Dataset(columns.T, target, init_score=offset)
-        trees = Trees.from_booster(lightgbm().train(REPEATABLE | BOOSTING | objective, rows, ROUNDS))
+        trees = Trees.from_booster(train_booster(BOOSTING | objective, ROUNDS, (columns.T, target, offset)))
         return cls(trees=trees, linear=Linear.fit(_terms(columns), target, offset, power))
 
     def explain(self, columns: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -148,11 +173,15 @@ class Corrections(Record):
         # The floor keeps the rare return of a written-off customer from outweighing everyone else.
         expected = np.maximum(gather([s.btyd.spend * s.spend_level for s in snapshots]), 0.02 * spend.mean())
         log_odds = gather([odds(s.btyd, s.order_level) for s in snapshots])
-        return cls(
-            spend=Correction.fit(columns, spend / unit, np.log(expected / unit), POWER),
-            chance=Correction.fit(columns, np.minimum(orders, 1), log_odds, None),
-            tried=horizon,
-        )
+        try:
+            return cls(
+                spend=Correction.fit(columns, spend / unit, np.log(expected / unit), POWER),
+                chance=Correction.fit(columns, np.minimum(orders, 1), log_odds, None),
+                tried=horizon,
+            )
+        except ConvergenceError as error:
+            log.warning("The value model goes without its learned corrections. %s", error)
+            return None
 
     def apply(self, btyd: BtydForecast, horizon: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The factor for each customer's spend, its logarithm's parts by reason, and the change in their log odds."""

@@ -22,7 +22,7 @@ from regulars.offers.neighbours import (
 def test_the_published_confusion_matrix():
     confusion = Confusion(classes=list("ABC"), counts=[[39, 8, 5], [6, 25, 4], [6, 0, 46]])
     outcomes = confusion.outcomes("A")
-    assert outcomes._asdict() == {"tp": 39, "fp": 12, "tn": 75, "fn": 13}
+    assert dict(outcomes) == {"true_positive": 39, "false_positive": 12, "true_negative": 75, "false_negative": 13}
     assert (outcomes.precision, outcomes.recall, confusion.accuracy) == (39 / 51, 39 / 52, 110 / 139)
     assert Confusion.of(["a", "b"], np.array([0, 0, 0, 1]), np.array([0, 1, 1, 1])).counts == [[1, 2], [0, 1]]
 

@@ -1,7 +1,7 @@
 """The thesis's measures (its section 2.6): the confusion matrix, accuracy, precision, recall and a moving average."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -11,25 +11,7 @@ from regulars.core.blocks import Table
 from regulars.core.record import Record
 from regulars.offers.neighbours.data import with_values
 from regulars.offers.neighbours.top import Top
-
-
-class Outcomes(NamedTuple):
-    """One class against the rest: true and false positives, true and false negatives."""
-
-    tp: int
-    fp: int
-    tn: int
-    fn: int
-
-    @property
-    def precision(self) -> float | None:
-        """The share of its predictions that were right."""
-        return self.tp / (self.tp + self.fp) if self.tp + self.fp else None
-
-    @property
-    def recall(self) -> float | None:
-        """The share of its cases that were found."""
-        return self.tp / (self.tp + self.fn) if self.tp + self.fn else None
+from regulars.stats.metrics import BinaryConfusion
 
 
 class Confusion(Record):
@@ -50,11 +32,14 @@ class Confusion(Record):
         """The share of all predictions that were right."""
         return float(np.trace(self.counts) / max(np.sum(self.counts), 1))
 
-    def outcomes(self, name: str) -> Outcomes:
-        """How one class fared."""
+    def outcomes(self, name: str) -> BinaryConfusion:
+        """How one class fared against the rest."""
         counts, at = np.array(self.counts), self.classes.index(name)
         right, predicted, actual = int(counts[at, at]), int(counts[:, at].sum()), int(counts[at].sum())
-        return Outcomes(right, predicted - right, int(counts.sum()) - predicted - actual + right, actual - right)
+        neither = int(counts.sum()) - predicted - actual + right
+        return BinaryConfusion(
+            true_positive=right, false_negative=actual - right, false_positive=predicted - right, true_negative=neither
+        )
 
     def table(self, title: str) -> Table:
         """The matrix for a reader."""

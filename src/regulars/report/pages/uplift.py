@@ -5,8 +5,8 @@ import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
 from regulars.report.pages.uplift_thesis import study_blocks
+from regulars.stats.intervals import Estimate
 from regulars.uplift import Uplift
-from regulars.uplift.evidence import Estimate
 from regulars.uplift.result import NAIVE, ArmResult
 from regulars.uplift.stack import PRIOR, Stack
 
