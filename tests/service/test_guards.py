@@ -80,6 +80,14 @@ def test_what_each_key_may_do(shop):
     assert [client.get("/health", headers={"Host": h}).status_code for h in ("shop.example", "b.example")] == [200, 421]
 
 
+def test_replies_and_refusals_are_never_cached_or_sniffed(shop):
+    client = client_of(shop, KEYS)
+    for path, letter, status in [("recommend", "s", 200), ("recommend", "x", 401), ("events", "s", 422)]:
+        response = client.post(f"/v1/{path}", json={}, headers=bearer(letter))
+        headers = [response.headers[name] for name in ("content-type", "cache-control", "x-content-type-options")]
+        assert (response.status_code, headers) == (status, ["application/json", "no-store", "nosniff"])
+
+
 def test_a_kiosk_cannot_go_through_cards(shop):
     configure(shop, "[serve.kiosk]\ncards_per_minute = 2")
     client = client_of(shop, KEYS)

@@ -1,16 +1,14 @@
 """A shard's orders as arrays, and each customer's own purchases."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from regulars.core.record import once
 from regulars.history import Shard
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 DAY = 1440  # times are whole minutes since 1970
 NO_SEGMENT = -1
@@ -92,7 +90,7 @@ class PurchaseHistory(NamedTuple):
 class Baskets:
     """A row per order, guests included, by customer and then time."""
 
-    matrix: "csr_array"
+    matrix: csr_array
     """Orders × products, 1 where the order held the product or an alias of it."""
     owners: np.ndarray
     """The row of each order's customer in the shard's `customers`, or -1."""
@@ -102,8 +100,6 @@ class Baskets:
     @classmethod
     def of(cls, shard: Shard, canonical: np.ndarray) -> "Baskets":
         """The orders of a shard, with aliases merged as in `Catalogue.canonical`."""
-        from scipy.sparse import csr_array
-
         lines = shard.baskets
         firsts = np.flatnonzero(lines["order"].ne_missing(lines["order"].shift()).to_numpy())
         cells = np.ones(len(lines), np.float32), canonical[lines["item"].to_numpy()], np.r_[firsts, len(lines)]
@@ -138,14 +134,8 @@ class Baskets:
             weights[known] = weekly * np.minimum(1, cap / totals[owners])
         return weights
 
-    def per_customer(self, weights: np.ndarray) -> "csr_array":
-        """Customers × products: the sum of the weights of their orders that held it."""
-        return self.per_group(self.owners, self.n_customers, weights)
-
-    def per_group(self, groups: np.ndarray, n_groups: int, weights: np.ndarray) -> "csr_array":
-        """Groups × products, given each order's group, or -1 for none, and its weight."""
-        from scipy.sparse import csr_array
-
+    def per_group(self, groups: np.ndarray, n_groups: int, weights: np.ndarray) -> csr_array:
+        """Groups × products: the summed weights of the orders that held it, given each order's group or -1."""
         orders = np.flatnonzero(groups >= 0)
         members = csr_array((weights[orders].astype(np.float32), (groups[orders], orders)), (n_groups, len(self)))
         sums = members @ self.matrix

@@ -14,14 +14,6 @@ BLOCK = 128  # candidates scored at once, so that their numbers stay in the fast
 
 
 @inner_kernel
-def _aligned(size: int) -> Array:
-    """Zeros that start on a line of the cache, so that no vector of them straddles two."""
-    room = np.zeros(size + 16, np.float32)
-    skip = -np.int64(room.ctypes.data) // 4 % 16
-    return room[skip : skip + size]
-
-
-@inner_kernel
 def _four(values: Array, at: int) -> tuple:
     return values[at], values[at + 1], values[at + 2], values[at + 3]
 
@@ -35,8 +27,8 @@ def _dot(left: tuple, right: tuple) -> float:
 def score_candidates(network: tuple, signals: Array, first: int, count: int, scores: Array) -> None:
     """Write the chance of each candidate from `first` up to `count`, by the formula in `RankingNetwork`."""
     used, scales, weights, biases, outputs = network
-    levels, width = _aligned(len(used) * BLOCK).reshape(len(used), BLOCK), np.int64(BLOCK)
-    one, two, three, last = _aligned(width), _aligned(width), _aligned(width), len(biases) - 1
+    levels, last = np.zeros((len(used), BLOCK), np.float32), len(biases) - 1
+    one, two, three = np.zeros(BLOCK, np.float32), np.zeros(BLOCK, np.float32), np.zeros(BLOCK, np.float32)
     for at in range(count):
         scores[at] = 0
     for start in range(first, count, BLOCK):
@@ -70,7 +62,7 @@ def score_candidates(network: tuple, signals: Array, first: int, count: int, sco
     for at in range(u64(first), u64(count)):
         power = max(scores[at] - best, f32(-60)) * f32(1 / 256)
         odds = f32(1) + power * (f32(1) + power * (f32(1 / 2) + power * f32(1 / 6)))
-        for _ in range(8):  # exp, as a series squared eight times, which unlike the library's can be vectorised
+        for _ in range(8):  # exp, as a series squared eight times; `np.exp` would change the trained weights
             odds *= odds
         scores[at] = odds
         total += odds
@@ -117,14 +109,6 @@ def _lifts(network: tuple, signals: Array, first: int, count: int, places: Array
 
 
 @inner_kernel
-def _occurrences(item: int, among: Array) -> int:
-    count = 0
-    for other in among:
-        count += other == item
-    return count
-
-
-@inner_kernel
 def _times_chance(pairs: Rows, one: int, other: int) -> np.float32:
     """How much more often than by chance two products are bought together, or 0 if they seldom are."""
     starts, partners, values = pairs
@@ -157,18 +141,16 @@ def explain(
         together = _times_chance(pairs, item, partner) if partner >= 0 else f32(0)
         if len(cart) == 1 and 0 < together <= 1:  # a best seller meets every product, which lifts it no further
             lift[SignalGroup.CART.value] = 0
-        group = 0
-        for other in range(N_GROUPS):
-            group = other if lift[other] > lift[group] else group
+        group = lift.argmax()
         if place >= count:
             reason, about = Reason.NEW, item
         elif lift[group] < LEAST_LIFT:
             lately = signal[Signal.SOLD_THIS_MONTH.value] > 1.5 * signal[Signal.SOLD.value]
             reason, about = (Reason.SELLING_LATELY, 0) if lately else (Reason.SELLING, item)
         elif group == SignalGroup.OWN.value:
-            reason, about = Reason.BOUGHT_BEFORE, _occurrences(item, bought)
+            reason, about = Reason.BOUGHT_BEFORE, (bought == item).sum()
         elif group == SignalGroup.CART.value and together > 1:
-            reason, about = Reason.PAIRED if _occurrences(partner, cart) else Reason.PAIRED_WITH_LIKE, partner
+            reason, about = Reason.PAIRED if (cart == partner).any() else Reason.PAIRED_WITH_LIKE, partner
         elif group == SignalGroup.CART.value:
             reason, about = Reason.CART, 0
         elif group == SignalGroup.PEERS.value:

@@ -54,7 +54,7 @@ class Signals(Record):
         """Compute the tables from the orders, given each customer's segment number or -1."""
         now = int(baskets.minutes.max())
         ages = ((now - baskets.minutes) / DAY).astype(np.float32)
-        counts = baskets.per_customer(np.ones(len(baskets)))
+        counts = baskets.per_group(baskets.owners, baskets.n_customers, np.ones(len(baskets)))
         traits = _traits(baskets, counts, ages)
         sold = traits[:, Signal.SOLD] > 0
         rarity = np.log1p(1 / np.maximum(traits[:, Signal.SOLD], 1 / len(baskets))) * sold
@@ -140,7 +140,7 @@ def _traits(baskets: Baskets, counts: csr_array, ages: np.ndarray) -> np.ndarray
 
 def _buyers(baskets: Baskets, ages: np.ndarray) -> csr_array:
     """Customers × products, with recent and repeated purchases counting somewhat more, and wide buyers less."""
-    matrix = baskets.per_customer(_decay(ages, BUYER_HALF_LIFE) + 0.15)
+    matrix = baskets.per_group(baskets.owners, baskets.n_customers, _decay(ages, BUYER_HALF_LIFE) + 0.15)
     matrix.data = np.minimum(matrix.data, 4) ** 0.35
     widths = np.diff(matrix.indptr)
     return scaled(matrix, (widths + 10.0) ** -0.25)[widths > 1]

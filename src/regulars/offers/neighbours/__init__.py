@@ -6,15 +6,13 @@ from regulars.offers.neighbours.fit import fit_item_knn, fit_user_knn
 from regulars.offers.neighbours.measures import Confusion, moving_average
 from regulars.offers.neighbours.models import ItemKnn, UserKnn
 from regulars.offers.neighbours.settings import NeighbourSettings
-from regulars.offers.neighbours.top import SimilarityTerms, Top, top_product
+from regulars.offers.neighbours.top import top_product
 
 __all__ = [
     "Confusion",
     "Evaluation",
     "ItemKnn",
     "NeighbourSettings",
-    "SimilarityTerms",
-    "Top",
     "UserKnn",
     "evaluate",
     "fit_item_knn",

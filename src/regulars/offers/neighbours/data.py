@@ -1,7 +1,6 @@
 """Customers × items matrices: from order lines, as each kind of data, and split for a holdout."""
 
 from copy import copy
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -9,15 +8,13 @@ from scipy.sparse import csr_array
 
 from regulars.core.errors import UnsupportedError
 from regulars.engine import mix
+from regulars.history import Shard
 from regulars.offers.neighbours.settings import NeighbourSettings
-
-if TYPE_CHECKING:
-    from regulars.history.shard import Shard
 
 HELD_OUT = 1 / 3
 
 
-def ratings_of(shard: "Shard") -> csr_array:
+def ratings_of(shard: Shard) -> csr_array:
     """Each customer's latest rating of each item, so that rating again and again gains no weight."""
     if "rating" not in shard.lines:
         raise UnsupportedError('Neighbours with data = "rating" need ratings. Add --map rating=COLUMN.')

@@ -2,14 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
+_PLAIN: Final = ("C_CONTIGUOUS", "WRITEABLE")
+_NO_TERMS = np.empty((0, 2), np.float32), np.empty((0, 2), np.float32)
 _MOST_ROWS = 8192  # in one task, so that its keys stay in the cache
 _LEAST_WORK = 200_000  # multiplications that are worth a task
 
@@ -25,10 +25,8 @@ class Top(NamedTuple):
         """The rows of several, in order."""
         return cls(*(np.concatenate(parts) for parts in zip(*tops, strict=True)))
 
-    def sparse(self, width: int) -> "csr_array":
+    def sparse(self, width: int) -> csr_array:
         """The same as a sparse array, whose rows stay best first."""
-        from scipy.sparse import csr_array
-
         real = self.columns >= 0
         pointers = np.zeros(len(real) + 1, np.int32 if real.size < 2**31 else np.int64)
         np.cumsum(real.sum(axis=1), out=pointers[1:])
@@ -47,11 +45,11 @@ class SimilarityTerms(NamedTuple):
 
 
 def top_product(
-    left: "csr_array",
-    right: "csr_array",
+    left: csr_array,
+    right: csr_array,
     k: int,
     *,
-    skip: "csr_array | None" = None,
+    skip: csr_array | None = None,
     terms: SimilarityTerms | None = None,
     threads: int | None = None,
 ) -> Top:
@@ -68,7 +66,7 @@ def top_product(
     right_parts = arrays_of(right)
     skip_at, skip_index = (np.empty(0, np.int64), np.empty(0, np.uint32)) if skip is None else arrays_of(skip)[:2]
     form = kernel.PLAIN if terms is None else kernel.JACCARD if terms.jaccard else kernel.OFFSET
-    row_terms, column_terms = (_plain(part, np.float32) for part in (terms[:2] if terms else [np.empty((0, 2))] * 2))
+    row_terms, column_terms = (np.require(part, np.float32, _PLAIN) for part in (terms or _NO_TERMS)[:2])
     top = Top(np.empty((n_rows, k), np.int32), np.empty((n_rows, k), np.float32))
 
     def fill(span: tuple[int, int]) -> None:
@@ -93,15 +91,8 @@ def top_product(
     return top
 
 
-def arrays_of(matrix: "csr_array") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Pointers, indices and values, in the one set of types that the kernels are compiled for."""
+def arrays_of(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pointers, indices and values: contiguous, writable and of fixed types, so that Numba compiles only once."""
     matrix = matrix.tocsr()
-    indices = _plain(matrix.indices, np.int32).view(np.uint32)
-    return _plain(matrix.indptr, np.int64), indices, _plain(matrix.data, np.float32)
-
-
-def _plain(values: np.ndarray, dtype: type) -> np.ndarray:
-    """Contiguous and writable, since Numba would compile again for any other kind of array."""
-    if values.dtype == dtype and values.flags.c_contiguous and values.flags.writeable:
-        return values
-    return np.array(values, dtype, order="C")
+    indices = np.require(matrix.indices, np.int32, _PLAIN).view(np.uint32)
+    return np.require(matrix.indptr, np.int64, _PLAIN), indices, np.require(matrix.data, np.float32, _PLAIN)
