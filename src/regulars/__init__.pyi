@@ -8,6 +8,7 @@ from .api.compare import power as power
 from .api.database import write_customers as write_customers
 from .api.demo import demo as demo
 from .api.erase import erase as erase
+from .api.imports import imports as imports
 from .api.inspect import inspect as inspect
 from .api.live import live_tests as live_tests
 from .api.live import opinions as opinions

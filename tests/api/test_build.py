@@ -41,7 +41,7 @@ def test_each_customer_has_a_row_that_matches_the_file(orders, shop):
 
 
 def test_row_order_and_the_number_of_shards_change_nothing(orders, shop, monkeypatch):
-    monkeypatch.setattr("regulars.ingest.read.SHARD_LINES", len(orders) // 4)
+    monkeypatch.setattr("regulars.ingest.intake.SHARD_LINES", len(orders) // 4)
     again = regulars.build(orders.sample(fraction=1, shuffle=True, seed=1))
     assert_frame_equal(again.customers, shop.customers, check_exact=True)
 

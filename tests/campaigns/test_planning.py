@@ -24,7 +24,7 @@ def test_the_list_is_the_audience_less_refusals_and_the_holdout(shop, people, le
 
 def test_planning_again_never_redraws_even_after_a_rebuild(shop, history, people, ledger_url):
     first = shop.plan(where="orders >= 2").list_file.read_bytes()
-    regulars.build(history.head(5000), shop.path, customers=people, only="segments")
+    regulars.build(history.head(5000), shop.path, customers=people, only="segments", replace=True)
     assert shop.plan("Spring", where="orders >= 2", holdout=0.2).list_file.read_bytes() == first
     assert shop.plan().list_file.read_bytes() == first
     with pytest.raises(InputError, match="another --holdout"):

@@ -20,6 +20,8 @@ def test_build_and_write_customers(cli, orders, tmp_path):
     built = json.loads(cli("build", orders, "--out", shop := tmp_path / "shop", "--only", "segments", "--json").out)
     receipt = json.loads(cli("inspect", orders, "--json").out)
     assert (built["folder"], built["report"]) == (str(shop), str(shop / "report.html"))
+    assert built["receipt"]["coverage"]["sources"][0]["orders"] == built["added"]["orders"] == receipt["orders"]
+    built["receipt"]["coverage"] = None
     assert (built["as_of"], built["parts"], built["receipt"]) == (receipt["last_day"], ["segments"], receipt)
     assert "--only" in built["skipped"]["value"]
 

@@ -1,6 +1,7 @@
 """Real Spark gives what this machine gives."""
 
 import shutil
+from datetime import date
 from importlib.util import find_spec
 
 import polars as pl
@@ -30,7 +31,7 @@ def orders():
 
 @pytest.fixture
 def file(orders, tmp_path, monkeypatch):
-    monkeypatch.setattr("regulars.ingest.read.SHARD_LINES", len(orders) // 2)
+    monkeypatch.setattr("regulars.ingest.intake.SHARD_LINES", len(orders) // 2)
     orders.write_csv(path := tmp_path / "orders.csv")
     return path
 
@@ -67,3 +68,15 @@ def test_a_mistake_found_on_an_executor_reads_as_it_does_here(spark, tmp_path):
 
     with pytest.raises(InputError, match=r"^line 7 is wrong$"):
         list(SparkEngine(spark, tmp_path).map(refuse, [7], ""))
+
+
+def test_a_history_grows_and_is_corrected_as_it_is_here(spark, orders, file, tmp_path):
+    day = pl.col("time").dt.date()
+    lost = orders.filter(day == date(2024, 8, 1))["order"][0]
+    later = orders.filter(day >= date(2024, 6, 1), pl.col("order") != lost)
+    regulars.build(orders.filter(day < date(2024, 9, 1)), tmp_path / "shop", only="segments", spark=spark)
+    later.write_csv(file)
+    there = regulars.build(file, tmp_path / "shop", only="segments", spark=spark)
+    here = regulars.build(orders.filter(pl.col("order") != lost), only="segments")
+    assert there.added.removed == 1
+    assert_frame_equal(there.orders.collect(), here.orders.collect(), check_exact=True)

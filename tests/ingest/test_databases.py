@@ -72,3 +72,19 @@ def test_a_password_never_reaches_an_error(postgres, password):
     with pytest.raises(InputError) as refusal:
         inspect(Database(url.rstrip("?"), table="orders"))
     assert "s3cr3t" not in "".join(traceback.format_exception(refusal.value, limit=0))
+
+
+def test_a_table_that_changes_is_followed_in_the_history(shop, tmp_path):
+    url, name = shop
+    source, options = Database(url, table=name), {"out": tmp_path / "shop", "only": "segments"}
+    build(source, **options)
+    assert build(source, **options).added is None
+    run(
+        url,
+        f"DELETE FROM {name} WHERE \"Customer ID\" = '007'",
+        f"UPDATE {name} SET amount = 40 WHERE order_id = 3",
+        f"INSERT INTO {name} VALUES ('7', 4, '2025-01-04 10:00', 100)",
+    )
+    built = build(source, **options)
+    assert (built.added.known, built.added.changed, built.added.removed, built.receipt.net) == (1, 1, 1, 142)
+    assert not any(url.encode() in path.read_bytes() for path in (tmp_path / "shop").rglob("*") if path.is_file())

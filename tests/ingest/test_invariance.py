@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 from regulars import InputError
 from regulars.api.inspect import inspect
-from regulars.ingest import read, read_orders
+from regulars.ingest import intake, read_orders
 from regulars.ingest.sources import delimited, opening
 
 
@@ -100,7 +100,7 @@ def test_pieces_shards_and_row_order_change_nothing(tmp_path, monkeypatch, arran
     }[arrangement]
     moved.write_csv(path := tmp_path / "orders.csv", datetime_format="%m/%d/%Y %H:%M")
     monkeypatch.setattr(delimited, "PIECE_BYTES", 2000)  # some pieces hold only ambiguous days
-    monkeypatch.setattr(read, "SHARD_LINES", 150)
+    monkeypatch.setattr(intake, "SHARD_LINES", 150)
     split, again = read_orders(path, shards=5)
     assert_same_orders(whole, split)
     assert figures(again) == figures(receipt)

@@ -13,7 +13,7 @@ import pytest
 from reports import page_of
 
 import regulars
-from regulars.ingest.read import Intake
+from regulars.ingest.intake import Intake
 from regulars.offers import analysis as part
 from regulars.offers import fitting
 from regulars.offers.blend.layout import MOST_CANDIDATES, Signal

@@ -139,7 +139,7 @@ def test_a_repeat_folder_can_be_written_again(released):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
-@pytest.mark.parametrize("step", ["migration.recover_findings", "folder._seal", "folder.Folder._point_to"])
+@pytest.mark.parametrize("step", ["migration.recover_findings", "folder.seal", "folder.Folder._point_to"])
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_a_kill_leaves_one_whole_build_current(released, step, when):
     script = (

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 import regulars
 from regulars import InputError
 from regulars.core.errors import UnsupportedError
-from regulars.ingest.read import Intake
+from regulars.ingest.intake import Intake
 from regulars.report.pages.repeat import repeat_warnings
 from regulars.simulate.actions import FUTURE, marketplace
 

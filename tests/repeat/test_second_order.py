@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 from reports import page_of
 
 import regulars
-from regulars.ingest.read import Intake
+from regulars.ingest.intake import Intake
 from regulars.pipeline.builds import load_findings
 
 START = date(2024, 1, 1)

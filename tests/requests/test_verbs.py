@@ -25,8 +25,10 @@ TWINS = {
     "build": (
         "build",
         "source out",
-        f"--out --only --segments --horizon --as-of --items --customers --set --title --xlsx --spark {READING}",
+        f"--out --only --segments --horizon --as-of --items --customers --set --title --xlsx --spark {READING}"
+        " --replace --source --overlap",
     ),
+    "imports": ("imports", "shop", "--undo --closed --source"),
     "recommend": (
         "Shop.recommend",
         "self customer cart",
@@ -153,6 +155,7 @@ def test_help_has_the_manuals_flags_and_python_has_their_keywords(name, cli):
     parameters = inspect.signature(twin).parameters
     assert [key for key, one in parameters.items() if one.kind is one.POSITIONAL_OR_KEYWORD] == TWINS[name][1].split()
     renamed = {"action": "actions", "category": "categories", "set": "settings", "requests": "n"}
+    renamed["source"] = "source_name"
     plain = (flag.lstrip("-").replace("-", "_") for flag in TWINS[name][2].split())
     assert {renamed.get(keyword, keyword) for keyword in plain} <= parameters.keys()
     assert set(re.findall(r"(?m)^ +(\w+): \S", twin.__doc__)) == parameters.keys() - {"self"}

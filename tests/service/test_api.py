@@ -12,7 +12,7 @@ from serving import KEYS, MARKUP, REGULAR, build_shop, chain, client_of, configu
 import regulars
 from regulars.history.ids import customer_key
 from regulars.service.deployment import Deployment
-from regulars.store.folder import Folder
+from regulars.store.folder import Folder, State
 from regulars.store.ledger import live_tables, open_ledger
 
 
@@ -196,7 +196,7 @@ def test_a_half_copied_build_is_tried_again_and_the_old_one_let_go(shop, monkeyp
     with client_of(shop) as client:
         offered(client)
         old = weakref.ref(client.app.state.deployment.recommender)
-        Folder(shop)._point_to("000002")
+        Folder(shop)._point_to(State("000002"), None)
         eventually(lambda: client.get("/health").json()["update_refused"])
         shutil.copytree(shop / "builds" / "000001", shop / "builds" / "000002")
         eventually(lambda: client.get("/health").json()["build"] == "000002" and old() is None)

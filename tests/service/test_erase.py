@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from serving import build_shop, chain, client_of, configure, eventually, offered
 
 import regulars
-from regulars.api import build as building
 from regulars.core.errors import InputError
 from regulars.history.ids import customer_key
 from regulars.offers.neighbours import UserKnn
+from regulars.pipeline import importing
 from regulars.store.ledger import FILE, VARIABLE, live_tables, open_ledger
 
 GONE, STAYS = "=Ann@Mail.example", "C100008"
@@ -87,12 +87,13 @@ def test_no_trace_is_left_and_later_builds_leave_them_out(shop, ledger_url, cli)
         his = {
             place.replace("000002", "000003")
             for place in traces(shop, STAYS.encode(), b"his-")
-            if "000001" not in place
+            if "000001" not in place and not place.startswith("history/")  # its files get new names
         }
 
         outcome = cli("erase", shop, "--customer", " =ann@mail.EXAMPLE", "--json")
         assert json.loads(outcome.out) == {
-            "customers": 1, "in_build": 1, "campaigns": 1, "service_rows": 6, "not_changed": ["mine.csv"]
+            "customers": 1, "in_build": 1, "in_history": 1,
+            "campaigns": 1, "service_rows": 6, "not_changed": ["mine.csv"]
         }  # fmt: skip
         offered(client, customer=GONE, visitor="her-visit")
         client.post("/v1/events", json=event | {"id": "her-event", "customer": GONE}).raise_for_status()
@@ -102,6 +103,7 @@ def test_no_trace_is_left_and_later_builds_leave_them_out(shop, ledger_url, cli)
         assert traces(shop, *names) == set()
     assert traces(shop, *names, *hashes) <= {"erasures"}
     assert traces(shop, STAYS.encode(), b"his-") >= his - {f"{FILE}-wal"}
+    assert any(place.startswith("history/orders/") for place in traces(shop, STAYS.encode()))
     after = regulars.load(shop)
     assert after.customers.equals(before.filter(pl.col("customer") != GONE))
     assert len(UserKnn.load(after.part("offers") / "user-knn").customers.indptr) == kept - 1
@@ -126,12 +128,12 @@ def test_an_unknown_id_is_refused_unless_forced(shop, cli, monkeypatch):
 
 
 def test_a_build_that_began_before_an_erasure_is_not_published(shop, monkeypatch):
-    def read_then_erase(*arguments, read=building.read, **options):
+    def read_then_erase(*arguments, read=importing.take_in, **options):
         reading = read(*arguments, **options)
         regulars.erase(shop, STAYS)
         return reading
 
-    monkeypatch.setattr(building, "read", read_then_erase)
-    with pytest.raises(InputError, match="erased while"):
+    monkeypatch.setattr(importing, "take_in", read_then_erase)
+    with pytest.raises(InputError, match="meanwhile"):
         build_shop(shop)
     assert traces(shop, STAYS.encode()) == set()

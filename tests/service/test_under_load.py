@@ -70,7 +70,7 @@ def test_two_workers_swap_builds_under_load_and_refuse_a_damaged_one(shop, ledge
         good = folder.current()
         (damaged := good.with_name("000003")).mkdir()
         (damaged / "manifest.json").write_bytes((good / "manifest.json").read_bytes())
-        folder._point_to(damaged.name)
+        folder._point_to(folder.state()._replace(build=damaged.name), None)
         logged_by_both("Still serving build 000002")
         assert client.get("/health").json() == {
             "status": "degraded",

@@ -69,5 +69,6 @@ def test_a_demo_whose_export_was_replaced_is_left_alone(cli, copy):
 def test_a_real_shop_is_left_alone_even_in_a_former_demo(cli, copy, tmp_path):
     real = pizza_chain(20, 30).orders.with_columns(item="name")
     for folder in (tmp_path / "real", copy):
-        regulars.build(real, folder, only="segments")
+        warnings = regulars.build(real, folder, only="segments").receipt.warnings
+        assert any("simulated" in warning for warning in warnings) == (folder == copy)
         assert_refused(cli, folder)

@@ -1,31 +1,54 @@
-"""From orders to a shop folder: read, fit each part, score every shard, describe, publish."""
+"""From orders to a shop folder: import, fit each part, score every shard, describe, publish."""
 
 import atexit
 import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from regulars.api.report import warn_of_caveats, write_report
 from regulars.api.shop import Shop
+from regulars.core.blocks import Block
 from regulars.core.errors import InputError
 from regulars.core.progress import working
+from regulars.history.records import Import
+from regulars.history.settings import ImportOptions
 from regulars.ingest import ReadSettings
 from regulars.pipeline.analysing import analyse
 from regulars.pipeline.engines import choose_engine
-from regulars.pipeline.reading import read
+from regulars.pipeline.importing import importing
+from regulars.pipeline.reading import Inputs
 from regulars.registry import ANALYSES
+from regulars.report.imports import added_blocks
 from regulars.requests.options import verb
 from regulars.requests.orders import BuildRequest
 from regulars.store.export import check_fits_sheet, write_table
 from regulars.store.folder import Folder
 
 
+class Built(Shop):
+    """A shop that was just built, and what was `added` to its history for that."""
+
+    def __init__(self, path: Path, added: Import | None, repeated: list[str]) -> None:
+        super().__init__(path)
+        self.added, self.repeated = added, repeated
+
+    def as_json(self) -> dict[str, Any]:
+        """The shop's fields, with `added` and the files that were `repeated`."""
+        added = self.added and self.added.model_dump(mode="json")
+        return super().as_json() | {"added": added, "repeated": self.repeated}
+
+    def blocks(self) -> list[Block]:
+        """What the import did, then the shop's findings."""
+        return [*added_blocks(self.added, self.repeated), *super().blocks()]
+
+
 @verb(BuildRequest, "source", "out")
-def build(request: BuildRequest) -> Shop:
-    """Analyse a shop's orders and save the result in `out`, or else in a temporary folder.
+def build(request: BuildRequest) -> Built:
+    """Add exports to the history of the shop in `out`, or of a temporary one, and analyse all of that history.
 
     Wherever a file is taken, so is a Polars, pandas or Arrow table, or a list. `settings` is written as in
     `{"value": {"classes": 3}}`, and `map` as in `{"customer": "Email"}`.
@@ -37,21 +60,19 @@ def build(request: BuildRequest) -> Shop:
     folder = Folder(request.out or _temporary())
     folder.check_writable()
     source, engine = choose_engine(request.source, request.spark, folder.path)
-    given, beside = request.narrowed(ReadSettings), {"items": request.items, "customers": request.customers}
-    reading = read(source, given, folder.path, as_of=request.as_of, engine=engine, **beside)
-    if request.xlsx:
-        check_fits_sheet(reading.orders.n_customers)
-    with folder.new_build() as draft:
-        reading.save(draft)
-        analyse(reading.orders, folder, draft, wanted, flags, title or folder.path.name)
+    inputs = Inputs(source=source, items=request.items, customers=request.customers, as_of=request.as_of, engine=engine)
+    with importing(folder, inputs, request.narrowed(ReadSettings), request.narrowed(ImportOptions)) as build:
+        orders, draft = build.reading.orders, build.draft
+        if request.xlsx:
+            check_fits_sheet(orders.n_customers)
+        analyse(orders, folder, draft, wanted, flags, title or folder.path.name)
         table = pl.scan_parquet(draft / "public" / "customers.parquet", glob=False)
         with working("Writing tables"):
             for kind in ("csv", "xlsx") if request.xlsx else ("csv",):
                 write_table(table, draft / "public" / f"customers.{kind}")
         write_report(folder, draft)
         warn_of_caveats(folder, draft)
-    reading.remember(folder.path)
-    return Shop(folder.path)
+    return Built(folder.path, build.added, build.repeated)
 
 
 def _check_parts(names: Iterable[str], flag: str, setting: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -15,11 +16,9 @@ from regulars.campaigns.store import Store
 from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
 from regulars.core.record import Record
-from regulars.history import Orders
-from regulars.ingest import ReadSettings
 from regulars.pipeline.activity import saved_campaigns
 from regulars.pipeline.builds import load_findings
-from regulars.pipeline.reading import read
+from regulars.pipeline.campaigns import orders_to_measure, refused_keys
 from regulars.report.pages import campaigns as words
 from regulars.requests.campaigns import CampaignsRequest, CloseRequest, MeasureRequest, PlanRequest
 from regulars.requests.options import verb
@@ -74,18 +73,19 @@ def plan_campaign(request: PlanRequest) -> Planned:
     with _opened(request.shop, refresh=not request.dry_run) as (shop, store):
         horizon = load_findings(shop.build, "value").horizon if "value" in shop.summary.parts else None
         customers = Customers(shop.build, shop.summary.as_of, horizon)
-        return Planned(**dict(workflow.plan(request, store, customers)))
+        return Planned(**dict(workflow.plan(request, store, customers.refusing(refused_keys(shop.folder)))))
 
 
 @verb(MeasureRequest, "shop", "source", "name")
 def measure_campaign(request: MeasureRequest) -> Measured:
-    """Compare those mailed with the holdout in a newer export. A finished campaign also trains its kind's model."""
-
-    def orders() -> Orders:
-        return read(request.source, request.narrowed(ReadSettings), shop.folder.path, as_of=request.as_of).orders
+    """Compare those mailed with the holdout, in the history or a newer export. A finished campaign trains a model."""
 
     with _opened(request.shop) as (shop, store):
-        return Measured(**dict(workflow.measure(request, store, orders, shop.build, shop.summary.as_of)))
+        return Measured(
+            **dict(
+                workflow.measure(request, store, partial(orders_to_measure, request), shop.build, shop.summary.as_of)
+            )
+        )
 
 
 @verb(CampaignsRequest, "shop")

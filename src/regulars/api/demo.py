@@ -7,6 +7,7 @@ from regulars.api.campaign import Measured, measure_campaign, plan_campaign
 from regulars.api.shop import Shop
 from regulars.core.blocks import Block, Heading, Text
 from regulars.pipeline.demo import write_campaign, write_exports, write_later_orders
+from regulars.pipeline.importing import SIMULATED
 from regulars.report.shell import quoted
 from regulars.requests.options import verb
 from regulars.requests.shop import DemoRequest
@@ -40,7 +41,7 @@ class Demo(Shop):
 def demo(request: DemoRequest) -> Demo:
     """Simulate two years of a pizza chain, write its exports into `out`, build them there and run a campaign."""
     orders, items, people = write_exports(request.out)
-    build(orders, request.out, items=items, customers=people, title=TITLE)
+    build(orders, request.out, items=items, customers=people, title=TITLE, source_name=SIMULATED)
     run_demo_campaign(request.out)
     return Demo(request.out)
 

@@ -2,8 +2,10 @@
 
 from regulars.core.errors import InputError
 from regulars.ingest import ReadSettings, Receipt
+from regulars.ingest.receipt.accounts import make_receipt
+from regulars.ingest.settings import SavedAnswers
 from regulars.ingest.sources.opening import paths_in
-from regulars.pipeline.reading import take_in
+from regulars.pipeline.reading import Inputs, take_in
 from regulars.requests.options import verb
 from regulars.requests.orders import InspectRequest
 from regulars.store.export import write_table
@@ -20,9 +22,8 @@ def inspect(request: InspectRequest) -> Receipt:
     if excluded and any(map(excluded.resolve().is_relative_to, paths_in([request.source, *beside.values()]))):
         message = f"--excluded {excluded} is among the files being read. Choose another place."
         raise InputError(message, setting="excluded")
-    intake = take_in(
-        request.source, request.narrowed(ReadSettings), None, request.as_of, None, keep_lines=False, **beside
-    )
+    inputs = Inputs(source=request.source, as_of=request.as_of, keep_lines=False, **beside)
+    intake, _ = take_in(inputs, request.narrowed(ReadSettings), SavedAnswers())
     if excluded:
         write_table(intake.excluded(), excluded)
-    return intake.receipt
+    return make_receipt(intake)

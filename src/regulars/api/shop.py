@@ -12,7 +12,7 @@ from regulars.core.errors import InputError
 from regulars.ingest import Receipt
 from regulars.offers.reply import Reply
 from regulars.offers.request import Request
-from regulars.pipeline.builds import BuildFindings, Summary, open_build, scan_customers
+from regulars.pipeline.builds import BuildFindings, Summary, open_build, scan_customers, scan_orders
 from regulars.requests.options import verb
 from regulars.store.folder import Folder
 from regulars.store.settings import read_settings
@@ -56,6 +56,11 @@ class Shop(Shown):
     def segment_profile(self) -> pl.DataFrame:
         """What each segment buys: a row per segment and product."""
         return pl.read_parquet(self.part("segments") / "profile.parquet", glob=False)
+
+    @cached_property
+    def orders(self) -> pl.LazyFrame:
+        """A row per clean line of the shop's history, up to the as-of day. It is read only as far as a query needs."""
+        return scan_orders(self.folder, self.build)
 
     def scan_customers(self) -> pl.LazyFrame:
         """The customer table, read only as far as a query needs."""

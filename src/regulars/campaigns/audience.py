@@ -2,12 +2,14 @@
 
 from datetime import date
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 
-from regulars.campaigns.consent import keys_of
+from regulars.campaigns.consent import among
 from regulars.core.errors import InputError
 from regulars.core.text import listed
+from regulars.history.ids import keys_of
 from regulars.ingest.clean.people import CONTACT
 from regulars.requests.campaigns import DrawSettings
 
@@ -32,6 +34,11 @@ class Customers:
         self.columns = table.columns
         """Those that are saved with a campaign. The others come from the shop's own table of people."""
         self.table = _with_people(table.with_columns(keys_of(table["customer"])), build / "people.parquet")
+
+    def refusing(self, keys: pl.Series) -> Self:
+        """These customers, with a no for each whose id or address has one of those keys."""
+        self.table = self.table.with_columns(consent=pl.when(among(keys)).then(False).otherwise("consent"))
+        return self
 
     def expected_orders(self, days: int) -> pl.Expr:
         """Roughly how many orders each would place in so many days if left alone."""

@@ -9,7 +9,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.history import Orders, Shard
-from regulars.history.ids import customer_keys
+from regulars.history.ids import keys_of
 from regulars.history.shard import day_after
 from regulars.ingest import ReadSettings, Source, read_people, read_table
 from regulars.requests.campaigns import ConsentOptions
@@ -53,13 +53,6 @@ def among(keys: pl.Series) -> pl.Expr:
     """Whether a person's id or address has one of these keys."""
     known = keys.drop_nulls().implode()
     return (pl.col("key").is_in(known) | pl.col("address").is_in(known)).fill_null(False)
-
-
-def keys_of(texts: pl.Series) -> pl.Series:
-    """The key of each id or address; null for a blank."""
-    known = texts.drop_nulls()
-    blank = pl.repeat(None, len(texts), dtype=pl.UInt64, eager=True).alias("key")
-    return blank.scatter(texts.is_not_null().arg_true(), customer_keys(known)) if len(known) else blank
 
 
 def answers_given(options: ConsentOptions, build: pl.DataFrame) -> pl.DataFrame:

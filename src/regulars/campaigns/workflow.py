@@ -8,7 +8,7 @@ import polars as pl
 
 from regulars.campaigns import learning
 from regulars.campaigns.audience import Customers
-from regulars.campaigns.consent import Consent, among, answers_given, keys_of, refusals_since
+from regulars.campaigns.consent import Consent, among, answers_given, refusals_since
 from regulars.campaigns.mailing import check_same_draw, list_path, mail, with_terms
 from regulars.campaigns.outcomes import per_person, read_window
 from regulars.campaigns.planning import draw_campaign
@@ -19,6 +19,7 @@ from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import working
 from regulars.core.text import listed
 from regulars.history import Orders
+from regulars.history.ids import keys_of
 from regulars.requests.campaigns import MeasureRequest, PlanRequest
 
 
@@ -52,19 +53,20 @@ def plan(request: PlanRequest, store: Store, customers: Customers) -> Plan:
 
 
 def measure(
-    request: MeasureRequest, store: Store, read_orders: Callable[[], Orders], build: Path, as_of: date
+    request: MeasureRequest, store: Store, read_orders: Callable[[Campaign], Orders], build: Path, as_of: date
 ) -> Measurement:
     """Judge a campaign and record the result. A finished campaign also trains its kind's model.
 
     Args:
         request: The campaign's name and terms.
         store: The shop's campaigns.
-        read_orders: Gives orders that cover the window. It is called once the name and terms have passed.
+        read_orders: Gives orders that cover a campaign's window. It is called once the name and terms have passed.
         build: The current build's folder, for its customers and its products' costs.
         as_of: That build's as-of day.
     """
     number, before = store.find(_only_one(store) if request.name is None else request.name)
-    campaign, orders, shop = with_terms(before, request), read_orders(), request.shop.absolute()
+    campaign, shop = with_terms(before, request), request.shop.absolute()
+    orders = read_orders(campaign)
     window = read_window(campaign, orders, pl.read_parquet(build / "items.parquet", glob=False))
     people = per_person(store.table(number, "features"), window)
     if not people["key"].is_in(window.customers.implode()).any():

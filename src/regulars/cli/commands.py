@@ -20,7 +20,12 @@ COMMANDS = {
         "Show how an export is read, from gross to net.", "orders:InspectRequest", "api.inspect:inspect"
     ),
     "build": Command(
-        "From orders to segments, forecasts, offers and a report.", "orders:BuildRequest", "api.build:build"
+        "Add orders to a shop, and build its forecasts, offers and report.", "orders:BuildRequest", "api.build:build"
+    ),
+    "imports": Command(
+        "Show what a shop's history covers, or take the last import back.",
+        "orders:ImportsRequest",
+        "api.imports:imports",
     ),
     "recommend": Command("What to offer a customer or a cart.", "shop:RecommendRequest", "cli.recommend:recommend"),
     "repeat": Command("Which new buyers will come back.", "repeat:RepeatRequest", "api.repeat:predict_repeat"),
@@ -42,7 +47,7 @@ COMMANDS = {
         "api.campaign:plan_campaign",
     ),
     "campaign measure": Command(
-        "Say whether a campaign worked, from a newer export.",
+        "Say whether a campaign worked, from the history or a newer export.",
         "campaigns:MeasureRequest",
         "api.campaign:measure_campaign",
     ),

@@ -1,6 +1,5 @@
-"""A shop's orders: the clean lines that every analysis reads, held as customer shards."""
+"""A shop's orders: the rows that it keeps from its exports, and the clean lines that every analysis reads."""
 
-from regulars.history.orders import Orders
-from regulars.history.shard import Shard
+import lazy_loader
 
-__all__ = ["Orders", "Shard"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

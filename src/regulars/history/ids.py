@@ -21,6 +21,13 @@ def customer_keys(ids: pl.Series) -> np.ndarray:
     return stable_hash(text)
 
 
+def keys_of(texts: pl.Series) -> pl.Series:
+    """The key of each id or address; null for a blank."""
+    known = texts.drop_nulls()
+    blank = pl.repeat(None, len(texts), dtype=pl.UInt64, eager=True).alias("key")
+    return blank.scatter(texts.is_not_null().arg_true(), customer_keys(known)) if len(known) else blank
+
+
 def among(keys: Collection[int]) -> pl.Series:
     """Keys as `is_in` takes them."""
     return pl.Series(list(keys), dtype=pl.UInt64).implode()

@@ -1,8 +1,9 @@
 """A shop's clean orders: shards on disk, a catalogue, and a few totals."""
 
 import math
+import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TypeVar
 import polars as pl
 
 from regulars.engine import Engine
-from regulars.history.shard import Shard
+from regulars.history.shard import ORIGIN, Shard
 
 R = TypeVar("R")
 
@@ -36,7 +37,7 @@ class Orders:
 
     engine: Engine
     paths: list[Path]
-    """Arrow files of `Shard` lines, split by `shard_of` their key."""
+    """Parquet files of `Shard` lines, split by `shard_of` their key."""
     items: pl.DataFrame
     """The products, as in `ITEMS`. A line's `item` is a row number here."""
     roles: frozenset[str]
@@ -68,6 +69,12 @@ class Orders:
         share = max(most_lines / max(self.n_lines, 1), fewest_customers / customers)
         return min(share, (most_customers or customers) / customers, 1)
 
+    def moved_to(self, folder: Path) -> "Orders":
+        """The same orders, with their shards moved into a new folder."""
+        folder.mkdir()
+        paths = [Path(shutil.move(path, folder / f"{n:06}.parquet")) for n, path in enumerate(self.paths)]
+        return replace(self, paths=paths)
+
     def sample(self, share: float, *, guests: bool = True) -> Shard:
         """That share of the customers and guest orders, whole, chosen by key. A share of 1 or more is everyone.
 
@@ -80,9 +87,22 @@ class Orders:
         return Shard(pl.concat([read_shard(path).filter(keep) for path in paths], rechunk=True), len(self.items))
 
 
+def write_shard(lines: pl.DataFrame, path: Path) -> None:
+    """Write a shard's lines, with their `ORIGIN`."""
+    lines.write_parquet(path, compression="zstd", compression_level=1, statistics=False)
+
+
 def read_shard(path: Path) -> pl.DataFrame:
     """The lines in a shard's file."""
-    return pl.read_ipc(path.read_bytes()).rechunk()
+    return pl.scan_parquet(path, glob=False).drop(*ORIGIN).collect().rechunk()
+
+
+def scan_lines(paths: list[Path], items: pl.DataFrame) -> pl.LazyFrame:
+    """The lines of some shards as a user knows them: with the shop's own ids, and the products' names."""
+    lines = pl.scan_parquet(paths, glob=False).rename({"order": "order_key", "number": "order"}).drop("key")
+    products = {name: pl.lit(items[name]).gather(pl.col("item")) for name in ("item", "name", "category")}
+    first = ["customer", "order", "time", *products, "quantity", "amount", "purchase", "source"]
+    return lines.with_columns(**products).select(*first, pl.exclude(*first, "order_key"), "order_key")
 
 
 def _apply(function: Callable[[Shard], R], n_items: int, task: tuple[int, Path]) -> R:

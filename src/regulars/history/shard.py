@@ -28,6 +28,8 @@ OPTIONAL: Mapping[str, Any] = {
     "rating": pl.Float64,
     **dict.fromkeys(["store", "channel", "merchant", "brand", "action"], pl.String),
 }
+ORIGIN: Mapping[str, Any] = {"number": pl.String, "source": pl.String}
+"""The order's id in its export, if it has one, and its source. A shard's file has these, and a `Shard` has not."""
 SORTED_BY = ["key", "time", "order", "item", "amount", "quantity"]
 
 

@@ -1,6 +1,6 @@
 """How to read a shop's files: the `[input]` table of `regulars.toml`."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -8,7 +8,8 @@ from regulars.core.errors import InputError
 from regulars.core.settings import Flag, Settings
 
 ActionName = Literal["click", "cart", "favourite", "purchase", "refund", "ignore"]
-_TIED_TO_HEADERS = {"map", "date_order", "decimal", "unreadable", "actions", "year"}
+_TIED_TO_HEADERS = {"map", "date_order", "decimal", "unreadable", "actions"}
+_ABOUT_THE_SHOP = {"guests", "products", "fees", "attributes"}
 
 
 class TableOptions(Settings):
@@ -50,18 +51,50 @@ class ReadOptions(TableOptions):
 
 
 class ReadSettings(ReadOptions):
-    """The answers as a shop saves them."""
+    """The answers for files with the same headers."""
 
     headers: str | None = None
     """A fingerprint of the headers for which these answers were saved."""
 
-    def over(self, saved: "ReadSettings", headers: str) -> "ReadSettings":
-        """These settings on top of saved ones. Answers about a file hold only for files with the same headers."""
-        stale = _TIED_TO_HEADERS if saved.headers not in (None, headers) else set()
-        values = saved.model_dump(exclude_defaults=True, exclude=stale)
+    def over(self, other: "ReadSettings") -> "ReadSettings":
+        """These settings on top of others."""
+        values = other.model_dump(exclude_defaults=True)
         for name, value in self.model_dump(exclude_unset=True, exclude_none=True).items():
             values[name] = values.get(name, {}) | value if isinstance(value, dict) else value
-        return self.checked(values | {"headers": headers if values.keys() & _TIED_TO_HEADERS else None})
+        return ReadSettings.checked(values)
+
+
+class SavedAnswers(ReadSettings):
+    """The answers as a shop saves them. Those about a file's columns and spelling hold only for its headers."""
+
+    earlier: list[ReadSettings] = []
+    """Such answers for other headers than the latest file's."""
+
+    def for_headers(self, *fingerprints: str | None) -> ReadSettings:
+        """The answers for the first of these fingerprints that has any. Those written without one hold for all."""
+        found = next((one for mark in fingerprints for one in (self, *self.earlier) if one.headers == mark), None)
+        values = self.model_dump(exclude_defaults=True, exclude={*_TIED_TO_HEADERS, "earlier", "year"})
+        for one in filter(None, (found, None if self.headers else self)):
+            values |= one.model_dump(exclude_defaults=True, include=_TIED_TO_HEADERS)
+        return ReadSettings.checked(values | {"headers": fingerprints[0]})
+
+    def including(self, latest: ReadSettings) -> "SavedAnswers":
+        """These answers, after a file has been read with the `latest`. A year is never saved."""
+        others = [one for one in (self, *self.earlier) if one.headers not in (None, latest.headers)]
+        values = latest.model_dump(exclude_defaults=True, exclude={"year"})
+        values["earlier"] = [
+            one.model_dump(exclude_defaults=True, include={*_TIED_TO_HEADERS, "headers"}) for one in others
+        ]
+        values["headers"] = latest.headers if values.keys() & _TIED_TO_HEADERS else None
+        return self.checked(values | {"year": None if self.headers else self.year})
+
+    def about_files(self) -> dict[str, Any]:
+        """The answers that flags can give."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude=_ABOUT_THE_SHOP)
+
+    def about_shop(self) -> dict[str, Any]:
+        """The others."""
+        return self.model_dump(exclude_defaults=True, include=_ABOUT_THE_SHOP)
 
 
 class Question(InputError):

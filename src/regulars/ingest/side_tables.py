@@ -101,7 +101,7 @@ def by_key(people: pl.DataFrame, by_address: bool) -> pl.DataFrame:
     if by_address and "email" in people and not people["customer"].str.contains("@", literal=True).any():
         people = people.with_columns(customer=pl.coalesce(name for name in ("email", "phone") if name in people))
     people = people.drop_nulls("customer")
-    people = people.with_columns(key=customer_keys(people["customer"])).drop("customer")
+    people = people.with_columns(key=customer_keys(people["customer"]))
     if people["key"].n_unique() == len(people):
         return people
     ranked = people.sort(sorted(people.columns, key=lambda name: name != "consent"), nulls_last=True)

@@ -102,7 +102,7 @@ def typed(
             )
         return parsed.values
 
-    return pl.DataFrame(parse_settled([one], run, settings, usual)[0][0][1])
+    return pl.DataFrame(parse_settled([one], run, [settings], usual)[0][0][0])
 
 
 def _without_asides(rows: pl.DataFrame) -> pl.DataFrame:

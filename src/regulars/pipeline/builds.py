@@ -11,9 +11,10 @@ from regulars.analysis import Action, Findings
 from regulars.core.errors import InputError
 from regulars.core.progress import log
 from regulars.core.record import Record
+from regulars.history.orders import scan_lines
 from regulars.ingest import Receipt
 from regulars.registry import ANALYSES
-from regulars.store.folder import Folder
+from regulars.store.folder import LINES, Folder
 
 CUSTOMERS, FINDINGS = "public/customers.parquet", "findings"
 MOST_ACTIONS = 3
@@ -54,6 +55,15 @@ def open_build(folder: Folder) -> Path:
 def scan_customers(build: Path) -> pl.LazyFrame:
     """A build's customer table, read only as far as a query needs."""
     return pl.scan_parquet(build / CUSTOMERS, glob=False)
+
+
+def scan_orders(folder: Folder, build: Path) -> pl.LazyFrame:
+    """A build's clean lines, once they have matched their checksums."""
+    if not (shards := sorted((build / LINES).glob("*.parquet"))):
+        raise InputError(f"This build of {folder.path} has no history of orders. Build it again from your exports.")
+    if fault := folder.fault_in(build.name, lines=True):
+        raise InputError(f"The build in {build} is damaged ({fault}). Build it again: the history is kept.")
+    return scan_lines(shards, pl.read_parquet(build / "items.parquet", glob=False))
 
 
 def load_findings(build: Path, name: str) -> Any:

@@ -8,10 +8,12 @@ from regulars.campaigns.learning import campaign_table
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
 from regulars.offers.settings import DODO_RULES, OfferSettings
+from regulars.pipeline.importing import SIMULATED
 from regulars.simulate.campaigns import later_orders
 from regulars.simulate.chain import Chain, pizza_chain
 from regulars.store.files import write_text
 from regulars.store.folder import SETTINGS, Folder
+from regulars.store.history import load_history
 from regulars.store.ledger import open_ledger
 from regulars.store.settings import write_settings
 
@@ -74,6 +76,9 @@ def _someones_own(folder: Folder, exports: dict[Path, str], chain: Chain) -> str
         if path.exists() and path.read_bytes() != text.encode():
             return f"a version of {path.name}"
     was_demo = any(path.exists() for path in exports)
+    exported = {(export.source, export.name) for export in load_history(folder, ()).exports}
+    if exported - {(SIMULATED, path.name) for path in exports}:
+        return "orders"
     if folder.current_id():
         products = pl.read_parquet(folder.current() / "items.parquet", columns=["item", "name"], glob=False)
         if not (was_demo and set(products.rows()) == set(chain.items.select("item", "name").rows())):

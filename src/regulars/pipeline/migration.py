@@ -23,7 +23,8 @@ from regulars.repeat.analysis import SecondOrder, SecondOrderAnalysis
 from regulars.segments.analysis import SegmentAnalysis
 from regulars.segments.model import Segments
 from regulars.segments.profile import Profile
-from regulars.store.folder import FORMAT, MANIFEST, Folder
+from regulars.store.folder import FORMAT, Folder
+from regulars.store.seals import MANIFEST
 from regulars.value.analysis import ValueAnalysis
 from regulars.value.model import ValueModel
 from regulars.value.paper import PaperResult

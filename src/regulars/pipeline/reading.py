@@ -1,9 +1,8 @@
-"""Reading orders for a verb, with the answers that a folder has saved and those given at a terminal."""
+"""Reading orders for a verb: from files, from a shop's history, or from files that are added to it."""
 
-import sys
 from collections.abc import Collection
-from dataclasses import dataclass
-from datetime import date, datetime
+from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,25 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.core.text import plain
-from regulars.engine import Engine, LocalEngine, hash_text
+from regulars.engine import Engine, LocalEngine
 from regulars.history import Orders
+from regulars.history.adding import with_exports
+from regulars.history.records import Export, History
+from regulars.history.settings import ImportOptions
 from regulars.ingest import ReadSettings, Receipt, Source
-from regulars.ingest.read import Intake, open_orders
-from regulars.ingest.settings import Question
-from regulars.store.erased import erased_anywhere, erased_here
+from regulars.ingest.doubts import check, outcomes_of
+from regulars.ingest.exports import digests, parse_tables
+from regulars.ingest.intake import Intake, cut_after
+from regulars.ingest.quick import quick_intake
+from regulars.ingest.read import open_orders, with_side_tables
+from regulars.ingest.receipt.accounts import make_receipt
+from regulars.ingest.settings import Question, SavedAnswers
+from regulars.ingest.sources.opening import paths_in
+from regulars.pipeline.answers import ask, settings_for, to_remember
+from regulars.store.erased import erased_anywhere
 from regulars.store.export import write_table
+from regulars.store.folder import MARKER, Folder
+from regulars.store.history import load_history
 from regulars.store.settings import read_settings, write_settings
 
 EXCLUDED = "excluded.csv"
@@ -30,22 +40,35 @@ class Reading:
 
     orders: Orders
     receipt: Receipt
-    settings: ReadSettings
+    answers: SavedAnswers
     excluded: pl.LazyFrame
-    folder: Path | None
-    without: frozenset[int]
 
     def save(self, build: Path) -> None:
-        """Write the receipt and the excluded rows into a new build, whose folder is locked by now."""
-        if self.folder and not erased_here(self.folder) <= self.without:
-            raise InputError("A customer was erased while the orders were being read. Run this again.")
+        """Write the receipt and the excluded rows into a new build."""
         self.receipt.save(build / "receipt")
         (build / "public").mkdir(exist_ok=True)
         write_table(self.excluded, build / "public" / EXCLUDED)
 
     def remember(self, folder: Path) -> None:
         """Keep the answers in the folder's `regulars.toml`."""
-        write_settings(folder, "input", self.settings)
+        write_settings(folder, "input", self.answers)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """What a verb was given to read."""
+
+    source: Source = None
+    """Exports. There may be none if the `history` has orders."""
+    items: Source = None
+    customers: Source = None
+    history: History | None = None
+    """What they are added to. Without one, the rows are not made to be kept."""
+    as_of: date | None = None
+    without: Collection[int] = ()
+    """The keys of customers to leave out."""
+    engine: Engine = field(default_factory=LocalEngine)
+    keep_lines: bool = True
 
 
 def read(
@@ -53,79 +76,110 @@ def read(
     given: ReadSettings,
     folder: Path | None = None,
     *,
-    items: Source | None = None,
-    customers: Source | None = None,
-    as_of: date | str | None = None,
-    engine: Engine | None = None,
     without: Collection[int] | None = None,
+    **inputs: Any,
 ) -> Reading:
-    """Read orders with the settings given, over those saved in the folder.
+    """Read orders with the settings given, over those saved in the folder, and change nothing.
 
-    `without` holds the keys of customers to leave out: by default, those erased from the folder's shop.
+    Args:
+        source: Exports, or else a shop folder, whose history is then read under its own settings.
+        without: The keys of customers to leave out: by default, those erased from the folder's shop.
+        inputs: The other fields of `Inputs`.
     """
+    inputs = {name: value for name, value in inputs.items() if value is not None}
     if without is None:
         without = erased_anywhere(folder) if folder else ()
-    intake = take_in(source, given, folder, as_of, engine, items=items, customers=customers, without=without)
-    for warning in intake.receipt.warnings:
+    saved = saved_answers(folder)
+    if shop := shop_in(source):
+        without = erased_anywhere(shop.path).union(without)
+        history = orders_of(shop, load_history(shop))
+        intake, _ = take_in(Inputs(history=history, without=without, **inputs), given, saved_answers(shop.path))
+    else:
+        intake, saved = take_in(Inputs(source=source, without=without, **inputs), given, saved)
+    receipt = make_receipt(intake)
+    for warning in receipt.warnings:
         log.warning("%s", warning)
-    return Reading(intake.orders(), intake.receipt, intake.settings, intake.excluded(), folder, frozenset(without))
+    return Reading(intake.orders()[0], receipt, saved, intake.excluded())
+
+
+def shop_in(source: Source) -> Folder | None:
+    """The shop, if that is all that a source names."""
+    alone = len(source) == 1 if isinstance(source, list | tuple) else True
+    paths = paths_in(source) if alone else []
+    return Folder(paths[0]) if paths and (paths[0] / MARKER).exists() else None
+
+
+def orders_of(shop: Folder, history: History) -> History:
+    """The shop's history, or an error if it holds no orders."""
+    if history.parts():
+        return history
+    earlier = " It was built before shops kept their orders." if shop.current_id() else ""
+    raise InputError(
+        f"{shop.path} has no history of orders.{earlier} Add every export that you have, as in: "
+        "regulars build orders.csv --out SHOP",
+        setting="source",
+    )
+
+
+def saved_answers(folder: Path | None) -> SavedAnswers:
+    """The `[input]` table of a folder's settings."""
+    return read_settings(folder, "input", SavedAnswers) if folder else SavedAnswers()
 
 
 def take_in(
-    source: Source,
-    given: ReadSettings,
-    folder: Path | None,
-    as_of: date | str | None,
-    engine: Engine | None,
-    **rest: Any,
-) -> Intake:
-    """Parse and clean a source, asking whatever it leaves open if someone is there to answer."""
-    day, engine = _day(as_of), engine or LocalEngine()
-    saved = read_settings(folder, "input", ReadSettings) if folder else ReadSettings()
-    named, beside = [*saved.map.values(), *given.map.values()], [rest.get("items"), rest.get("customers")]
-    tables = open_orders(source, given.encoding or saved.encoding, engine, named, beside)
-    headers = format(hash_text(" ".join(sorted({plain(name) for table in tables for name in table.columns}))), "016x")
+    inputs: Inputs, given: ReadSettings, saved: SavedAnswers, how: ImportOptions | None = None
+) -> tuple[Intake, SavedAnswers]:
+    """Parse, merge and clean, asking whatever is left open if someone is there to answer. Gives the answers too."""
+    how, engine, lasting = how or ImportOptions(), inputs.engine, inputs.history is not None
+    stored, tables = inputs.history.exports if inputs.history else [], []
+    if inputs.source is not None:
+        named = [name for one in (given, saved, *saved.earlier) for name in one.map.values()]
+        beside = [inputs.items, inputs.customers]
+        tables = open_orders(inputs.source, given.encoding or saved.encoding, engine, named, beside)
+    marks = digests(tables, engine) if lasting else [""] * len(tables)
     while True:
         try:
-            intake = Intake(tables, given.over(saved, headers), engine, as_of=day, **rest)
+            settings = settings_for(tables, marks, given, saved, stored)
+            shared = settings[0] if settings else given.over(saved.for_headers(saved.headers))
+            alone = len(tables) == 1 and not inputs.keep_lines and inputs.items is None and inputs.customers is None
+            if not (intake := quick_intake(tables[0], shared, engine, inputs.as_of) if alone else None):
+                parsed = parse_tables(tables, settings, engine, cut_after(inputs.as_of), stored=stored, lasting=lasting)
+                exports = [
+                    one.model_copy(update={"digest": mark}) for (one, _), mark in zip(parsed, marks, strict=True)
+                ]
+                intake = _merged(inputs, exports, shared, how)
+            check(intake, how.overlap)
             break
         except Question as question:
-            if (answer := _ask(question)) is None:
+            if (answer := ask(question)) is None:
                 raise
-            given = ReadSettings.checked(answer).over(given, headers)
-    if reused := [f"{code}={rate:g}" for code, rate in saved.rate.items() if intake.rates and code not in given.rate]:
+            if answer.keys() <= ImportOptions.model_fields.keys():
+                how = how.changed(**answer)
+            else:
+                given = ReadSettings.checked(answer).over(given)
+    reused = [f"{code}={rate:g}" for code, rate in saved.rate.items() if intake.job.rates and code not in given.rate]
+    if reused:
         log.warning("Using the rates saved in regulars.toml: %s. Give --rate to change them.", ", ".join(reused))
+    return intake, to_remember(tables, settings, saved) if tables else saved.including(shared)
+
+
+def _merged(inputs: Inputs, exports: list[Export], settings: ReadSettings, how: ImportOptions) -> Intake:
+    """An export that would only remove orders from the named source of its layout is taken as another source's."""
+    history = inputs.history or History()
+    for presume in (True, False):
+        addition = with_exports(history, exports, history.next_import, how.source_name, presume=presume)
+        grown = with_side_tables(addition.history, inputs.items, inputs.customers, settings, inputs.without)
+        intake = Intake(
+            replace(addition, history=grown),
+            settings,
+            inputs.engine,
+            as_of=inputs.as_of,
+            without=inputs.without,
+            overlap=how.overlap,
+            keep_lines=inputs.keep_lines,
+            lasting=inputs.history is not None,
+        )
+        met = outcomes_of(intake, addition.presumed)
+        if how.overlap or not met["removed"] or met["known"] or met["changed"]:
+            break
     return intake
-
-
-def _day(as_of: date | str | None) -> date | None:
-    if not isinstance(as_of, str):
-        return as_of.date() if isinstance(as_of, datetime) else as_of
-    try:
-        return date.fromisoformat(as_of.strip())
-    except ValueError:
-        raise InputError(f"--as-of got {as_of!r}, which is not a day. Write it as YYYY-MM-DD.") from None
-
-
-def _ask(question: Question) -> dict[str, Any] | None:
-    """The settings that the user's answer stands for; None without a terminal, or if they decline."""
-    if not (question.answers or question.currencies) or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        return None
-    from rich.console import Console
-    from rich.prompt import FloatPrompt, Prompt
-    from rich.text import Text
-
-    console = Console(stderr=True)
-    console.print(Text(question.seen))
-    try:
-        if question.currencies:
-            asked = {
-                code: Text(f"What is 1 {code} worth in the currency to report in?") for code in question.currencies
-            }
-            return {"rate": {code: FloatPrompt.ask(words, console=console) for code, words in asked.items()}}
-        answers = {str(n): answer for n, answer in enumerate([*question.answers, "stop"], 1)}
-        console.print(Text("\n".join(f"  {n}. {answer}" for n, answer in answers.items())))
-        choice = Prompt.ask("Which", choices=list(answers), show_choices=False, console=console)
-    except EOFError:
-        return None
-    return question.answers.get(answers[choice])

@@ -16,7 +16,7 @@ from regulars.report.pages.week import week_page
 
 def build_pages(build: BuildFindings, shop: Path) -> list[Page]:
     """Your data, then each analysis's pages or the reason why it has none."""
-    pages = [data_page(build.receipt)]
+    pages = [data_page(build.receipt, shop)]
     for name, entry in ANALYSES.items():
         if found := build.analyses.get(name):
             pages += resolve_name(entry.pages)(found, shop)

@@ -10,7 +10,7 @@ from regulars.core.audience import Audience
 from regulars.core.errors import InputError
 from regulars.core.settings import Flag, Settings
 from regulars.ingest.settings import ReadOptions, TableOptions
-from regulars.requests.fields import Day, OrderFiles, ShopFolder, Source, path_text
+from regulars.requests.fields import Day, OrderFilesOrNone, ShopFolder, Source, path_text
 
 DAYS = 28
 HOLDOUT = 0.2
@@ -107,12 +107,12 @@ class MeasureRequest(Terms, ReadOptions):
     """What `measure_campaign` takes."""
 
     shop: ShopFolder
-    source: OrderFiles
-    """Order exports that cover the campaign's window."""
+    source: OrderFilesOrNone = None
+    """Order exports that cover the campaign's window. They are not added to the history. By default that is used."""
     name: str | None = None
     """The campaign. It may be left out when only one is open."""
     as_of: Day = None
-    """The day through which the export is complete, as YYYY-MM-DD. By default its last order's."""
+    """The day through which the orders are complete, as YYYY-MM-DD. By default the last that they cover."""
 
 
 class CampaignsRequest(Settings):

@@ -28,6 +28,9 @@ Day = Annotated[date | None, BeforeValidator(_as_day), Flag(form="DAY")]
 Source = Annotated[Any, WithJsonSchema({"type": "string", "format": "path"}), Field(repr=False), Flag(form="FILE")]
 """A path or a database URL; from Python also a Polars, pandas or Arrow table, or a list of any of these."""
 OrderFiles = Annotated[Source, Flag("FILES...")]
+OrderFilesOrNone = Annotated[
+    OrderFiles, BeforeValidator(lambda files: None if isinstance(files, list | tuple) and not files else files)
+]
 TableFile = Annotated[Source, Flag("FILE")]
 ShopFolder = Annotated[Path, BeforeValidator(path_text), Flag("SHOP"), Field(description="The shop folder.")]
 Spark = Annotated[Any, Field(description="Run on this Spark master, such as local[*] or spark://HOST:7077.")]

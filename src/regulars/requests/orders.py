@@ -1,14 +1,16 @@
-"""The requests of `inspect` and `build`."""
+"""The requests of `inspect`, `build` and `imports`."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from regulars.core.settings import Flag
+from regulars.core.errors import InputError
+from regulars.core.settings import ONE_OR_SEVERAL, Flag, Settings
+from regulars.history.settings import Closure, ImportOptions, SourceName
 from regulars.ingest.settings import ReadOptions
 from regulars.registry import ANALYSES
-from regulars.requests.fields import Day, OrderFiles, Source, Spark
+from regulars.requests.fields import Day, OrderFiles, OrderFilesOrNone, ShopFolder, Source, Spark
 from regulars.segments.settings import SegmentSettings
 from regulars.value.settings import ValueSettings
 
@@ -37,9 +39,12 @@ def _split_at_commas(names: Any) -> Any:
     return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
 
 
-class BuildRequest(OrdersRequest):
+class BuildRequest(OrdersRequest, ImportOptions):
     """What `build` takes."""
 
+    source: OrderFilesOrNone = None
+    """Exports to add to the shop's history: files, folders of them, or a database URL that ends in ?table=NAME or
+    ?query=SQL. With none, the shop is built again from its history."""
     out: Annotated[Path | None, Flag(required=True)] = None
     """The shop folder: new, empty, or made by an earlier build."""
     only: Annotated[list[str] | None, BeforeValidator(_split_at_commas), Flag(form="PARTS")] = Field(
@@ -63,3 +68,24 @@ class BuildRequest(OrdersRequest):
         if self.horizon is not None:
             tables.setdefault("value", {})["horizon"] = self.horizon
         return tables
+
+
+class ImportsRequest(Settings):
+    """What `imports` takes."""
+
+    shop: ShopFolder
+    undo: bool = False
+    """Take back the last import or replacement, and go back to the build before it."""
+    closed: Annotated[list[str], ONE_OR_SEVERAL, Flag(form="FIRST..LAST")] = []
+    """Days on which nothing was sold, so that they are no gap, as in 2025-12-24..2026-01-02. Give one day alone, or
+    leave out the last if it has closed for good."""
+    source_name: Annotated[SourceName | None, Flag("--source", "NAME")] = None
+    """The source or store that was closed. By default the whole shop was."""
+
+    def closures(self) -> list[Closure]:
+        """What `closed` says."""
+        if self.source_name and not self.closed:
+            raise InputError("--source says what was closed, so it goes with --closed.", setting="source_name")
+        ends = [[day.strip() for day in days.split("..", 1)] for days in self.closed]
+        written = [{"first": days[0], "last": days[-1] or None, "source": self.source_name} for days in ends]
+        return [Closure.checked(one, "--closed, written as in 2025-12-24..2026-01-02") for one in written]

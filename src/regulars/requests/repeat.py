@@ -13,7 +13,7 @@ class PairsRequest(RepeatSettings, OrdersRequest):
     """A log, and the pairs of a buyer and a target that are asked about."""
 
     source: OrderFiles
-    """Order exports, or logs of clicks, cart additions, favourites and purchases."""
+    """Order exports, logs of clicks, cart additions, favourites and purchases, or a shop folder, for its history."""
     target: Target | None = None
     """What a buyer comes back to. By default what `labels` or `pairs` name; else the merchant, if the file has
     merchants; else the shop."""

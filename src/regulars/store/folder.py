@@ -1,24 +1,60 @@
-"""A saved folder: immutable builds, of which one small file names the current one."""
+"""A saved folder: builds and histories that never change, of which one small file names the current ones."""
 
 import json
+import re
 import shutil
-import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.store.files import flush, replacing, write_text
+from regulars.store.files import replacing, write_text
+from regulars.store.seals import damage, seal
 
 FORMAT = 2
 MARKER = "regulars.json"
-MANIFEST = "manifest.json"
 SETTINGS = "regulars.toml"
+BUILDS, HISTORY = "builds", "history"
+LINES = "orders"
+"""The folder of a build that holds its clean lines."""
+ROWS, ROWS_USED = f"{HISTORY}/orders", "orders.txt"
+"""The folder of the history's rows, and the list that each state of the history has of those that it uses."""
 Kind = Literal["shop", "repeat", "uplift"]
 _COMMANDS = {"shop": "regulars build", "repeat": "regulars repeat", "uplift": "regulars uplift fit"}
+_PREFIXES = {BUILDS: "", HISTORY: "state-"}  # the user may have had a folder of dated exports called history
+_ROWS_FILE = "[0-9a-f]" * 32 + ".parquet"
 _HARMLESS = {SETTINGS, ".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+class State(NamedTuple):
+    """The names of a build and of the history that goes with it."""
+
+    build: str | None = None
+    history: str | None = None
+
+
+class Change:
+    """What a folder is to become: its `state`, and the one that `undo` would bring back."""
+
+    def __init__(self, folder: "Folder") -> None:
+        self.folder, self.state, self.undo = folder, folder.state(), folder.undo_state()
+        self.drafts: list[Path] = []
+
+    def draft(self, home: str) -> Path:
+        """A new, empty folder among the `BUILDS` or in the `HISTORY`, which is sealed if the change is made."""
+        taken = ["0", *filter(None, [self.state.build] * (home == BUILDS)), *self.folder.numbered(home)]
+        number = max(int(name.removeprefix(_PREFIXES[home])) for name in taken) + 1
+        self.drafts.append(draft := self.folder.path / home / f"{_PREFIXES[home]}{number:06}")
+        draft.mkdir(parents=True)
+        return draft
+
+    def new_build(self) -> Path:
+        """A draft that is to be the current build. What it has under `public/` is then published at the root."""
+        ((draft := self.draft(BUILDS)) / "public").mkdir()
+        self.state = self.state._replace(build=draft.name)
+        return draft
 
 
 class Folder:
@@ -44,29 +80,45 @@ class Folder:
         self.check_writable()
         if not (self.path / MARKER).exists():
             self.path.mkdir(parents=True, exist_ok=True)
-            self._point_to(None)
+            self._point_to(State(), None)
 
     def current_id(self) -> str | None:
         """The name of the current build, if there is one. Cheap enough to poll."""
         return self._marker()["current"] if (self.path / MARKER).exists() else None
 
-    def current(self) -> Path:
-        """The current build's folder, once every file in it has matched its checksum."""
+    def state(self) -> State:
+        """The current build and history. A marker that was written by hand leaves the history to be found."""
+        if not (self.path / MARKER).exists():
+            return State()
+        marker = self._marker()
+        sealed = (name for name in reversed(self.numbered(HISTORY)) if not damage(self.path / HISTORY / name, bool))
+        return State(marker["current"], marker["history"] if "history" in marker else next(sealed, None))
+
+    def undo_state(self) -> State | None:
+        """The state before the last import, while that can be taken back."""
+        undo = self._marker().get("undo") if (self.path / MARKER).exists() else None
+        return State(*undo) if undo else None
+
+    def numbered(self, home: str) -> list[str]:
+        """The names of the builds, or of the history's states, that are on the disk."""
+        names = (path.name for path in (self.path / home).glob("*"))
+        return sorted(name for name in names if re.fullmatch(rf"{_PREFIXES[home]}\d{{6,}}", name))
+
+    def fault_in(self, build: str, *, lines: bool = False) -> str | None:
+        """What is wrong with a build, if anything. Its clean `lines` are large, so they are checked only if asked."""
+        return damage(self.path / BUILDS / build, lambda file: lines or not file.startswith(f"{LINES}/"))
+
+    def current(self, *, lines: bool = False) -> Path:
+        """The current build's folder, once its files have matched their checksums; see `fault_in` for `lines`."""
         name = self.current_id()
         if name is None:
             raise InputError(f"{self.path} holds no build. Make one with `{_COMMANDS[self.kind]} FILE --out DIR`.")
-        build = self.path / "builds" / name
-        try:
-            sums = dict(json.loads((build / MANIFEST).read_bytes())["files"])
-            fault = next((f"{file} has changed" for file in sums if _checksum(build / file) != sums[file]), None)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            fault = str(error)
-        if fault:
+        if fault := self.fault_in(name, lines=lines):
             raise InputError(
-                f"The build in {build} is damaged ({fault}). Run `{_COMMANDS[self.kind]}` again with this folder "
-                "as --out: settings and the ledger are kept."
+                f"The build in {self.path / BUILDS / name} is damaged ({fault}). Run `{_COMMANDS[self.kind]}` again "
+                "with this folder as --out: the history, the settings and the ledger are kept."
             )
-        return build
+        return self.path / BUILDS / name
 
     def previous(self) -> Path | None:
         """The current build, for a new one to learn from; None if there is none or it is damaged."""
@@ -89,42 +141,62 @@ class Folder:
             yield
 
     @contextmanager
-    def new_build(self, *, keep_previous: bool = True) -> Iterator[Path]:
-        """Yield an empty folder that becomes the current build if the block succeeds.
+    def changing(self, *, keep_previous: bool = True) -> Iterator[Change]:
+        """Yield a change, which is made whole if the block succeeds, and otherwise not at all.
 
-        What the block writes under `public/` is then published at the root. One earlier build is kept for a
-        service that is still loading it.
+        The previous build is kept for a service that is still loading it, unless told not to be.
         """
         self.claim()
         with self.locked():
-            builds, before = self.path / "builds", self.current_id()
-            taken = [before or "0", *(p.name for p in builds.glob("[0-9]*"))]
-            draft = builds / f"{max(int(name) for name in taken if name.isdigit()) + 1:06}"
-            (draft / "public").mkdir(parents=True)
+            change, on_disk = Change(self), self.numbered(BUILDS)
+            before, published = change.state.build, self._public(change.state.build)
             try:
-                yield draft
-                _seal(draft)
-                self._publish(draft)
+                yield change
+                for draft in change.drafts:
+                    seal(draft, FORMAT)
+                self._publish(change)
             except BaseException:
-                if self.current_id() != draft.name:
-                    shutil.rmtree(draft, ignore_errors=True)
+                self.sweep(keep=on_disk)
                 raise
-            for file in (builds / str(before) / "public").glob("*"):
-                if not (draft / "public" / file.name).exists():  # it would pass for part of the new build
-                    (self.path / file.name).unlink(missing_ok=True)
-            for old in builds.glob("[0-9]*"):
-                if old != draft and not (keep_previous and old.name == before):
-                    shutil.rmtree(old, ignore_errors=True)
+            for name in published.keys() - self._public(change.state.build):  # it would pass for part of the new build
+                (self.path / name).unlink(missing_ok=True)
+            self.sweep(keep=[before] if keep_previous else [])
 
-    def _publish(self, build: Path) -> None:
-        """Copy the public files beside their places, make the build current, then let the copies take those places."""
+    @contextmanager
+    def new_build(self, *, keep_previous: bool = True) -> Iterator[Path]:
+        """Yield an empty folder that becomes the current build if the block succeeds. The history stays as it is."""
+        with self.changing(keep_previous=keep_previous) as change:
+            yield change.new_build()
+
+    def sweep(self, keep: Collection[str | None] = ()) -> list[Path]:
+        """Delete what is neither current, nor kept for undoing, nor a build to `keep`. Gives whatever would not go."""
+        builds, histories = zip(self.state(), self.undo_state() or State(), strict=True)
+        old = [self.path / BUILDS / name for name in self.numbered(BUILDS) if name not in (*builds, *keep)]
+        old += [self.path / HISTORY / name for name in self.numbered(HISTORY) if name not in histories]
+        for path in old:
+            shutil.rmtree(path, ignore_errors=True)
+        homes = [self.path / HISTORY / name for name in histories if name]
+        if not any(damage(home, ROWS_USED.__eq__) for home in homes):
+            used = {name for home in homes for name in (home / ROWS_USED).read_text(encoding="utf-8").split()}
+            for path in (path for path in (self.path / ROWS).glob(_ROWS_FILE) if path.name not in used):
+                old.append(path)
+                with suppress(OSError):
+                    path.unlink()
+        return [path for path in old if path.exists()]
+
+    def _public(self, build: str | None) -> dict[str, Path]:
+        return {file.name: file for file in sorted((self.path / BUILDS / str(build) / "public").glob("*"))}
+
+    def _publish(self, change: Change) -> None:
+        """Copy the public files beside their places, make the change, then let the copies take those places."""
         with ExitStack() as published:
-            for file in sorted((build / "public").iterdir()):
-                shutil.copyfile(file, published.enter_context(replacing(self.path / file.name)))
-            self._point_to(build.name)
+            for name, file in self._public(change.state.build).items():
+                shutil.copyfile(file, published.enter_context(replacing(self.path / name)))
+            self._point_to(change.state, change.undo)
 
-    def _point_to(self, build: str | None) -> None:
-        write_text(self.path / MARKER, json.dumps({"kind": self.kind, "format": FORMAT, "current": build}) + "\n")
+    def _point_to(self, state: State, undo: State | None) -> None:
+        marker = {"kind": self.kind, "format": FORMAT, "current": state.build, "history": state.history, "undo": undo}
+        write_text(self.path / MARKER, json.dumps(marker) + "\n")
 
     def _marker(self) -> dict[str, Any]:
         try:
@@ -132,12 +204,13 @@ class Folder:
             newer = marker["format"] > FORMAT
             if not newer:
                 maker = _COMMANDS[marker["kind"]]
-                int(marker["current"] or 0)
+                for name in (marker["current"], marker.get("history"), *State(*marker.get("undo") or ())):
+                    int(str(name or 0).removeprefix(_PREFIXES[HISTORY]))
         except (ValueError, KeyError, TypeError):
             whole = json.dumps({"kind": self.kind, "format": FORMAT, "current": None})
             raise InputError(
                 f"{self.path / MARKER} is damaged. Replace its text with {whole} and run "
-                f"`{_COMMANDS[self.kind]}` again: settings and the ledger are kept."
+                f"`{_COMMANDS[self.kind]}` again: the history, the settings and the ledger are kept."
             ) from None
         if newer:
             raise InputError(
@@ -147,19 +220,3 @@ class Folder:
         if marker["kind"] != self.kind:
             raise InputError(f"{self.path} belongs to `{maker}`, not `{_COMMANDS[self.kind]}`. Use another folder.")
         return marker
-
-
-def _checksum(path: Path) -> int:
-    total = 0
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            total = zlib.crc32(chunk, total)
-    return total
-
-
-def _seal(build: Path) -> None:
-    files = sorted(path for path in build.rglob("*") if path.is_file())
-    for path in files:
-        flush(path)
-    sums = {path.relative_to(build).as_posix(): _checksum(path) for path in files}
-    write_text(build / MANIFEST, json.dumps({"format": FORMAT, "files": sums}, indent=1))

@@ -8,16 +8,12 @@ import polars as pl
 
 from regulars.history.ids import customer_keys
 from regulars.store.export import write_table
-from regulars.store.folder import MANIFEST
+from regulars.store.seals import MANIFEST
 
 
 def keys_held(build: Path, keys: Collection[int]) -> set[int]:
     """Those of the keys that have a row in any of the build's tables."""
-    held: set[int] = set()
-    for _, table in _customer_tables(build):
-        ids = table.select("customer").collect().to_series()
-        held |= {key for spelling in _keys_of(ids) for key in spelling.filter(_among(spelling, keys))}
-    return held
+    return set().union(*(_held(table, keys) for _, table in _customer_tables(build)))
 
 
 def copy_without(build: Path, draft: Path, keys: Collection[int]) -> None:
@@ -29,12 +25,19 @@ def copy_without(build: Path, draft: Path, keys: Collection[int]) -> None:
         return ~(_among(plain, keys) | _among(unguarded, keys))
 
     for path, table in _customer_tables(build):
+        if not _held(table, keys):
+            continue
         kept = table.filter(pl.col("customer").map_batches(others, pl.Boolean, is_elementwise=True))
         copy = draft / path.relative_to(build)
         write_table(kept, copy)
         for twin in (copy.with_suffix(".csv"), copy.with_suffix(".xlsx")):
             if twin != copy and twin.exists():
                 write_table(kept, twin)
+
+
+def _held(table: pl.LazyFrame, keys: Collection[int]) -> set[int]:
+    ids = table.select(pl.col("customer").drop_nulls().unique()).collect().to_series()
+    return {key for spelling in _keys_of(ids) for key in spelling.filter(_among(spelling, keys))}
 
 
 def _customer_tables(build: Path) -> Iterator[tuple[Path, pl.LazyFrame]]:

@@ -1,4 +1,4 @@
-"""The last round: each customer shard is put together, and the products are described."""
+"""The last round: each customer shard is put together."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,67 +7,35 @@ from typing import NamedTuple
 from uuid import uuid4
 
 import polars as pl
+import polars.selectors as cs
 
 from regulars.engine.spill import Parcel, gather
 from regulars.history.ids import distinct
-from regulars.history.orders import ITEMS
-from regulars.history.shard import LINES, OPTIONAL, SORTED_BY
+from regulars.history.orders import write_shard
+from regulars.history.records import REFUSALS
+from regulars.history.refusals import REPLACED, standing_refusals
+from regulars.history.shard import LINES, OPTIONAL, ORIGIN, SORTED_BY
 from regulars.ingest.clean.order_money import AMOUNT, exact_sum
 from regulars.ingest.clean.people import describe_people
 
+_ENDS = {name: cs.by_name(name, require_all=False) for name in ("first", "last")}
+SUMS = [cs.exclude(*_ENDS).sum(), _ENDS["first"].min(), _ENDS["last"].max()]
+
 
 def add_up(frames: Iterable[pl.DataFrame], *keys: str) -> pl.DataFrame:
-    """Sum frames by those of the keys that they have, a few at a time so that they never pile up."""
+    """Sum frames by those of the keys that they have, a few at a time so that they never pile up.
+
+    Of `first` the least is kept, and of `last` the greatest.
+    """
 
     def summed(some: list[pl.DataFrame]) -> pl.DataFrame:
         rows = pl.concat(some, how="diagonal_relaxed")
-        return rows.group_by(key for key in keys if key in rows).sum()
+        return rows.group_by(key for key in keys if key in rows).agg(SUMS)
 
     held: list[pl.DataFrame] = []
     for frame in frames:
         held = [summed([*held, frame])] if len(held) > 8 else [*held, frame]
     return summed(held)
-
-
-def fee_codes(labels: pl.DataFrame, left_out: pl.DataFrame) -> dict[str, str]:
-    """The codes that are postage or the like wherever they are described, but have lines without a description."""
-    if "name" not in labels or left_out.is_empty():
-        return {}
-    nameless = labels.group_by("item").agg(pl.col("name").count()).filter(name=0)
-    return dict(left_out.join(nameless, on="item", how="semi").select("item", "reason").sort("reason").iter_rows())
-
-
-def missing_codes(labels: pl.DataFrame) -> dict[str, str]:
-    """For each name that stood in for a blank code, the one code that it has on other lines."""
-    if "name" not in labels:
-        return {}
-    stand_ins = labels.filter(pl.col("item") == pl.col("name"))
-    coded = labels.filter(pl.col("item") != pl.col("name")).join(stand_ins, on="name", how="semi")
-    return dict(coded.select("name", "item").unique().unique("name", keep="none").iter_rows())
-
-
-def name_products(labels: pl.DataFrame, catalogue: pl.DataFrame | None) -> pl.DataFrame:
-    """A row per product, sorted: the catalogue's description, or else the one most used. `bought` counts lines."""
-    products = labels.group_by("item").agg(pl.col("seen", "bought", "units").sum()).filter(pl.col("seen") > 0)
-    for column in (column for column in ("name", "category") if column in labels):
-        uses = labels.drop_nulls(column).group_by("item", column).agg(pl.col("seen").sum())
-        usual = uses.sort("seen", column, descending=[True, False]).unique("item", keep="first").drop("seen")
-        products = products.join(usual, on="item", how="left")
-    if catalogue is not None:
-        if "name" in catalogue and not catalogue["item"].is_in(products["item"].implode()).any():
-            by_name = catalogue.sort("item").with_columns(item=pl.col("name")).drop_nulls("item")
-            if by_name["item"].is_in(products["item"].implode()).any():  # the orders give names, not ids
-                catalogue = by_name.unique("item", keep="first")
-        products = products.join(
-            catalogue.with_columns(listed=True), on="item", how="full", coalesce=True, suffix=" listed"
-        )
-        both = [column for column in ("name", "category") if f"{column} listed" in products]
-        products = products.with_columns(pl.coalesce(f"{column} listed", column).alias(column) for column in both)
-    absent = {column: pl.lit(None, dtype) for column, dtype in ITEMS.items() if column not in products}
-    products = products.with_columns(**absent).with_columns(
-        name=pl.coalesce("name", "item"), units=pl.col("units").fill_null(0) / 1e6, bought=pl.col("bought").fill_null(0)
-    )
-    return products.select(*ITEMS, "bought", *(["listed"] if catalogue is not None else [])).sort("item")
 
 
 @dataclass(frozen=True)
@@ -78,7 +46,10 @@ class Assembly:
     codes: dict[str, str]
     """From `missing_codes`."""
     optional: list[str]
+    sources: list[str]
+    """Of each file."""
     people: pl.Schema | None
+    lifting: bool
     folder: Path
 
 
@@ -88,6 +59,7 @@ class ShardParts(NamedTuple):
     lines: list[Parcel]
     heard: list[Parcel]
     listed: list[Parcel]
+    refused: list[Parcel]
 
 
 class Assembled(NamedTuple):
@@ -95,36 +67,40 @@ class Assembled(NamedTuple):
 
     path: Path
     people: Path | None
+    refusals: pl.DataFrame
     sales: pl.DataFrame
     prices: pl.DataFrame
 
 
 def count_customers(task: tuple[list[Parcel], list[Parcel]]) -> tuple[int, int]:
-    """The number of a shard's buyers, and how many of them are in the customer table."""
+    """The number of a shard's buyers, and how many of them are in a customer table that was just given."""
     buyers, listed = task
     if not buyers:
         return 0, 0
     keys = pl.Series(distinct(gather(buyers)["key"].to_numpy()))
-    return len(keys), int(keys.is_in(gather(listed)["key"].implode()).sum()) if listed else 0
+    people = gather(listed) if listed else pl.DataFrame()
+    return len(keys), int(keys.is_in(people.drop_nulls("fresh")["key"].implode()).sum()) if "fresh" in people else 0
 
 
 def assemble_shard(job: Assembly, parts: ShardParts) -> Assembled:
     """Code the products, sort the lines and write them."""
-    schema = pl.Schema({**LINES, **{name: OPTIONAL[name] for name in job.optional}})
+    schema = pl.Schema({**LINES, **{name: OPTIONAL[name] for name in job.optional}, **ORIGIN})
     lines = pl.DataFrame(schema=schema)
     if parts.lines:
         item = pl.col("item").replace(job.codes) if job.codes else pl.col("item")
-        codes = item.cast(job.items, strict=False).to_physical()
-        lines = gather(parts.lines).with_columns(codes).select(schema.names()).cast(schema)
+        lines = gather(parts.lines).with_columns(item.cast(job.items, strict=False).to_physical())
         lines = _one_spelling(lines.sort(*SORTED_BY, "purchase", *job.optional))
-    lines.write_ipc(path := job.folder / f"{uuid4().hex}.arrow")
-
-    people = None
+        lines = lines.with_columns(source=pl.Series(job.sources).gather(lines["file"]))
+    write_shard(lines.select(schema.names()).cast(schema), path := job.folder / f"{uuid4().hex}.parquet")
+    heard, listed = (gather(parcels) if parcels else None for parcels in (parts.heard, parts.listed))
+    former = gather(parts.refused) if parts.refused else pl.DataFrame(schema=REFUSALS)
+    refusals, people = standing_refusals(former, heard, listed, lifting=job.lifting), None
     if job.people is not None:
         customers = lines.filter(pl.col("key").ne_missing(pl.col("key").shift()) & pl.col("customer").is_not_null())
-        heard, listed = (gather(parcels) if parcels else None for parcels in (parts.heard, parts.listed))
-        describe_people(customers, heard, listed, job.people).write_parquet(people := path.with_suffix(".parquet"))
-    return Assembled(path, people, *_sales(lines))
+        heard = heard if heard is None else heard.filter(~pl.col("hidden"), pl.col("age") != REPLACED)
+        described = describe_people(customers, heard, listed, refusals["key"], job.people)
+        described.write_parquet(people := path.with_suffix(".people"))
+    return Assembled(path, people, refusals, *_sales(lines))
 
 
 def _one_spelling(lines: pl.DataFrame) -> pl.DataFrame:
@@ -147,19 +123,3 @@ def _sales(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     sales = bought.with_columns(new).group_by("item").agg(orders=pl.col("new").sum().cast(pl.Int64), **costs)
     paid = bought.filter((quantity > 0) & (AMOUNT > 0)).group_by("item", paid=(AMOUNT / quantity).round(2))
     return revenue.join(sales, on="item", how="left"), paid.agg(lines=pl.len().cast(pl.Int64))
-
-
-def price_products(products: pl.DataFrame, sales: pl.DataFrame, prices: pl.DataFrame) -> pl.DataFrame:
-    """The products as `ITEMS`. Where the catalogue is silent, the price is the median paid and the cost the mean."""
-    half = pl.col("lines").cum_sum().over("item") * 2 >= pl.col("lines").sum().over("item")
-    usual = prices.sort("item", "paid").filter(half).group_by("item").agg(pl.col("paid").min())
-    found = sales.join(usual, on="item", how="left").rename({"item": "code"})
-    rows = products.drop("orders", "revenue").with_columns(code=pl.int_range(pl.len(), dtype=pl.Int32))
-    rows = rows.join(found, on="code", how="left", maintain_order="left")
-    cost = pl.when(pl.col("costed") > 0).then(pl.col("costs") / pl.col("costed")) if "costs" in rows else pl.lit(None)
-    return rows.with_columns(
-        price=pl.coalesce("price", "paid"),
-        cost=pl.coalesce("cost", cost).round(4),
-        orders=pl.col("orders").fill_null(0),
-        revenue=(pl.col("revenue").fill_null(0) / 1e6).round(4),
-    ).select(ITEMS.names()).cast(ITEMS)  # fmt: skip

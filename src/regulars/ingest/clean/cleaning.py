@@ -2,72 +2,80 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from uuid import uuid4
+from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from regulars.engine import shard_of
+from regulars.engine import shard_of, stable_hash
 from regulars.engine.spill import Parcel, Spill, gather, spill
 from regulars.history.ids import among, has_repeats
+from regulars.history.merge import OUTCOMES
+from regulars.history.merge_plan import MergePlan
+from regulars.history.refusals import FRESH, REPLACED, STORED
 from regulars.history.shard import LINES, OPTIONAL
 from regulars.ingest.clean.credits import open_refunds
 from regulars.ingest.clean.identify import identify, side_by_side
-from regulars.ingest.clean.order_money import (
-    AMOUNT,
-    RETURNED,
-    against_totals,
-    discounted,
-    exact_sum,
-    millionths,
-    priced,
-    refunds,
-)
-from regulars.ingest.clean.people import person_columns
+from regulars.ingest.clean.merging import split_replaced
+from regulars.ingest.clean.order_money import AMOUNT, RETURNED, against_totals, discounted, priced, refunds
+from regulars.ingest.clean.people import latest_word, person_columns
+from regulars.ingest.clean.routing import Place, Survey, load_batch, set_apart
+from regulars.ingest.receipt import tallies
+from regulars.ingest.receipt.tallies import split
 from regulars.ingest.values.line_money import optional
-from regulars.ingest.values.meaning import NOT_GOODS
+from regulars.ingest.values.meaning import NOT_GOODS, STATUSES, with_kinds
 
-_DAY = 86_400 * 10**6
-_STATUSES = ("status", "payment_status", "cancelled")
-_PURCHASE = pl.col("purchase")
 _NO_MONEY = (AMOUNT == 0) & ~pl.col("unpriced") & pl.col("customer").is_null()
+_REASON = pl.col("reason")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Cleaning:
     """What every task of this round is told."""
 
     cut: datetime
-    ranks: list[int]
-    """For each file, its place when they are sorted by when they end."""
-    rates: dict[str | None, float]
+    merge: MergePlan | None = None
+    """Rows of one export that are not kept can do without."""
+    stock_notes: list[bool]
+    """For each file, whether it may hold a warehouse's corrections among the sales."""
+    rates: dict[str | None, float] = field(default_factory=dict)
+    kinds: dict[str, str]
+    """Ids or names whose kind of line is already known."""
     guests: list[int]
-    erased: list[int]
-    optional: list[str]
+    erased: Sequence[int] = ()
+    optional: Sequence[str] = ()
     """The optional columns that lines keep."""
+    rescued: Sequence[str] = ()
+    """The columns about people that are kept from stored rows when those are replaced."""
     shards: int
     folder: Path
-    keep_lines: bool
-    stock_notes: bool
-    """Whether the files may hold a warehouse's corrections among the sales."""
+    keep_lines: bool = False
+    lasting: bool = False
     credited: Sequence[int] = ()
     """The families whose refund has a credit note under another number."""
 
 
+class Fault(NamedTuple):
+    """A file's first unreadable cell that matters, and how many of its rows have one."""
+
+    file: int
+    line: int
+    what: str
+    rows: int
+
+
 @dataclass(frozen=True)
 class Cleaned:
-    """What became of one partition. Money is in millionths."""
+    """What became of one task's rows. Money is in millionths."""
 
     rows: Counter[str]
     money: Counter[str]
     """Both by the receipt's steps."""
     counts: Counter[str]
     totals: Counter[str]
-    fault: tuple[int, int, str] | None
-    """The file, line and description of the first unreadable cell that matters."""
+    faults: list[Fault]
     days: pl.DataFrame
     labels: pl.DataFrame
     left_out: pl.DataFrame
@@ -76,62 +84,119 @@ class Cleaned:
     lines: Spill
     people: Spill
     excluded: Path | None
+    outcomes: pl.DataFrame
+    standing: dict[int, int]
+    """The rows of each file that stay in the history."""
+    dropped: Spill
+    """The lines that leave it, by their part."""
+    rescued: pl.DataFrame | None
+    activity: pl.DataFrame
+    """From `orders_by_day`, those after the as-of day included."""
 
 
-def clean_partition(job: Cleaning, parcels: list[Parcel]) -> Cleaned:
-    """Clean the rows that were sent to one task."""
+def clean_batch(job: Cleaning, found: Survey, partitions: int, batch: list[Place]) -> tuple[Cleaned, Spill]:
+    """Clean the orders that lie wholly in a batch, and send the other rows on."""
+    rows, sent = set_apart(load_batch(batch), found, partitions, job.folder)
+    return clean_rows(job, side_by_side(rows.rechunk())), sent
+
+
+def clean_gathered(job: Cleaning, parcels: list[Parcel]) -> Cleaned:
+    """Clean the rows that were sent on to one task."""
     return clean_rows(job, side_by_side(gather(parcels)))
 
 
 def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
     """Clean all the rows of some orders."""
-    rows = identify(rows, job.cut, job.guests, len(job.ranks) > 1)
-    for name in (*_STATUSES, "currency", "channel"):
+    rows, replaced, outcomes = _identified(job, rows)
+    rows = with_kinds(rows, job.kinds)
+    for name in (*STATUSES, "currency", "channel"):
         if name in rows and 0 < rows[name].null_count() < len(rows):
             rows = rows.with_columns(pl.col(name).fill_null(pl.col(name).first(ignore_nulls=True).over("group")))
     rows = _with_reasons(priced(_with_gaps(rows, job), job.rates), job)
+    sales = rows.filter(_REASON.is_null() & _buying(rows, *NOT_GOODS)) if job.lasting else rows.clear()
+    if job.cut < datetime.max:
+        hidden = (pl.col("time") >= job.cut) & ~_REASON.is_in(["erased", "total", "note"]).fill_null(False)
+        rows = rows.with_columns(
+            repeated=_REASON == "overlap", reason=pl.when(hidden).then(pl.lit("later")).otherwise(_REASON)
+        )
     counts = _repeated_totals(rows)
-    people = _people(rows, job)
-
-    excluded, rows = _split(rows, pl.col("reason").is_not_null())
+    people, rescued = _people(rows, replaced, job)
+    excluded, rows = split(rows, _REASON.is_not_null())
+    erased, kept = split(excluded.select("file", "part", "line", "reason"), _REASON == "erased")
+    dropped = pl.concat(some.select("part", "line") for some in (erased, replaced) if some is not None)
+    standing = pl.concat([rows["file"], kept.filter(~_REASON.is_in(["total", "note"]))["file"]])
     rows = discounted(rows)
     totals, refunded = against_totals(rows), refunds(rows)
     if refunded is not None and job.credited:
         refunded = refunded.filter(~pl.col("family").is_in(among(job.credited)))
     if "kind" in rows:
-        others, rows = _split(rows, pl.col("kind").is_in(NOT_GOODS).fill_null(False))
+        others, rows = split(rows, pl.col("kind").is_in(NOT_GOODS).fill_null(False))
         excluded = pl.concat([excluded, others.with_columns(reason="kind")], how="diagonal")
-    tally, money = _account(rows, excluded, refunded)
+    tally, money = tallies.account(rows, excluded, refunded)
     lines = _lines(rows, refunded, job)
-
     bought = lines.select("key", "order", known=pl.col("customer").is_not_null()).filter(lines["purchase"])
     orders = bought.filter(pl.col("order").ne_missing(pl.col("order").shift()))
     orders = orders.unique("order") if has_repeats(orders["order"]) else orders
     counts.update(lines=len(lines), orders=len(orders), guest_orders=len(orders) - int(orders["known"].sum()))
     counts.update(unpriced=int(rows["unpriced"].sum()))
     to_shard = shard_of(pl.col("key"), job.shards)
-    faults = excluded.filter(reason="unreadable").sort("file", "line")
-    kept = [name for name in (*LINES, *job.optional) if name in lines]
     return Cleaned(
         rows=tally,
         money=money,
         counts=counts,
         totals=totals,
-        fault=faults.select("file", "line", "fault").row(0) if len(faults) else None,
-        days=_by_day(lines),
-        labels=_labels(lines),
-        left_out=_left_out(excluded),
+        faults=_faults(excluded),
+        days=tallies.net_by_day(lines),
+        labels=tallies.product_labels(lines),
+        left_out=tallies.left_out(excluded),
         open_refunds=open_refunds(rows, refunded),
         buyers=spill(orders.filter("known").select("key"), to_shard, job.folder),
-        lines=spill(lines.select(kept), to_shard, job.folder) if job.keep_lines else {},
+        lines=spill(lines.select(*LINES, *job.optional, "number", "file"), to_shard, job.folder)
+        if job.keep_lines
+        else {},
         people=spill(people, to_shard, job.folder) if people is not None else {},
-        excluded=_write_excluded(excluded, job.folder),
+        excluded=tallies.write_excluded(excluded, job.folder),
+        outcomes=outcomes,
+        standing=dict(standing.value_counts().iter_rows()) if job.lasting else {},
+        dropped=spill(dropped, pl.col("part"), job.folder) if job.lasting else {},
+        rescued=rescued,
+        activity=tallies.orders_by_day(sales),
     )
 
 
-def _split(rows: pl.DataFrame, condition: pl.Expr) -> tuple[pl.DataFrame, pl.DataFrame]:
-    meets = rows.select(condition).to_series()
-    return (rows.filter(meets), rows.filter(~meets)) if meets.any() else (rows.clear(), rows)
+def _identified(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame | None, pl.DataFrame]:
+    """The rows to account for, with their orders; those that leave a lasting history; and the merge's outcomes."""
+    if job.merge is None:
+        return identify(rows, job.cut, job.guests), None, pl.DataFrame(schema=OUTCOMES)
+    files = job.merge.files
+    if files["salt"].max():
+        rows = rows.with_columns(files["salt"].gather(rows["file"]))
+    rows, replaced, outcomes = split_replaced(rows, job.merge, job.guests)
+    rows = identify(rows, job.cut, job.guests)
+    if files["source"].gather(rows["file"].unique()).n_unique() > 1:  # two guests may have one number at one time
+        source = pl.Series(stable_hash(files["source"])).gather(rows["file"]).alias("source")
+        clash = pl.col("number").is_not_null() & pl.col("customer").is_null()
+        clash &= pl.col("source").min().over("order") != pl.col("source").max().over("order")
+        apart = pl.col("order", "group", "key") ^ pl.when(clash).then("source").otherwise(0)
+        rows = rows.with_columns(source).with_columns(apart).drop("source")
+    if replaced is None or job.lasting:
+        return rows, replaced, outcomes
+    return pl.concat([rows, replaced.with_columns(reason=pl.lit("overlap"))], how="diagonal"), None, outcomes
+
+
+def _faults(excluded: pl.DataFrame) -> list[Fault]:
+    if (unreadable := excluded.filter(reason="unreadable")).is_empty():
+        return []
+    firsts = unreadable.sort("line").group_by("file").agg(pl.first("line", "fault"), pl.len())
+    return [Fault(*row) for row in firsts.iter_rows()]
+
+
+def _buying(rows: pl.DataFrame, *but: str) -> pl.Expr:
+    """Whether a row is a purchase, and not a discount or another of those kinds."""
+    buying = ~RETURNED
+    if "action" in rows:
+        buying &= (pl.col("action") == "purchase").fill_null(True)
+    return buying & ~pl.col("kind").is_in(["discount", *but]).fill_null(False) if "kind" in rows else buying
 
 
 def _with_gaps(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame:
@@ -148,15 +213,7 @@ def _with_gaps(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame:
 def _with_reasons(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame:
     """Say why a row is left out. The first reason that holds is the one given."""
     reasons = {}
-    if job.erased:
-        reasons["erased"] = pl.col("key").is_in(among(job.erased))
-    if job.cut < datetime.max:
-        reasons["later"] = pl.col("time") >= job.cut
-    if len(job.ranks) > 1:
-        rank = pl.lit(pl.Series(job.ranks)).gather(pl.col("file"))
-        rows = rows.with_columns(rank=rank)
-        reasons["overlap"] = pl.col("rank") < pl.col("rank").max().over("twin")
-    stopped = [pl.col(name) == "cancelled" for name in _STATUSES if name in rows] + [pl.col("void")] * ("void" in rows)
+    stopped = [pl.col(name) == "cancelled" for name in STATUSES if name in rows] + [pl.col("void")] * ("void" in rows)
     if stopped:
         reasons["cancelled"] = pl.any_horizontal(stopped)
     if "parent" in rows:
@@ -166,11 +223,14 @@ def _with_reasons(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame:
         reasons["ignored"] = pl.col("action") == "ignore"
     if "fault" in rows:
         reasons["unreadable"] = pl.col("fault").is_not_null()
-    if job.stock_notes and rows.select(_NO_MONEY.any()).item():
+    if any(job.stock_notes) and rows.select(_NO_MONEY.any()).item():
         idle = _NO_MONEY & (optional(rows, "discount").fill_null(0.0) == 0)
         idle &= pl.col("action").eq_missing("purchase") if "action" in rows else True
+        idle &= pl.lit(pl.Series(job.stock_notes)).gather(pl.col("file"))
         reasons["stock"] = idle.all().over("group")
-    given = pl.col("reason") if "reason" in rows else pl.lit(None, pl.String)
+    given = _REASON if "reason" in rows else pl.lit(None, pl.String)
+    if job.erased:
+        given = pl.when(pl.col("key").is_in(among(job.erased))).then(pl.lit("erased")).otherwise(given)
     return rows.with_columns(
         reason=pl.coalesce(given, *(pl.when(holds).then(pl.lit(why)) for why, holds in reasons.items()))
     )
@@ -187,54 +247,32 @@ def _repeated_totals(rows: pl.DataFrame) -> Counter[str]:
     return Counter(f"{'same' if same else 'varied'} {file}" for same, file in orders.select("same", "file").iter_rows())
 
 
-def _people(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame | None:
-    """What rows say about their customers. A cancelled order can still withdraw consent."""
-    if not job.keep_lines or not (columns := person_columns(rows.columns)):
-        return None
-    heard = ~pl.col("reason").is_in(["erased", "later", "overlap"]).fill_null(False) & pl.col("customer").is_not_null()
-    return rows.filter(heard).select("key", "time", *columns).unique()
+def _people(
+    rows: pl.DataFrame, replaced: pl.DataFrame | None, job: Cleaning
+) -> tuple[pl.DataFrame | None, pl.DataFrame | None]:
+    """What rows say about their customers, and what is rescued from stored rows that are replaced.
 
-
-def _account(rows: pl.DataFrame, excluded: pl.DataFrame, refunded: pl.DataFrame | None) -> tuple[Counter, Counter]:
-    """The rows and the money of each step from gross to net."""
-    tally: Counter[str] = Counter()
-    money: Counter[str] = Counter()
-
-    def add(step: str, some: pl.DataFrame, value: pl.Expr) -> None:
-        tally[step] += len(some)
-        money[step] += int(some.select(exact_sum(value)).item())
-
-    def listed(some: pl.DataFrame) -> pl.Expr:
-        return AMOUNT + pl.col("discount").fill_null(0.0) if "discount" in some else AMOUNT
-
-    for (reason,), some in excluded.partition_by("reason", as_dict=True).items():
-        if reason in ("total", "note"):
-            tally[reason] += len(some)
-        else:
-            add("gross", some, listed(some))
-            add(reason, some, -listed(some))
-    rows = rows.select(name for name in ("amount", "quantity", "discount", "kind") if name in rows)
-    if "kind" in rows:
-        vouchers, rows = _split(rows, pl.col("kind").eq_missing("discount"))
-        add("discounts", vouchers, AMOUNT)
-    returns, sales = _split(rows, RETURNED)
-    add("gross", sales, listed(sales))
-    add("returns", returns, AMOUNT)
-    if "discount" in sales:
-        add("discounts", sales.filter(pl.col("discount") != 0), -pl.col("discount"))
-    if refunded is not None:
-        add("refunds", refunded, AMOUNT)
-    return tally, money
+    A cancelled order can still withdraw consent, and so can one that is `hidden` by the as-of day.
+    """
+    if not (job.keep_lines and job.merge) or not (columns := person_columns(rows.columns)):
+        return None, None
+    new, known = pl.lit(job.merge.files["new"]).gather(pl.col("file")), pl.col("customer").is_not_null()
+    repeated = pl.col("repeated") if "repeated" in rows else _REASON == "overlap"
+    heard = rows.filter(known & _REASON.ne_missing("erased") & ~repeated.fill_null(False))
+    age = pl.when(new).then(FRESH).otherwise(STORED).cast(pl.Int8)
+    said, rescued = [heard.select("key", "time", *columns, age=age, hidden=_REASON.eq_missing("later"))], None
+    if replaced is not None:
+        gone = replaced.filter(known & ~new & ~pl.col("key").is_in(among(job.erased)))
+        said.append(gone.select("key", "time", *{"consent"} & set(columns), age=pl.lit(REPLACED, pl.Int8), hidden=True))
+        if len(gone) and (lacking := [name for name in job.rescued if name in gone]):
+            rescued = latest_word(gone.select("key", "time", *lacking))
+            said.append(rescued.with_columns(age=pl.lit(STORED, pl.Int8), hidden=False))
+    return pl.concat(said, how="diagonal").unique(), rescued
 
 
 def _lines(rows: pl.DataFrame, refunded: pl.DataFrame | None, job: Cleaning) -> pl.DataFrame:
     """The rows that stay, and the refunds, with the columns of a shard and the products' labels."""
-    buying = ~RETURNED
-    if "action" in rows:
-        buying &= (pl.col("action") == "purchase").fill_null(True)
-    if "kind" in rows:
-        buying &= pl.col("kind").ne_missing("discount")
-    lines = rows.with_columns(purchase=buying, undated=False)
+    lines = rows.with_columns(purchase=_buying(rows), undated=False)
     if refunded is not None and len(refunded):
         lines = pl.concat([lines, refunded.with_columns(purchase=False, undated=True)])
     if "kind" in lines:
@@ -243,55 +281,3 @@ def _lines(rows: pl.DataFrame, refunded: pl.DataFrame | None, job: Cleaning) -> 
     if "action" in job.optional:
         lines = lines.with_columns(pl.col("action").fill_null("purchase"))
     return lines
-
-
-def _by_day(lines: pl.DataFrame) -> pl.DataFrame:
-    days = lines["time"].to_physical().to_numpy() // _DAY
-    first = days.min() if len(days) else 0
-    days -= first
-    net = np.bincount(days, lines.select(millionths(AMOUNT)).to_series().to_numpy()).astype(float)
-    seen = np.flatnonzero(np.bincount(days))
-    return pl.DataFrame({"day": pl.Series(seen + first).cast(pl.Date), "net": net[seen]})
-
-
-def _labels(lines: pl.DataFrame) -> pl.DataFrame:
-    """Each product's names and categories, with the lines that used them."""
-    seen = _PURCHASE | (pl.col("action") != "purchase") if "action" in lines else _PURCHASE
-    names = [name for name in ("item", "name", "category") if name in lines]
-    counted = lines.select(
-        *names, seen=seen.cast(pl.Int64), bought=_PURCHASE.cast(pl.Int64), units=millionths(pl.col("quantity"))
-    )
-    labels = counted.lazy().group_by(names).sum().collect(engine="streaming")  # three times as fast on text
-    return labels.drop_nulls("item")
-
-
-def _left_out(excluded: pl.DataFrame) -> pl.DataFrame:
-    """The codes and names taken for shipping, tips, gift cards and fees."""
-    label = pl.coalesce(name for name in ("name", "item") if name in excluded)
-    return (
-        excluded.filter(pl.col("reason").is_in(NOT_GOODS))
-        .group_by("reason", "item", label=label)
-        .agg(rows=pl.len().cast(pl.Int64))
-    )
-
-
-def _write_excluded(excluded: pl.DataFrame, folder: Path) -> Path | None:
-    rows = excluded.filter(pl.col("reason") != "erased")
-    if rows.is_empty():
-        return None
-    texts = {name: pl.col(name) if name in rows else pl.lit(None, pl.String) for name in ("name", "fault")}
-    amount = (AMOUNT + optional(rows, "discount").fill_null(0.0)).round(4)
-    rows = rows.select(
-        "file",
-        "line",
-        "reason",
-        "customer",
-        "item",
-        "quantity",
-        order="number",
-        time="own_time",
-        amount=amount,
-        **texts,
-    )
-    rows.write_parquet(path := folder / f"{uuid4().hex}.parquet", compression="lz4")
-    return path

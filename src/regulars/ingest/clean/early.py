@@ -1,7 +1,7 @@
-"""A short cut for large exports, most of which list each order's lines together.
+"""A short cut for the receipt of one large export, whose rows need not be kept and so need not be written at all.
 
-A piece cleans the orders that lie within it, and spills only the rest. That is valid only if no other piece has their
-numbers, which is checked afterwards; if one does, the work is done again the long way.
+Each piece cleans the orders that lie within it as soon as it is parsed. That is valid only if no other piece has their
+numbers, and if nothing turns up that changes how rows are cleaned. Both are checked afterwards.
 """
 
 from collections.abc import Sequence
@@ -12,12 +12,14 @@ import polars as pl
 
 from regulars.history.ids import distinct, has_repeats
 from regulars.ingest.clean.cleaning import Cleaned, Cleaning, clean_rows
+from regulars.ingest.clean.routing import Signs, signs_in
 
 
 class Early(NamedTuple):
     """What a piece cleaned, with hashes of the order numbers that it `kept` and of those that it `sent` on."""
 
     cleaned: Cleaned
+    signs: Signs
     kept: np.ndarray
     sent: np.ndarray
 
@@ -28,12 +30,12 @@ def clean_early(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, Early]
     numbered = rows["number"].is_not_null().to_numpy()
     edges = codes[numbered][[0, -1]] if numbered.any() else codes[:0]
     inner = numbered & ~np.isin(codes, edges)
-    starts = np.r_[True, codes[1:] != codes[:-1]][: len(codes)]
-    kept = distinct(codes[inner & starts])
+    kept = distinct(codes[inner & np.r_[True, codes[1:] != codes[:-1]][: len(codes)]])
     places = np.flatnonzero(inner)
     together = len(places) and places[-1] - places[0] + 1 == len(places)
     within = rows.slice(int(places[0]), len(places)) if together else rows.filter(inner)
-    return rows[np.flatnonzero(~inner)], Early(clean_rows(job, within), kept, edges)
+    cleaned = clean_rows(job, within.with_columns(file=pl.lit(0, pl.UInt32), part=pl.lit(0, pl.UInt32)))
+    return rows[np.flatnonzero(~inner)], Early(cleaned, signs_in(within, job.cut), kept, edges)
 
 
 def stand_apart(pieces: Sequence[Early]) -> bool:

@@ -19,11 +19,11 @@ _WORDS = ("item", "store", "merchant", "brand", "action")
 _FIGURES = ("time", "quantity", "amount", "rating")
 
 
-def identify(rows: pl.DataFrame, cut: datetime, guests: Collection[int], several_files: bool) -> pl.DataFrame:
+def identify(rows: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.DataFrame:
     """Add `key` and `order`, and fill in `customer`, `store` and `time`. Rows must be in the order of their files.
 
-    `group` is the order within its file, `family` is shared with its later refunds, and `twin` with its copies in
-    other files.
+    `group` holds the rows that share an order's figures, and `family` is shared with its later refunds. Rows that
+    differ in `salt`, if they have one, are never of one order.
     """
     rows = rows.with_columns(own_time="time")
     loose = rows["number"].is_null()
@@ -32,22 +32,20 @@ def identify(rows: pl.DataFrame, cut: datetime, guests: Collection[int], several
         lone |= loose & pl.Series(customer_keys(rows["customer"])).is_in(among(guests))
     if "action" in rows:
         lone |= loose & (rows["action"] != "purchase").fill_null(False)
-    columns = [name for name in ("file", "number", "customer", "time", "store") if name in rows]
+    columns = [name for name in ("file", "salt", "number", "customer", "time", "store") if name in rows]
     changes = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)
     starts = rows.select(changes).to_series() | lone | lone.shift(fill_value=True)
-    content = _content(rows, loose if several_files else lone)
 
-    heads = rows.select(*columns, lone=lone, content=content, back=pl.col("amount") < 0).filter(starts)
+    heads = rows.select(*columns, lone=lone, content=_content(rows, lone), back=pl.col("amount") < 0).filter(starts)
     before, heads = heads, _orders(heads, cut, guests)
     wanted = [name for name in columns if not heads[name].equals(before[name])] + ["key", "order"]
-    wanted += ["twin"] * several_files + ["family"] * any(name in rows for name in _MAY_REFUND)
+    wanted += ["family"] * any(name in rows for name in _MAY_REFUND)
     rows = rows.with_columns(heads.select(wanted)[starts.cum_sum() - 1].get_columns())
-    rows = rows.with_columns(group=pl.col("order") ^ pl.col("file").cast(pl.UInt64) if several_files else "order")
-    return rows.with_columns(twin=pl.when(loose).then(content).otherwise("twin")) if several_files else rows
+    return rows.with_columns(group="order")
 
 
 def _content(rows: pl.DataFrame, wanted: pl.Series) -> pl.Expr:
-    """For rows without an order number, a hash of what they say and of which repeat of that they are in their file."""
+    """For rows without an order number, a hash of what they say and of which repeat of that they are."""
     if not wanted.any():
         return pl.lit(0, pl.UInt64)
     some = rows.filter(wanted)
@@ -57,7 +55,7 @@ def _content(rows: pl.DataFrame, wanted: pl.Series) -> pl.Expr:
         figures = some[name].to_physical().cast(pl.Float64) if name in some else pl.zeros(1, eager=True)
         said = mix(said ^ (figures.fill_null(0.0).to_numpy() + 0.0).view(np.uint64))
     content = np.zeros(len(rows), np.uint64)
-    content[wanted.to_numpy()] = mix(said + _repeats(said ^ some["file"].to_numpy()))
+    content[wanted.to_numpy()] = mix(said + _repeats(said))
     return pl.lit(pl.Series(content))
 
 
@@ -84,7 +82,8 @@ def _orders(heads: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.D
     numbered = pl.col("number").is_not_null()
     day = pl.col("time").dt.epoch("d").cast(pl.Int64).reinterpret(signed=False)
     tag = pl.when(numbered).then(pl.Series(stable_hash(heads["number"]))).when("lone").then("content").otherwise(day)
-    heads = heads.with_columns(tag=tag.fill_null(0), visit=pl.lit(0, pl.UInt32))
+    tag = tag.fill_null(0) ^ pl.col("salt") if "salt" in heads else tag.fill_null(0)
+    heads = heads.with_columns(tag=tag, visit=pl.lit(0, pl.UInt32))
     if scattered := has_repeats(heads["tag"]):
         heads = _filled(heads, cut)
 
@@ -106,9 +105,7 @@ def _orders(heads: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.D
             pl.when(pl.col("time").is_not_null()).then(pl.col("time").min().over("family", "visit", late)).alias("time")
         )
     moment = heads["time"].cast(pl.Int64).fill_null(0).to_numpy().view(np.uint64)
-    order = mix(family ^ moment)
-    minute = moment // 60_000_000  # a spreadsheet drops the seconds when it saves
-    heads = heads.with_columns(order=pl.Series(order), twin=pl.Series(mix(place ^ minute)))
+    heads = heads.with_columns(order=pl.Series(mix(family ^ moment)))
     return heads.with_columns(key=pl.col("person").fill_null(pl.col("order")))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from regulars.core.text import plain
+from regulars.history.records import GENERIC_LAYOUT
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ LAYOUTS = (
         actions={"0": "click", "1": "purchase", "2": "favourite", "3": "cart"},
     ),
 )
-GENERIC = Layout("generic", (), {})
+GENERIC = Layout(GENERIC_LAYOUT, (), {})
 
 
 def recognise(columns: Iterable[str]) -> Layout:

@@ -1,6 +1,6 @@
 """Which column plays which role: the user's word first, then the layout's, then the usual headers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -20,6 +20,22 @@ LINE_MONEY = ("amount", "gross", "price")
 MONEY = (*LINE_MONEY, "order_subtotal", "order_total")
 ORDER_MONEY = ("order_subtotal", "order_discount", "order_shipping", "order_tax", "order_total", "order_refund")
 _WEIGHTY = {"time", "customer", "order", "quantity", *MONEY}
+_GIVEN_BY = {
+    "item": {"name", "category"},
+    "amount": set(MONEY),
+    "cost": {"unit_cost"},
+    "discount": {"discount_rate", "order_discount", "order_subtotal"},
+    "shipping": {"order_shipping"},
+    "consent": {"opt_out"},
+    "time": {"day"},
+    "undated": {"order_refund", "returned", "status", "payment_status"},
+}
+
+
+def given_roles(roles: Iterable[str]) -> set[str]:
+    """These roles, and those that can be worked out from them."""
+    given = set(roles)
+    return given | {role for role, sources in _GIVEN_BY.items() if given & sources}
 
 
 @dataclass(frozen=True)
@@ -78,15 +94,18 @@ def assign_roles(table: Table, settings: ReadSettings, everywhere: Sequence[str]
     return Roles(layout, found, frozenset(given), attributes if "customer" in found else [])
 
 
-def check_all_orders(tables: Sequence[Table], roles: Sequence[Roles]) -> None:
-    """Refuse a list of customers or the like among order files: it has days, but each row would pass for an order."""
-    selling = [bool(table.columns.keys() & {*MONEY, "item", "name", "category", "brand"}) for table in roles]
-    priced = [bool(table.columns.keys() & set(MONEY)) or "action" in table.columns for table in roles]
+def check_all_orders(tables: Sequence[tuple[str, Mapping[str, str]]]) -> None:
+    """Refuse a list of customers or the like among order files: it has days, but each row would pass for an order.
+
+    Each table is given as its name and its roles' columns.
+    """
+    selling = [bool(roles.keys() & {*MONEY, "item", "name", "category", "brand"}) for _, roles in tables]
+    priced = [bool(roles.keys() & {*MONEY, "action"}) for _, roles in tables]
     for alike in (priced, selling):
         if any(alike) and not all(alike):
-            odd, usual = tables[alike.index(False)], tables[alike.index(True)]
+            (odd, _), (usual, _) = tables[alike.index(False)], tables[alike.index(True)]
             raise InputError(
-                f"{odd.name} does not say what was bought or paid, unlike {usual.name}. Leave it out, pass it as "
+                f"{odd} does not say what was bought or paid, unlike {usual}. Leave it out, pass it as "
                 "--customers or --items, or name its money with --map amount=COLUMN."
             )
 

@@ -1,25 +1,28 @@
 """From the tallies of every task to the receipt and the list of excluded rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
+from regulars.history.coverage import Coverage
+from regulars.history.records import Export
 from regulars.ingest.clean.assemble import add_up
 from regulars.ingest.clean.people import MANY_NAMES
 from regulars.ingest.receipt import remarks
 from regulars.ingest.receipt.receipt import REASONS, STEPS, Check, FileRead, Receipt, Step
-from regulars.ingest.sources.tables import Table
 from regulars.ingest.values.times import TIME
 
 if TYPE_CHECKING:
-    from regulars.ingest.read import Intake
+    from regulars.ingest.intake import Intake
+
+K = TypeVar("K")
 
 _EXCLUDED: dict[str, Any] = {
-    "file": pl.UInt16,
+    "file": pl.UInt32,
     "line": pl.UInt32,
     **dict.fromkeys(["reason", "customer", "order"], pl.String),
     "time": TIME,
@@ -32,9 +35,9 @@ _FEWEST_DAYS, _LONG_SILENCE = 30, 60
 _STAY = {"gross", "discounts", "returns", "refunds", "erased"}
 
 
-def summed(tallies: Iterable[Counter[str]]) -> Counter[str]:
+def summed(tallies: Iterable[Counter[K]]) -> Counter[K]:
     """Add tallies, keeping negative sums, which `+` would drop."""
-    total: Counter[str] = Counter()
+    total: Counter[K] = Counter()
     for tally in tallies:
         total.update(tally)
     return total
@@ -44,10 +47,10 @@ def _money(millionths: float) -> float:
     return round(millionths / 1e6, 4) + 0.0
 
 
-def excluded_rows(paths: list[Path], tables: list[Table]) -> pl.LazyFrame:
+def excluded_rows(paths: list[Path], exports: list[Export]) -> pl.LazyFrame:
     """The excluded rows as a user reads them, in the order of their files."""
     rows = pl.scan_parquet(paths, glob=False) if paths else pl.LazyFrame(schema=_EXCLUDED)
-    names = {n: table.name for n, table in enumerate(tables)}
+    names = {n: export.name for n, export in enumerate(exports)}
     reason = pl.col("reason").replace_strict(REASONS, return_dtype=pl.String)
     unreadable = pl.when(pl.col("reason") == "unreadable").then("fault")
     return (
@@ -61,14 +64,14 @@ def excluded_rows(paths: list[Path], tables: list[Table]) -> pl.LazyFrame:
     )
 
 
-def make_receipt(intake: "Intake") -> Receipt:
-    """The account of an intake."""
+def make_receipt(intake: "Intake", covered: Coverage | None = None, warnings: Sequence[str] = ()) -> Receipt:
+    """The account of an intake, with the days that its history has `covered`, and any further `warnings`."""
     rows, money = summed(part.rows for part in intake.cleaned), summed(part.money for part in intake.cleaned)
     days = add_up((part.days for part in intake.cleaned), "day").sort("day")
     months = days.group_by(pl.col("day").dt.to_string("%Y-%m"), maintain_order=True).sum()
     sold = intake.products.filter(pl.col("bought") > 0).sort("units", "name", descending=[True, False])
     left_out = add_up((part.left_out.drop("item") for part in intake.cleaned), "reason", "label")
-    checks = list(_checks(intake))
+    checks, missing = list(_checks(intake)), remarks.missing_days(covered.gaps if covered else [], intake.as_of)
     return Receipt(
         orders=intake.counts["orders"],
         customers=intake.n_customers,
@@ -88,9 +91,9 @@ def make_receipt(intake: "Intake") -> Receipt:
         checks=checks,
         net_by_month={month: _money(net) for month, net in months.iter_rows()},
         files=list(_files(intake)),
-        assumptions=remarks.assumptions(intake.roles, intake.settings, intake.choices, left_out)
-        + list(_applied(intake)),
-        warnings=[*_warnings(intake, rows, checks), *_silence(days["day"], intake.as_of)],
+        assumptions=remarks.assumptions(intake.standing, left_out) + list(_applied(intake)),
+        warnings=[*_warnings(intake, rows, checks), *_silence(days["day"], intake.as_of), *warnings, *missing],
+        coverage=covered,
         gaps=remarks.gaps(_present(intake, len(sold))),
     )
 
@@ -102,7 +105,8 @@ def stray_days(intake: "Intake") -> str | None:
         return None
     gaps = days.diff().dt.total_days().to_list()
     for n in range(len(days) - max(1, len(days) // 50), len(days)):
-        if gaps[n] > max(_LONG_SILENCE, 3 * max(gaps[1:n])):
+        resumes = any(export.spans and export.spans[0].first >= days[n] for export in intake.exports)
+        if gaps[n] > max(_LONG_SILENCE, 3 * max(gaps[1:n])) and not resumes:
             return (
                 f"The orders stop on {days[n - 1]}, but for a few rows from {days[n]} on. If those are mistyped, "
                 f"correct them or add --as-of {days[n - 1]}; if they are right, add --as-of {days[-1]}."
@@ -120,20 +124,16 @@ def _silence(days: pl.Series, as_of: date | None) -> Iterator[str]:
 
 
 def _files(intake: "Intake") -> Iterator[FileRead]:
-    counts = summed(Counter({str(t): piece.count}) for t, piece in intake.parsed)
-    for t, (table, roles) in enumerate(zip(intake.tables, intake.roles, strict=True)):
-        mapping = roles.columns | ({"attributes": ", ".join(roles.attributes)} if roles.attributes else {})
-        yield FileRead(name=table.name, form=table.form, layout=roles.layout.name, rows=counts[str(t)], mapping=mapping)
+    for export in intake.standing:
+        mapping = export.columns | ({"attributes": ", ".join(export.attributes)} if export.attributes else {})
+        yield FileRead(name=export.name, form=export.form, layout=export.layout, rows=export.rows, mapping=mapping)
 
 
 def _checks(intake: "Intake") -> Iterator[Check]:
-    for t in sorted({t for t, piece in intake.parsed if piece.total_rows}):
-        pieces = [piece for file, piece in intake.parsed if file == t]
-        computed = round(sum(piece.column_sum for piece in pieces), 4)
-        totals = [total for piece in pieces for total in piece.total_rows]
-        stated = min([*totals, sum(totals)], key=lambda total: abs(total - computed))  # subtotals, or a grand total
-        what = f"Total row of {intake.tables[t].name}"
-        yield Check(what=what, stated=round(stated, 4), computed=computed, agrees=abs(stated - computed) < 0.015)
+    for name, (stated, computed) in ((export.name, export.total) for export in intake.standing if export.total):
+        yield Check(
+            what=f"Total row of {name}", stated=stated, computed=computed, agrees=abs(stated - computed) < 0.015
+        )
     if (totals_of := summed(part.totals for part in intake.cleaned))["orders"]:
         yield Check(
             what=f"Order totals, with shipping and tax ({totals_of['agree']:,} of {totals_of['orders']:,} agree)",
@@ -145,10 +145,10 @@ def _checks(intake: "Intake") -> Iterator[Check]:
 
 def _applied(intake: "Intake") -> Iterator[str]:
     if rates := ", ".join(
-        f"{code} × {rate:g}" for code, rate in sorted(item for item in intake.rates.items() if item[0])
+        f"{code} × {rate:g}" for code, rate in sorted(item for item in intake.job.rates.items() if item[0])
     ):
         yield f"Currencies are converted: {rates}."
-    if count := len(intake.shared):
+    if count := len(intake.found.shared_addresses):
         addresses = "1 address was" if count == 1 else f"{count:,} addresses were each"
         yield f"{addresses} used by {MANY_NAMES} or more buyers, as a marketplace's is. Those orders count as guests'."
     if count := len(intake.settings.guests):
@@ -167,12 +167,9 @@ def _warnings(intake: "Intake", rows: Counter[str], checks: list[Check]) -> Iter
     for check in checks:
         if not check.agrees and check.what.startswith("Total row"):
             yield f"{check.what} says {check.stated:,.2f}, but its rows come to {check.computed:,.2f}."
-    if (
-        intake.catalogue is not None
-        and not intake.products.select((pl.col("bought") > 0) & pl.col("listed")).to_series().any()
-    ):
+    if "current" in intake.products and not intake.products.filter(pl.col("bought") > 0)["current"].any():
         yield "No product in --items matches the orders. Name its id column with --map items.item=COLUMN."
-    if intake.listed is not None and not intake.n_listed:
+    if intake.history.people is not None and "fresh" in intake.history.people and not intake.n_listed:
         yield "No one in --customers matches the orders. Name its id column with --map customers.customer=COLUMN."
 
 

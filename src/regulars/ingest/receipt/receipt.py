@@ -7,6 +7,7 @@ import polars as pl
 from regulars.core.blocks import Block, Facts, Heading, Table, Text, show
 from regulars.core.display import Shown
 from regulars.core.record import Record
+from regulars.history.coverage import Coverage
 
 STEPS = {
     "gross": "Gross, before discounts",
@@ -85,6 +86,8 @@ class Receipt(Shown, Record):
     assumptions: list[str]
     warnings: list[str]
     gaps: list[Gap]
+    coverage: Coverage | None = None
+    """Of a shop's history."""
 
     def lead(self) -> str:
         """The receipt in a sentence."""

@@ -1,13 +1,14 @@
 """The receipt's words: what was assumed, and what the data cannot support."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date
 
 import polars as pl
 
-from regulars.ingest.columns.layouts import GENERIC
+from regulars.history.coverage import MissingDays
+from regulars.history.records import Export
 from regulars.ingest.columns.roles import Roles
 from regulars.ingest.receipt.receipt import STEPS, Gap
-from regulars.ingest.settings import ReadSettings
 from regulars.ingest.values.spelling import Topic
 
 _CHOICES = {
@@ -39,13 +40,31 @@ def gaps(present: Collection[str]) -> list[Gap]:
     return [Gap(cannot=_NEEDS[role][0], needs=_NEEDS[role][1]) for role in missing]
 
 
-def assumptions(
-    roles: Sequence[Roles], settings: ReadSettings, choices: Mapping[Topic, str], left_out: pl.DataFrame
-) -> list[str]:
+def missing_days(gaps: Sequence[MissingDays], as_of: date | None) -> list[str]:
+    """A warning that names the largest of the gaps that open by the as-of day, if there are any."""
+    if not (gaps := [gap for gap in gaps if gap.first <= (as_of or date.max)]):
+        return []
+    worst = max(gaps, key=lambda gap: gap.expected)
+    days = f"on {worst.first}" if worst.first == worst.last else f"from {worst.first} to {worst.last}"
+    others = f", and has {len(gaps) - 1:,} more gap{'s' * (len(gaps) > 2)}" if len(gaps) > 1 else ""
+    return [
+        f"The history does not know the orders of {worst.store or worst.source!r} {days}{others}. Customers who "
+        "bought then look quieter than they were. Add those days' exports, or say that the shop was closed: "
+        "see `regulars imports`."
+    ]
+
+
+def about_table(roles: Roles, year: int | None, choices: Mapping[Topic, str]) -> list[str]:
+    """What was taken for granted in reading one table."""
+    lines = list(_about_columns(roles))
+    lines += [f"The dates have no year, and are taken to be in {year}."] if year else []
+    return lines + [f"{column!r} {_CHOICES[choice]}." for (_, column), choice in sorted(choices.items())]
+
+
+def assumptions(exports: Sequence[Export], left_out: pl.DataFrame) -> list[str]:
     """Each thing that was taken for granted, once."""
-    lines = [line for table in roles for line in _about_columns(table, settings)]
-    lines += [f"{column!r} {_CHOICES[choice]}." for (_, column), choice in sorted(choices.items())]
-    if len(roles) > 1:
+    lines = [line for export in exports for line in export.assumptions]
+    if len(exports) > 1:
         lines.append(
             "An order in two files counts once if its store, id and time match; the file that ends later wins."
         )
@@ -56,7 +75,7 @@ def assumptions(
     return list(dict.fromkeys(lines))
 
 
-def _about_columns(roles: Roles, settings: ReadSettings) -> Iterator[str]:
+def _about_columns(roles: Roles) -> Iterator[str]:
     named = {role: repr(column) for role, column in roles.columns.items()}
     discount = named.get("discount") or named.get("discount_rate")
     less = f", less {discount}" if discount else ""
@@ -80,6 +99,4 @@ def _about_columns(roles: Roles, settings: ReadSettings) -> Iterator[str]:
         yield "A blank or placeholder customer is a guest. Guests count in sales and baskets, but never as a customer."
     if "category" in named and not named.keys() & {"item", "name"}:
         yield f"No column names the product, so {named['category']} stands in."
-    if roles.layout is not GENERIC and roles.layout.year:
-        yield f"The dates have no year, and are taken to be in {settings.year or roles.layout.year}."
     yield "A time is the local one as written; an offset after it is dropped."

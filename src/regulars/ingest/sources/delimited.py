@@ -8,6 +8,7 @@ import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import chain, islice
 from pathlib import Path
 from uuid import uuid4
@@ -81,11 +82,17 @@ class TextRows:
     """Whether spaces follow the separators."""
 
     def load(self, columns: Sequence[str]) -> pl.DataFrame:
-        with self.path.open("rb") as file:
-            file.seek(self.start)
-            data = file.read(self.size)
+        data = self._bytes()
         rows = None if self.padded else self._regular(data)
         return take(self._irregular(data) if rows is None else rows, [LINE, *columns])
+
+    def digest(self) -> str:
+        return sha256(self._bytes()).hexdigest()
+
+    def _bytes(self) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            return file.read(self.size)
 
     def _regular(self, data: bytes) -> pl.DataFrame | None:
         """Every column is parsed, since only then does Polars notice a row with too many cells."""

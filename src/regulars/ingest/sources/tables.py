@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import Protocol
 from uuid import uuid4
 
 import polars as pl
+import polars.selectors as cs
 
 from regulars.core.errors import InputError
 
@@ -25,6 +27,9 @@ class Piece(Protocol):
 
     def load(self, columns: Sequence[str]) -> pl.DataFrame:
         """Those columns, and `LINE`."""
+
+    def digest(self) -> str:
+        """Of all their cells."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,9 @@ class HeldRows:
     def load(self, columns: Sequence[str]) -> pl.DataFrame:
         return numbered(take(self.frame, columns), self.first)
 
+    def digest(self) -> str:
+        return _digest(self.frame)
+
 
 @dataclass(frozen=True)
 class ParquetRows:
@@ -96,6 +104,14 @@ class ParquetRows:
             return numbered(scan.select(pl.nth(places)).slice(self.start, self.rows).collect(), self.start + 1)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise damaged(self.paths[0].name, error) from None
+
+    def digest(self) -> str:
+        return _digest(self.load(scan_parquet(self.paths).collect_schema().names()).drop(LINE))
+
+
+def _digest(rows: pl.DataFrame) -> str:
+    """Polars' hash may change with its version. The same table is then merged with its own orders, to no effect."""
+    return sha256(rows.select(~cs.object()).hash_rows().to_numpy().data).hexdigest()
 
 
 def damaged(name: str, error: BaseException) -> InputError:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from regulars.ingest.settings import Question
-from regulars.ingest.values.text import per_value, tidy
+from regulars.ingest.values.text import per_value, spread, tidy
 
 _VALUE = r"(?:[$€£]?\d+(?:[.,]\d+)? ?[$€£%]?)"
 _KINDS = {
@@ -28,6 +28,7 @@ _KINDS = {
     r"|sconto|korting|desconto|rabat|réduction",
     "unnamed": r"custom amount|custom sale|manual|open item|samples|refund",
 }
+STATUSES = ("status", "payment_status", "cancelled")
 NOT_GOODS = ("shipping", "tip", "gift card", "fee")
 """Kinds of line that are left out. Discounts and unnamed sales are money for goods, though they name no product."""
 
@@ -60,6 +61,22 @@ def line_kind(label: pl.Expr) -> pl.Expr:
     return _first_match(text, _KINDS, rf"^(?:{_VALUE} )?(?:{{}})(?:(?: [-–]|:)? \(?{_VALUE}\)?)?$")
 
 
+def with_kinds(rows: pl.DataFrame, known: Mapping[str, str]) -> pl.DataFrame:
+    """Add `kind` if any line is no product. The kinds that are `known` by id or name come first, then the words."""
+    item = rows["item"]
+    label = rows["name"].fill_null(item) if "name" in rows else item
+    values = label.drop_nulls().unique()
+    values = values.filter(values.str.contains(r"[^0-9]"))  # a bare number says nothing, and there may be millions
+    kind = spread(label, values, values.to_frame("label").select(line_kind(pl.col("label"))).to_series())
+    if known:
+        for column in (label, item):
+            kind = column.replace_strict(known, default=None, return_dtype=pl.String).fill_null(kind)
+        kind = kind.replace("product", None)
+    if "gift_card" in rows:
+        kind = kind.set(rows["gift_card"].fill_null(False), "gift card")
+    return rows.with_columns(kind=kind) if kind.count() else rows
+
+
 def says_sale_or_refund(cells: pl.Series) -> bool:
     """Whether a column holds nothing but words for a sale and a refund."""
     words = tidy(cells).drop_nulls().str.to_lowercase().str.replace_all(r"[\W_]", "")
@@ -81,8 +98,11 @@ def read_statuses(cells: pl.Series, refunded: tuple[str, ...] = ()) -> pl.Series
     )
 
 
-def read_actions(cells: pl.Series, codes: Mapping[str, str], among: pl.Series) -> pl.Series:
-    """Each action by its usual name; a blank is a purchase. An unknown one `among` those rows is asked about."""
+def read_actions(cells: pl.Series, codes: Mapping[str, str], among: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each action by its usual name, and whether it is unknown. One `among` those rows is asked about instead.
+
+    A blank is a purchase.
+    """
     cells = tidy(cells, ids=True)
     lowered = {code.strip().lower(): action for code, action in codes.items()}
 
@@ -100,4 +120,4 @@ def read_actions(cells: pl.Series, codes: Mapping[str, str], among: pl.Series) -
             "in regulars.toml. If the column holds no actions, add --map action=",
             {action: {"actions": {code: action}} for action in _ACTIONS},
         )
-    return actions.fill_null("purchase")
+    return actions.fill_null("purchase"), actions.is_null() & cells.is_not_null()

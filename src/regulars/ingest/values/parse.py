@@ -1,21 +1,21 @@
-"""The first round: a piece of a table becomes typed rows under the roles' names, sent on by order."""
+"""A piece of a table becomes typed rows under the roles' names, ready to be kept or cleaned."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from regulars.core.errors import InputError
-from regulars.engine.spill import Spill, spill
-from regulars.ingest.clean.cleaning import Cleaning
-from regulars.ingest.clean.early import Early, clean_early
-from regulars.ingest.clean.people import contact_columns, names_per_address
+from regulars.history.parts import Part, write_parts
+from regulars.ingest.clean.people import contact_columns
 from regulars.ingest.columns.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import LINE, Piece
 from regulars.ingest.values.line_money import signed, with_amount, with_currency, with_discount
-from regulars.ingest.values.meaning import line_kind, read_actions, read_statuses
+from regulars.ingest.values.meaning import STATUSES, read_actions, read_statuses
 from regulars.ingest.values.numbers import COUNT_UNITS, MONEY_UNITS, Numbers, read_numbers
 from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.text import (
@@ -26,102 +26,104 @@ from regulars.ingest.values.text import (
     as_text,
     is_set,
     is_yes,
-    spread,
     tidy,
 )
 from regulars.ingest.values.times import read_clocks, read_times
 
 _NUMBERS = (*LINE_MONEY, "quantity", "discount", "discount_rate", "cost", "unit_cost", "profit", "shipping", "rating")
+_NEGATIVE = (pl.col("amount") < 0).fill_null(False)
+_UNREADABLE = {"time": "a day or time", "clock": "a day or time", "action": "an action"}
 _DAMAGED_ID = r"^\d\.\d+[eE]\+\d+$"
+
+
+Divert = Callable[[pl.DataFrame], tuple[pl.DataFrame, Any]]
+"""Takes some of a piece's rows. Gives the rest, which are written, and what it made of those that it took."""
 
 
 @dataclass(frozen=True)
 class Plan:
     """How to parse the pieces of one table."""
 
-    file: int
     place: str
     """The table's name and its word for a row."""
     roles: Roles
     settings: ReadSettings
-    kinds: dict[str, str]
-    """Ids or names whose kind of line is already known, from the catalogue or the settings."""
     cut: datetime
-    """The first moment that is ignored."""
-    partitions: int
+    """The first moment that is hidden. Rows from then on raise no question."""
     folder: Path
-    clean_at_once: Cleaning | None = None
-    """If given, the orders that seem to lie wholly within a piece are cleaned there, and never spilled."""
+    lasting: bool
+    divert: Divert | None = None
 
 
 @dataclass(frozen=True)
 class Parsed:
     """What a piece held."""
 
-    rows: Spill
-    count: int
-    last: datetime | None
-    currencies: set[str]
-    logs_actions: bool
+    parts: list[Part]
+    rows: int
+    diverted: Any
+    days: pl.DataFrame
+    """For each `day`: about how many `sales`, those of them `amended` since, and its `first` and `last` moments."""
+    stores: list[str | None]
+    lines: list[int]
+    """Its first and last that are no total or note."""
+    yearless: bool
     column_sum: float
     total_rows: list[float]
-    names: pl.DataFrame | None
-    """Distinct pairs of address and buyer's name."""
-    early: Early | None
 
 
 def parse_piece(task: tuple[Plan, Piece, Spelling]) -> tuple[Parsed, Spelling]:
-    """Parse one piece and spill its rows."""
+    """Parse one piece and write its rows."""
     plan, piece, spelling = task
-    parser = _Parser(
-        plan, piece.load(list(dict.fromkeys([*plan.roles.columns.values(), *plan.roles.attributes]))), spelling
-    )
-    rows = parser.rows().rechunk()
+    raw = piece.load(list(dict.fromkeys([*plan.roles.columns.values(), *plan.roles.attributes])))
+    rows = _Parser(plan, raw, spelling).rows().rechunk()
     spelling.lines = None
-    real = (
-        rows.filter(pl.col("reason").is_null() | ~pl.col("reason").is_in(["total", "note"]))
-        if "reason" in rows
-        else rows
-    )
-    timely = (pl.col("time") < plan.cut).fill_null(True)
-
-    def distinct(column: str) -> set[str]:
-        return (
-            set(real.select(pl.col(column).filter(timely).drop_nulls().unique())[column]) if column in real else set()
-        )
-
-    stated = (
+    real = rows.filter(pl.col("reason").is_null()) if "reason" in rows else rows
+    totals = (
         rows.filter(reason="total")["stated"].drop_nulls().to_list() if "stated" in rows and "reason" in rows else []
     )
-    rest, early = rows.drop("stated", "buyer", strict=False), None
-    if plan.clean_at_once:
-        rest, early = clean_early(plan.clean_at_once, rest)
+    rest = rows.drop("stated", strict=False)
+    rest, diverted = plan.divert(rest) if plan.divert else (rest, None)
     parsed = Parsed(
-        rows=spill(rest, _partition(rest, plan.partitions), plan.folder),
-        early=early,
-        count=len(rows),
-        last=real.select(pl.col("time").max()).item(),
-        currencies=distinct("currency"),
-        logs_actions=bool(distinct("action") - {"purchase", "ignore"}),
+        parts=write_parts(rest, plan.folder, lasting=plan.lasting) if len(rest) else [],
+        rows=len(rows),
+        diverted=diverted,
+        days=_days(real),
+        stores=_stores(real),
+        lines=[*real["line"].head(1), *real["line"].tail(1)],
+        yearless=spelling.yearless,
         column_sum=float(real["stated"].sum()) if "stated" in real else 0.0,
-        total_rows=stated,
-        names=names_per_address(real.filter(timely)) if "buyer" in real else None,
+        total_rows=totals,
     )
     return parsed, spelling
 
 
-def _partition(rows: pl.DataFrame, partitions: int) -> pl.Expr:
-    """Rows that may belong to one order, or repeat each other, must meet. Nothing lasting rests on this hash."""
-    if partitions == 1:
-        return pl.lit(0)
-    code = pl.col("number").hash()
-    if rows["number"].has_nulls():
-        customer = pl.col("customer")
-        unnumbered = (
-            pl.when(customer.is_null()).then(pl.col("time").hash()).otherwise(customer.str.to_lowercase().hash())
-        )
-        code = pl.when(pl.col("number").is_null()).then(unnumbered).otherwise(code)
-    return (code // (1 << 32) % partitions).cast(pl.UInt32)
+def _changes(*names: str) -> pl.Expr:
+    return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in names)
+
+
+def _days(rows: pl.DataFrame) -> pl.DataFrame:
+    """Only an order's first row is looked at, as the others may leave its status blank."""
+    marks = [pl.col(name).ne_missing("sold") & pl.col(name).is_not_null() for name in STATUSES if name in rows]
+    marks += [pl.col(name).fill_null(False) for name in ("void", "returned") if name in rows]
+    marks += [pl.col("order_refund").fill_null(0.0) != 0] * ("order_refund" in rows)
+    time, back = pl.col("time"), pl.col("back")
+    firsts = rows.select("time", back=pl.col("quantity").lt(0) | _NEGATIVE, amended=pl.any_horizontal(False, *marks))
+    firsts = firsts.filter(rows.select(_changes("time", "number", "customer") & time.is_not_null()).to_series())
+    return firsts.group_by(day=time.dt.date()).agg(
+        sales=(~back).sum(),
+        amended=(~back & pl.col("amended")).sum(),
+        first=time.min(),
+        last=time.max(),
+        last_refund=pl.when(back).then(time).max(),
+    )
+
+
+def _stores(rows: pl.DataFrame) -> list[str | None]:
+    if "store" not in rows:
+        return [None]
+    opens = _changes("number") | pl.col("number").is_null()
+    return rows.select(pl.col("store").filter(opens & ~_NEGATIVE).unique().sort()).to_series().to_list()
 
 
 class _Parser:
@@ -137,7 +139,7 @@ class _Parser:
 
     def rows(self) -> pl.DataFrame:
         rows = pl.DataFrame({"line": self.raw[LINE], "time": self._time(), **self._ids(), **self._labels()})
-        rows = rows.with_columns(file=pl.lit(self.plan.file, pl.UInt16), **self._flags())
+        rows = rows.with_columns(**self._flags())
         rows = rows.with_columns(**contact_columns(self.cells, self.raw, self.plan.roles.attributes))
         numbers = {role: self._numbers(role) for role in (*_NUMBERS, *ORDER_MONEY, "base_total") if role in self.cells}
         rows = rows.with_columns(**{role: parsed.values for role, parsed in numbers.items()})
@@ -146,7 +148,9 @@ class _Parser:
         if "action" in self.cells:
             codes = {**self.plan.roles.layout.actions, **self.plan.settings.actions}
             timely = (rows["time"] < self.plan.cut).fill_null(True)
-            rows = rows.with_columns(action=read_actions(self.cells["action"], codes, real & timely))
+            actions, unknown = read_actions(self.cells["action"], codes, real & timely)
+            rows = rows.with_columns(action=actions)
+            self.faults.append(("action", unknown & real))
         units = {role: parsed.units for role, parsed in numbers.items() if parsed.units is not None}
         rows = with_currency(rows, self.cells, units)
         rows = with_discount(rows, self.plan.roles, self.cells, units, self.spelling)
@@ -189,7 +193,7 @@ class _Parser:
         return {"number": self._id("order"), "customer": customer}
 
     def _labels(self) -> dict[str, pl.Series]:
-        """The product, and whether the line is one."""
+        """The product, and where it was sold."""
         labels: dict[str, pl.Series] = {
             role: tidy(self.cells[role]) for role in ("name", "category") if role in self.cells
         }
@@ -203,18 +207,7 @@ class _Parser:
             item = self._id("item").fill_null(name)
         else:
             item = labels.pop("name", labels.get("category", self.nothing))
-        label = name.fill_null(item) if "name" in labels else item
-        values = label.drop_nulls().unique()
-        values = values.filter(values.str.contains(r"[^0-9]"))  # a bare number says nothing, and there may be millions
-        kinds = values.to_frame("label").select(line_kind(pl.col("label"))).to_series()
-        kind = spread(label, values, kinds)
-        if self.plan.kinds:
-            for column in (label, item):
-                kind = column.replace_strict(self.plan.kinds, default=None, return_dtype=pl.String).fill_null(kind)
-            kind = kind.replace("product", None)
-        if "gift_card" in self.cells:
-            kind = kind.set(is_yes(self.cells["gift_card"]).fill_null(False), "gift card")
-        return labels | {"item": item} | ({"kind": kind} if kind.count() else {})
+        return labels | {"item": item}
 
     def _flags(self) -> dict[str, pl.Series]:
         """Statuses, which belong to the order, and marks on single lines."""
@@ -224,8 +217,7 @@ class _Parser:
         }
         if "cancelled" in cells:
             flags["cancelled"] = self.nothing.clone().set(is_set(cells["cancelled"]), "cancelled")
-        if "returned" in cells:
-            flags["returned"] = is_yes(cells["returned"]).fill_null(False)
+        flags |= {role: is_yes(cells[role]).fill_null(False) for role in ("returned", "gift_card") if role in cells}
         if "quantity" in cells and cells["quantity"].name == self.plan.roles.layout.less_refunds:
             flags["netted"] = pl.repeat(True, len(self.raw), eager=True)
         return flags | {role: is_set(cells[role]) for role in ("void", "parent") if role in cells}
@@ -279,7 +271,7 @@ class _Parser:
             if role not in ("time", "clock") and "action" in rows:
                 unreadable = unreadable & rows["action"].is_in(["purchase", "refund"])
             if unreadable.any():
-                cells, kind = self.cells[role], "a day or time" if role in ("time", "clock") else "a number"
+                cells, kind = self.cells[role], _UNREADABLE.get(role, "a number")
                 words = "'" + as_text(cells).str.head(60) + f"' in {cells.name!r}, which cannot be read as {kind}"
                 described.append(words.set(~unreadable, None))
         if "action" in rows:

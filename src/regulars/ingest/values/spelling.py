@@ -33,6 +33,8 @@ class Spelling:
     told: Mapping[Topic, str] = field(default_factory=dict)
     shown: dict[Topic, dict[str, Example]] = field(default_factory=dict)
     chosen: dict[Topic, tuple[str, Example]] = field(default_factory=dict)
+    yearless: bool = False
+    """Whether any day had to be given its year."""
     lines: pl.Series | None = None
     """The line of each row, while the piece is being parsed."""
 
@@ -58,40 +60,43 @@ Task = tuple[int, int, Mapping[Topic, str]]
 """A table's number, the number of one of its pieces, and what that piece is told."""
 
 
+class Settled(NamedTuple):
+    """What a table's own values showed, and what was chosen for those in doubt."""
+
+    shown: dict[Topic, str]
+    chosen: dict[Topic, str]
+
+
 def parse_settled(
     tables: Sequence[Table],
     run: Callable[[list[Task]], Sequence[tuple[R, Spelling]]],
-    settings: ReadSettings,
+    settings: Sequence[ReadSettings],
     usual: Sequence[Mapping[str, str]],
-    started: Sequence[tuple[R, Spelling]] = (),
-) -> tuple[list[tuple[int, R]], dict[Topic, str]]:
-    """Each piece's table and result, and the choices made.
-
-    `usual` gives each table's habits, where they are known, and `started` the results of the first pieces.
-    """
+) -> list[tuple[list[R], Settled]]:
+    """For each table, its pieces' results and its spelling. `settings` holds its answers, `usual` its habits."""
     tasks: list[Task] = [(t, p, {}) for t, table in enumerate(tables) for p in range(len(table.pieces))]
-    results = [*started, *run(tasks[len(started) :])]
+    results = list(run(tasks))
     shown: list[dict[Topic, dict[str, Example]]] = [{} for _ in tables]
     for (t, _, _), (_, spelling) in zip(tasks, results, strict=True):
         for topic, examples in spelling.shown.items():
             shown[t][topic] = examples | shown[t].get(topic, {})
-    for table, evidence in zip(tables, shown, strict=True):
-        _check_days(table, evidence, settings)
-
+    for table, evidence, own in zip(tables, shown, settings, strict=True):
+        _check_days(table, evidence, own)
+    settled = [Settled({topic: min(seen) for topic, seen in own.items() if len(seen) == 1}, {}) for own in shown]
     again: dict[int, Task] = {}
-    choices: dict[Topic, str] = {}
     for n, ((t, p, _), (_, spelling)) in enumerate(zip(tasks, results, strict=True)):
         alike = [evidence for table, evidence in zip(tables, shown, strict=True) if table.columns == tables[t].columns]
         told = {
-            topic: _settle(topic, shown[t], alike, settings, usual[t]) or _ask(topic, tables[t], example)
+            topic: _settle(topic, shown[t], alike, settings[t], usual[t]) or _ask(topic, tables[t], example)
             for topic, (_, example) in spelling.chosen.items()
         }
-        choices |= told
+        settled[t].chosen.update(told)
         if any(told[topic] != choice for topic, (choice, _) in spelling.chosen.items()):
             again[n] = t, p, told
     for n, result in zip(again, run(list(again.values())) if again else [], strict=True):
         results[n] = result
-    return [(t, result) for (t, _, _), (result, _) in zip(tasks, results, strict=True)], choices
+    pieces = (result for result, _ in results)
+    return [([next(pieces) for _ in table.pieces], own) for table, own in zip(tables, settled, strict=True)]
 
 
 def _check_days(table: Table, shown: dict[Topic, dict[str, Example]], settings: ReadSettings) -> None:

@@ -121,6 +121,7 @@ def _spelled(cells: pl.Series, values: pl.Series, spelling: Spelling, year: int 
     days = parts["day"].filter(counted.is_null()).unique()
     _refuse_short_year_first(cells.name, days.drop_nulls().to_list())
     both = [_readings(day, year) for day in days]
+    spelling.yearless |= bool(year) and any(pair != _readings(day, None) for day, pair in zip(days, both, strict=True))
     if not year and not counted.count() and not any(map(any, both)):
         _ask_year(cells, values.filter(parts["day"].is_in([day for day in days if any(_readings(day, 2000))])))
     midnight = pl.when(pl.col("day") == pl.col("text")).then(pl.duration(microseconds=0))
@@ -148,7 +149,7 @@ def _refuse_short_year_first(column: str, days: list[str]) -> None:
 def _ask_year(cells: pl.Series, yearless: pl.Series) -> None:
     if len(yearless):
         seen = f"The dates in {cells.name!r}, such as {yearless[0]!r}, have no year."
-        raise Question(seen, "Give it with --year, or as year under [input] in regulars.toml.", {})
+        raise Question(seen, "Give it with --year. It is not saved, since the next file may be of another year.", {})
 
 
 def _readings(text: str, year: int | None) -> tuple[date | None, date | None]:

@@ -1,12 +1,16 @@
 """Your data: the receipt."""
 
+from pathlib import Path
+
 from regulars.core.blocks import Block, Chart, Page, Series, Text
 from regulars.ingest import Receipt
+from regulars.report.imports import coverage_blocks
 
 
-def data_page(receipt: Receipt) -> Page:
-    """What was read, and what it cannot support."""
-    blocks: list[Block] = [*receipt.headline(), *_months(receipt), *receipt.account()]
+def data_page(receipt: Receipt, shop: Path | None = None) -> Page:
+    """What was read, the days that a `shop`'s history covers, and what the data cannot support."""
+    covered = coverage_blocks(receipt.coverage, shop) if receipt.coverage and shop else []
+    blocks: list[Block] = [*receipt.headline(), *_months(receipt), *covered, *receipt.account()]
     if receipt.excluded_rows:
         where = f"The rows left out ({receipt.excluded_rows:,}) are in excluded.csv, each with its line and reason."
         blocks.append(Text(text=where, tone="note"))

@@ -1,0 +1,2 @@
+from .orders import Orders as Orders
+from .shard import Shard as Shard

@@ -1,0 +1,143 @@
+"""What a shop remembers: its exports' rows, its people and its catalogue, and how each arrived."""
+
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import Any, Self
+
+import polars as pl
+from pydantic import Field
+
+from regulars.core.record import Record
+from regulars.history.parts import Part
+
+GENERIC_LAYOUT = "generic"
+"""That of an export which is known by its headers alone."""
+DAYS = pl.Schema({"source": pl.String, "store": pl.String, "day": pl.Date, "orders": pl.Int64})
+REFUSALS = pl.Schema({"key": pl.UInt64(), "address": pl.UInt64(), "time": pl.Datetime("us"), "listed": pl.Boolean()})
+"""The keys of a person's id and address, when an order last said no, or else that a customer table did."""
+
+
+class Period(Record):
+    """Days, both ends included."""
+
+    first: date
+    last: date
+
+
+class OrderSource(Record):
+    """A till, a web shop or the like. Its exports correct each other, and never another source's."""
+
+    name: str
+    named: bool
+    """Whether the user gave the name. Otherwise the source is known by its layout."""
+
+
+class Export(Record):
+    """One table of orders: how it was read, which days it covers, and those of its rows that still stand."""
+
+    name: str
+    form: str
+    unit: str
+    """Its word for a row."""
+    rows: int
+    """As it was read."""
+    layout: str
+    headers: list[str]
+    """As `core.text.plain` leaves them."""
+    columns: dict[str, str]
+    """Role to column."""
+    attributes: list[str]
+    spellings: list[tuple[str, str, str]]
+    """What was in doubt, in which column, and how it was settled."""
+    year: int | None
+    skips: bool
+    """Whether unreadable rows are left out rather than refused."""
+    addresses: bool
+    """Whether it knows customers by their email address."""
+    assumptions: list[str]
+    total: tuple[float, float] | None
+    """What its total row says, and what its rows come to."""
+    lines: tuple[int, int]
+    """Of its first and last sale. An order there may have been cut in two."""
+    stores: list[str | None]
+    spans: list[Period]
+    """The days that it covers: without stray dates, and split where an implausible run of days is empty."""
+    start: datetime
+    end: datetime
+    """The minutes of its first and last rows, stray dates aside."""
+    digest: str = ""
+    """Of its content."""
+    reading: str = ""
+    """A digest of how its cells became rows."""
+    source: str = ""
+    added: int = 0
+    """The number of its import."""
+    parts: list[Part] = []
+
+
+class Import(Record):
+    """One addition to the history."""
+
+    number: int
+    day: date
+    replaced: bool = False
+    """Whether it started the history afresh."""
+    files: list[str] = []
+    sources: list[str] = []
+    first_day: date | None = None
+    last_day: date | None = None
+    orders: int = 0
+    """In the history afterwards."""
+    gained: int = 0
+    """How many more that is than before."""
+    known: int = 0
+    changed: int = 0
+    removed: int = 0
+    """Stored orders that the files repeated, gave another version of, and left out of the days that they correct."""
+    catalogue: bool = False
+    customers: bool = False
+    """Whether a new catalogue, and a new table of customers, came with it."""
+
+
+class History(Record):
+    """Everything that has been imported and not taken back."""
+
+    imports: list[Import] = []
+    sources: list[OrderSource] = []
+    exports: list[Export] = []
+    days: pl.DataFrame = Field(default_factory=lambda: pl.DataFrame(schema=DAYS))
+    catalogue: pl.DataFrame | None = None
+    """As in `side_tables.with_catalogue`."""
+    people: pl.DataFrame | None = None
+    """As in `side_tables.with_people`."""
+    catalogue_digest: str = ""
+    people_digests: list[str] = []
+    """Of the latest catalogue, and of every table of customers."""
+    contacts: pl.DataFrame | None = None
+    """What replaced rows said of a `key`, in columns that the export which replaced them lacks."""
+    refusals: pl.DataFrame = Field(default_factory=lambda: pl.DataFrame(schema=REFUSALS))
+    """They outlast an undo and a replacement."""
+    answers: tuple[dict[str, Any], dict[str, Any]] = ({}, {})
+    """The saved answers about files before the last import and after it, for undoing."""
+
+    @property
+    def next_import(self) -> int:
+        """The number that the next import will have."""
+        return len(self.imports) + 1
+
+    def same_as(self, other: "History") -> bool:
+        """Whether a rebuild has left it as it was."""
+        return self.parts() == other.parts() and self.days.equals(other.days) and self.refusals.equals(other.refusals)
+
+    def having(self, **changes: object) -> Self:
+        """A copy with those fields changed."""
+        return self.model_copy(update=changes)
+
+    def parts(self) -> list[Part]:
+        """Every file of rows."""
+        return [part for export in self.exports for part in export.parts]
+
+    def with_parts(self, change: Callable[[Part], Part | None]) -> Self:
+        """A copy in which each part is replaced by the function's result, or left out if that is None."""
+        exports = [e.model_copy(update={"parts": list(filter(None, map(change, e.parts)))}) for e in self.exports]
+        return self.having(exports=exports)

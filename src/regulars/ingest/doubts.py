@@ -1,0 +1,105 @@
+"""What cleaned rows leave in doubt. Going on would mean guessing about money, days or stored orders."""
+
+from collections import Counter
+
+import polars as pl
+
+from regulars.core.errors import InputError
+from regulars.history.records import Export
+from regulars.history.settings import Overlap
+from regulars.ingest.columns.roles import given_roles
+from regulars.ingest.intake import Intake
+from regulars.ingest.receipt.accounts import summed
+from regulars.ingest.receipt.receipt import REASONS
+from regulars.ingest.settings import Question
+
+FEW_ORDERS = 5
+"""An export may remove this many stored orders unasked, as a corrected one does."""
+
+
+def check(intake: Intake, overlap: Overlap | None = None) -> None:
+    """Raise the first question that the intake leaves open. The user's word on an `overlap` settles those."""
+    _check_readable(intake)
+    for file in intake.addition.new:
+        _check_totals(intake, intake.exports[file])
+    if overlap is None:
+        _check_overlaps(intake)
+    if not intake.counts["orders"]:
+        rows = summed(part.rows for part in intake.cleaned)
+        fates = "; ".join(f"{REASONS[step].lower()}: {n:,}" for step, n in rows.items() if n and step != "gross")
+        remedy = "Choose a later --as-of." if rows["later"] else "Export a period that has sales."
+        name = intake.exports[0].name if len(intake.addition.new) == len(intake.exports) else "The shop's history"
+        raise InputError(f"{name} has no orders{f' (rows {fates})' if fates else ''}. {remedy}")
+
+
+def outcomes_of(intake: Intake, files: list[int]) -> Counter[str]:
+    """How many stored orders those new files met with each of `merge.OUTCOMES`."""
+    some = intake.outcomes.filter(pl.col("file").is_in(files))
+    return Counter(dict(some.group_by("outcome").agg(pl.sum("orders")).iter_rows()))
+
+
+def _check_readable(intake: Intake) -> None:
+    faults = [fault for part in intake.cleaned for fault in part.faults if not intake.exports[fault.file].skips]
+    if faults and intake.settings.unreadable == "refuse":
+        first, others = min(faults), sum(fault.rows for fault in faults) - 1
+        export = intake.exports[first.file]
+        raise Question(
+            f"{export.name}, {export.unit} {first.line} has {first.what}"
+            + (f"; {others:,} more rows are unreadable." if others else "."),
+            "Correct the file, choose another column with --map, or leave such rows out with --unreadable skip.",
+            {"leave such rows out": {"unreadable": "skip"}},
+        )
+
+
+def _check_totals(intake: Intake, export: Export) -> None:
+    """All the exports that are read alike bear witness, so that a quiet week raises no doubt of its own."""
+    alike = [n for n, other in enumerate(intake.exports) if other.columns == export.columns]
+    same, varied = (sum(intake.counts[f"{kind} {n}"] for n in alike) for kind in ("same", "varied"))
+    if same > 20 * varied:
+        column = export.columns.get("amount") or export.columns["gross"]
+        raise Question(
+            f"In {export.name}, {column!r} repeats on every line of an order, so it may be the order's total.",
+            f"Add --map 'order_total={column}' if it is, or --map 'amount={column}' if it is the line's.",
+            {"the order's": {"map": {"order_total": column}}, "the line's": {"map": {"amount": column}}},
+        )
+
+
+def _check_overlaps(intake: Intake) -> None:
+    files = [file for file in intake.addition.new if file not in intake.addition.reread]
+    found, outcomes = outcomes_of(intake, files), intake.outcomes.filter(pl.col("file").is_in(files))
+
+    def about(outcome: str) -> tuple[Export, str]:
+        file, example = outcomes.filter(outcome=outcome).sort("file", "example").select("file", "example").row(0)
+        orders = "1 stored order" if found[outcome] == 1 else f"{found[outcome]:,} stored orders"
+        return intake.exports[file], f"{orders} (such as {example!r:.40})"
+
+    if found["removed"] > min(FEW_ORDERS, found["known"] + found["changed"]):
+        export, orders = about("removed")
+        seen = f"{export.name} lacks {orders} on the days that it covers. It may be filtered, or another shop's."
+    elif found["outdated"]:
+        export, orders = about("outdated")
+        seen = f"{export.name} disagrees about {orders} with an export that ends later, so it may be out of date."
+    elif found["changed"] > FEW_ORDERS and (lacking := _lacking(intake, about("changed")[0])):
+        export, orders = about("changed")
+        seen = f"{export.name} does not give the {lacking}, and would replace {orders} that may have it."
+    else:
+        return
+    raise Question(
+        f"{seen} Nothing was changed.",
+        "Add --overlap add to take its orders and remove none, --overlap correct to make it the truth for its days, "
+        "--overlap keep to take only orders that are new, or --source NAME if it is of another till or shop.",
+        {
+            "add its orders, and remove none": {"overlap": "add"},
+            "correct the history: it is the truth for its days": {"overlap": "correct"},
+            "keep the history as it is, and add only orders that are new": {"overlap": "keep"},
+            "it is of another till or shop": {"source_name": None},
+        },
+    )
+
+
+def _lacking(intake: Intake, export: Export) -> str | None:
+    stored = (
+        old for n, old in enumerate(intake.exports) if old.source == export.source and n not in intake.addition.new
+    )
+    lost = given_roles(role for old in stored if old.parts for role in old.columns) - given_roles(export.columns)
+    return next((word for role, word in (("customer", "customer"), ("item", "product")) if role in lost), None)

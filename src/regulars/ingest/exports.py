@@ -1,0 +1,142 @@
+"""The first round: tables become exports, whose rows are typed and on disk."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import partial
+from hashlib import sha256
+
+import polars as pl
+
+from regulars.core.text import plain
+from regulars.engine import Engine
+from regulars.history.records import Export, Period
+from regulars.history.spans import find_spans
+from regulars.ingest.columns.roles import Roles, assign_roles, check_all_orders
+from regulars.ingest.receipt import remarks
+from regulars.ingest.settings import ReadSettings
+from regulars.ingest.sources.tables import Piece, Table
+from regulars.ingest.values.parse import Divert, Parsed, Plan, parse_piece
+from regulars.ingest.values.spelling import Settled, Spelling, Task, parse_settled
+from regulars.ingest.values.text import as_text
+
+
+def digests(tables: Sequence[Table], engine: Engine) -> list[str]:
+    """A digest of each table's content, whatever its name."""
+    pieces = engine.map(_digest, [piece for table in tables for piece in table.pieces], "Checking the files")
+    return [_short(table.columns, [next(pieces) for _ in table.pieces]) for table in tables]
+
+
+def _digest(piece: Piece) -> str:
+    return piece.digest()
+
+
+def _short(*values: object) -> str:
+    return sha256(repr(values).encode()).hexdigest()[:32]
+
+
+def parse_tables(
+    tables: Sequence[Table],
+    settings: Sequence[ReadSettings],
+    engine: Engine,
+    cut: datetime,
+    *,
+    stored: Sequence[Export] = (),
+    lasting: bool = False,
+    divert: Divert | None = None,
+) -> list[tuple[Export, list[Parsed]]]:
+    """Parse each table under its own settings, to an export and its pieces. Rows from `cut` on raise no question.
+
+    Args:
+        stored: The shop's earlier exports. One with the same headers settles how days and numbers are spelled.
+        lasting: Whether the rows are written in the form that a shop keeps.
+    """
+    if not tables:
+        return []
+    everywhere = list({column: None for table in tables for column in table.columns})
+    roles = [assign_roles(table, own, everywhere) for table, own in zip(tables, settings, strict=True)]
+    held = [(export.name, export.columns) for export in stored if export.parts]
+    check_all_orders([*held, *((table.name, own.columns) for table, own in zip(tables, roles, strict=True))])
+    plans = [
+        Plan(f"{table.name}, {table.unit}", own, how, cut, engine.scratch, lasting, divert)
+        for table, own, how in zip(tables, roles, settings, strict=True)
+    ]
+
+    def run(tasks: list[Task]) -> list[tuple[Parsed, Spelling]]:
+        work = [(plans[t], tables[t].pieces[p], Spelling(told)) for t, p, told in tasks]
+        return list(engine.map(parse_piece, work, "Reading rows"))
+
+    parsed = parse_settled(tables, run, settings, list(map(partial(_habits, stored), tables, roles)))
+    return [(_export(table, plan, *own), own[0]) for table, plan, own in zip(tables, plans, parsed, strict=True)]
+
+
+def _headers(table: Table) -> list[str]:
+    return sorted(set(map(plain, table.columns)))
+
+
+def _habits(stored: Sequence[Export], table: Table, roles: Roles) -> dict[str, str]:
+    """How to read what the table itself leaves in doubt."""
+    habits = {"rate": "fraction", "date_order": roles.layout.date_order}
+    habits["decimal"] = "point" if table.plain_numbers else None
+    habits["discount"] = "share" if "amount" in roles.columns else None  # then it changes no sale's money
+    kind_of_file, shown = (_headers(table), table.form.split()[-1]), dict[str, set[str]]()
+    for export in (export for export in stored if (export.headers, export.form.split()[-1]) == kind_of_file):
+        for kind, _, choice in export.spellings:
+            shown.setdefault(kind, set()).add(choice)
+    habits |= {kind: min(choices) for kind, choices in shown.items() if len(choices) == 1}
+    return {kind: habit for kind, habit in habits.items() if habit}
+
+
+def _export(table: Table, plan: Plan, pieces: list[Parsed], spelling: Settled) -> Export:
+    roles, settings = plan.roles, plan.settings
+    days = pl.concat(piece.days for piece in pieces).group_by("day").agg(
+        pl.col("sales", "amended").sum(), pl.min("first"), pl.max("last", "last_refund")
+    )  # fmt: skip
+    spans, lines = find_spans(days), [line for piece in pieces for line in piece.lines]
+    start, end = _ends(days, spans)
+    year = (settings.year or roles.layout.year) if any(piece.yearless for piece in pieces) else None
+    actions = sorted(settings.actions.items()) if "action" in roles.columns else None
+    ids = table.sample.get_column(roles.columns["customer"]) if "customer" in roles.columns else pl.Series([""])
+    return Export(
+        name=table.name,
+        form=table.form,
+        unit=table.unit,
+        rows=sum(piece.rows for piece in pieces),
+        layout=roles.layout.name,
+        headers=_headers(table),
+        columns=roles.columns,
+        attributes=roles.attributes,
+        spellings=[(*topic, choice) for topic, choice in sorted((spelling.shown | spelling.chosen).items())],
+        year=year,
+        skips=settings.unreadable == "skip",
+        addresses=as_text(ids).str.contains("@", literal=True).any(),
+        assumptions=remarks.about_table(roles, year, spelling.chosen),
+        total=_total(pieces),
+        lines=(min(lines, default=0), max(lines, default=0)),
+        stores=list({store: None for piece in pieces for store in piece.stores}),
+        spans=spans,
+        start=start,
+        end=end,
+        reading=_short(
+            sorted(roles.columns.items()), roles.attributes, sorted(spelling.chosen.items()), year, actions, table.form
+        ),
+        parts=[part for piece in pieces for part in piece.parts],
+    )
+
+
+def _ends(days: pl.DataFrame, spans: list[Period]) -> tuple[datetime, datetime]:
+    """A late refund does not stretch the span, but it does show how recent the export is."""
+    inside = days.filter(pl.col("day").is_between(spans[0].first, spans[-1].last)) if spans else days
+    soon = inside["last"].max() or datetime.min
+    assert isinstance(soon, datetime)
+    refunds = [time for time in days["last_refund"].drop_nulls() if time - soon < timedelta(days=366)]
+    start, end = inside["first"].min() or datetime.min, max([soon, *refunds])
+    assert isinstance(start, datetime)
+    return start.replace(second=0, microsecond=0), end.replace(second=0, microsecond=0)
+
+
+def _total(pieces: list[Parsed]) -> tuple[float, float] | None:
+    if not (totals := [total for piece in pieces for total in piece.total_rows]):
+        return None
+    computed = round(sum(piece.column_sum for piece in pieces), 4)
+    stated = min([*totals, sum(totals)], key=lambda total: abs(total - computed))  # subtotals, or a grand total
+    return round(stated, 4), computed

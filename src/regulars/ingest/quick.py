@@ -1,0 +1,46 @@
+"""The receipt of one large export in a single pass, where `clean.early` allows that."""
+
+from dataclasses import replace
+from datetime import date
+from functools import partial
+
+from regulars.engine import Engine
+from regulars.history.adding import with_exports
+from regulars.history.ids import customer_key
+from regulars.history.records import History
+from regulars.ingest.clean.cleaning import Cleaning
+from regulars.ingest.clean.early import clean_early, stand_apart
+from regulars.ingest.clean.products import known_kinds
+from regulars.ingest.columns.layouts import GENERIC
+from regulars.ingest.columns.roles import assign_roles
+from regulars.ingest.exports import parse_tables
+from regulars.ingest.intake import SHARD_LINES, Intake, cut_after
+from regulars.ingest.settings import ReadSettings
+from regulars.ingest.sources.tables import Table
+
+PIECES = range(4, 400)  # fewer gain nothing; more would need too much memory for the check
+
+
+def quick_intake(table: Table, settings: ReadSettings, engine: Engine, as_of: date | None) -> Intake | None:
+    """Enough for the table's receipt, or None if it has to be read the long way."""
+    roles = assign_roles(table, settings, table.columns)
+    if len(table.pieces) not in PIECES or "order" not in roles.columns or settings.rate:
+        return None
+    one, other = (piece.load([roles.columns["order"]])[roles.columns["order"]] for piece in table.pieces[:2])
+    if one.is_in(other.unique().implode()).sum() > len(one) / 100:  # the orders are scattered
+        return None
+    job = Cleaning(
+        cut=cut_after(as_of),
+        stock_notes=[roles.layout is GENERIC and "customer" in roles.columns],
+        kinds=known_kinds(None, settings),
+        guests=list(map(customer_key, settings.guests)),
+        shards=1 + sum(piece.rows for piece in table.pieces) // SHARD_LINES,
+        folder=engine.scratch,
+    )
+    ((export, pieces),) = parse_tables([table], [settings], engine, job.cut, divert=partial(clean_early, job))
+    early = [piece.diverted for piece in pieces]
+    if not stand_apart(early):
+        return None
+    addition = with_exports(History(), [export], 1)
+    intake = Intake(addition, settings, engine, as_of=as_of, shards=job.shards, keep_lines=False, early=early)
+    return intake if replace(intake.job, merge=None, optional=(), folder=job.folder) == job else None

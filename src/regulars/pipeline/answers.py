@@ -1,0 +1,71 @@
+"""Answers to the reader's questions: those that a folder has saved, and those given at a terminal."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from regulars.core.text import matching, plain
+from regulars.engine import hash_text
+from regulars.history.records import Export
+from regulars.ingest.columns.roles import SIDE_TABLES
+from regulars.ingest.settings import Question, ReadSettings, SavedAnswers
+from regulars.ingest.sources.tables import Table
+
+
+def settings_for(
+    tables: Sequence[Table], digests: Sequence[str], given: ReadSettings, saved: SavedAnswers, stored: Sequence[Export]
+) -> list[ReadSettings]:
+    """How to read each table: as `given`, over what is `saved` for its headers.
+
+    A year belongs to one file. The same file keeps the year that it had, and one in the settings serves only once.
+    """
+    years = {export.digest: export.year for export in stored}
+    spare = saved.year if saved.headers is None and saved.year not in years.values() else None
+    settings = []
+    for table, digest in zip(tables, digests, strict=True):
+        own = given.over(saved.for_headers(_fingerprint([table]), _fingerprint(tables)))
+        settings.append(own.changed(year=given.year or years.get(digest) or spare))
+    return settings
+
+
+def to_remember(tables: Sequence[Table], settings: Sequence[ReadSettings], saved: SavedAnswers) -> SavedAnswers:
+    """The saved answers with those for each table, which leave out the columns that only another table has."""
+    for table, own in zip(tables, settings, strict=True):
+        fitting = {
+            role: name
+            for role, name in own.map.items()
+            if not name or role.strip().lower().startswith(SIDE_TABLES) or matching(table.columns, name)
+        }
+        saved = saved.including(own.changed(map=fitting))
+    return saved
+
+
+def _fingerprint(tables: Sequence[Table]) -> str:
+    return format(hash_text(" ".join(sorted({plain(name) for table in tables for name in table.columns}))), "016x")
+
+
+def ask(question: Question) -> dict[str, Any] | None:
+    """The settings that the user's answer stands for; None without a terminal, or if they decline."""
+    if not (question.answers or question.currencies) or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return None
+    from rich.console import Console
+    from rich.prompt import FloatPrompt, Prompt
+    from rich.text import Text
+
+    console = Console(stderr=True)
+    console.print(Text(question.seen))
+    try:
+        if question.currencies:
+            asked = {
+                code: Text(f"What is 1 {code} worth in the currency to report in?") for code in question.currencies
+            }
+            return {"rate": {code: FloatPrompt.ask(words, console=console) for code, words in asked.items()}}
+        answers = {str(n): answer for n, answer in enumerate([*question.answers, "stop"], 1)}
+        console.print(Text("\n".join(f"  {n}. {answer}" for n, answer in answers.items())))
+        choice = Prompt.ask("Which", choices=list(answers), show_choices=False, console=console)
+        answer = question.answers.get(answers[choice])
+        if answer and "source_name" in answer:
+            return {"source_name": Prompt.ask("A name for it", console=console)}
+    except EOFError:
+        return None
+    return answer

@@ -1,0 +1,59 @@
+"""A shop's history on disk: a small folder for each state of it, and files of rows that the states share."""
+
+import json
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+import polars as pl
+
+from regulars.core.errors import InputError
+from regulars.history.parts import Part
+from regulars.history.records import History
+from regulars.store.files import flush
+from regulars.store.folder import HISTORY, ROWS, ROWS_USED, Change, Folder
+from regulars.store.seals import damage
+
+RECORD = "imports.json"
+TABLES = ("days", "refusals", "catalogue", "people", "contacts")
+
+
+def load_history(folder: Folder, tables: Collection[str] = TABLES, *, undone: bool = False) -> History:
+    """The shop's history, which is empty if it has none.
+
+    Args:
+        tables: Those of `TABLES` to load. A history that lacks any must not be saved.
+        undone: Give it as it was before the last import.
+    """
+    state = folder.undo_state() if undone else folder.state()
+    if state is None or state.history is None:
+        return History()
+    home, files = folder.path / HISTORY / state.history, {f"{name}.parquet": name for name in tables}
+    if fault := damage(home, lambda file: file == RECORD or file in files):
+        raise InputError(
+            f"The shop's history in {home} is damaged ({fault}). Put the folder {HISTORY} back from a backup, or "
+            "build again from all your exports with --replace."
+        )
+    loaded = {name: pl.read_parquet(home / file, glob=False) for file, name in files.items() if (home / file).exists()}
+    history = History.model_validate(json.loads((home / RECORD).read_bytes()) | loaded)
+    return history.with_parts(lambda part: _at(part, folder.path / ROWS / Path(part.path).name))
+
+
+def save_history(history: History, change: Change) -> str:
+    """Write a new state of the history as part of a change, and give its name. New files of rows are moved in."""
+    home, rows = change.draft(HISTORY), change.folder.path / ROWS
+    rows.mkdir(exist_ok=True)
+    for path in (Path(part.path) for part in history.parts()):
+        if path.parent != rows:
+            flush(Path(shutil.move(path, rows)))
+    named = history.with_parts(lambda part: _at(part, Path(Path(part.path).name)))
+    (home / RECORD).write_text(named.model_dump_json(exclude=set(TABLES)), encoding="utf-8")
+    (home / ROWS_USED).write_text("".join(f"{part.path}\n" for part in named.parts()), encoding="utf-8")
+    for name in TABLES:
+        if (table := getattr(history, name)) is not None:
+            table.write_parquet(home / f"{name}.parquet")
+    return home.name
+
+
+def _at(part: Part, path: Path) -> Part:
+    return part.model_copy(update={"path": str(path)})

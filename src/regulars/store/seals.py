@@ -1,0 +1,36 @@
+"""Checksums over a folder that is never changed again."""
+
+import json
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from regulars.store.files import flush, write_text
+
+MANIFEST = "manifest.json"
+
+
+def seal(folder: Path, form: int) -> None:
+    """Put every file on the disk, then their checksums and the number of the format."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    for path in files:
+        flush(path)
+    sums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+    write_text(folder / MANIFEST, json.dumps({"format": form, "files": sums}, indent=1))
+
+
+def damage(folder: Path, wanted: Callable[[str], bool]) -> str | None:
+    """What is wrong with the sealed files whose names are `wanted`, if anything is."""
+    try:
+        sums = dict(json.loads((folder / MANIFEST).read_bytes())["files"])
+        return next((f"{f} has changed" for f in filter(wanted, sums) if _checksum(folder / f) != sums[f]), None)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        return str(error)
+
+
+def _checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            total = zlib.crc32(chunk, total)
+    return total

@@ -1,0 +1,93 @@
+"""The days that a shop covers, and its gaps."""
+
+import json
+import shlex
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from shopkeeping import daily
+
+from regulars.history.spans import find_spans
+
+JANUARY, FEBRUARY, MARCH = (daily(f"2025-0{n}-01", f"2025-0{n}-{last}") for n, last in ((1, 31), (2, 28), (3, 31)))
+
+
+def gaps(shop):
+    return [(gap.store or gap.source, str(gap.first), str(gap.last), gap.exported) for gap in shop.imports().gaps]
+
+
+def test_a_month_that_was_left_out_is_a_gap_until_it_is_added(shop):
+    shop.add(JANUARY)
+    built = shop.add(MARCH)
+    assert gaps(shop) == [("orders", "2025-02-01", "2025-02-28", False)]
+    assert shop.imports().gaps[0].expected == 280
+    assert "from 2025-02-01 to 2025-02-28" in built.receipt.warnings[0]
+    assert "No export covers them" in built.report.read_text(encoding="utf-8")
+    assert (shop.add(FEBRUARY).receipt.warnings, gaps(shop)) == ([], [])
+
+
+def test_a_silence_inside_an_export_is_a_gap_until_the_shop_is_said_to_have_closed(shop, cli):
+    shop.add(JANUARY.filter(~pl.col("time").dt.day().is_in([6, 15, 16, 17, 18])))
+    assert gaps(shop) == [("orders", "2025-01-15", "2025-01-18", True)]
+    (command,) = (line for line in cli("imports", shop.path).out.splitlines() if "--closed" in line)
+    assert cli(*shlex.split(command)[1:]).code == 0
+    assert json.loads(cli("imports", shop.path, "--json").out)["gaps"] == []
+    assert (
+        shop.add(JANUARY.head(100), replace=True).receipt.warnings == shop.add(JANUARY.tail(130)).receipt.warnings[1:]
+    )
+    assert gaps(shop) == [("orders", "2025-01-11", "2025-01-14", False)]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--closed", "2025-02-03..2025-02-01"],
+        ["--closed", "soon"],
+        ["--source", "x"],
+        ["--closed", "2025-02-01", "--source", "nowhere"],
+    ],
+)
+def test_a_mistaken_closure_is_refused(shop, cli, flags):
+    shop.add(JANUARY)
+    assert (cli("imports", shop.path, *flags).code, shop.imports().closed) == (2, [])
+
+
+def test_days_off_between_weekly_exports_are_no_gap(shop):
+    for monday in (6, 13, 20):
+        shop.add(daily(f"2025-01-{monday:02}", f"2025-01-{monday + 4}"))
+    assert gaps(shop) == []
+
+
+def test_the_day_of_import_is_not_over(shop, monkeypatch):
+    class Day(date):
+        @classmethod
+        def today(cls):
+            return date(2025, 1, 31)
+
+    monkeypatch.setattr("regulars.pipeline.importing.date", Day)
+    shop.add(JANUARY)
+    assert (str(shop.imports().sources[0].last), gaps(shop)) == ("2025-01-30", [])
+    monkeypatch.setattr("regulars.pipeline.importing.date", date)
+    shop.add(FEBRUARY)
+    assert gaps(shop) == [("orders", "2025-01-31", "2025-01-31", False)]
+    shop.add(daily("2025-01-31", "2025-02-02"))
+    assert gaps(shop) == []
+
+
+def test_a_store_or_source_that_lags_is_a_gap_until_it_is_closed_for_good(shop):
+    shop.add(*(JANUARY.with_columns(store=pl.lit(name)) for name in ("North", "South")))
+    shop.add(JANUARY, source_name="web")
+    shop.add(FEBRUARY.with_columns(store=pl.lit("North")))
+    assert gaps(shop) == [(name, "2025-02-01", "2025-02-28", False) for name in ("South", "web")]
+    assert shop.imports().first_gap(date(2025, 1, 20), date(2025, 1, 31)) is None
+    shop.imports(closed="2025-02-01..", source_name="south")
+    assert [gap[0] for gap in gaps(shop)] == ["web"]
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5, 2, 20])
+def test_chance_alone_rarely_splits_a_year(rate):
+    days, rng = [date(2024, 1, 1) + timedelta(n) for n in range(365)], np.random.default_rng(0)
+    years = (pl.DataFrame({"day": days, "sales": rng.poisson(rate, 365), "amended": 0}) for _ in range(100))
+    assert sum(len(find_spans(year.filter(pl.col("sales") > 0))) > 1 for year in years) <= 2
