@@ -69,3 +69,12 @@ def test_a_value_that_looks_like_a_flag_is_joined_to_its_own():
     audience = Audience(stage=["new", "active"], value_class=["High"], where="-1 < spend", top=5, by="spend")
     words = "--stage new --stage active --value-class High"
     assert audience.flags() == [*words.split(), "--where=-1 < spend", "--top", "5", "--by", "spend"]
+
+
+def test_an_uplift_report_ranks_a_list(released, paste, monkeypatch):
+    monkeypatch.chdir(released.path)
+    regulars.fit_uplift("mailing.csv", FOLDER, arm="mailed", control=0, outcome="bought")
+    pl.DataFrame({"age": [70, 25]}).write_csv("people.csv")
+    (command,) = commands_in(released.path / FOLDER / "report.html")
+    paste(command)
+    assert pl.read_csv("ranked.csv")["uplift"].arg_max() == 1

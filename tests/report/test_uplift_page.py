@@ -1,5 +1,7 @@
 """The Whom to mail page."""
 
+from pathlib import Path
+
 import polars as pl
 import pytest
 
@@ -48,6 +50,6 @@ def test_the_thesis_tables_appear_and_markup_stays_text(model, table):
 
 
 def test_arms_that_were_not_randomised_get_no_curves():
-    page = uplift_page(fit(TABLE.filter((pl.col("arm") == "mail") | (pl.col("orders") < 6)), SETTINGS), "command")
+    page = uplift_page(fit(TABLE.filter((pl.col("arm") == "mail") | (pl.col("orders") < 6)), SETTINGS), Path("mailing"))
     assert not list(charts(page.blocks))
     assert "most of all in orders" in page.blocks[0].text

@@ -11,7 +11,6 @@ from regulars.ingest import Source
 from regulars.pipeline.uplift import fit_and_save, score_table
 from regulars.report.document import render
 from regulars.report.pages.uplift import uplift_brief, uplift_page
-from regulars.report.shell import quoted
 from regulars.requests.options import verb
 from regulars.requests.tables import FitUpliftRequest, ScoreUpliftRequest
 from regulars.uplift import Uplift
@@ -51,5 +50,4 @@ def score_uplift(request: ScoreUpliftRequest) -> pl.DataFrame:
 
 def _report(result: Uplift, folder: Path) -> str:
     subtitle = f"A campaign of {result.people:,} people, judged on {result.settings.outcome}"
-    command = f"regulars uplift score {quoted(folder)} people.csv --out ranked.csv"
-    return render(folder.name, subtitle, [uplift_page(result, command)])
+    return render(folder.name, subtitle, [uplift_page(result, folder)])

@@ -89,7 +89,7 @@ class Chart:
     The formats are d3's, which match Python's for the usual cases (`.0%`, `,.0f`).
     """
 
-    kind: Literal["bar", "hbar", "stacked", "line", "heatmap"]
+    kind: Literal["bar", "hbar", "line", "heatmap"]
     title: str
     x: Sequence[str] | Numbers
     series: list[Series]

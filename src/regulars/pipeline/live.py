@@ -41,7 +41,7 @@ class OpinionTally(Record):
     """After each opinion, the share of the latest `WINDOW` that called the offer good."""
     by_model: pl.DataFrame
     answers: pl.DataFrame
-    """`question`, `answer` and `people`."""
+    """`question`, `answer`, `people` and their `share` of those who answered it."""
 
 
 def live_results(ledger: "Ledger", settings: ServeSettings) -> list[LiveResult]:
@@ -84,6 +84,7 @@ def tally_opinions(ledger: "Ledger") -> OpinionTally:
     rated = last_per_visit(feedback(ledger, "rated", MOST_OPINIONS), "item")
     answers = last_per_visit(feedback(ledger, "answered", MOST_OPINIONS), "question")
     tally = answers.group_by("question", "answer").len("people")
+    tally = tally.with_columns(share=pl.col("people") / pl.sum("people").over("question"))
     return OpinionTally(
         accuracy=moving_average(rated["good"].to_numpy(), WINDOW),
         by_model=opinions_by_model(rated),

@@ -42,7 +42,7 @@ def figure(chart: Chart) -> dict[str, Any]:
         "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#23272f"},
         "xaxis": x_axis,
         "yaxis": y_axis,
-        "barmode": "stack" if chart.kind == "stacked" else "group",
+        "barmode": "group",
         "showlegend": len(chart.series) > 1 and chart.kind != "heatmap",
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
     }

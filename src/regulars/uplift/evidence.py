@@ -24,6 +24,16 @@ class Evidence(Record):
     p: float
     """One-sided, from the sequential test that higher scores mean higher uplift."""
 
+    @property
+    def random_order(self) -> pl.Series:
+        """The `gain` at each depth if the list were in no order."""
+        return self.curve["depth"] * self.curve["gain"][-1]
+
+    @property
+    def per_mailed(self) -> pl.DataFrame:
+        """The curve per person mailed, in place of per person on the list."""
+        return self.curve[1:].with_columns(pl.col("gain", "low", "high") / pl.col("depth"))
+
 
 def effects_of(mailed: np.ndarray, residual: np.ndarray) -> np.ndarray:
     """For each person, a noisy number whose mean over any group chosen by its features is that group's uplift."""

@@ -7,7 +7,7 @@ from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.core.text import find_column, matching
 from regulars.uplift.columns import Column, encode
-from regulars.uplift.stack import Stack
+from regulars.uplift.stack import PRIOR, Stack
 from regulars.uplift.thesis import Lo
 
 BATCH = 200_000
@@ -23,6 +23,12 @@ class UpliftModel(Record):
     def features(self) -> list[str]:
         """The columns that a table to score must have."""
         return [column.name for column in self.columns]
+
+    @property
+    def weights(self) -> dict[str, dict[str, float]]:
+        """For each arm whose model is a stack that uses its learners, the weight of each."""
+        stacks = {arm: model.weights[:-1] for arm, model in self.arms.items() if isinstance(model, Stack)}
+        return {arm: dict(zip(PRIOR, weights, strict=True)) for arm, weights in stacks.items() if weights.any()}
 
     def score(self, table: pl.DataFrame) -> pl.DataFrame:
         """Each row's `uplift`. With several arms that is the best one's, beside `best_arm` and `uplift_<arm>`."""

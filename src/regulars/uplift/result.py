@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, get_args
 
+import numpy as np
 import polars as pl
 
 from regulars.core.record import Record
@@ -94,6 +95,13 @@ class Uplift(Record):
             return None
         net = pl.col("gain", "low", "high") * self.settings.margin - pl.col("depth") * (self.settings.cost or 0)
         return arm.evidence.curve.with_columns(net).rename({"gain": "profit"})
+
+    def profit_at(self, arm: ArmResult, depth: float) -> list[float]:
+        """`profit`, `low` and `high` at any depth; empty without a margin."""
+        curve = self.profit(arm)
+        return (
+            [] if curve is None else [np.interp(depth, curve["depth"], one) for one in curve["profit", "low", "high"]]
+        )
 
     def summary(self) -> dict[str, Any]:
         """The findings as JSON values."""

@@ -61,6 +61,13 @@ class LoStudy(Record):
     histogram: pl.DataFrame
     """The validation set's `people` by predicted `chance`."""
 
+    @property
+    def notable(self) -> pl.DataFrame:
+        """The coefficients that are significant at the 10% level or, with the lasso, the 20 largest."""
+        if self.path is None:
+            return self.coefficients.filter(pl.col("p") < 0.1).sort("p", "term")
+        return self.coefficients.filter(pl.col("estimate") != 0).sort(-pl.col("estimate").abs(), "term").head(20)
+
 
 @dataclass(frozen=True)
 class LoFit:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
 from regulars.core.display import Shown
@@ -13,7 +12,7 @@ from regulars.store.serve_settings import NO_OFFER
 
 _POINTS = 200
 _METHOD = Text(
-    text="Everyone who was assigned counts, from their first reply on, whether or not they bought. Revenue is that of "
+    "Everyone who was assigned counts, from their first reply on, whether or not they bought. Revenue is that of "
     "whole orders: an offer that is taken may only replace something else. A person's channel is that of their first "
     "reply. Events count until a day after the test's last reply."
 )
@@ -47,12 +46,9 @@ class LiveTest(Shown, LiveResult):
             "People": show(self.totals["people"].sum()),
             "Since" if self.running else "Ran": f"{self.first_day}" + f" to {self.last_day}" * (not self.running),
         }
-        heading: list[Block] = [Facts(values=facts), Text(text=f"Arms: {', '.join(arms)}.", tone="note")]
-        totals = Table(
-            title="Totals by channel",
-            data=self.totals.rename(str.capitalize),
-            formats={"Revenue": "money", "Offer revenue": "money", "Offers bought": ",.0f"},
-        )
+        heading: list[Block] = [Facts(facts), Text(f"Arms: {', '.join(arms)}.", "note")]
+        formats = {"Revenue": "money", "Offer revenue": "money", "Offers bought": ",.0f"}
+        totals = Table(self.totals.rename(str.capitalize), "Totals by channel", formats)
         if self.comparison is None:
             return [*heading, totals]
         overall = self.comparison.model_copy(update={"breakdown": []})
@@ -61,12 +57,12 @@ class LiveTest(Shown, LiveResult):
         blocks = [*heading, *overall.blocks()[1:], totals]
         if self.comparison.breakdown:
             tables = [block for block in self.comparison.blocks() if isinstance(block, Table)]
-            blocks.append(Details(title="Each channel on its own", blocks=[*tables[1:]]))
+            blocks.append(Details("Each channel on its own", [*tables[1:]]))
         return blocks
 
     def blocks(self) -> list[Block]:
         """The finding and its evidence."""
-        return [Text(text=self.lead()), *self.evidence()]
+        return [Text(self.lead()), *self.evidence()]
 
 
 class Opinions(Shown, OpinionTally):
@@ -77,43 +73,33 @@ class Opinions(Shown, OpinionTally):
         n = len(self.accuracy)
         lead = f"People called {self.accuracy[-1]:.0%} of the latest {min(n, WINDOW)} offers good." if n else ""
         method = Text(
-            text="Accuracy is the share of rated offers that were called good. Only a visit's last word on a product "
+            "Accuracy is the share of rated offers that were called good. Only a visit's last word on a product "
             "counts. In the table each visit has one vote, and the interval is Wilson's at 95%. Those who choose to "
             "answer may differ from those who do not, and liking an offer is not buying it."
         )
         lead = lead or "Nobody has rated an offer yet. Opinions from the kiosk and from `rated` events appear here."
-        return Page(title="Opinions", lead=lead, blocks=[*self._ratings(), *self._answers()], method=[method])
+        return Page("Opinions", lead, blocks=[*self._ratings(), *self._answers()], method=[method])
 
     def blocks(self) -> list[Block]:
         """The page, without its method."""
         page = self.page()
-        return [Text(text=page.lead), *page.blocks]
+        return [Text(page.lead), *page.blocks]
 
     def _ratings(self) -> list[Block]:
         if not (n := len(self.accuracy)):
             return []
         points = np.unique(np.linspace(WINDOW - 1 if n > 2 * WINDOW else 0, n - 1, _POINTS).astype(int))
-        chart = Chart(
-            kind="line",
-            title=f"Accuracy, as a moving average of {WINDOW} opinions",
-            x=(points + 1).tolist(),
-            series=[Series(name="Called good", y=self.accuracy[points].tolist())],
-            x_title="Opinions, oldest first",
-            x_format=",.0f",
-            y_format=".0%",
-        )
+        title, good = f"Accuracy, as a moving average of {WINDOW} opinions", self.accuracy[points].tolist()
+        counts = (points + 1).tolist()
+        chart = Chart("line", title, counts, [Series("Called good", good)], ".0%", "Opinions, oldest first", ",.0f")
         shares = {"good": "Called good", "low": "At least", "high": "At most"}
         data = self.by_model.rename(lambda name: shares.get(name, name.capitalize()))
-        table = Table(title="Opinions by model", data=data, formats=dict.fromkeys(shares.values(), ".0%"))
+        table = Table(data, "Opinions by model", dict.fromkeys(shares.values(), ".0%"))
         return [chart, table] if n > 1 else [table]
 
     def _answers(self) -> list[Block]:
         return [
-            Table(
-                title=str(question),
-                data=rows.select(Answer="answer", People="people", Share=pl.col("people") / pl.sum("people")),
-                formats={"Share": ".0%"},
-            )
+            Table.of(rows, str(question), answer="Answer", people="People", share=("Share", ".0%"))
             for (question,), rows in self.answers.group_by("question", maintain_order=True)
         ]
 
@@ -121,9 +107,9 @@ class Opinions(Shown, OpinionTally):
 def live_page(tests: Sequence[LiveTest]) -> Page:
     """The latest test, with earlier ones folded away."""
     if not tests:
-        return Page(title="Live test", lead="No live test has begun. Describe one under [serve.test] in regulars.toml.")
-    earlier = [Details(title=f"Earlier: {test.plan.name}", blocks=test.blocks()) for test in tests[1:]]
-    return Page(title="Live test", lead=tests[0].lead(), blocks=[*tests[0].evidence(), *earlier], method=[_METHOD])
+        return Page("Live test", "No live test has begun. Describe one under [serve.test] in regulars.toml.")
+    earlier = [Details(f"Earlier: {test.plan.name}", test.blocks()) for test in tests[1:]]
+    return Page("Live test", tests[0].lead(), blocks=[*tests[0].evidence(), *earlier], method=[_METHOD])
 
 
 def with_live_tests(page: Page, results: Sequence[LiveResult], *, alone: bool) -> Page:
