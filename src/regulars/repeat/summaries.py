@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from regulars.analysis import Caveats, Figure
-from regulars.repeat.backtest import RepeatBacktest
+from regulars.repeat.backtest import MEASURES, RepeatBacktest
 from regulars.repeat.cohorts import FEWEST_BUYERS, ReturnCohorts, rate_intervals
 from regulars.repeat.feature_specs import entity_words
 from regulars.repeat.findings import Extremes, PairFindings, RankingFindings, RankingTest, RepeatTask
 from regulars.repeat.study import RepeatFit, RepeatStudy
+from regulars.stats.intervals import clearly_beats
 
 MOST_GROUPS, MOST_SIGNS = 8, 12
 LEAKING_AUC = 0.97
@@ -47,8 +48,9 @@ def summarise_study(study: RepeatStudy, names: pl.Series) -> PairFindings:
     """The findings of `regulars repeat`. `names` are the products'."""
     fitted, cohorts, features, wins = study.fitted, study.cohorts, study.fitted.explanation.features, None
     if test := fitted.backtest:
-        measures = [f"{name}_balanced" for name in ("accuracy", "precision", "recall", "f1")]
-        wins = sum(test.of("network")[name] > test.of("logistic")[name] for name in measures)
+        wins = sum(
+            test.of("network")[f"{name}_balanced"] > test.of("logistic")[f"{name}_balanced"] for name in MEASURES
+        )
     days = rate_intervals(cohorts.sale_days(), cohorts.average).sort("buyers", "group", descending=True)
     return PairFindings(
         **summarise_returns(cohorts, study.question, names),
@@ -70,7 +72,7 @@ def _test(fitted: RepeatFit, test: RepeatBacktest) -> RankingTest:
     ours, caveats = test.of(fitted.name), Caveats()
     if fitted.overruled:
         caveats["overruled"] = {"blend": test.of("blend")["auc"]}
-    elif fitted.name != "naive" and abs(ours["gain"]) <= 2 * ours["gain_error"]:
+    elif fitted.name != "naive" and not clearly_beats(abs(ours["gain"]), ours["gain_error"]):
         caveats["like the naive rule"] = {}
     if ours["auc_low"] <= 0.5:
         caveats["like a coin"] = {}

@@ -18,6 +18,7 @@ from regulars.segments.grouping import fit_grouping
 from regulars.segments.model import Segments, fit_segments, purchases
 from regulars.segments.profile import Profile, profile_segments
 from regulars.segments.settings import SegmentSettings
+from regulars.stats.intervals import Estimate
 
 MOST_LINES = 4_000_000
 LEAST_CUSTOMERS = 2000  # sampled even where they have more lines than that
@@ -82,8 +83,7 @@ class SegmentAnalysis(Analysis[SegmentSettings, SegmentFindings]):
         rebuilt = self.model.last_id > len(segments) or any(segment.carried_over for segment in segments)
         model, gain = grouping.model, None
         if test := grouping.gain:
-            low, high = test.nats - 1.96 * test.error, test.nats + 1.96 * test.error
-            gain = Figure(value=test.nats, low=low, high=high, people=grouping.fitted_on)
+            gain = Figure(**Estimate.around(test.nats, test.error)._asdict(), people=grouping.fitted_on)
         return SegmentFindings(
             settings=grouping.settings,
             measure=measure,
