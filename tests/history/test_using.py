@@ -33,7 +33,7 @@ def test_a_campaign_is_measured_from_the_history_as_from_the_export(planned, cli
 def test_a_gap_in_the_window_is_not_taken_for_silence(planned, caplog):
     day = pl.col("time").dt.day()
     planned.add(FEBRUARY.filter(day > 20))
-    with pytest.raises(InputError, match="lacks the orders of 'orders' from 2025-02-01 to 2025-02-20"):
+    with pytest.raises(InputError, match="lacks the orders from 2025-02-01 to 2025-02-20"):
         regulars.measure_campaign(planned.path)
     planned.add(FEBRUARY.head(100))
     for as_of in (None, "2025-02-28"):

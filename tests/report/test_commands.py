@@ -38,7 +38,6 @@ def paste(cli):
 def shop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     orders = CHAIN.orders.with_columns(item="-" + pl.col("item"))
-    orders.write_csv("newer-orders.csv")
     return regulars.build(orders, FOLDER, customers=CHAIN.people.with_columns(consent=True), as_of=AS_OF)
 
 

@@ -73,7 +73,8 @@ def _by_layout(export: Export, others: Sequence[Export], sources: list[OrderSour
     choices = sorted({other.source for other in alike if presume and set(other.stores) & set(export.stores)})
     if len(choices) > 1:
         raise InputError(
-            f"{export.name} could belong to any of the sources {listed(choices)}. Say which with --source NAME."
+            f"{export.name} could belong to any of the sources {listed(choices)}. Say which with --source NAME.",
+            setting="source_name",
         )
     if choices:
         return choices[0]

@@ -46,6 +46,15 @@ class Coverage(Record):
         """The last that any source covers."""
         return max((source.last for source in self.sources), default=date.min)
 
+    def place_of(self, gap: MissingDays) -> str | None:
+        """The store or source that a gap is in, unless that is the whole shop."""
+        return gap.store or (gap.source if len(self.sources) > 1 else None)
+
+    def lacking(self, gap: MissingDays) -> str:
+        """A gap, for a message."""
+        days = f"on {gap.first}" if gap.first == gap.last else f"from {gap.first} to {gap.last}"
+        return f"The history lacks the orders {f'of {place!r} ' if (place := self.place_of(gap)) else ''}{days}"
+
     def first_gap(self, first: date, last: date) -> MissingDays | None:
         """The earliest gap that touches those days."""
         return next((gap for gap in self.gaps if gap.first <= last and gap.last >= first), None)

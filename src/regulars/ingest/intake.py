@@ -166,7 +166,7 @@ class Intake:
     def orders(self, *, lifting: bool = True) -> tuple[Orders, pl.DataFrame]:
         """Assemble the shards. The refusals that stand come with them; see `standing_refusals` for `lifting`."""
         if stray := stray_days(self):
-            raise InputError(stray)
+            raise InputError(stray, setting="as_of")
         contacts = self.history.contacts
         contacts = contacts if contacts is None else contacts.with_columns(age=pl.lit(STORED, pl.Int8), hidden=False)
         former = less_renewed(self.history.refusals, self.history.people) if lifting else self.history.refusals

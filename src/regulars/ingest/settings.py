@@ -100,8 +100,17 @@ class SavedAnswers(ReadSettings):
 class Question(InputError):
     """Something that only the user can settle. At a terminal it is asked; elsewhere it is a refusal."""
 
-    def __init__(self, seen: str, remedy: str, answers: dict[str, dict], currencies: tuple[str, ...] = ()) -> None:
-        super().__init__(seen, remedy, answers, currencies)
+    def __init__(
+        self,
+        seen: str,
+        remedy: str,
+        answers: dict[str, dict],
+        currencies: tuple[str, ...] = (),
+        *,
+        setting: str | None = None,
+    ) -> None:
+        settings = [name for answer in answers.values() for name in answer]
+        super().__init__(seen, remedy, answers, currencies, setting=next(iter(settings), setting))
         self.seen, self.remedy = seen, remedy
         self.answers = answers
         """Each possible answer in words, and the settings that it stands for."""

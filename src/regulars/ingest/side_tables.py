@@ -38,7 +38,9 @@ def _roles(
         role = written.strip().lower().removeprefix(f"{side}.")
         if written.strip().lower().startswith(f"{side}."):
             if role not in headers:
-                raise InputError(f"--map names {written!r}. The roles of --{side} are {', '.join(headers)}.")
+                raise InputError(
+                    f"--map names {written!r}. The roles of --{side} are {', '.join(headers)}.", setting="map"
+                )
             found[role] = name and find_column(table.columns, name, f"In --map {written}=..., the name")
         elif role in headers and role != "price" and (same := matching(table.columns, name)):
             found.setdefault(role, same[0])
@@ -57,7 +59,8 @@ def read_catalogue(source: Source, settings: ReadSettings, header: str | None) -
             if not roles.keys() & {"item", "name"}:
                 raise InputError(
                     f"{table.name} has no column that is known to name the product, among {listed(table.columns)}. "
-                    "Name it with --map items.item=COLUMN."
+                    "Name it with --map items.item=COLUMN.",
+                    setting="map",
                 )
             numbers = {roles[role] for role in ("price", "cost") if role in roles}
             rows = typed(table, settings, set(table.columns) - numbers, numbers)
@@ -79,7 +82,8 @@ def read_people(source: Source, settings: ReadSettings, header: str | None = Non
             if "customer" not in roles:
                 raise InputError(
                     f"{table.name} has no column that is known to name the customer, among {listed(table.columns)}. "
-                    "Name it with --map customers.customer=COLUMN."
+                    "Name it with --map customers.customer=COLUMN.",
+                    setting="map",
                 )
             attributes = [name for name in table.columns if name not in roles.values() and is_attribute(name)]
             rows = typed(table, settings, set(table.columns) - set(attributes))

@@ -36,9 +36,8 @@ def _known_until(covered: Coverage, campaign: Campaign, as_of: date | None) -> d
     until = min(as_of or covered.last_day, campaign.end)
     if gap := covered.first_gap(campaign.start, until):
         missing = (
-            f"The history lacks the orders of {gap.store or gap.source!r} from {gap.first} to {gap.last}, in the "
-            f"window of {campaign.name}. Add their export, or say that the shop was closed: see "
-            "`regulars imports`."
+            f"{covered.lacking(gap)}, in the window of {campaign.name}. Add their export, or say that the shop was "
+            "closed: see `regulars imports`."
         )
         if gap.first <= campaign.start:
             raise InputError(missing)

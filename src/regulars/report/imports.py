@@ -63,8 +63,8 @@ def coverage_blocks(coverage: Coverage, shop: Path) -> list[Block]:
         if gap in largest
     ]
     title = "Gaps" if len(gaps) == len(coverage.gaps) else f"The {len(gaps)} largest of {len(coverage.gaps):,} gaps"
-    worst = largest[0]
-    where = ["--source", worst.store or worst.source] if worst.store or len(coverage.sources) > 1 else []
+    worst = next((gap for gap in largest if gap.exported), largest[0])  # the likeliest to have been a closure
+    where = ["--source", place] if (place := coverage.place_of(worst)) else []
     return [
         *blocks,
         Table(title=title, data=pl.DataFrame(gaps)),

@@ -68,11 +68,12 @@ class Folder:
         if (self.path / MARKER).exists():
             self._marker()
         elif self.path.is_file():
-            raise InputError(f"{self.path} is a file. Give --out a new or empty folder.")
+            raise InputError(f"{self.path} is a file. Give --out a new or empty folder.", setting="out")
         elif self.path.exists() and (others := sorted({p.name for p in self.path.iterdir()} - _HARMLESS)):
             raise InputError(
                 f"{self.path} holds files that Regulars did not write, such as {others[0]!r}. "
-                "Give --out a new or empty folder."
+                "Give --out a new or empty folder.",
+                setting="out",
             )
 
     def claim(self) -> None:

@@ -117,7 +117,9 @@ def _given(table: Table, settings: ReadSettings, everywhere: Sequence[str]) -> d
         if role.startswith(SIDE_TABLES):
             continue
         if role not in HEADERS:
-            raise InputError(f"--map names the role {written!r}, which does not exist. Roles: {', '.join(HEADERS)}.")
+            raise InputError(
+                f"--map names the role {written!r}, which does not exist. Roles: {', '.join(HEADERS)}.", setting="map"
+            )
         if not name:
             given[role] = ""
         elif matching(table.columns, name) or not matching(everywhere, name):

@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from regulars.history.coverage import MissingDays
+from regulars.history.coverage import Coverage
 from regulars.history.records import Export
 from regulars.ingest.columns.roles import Roles
 from regulars.ingest.receipt.receipt import STEPS, Gap
@@ -40,17 +40,14 @@ def gaps(present: Collection[str]) -> list[Gap]:
     return [Gap(cannot=_NEEDS[role][0], needs=_NEEDS[role][1]) for role in missing]
 
 
-def missing_days(gaps: Sequence[MissingDays], as_of: date | None) -> list[str]:
+def missing_days(covered: Coverage, as_of: date | None) -> list[str]:
     """A warning that names the largest of the gaps that open by the as-of day, if there are any."""
-    if not (gaps := [gap for gap in gaps if gap.first <= (as_of or date.max)]):
+    if not (gaps := [gap for gap in covered.gaps if gap.first <= (as_of or date.max)]):
         return []
-    worst = max(gaps, key=lambda gap: gap.expected)
-    days = f"on {worst.first}" if worst.first == worst.last else f"from {worst.first} to {worst.last}"
     others = f", and has {len(gaps) - 1:,} more gap{'s' * (len(gaps) > 2)}" if len(gaps) > 1 else ""
     return [
-        f"The history does not know the orders of {worst.store or worst.source!r} {days}{others}. Customers who "
-        "bought then look quieter than they were. Add those days' exports, or say that the shop was closed: "
-        "see `regulars imports`."
+        f"{covered.lacking(max(gaps, key=lambda gap: gap.expected))}{others}. Anyone who bought then looks quieter "
+        "than they were. Add those days' exports, or say that the shop was closed: see `regulars imports`."
     ]
 
 

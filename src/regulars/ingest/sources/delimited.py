@@ -33,7 +33,9 @@ def as_utf8(path: Path, name: str, encoding: str | None, scratch: Path) -> tuple
         named = codecs.lookup(encoding or "cp1252").name
         "".encode(named)
     except LookupError:
-        raise InputError(f"--encoding {encoding!r} is not a known encoding. Try one such as cp1251.") from None
+        raise InputError(
+            f"--encoding {encoding!r} is not a known encoding. Try one such as cp1251.", setting="encoding"
+        ) from None
     # A saved --encoding must not spoil next month's UTF-8 file, but wide text without a mark would pass for UTF-8.
     candidates = [named] if named.startswith(("utf-16", "utf-32")) else ["utf-8", named]
     with path.open("rb") as file:
@@ -62,7 +64,8 @@ def as_utf8(path: Path, name: str, encoding: str | None, scratch: Path) -> tuple
 def _not_text(name: str) -> InputError:
     return InputError(
         f"{name} is not a table in UTF-8, UTF-16 or Windows-1252 throughout. "
-        "Save it as CSV UTF-8, or name its encoding with --encoding."
+        "Save it as CSV UTF-8, or name its encoding with --encoding.",
+        setting="encoding",
     )
 
 

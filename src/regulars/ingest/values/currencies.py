@@ -30,4 +30,5 @@ def rates_for(found: set[str], given: Mapping[str, float]) -> dict[str | None, f
         f"Give each a factor, with 1 for the one to report in: {flags}",
         {},
         tuple(missing),
+        setting="rate",
     )

@@ -113,7 +113,8 @@ def _check_days(table: Table, shown: dict[Topic, dict[str, Example]], settings: 
             if settings.date_order not in (None, order):
                 raise InputError(
                     f"{table.place(line)} has {value!r} in {column!r}, which cannot be read with --date-order "
-                    f"{settings.date_order}. Use --date-order {order}."
+                    f"{settings.date_order}. Use --date-order {order}.",
+                    setting="date_order",
                 )
 
 

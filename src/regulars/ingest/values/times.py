@@ -149,7 +149,12 @@ def _refuse_short_year_first(column: str, days: list[str]) -> None:
 def _ask_year(cells: pl.Series, yearless: pl.Series) -> None:
     if len(yearless):
         seen = f"The dates in {cells.name!r}, such as {yearless[0]!r}, have no year."
-        raise Question(seen, "Give it with --year. It is not saved, since the next file may be of another year.", {})
+        raise Question(
+            seen,
+            "Give it with --year. It is not saved, since the next file may be of another year.",
+            {},
+            setting="year",
+        )
 
 
 def _readings(text: str, year: int | None) -> tuple[date | None, date | None]:

@@ -71,7 +71,7 @@ def worked_page(campaigns: Sequence[Campaign], shop: Path) -> Page:
         blocks.append(Details(campaign.name, folded))
     for campaign in (campaign for campaign in campaigns if campaign.is_open):
         blocks += measure_blocks(campaign, shop)
-    lead = finding(measured[0]) if measured else "No campaign has been measured yet: that needs a newer export."
+    lead = finding(measured[0]) if measured else "No campaign has been measured yet: that needs newer orders."
     return Page(WORKED, lead, blocks=blocks, method=[Text(text) for text in _METHOD])
 
 
@@ -102,10 +102,10 @@ def plan_blocks(campaign: Campaign) -> list[Block]:
 def measure_blocks(campaign: Campaign, shop: Path) -> list[Block]:
     """How to measure an open campaign."""
     when = (
-        f"Measure {campaign.name} with an export that reaches {campaign.end}. If it is not sent on {campaign.start}, "
-        "add --start with the real day."
+        f"Measure {campaign.name} once you have added the orders up to {campaign.end}. If it is not sent on "
+        f"{campaign.start}, add --start with the real day."
     )
-    return [Text(when), command("campaign measure", shop, "newer-orders.csv", "--name", campaign.name)]
+    return [Text(when), command("campaign measure", shop, "--name", campaign.name)]
 
 
 def again_blocks(campaign: Campaign, shop: Path) -> list[Block]:
@@ -183,8 +183,8 @@ def _first_steps(shop: Path) -> list[Block]:
     return [
         Text("Plan a campaign. It holds a random fifth of the audience out and writes the list of the rest:"),
         command("campaign plan", shop, "--name", "first-test"),
-        Text("Send the list, and four weeks later measure it with a newer export:"),
-        command("campaign measure", shop, "newer-orders.csv"),
+        Text("Send the list, and four weeks later build with the newer orders and measure it:"),
+        command("campaign measure", shop),
     ]
 
 
