@@ -62,13 +62,12 @@ class OfferAnalysis(Analysis[OfferSettings, OfferFindings]):
             return np.full(len(shard.customers), 0 if len(names) == 1 else NO_SEGMENT) if labels is None else labels
 
         context = FitContext(catalogue, settings, segmenter, list(names.values()))
-        sellers, blend, knn, evaluation = fit_offers(sample, context, orders.n_customers)
-        models = {"sellers": sellers, "findings": evaluation, "blend": blend, **knn}
+        models = fit_offers(sample, context, orders.n_customers)
         nobody = PurchaseHistory.of(sample.where(pl.lit(False)), np.empty(0))
         return cls(
             models=models,
             recommender=Recommender(models.__getitem__, catalogue, settings, nobody),
-            found=summarise_offers(evaluation, orders.items, sampled=orders.n_lines > SAMPLE_LINES),
+            found=summarise_offers(models["findings"], orders.items, sampled=orders.n_lines > SAMPLE_LINES),
             segments=list(names),
             overrides=settings.model_dump_json(include=set(job.overridden)),
             pieces=orders.engine.scratch / "purchases",

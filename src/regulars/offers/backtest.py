@@ -1,27 +1,30 @@
-"""How the models did on orders that none of them had seen."""
+"""Offline evaluation: each model's ranking metrics on held-out orders."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import date
 
 import numpy as np
 
 from regulars.core.record import Record
 from regulars.offers.baskets import Query
+from regulars.offers.best_sellers import BestSellers
+from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Controls
 from regulars.offers.holdout import HoldoutCase, Situation
-from regulars.offers.models import Model, Scored, score_or_fallback
+from regulars.offers.models import Declined, Model, Scored, popular
 from regulars.offers.request import Request
+from regulars.offers.settings import OfferSettings
 from regulars.stats.intervals import Estimate, clearly_beats, clustered_ratio, clustered_share
 
 FEWEST_BUYERS = 20
 
 
 class RankingMetrics(Record):
-    """One model in one situation."""
+    """One model's metrics in one situation, with 95% intervals."""
 
     model: str
     hit_rate: Estimate
-    """The share of questions in which an offer was bought."""
+    """The share of queries in which an offer was bought."""
     ndcg: Estimate
     repeat_found: Estimate | None
     """Of the products bought that the customer had bought before, the share offered."""
@@ -31,7 +34,7 @@ class RankingMetrics(Record):
 
 
 class SituationResult(Record):
-    """Every model on the same questions, the blend first."""
+    """Every model's metrics, in `grades` with the blend first, on the same number of cases, `questions`."""
 
     situation: Situation
     questions: int
@@ -42,33 +45,33 @@ class SituationResult(Record):
 
 
 class OfferBacktest(Record):
-    """The backtest."""
+    """The results of each situation that had enough buyers, in `rounds`, and the days of the split."""
 
     offers: int
-    """Shown for each question."""
+    """How many were shown for each query."""
     known_until: date
     tested_from: date
     rounds: list[SituationResult]
 
 
 class Evaluator:
-    """Asks models through the filter step, with none of the merchant's controls."""
+    """Scores holdout cases with each model and takes the top offers, with none of the merchant's controls."""
 
-    def __init__(self, controls: Controls, popular: Callable[[Query], Scored], n_sold: int) -> None:
-        self.controls, self.popular, self.n_sold = controls, popular, n_sold
-        self.offers, self._request = 10 if n_sold >= 40 else 3, Request()
+    def __init__(self, catalogue: Catalogue, sellers: BestSellers) -> None:
+        self.controls, self.popular = Controls(catalogue, OfferSettings(), sellers.overall), popular(sellers)
+        self.n_sold, self.offers, self._request = sellers.n_sold, 10 if sellers.n_sold >= 40 else 3, Request()
 
     def evaluate(
         self, situation: Situation, cases: list[HoldoutCase], models: Mapping[str, Model]
     ) -> SituationResult | None:
-        """Grade the models, of which the first is the blend. None if there are too few buyers to judge by."""
+        """The metrics of the models, of which the first is the blend. None if there are too few buyers to judge by."""
         distinct, buyers = np.unique([case.buyer for case in cases], return_inverse=True)
         if len(distinct) < FEWEST_BUYERS:
             return None
         repeats = [set(case.truth.tolist()).intersection(case.query.items.tolist()) for case in cases]
         n_right, n_repeats = np.array([[len(case.truth) for case in cases], list(map(len, repeats))])
         discount, ones = 1 / np.log2(np.arange(self.offers) + 2), np.ones(len(cases))
-        grades, gains = [], {}
+        grades, gains, n_new = [], {}, n_right - n_repeats
         for name, model in models.items():
             offered = [self._offered(model, case.query) for case in cases]
             hits = _marked(offered, [set(case.truth.tolist()) for case in cases])
@@ -79,9 +82,7 @@ class Evaluator:
                 hit_rate=clustered_share(found > 0, ones, buyers),
                 ndcg=clustered_share(np.minimum(gains[name], 1), ones, buyers),
                 repeat_found=clustered_share(again, n_repeats, buyers) if n_repeats.any() else None,
-                new_found=clustered_share(found - again, n_right - n_repeats, buyers)
-                if (n_right > n_repeats).any()
-                else None,
+                new_found=clustered_share(found - again, n_new, buyers) if n_new.any() else None,
                 coverage=min(len(set().union(*offered) - {-1}) / self.n_sold, 1),
             )
             grades.append(metrics)
@@ -96,11 +97,12 @@ class Evaluator:
         )
 
     def _offered(self, model: Model, query: Query) -> list[int]:
-        items = []
-        if scored := score_or_fallback(model, self.popular, query):
-            items = (
-                self.controls.filters(self._request, query).choose(scored.items, scored.scores, self.offers)[0].tolist()
-            )
+        answer, items = model(query), []
+        if isinstance(answer, Declined) and not answer.show_nothing:
+            answer = self.popular(query)
+        if isinstance(answer, Scored):
+            filters = self.controls.filters(self._request, query)
+            items = filters.choose(answer.items, answer.scores, self.offers)[0].tolist()
         return items + [-1] * (self.offers - len(items))
 
 

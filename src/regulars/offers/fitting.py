@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from regulars.offers.blend.network import RankingNetwork
 from regulars.offers.blend.signals import Signals
 from regulars.offers.blend.training import Learner
 from regulars.offers.catalogue import Catalogue
-from regulars.offers.controls import Controls
 from regulars.offers.cooccurrence import Cooccurrence
 from regulars.offers.findings import OfferEvaluation
 from regulars.offers.holdout import SITUATIONS, Holdout, Situation
@@ -59,17 +58,8 @@ Segmenter = Callable[[Shard], np.ndarray]
 """Gives each of a shard's customers their place in the list of segments, or -1."""
 
 
-class OfferModels(NamedTuple):
-    """The models, and how they did."""
-
-    sellers: BestSellers
-    blend: Blend
-    knn: Knn
-    findings: OfferEvaluation
-
-
 class FitContext(NamedTuple):
-    """What stays the same however many of the orders are known."""
+    """The inputs of a fit that are the same at every time split."""
 
     catalogue: Catalogue
     settings: OfferSettings
@@ -78,7 +68,7 @@ class FitContext(NamedTuple):
 
 
 class TrainingSet:
-    """What can be fitted on the orders up to some moment."""
+    """The orders up to some moment, and the models fitted on them, each when it is first needed."""
 
     def __init__(self, shard: Shard, context: FitContext) -> None:
         self.shard, self.context, self.canonical = shard, context, context.catalogue.canonical
@@ -86,7 +76,7 @@ class TrainingSet:
 
     @once
     def sellers(self) -> BestSellers:
-        """Best sellers."""
+        """Each product's share of these orders."""
         return BestSellers.fit(self.baskets, self.segments, self.context.segment_names)
 
     @once
@@ -103,7 +93,7 @@ class TrainingSet:
 
     @once
     def split(self) -> "tuple[TrainingSet, Holdout, np.ndarray] | None":
-        """What was known before the latest orders, questions about those, and their rows, oldest first."""
+        """The earlier orders, the holdout of the latest, and its rows in `baskets` by time; None if all are at once."""
         minutes = np.sort(self.baskets.minutes)
         busy = min(minutes[-1] - LONGEST_DAYS * DAY, minutes[-min(ENOUGH_ORDERS, len(minutes))])
         start = max(minutes[int(len(minutes) * (1 - HELD_OUT))], busy)
@@ -119,14 +109,14 @@ class TrainingSet:
         return before, Holdout(self.baskets, rows[self.baskets.owners], history, self.canonical), later
 
 
-def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> OfferModels:
-    """Fit on a shard that holds everyone, or a sample of a shop with that many customers."""
+def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> dict[str, Any]:
+    """The records of `loading.RECORDS`, fitted on a shard of everyone or on a sample of `n_customers`."""
     if not len(shard.baskets):
         raise UnsupportedError("Offers need orders that name a product, and there are none.")
-    now, reaches = TrainingSet(shard, context), dict(LIMITS)
+    now, limits = TrainingSet(shard, context), dict(LIMITS)
     if n_customers > MANY_CUSTOMERS:
-        reaches["discovery" if context.settings.repeats == "never" else "again"] = NARROW
-    learners = {situation: Learner(limits, HIDDEN_UNITS[situation]) for situation, limits in reaches.items()}
+        limits["discovery" if context.settings.repeats == "never" else "again"] = NARROW
+    learners = {situation: Learner(limits[situation], HIDDEN_UNITS[situation]) for situation in limits}
     comparison, neighbours, knn = None, None, None
     if split := now.split:
         before, holdout, later = split
@@ -137,14 +127,12 @@ def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> OfferMode
     together = pairs.strongest(context.catalogue.names)
     findings = OfferEvaluation(orders=len(now.baskets), comparison=comparison, neighbours=neighbours, together=together)
     networks = {situation: learner.network for situation, learner in learners.items()}
-    networks |= {
-        situation: _single_signal_network(name)
-        for situation, name in findings.winners.items()
-        if name in SINGLE_SIGNALS
-    }
+    for situation, name in findings.winners.items():
+        if name in SINGLE_SIGNALS:
+            networks[situation] = _single_signal_network(name)
     cold_start = ColdStart.fit(context.catalogue, now.sellers.overall)
-    blend = Blend(signals=now.signals, networks=networks, reaches=reaches, novelties=cold_start, pairs=pairs)
-    return OfferModels(now.sellers, blend, now.knn(knn), findings)
+    blend = Blend(signals=now.signals, networks=networks, reaches=limits, novelties=cold_start, pairs=pairs)
+    return {"sellers": now.sellers, "findings": findings, "blend": blend, **now.knn(knn)}
 
 
 def _single_signal_network(name: str) -> RankingNetwork:
@@ -153,17 +141,11 @@ def _single_signal_network(name: str) -> RankingNetwork:
 
 
 def _learn_and_compare(
-    before: TrainingSet,
-    holdout: Holdout,
-    later: np.ndarray,
-    learners: dict[Situation, Learner],
-    knn: Knn,
+    before: TrainingSet, holdout: Holdout, later: np.ndarray, learners: dict[Situation, Learner], knn: Knn
 ) -> OfferBacktest:
     """Learn from the earlier held-out orders and test on the latest; only then learn from those too."""
     learnt, tested = np.split(later, [int(len(later) * (1 - TESTED))])
-    catalogue, sellers = before.context.catalogue, before.sellers
-    controls = Controls(catalogue, OfferSettings(), sellers.overall)
-    evaluator = Evaluator(controls, models.popular(sellers), sellers.n_sold)
+    evaluator = Evaluator(before.context.catalogue, before.sellers)
     mostly_guests = np.mean(holdout.rows[later] < 0) > 0.5
     rounds: list[SituationResult | None] = []
     for situation, learner in learners.items():
@@ -175,7 +157,7 @@ def _learn_and_compare(
         learner.train()
         compared = _models_to_compare(before, situation, learner, knn)
         rounds.append(evaluator.evaluate(situation, holdout.cases(situation, tested, TESTED_ON[situation]), compared))
-        # With no cart, a customer's question is best made from all of their held-out orders.
+        # With no cart, a customer's query is best made from all of their held-out orders.
         orders, most = (later, wanted * 2 // 3) if situation in {"again", "discovery"} else (tested, wanted // 3)
         learner.add(before.signals, holdout.cases(situation, orders, most, reuse=True))
         learner.finish()
@@ -186,7 +168,7 @@ def _learn_and_compare(
 
 
 def _top_up(learner: Learner, situation: Situation, known: TrainingSet, missing: int, near_enough: int) -> None:
-    """Learn from earlier splits too, where the latest gave too few questions."""
+    """Learn from earlier splits too, where the latest gave too few cases."""
     for _ in range(EARLIER_SPLITS):
         if missing <= near_enough or known.split is None:
             return
@@ -201,15 +183,12 @@ def _models_to_compare(
 ) -> dict[str, models.Model]:
     """The blend, then every other model that has something to go on in the situation."""
     catalogue, settings, _, segment_names = before.context
-    cold_start, pairs, popular = (
-        ColdStart.none(len(catalogue)),
-        Cooccurrence.none(len(catalogue)),
-        models.popular(before.sellers),
-    )
+    cold_start, pairs = ColdStart.none(len(catalogue)), Cooccurrence.none(len(catalogue))
+    popular = models.popular(before.sellers)
 
     def blended(network: RankingNetwork) -> BlendScorer:
-        networks, reaches = {situation: network}, {situation: learner.limits}
-        blend = Blend(signals=before.signals, networks=networks, reaches=reaches, novelties=cold_start, pairs=pairs)
+        networks, limits = {situation: network}, {situation: learner.limits}
+        blend = Blend(signals=before.signals, networks=networks, reaches=limits, novelties=cold_start, pairs=pairs)
         return BlendScorer(blend, catalogue, before.sellers)
 
     compared: dict[str, models.Model] = {"blend": blended(learner.network)}
@@ -219,9 +198,9 @@ def _models_to_compare(
         compared["segment-top"] = models.segment_top(before.sellers)
     if "cart" in situation and settings.rules:
         compared["rules"] = models.by_rules(settings.rules, catalogue, popular)
-    compared |= {
-        name: blended(_single_signal_network(name)) for name, (_, where) in SINGLE_SIGNALS.items() if situation in where
-    }
+    for name, (_, situations) in SINGLE_SIGNALS.items():
+        if situation in situations:
+            compared[name] = blended(_single_signal_network(name))
     return compared | {"popular": popular}
 
 

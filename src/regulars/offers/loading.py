@@ -22,9 +22,9 @@ RECORDS: Mapping[str, Any] = {"sellers": BestSellers, "findings": OfferEvaluatio
 
 
 def open_recommender(part: Path, settings: OfferSettings) -> Recommender:
-    """The models saved in a build's offers folder, under today's controls. Each loads when it is first asked.
+    """The models saved in a build's offers folder, under the current `settings`. Each loads when first used.
 
-    A setting that was given for that build alone holds wherever today's say nothing.
+    A setting that was given for that build alone holds wherever the current ones say nothing.
     """
     given = OfferSettings.checked(json.loads((part / FLAGS).read_bytes()))
     settings = given.changed(**settings.model_dump(exclude_unset=True))

@@ -31,14 +31,6 @@ class Declined(NamedTuple):
 Model = Callable[[Query], Scored | Declined]
 
 
-def score_or_fallback(model: Model, fallback: Callable[[Query], Scored], query: Query) -> Scored | None:
-    """The model's scores, or the fallback's if it declines; None where nothing is to be shown."""
-    answer = model(query)
-    if isinstance(answer, Scored):
-        return answer
-    return None if answer.show_nothing else fallback(query)
-
-
 def fixed_reason(reason: str) -> Callable[[np.ndarray], Sequence[str]]:
     """A `Scored.reasons` that gives the same reason for every product."""
     return lambda places: [reason] * len(places)
