@@ -4,14 +4,14 @@ It answers `POST /v1/recommend` itself, which is much quicker than FastAPI's rou
 `benchmarks/service.py --routes` measures by how much.
 """
 
+import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from regulars.core.errors import InputError
@@ -23,8 +23,10 @@ from regulars.service.state import WorkerState
 RECOMMEND = "/v1/recommend"
 MOST_BYTES = 1_000_000
 _THIS_MACHINE = Caller("shop")
-_ALWAYS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY"), (b"referrer-policy", b"same-origin")]
-_PRIVATE = [*_ALWAYS, (b"cache-control", b"no-store")]
+_NO_SNIFFING, _NO_STORING = (b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")
+_ALWAYS = [_NO_SNIFFING, (b"x-frame-options", b"DENY"), (b"referrer-policy", b"same-origin")]
+_PRIVATE = [*_ALWAYS, _NO_STORING]
+_JSON = [_NO_SNIFFING, _NO_STORING, (b"content-type", b"application/json")]
 
 
 def describe_errors(faults: Sequence[Mapping[str, Any]]) -> str:
@@ -44,27 +46,19 @@ class GuardMiddleware:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         start, route, status = time.perf_counter(), "other", 500
-
-        async def send_with_headers(message: Message) -> None:
-            nonlocal status
-            if message["type"] == "http.response.start":
-                added = _ALWAYS if scope["path"].startswith("/images") else _PRIVATE
-                status, message["headers"] = message["status"], [*message.get("headers", ()), *added]
-            await send(message)
-
         try:
             headers = dict(scope["headers"])
             scope["caller"] = self._authorise(scope, headers)
             body = await _read_body(receive, headers)
             if scope["path"] == RECOMMEND and scope["method"] == "POST":
                 route = RECOMMEND
-                await self._recommend(body)(scope, receive, send_with_headers)
+                status = await _send_json(send, 200, self._recommend(body))
             else:
-                await self.app(scope, _replaying(body, receive), send_with_headers)
+                status = await self._call_app(scope, body, receive, send)
                 route = getattr(scope.get("route"), "path", route)
         except HTTPException as refusal:
-            response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
-            await response(scope, receive, send_with_headers)
+            extra = [(name.lower().encode(), value.encode()) for name, value in (refusal.headers or {}).items()]
+            status = await _send_json(send, refusal.status_code, json.dumps({"detail": refusal.detail}).encode(), extra)
         finally:
             self.state.metrics.requests(route, status).observe(time.perf_counter() - start)
 
@@ -93,24 +87,30 @@ class GuardMiddleware:
             raise HTTPException(403, f"A {caller.role} key may not do this.")
         return caller
 
-    def _recommend(self, body: bytes) -> Response:
+    def _recommend(self, body: bytes) -> bytes:
         try:
             reply = make_offers(self.state, self.state.deployment, RecommendRequest.model_validate_json(body or b"{}"))
         except ValidationError as error:
             raise HTTPException(422, describe_errors(error.errors())) from None
         except InputError as error:
             raise HTTPException(422, str(error)) from None
-        return Response(to_json(reply, inf_nan_mode="null"), media_type="application/json")
+        return to_json(reply, inf_nan_mode="null")
 
+    async def _call_app(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> int:
+        unread, status = [{"type": "http.request", "body": body}], 500
+        added = _ALWAYS if scope["path"].startswith("/images") else _PRIVATE
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
-    """A `receive` that first gives the body that has been read already."""
-    unread = [{"type": "http.request", "body": body}]
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
 
-    async def replay() -> Message:
-        return unread.pop() if unread else await receive()
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, message["headers"] = message["status"], [*message.get("headers", ()), *added]
+            await send(message)
 
-    return replay
+        await self.app(scope, replay, send_with_headers)
+        return status
 
 
 def _without_port(host: str) -> str:
@@ -128,3 +128,11 @@ async def _read_body(receive: Receive, headers: dict[bytes, bytes]) -> bytes:
         if not message.get("more_body") and len(body) <= MOST_BYTES:
             return body
     raise HTTPException(413, f"The body is over {MOST_BYTES:,} bytes. Send less at a time.")
+
+
+async def _send_json(send: Send, status: int, body: bytes, extra: Iterable[tuple[bytes, bytes]] = ()) -> int:
+    """Send a JSON body and return its status. Starlette's `Response` would add about 7% to a request for offers."""
+    headers = [*_JSON, (b"content-length", b"%d" % len(body)), *extra]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+    return status
