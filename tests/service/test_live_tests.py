@@ -10,7 +10,7 @@ from regulars.core.errors import InputError
 from regulars.experiments.live import outcomes
 from regulars.service.events import record_events
 from regulars.service.offers import make_offers
-from regulars.service.schemas import Event, RecommendRequest, RecommendResponse
+from regulars.service.schemas import Event, RecommendBody, RecommendResponse
 from regulars.store.folder import Folder
 
 PLAN = """
@@ -29,7 +29,7 @@ def simulate(shop, take_up, people=3000, days=5):
     for day in range(days):
         replies = {}
         for visitor in map(str, rng.choice(people, people // 3, replace=False)):
-            ask = RecommendRequest(visitor=visitor, channel="app" if int(visitor) % 3 else "web", cart=["PIZ-01"], n=1)
+            ask = RecommendBody(visitor=visitor, channel="app" if int(visitor) % 3 else "web", cart=["PIZ-01"], n=1)
             replies[visitor] = RecommendResponse(**make_offers(state, state.deployment, ask))
         state.write_impressions()
         events = []

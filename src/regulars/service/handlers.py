@@ -26,7 +26,7 @@ from regulars.service.schemas import (
     KioskRequest,
     KioskResponse,
     Problem,
-    RecommendRequest,
+    RecommendBody,
     RecommendResponse,
 )
 from regulars.service.state import WorkerState
@@ -71,7 +71,7 @@ def _count_card(state: WorkerState, request: Request, card: str) -> None:
 
 
 @api.post(RECOMMEND, tags=["Offers"])
-async def recommend(body: RecommendRequest, state: State) -> RecommendResponse:
+async def recommend(body: RecommendBody, state: State) -> RecommendResponse:
     """What to offer a customer, a cart or both. A request that names a `model` stays out of any live test."""
     return RecommendResponse(**make_offers(state, state.deployment, body))  # `GuardMiddleware` takes a shortcut
 
@@ -99,7 +99,7 @@ async def similar_items(item: str, state: State, n: HowMany = 10, store: Store =
     deployment = state.deployment
     if deployment.catalogue.find(item) is None:
         raise HTTPException(404, "This build has no product with that id or name.")
-    asked = RecommendRequest.checked({"cart": [item], "n": n, "model": "item-knn", "rank_by": "chance"}, "the request")
+    asked = RecommendBody.checked({"cart": [item], "n": n, "model": "item-knn", "rank_by": "chance"}, "the request")
     available = deployment.available(store, state.cache.stock)
     return deployment.recommender.reply_fields(asked, (), available, scored_only=True)["items"]
 
@@ -140,7 +140,7 @@ async def kiosk_offers(visit: KioskRequest, request: Request, state: State) -> K
         _count_card(state, request, visit.card)
     deployment = state.deployment
     fields = {"customer": visit.card, "channel": "kiosk", "n": deployment.settings.kiosk.offers}
-    asked = RecommendRequest.checked(visit.model_dump(exclude={"card"}) | fields, "the request")
+    asked = RecommendBody.checked(visit.model_dump(exclude={"card"}) | fields, "the request")
     reply, catalogue = make_offers(state, deployment, asked), deployment.catalogue
     shown = zip(catalogue.find_all(offer["item"] for offer in reply["items"])[0].tolist(), reply["items"], strict=True)
     items = [KioskOffer(**vars(catalogue.product(row)), reason=offer["reason"]) for row, offer in shown]

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from regulars.core.errors import InputError
 from regulars.service.auth import HOW_TO_MAKE_KEYS, OPEN_TO, PUBLIC, Caller, is_loopback
 from regulars.service.offers import make_offers
-from regulars.service.schemas import RecommendRequest
+from regulars.service.schemas import RecommendBody
 from regulars.service.state import WorkerState
 
 RECOMMEND = "/v1/recommend"
@@ -89,7 +89,7 @@ class GuardMiddleware:
 
     def _recommend(self, body: bytes) -> bytes:
         try:
-            reply = make_offers(self.state, self.state.deployment, RecommendRequest.model_validate_json(body or b"{}"))
+            reply = make_offers(self.state, self.state.deployment, RecommendBody.model_validate_json(body or b"{}"))
         except ValidationError as error:
             raise HTTPException(422, describe_errors(error.errors())) from None
         except InputError as error:

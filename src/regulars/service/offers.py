@@ -7,13 +7,13 @@ from typing import Any
 from regulars.experiments import assign_one
 from regulars.service.deployment import Deployment
 from regulars.service.ledger_cache import ledger_key
-from regulars.service.schemas import RecommendRequest
+from regulars.service.schemas import RecommendBody
 from regulars.service.state import WorkerState
 from regulars.store.ledger import live
 from regulars.store.serve_settings import NO_OFFER
 
 
-def make_offers(state: WorkerState, deployment: Deployment, request: RecommendRequest) -> dict[str, Any]:
+def make_offers(state: WorkerState, deployment: Deployment, request: RecommendBody) -> dict[str, Any]:
     """The fields of a `RecommendResponse`, as plain values. It logs an impression, and never waits for the ledger."""
     cache, key, visitor = state.cache, ledger_key(request.customer), request.visitor or None
     if key in cache.erased:  # another host may not have the build without them yet

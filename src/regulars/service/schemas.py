@@ -30,7 +30,7 @@ class RequestBody(Settings):
     model_config = {"defer_build": False}
 
 
-class RecommendRequest(Request, RequestBody):
+class RecommendBody(Request, RequestBody):
     """A request for offers. Every field is optional."""
 
     model_config = {"json_schema_extra": {"examples": [{"customer": "17", "cart": ["tea"], "n": 3}]}}
