@@ -30,6 +30,7 @@ def pieces_of(table, rng, by_day):
     ends = [rng.choice([end, end, rng.choice([n for n in (*places, len(table)) if n >= end])]) for end in cuts[1:]]
     pieces = [table[start:end] for start, end in zip(cuts, ends, strict=False)]
     rng.shuffle(pieces)
+    pieces.sort(key=lambda piece: len(piece) < 20)  # a shop cannot start from a refund alone
     return pieces
 
 

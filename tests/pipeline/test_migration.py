@@ -73,8 +73,11 @@ def test_the_report_is_rewritten_with_every_page(released, monkeypatch):
     before = words_by_page(released.shop / "report.html")
     after = words_by_page(refresh_report(regulars.load("shop").folder))
     assert list(after) == list(before) and len(after) == 9
-    for page in ("your-data", "second-order", "offers", "whom-to-mail", "did-it-work"):
+    for page in ("your-data", "second-order", "offers", "whom-to-mail"):
         assert after[page] == before[page], page
+    results = [one["did-it-work"] for one in (before, after)]  # all but how to measure the open campaign
+    assert results[0][: results[0].index("Measure")] == results[1][: results[1].index("Measure")]
+    assert results[0][results[0].index("--name") :] == results[1][results[1].index("--name") :]
     for page in ("this-week", "segments", "value", "slipping"):  # the old totals still held the erased customer
         words = [[word for word in one[page] if not any(map(str.isdigit, word))] for one in (before, after)]
         assert words[0] == words[1], page

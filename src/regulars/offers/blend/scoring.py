@@ -60,12 +60,8 @@ def score_candidates(network: tuple, signals: Array, first: int, count: int, sco
     for at in range(u64(first), u64(count)):
         best = max(best, scores[at])
     for at in range(u64(first), u64(count)):
-        power = max(scores[at] - best, f32(-60)) * f32(1 / 256)
-        odds = f32(1) + power * (f32(1) + power * (f32(1 / 2) + power * f32(1 / 6)))
-        for _ in range(8):  # exp, as a series squared eight times; `np.exp` would change the trained weights
-            odds *= odds
-        scores[at] = odds
-        total += odds
+        scores[at] = np.exp(max(scores[at] - best, f32(-60)))
+        total += scores[at]
     for at in range(u64(first), u64(count)):
         scores[at] /= total
 
