@@ -6,7 +6,7 @@ from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
 from regulars.core.progress import log
 from regulars.pipeline.reading import Reading
-from regulars.pipeline.repeat import SUBMISSION, Prediction, RepeatFeatures, feature_table, predict
+from regulars.pipeline.repeat import SUBMISSION, RepeatFeatures, RepeatScores, feature_table, predict
 from regulars.report.document import render
 from regulars.report.pages.data import data_page
 from regulars.report.pages.repeat import repeat_brief, repeat_pages, repeat_warnings
@@ -14,7 +14,7 @@ from regulars.requests.options import verb
 from regulars.requests.repeat import FeaturesRequest, RepeatRequest
 
 
-class RepeatResult(Shown, Prediction):
+class RepeatResult(Shown, RepeatScores):
     """What `predict_repeat` returns."""
 
     def blocks(self) -> list[Block]:
@@ -54,7 +54,7 @@ def repeat_features(request: FeaturesRequest) -> RepeatFeatures:
     return feature_table(request)
 
 
-def _report(result: Prediction, reading: Reading) -> str:
+def _report(result: RepeatScores, reading: Reading) -> str:
     asked, title = result.study.question, result.path.name if result.path else ""
     pages = [*repeat_pages(result.findings), data_page(reading.receipt)]
     return render(title, f"History from {asked.first_day} to {asked.as_of}", pages)

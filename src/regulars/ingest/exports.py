@@ -14,13 +14,13 @@ from regulars.history.spans import find_spans
 from regulars.ingest.columns.roles import Roles, assign_roles, check_all_orders
 from regulars.ingest.receipt import remarks
 from regulars.ingest.settings import ReadSettings
-from regulars.ingest.sources.tables import Piece, Table
-from regulars.ingest.values.parse import Divert, Parsed, Plan, parse_piece
+from regulars.ingest.sources.tables import InputTable, Piece
+from regulars.ingest.values.parse import Divert, Parsed, ParseJob, parse_piece
 from regulars.ingest.values.spelling import Settled, Spelling, Task, parse_settled
 from regulars.ingest.values.text import as_text
 
 
-def digests(tables: Sequence[Table], engine: Engine) -> list[str]:
+def digests(tables: Sequence[InputTable], engine: Engine) -> list[str]:
     """A digest of each table's content, whatever its name."""
     pieces = engine.map(_digest, [piece for table in tables for piece in table.pieces], "Checking the files")
     return [_short(table.columns, [next(pieces) for _ in table.pieces]) for table in tables]
@@ -35,7 +35,7 @@ def _short(*values: object) -> str:
 
 
 def parse_tables(
-    tables: Sequence[Table],
+    tables: Sequence[InputTable],
     settings: Sequence[ReadSettings],
     engine: Engine,
     cut: datetime,
@@ -57,7 +57,7 @@ def parse_tables(
     held = [(export.name, export.columns) for export in stored if export.parts]
     check_all_orders([*held, *((table.name, own.columns) for table, own in zip(tables, roles, strict=True))])
     plans = [
-        Plan(f"{table.name}, {table.unit}", own, how, cut, engine.scratch, lasting, divert)
+        ParseJob(f"{table.name}, {table.unit}", own, how, cut, engine.scratch, lasting, divert)
         for table, own, how in zip(tables, roles, settings, strict=True)
     ]
 
@@ -69,11 +69,11 @@ def parse_tables(
     return [(_export(table, plan, *own), own[0]) for table, plan, own in zip(tables, plans, parsed, strict=True)]
 
 
-def _headers(table: Table) -> list[str]:
+def _headers(table: InputTable) -> list[str]:
     return sorted(set(map(plain, table.columns)))
 
 
-def _habits(stored: Sequence[Export], table: Table, roles: Roles) -> dict[str, str]:
+def _habits(stored: Sequence[Export], table: InputTable, roles: Roles) -> dict[str, str]:
     """How to read what the table itself leaves in doubt."""
     habits = {"rate": "fraction", "date_order": roles.layout.date_order}
     habits["decimal"] = "point" if table.plain_numbers else None
@@ -86,7 +86,7 @@ def _habits(stored: Sequence[Export], table: Table, roles: Roles) -> dict[str, s
     return {kind: habit for kind, habit in habits.items() if habit}
 
 
-def _export(table: Table, plan: Plan, pieces: list[Parsed], spelling: Settled) -> Export:
+def _export(table: InputTable, plan: ParseJob, pieces: list[Parsed], spelling: Settled) -> Export:
     roles, settings = plan.roles, plan.settings
     days = pl.concat(piece.days for piece in pieces).group_by("day").agg(
         pl.col("sales", "amended").sum(), pl.min("first"), pl.max("last", "last_refund")

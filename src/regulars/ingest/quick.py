@@ -16,12 +16,12 @@ from regulars.ingest.columns.roles import assign_roles
 from regulars.ingest.exports import parse_tables
 from regulars.ingest.intake import SHARD_LINES, Intake, cut_after
 from regulars.ingest.settings import ReadSettings
-from regulars.ingest.sources.tables import Table
+from regulars.ingest.sources.tables import InputTable
 
 PIECES = range(4, 400)  # fewer gain nothing; more would need too much memory for the check
 
 
-def quick_intake(table: Table, settings: ReadSettings, engine: Engine, as_of: date | None) -> Intake | None:
+def quick_intake(table: InputTable, settings: ReadSettings, engine: Engine, as_of: date | None) -> Intake | None:
     """Enough for the table's receipt, or None if it has to be read the long way."""
     roles = assign_roles(table, settings, table.columns)
     if len(table.pieces) not in PIECES or "order" not in roles.columns or settings.rate:

@@ -24,12 +24,12 @@ from regulars.ingest.receipt.receipt import Receipt
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.side_tables import by_key, read_catalogue, read_people
 from regulars.ingest.sources.opening import Opener, Source, paths_in
-from regulars.ingest.sources.tables import Table
+from regulars.ingest.sources.tables import InputTable
 
 
 def open_orders(
     source: Source, encoding: str | None, engine: Engine, named: Collection[str] = (), beside: Sequence[Source] = ()
-) -> list[Table]:
+) -> list[InputTable]:
     """The tables that have rows in a source, but for files read `beside` it. `named` columns mark the header."""
     with working("Opening the files"):
         opener = Opener(engine.scratch, encoding, KNOWN | set(map(plain, named)), paths_in(beside))

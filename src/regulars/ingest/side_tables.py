@@ -12,7 +12,7 @@ from regulars.ingest.columns.roles import usual_columns
 from regulars.ingest.columns.vocabulary import HEADERS
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.opening import Source
-from regulars.ingest.sources.tables import Table
+from regulars.ingest.sources.tables import InputTable
 from regulars.ingest.typed import opened, typed
 
 _ITEM_HEADERS = {
@@ -30,7 +30,11 @@ _CUSTOMER_HEADERS = {
 
 
 def _roles(
-    table: Table, headers: Mapping[str, Sequence[str]], side: str, settings: ReadSettings, key: tuple[str, str | None]
+    table: InputTable,
+    headers: Mapping[str, Sequence[str]],
+    side: str,
+    settings: ReadSettings,
+    key: tuple[str, str | None],
 ) -> dict[str, str]:
     """Role to column. `key` gives the role that joins this table to the orders, and its header there."""
     found = {}

@@ -13,7 +13,7 @@ from regulars.core.text import find_column, listed, matching, plain
 from regulars.ingest.columns.vocabulary import KNOWN
 from regulars.ingest.settings import Question, ReadSettings
 from regulars.ingest.sources.opening import Opener, Source
-from regulars.ingest.sources.tables import LINE, Table, held_table
+from regulars.ingest.sources.tables import LINE, InputTable, held_table
 from regulars.ingest.values.numbers import MONEY_UNITS, read_numbers
 from regulars.ingest.values.spelling import Spelling, Task, parse_settled
 from regulars.ingest.values.text import BLANKS, TOTAL, as_text, tidy
@@ -40,7 +40,7 @@ def read_table(
     """
     settings = settings or ReadSettings()
 
-    def one(table: Table) -> pl.DataFrame:
+    def one(table: InputTable) -> pl.DataFrame:
         ids, named = (
             {column for name in names for column in matching(table.columns, name)} for names in (text, labels)
         )
@@ -59,14 +59,14 @@ def read_table(
 
 
 @contextmanager
-def opened(source: Source, settings: ReadSettings) -> Iterator[list[Table]]:
+def opened(source: Source, settings: ReadSettings) -> Iterator[list[InputTable]]:
     """A source's tables, for as long as the block lasts."""
     with tempfile.TemporaryDirectory(prefix="regulars-") as scratch:
         yield Opener(Path(scratch), settings.encoding, KNOWN).tables(source)
 
 
 def typed(
-    table: Table,
+    table: InputTable,
     settings: ReadSettings,
     text: Collection[str],
     numbers: Collection[str] = (),

@@ -9,11 +9,15 @@ from regulars.engine import hash_text
 from regulars.history.records import Export
 from regulars.ingest.columns.roles import SIDE_TABLES
 from regulars.ingest.settings import Question, ReadSettings, SavedAnswers
-from regulars.ingest.sources.tables import Table
+from regulars.ingest.sources.tables import InputTable
 
 
 def settings_for(
-    tables: Sequence[Table], digests: Sequence[str], given: ReadSettings, saved: SavedAnswers, stored: Sequence[Export]
+    tables: Sequence[InputTable],
+    digests: Sequence[str],
+    given: ReadSettings,
+    saved: SavedAnswers,
+    stored: Sequence[Export],
 ) -> list[ReadSettings]:
     """How to read each table: as `given`, over what is `saved` for its headers.
 
@@ -28,7 +32,7 @@ def settings_for(
     return settings
 
 
-def to_remember(tables: Sequence[Table], settings: Sequence[ReadSettings], saved: SavedAnswers) -> SavedAnswers:
+def to_remember(tables: Sequence[InputTable], settings: Sequence[ReadSettings], saved: SavedAnswers) -> SavedAnswers:
     """The saved answers with those for each table, which leave out the columns that only another table has."""
     for table, own in zip(tables, settings, strict=True):
         fitting = {
@@ -40,7 +44,7 @@ def to_remember(tables: Sequence[Table], settings: Sequence[ReadSettings], saved
     return saved
 
 
-def _fingerprint(tables: Sequence[Table]) -> str:
+def _fingerprint(tables: Sequence[InputTable]) -> str:
     return format(hash_text(" ".join(sorted({plain(name) for table in tables for name in table.columns}))), "016x")
 
 

@@ -38,7 +38,7 @@ SUBMISSION = "submission.csv"
 
 
 @dataclass(eq=False)
-class Prediction:
+class RepeatScores:
     """The scored pairs and the evidence behind them."""
 
     study: RepeatStudy
@@ -73,7 +73,7 @@ class RepeatFeatures(NamedTuple):
     dictionary: pl.DataFrame
 
 
-def predict(request: RepeatRequest, report: Callable[[Prediction, Reading], str]) -> Prediction:
+def predict(request: RepeatRequest, report: Callable[[RepeatScores, Reading], str]) -> RepeatScores:
     """Score the pairs, and save them in the request's `out`, if it has one, with the HTML that `report` gives."""
     folder = Folder(request.out, "repeat") if request.out else None
     if folder:
@@ -84,7 +84,7 @@ def predict(request: RepeatRequest, report: Callable[[Prediction, Reading], str]
     study, scored = _study(inputs, request.model)
     submission = inputs.pairs.submission(inputs.scope.target, scored.collect()) if inputs.pairs else None
     scored = scored.drop("key").sort("p_repeat", "customer", "target", descending=[True, False, False])
-    result = Prediction(
+    result = RepeatScores(
         study, summarise_study(study, inputs.reading.orders.items["name"]), scored.collect(), submission, path
     )
     if folder:
@@ -173,7 +173,7 @@ def _write_scores(scorer: Callable[[Actions], pl.DataFrame], folder: Path, actio
     return path
 
 
-def _save(result: Prediction, report: str, reading: Reading, folder: Folder) -> None:
+def _save(result: RepeatScores, report: str, reading: Reading, folder: Folder) -> None:
     with folder.new_build(keep_previous=False) as draft:
         public = draft / "public"
         result.study.save(draft / "study")

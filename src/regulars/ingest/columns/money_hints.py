@@ -7,7 +7,7 @@ import polars as pl
 from regulars.core.text import bare
 from regulars.ingest.columns.vocabulary import VAGUE_TOTALS
 from regulars.ingest.settings import Question
-from regulars.ingest.sources.tables import Table
+from regulars.ingest.sources.tables import InputTable
 from regulars.ingest.values.meaning import says_sale_or_refund
 from regulars.ingest.values.numbers import read_numbers
 from regulars.ingest.values.spelling import Spelling
@@ -19,7 +19,7 @@ _ON_TOP = {*_TAXES, "vat", "iva", "tva", "mwst", "btw", "shipping", "tip"}
 _CENT = 0.015
 
 
-def reconsider_money(table: Table, found: dict[str, str], given: Mapping[str, str]) -> None:
+def reconsider_money(table: InputTable, found: dict[str, str], given: Mapping[str, str]) -> None:
     """Correct the roles in `found`, except those that the user has `given`."""
     sample = table.sample
     guessed = {role: bare(column) for role, column in found.items() if column and role not in given}
@@ -98,7 +98,7 @@ def _before_discount(sample: pl.DataFrame, found: Mapping[str, str]) -> bool:
     return 2 * fits.sum() > len(fits)
 
 
-def _ask_if_count(table: Table, amount: str, price: str) -> None:
+def _ask_if_count(table: InputTable, amount: str, price: str) -> None:
     """Beside a price, `Amount` may be the number of units. Money would be a multiple of the price."""
     amounts, prices = _numbers(table.sample, amount), _numbers(table.sample, price)
     units = (amounts / prices).filter(prices != 0)

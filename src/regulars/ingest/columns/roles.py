@@ -11,7 +11,7 @@ from regulars.ingest.columns.layouts import GENERIC, Layout, recognise
 from regulars.ingest.columns.money_hints import reconsider_money
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS
 from regulars.ingest.settings import Question, ReadSettings
-from regulars.ingest.sources.tables import Table
+from regulars.ingest.sources.tables import InputTable
 from regulars.ingest.values.text import as_text
 
 SIDE_TABLES = ("items.", "customers.")
@@ -66,7 +66,7 @@ def usual_columns(columns: Sequence[str], headers: Mapping[str, Sequence[str]], 
             found[role] = best[0]
 
 
-def assign_roles(table: Table, settings: ReadSettings, everywhere: Sequence[str]) -> Roles:
+def assign_roles(table: InputTable, settings: ReadSettings, everywhere: Sequence[str]) -> Roles:
     """The roles of a table of orders. `everywhere` lists the columns of all the tables read with it."""
     given = _given(table, settings, everywhere)
     layout = recognise(table.columns)
@@ -110,7 +110,7 @@ def check_all_orders(tables: Sequence[tuple[str, Mapping[str, str]]]) -> None:
             )
 
 
-def _given(table: Table, settings: ReadSettings, everywhere: Sequence[str]) -> dict[str, str]:
+def _given(table: InputTable, settings: ReadSettings, everywhere: Sequence[str]) -> dict[str, str]:
     given = {}
     for written, name in settings.map.items():
         role = written.strip().lower()

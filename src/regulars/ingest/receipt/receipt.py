@@ -58,7 +58,7 @@ class FileRead(Record):
     mapping: dict[str, str]
 
 
-class Gap(Record):
+class Limitation(Record):
     """What the file cannot support, and the column that would."""
 
     cannot: str
@@ -85,7 +85,7 @@ class Receipt(Shown, Record):
     files: list[FileRead]
     assumptions: list[str]
     warnings: list[str]
-    gaps: list[Gap]
+    gaps: list[Limitation]
     coverage: Coverage | None = None
     """Of a shop's history."""
 

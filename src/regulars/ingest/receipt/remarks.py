@@ -8,7 +8,7 @@ import polars as pl
 from regulars.history.coverage import Coverage
 from regulars.history.records import Export
 from regulars.ingest.columns.roles import Roles
-from regulars.ingest.receipt.receipt import STEPS, Gap
+from regulars.ingest.receipt.receipt import STEPS, Limitation
 from regulars.ingest.values.spelling import Topic
 
 _CHOICES = {
@@ -34,10 +34,10 @@ _NEEDS = {
 _BUILDS_ON = {"category": "item", "cost": "item", "email": "customer", "consent": "customer"}
 
 
-def gaps(present: Collection[str]) -> list[Gap]:
+def gaps(present: Collection[str]) -> list[Limitation]:
     """What is out of reach without the roles that are missing."""
     missing = (role for role in _NEEDS if role not in present and _BUILDS_ON.get(role, "time") in present)
-    return [Gap(cannot=_NEEDS[role][0], needs=_NEEDS[role][1]) for role in missing]
+    return [Limitation(cannot=_NEEDS[role][0], needs=_NEEDS[role][1]) for role in missing]
 
 
 def missing_days(covered: Coverage, as_of: date | None) -> list[str]:

@@ -18,7 +18,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.ingest.sources.header import find_header, known_count
-from regulars.ingest.sources.tables import LINE, Table, check_width, numbered, take
+from regulars.ingest.sources.tables import LINE, InputTable, check_width, numbered, take
 
 PIECE_BYTES = 24 << 20
 LONGEST_LINE = 1 << 20
@@ -136,7 +136,7 @@ class TextRows:
         return pl.DataFrame(rows, {LINE: pl.UInt32, **dict.fromkeys(self.names, pl.String)}, orient="row")
 
 
-def delimited_table(path: Path, name: str, encoding: str, known: Collection[str]) -> Table:
+def delimited_table(path: Path, name: str, encoding: str, known: Collection[str]) -> InputTable:
     """The table in a UTF-8 file."""
     with path.open("rb") as file:
         raw = list(islice(iter(lambda: file.readline(LONGEST_LINE), b""), 200))
@@ -162,7 +162,7 @@ def delimited_table(path: Path, name: str, encoding: str, known: Collection[str]
     pieces = [TextRows(name, path, *cut, separator, names, padded) for cut in cuts]
     cells = [[cell or None for cell in (row + [""] * len(names))[: len(names)]] for row in rows[skipped:]]
     sample = pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row")
-    return Table(name, names, pieces, sample, f"{encoding} text with {_SEPARATORS[separator]}", False, "line")
+    return InputTable(name, names, pieces, sample, f"{encoding} text with {_SEPARATORS[separator]}", False, "line")
 
 
 def _rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:

@@ -18,7 +18,7 @@ from regulars.core.errors import InputError
 from regulars.ingest.sources.database import Database, is_url
 from regulars.ingest.sources.delimited import as_utf8, delimited_table
 from regulars.ingest.sources.header import distinct_names, find_header, known_count
-from regulars.ingest.sources.tables import PIECE_ROWS, Table, damaged, held_table, parquet_table, streamed_table
+from regulars.ingest.sources.tables import PIECE_ROWS, InputTable, damaged, held_table, parquet_table, streamed_table
 
 Source = Any
 """A path, a database URL, a Polars, pandas or Arrow table, or a list of them."""
@@ -51,7 +51,7 @@ class Opener:
     beside: Collection[Path] = ()
     """Files that a folder's listing passes over."""
 
-    def tables(self, source: Source) -> list[Table]:
+    def tables(self, source: Source) -> list[InputTable]:
         """Every table in a source."""
         if isinstance(source, list | tuple):
             if not source:
@@ -75,7 +75,7 @@ class Opener:
         with path.open("rb") as pipe:
             return self._file(self._unpack(pipe, path.name, 1 << 40), path.name)
 
-    def _folder(self, folder: Path) -> Iterator[Table]:
+    def _folder(self, folder: Path) -> Iterator[InputTable]:
         if (folder / OUTPUT_MARKER).exists():
             raise InputError(f"The folder {folder} was written by Regulars. Name the order files themselves.")
         aside = [*self.beside, *(marker.parent.resolve() for marker in folder.rglob(OUTPUT_MARKER))]
@@ -93,7 +93,7 @@ class Opener:
             for name in names:
                 yield from self._file(folder / name, name.as_posix())
 
-    def _file(self, path: Path, name: str, depth: int = 0) -> list[Table]:
+    def _file(self, path: Path, name: str, depth: int = 0) -> list[InputTable]:
         with path.open("rb") as file:
             magic = file.read(6)
         try:
@@ -120,7 +120,7 @@ class Opener:
         ) as error:
             raise damaged(name, error) from None
 
-    def _archive(self, path: Path, name: str, depth: int) -> list[Table]:
+    def _archive(self, path: Path, name: str, depth: int) -> list[InputTable]:
         size = path.stat().st_size
         room = max(MOST_EXPANSION * size, FREE_EXPANSION if depth == 0 else 0)
         with path.open("rb") as file:
@@ -154,7 +154,7 @@ class Opener:
                     raise _too_packed(name)
         return copy
 
-    def _workbook(self, path: Path, name: str) -> list[Table]:
+    def _workbook(self, path: Path, name: str) -> list[InputTable]:
         """The sheet that most looks like the table, and any other with the same headers."""
         import fastexcel
 
@@ -178,7 +178,7 @@ class Opener:
         best, chosen = max(sheets, key=lambda sheet: sheet[0])
         return [table for likeness, table in sheets if table.columns == chosen.columns and likeness[0] == best[0]]
 
-    def _text(self, path: Path, name: str) -> Table:
+    def _text(self, path: Path, name: str) -> InputTable:
         path, encoding = as_utf8(path, name, self.encoding, self.scratch)
         with path.open("rb") as file:
             start = file.read(4096).decode("utf-8-sig", errors="ignore").lstrip()

@@ -33,7 +33,7 @@ class Piece(Protocol):
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """One file, sheet, frame or query result."""
 
     name: str
@@ -125,21 +125,21 @@ def scan_parquet(paths: list[Path]) -> pl.LazyFrame:
     return pl.scan_parquet(paths, glob=False, hive_partitioning=len(paths) > 1)
 
 
-def parquet_table(name: str, paths: list[Path], form: str = "Parquet") -> Table:
+def parquet_table(name: str, paths: list[Path], form: str = "Parquet") -> InputTable:
     """A table held in Parquet files."""
     scan = scan_parquet(paths)
     rows, sample = scan.select(pl.len()).collect().item(), scan.head(200).collect()
     pieces = [ParquetRows(paths, start, min(PIECE_ROWS, rows - start)) for start in range(0, rows, PIECE_ROWS)]
-    return Table(name, sample.columns, pieces, sample, form)
+    return InputTable(name, sample.columns, pieces, sample, form)
 
 
-def held_table(name: str, frame: pl.DataFrame, form: str, first: int = 1) -> Table:
+def held_table(name: str, frame: pl.DataFrame, form: str, first: int = 1) -> InputTable:
     """A table that is already in memory."""
     pieces = [HeldRows(frame.slice(start, PIECE_ROWS), first + start) for start in range(0, len(frame), PIECE_ROWS)]
-    return Table(name, frame.columns, pieces, frame.head(200), form)
+    return InputTable(name, frame.columns, pieces, frame.head(200), form)
 
 
-def streamed_table(name: str, batches: Iterable[pl.DataFrame], form: str, scratch: Path) -> Table:
+def streamed_table(name: str, batches: Iterable[pl.DataFrame], form: str, scratch: Path) -> InputTable:
     """A table that arrives in batches, each of which goes straight to disk."""
     paths = []
     for batch in batches:

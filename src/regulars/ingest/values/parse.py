@@ -41,7 +41,7 @@ Divert = Callable[[pl.DataFrame], tuple[pl.DataFrame, Any]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class ParseJob:
     """How to parse the pieces of one table."""
 
     place: str
@@ -72,7 +72,7 @@ class Parsed:
     total_rows: list[float]
 
 
-def parse_piece(task: tuple[Plan, Piece, Spelling]) -> tuple[Parsed, Spelling]:
+def parse_piece(task: tuple[ParseJob, Piece, Spelling]) -> tuple[Parsed, Spelling]:
     """Parse one piece and write its rows."""
     plan, piece, spelling = task
     raw = piece.load(list(dict.fromkeys([*plan.roles.columns.values(), *plan.roles.attributes])))
@@ -129,7 +129,7 @@ def _stores(rows: pl.DataFrame) -> list[str | None]:
 class _Parser:
     """Builds the typed columns of one piece."""
 
-    def __init__(self, plan: Plan, raw: pl.DataFrame, spelling: Spelling) -> None:
+    def __init__(self, plan: ParseJob, raw: pl.DataFrame, spelling: Spelling) -> None:
         self.plan, self.raw, self.spelling = plan, raw, spelling
         self.cells = {role: raw.get_column(column) for role, column in plan.roles.columns.items()}
         self.nothing = pl.Series(dtype=pl.String).clear(len(raw))

@@ -12,7 +12,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.ingest.settings import Question, ReadSettings
-from regulars.ingest.sources.tables import Table
+from regulars.ingest.sources.tables import InputTable
 
 R = TypeVar("R")
 Topic = tuple[str, str]
@@ -68,7 +68,7 @@ class Settled(NamedTuple):
 
 
 def parse_settled(
-    tables: Sequence[Table],
+    tables: Sequence[InputTable],
     run: Callable[[list[Task]], Sequence[tuple[R, Spelling]]],
     settings: Sequence[ReadSettings],
     usual: Sequence[Mapping[str, str]],
@@ -99,7 +99,7 @@ def parse_settled(
     return [([next(pieces) for _ in table.pieces], own) for table, own in zip(tables, settled, strict=True)]
 
 
-def _check_days(table: Table, shown: dict[Topic, dict[str, Example]], settings: ReadSettings) -> None:
+def _check_days(table: InputTable, shown: dict[Topic, dict[str, Example]], settings: ReadSettings) -> None:
     for (kind, column), examples in shown.items():
         if kind != "date_order":
             continue
@@ -140,7 +140,7 @@ def _settle(
     return usual.get(kind)
 
 
-def _ask(topic: Topic, table: Table, example: Example) -> str:
+def _ask(topic: Topic, table: InputTable, example: Example) -> str:
     kind, column = topic
     seen = f"{table.place(example.line)} has {example.value!r} in {column!r}, and nothing says whether"
     if kind == "date_order":
