@@ -113,7 +113,7 @@ def test_an_implausible_silence_in_an_export_corrects_nothing(shop):
     [
         ({"overlap": "add"}, 310),
         ({"overlap": "keep"}, 310),
-        ({"overlap": "correct"}, 165),
+        ({"overlap": "correct"}, 156),
         ({"source_name": "web"}, 465),
     ],
 )

@@ -91,3 +91,12 @@ def test_chance_alone_rarely_splits_a_year(rate):
     days, rng = [date(2024, 1, 1) + timedelta(n) for n in range(365)], np.random.default_rng(0)
     years = (pl.DataFrame({"day": days, "sales": rng.poisson(rate, 365), "amended": 0}) for _ in range(100))
     assert sum(len(find_spans(year.filter(pl.col("sales") > 0))) > 1 for year in years) <= 2
+
+
+def test_a_lull_in_a_tiny_shop_and_a_market_days_store_are_no_gaps(shop):
+    shop.add(
+        JANUARY.gather_every(30).with_columns(store=pl.lit("Main")),
+        JANUARY[100:103].with_columns(store=pl.lit("Stall")),
+    )
+    shop.add(FEBRUARY[110:].gather_every(30).with_columns(store=pl.lit("Main")))
+    assert gaps(shop) == []

@@ -192,3 +192,28 @@ def test_each_layout_keeps_its_own_answers(shop):
     shop.add(till.format(3))
     receipt = shop.add(till.format(4), web.format(4)).receipt
     assert (receipt.orders, receipt.customers, receipt.net_by_month) == (5, 1, {"2025-02": 29})
+
+
+def test_a_repeated_table_can_refuse_again_but_not_agree_again(shop):
+    no, yes = (f"customer,consent\nc1,{word}\nc2,yes\n" for word in ("no", "yes"))
+    for table, refusals in [(no, 1), (yes, 0), (no, 1), (yes, 1)]:
+        shop.add(JANUARY, customers=table)
+        assert refusing(shop) == refusals
+    shop.add(JANUARY, replace=True)
+    shop.add(customers=yes)
+    assert (refusing(shop), people(shop)["c2"]["consent"]) == (1, True)
+
+
+def test_a_customer_tables_columns_are_known_whatever_export_came_last(shop):
+    shop.add(JANUARY, customers="customer,Wants news\nc1,yes\n", map={"customers.consent": "Wants news"})
+    shop.add(FEBRUARY.rename({"order": "invoice", "amount": "net amount"}))
+    shop.add(customers="customer,Wants news\nc1,no\n")
+    assert refusing(shop) == 1
+
+
+def test_a_new_name_on_every_old_order_wins_over_the_catalogue(shop):
+    orders = JANUARY.select(pl.exclude("item"), sku=pl.lit("T"))
+    shop.add(orders.with_columns(title=pl.lit("Old")), items="sku,name\nT,Listed\n")
+    assert products(shop)["T"]["name"] == "Listed"
+    shop.add(orders.with_columns(title=pl.lit("New")))
+    assert products(shop)["T"]["name"] == "New"

@@ -28,7 +28,8 @@ def assert_alike(found, expected, where=""):
         for n, (one, other) in enumerate(zip(found, expected, strict=True)):
             assert_alike(one, other, f"{where}[{n}]")
     else:
-        assert found == (pytest.approx(expected, rel=1e-6) if isinstance(expected, float) else expected), where
+        within = 1e-3 if where.endswith(".score") else 1e-6  # an offer's score is rounded to four digits
+        assert found == (pytest.approx(expected, rel=within) if isinstance(expected, float) else expected), where
 
 
 def test_the_shop_gives_the_same_customers_segments_and_offers(released):

@@ -1,14 +1,13 @@
 """Putting new exports beside the stored ones: which source each belongs to, and which were there already."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
 from regulars.core.errors import InputError
-from regulars.core.text import listed, plain
+from regulars.core.text import listed
 from regulars.history.records import GENERIC_LAYOUT, Export, History, OrderSource
-
-_TELLING_ROLES = ("time", "order", "customer", "item", "amount", "gross", "price")
+from regulars.history.settings import ImportOptions
 
 
 @dataclass(frozen=True)
@@ -16,46 +15,54 @@ class Addition:
     """A history whose newest exports have yet to be merged. Each is known by its place in `history.exports`."""
 
     history: History
+    how: ImportOptions = field(default_factory=ImportOptions)
     new: list[int] = field(default_factory=list)
-    reread: list[int] = field(default_factory=list)
-    """Those that take the place of the same file, read with other settings."""
-    presumed: list[int] = field(default_factory=list)
-    """Those that were put in a named source without being told to."""
+    reread: dict[int, Export] = field(default_factory=dict)
+    """Those that take the place of the same file, read with other settings, and what that was."""
     repeated: list[str] = field(default_factory=list)
     """The names of the files that were there already, and change nothing."""
+    same_stores: frozenset[str] = frozenset()
+    """Names that have been found to be of one store. A blank stands for none."""
 
 
 def with_exports(
-    history: History, exports: Sequence[Export], number: int, source: str | None = None, *, presume: bool = True
+    history: History, exports: Sequence[Export], how: ImportOptions | None = None, joins: Mapping[str, str | None] = {}
 ) -> Addition:
-    """Add exports to a history, as import `number` and under the `source` that the user named, if they did.
+    """Add exports to a history, each under the source that the user named, or else that of its layout.
 
-    Otherwise an export joins the source of its layout. If that was named, it joins only if told to `presume` so.
+    Args:
+        joins: By an export's digest, the source that its orders have shown it to be of, or None for no named one.
     """
-    stored, sources = list(history.exports), list(history.sources)
-    fresh: list[Export] = []
-    reread, presumed, repeated = [], [], []
+    how, stored, sources = how or ImportOptions(), list(history.exports), list(history.sources)
+    fresh: list[tuple[Export, Export | None]] = []
+    repeated = []
     for export in exports:
-        before = next((old for old in stored if export.digest and old.digest == export.digest), None)
-        if source is not None:
-            name = _named(source, sources)
-        elif before:
-            name = before.source
-        else:
-            name = _by_layout(export, [*stored, *fresh], sources, presume)
-            presumed += [len(fresh)] * any(known.named and known.name == name for known in sources)
-        if before and (before.reading, before.source) == (export.reading, name):
+        known = [*stored, *(one for one, _ in fresh)]
+        before = next((old for old in known if export.digest and old.digest == export.digest), None)
+        name = how.source_name or (before.source if before else joins.get(export.digest))
+        name = _named(name, sources) if name else _by_layout(export, known, sources, export.digest not in joins)
+        if before and _is_repeat(export, name, before, history, how):
             repeated.append(export.name)
             continue
-        if before:
-            stored.remove(before)
-            reread += [len(fresh)] * (before.source == name)
-        added = before.added if before and before.source == name else number
-        fresh.append(export.model_copy(update={"source": name, "added": added}))
-    used = {export.source for export in (*stored, *fresh)}
-    grown = history.having(exports=[*stored, *fresh], sources=[known for known in sources if known.name in used])
-    new, reread, presumed = ([len(stored) + n for n in places] for places in (range(len(fresh)), reread, presumed))
-    return Addition(grown, new, reread, presumed, repeated)
+        stored = [old for old in stored if old is not before]
+        reread = before if before and before.source == name and how.overlap is None else None
+        facts = {"source": name, "added": reread.added if reread else history.next_import, "overlap": how.overlap}
+        fresh.append((export.model_copy(update=facts), reread))
+    everything = [*stored, *(export for export, _ in fresh)]
+    used = [source for source in sources if any(export.source == source.name for export in everything)]
+    return Addition(
+        history=history.having(exports=everything, sources=used),
+        how=how,
+        new=list(range(len(stored), len(everything))),
+        reread={place: before for place, (_, before) in enumerate(fresh, len(stored)) if before},
+        repeated=repeated,
+    )
+
+
+def _is_repeat(export: Export, source: str, before: Export, history: History, how: ImportOptions) -> bool:
+    """The user's word on an overlap makes a file count again, unless that very thing was the last to be done."""
+    just_done = how.overlap == before.overlap and before.added >= len(history.imports)
+    return (before.reading, before.source) == (export.reading, source) and (how.overlap is None or just_done)
 
 
 def _named(name: str, sources: list[OrderSource]) -> str:
@@ -65,12 +72,12 @@ def _named(name: str, sources: list[OrderSource]) -> str:
     return name
 
 
-def _by_layout(export: Export, others: Sequence[Export], sources: list[OrderSource], presume: bool) -> str:
+def _by_layout(export: Export, others: Sequence[Export], sources: list[OrderSource], may_be_named: bool) -> str:
     named = {source.name for source in sources if source.named}
-    alike = [other for other in reversed(others) if _same_layout(export, other)]
+    alike = [other for other in reversed(others) if export.same_layout(other)]
     if unnamed := [other.source for other in alike if other.source not in named]:
         return unnamed[0]
-    choices = sorted({other.source for other in alike if presume and set(other.stores) & set(export.stores)})
+    choices = sorted({other.source for other in alike if may_be_named and set(other.stores) & set(export.stores)})
     if len(choices) > 1:
         raise InputError(
             f"{export.name} could belong to any of the sources {listed(choices)}. Say which with --source NAME.",
@@ -78,21 +85,8 @@ def _by_layout(export: Export, others: Sequence[Export], sources: list[OrderSour
         )
     if choices:
         return choices[0]
-    stem, taken = (
-        "orders" if export.layout == GENERIC_LAYOUT else export.layout,
-        {source.name.casefold() for source in sources},
-    )
+    stem = "orders" if export.layout == GENERIC_LAYOUT else export.layout
+    taken = {source.name.casefold() for source in sources}
     name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem} {n}").casefold() not in taken)
     sources.append(OrderSource(name=name, named=False))
     return name
-
-
-def _same_layout(one: Export, other: Export) -> bool:
-    """Columns come and go, so a generic layout is known by those of its headers that say who bought what and when."""
-
-    def fits(export: Export, headers: list[str]) -> bool:
-        return all(plain(export.columns[role]) in headers for role in _TELLING_ROLES if role in export.columns)
-
-    return one.layout == other.layout and (
-        one.layout != GENERIC_LAYOUT or fits(one, other.headers) or fits(other, one.headers)
-    )

@@ -10,9 +10,9 @@ import polars as pl
 from regulars.core.record import Record
 from regulars.history.records import History, Period
 from regulars.history.settings import Closure
-from regulars.history.spans import IMPLAUSIBLE_ORDERS, Calendar, implausible
+from regulars.history.spans import FEWEST_DAYS, IMPLAUSIBLE_ORDERS, Calendar, implausible
 
-UNCOVERED_ORDERS, UNCOVERED_DAYS = 3, 14
+UNCOVERED_ORDERS, UNCOVERED_DAYS = 7, 28
 """Days that no export covers pass for a lull, unless they are that many or usually bring that many orders."""
 
 
@@ -64,9 +64,12 @@ def coverage(history: History, closed: Sequence[Closure] = ()) -> Coverage:
     """The days that a history covers, given those on which the owner says that the shop was `closed`."""
     imported = {one.number: one.day for one in history.imports}
     hulls: dict[str, list[tuple[Period, list[str | None]]]] = {}
+    unfinished: dict[str, list[Period]] = {}
     for export in (export for export in history.exports if export.spans):
         first, last = export.spans[0].first, export.spans[-1].last
-        last -= timedelta(last == imported[export.added])  # that day was not over
+        if last == imported[export.added]:  # that day was not over
+            unfinished.setdefault(export.source, []).append(Period(first=last, last=last))
+            last -= timedelta(1)
         if first <= last:
             hulls.setdefault(export.source, []).append((Period(first=first, last=last), export.stores))
     end = max((period.last for own in hulls.values() for period, _ in own), default=date.min)
@@ -75,7 +78,7 @@ def coverage(history: History, closed: Sequence[Closure] = ()) -> Coverage:
         days, first = history.days.filter(source=name), min(period.first for period, _ in own)
         stores, last = days["store"].drop_nulls().unique().sort().to_list(), max(period.last for period, _ in own)
         sources.append(SourceDays(source=name, first=first, last=last, stores=stores, orders=int(days["orders"].sum())))
-        gaps += _gaps(name, days, own, Period(first=first, last=end), closed)
+        gaps += _gaps(name, days, own, unfinished.get(name, []), Period(first=first, last=end), closed)
     return Coverage(sources=sources, gaps=sorted(gaps, key=lambda gap: (gap.first, gap.source, gap.store or "")))
 
 
@@ -83,6 +86,7 @@ def _gaps(
     source: str,
     days: pl.DataFrame,
     hulls: list[tuple[Period, list[str | None]]],
+    unfinished: list[Period],
     whole: Period,
     closed: Sequence[Closure],
 ) -> Iterator[MissingDays]:
@@ -101,8 +105,9 @@ def _gaps(
                     is_gap = implausible(length, expected)
                 elif store is None:
                     is_gap = expected >= UNCOVERED_ORDERS or stop - start >= UNCOVERED_DAYS
+                    is_gap |= bool(calendar.mask(unfinished)[start:stop].any())
                 else:  # an export of several stores leaves out those that sold nothing
-                    is_gap = expected >= IMPLAUSIBLE_ORDERS
+                    is_gap = expected >= IMPLAUSIBLE_ORDERS and int(np.count_nonzero(calendar.orders)) >= FEWEST_DAYS
                 if is_gap:
                     facts: dict[str, Any] = {
                         "source": source,

@@ -1,14 +1,13 @@
 """What decides between exports: how they rank, and which stored days each new one corrects."""
 
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 import polars as pl
 
 from regulars.engine import hash_text
-from regulars.history.records import Export, OrderSource
-from regulars.history.settings import Overlap
+from regulars.history.adding import Addition
+from regulars.history.records import Export
 
 _FILES = pl.Schema(
     {
@@ -35,59 +34,63 @@ class MergePlan:
     files: pl.DataFrame
     """A row for each file, as in `_FILES`."""
     corrected: pl.DataFrame
-    """The days of each source and store that lie strictly inside a new export's span, and `by` which."""
+    """The days of each source and store that a new export corrects, and `by` which. A blank stands for no store."""
+    same_stores: frozenset[str]
     adds: bool
+    removes: bool
+    has_strangers: bool
+    """Whether anything is stored under a source or store that a new export is not of."""
 
-    @property
-    def corrects(self) -> bool:
-        """Whether any stored row could be removed."""
-        return bool(len(self.corrected) or self.files["redone_by"].count())
+    def store_of(self, names: pl.Expr) -> pl.Expr:
+        """Stores' names, with one for all that are the same store."""
+        return names.replace(dict.fromkeys(self.same_stores, min(self.same_stores))) if self.same_stores else names
 
 
-def plan_merge(
-    exports: Sequence[Export],
-    new: Collection[int],
-    sources: Sequence[OrderSource] = (),
-    overlap: Overlap | None = None,
-    reread: Collection[int] = (),
-) -> MergePlan:
-    """The plan for exports of which those at the places `new` are not yet stored.
-
-    Those that are only `reread`, with other settings, keep their place in time and correct nothing.
-    """
+def plan_merge(addition: Addition) -> MergePlan:
+    """The plan for an addition. Files that are only read again keep their place in time, and correct nothing."""
+    exports, new, overlap = addition.history.exports, set(addition.new), addition.how.overlap
     tier = {None: 0, "add": 1, "correct": 1, "keep": -1}[overlap]
     ranked = sorted(
         range(len(exports)),
         key=lambda n: (tier * (n in new), exports[n].end, exports[n].added, exports[n].rows, exports[n].name),
     )
-    ranks = {n: rank for rank, n in enumerate(ranked)}
-    stored = {export.source for n, export in enumerate(exports) if n not in new and export.parts}
-    correcting = [
-        n
-        for n in ranked
-        if n in new and n not in reread and overlap in (None, "correct") and exports[n].source in stored
-    ]
-    named = {source.name for source in sources if source.named}
+    ranks, same = {n: rank for rank, n in enumerate(ranked)}, addition.same_stores
+    places = [{(e.source, min(same) if (s or "") in same else s or "") for s in e.stores} for e in exports]
+    stored = {place for n, export in enumerate(exports) if n not in new and export.parts for place in places[n]}
+    correcting = [n for n in ranked if n in new - addition.reread.keys() and places[n] & stored]
+    correcting = correcting if overlap in (None, "correct") else []
+
+    def redone_by(old: int) -> int | None:
+        return next((n for n in correcting if places[n] >= places[old] and _spans(exports[n], exports[old])), None)
+
+    salts = {source.name: hash_text(source.name) * source.named for source in addition.history.sources}
     files = [
         (
-            *(n in new, ranks[n], e.source, hash_text(e.source) if e.source in named else 0, e.start, e.end, *e.lines),
+            *(n in new, ranks[n], e.source, salts[e.source], e.start, e.end, *e.lines),
             *((e.spans[0].first, e.spans[-1].last) if e.spans else (None, None)),
-            next((other for other in correcting if n not in new and _spans(exports[other], e)), None),
+            None if n in new else redone_by(n),
         )
         for n, e in enumerate(exports)
     ]
+    edge = int(overlap != "correct")  # an export's first and last days may be partial
     corrected = [
-        (exports[n].source, store, span.first + timedelta(day), n)
+        (*place, span.first + timedelta(day), n)
         for n in correcting
         for span in exports[n].spans
-        for day in range(1, (span.last - span.first).days)
-        for store in exports[n].stores
+        for day in range(edge, (span.last - span.first).days + 1 - edge)
+        for place in places[n]
     ]
-    days = pl.DataFrame(corrected, _CORRECTED, orient="row").unique(["source", "store", "day"], keep="last")
-    return MergePlan(pl.DataFrame(files, _FILES, orient="row"), days, overlap == "add")
+    return MergePlan(
+        files=pl.DataFrame(files, _FILES, orient="row"),
+        corrected=pl.DataFrame(corrected, _CORRECTED, orient="row").unique(["source", "store", "day"], keep="last"),
+        same_stores=same,
+        adds=overlap == "add",
+        removes=bool(correcting),
+        has_strangers=any(stored - places[n] for n in new),
+    )
 
 
 def _spans(new: Export, old: Export) -> bool:
-    """Whether the new export is of the old one's source, stores and days, and perhaps more."""
-    alike = new.source == old.source and set(new.stores) >= set(old.stores) and bool(new.spans and old.spans)
-    return alike and new.spans[0].first <= old.spans[0].first and new.spans[-1].last >= old.spans[-1].last
+    """Whether the new export has the old one's days, and perhaps more."""
+    both = bool(new.spans and old.spans)
+    return both and new.spans[0].first <= old.spans[0].first and new.spans[-1].last >= old.spans[-1].last

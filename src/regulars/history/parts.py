@@ -11,7 +11,7 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.engine import Engine
-from regulars.engine.spill import Parcel, Spill, gather, parcels_for
+from regulars.engine.spill import Parcel, Spill, gather, parcels_for, spill
 
 FEWEST_ROWS = 5_000
 PARTS_OF_A_PIECE = 8  # exports are mostly in order of time, so the next one overlaps a part or two
@@ -63,6 +63,15 @@ def without_lines(parts: Sequence[Part], dropped: Iterable[Spill], engine: Engin
     tasks = [(parts[n], parcels_for(dropped, n), engine.scratch) for n in sorted(set().union(*dropped))]
     shorter = engine.map(_shorten, tasks, "Updating the history")
     return {part.path: new for (part, *_), new in zip(tasks, shorter, strict=True)}
+
+
+def only_lines_of(parts: Sequence[Part], kept: Sequence[Part], engine: Engine) -> list[Part]:
+    """Parts of a file, less the lines that other parts of the same file no longer have."""
+    lines = pl.concat([pl.Series(dtype=pl.UInt32), *(part.read(["line"])["line"] for part in kept)]).implode()
+    gone = (part.read(["line"]).filter(~pl.col("line").is_in(lines)) for part in parts)
+    dropped = [spill(some, pl.lit(n), engine.scratch) for n, some in enumerate(gone) if len(some)]
+    shorter = without_lines(parts, dropped, engine)
+    return [new for part in parts if (new := shorter.get(part.path, part))]
 
 
 def _shorten(task: tuple[Part, list[Parcel], Path]) -> Part | None:

@@ -1,6 +1,6 @@
 """What a shop remembers: its exports' rows, its people and its catalogue, and how each arrived."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import date, datetime
 from typing import Any, Self
 
@@ -8,13 +8,16 @@ import polars as pl
 from pydantic import Field
 
 from regulars.core.record import Record
+from regulars.core.text import plain
 from regulars.history.parts import Part
+from regulars.history.settings import Overlap
 
 GENERIC_LAYOUT = "generic"
 """That of an export which is known by its headers alone."""
 DAYS = pl.Schema({"source": pl.String, "store": pl.String, "day": pl.Date, "orders": pl.Int64})
 REFUSALS = pl.Schema({"key": pl.UInt64(), "address": pl.UInt64(), "time": pl.Datetime("us"), "listed": pl.Boolean()})
 """The keys of a person's id and address, when an order last said no, or else that a customer table did."""
+_TELLING_ROLES = ("time", "order", "customer", "item", "amount", "gross", "price")
 
 
 class Period(Record):
@@ -70,9 +73,24 @@ class Export(Record):
     reading: str = ""
     """A digest of how its cells became rows."""
     source: str = ""
+    overlap: Overlap | None = None
     added: int = 0
     """The number of its import."""
     parts: list[Part] = []
+
+    def fits(self, headers: Collection[str]) -> bool:
+        """Whether plain headers include those by which this export says who bought what and when."""
+        return all(plain(self.columns[role]) in headers for role in _TELLING_ROLES if role in self.columns)
+
+    def same_layout(self, other: "Export") -> bool:
+        """Whether one program made both. Columns come and go, so the telling ones of either will do."""
+        alike = ("action" in self.columns) == ("action" in other.columns)
+        alike &= self.fits(other.headers) or other.fits(self.headers)
+        return self.layout == other.layout and (alike or self.layout != GENERIC_LAYOUT)
+
+    def precedent_for(self, headers: Collection[str]) -> bool:
+        """Whether a table with these plain headers is near enough to this one to be read as it was."""
+        return self.fits(headers) and 3 * len(set(headers) & set(self.headers)) >= 2 * len({*headers, *self.headers})
 
 
 class Import(Record):
@@ -113,6 +131,8 @@ class History(Record):
     catalogue_digest: str = ""
     people_digests: list[str] = []
     """Of the latest catalogue, and of every table of customers."""
+    former_digests: list[str] = []
+    """Of the tables of customers that were added before the history was replaced."""
     contacts: pl.DataFrame | None = None
     """What replaced rows said of a `key`, in columns that the export which replaced them lacks."""
     refusals: pl.DataFrame = Field(default_factory=lambda: pl.DataFrame(schema=REFUSALS))
@@ -127,7 +147,13 @@ class History(Record):
 
     def same_as(self, other: "History") -> bool:
         """Whether a rebuild has left it as it was."""
-        return self.parts() == other.parts() and self.days.equals(other.days) and self.refusals.equals(other.refusals)
+        catalogues = self.catalogue is None or (other.catalogue is not None and self.catalogue.equals(other.catalogue))
+        return (
+            catalogues
+            and self.parts() == other.parts()
+            and self.days.equals(other.days)
+            and self.refusals.equals(other.refusals)
+        )
 
     def having(self, **changes: object) -> Self:
         """A copy with those fields changed."""

@@ -13,6 +13,8 @@ NEARBY = 28
 """The days on either side of a silence that say how busy the shop was."""
 IMPLAUSIBLE_ORDERS, IMPLAUSIBLE_DAYS = 15, 3
 """A silence inside an export is implausible if it lasts that many trading days, and hides that many orders."""
+FEWEST_DAYS = 5
+"""Orders on fewer days count as spread over this many: one market day is no daily rate."""
 STRAY_SHARE = 0.05
 
 
@@ -58,7 +60,7 @@ class Calendar:
         for start, stop in runs(silent):
             near = np.r_[max(start - NEARBY, 0) : start, stop : min(stop + NEARBY, len(silent))]
             usual, days = self.orders[near[(known & trading)[near]]], int(trading[start:stop].sum())
-            yield start, stop, days, days * float(usual.mean()) if len(usual) else 0.0
+            yield start, stop, days, days * float(usual.sum()) / max(len(usual), FEWEST_DAYS)
 
 
 def runs(days: np.ndarray) -> list[tuple[int, int]]:

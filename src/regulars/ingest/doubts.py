@@ -6,7 +6,6 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.history.records import Export
-from regulars.history.settings import Overlap
 from regulars.ingest.columns.roles import given_roles
 from regulars.ingest.intake import Intake
 from regulars.ingest.receipt.accounts import summed
@@ -17,12 +16,12 @@ FEW_ORDERS = 5
 """An export may remove this many stored orders unasked, as a corrected one does."""
 
 
-def check(intake: Intake, overlap: Overlap | None = None) -> None:
-    """Raise the first question that the intake leaves open. The user's word on an `overlap` settles those."""
+def check(intake: Intake) -> None:
+    """Raise the first question that the intake leaves open."""
     _check_readable(intake)
     for file in intake.addition.new:
         _check_totals(intake, intake.exports[file])
-    if overlap is None:
+    if intake.addition.how.overlap is None:
         _check_overlaps(intake)
     if not intake.counts["orders"]:
         rows = summed(part.rows for part in intake.cleaned)

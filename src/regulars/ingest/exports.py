@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import partial
 from hashlib import sha256
 
 import polars as pl
 
-from regulars.core.text import plain
 from regulars.engine import Engine
 from regulars.history.records import Export, Period
 from regulars.history.spans import find_spans
@@ -41,19 +39,27 @@ def parse_tables(
     cut: datetime,
     *,
     stored: Sequence[Export] = (),
+    precedents: Sequence[Export] = (),
     lasting: bool = False,
     divert: Divert | None = None,
 ) -> list[tuple[Export, list[Parsed]]]:
     """Parse each table under its own settings, to an export and its pieces. Rows from `cut` on raise no question.
 
     Args:
-        stored: The shop's earlier exports. One with the same headers settles how days and numbers are spelled.
+        stored: The shop's earlier exports.
+        precedents: Those of them that may show how a table is to be read, if it is too small to show that itself.
         lasting: Whether the rows are written in the form that a shop keeps.
     """
     if not tables:
         return []
     everywhere = list({column: None for table in tables for column in table.columns})
-    roles = [assign_roles(table, own, everywhere) for table, own in zip(tables, settings, strict=True)]
+    like = [[export for export in precedents if export.precedent_for(table.headers)] for table in tables]
+    roles = [
+        assign_roles(
+            table, own, everywhere, max((e for e in earlier if e.rows > table.rows), key=lambda e: e.rows, default=None)
+        )
+        for table, own, earlier in zip(tables, settings, like, strict=True)
+    ]
     held = [(export.name, export.columns) for export in stored if export.parts]
     check_all_orders([*held, *((table.name, own.columns) for table, own in zip(tables, roles, strict=True))])
     plans = [
@@ -65,21 +71,17 @@ def parse_tables(
         work = [(plans[t], tables[t].pieces[p], Spelling(told)) for t, p, told in tasks]
         return list(engine.map(parse_piece, work, "Reading rows"))
 
-    parsed = parse_settled(tables, run, settings, list(map(partial(_habits, stored), tables, roles)))
+    parsed = parse_settled(tables, run, settings, list(map(_habits, like, tables, roles)))
     return [(_export(table, plan, *own), own[0]) for table, plan, own in zip(tables, plans, parsed, strict=True)]
 
 
-def _headers(table: InputTable) -> list[str]:
-    return sorted(set(map(plain, table.columns)))
-
-
-def _habits(stored: Sequence[Export], table: InputTable, roles: Roles) -> dict[str, str]:
+def _habits(precedents: Sequence[Export], table: InputTable, roles: Roles) -> dict[str, str]:
     """How to read what the table itself leaves in doubt."""
     habits = {"rate": "fraction", "date_order": roles.layout.date_order}
     habits["decimal"] = "point" if table.plain_numbers else None
     habits["discount"] = "share" if "amount" in roles.columns else None  # then it changes no sale's money
-    kind_of_file, shown = (_headers(table), table.form.split()[-1]), dict[str, set[str]]()
-    for export in (export for export in stored if (export.headers, export.form.split()[-1]) == kind_of_file):
+    shown: dict[str, set[str]] = {}
+    for export in (export for export in precedents if export.form.split()[-1] == table.form.split()[-1]):  # separators
         for kind, _, choice in export.spellings:
             shown.setdefault(kind, set()).add(choice)
     habits |= {kind: min(choices) for kind, choices in shown.items() if len(choices) == 1}
@@ -102,7 +104,7 @@ def _export(table: InputTable, plan: ParseJob, pieces: list[Parsed], spelling: S
         unit=table.unit,
         rows=sum(piece.rows for piece in pieces),
         layout=roles.layout.name,
-        headers=_headers(table),
+        headers=table.headers,
         columns=roles.columns,
         attributes=roles.attributes,
         spellings=[(*topic, choice) for topic, choice in sorted((spelling.shown | spelling.chosen).items())],

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
@@ -21,7 +21,6 @@ from regulars.history.orders import Orders
 from regulars.history.parts import without_lines
 from regulars.history.records import DAYS, GENERIC_LAYOUT, Export, History
 from regulars.history.refusals import STORED, combined, less_renewed
-from regulars.history.settings import Overlap
 from regulars.history.shard import OPTIONAL, day_after
 from regulars.history.side_tables import BOOKKEEPING
 from regulars.ingest.clean.assemble import Assembly, ShardParts, add_up, assemble_shard, count_customers
@@ -36,6 +35,7 @@ from regulars.ingest.clean.products import (
     missing_codes,
     name_products,
     price_products,
+    with_names_sold,
 )
 from regulars.ingest.clean.routing import batches_of, gatherings, survey
 from regulars.ingest.columns.roles import given_roles
@@ -59,7 +59,6 @@ class Intake:
         settings: The shop's rates, guests, fees and products. They hold for all of its history.
         as_of: Later rows are hidden.
         without: The keys of erased customers.
-        overlap: The user's word on new exports that contradict the history.
         keep_lines: Without it there is only enough for a receipt.
         lasting: Whether the history is to be kept. Rows that another export replaces then leave no trace.
         early: Further rows that were cleaned as they were parsed.
@@ -73,7 +72,6 @@ class Intake:
         *,
         as_of: date | None = None,
         without: Collection[int] = (),
-        overlap: Overlap | None = None,
         shards: int | None = None,
         keep_lines: bool = True,
         lasting: bool = False,
@@ -85,16 +83,17 @@ class Intake:
         self.shards = shards or 1 + sum(part.rows for part in self.history.parts()) // SHARD_LINES
         self.batches = batches_of(self.exports, SHARD_LINES)
         self.found = survey(self.batches, cut_after(as_of), engine, [piece.signs for piece in early])
-        self.given = self._roles([export for export in self.exports if export.parts])
+        roles, erased = self._roles([export for export in self.exports if export.parts]), tuple(map(int, without))
+        guests = [*self.found.shared_addresses, *map(customer_key, settings.guests)]
         self.job = Cleaning(
             cut=cut_after(as_of),
-            merge=plan_merge(self.exports, addition.new, self.history.sources, overlap, addition.reread),
+            merge=plan_merge(addition),
             stock_notes=[export.layout == GENERIC_LAYOUT and "customer" in export.columns for export in self.exports],
             rates=rates_for(self.found.currencies, settings.rate),
             kinds=known_kinds(self.history.catalogue, settings),
-            guests=[*self.found.shared_addresses, *map(customer_key, settings.guests)],
-            erased=tuple(map(int, without)),
-            optional=[name for name in OPTIONAL if name in self.given],
+            guests=[key for key in guests if key not in erased],
+            erased=erased,
+            optional=[name for name in OPTIONAL if name in roles],
             rescued=self._rescued(),
             shards=self.shards,
             folder=self.folder,
@@ -109,16 +108,18 @@ class Intake:
             discard(spill for part in self.cleaned for spill in (part.lines, part.people))
             self.cleaned, labels = self._clean(early)
         self.counts = summed(part.counts for part in self.cleaned)
-        self.outcomes = pl.concat(part.outcomes for part in self.cleaned)
+        self.outcomes = pl.concat(part.merged.outcomes for part in self.cleaned)
+        self.lookalikes = pl.concat(part.merged.lookalikes for part in self.cleaned)
         standing = summed(Counter(part.standing) for part in self.cleaned)
         self.standing = [
             export for n, export in enumerate(self.exports) if standing[n] or (export.parts and not lasting)
         ]
         """The exports that still have a say."""
-        self.given = self._roles(self.standing)
+        self.roles = self._roles(self.standing)
         self.codes = missing_codes(labels)
         goods = goods_in(self.history.catalogue, settings)
-        self.products = name_products(labels.with_columns(pl.col("item").replace(self.codes)), goods)
+        self.labels = labels.with_columns(pl.col("item").replace(self.codes))
+        self.products = name_products(self.labels, goods)
         self.listing = self._by_shard(self.history.people)
         tasks = [
             (parcels_for((c.buyers for c in self.cleaned), n), parcels_for(self.listing, n)) for n in range(self.shards)
@@ -157,7 +158,7 @@ class Intake:
             columns |= {name: columns.get(name, dtype) for name, dtype in described.items()}
         if any(export.addresses for export in self.standing):
             columns["email"] = pl.String
-        return pl.Schema({"customer": pl.String, **columns}) if columns and "customer" in self.given else None
+        return pl.Schema({"customer": pl.String, **columns}) if columns and "customer" in self.roles else None
 
     def excluded(self) -> pl.LazyFrame:
         """Every row that was left out, with its reason, except those of erased customers."""
@@ -174,7 +175,7 @@ class Intake:
         spills = [part.lines for part in self.cleaned], heard, self.listing, self._by_shard(former)
         tasks = [ShardParts(*(parcels_for(some, n) for some in spills)) for n in range(self.shards)]
         sources = [export.source for export in self.exports]
-        optional = [name for name in OPTIONAL if name in self.given]
+        optional = [name for name in OPTIONAL if name in self.roles]
         job = Assembly(
             pl.Enum(self.products["item"]), self.codes, optional, sources, self.people_schema(), lifting, self.folder
         )
@@ -189,7 +190,7 @@ class Intake:
             engine=self.engine,
             paths=[shard.path for shard in shards],
             items=items,
-            roles=frozenset(self.given - absent - {"undated"}),
+            roles=frozenset(self.roles - absent - {"undated"}),
             first_day=days[0],
             as_of=self.as_of or days[-1],
             n_lines=self.counts["lines"],
@@ -202,16 +203,22 @@ class Intake:
     def merged_history(self) -> History:
         """The history without the rows that were replaced or erased, and with its orders counted by day."""
         shorter = without_lines(self.history.parts(), (part.dropped for part in self.cleaned), self.engine)
-        days = add_up((part.activity for part in self.cleaned), "file", "store", "day")
-        sources = pl.Series([export.source for export in self.exports]).gather(days["file"])
-        days = add_up([days.drop("file").with_columns(source=sources)], "source", "store", "day")
         said = [table for table in (self.history.contacts, *(c.rescued for c in self.cleaned)) if table is not None]
-        people = self.history.people
+        people, catalogue = self.history.people, self.history.catalogue
         return self.history.with_parts(lambda part: shorter.get(part.path, part)).having(
-            days=days.select(DAYS.names()).cast(DAYS).sort(DAYS.names()),
+            days=days_of(self.history, (part.activity for part in self.cleaned)),
+            catalogue=catalogue if catalogue is None or self.as_of else with_names_sold(catalogue, self.labels),
             contacts=latest_word(pl.concat(said, how="diagonal")).sort("key") if said else None,
             people=people if people is None else people.drop("fresh", strict=False),
         )
+
+
+def days_of(history: History, counts: Iterable[pl.DataFrame], *more: pl.DataFrame) -> pl.DataFrame:
+    """`DAYS`, from tasks' counts by file, and any `more` that are by source already."""
+    days = add_up(counts, "file", "store", "day")
+    sources = pl.Series([export.source for export in history.exports], dtype=pl.String).gather(days["file"])
+    days = add_up([days.drop("file").with_columns(source=sources), *more], "source", "store", "day")
+    return days.filter(pl.col("orders") > 0).select(DAYS.names()).cast(DAYS).sort(DAYS.names())
 
 
 def _person_schema(exports: list[Export]) -> dict[str, Any]:

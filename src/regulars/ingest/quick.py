@@ -34,13 +34,13 @@ def quick_intake(table: InputTable, settings: ReadSettings, engine: Engine, as_o
         stock_notes=[roles.layout is GENERIC and "customer" in roles.columns],
         kinds=known_kinds(None, settings),
         guests=list(map(customer_key, settings.guests)),
-        shards=1 + sum(piece.rows for piece in table.pieces) // SHARD_LINES,
+        shards=1 + table.rows // SHARD_LINES,
         folder=engine.scratch,
     )
     ((export, pieces),) = parse_tables([table], [settings], engine, job.cut, divert=partial(clean_early, job))
     early = [piece.diverted for piece in pieces]
     if not stand_apart(early):
         return None
-    addition = with_exports(History(), [export], 1)
+    addition = with_exports(History(), [export])
     intake = Intake(addition, settings, engine, as_of=as_of, shards=job.shards, keep_lines=False, early=early)
     return intake if replace(intake.job, merge=None, optional=(), folder=job.folder) == job else None

@@ -3,9 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date
-from hashlib import sha256
-
-import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.progress import working
@@ -43,32 +40,18 @@ def open_orders(
 def with_side_tables(
     history: History, items: Source | None, customers: Source | None, settings: ReadSettings, without: Collection[int]
 ) -> History:
-    """The history with a catalogue and a table of customers added, less the customers whose keys are in `without`.
-
-    A table of customers that was added before is old news, and changes nothing.
-    """
-    exports, end = history.exports[::-1], max(export.end for export in history.exports)
+    """The history with a catalogue and a table of customers added, less the customers whose keys are `without`."""
+    exports = history.exports[::-1]
 
     def header(role: str) -> str | None:
         return next((export.columns[role] for export in exports if role in export.columns), None)
 
     if items is not None:
-        products = read_catalogue(items, settings, header("item")).sort("item")
-        if (digest := _digest(products)) != history.catalogue_digest:
-            history = history.having(
-                catalogue=with_catalogue(history.catalogue, products, end), catalogue_digest=digest
-            )
+        history = with_catalogue(history, read_catalogue(items, settings, header("item")))
     if customers is not None:
         people = read_people(customers, settings, header("customer"))
-        people = by_key(people, any(export.addresses for export in exports)).sort("key")
-        if (digest := _digest(people)) not in history.people_digests:
-            people = with_people(history.people, people, end)
-            history = history.having(people=people, people_digests=[*history.people_digests, digest])
+        history = with_people(history, by_key(people, any(export.addresses for export in exports)))
     return without_keys(history, without)[0] if without else history
-
-
-def _digest(table: pl.DataFrame) -> str:
-    return sha256(table.write_csv().encode()).hexdigest()[:32]
 
 
 def read_orders(
@@ -85,7 +68,7 @@ def read_orders(
     settings, engine = settings or ReadSettings(), LocalEngine()
     tables = open_orders(source, settings.encoding, engine, settings.map.values(), [items, customers])
     parsed = parse_tables(tables, [settings] * len(tables), engine, cut_after(as_of))
-    addition = with_exports(History(), [export for export, _ in parsed], 1)
+    addition = with_exports(History(), [export for export, _ in parsed])
     addition = replace(addition, history=with_side_tables(addition.history, items, customers, settings, without))
     check(intake := Intake(addition, settings, engine, as_of=as_of, shards=shards, without=without))
     return intake.orders()[0], make_receipt(intake)

@@ -78,6 +78,11 @@ class SavedAnswers(ReadSettings):
             values |= one.model_dump(exclude_defaults=True, include=_TIED_TO_HEADERS)
         return ReadSettings.checked(values | {"headers": fingerprints[0]})
 
+    def has_answers_for(self, *fingerprints: str) -> bool:
+        """Whether any were saved for one of these, or written for all files."""
+        written = self.headers is None and bool(self.map)
+        return written or any(one.headers in fingerprints for one in (self, *self.earlier))
+
     def including(self, latest: ReadSettings) -> "SavedAnswers":
         """These answers, after a file has been read with the `latest`. A year is never saved."""
         others = [one for one in (self, *self.earlier) if one.headers not in (None, latest.headers)]

@@ -1,10 +1,10 @@
 """Answers to the reader's questions: those that a folder has saved, and those given at a terminal."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from regulars.core.text import matching, plain
+from regulars.core.text import matching
 from regulars.engine import hash_text
 from regulars.history.records import Export
 from regulars.ingest.columns.roles import SIDE_TABLES
@@ -18,8 +18,9 @@ def settings_for(
     given: ReadSettings,
     saved: SavedAnswers,
     stored: Sequence[Export],
+    precedents: Sequence[Export],
 ) -> list[ReadSettings]:
-    """How to read each table: as `given`, over what is `saved` for its headers.
+    """How to read each table: as `given`, over what is `saved` for its headers, or for one of the `precedents`.
 
     A year belongs to one file. The same file keeps the year that it had, and one in the settings serves only once.
     """
@@ -27,7 +28,12 @@ def settings_for(
     spare = saved.year if saved.headers is None and saved.year not in years.values() else None
     settings = []
     for table, digest in zip(tables, digests, strict=True):
-        own = given.over(saved.for_headers(_fingerprint([table]), _fingerprint(tables)))
+        exact = [_fingerprint(table.headers), _fingerprint(name for one in tables for name in one.headers)]
+        near = [_fingerprint(export.headers) for export in reversed(precedents) if export.precedent_for(table.headers)]
+        own = saved.for_headers(*exact, *near)
+        if not saved.has_answers_for(*exact):  # columns have come or gone
+            own = _fitted(own, table)
+        own = given.over(own)
         settings.append(own.changed(year=given.year or years.get(digest) or spare))
     return settings
 
@@ -35,17 +41,27 @@ def settings_for(
 def to_remember(tables: Sequence[InputTable], settings: Sequence[ReadSettings], saved: SavedAnswers) -> SavedAnswers:
     """The saved answers with those for each table, which leave out the columns that only another table has."""
     for table, own in zip(tables, settings, strict=True):
-        fitting = {
-            role: name
-            for role, name in own.map.items()
-            if not name or role.strip().lower().startswith(SIDE_TABLES) or matching(table.columns, name)
-        }
-        saved = saved.including(own.changed(map=fitting))
+        saved = saved.including(_fitted(own, table))
     return saved
 
 
-def _fingerprint(tables: Sequence[InputTable]) -> str:
-    return format(hash_text(" ".join(sorted({plain(name) for table in tables for name in table.columns}))), "016x")
+def for_side_tables(settings: ReadSettings, saved: SavedAnswers) -> ReadSettings:
+    """How to read a catalogue or a table of customers. Their columns were named with whichever export came then."""
+    named = {role: name for one in reversed([settings, saved, *saved.earlier]) for role, name in one.map.items()}
+    return settings.changed(map=named)
+
+
+def _fitted(settings: ReadSettings, table: InputTable) -> ReadSettings:
+    fitting = {
+        role: name
+        for role, name in settings.map.items()
+        if not name or role.strip().lower().startswith(SIDE_TABLES) or matching(table.columns, name)
+    }
+    return settings.changed(map=fitting)
+
+
+def _fingerprint(headers: Iterable[str]) -> str:
+    return format(hash_text(" ".join(sorted(set(headers)))), "016x")
 
 
 def ask(question: Question) -> dict[str, Any] | None:

@@ -10,6 +10,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
+from regulars.history.lookalikes import repetitions
 from regulars.history.records import History, Import
 from regulars.history.refusals import refusals_in
 from regulars.history.settings import ImportOptions
@@ -80,7 +81,8 @@ def _starting_point(folder: Folder, afresh: bool) -> History:
         if not afresh:
             return load_history(folder)
         with suppress(InputError):  # a damaged history can be replaced
-            return History(refusals=load_history(folder, ["refusals"]).refusals)
+            old = load_history(folder, ["refusals"])
+            return History(refusals=old.refusals, former_digests=[*old.former_digests, *old.people_digests])
     if (build := folder.previous()) and (build / "people.parquet").exists():
         return History(refusals=refusals_in(pl.read_parquet(build / "people.parquet", glob=False)))
     return History()
@@ -113,9 +115,18 @@ def _record(intake: Intake, before: History, after: History, replaced: bool) -> 
 
 def _cautions(folder: Folder, intake: Intake) -> list[str]:
     """Warnings about what the history is made of."""
-    sources = {export.source for export in intake.standing}
-    mixed = "This history also holds the demo's simulated orders. For your own alone, build with --replace."
-    return [*_less_than_before(folder, intake), *[mixed] * (SIMULATED in sources and len(sources) > 1)]
+    cautions, sources = _less_than_before(folder, intake), {export.source for export in intake.standing}
+    if SIMULATED in sources and len(sources) > 1:
+        cautions.append("This history also holds the demo's simulated orders. For your own alone, use --replace.")
+    for found in repetitions(intake.lookalikes, intake.history):
+        one_source = found.old_source == found.export.source
+        where = f"the store {found.old_store!r}" if one_source else f"the source {found.old_source!r}"
+        remedy = "--overlap correct" if one_source else f"--source {found.old_source!r}"
+        cautions.append(
+            f"{found.orders:,} orders in {found.export.name} are just like those of {where}, and both count. If they "
+            f"are the same orders, add the file again with {remedy}."
+        )
+    return cautions
 
 
 def _less_than_before(folder: Folder, intake: Intake) -> list[str]:
@@ -123,8 +134,9 @@ def _less_than_before(folder: Folder, intake: Intake) -> list[str]:
     if not (build := folder.previous()) or (build / LINES).exists():
         return []
     last, now = Receipt.load(build / "receipt"), intake.counts["orders"]
+    erased = sum(part.rows["erased"] for part in intake.cleaned)
     days = pl.concat(part.days["day"] for part in intake.cleaned).sort()
-    if intake.as_of or (days[0] <= last.first_day and days[-1] >= last.last_day and now >= last.orders):
+    if intake.as_of or (days[0] <= last.first_day and days[-1] >= last.last_day and now + erased >= last.orders):
         return []
     return [
         f"This shop's last build had {last.orders:,} orders from {last.first_day} to {last.last_day}, and kept no "

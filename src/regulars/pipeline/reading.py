@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,20 @@ from regulars.core.errors import InputError
 from regulars.core.progress import log
 from regulars.engine import Engine, LocalEngine
 from regulars.history import Orders
-from regulars.history.adding import with_exports
-from regulars.history.records import Export, History
+from regulars.history.adding import Addition
+from regulars.history.records import History
 from regulars.history.settings import ImportOptions
 from regulars.ingest import ReadSettings, Receipt, Source
-from regulars.ingest.doubts import check, outcomes_of
+from regulars.ingest.doubts import check
 from regulars.ingest.exports import digests, parse_tables
 from regulars.ingest.intake import Intake, cut_after
 from regulars.ingest.quick import quick_intake
 from regulars.ingest.read import open_orders, with_side_tables
 from regulars.ingest.receipt.accounts import make_receipt
 from regulars.ingest.settings import Question, SavedAnswers
+from regulars.ingest.settling import settle
 from regulars.ingest.sources.opening import paths_in
-from regulars.pipeline.answers import ask, settings_for, to_remember
+from regulars.pipeline.answers import ask, for_side_tables, settings_for, to_remember
 from regulars.store.erased import erased_anywhere
 from regulars.store.export import write_table
 from regulars.store.folder import MARKER, Folder
@@ -139,16 +141,26 @@ def take_in(
     marks = digests(tables, engine) if lasting else [""] * len(tables)
     while True:
         try:
-            settings = settings_for(tables, marks, given, saved, stored)
+            precedents = [one for one in stored if (how.source_name or one.source).casefold() == one.source.casefold()]
+            settings = settings_for(tables, marks, given, saved, stored, precedents)
             shared = settings[0] if settings else given.over(saved.for_headers(saved.headers))
             alone = len(tables) == 1 and not inputs.keep_lines and inputs.items is None and inputs.customers is None
             if not (intake := quick_intake(tables[0], shared, engine, inputs.as_of) if alone else None):
-                parsed = parse_tables(tables, settings, engine, cut_after(inputs.as_of), stored=stored, lasting=lasting)
+                parsed = parse_tables(
+                    tables,
+                    settings,
+                    engine,
+                    cut_after(inputs.as_of),
+                    stored=stored,
+                    precedents=precedents,
+                    lasting=lasting,
+                )
                 exports = [
                     one.model_copy(update={"digest": mark}) for (one, _), mark in zip(parsed, marks, strict=True)
                 ]
-                intake = _merged(inputs, exports, shared, how)
-            check(intake, how.overlap)
+                clean = partial(_cleaned, inputs, shared, for_side_tables(shared, saved))
+                intake = settle(inputs.history or History(), exports, how, engine, clean)
+            check(intake)
             break
         except Question as question:
             if (answer := ask(question)) is None:
@@ -163,23 +175,14 @@ def take_in(
     return intake, to_remember(tables, settings, saved) if tables else saved.including(shared)
 
 
-def _merged(inputs: Inputs, exports: list[Export], settings: ReadSettings, how: ImportOptions) -> Intake:
-    """An export that would only remove orders from the named source of its layout is taken as another source's."""
-    history = inputs.history or History()
-    for presume in (True, False):
-        addition = with_exports(history, exports, history.next_import, how.source_name, presume=presume)
-        grown = with_side_tables(addition.history, inputs.items, inputs.customers, settings, inputs.without)
-        intake = Intake(
-            replace(addition, history=grown),
-            settings,
-            inputs.engine,
-            as_of=inputs.as_of,
-            without=inputs.without,
-            overlap=how.overlap,
-            keep_lines=inputs.keep_lines,
-            lasting=inputs.history is not None,
-        )
-        met = outcomes_of(intake, addition.presumed)
-        if how.overlap or not met["removed"] or met["known"] or met["changed"]:
-            break
-    return intake
+def _cleaned(inputs: Inputs, settings: ReadSettings, beside: ReadSettings, addition: Addition) -> Intake:
+    history = with_side_tables(addition.history, inputs.items, inputs.customers, beside, inputs.without)
+    return Intake(
+        replace(addition, history=history),
+        settings,
+        inputs.engine,
+        as_of=inputs.as_of,
+        without=inputs.without,
+        keep_lines=inputs.keep_lines,
+        lasting=inputs.history is not None,
+    )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from regulars.history.ids import customer_keys
+from regulars.history.ids import among, customer_keys
 from regulars.store.export import write_table
 from regulars.store.seals import MANIFEST
 
@@ -22,7 +22,7 @@ def copy_without(build: Path, draft: Path, keys: Collection[int]) -> None:
 
     def others(ids: pl.Series) -> pl.Series:
         plain, unguarded = _keys_of(ids)
-        return ~(_among(plain, keys) | _among(unguarded, keys))
+        return ~(plain.is_in(among(keys)) | unguarded.is_in(among(keys)))
 
     for path, table in _customer_tables(build):
         if not _held(table, keys):
@@ -37,7 +37,7 @@ def copy_without(build: Path, draft: Path, keys: Collection[int]) -> None:
 
 def _held(table: pl.LazyFrame, keys: Collection[int]) -> set[int]:
     ids = table.select(pl.col("customer").drop_nulls().unique()).collect().to_series()
-    return {key for spelling in _keys_of(ids) for key in spelling.filter(_among(spelling, keys))}
+    return {key for spelling in _keys_of(ids) for key in spelling.filter(spelling.is_in(among(keys)))}
 
 
 def _customer_tables(build: Path) -> Iterator[tuple[Path, pl.LazyFrame]]:
@@ -57,7 +57,3 @@ def _keys_of(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
     """As written, and without the apostrophe that a CSV puts before what looks like a formula."""
     unguarded = ids.str.replace(r"^'([=+\-@\t\r])", "$1")
     return pl.Series(customer_keys(ids)), pl.Series(customer_keys(unguarded))
-
-
-def _among(keys: pl.Series, wanted: Collection[int]) -> pl.Series:
-    return keys.is_in(pl.Series(list(wanted), dtype=pl.UInt64).implode())

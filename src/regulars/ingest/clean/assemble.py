@@ -18,14 +18,13 @@ from regulars.history.shard import LINES, OPTIONAL, ORIGIN, SORTED_BY
 from regulars.ingest.clean.order_money import AMOUNT, exact_sum
 from regulars.ingest.clean.people import describe_people
 
-_ENDS = {name: cs.by_name(name, require_all=False) for name in ("first", "last")}
-SUMS = [cs.exclude(*_ENDS).sum(), _ENDS["first"].min(), _ENDS["last"].max()]
+SUMS = [cs.exclude("last").sum(), cs.by_name("last", require_all=False).max()]
 
 
 def add_up(frames: Iterable[pl.DataFrame], *keys: str) -> pl.DataFrame:
     """Sum frames by those of the keys that they have, a few at a time so that they never pile up.
 
-    Of `first` the least is kept, and of `last` the greatest.
+    Of `last` the greatest is kept.
     """
 
     def summed(some: list[pl.DataFrame]) -> pl.DataFrame:

@@ -12,7 +12,7 @@ import polars as pl
 from regulars.engine import shard_of, stable_hash
 from regulars.engine.spill import Parcel, Spill, gather, spill
 from regulars.history.ids import among, has_repeats
-from regulars.history.merge import OUTCOMES
+from regulars.history.merge import Merged
 from regulars.history.merge_plan import MergePlan
 from regulars.history.refusals import FRESH, REPLACED, STORED
 from regulars.history.shard import LINES, OPTIONAL
@@ -84,7 +84,7 @@ class Cleaned:
     lines: Spill
     people: Spill
     excluded: Path | None
-    outcomes: pl.DataFrame
+    merged: Merged
     standing: dict[int, int]
     """The rows of each file that stay in the history."""
     dropped: Spill
@@ -107,7 +107,7 @@ def clean_gathered(job: Cleaning, parcels: list[Parcel]) -> Cleaned:
 
 def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
     """Clean all the rows of some orders."""
-    rows, replaced, outcomes = _identified(job, rows)
+    rows, replaced, merged = _identified(job, rows)
     rows = with_kinds(rows, job.kinds)
     for name in (*STATUSES, "currency", "channel"):
         if name in rows and 0 < rows[name].null_count() < len(rows):
@@ -156,7 +156,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
         else {},
         people=spill(people, to_shard, job.folder) if people is not None else {},
         excluded=tallies.write_excluded(excluded, job.folder),
-        outcomes=outcomes,
+        merged=merged,
         standing=dict(standing.value_counts().iter_rows()) if job.lasting else {},
         dropped=spill(dropped, pl.col("part"), job.folder) if job.lasting else {},
         rescued=rescued,
@@ -164,14 +164,14 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
     )
 
 
-def _identified(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame | None, pl.DataFrame]:
+def _identified(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame | None, Merged]:
     """The rows to account for, with their orders; those that leave a lasting history; and the merge's outcomes."""
     if job.merge is None:
-        return identify(rows, job.cut, job.guests), None, pl.DataFrame(schema=OUTCOMES)
+        return identify(rows, job.cut, job.guests), None, Merged()
     files = job.merge.files
     if files["salt"].max():
         rows = rows.with_columns(files["salt"].gather(rows["file"]))
-    rows, replaced, outcomes = split_replaced(rows, job.merge, job.guests)
+    rows, replaced, merged = split_replaced(rows, job.merge, job.guests)
     rows = identify(rows, job.cut, job.guests)
     if files["source"].gather(rows["file"].unique()).n_unique() > 1:  # two guests may have one number at one time
         source = pl.Series(stable_hash(files["source"])).gather(rows["file"]).alias("source")
@@ -180,8 +180,8 @@ def _identified(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.Dat
         apart = pl.col("order", "group", "key") ^ pl.when(clash).then("source").otherwise(0)
         rows = rows.with_columns(source).with_columns(apart).drop("source")
     if replaced is None or job.lasting:
-        return rows, replaced, outcomes
-    return pl.concat([rows, replaced.with_columns(reason=pl.lit("overlap"))], how="diagonal"), None, outcomes
+        return rows, replaced, merged
+    return pl.concat([rows, replaced.with_columns(reason=pl.lit("overlap"))], how="diagonal"), None, merged
 
 
 def _faults(excluded: pl.DataFrame) -> list[Fault]:

@@ -9,14 +9,18 @@ import polars as pl
 
 from regulars.engine import Engine
 from regulars.engine.spill import spill
+from regulars.history.adding import Addition
 from regulars.history.ids import among, keys_of
 from regulars.history.merge_plan import plan_merge
 from regulars.history.parts import without_lines
 from regulars.history.records import History
 from regulars.history.side_tables import without_keys
 from regulars.ingest.clean.identify import identify
+from regulars.ingest.clean.order_money import RETURNED
 from regulars.ingest.clean.routing import Place, batches_of, load_batch
-from regulars.ingest.intake import SHARD_LINES
+from regulars.ingest.intake import SHARD_LINES, days_of
+from regulars.ingest.receipt.tallies import orders_by_day
+from regulars.ingest.values.meaning import STATUSES
 
 
 class Forgotten(NamedTuple):
@@ -36,14 +40,23 @@ def without_customers(history: History, keys: Collection[int], engine: Engine) -
         rows = pl.concat(
             engine.map(partial(_rows, keys, numbers), batches, "Finding their orders"), how="diagonal_relaxed"
         )
-        salts = plan_merge(history.exports, (), history.sources).files["salt"]
+        salts = plan_merge(Addition(history)).files["salt"]
         theirs = identify(rows.with_columns(salts.gather(rows["file"])), datetime.max, ())
         theirs = theirs.filter(pl.col("key").is_in(among(keys)))
         shorter = without_lines(
             history.parts(), [spill(theirs.select("part", "line"), pl.col("part"), engine.scratch)], engine
         )
+        history = history.having(days=_less(history, theirs))
         history, held = history.with_parts(lambda part: shorter.get(part.path, part)), held | set(theirs["key"])
     return Forgotten(history, held)
+
+
+def _less(history: History, rows: pl.DataFrame) -> pl.DataFrame:
+    """The history's orders by day, less those in some of its rows."""
+    stopped = [pl.col(name).eq_missing("cancelled") for name in STATUSES if name in rows]
+    sales = rows.filter(~RETURNED.fill_null(False) & ~pl.any_horizontal(False, *stopped).any().over("order"))
+    theirs = orders_by_day(sales.drop_nulls("time")).with_columns(-pl.col("orders"))
+    return days_of(history, [theirs], history.days)
 
 
 def _named(rows: pl.DataFrame, keys: Collection[int]) -> pl.Series:

@@ -130,6 +130,14 @@ def _filled(heads: pl.DataFrame, cut: datetime) -> pl.DataFrame:
     heads = heads.with_columns(visit=pl.when(numbered).then(pl.Series(visit)).otherwise(0))
     stores = ["store"] if "store" in heads else []
     heads = fill(fill(heads, "store", "visit"), "customer", "visit", *stores)
+    if stores and heads["file"].min() != heads["file"].max():  # a file may begin with an order's later, blank lines
+        heads = fill(
+            heads.with_columns(buyer=pl.col("customer").fill_null(pl.col("visit").cast(str))),
+            "store",
+            "tag",
+            "time",
+            "buyer",
+        )
     unclaimed = pl.col("back") & numbered & pl.col("customer").is_null()
     if heads.select(unclaimed.any()).item():  # a later refund that gives only the order's number
         buyer = pl.col("customer").filter(~pl.col("back") & (time < cut))

@@ -53,13 +53,9 @@ def name_products(labels: pl.DataFrame, catalogue: pl.DataFrame | None) -> pl.Da
     """
     products = labels.group_by("item").agg(pl.col("seen", "bought", "units").sum()).filter(pl.col("seen") > 0)
     for column in (column for column in ("name", "category") if column in labels):
-        uses = add_up(
-            [labels.filter(pl.col("seen") > 0).select("item", column, "seen", "first", "last")], "item", column
-        )
+        uses = add_up([labels.filter(pl.col("seen") > 0).select("item", column, "seen", "last")], "item", column)
         ranked = uses.drop_nulls(column).sort("last", "seen", column, descending=[True, True, False])
-        renamed = pl.when(pl.col("first").first() > pl.col("first").min()).then(pl.col("first").first())
-        latest = ranked.group_by("item").agg(pl.first(column), renamed.alias(f"{column} changed"))
-        products = products.join(latest, on="item", how="left")
+        products = products.join(ranked.unique("item", keep="first").select("item", column), on="item", how="left")
     if catalogue is not None:
         if "name" in catalogue and not catalogue["item"].is_in(products["item"].implode()).any():
             by_name = catalogue.sort("item").with_columns(item=pl.col("name")).drop_nulls("item")
@@ -68,7 +64,8 @@ def name_products(labels: pl.DataFrame, catalogue: pl.DataFrame | None) -> pl.Da
         products = products.join(catalogue, on="item", how="full", coalesce=True, suffix=" listed")
         products = products.filter(pl.col("current") | pl.col("seen").is_not_null())
         for column in (column for column in ("name", "category") if f"{column} listed" in products):
-            outdated = (pl.col(f"{column} changed") > pl.col("since").dt.date()).fill_null(False)
+            before = pl.col(f"{column} sold") if f"{column} sold" in products else pl.lit(None, pl.List(pl.String))
+            outdated = (pl.col(column).is_not_null() & ~before.list.contains(pl.col(column))).fill_null(False)
             products = products.with_columns(
                 pl.coalesce(pl.when(~outdated).then(f"{column} listed"), column).alias(column)
             )
@@ -77,6 +74,16 @@ def name_products(labels: pl.DataFrame, catalogue: pl.DataFrame | None) -> pl.Da
         name=pl.coalesce("name", "item"), units=pl.col("units").fill_null(0) / 1e6, bought=pl.col("bought").fill_null(0)
     )
     return products.select(*ITEMS, "bought", *(["current"] if catalogue is not None else [])).sort("item")
+
+
+def with_names_sold(catalogue: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """Note the names and categories under which each product has sold, unless that was done since it was listed."""
+    for column in (column for column in ("name", "category") if column in labels and column in catalogue):
+        sold = labels.drop_nulls(column).group_by("item").agg(now=pl.col(column).unique().sort())
+        noted = [f"{column} sold"] if f"{column} sold" in catalogue else []
+        catalogue = catalogue.join(sold, on="item", how="left", maintain_order="left")
+        catalogue = catalogue.with_columns(pl.coalesce(*noted, "now").alias(f"{column} sold")).drop("now")
+    return catalogue
 
 
 def price_products(products: pl.DataFrame, sales: pl.DataFrame, prices: pl.DataFrame) -> pl.DataFrame:

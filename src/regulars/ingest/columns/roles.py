@@ -7,6 +7,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.text import bare, find_column, listed, matching, plain
+from regulars.history.records import Export
 from regulars.ingest.columns.layouts import GENERIC, Layout, recognise
 from regulars.ingest.columns.money_hints import reconsider_money
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS
@@ -66,8 +67,15 @@ def usual_columns(columns: Sequence[str], headers: Mapping[str, Sequence[str]], 
             found[role] = best[0]
 
 
-def assign_roles(table: InputTable, settings: ReadSettings, everywhere: Sequence[str]) -> Roles:
-    """The roles of a table of orders. `everywhere` lists the columns of all the tables read with it."""
+def assign_roles(
+    table: InputTable, settings: ReadSettings, everywhere: Sequence[str], precedent: Export | None = None
+) -> Roles:
+    """The roles of a table of orders.
+
+    Args:
+        everywhere: The columns of all the tables that are read with it.
+        precedent: A larger export like it. Its columns keep their roles, unless the user now says otherwise.
+    """
     given = _given(table, settings, everywhere)
     layout = recognise(table.columns)
     found = dict(given)
@@ -78,6 +86,12 @@ def assign_roles(table: InputTable, settings: ReadSettings, everywhere: Sequence
     if layout is not GENERIC:
         extras = ("time", "customer", "category", "email", "phone", "consent", "unit_cost", "profit", "brand")
         usual_columns(table.columns, {role: HEADERS[role] for role in extras}, found)
+    elif inherited := _inherited(table, given, precedent):
+        found |= inherited
+        usual_columns(
+            [name for name in table.columns if precedent and plain(name) not in precedent.headers], HEADERS, found
+        )
+        reconsider_money(table, found, inherited | given)
     else:
         if given.keys() & set(LINE_MONEY):  # the user has said which column is the money
             found |= {role: "" for role in LINE_MONEY if role not in given}
@@ -125,6 +139,12 @@ def _given(table: InputTable, settings: ReadSettings, everywhere: Sequence[str])
         elif matching(table.columns, name) or not matching(everywhere, name):
             given[role] = find_column(table.columns, name, f"In --map {role}=..., the name")
     return given
+
+
+def _inherited(table: InputTable, given: Mapping[str, str], precedent: Export | None) -> dict[str, str]:
+    if precedent is None or any(plain(precedent.columns.get(role, "")) != plain(name) for role, name in given.items()):
+        return {}
+    return {role: same[0] for role, name in precedent.columns.items() if (same := matching(table.columns, name))}
 
 
 def _second_thoughts(sample: pl.DataFrame, found: dict[str, str], given: Mapping[str, str]) -> None:

@@ -81,7 +81,7 @@ def make_receipt(intake: "Intake", covered: Coverage | None = None, warnings: Se
         last_day=days["day"][-1],
         best_seller=sold["name"][0] if len(sold) else None,
         guest_orders=intake.counts["guest_orders"],
-        has_money="amount" in intake.given,
+        has_money="amount" in intake.roles,
         excluded_rows=sum(count for step, count in rows.items() if step not in _STAY),
         breakdown=[
             Step(step=step, label=label, rows=rows[step], amount=_money(money[step]))
@@ -162,7 +162,7 @@ def _warnings(intake: "Intake", rows: Counter[str], checks: list[Check]) -> Iter
         yield stray
     if rows["unreadable"]:
         yield f"Unreadable rows were left out, so their money is missing: {rows['unreadable']:,}."
-    if blank := intake.counts["unpriced"] if "amount" in intake.given else 0:
+    if blank := intake.counts["unpriced"] if "amount" in intake.roles else 0:
         yield f"Rows with no amount count as 0: {blank:,}."
     for check in checks:
         if not check.agrees and check.what.startswith("Total row"):
@@ -174,6 +174,6 @@ def _warnings(intake: "Intake", rows: Counter[str], checks: list[Check]) -> Iter
 
 
 def _present(intake: "Intake", products: int) -> set[str]:
-    present = intake.given | set(intake.people_schema() or ())
+    present = intake.roles | set(intake.people_schema() or ())
     present |= {name for name in ("category", "cost") if intake.products[name].count()}
     return present - {role for role, count in (("item", products), ("customer", intake.n_customers)) if not count}

@@ -75,7 +75,7 @@ def orders_by_day(sales: pl.DataFrame) -> pl.DataFrame:
 
 
 def product_labels(lines: pl.DataFrame) -> pl.DataFrame:
-    """Each product's names and categories, with the lines that used them and the `first` and `last` day of those."""
+    """Each product's names and categories, with the lines that used them and the `last` day of those."""
     seen = _PURCHASE | (pl.col("action") != "purchase") if "action" in lines else _PURCHASE
     names = [name for name in ("item", "name", "category") if name in lines]
     counted = lines.select(
@@ -83,7 +83,7 @@ def product_labels(lines: pl.DataFrame) -> pl.DataFrame:
     )
     if len(names) > 1:
         day = lines.select(pl.when(seen).then(pl.col("time").dt.date())).to_series()
-        counted = counted.with_columns(first=day, last=day)
+        counted = counted.with_columns(last=day)
     labels = counted.lazy().group_by(names).agg(SUMS).collect(engine="streaming")  # three times as fast on text
     return labels.drop_nulls("item")
 

@@ -11,6 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from regulars.core.errors import InputError
+from regulars.core.text import plain
 
 LINE = "\0line"
 """The column in which a loaded piece gives each row's place in its file."""
@@ -49,6 +50,16 @@ class InputTable:
 
     def __post_init__(self) -> None:
         check_width(self.name, len(self.columns))
+
+    @property
+    def headers(self) -> list[str]:
+        """Its columns' names without case or spacing, sorted."""
+        return sorted(set(map(plain, self.columns)))
+
+    @property
+    def rows(self) -> int:
+        """About how many."""
+        return sum(piece.rows for piece in self.pieces)
 
     def place(self, line: int) -> str:
         """Where a row is, for a message."""
