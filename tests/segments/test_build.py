@@ -82,11 +82,11 @@ def test_an_impossible_count_is_refused_and_the_build_survives(cli, tmp_path, co
     assert set(regulars.load(tmp_path / "shop").customers["segment"]) == {1, 2}
 
 
-def test_a_default_build_needs_neither_scikit_learn_nor_lightgbm(tmp_path):
+def test_the_default_method_does_not_load_lightgbm(tmp_path):
     ORDERS.write_parquet(path := tmp_path / "orders.parquet")
     script = "import regulars, sys; regulars.build(sys.argv[1], only='segments'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
-    assert "regulars.segments.model" in loaded and not {"sklearn", "lightgbm"} & set(loaded)
+    assert "regulars.segments.model" in loaded and "lightgbm" not in loaded
 
 
 def assert_useful(shop, page):

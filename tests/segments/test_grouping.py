@@ -9,11 +9,10 @@ from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
 
-from regulars.segments.checks import adjusted_rand
+from regulars.segments.checks import stability
 from regulars.segments.grouping import Grouping, fit_grouping
-from regulars.segments.kmeans import kmeans
 from regulars.segments.settings import SegmentSettings
-from regulars.segments.spectral import UNPLACED
+from regulars.segments.spectral import UNPLACED, kmeans
 
 
 def group(matrix, **settings):
@@ -111,14 +110,22 @@ def test_any_tiny_shop_gets_a_label_for_everyone(counts, settings):
     assert found.labels(matrix[:0]).shape == (0,)
 
 
-def test_the_adjusted_rand_index_is_scikit_learns():
-    rng = np.random.default_rng(0)
-    first = rng.integers(5, size=300)
-    second = np.where(rng.random(300) < 0.5, first, rng.integers(7, size=300))
-    assert adjusted_rand(first, second) == pytest.approx(adjusted_rand_score(first, second))
+@pytest.mark.parametrize(
+    ("first", "second", "index"),
+    [([0, 0, 1, 1, UNPLACED], [1, 1, 0, 0, 0], 1), ([0, 0, 1, 1, 1], [0] * 5, 0), ([0] * 5, [1] * 5, None)],
+)
+def test_stability_counts_the_placed_and_is_none_without_groups(first, second, index):
+    fits = iter([lambda _: np.array(first), lambda _: np.array(second)])
+    assert stability(sparse.csr_array(np.ones((5, 2))), lambda _: next(fits)) == index
 
 
-def test_kmeans_is_as_tight_as_scikit_learns():
+@pytest.mark.filterwarnings("error")
+def test_kmeans_gives_no_more_centres_than_there_are_distinct_points():
+    points = np.repeat(np.eye(3), 50, axis=0) + np.random.default_rng(0).normal(0, 1e-15, (150, 3))
+    assert len(kmeans(points, 5, starts=3, earlier=np.arange(150) % 5)) == 3
+
+
+def test_kmeans_started_on_a_sample_is_as_tight_as_on_everyone():
     rng = np.random.default_rng(0)
     points = rng.normal(size=(8000, 6)) + 2 * rng.normal(size=(10, 6))[rng.integers(10, size=8000)]
     ours = euclidean_distances(points, kmeans(points, 10, starts=10), squared=True).min(axis=1).sum()

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
-from numba import njit
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from regulars.engine import stable_hash
 
 
 def ids_of(names: pl.Series) -> np.ndarray:
     """An id for each name; 0 where there is none."""
-    codes, firsts = number(names.hash().to_numpy(writable=True))  # Polars' hash only tells the names apart
+    codes, firsts = number(names.hash().to_numpy())  # Polars' hash only tells the names apart
     once = names.gather(firsts)
     return (stable_hash(once) * once.is_not_null().to_numpy()).take(codes)
 
@@ -38,33 +39,15 @@ def first_together(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def distinct(ids: np.ndarray) -> np.ndarray:
     """Each id once, in order of appearance."""
-    return ids[number(ids)[1]]
+    return pa.array(ids).unique().to_numpy()
 
 
-@njit(cache=True, nogil=True)
 def number(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number well-mixed 64-bit ids in order of appearance. Returns each one's number, and where each first appears."""
-    size = 2
-    while size < 2 * len(ids):
-        size *= 2
-    table = np.zeros(size, np.int32)  # a number plus one, by open addressing
-    codes, firsts, count = np.empty(len(ids), np.int32), np.empty(len(ids), np.int32), 0
-    for line in range(len(ids)):
-        if line and ids[line] == ids[line - 1]:
-            codes[line] = codes[line - 1]
-            continue
-        at = np.int64(ids[line]) & (size - 1)
-        while table[at] and ids[firsts[table[at] - 1]] != ids[line]:
-            at = (at + 1) & (size - 1)
-        if not table[at]:
-            firsts[count] = line
-            count += 1
-            table[at] = count
-        codes[line] = table[at] - 1
-    return codes, firsts[:count]
+    """Number ids in order of appearance. Returns each one's number, and where each first appears."""
+    codes = pa.array(ids).dictionary_encode().indices.to_numpy()
+    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
 
 
 def positions(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Where each id is among some distinct ids, or -1."""
-    codes = number(np.concatenate([among, ids]))[0][len(among) :]
-    return np.where(codes < len(among), codes, -1)
+    return pc.index_in(ids, pa.array(among)).fill_null(-1).to_numpy()

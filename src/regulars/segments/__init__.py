@@ -1,4 +1,4 @@
 """Groups of customers with a shared taste (Filipyev 2018).
 
-The scikit-learn estimator is `regulars.segments.estimator.TasteClustering`; a build never imports it.
+The scikit-learn estimator is `regulars.segments.estimator.TasteClustering`.
 """

@@ -8,9 +8,8 @@ from scipy.sparse import csr_array
 
 from regulars.core.record import Record
 from regulars.segments.embedding import fit_embedding
-from regulars.segments.kmeans import kmeans
 from regulars.segments.settings import SegmentSettings
-from regulars.segments.spectral import UNPLACED, by_cluster, place
+from regulars.segments.spectral import UNPLACED, by_cluster, kmeans, place
 
 Rows = TypeVar("Rows", np.ndarray, csr_array)
 
@@ -102,27 +101,15 @@ def choose_count(bought: csr_array, settings: SegmentSettings, earlier: int | No
     return max(real, key=worth).count, gains
 
 
-def contingency(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The number of customers for each pair of labels, among those whom both labellings place."""
-    table = np.zeros((first.max(initial=0) + 1, second.max(initial=0) + 1))
-    both = (first != UNPLACED) & (second != UNPLACED)
-    np.add.at(table, (first[both], second[both]), 1)
-    return table
-
-
-def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float | None:
-    """Hubert and Arabie's index: 1 for the same groups, 0 for chance; None if it is 0/0."""
-    table = contingency(first, second)
-    together, in_first, in_second, pairs = (
-        np.sum(sizes * (sizes - 1) / 2) for sizes in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
-    )
-    chance = in_first * in_second / max(pairs, 1)
-    room = (in_first + in_second) / 2 - chance
-    return float((together - chance) / room) if room > 0 else None
-
-
 def stability(bought: csr_array, fit: Callable[[csr_array], Callable[[csr_array], np.ndarray]]) -> float | None:
-    """Fit on two samples with no customer in common, label both with each fit, and say how far the labels agree."""
-    order = np.random.default_rng(1).permutation(bought.shape[0])[: 2 * CHECKED_CUSTOMERS]
-    both = bought[order]
-    return adjusted_rand(fit(both[0::2])(both), fit(both[1::2])(both))
+    """Fit on two samples with no customer in common, label both with each fit, and give the adjusted Rand index.
+
+    It is 1 for the same groups and 0 for chance. None means that both fits put everyone together, or everyone apart.
+    """
+    from sklearn.metrics import adjusted_rand_score
+
+    both = bought[np.random.default_rng(1).permutation(bought.shape[0])[: 2 * CHECKED_CUSTOMERS]]
+    labels = np.array([fit(half)(both) for half in (both[0::2], both[1::2])])
+    first, second = labels[:, (labels != UNPLACED).all(axis=0)]
+    trivial = {len(np.unique(first)), len(np.unique(second))} in ({1}, {len(first)})
+    return None if trivial else float(adjusted_rand_score(first, second))

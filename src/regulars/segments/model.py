@@ -8,11 +8,10 @@ from scipy.sparse import csr_array
 
 from regulars.core.record import Record
 from regulars.history import Shard
-from regulars.segments.checks import contingency
 from regulars.segments.grouping import Grouping, fit_grouping
 from regulars.segments.names import EVERYONE, distinctive, name_after
 from regulars.segments.settings import SegmentSettings
-from regulars.segments.spectral import by_cluster
+from regulars.segments.spectral import UNPLACED, by_cluster
 
 
 class Segment(Record):
@@ -120,6 +119,7 @@ def _predecessors(before: list[Segment], earlier: np.ndarray, labels: np.ndarray
     """Each label's earlier segment, if any: most customers of each belong to the other."""
     if (count == 1) != (len(before) == 1):
         return {}
-    both = contingency(labels, earlier)
+    both, placed = np.zeros((count, len(before))), (labels != UNPLACED) & (earlier != UNPLACED)
+    np.add.at(both, (labels[placed], earlier[placed]), 1)
     mutual = (2 * both > both.sum(axis=0)) & (2 * both > both.sum(axis=1, keepdims=True))
     return {int(now): before[then] for now, then in np.argwhere(mutual)}

@@ -8,11 +8,12 @@ from scipy.sparse import csr_array
 
 from regulars.core.record import Record
 from regulars.segments.embedding import Embedding, fit_embedding
-from regulars.segments.kmeans import kmeans, nearest
 from regulars.segments.settings import SegmentSettings
 
 UNPLACED = -1
 STARTS = 10
+SEARCH_POINTS = 5000  # starts are compared on this many points, and only the best is run on all
+NEARLY = 1.03  # earlier groups are kept while their squared error is within this factor of the best
 PAIRS_TO_POLISH = 10  # customer-product pairs per cluster and product; with fewer, polishing fits noise
 _BLOCK = 20_000
 
@@ -65,7 +66,28 @@ def in_blocks(label: Callable[[csr_array], np.ndarray], bought: csr_array) -> np
 
 def place(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Each point's nearest centre, or `UNPLACED` for a point of zeros."""
-    return np.where(points.any(axis=1), nearest(points, centres), UNPLACED)
+    closeness = points @ centres.T - np.square(centres).sum(axis=1) / 2
+    return np.where(points.any(axis=1), closeness.argmax(axis=1), UNPLACED)
+
+
+def kmeans(points: np.ndarray, count: int, starts: int, earlier: np.ndarray | None = None) -> np.ndarray:
+    """The centres of the best of several runs: fewer than `count` if there are fewer distinct points.
+
+    A run from the `earlier` labels of the points wins if it is nearly as good.
+    """
+    from sklearn.cluster import KMeans
+    from threadpoolctl import threadpool_limits
+
+    some = points[np.random.default_rng(0).permutation(len(points))[:SEARCH_POINTS]]
+    distinct = len(np.unique((some / np.abs(some).max()).round(5), axis=0))
+    with threadpool_limits(1, "openmp"):  # the last digits of its sums depend on the number of threads
+        best = KMeans(min(count, distinct), n_init=starts, random_state=0).fit(some)
+        if len(some) < len(points):
+            best = KMeans(best.n_clusters, init=best.cluster_centers_).fit(points)
+        if earlier is not None and count <= distinct and np.isin(np.arange(count), earlier).all():
+            kept = KMeans(count, init=[points[earlier == label].mean(axis=0) for label in range(count)]).fit(points)
+            best = kept if kept.inertia_ <= NEARLY * best.inertia_ else best
+    return best.cluster_centers_
 
 
 def fit_clusters(
