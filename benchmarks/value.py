@@ -15,7 +15,7 @@ from timing import DATA, compare, timed
 import regulars
 from regulars.ingest import read_orders
 from regulars.simulate.buyers import simulate_buyers
-from regulars.stats.boosting import train_booster
+from regulars.stats.boosting import Sample, train_booster
 from regulars.stats.trees import Trees
 from regulars.value import BGNBD, GammaGamma, summarise
 from regulars.value.model import ValueModel
@@ -55,7 +55,7 @@ def speed(customers: int) -> None:
     print(f"    forecasts differ by {apart:.3%}; lifetimes gave {(~finite).sum():,} that are not numbers")
 
     table = np.random.default_rng(0).normal(size=(customers, 17)).astype(np.float32)
-    booster = train_booster({"num_leaves": 8}, 80, (table[:20_000], np.sin(table[:20_000]).sum(1), None))
+    booster = train_booster({"num_leaves": 8}, 80, Sample(table[:20_000], np.sin(table[:20_000]).sum(1)))
     trees, columns = Trees.from_booster(booster), np.ascontiguousarray(table.T)
     compare(
         "80 trees of 8 leaves",

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from regulars.stats.boosting import train_booster
+from regulars.stats.boosting import Sample, train_booster
 from regulars.stats.trees import Trees
 
 
 def train(table, target, rounds=30, **parameters):
-    return train_booster({"num_threads": 1} | parameters, rounds, (table, target.copy(), None))
+    return train_booster({"num_threads": 1} | parameters, rounds, Sample(table, target.copy()))
 
 
 @pytest.fixture

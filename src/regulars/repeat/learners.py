@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from regulars.core.record import Record
-from regulars.stats.boosting import train_booster
+from regulars.stats.boosting import Sample, train_booster
 from regulars.stats.glm import BLOCK, Dense, Glm, binomial
 from regulars.stats.metrics import log_loss
 from regulars.stats.trees import Trees
@@ -139,10 +139,8 @@ def fit_trees(train: LabelledRows, check: LabelledRows, *, quick: bool) -> Boost
         "bin_construct_sample_cnt": 20_000,
     }
     rounds, patience = (80, 10) if quick else (400, 30)
-    booster = train_booster(
-        parameters, rounds, (train.x, train.y, train.level), (check.x, check.y, check.level), patience
-    )
-    return BoostedTrees(trees=Trees.from_booster(booster))
+    learnt, checked = (Sample(rows.x, rows.y, rows.level) for rows in (train, check))
+    return BoostedTrees(trees=Trees.from_booster(train_booster(parameters, rounds, learnt, checked, patience)))
 
 
 Learner = Logistic | Perceptron | BoostedTrees

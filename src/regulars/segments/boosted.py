@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, csr_matrix
 from regulars.core.record import Record
 from regulars.segments.settings import SegmentSettings
 from regulars.segments.spectral import UNPLACED, fit_clusters, in_blocks
-from regulars.stats.boosting import lightgbm, train_booster
+from regulars.stats.boosting import Sample, lightgbm, train_booster
 
 MOST_PRODUCTS = 1000
 ROUNDS = 80
@@ -52,7 +52,7 @@ def fit_boosted(
     features = csr_matrix(sample[:, products])
     leaf = int(np.clip(len(train) // (10 * clusters.count), 1, 20))
     parameters = _TREES | {"num_class": max(clusters.count, 2), "min_data_in_leaf": leaf}
-    booster = train_booster(parameters, ROUNDS, (features[train], labels[train], None))
+    booster = train_booster(parameters, ROUNDS, Sample(features[train], labels[train]))
     tested = len(test) > 0
     return ClusterClassifier(
         count=clusters.count,

@@ -1,7 +1,8 @@
 """The one place that trains LightGBM models. It is slow to load and needs a system library."""
 
+from collections.abc import Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,12 +10,24 @@ from regulars.core.errors import InputError
 
 _REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "seed": 0, "verbosity": -1}
 """Parameters under which equal rows give an equal model."""
-Sample = tuple[Any, np.ndarray, np.ndarray | None]
-"""Rows × features, dense or sparse; each row's outcome; and any offset to its score."""
+
+
+class Sample(NamedTuple):
+    """Rows × features, dense or sparse; each row's outcome; and any offset to its score, and weight."""
+
+    data: Any
+    label: np.ndarray
+    init_score: np.ndarray | None = None
+    weight: np.ndarray | None = None
 
 
 def train_booster(
-    parameters: dict[str, Any], rounds: int, train: Sample, check: Sample | None = None, patience: int = 10
+    parameters: dict[str, Any],
+    rounds: int,
+    train: Sample,
+    check: Sample | None = None,
+    patience: int = 10,
+    categories: Sequence[int] = (),
 ) -> Any:
     """A `lightgbm.Booster` that is the same whenever the rows are.
 
@@ -24,12 +37,13 @@ def train_booster(
         train: The rows to learn from.
         check: Rows on which to stop early, keeping the best round.
         patience: The rounds without a gain on `check` that end the training.
+        categories: The features whose values are codes without an order.
     """
     library, parameters = lightgbm(), _REPEATABLE | parameters
-    rows = library.Dataset(*train[:2], init_score=train[2], params=parameters)
+    rows = library.Dataset(**train._asdict(), params=parameters, categorical_feature=list(categories))
     if check is None:
         return library.train(parameters, rows, rounds)
-    checks, stop = [rows.create_valid(*check[:2], init_score=check[2])], library.early_stopping(patience, verbose=False)
+    checks, stop = [rows.create_valid(**check._asdict())], library.early_stopping(patience, verbose=False)
     return library.train(parameters, rows, rounds, valid_sets=checks, callbacks=[stop])
 
 

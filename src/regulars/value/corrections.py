@@ -9,7 +9,7 @@ from scipy.special import logit
 from regulars.core.days import YEAR
 from regulars.core.progress import log
 from regulars.core.record import Record
-from regulars.stats.boosting import train_booster
+from regulars.stats.boosting import Sample, train_booster
 from regulars.stats.glm import ConvergenceError, Dense, Glm, binomial, tweedie
 from regulars.stats.trees import Trees
 from regulars.value.btyd import BtydForecast
@@ -135,7 +135,7 @@ class Correction(Record):
     def fit(cls, columns: np.ndarray, target: np.ndarray, offset: np.ndarray, power: float | None) -> Self:
         """Tweedie with that power, or else binary."""
         objective = {"objective": "tweedie", "tweedie_variance_power": power} if power else {"objective": "binary"}
-        trees = Trees.from_booster(train_booster(BOOSTING | objective, ROUNDS, (columns.T, target, offset)))
+        trees = Trees.from_booster(train_booster(BOOSTING | objective, ROUNDS, Sample(columns.T, target, offset)))
         return cls(trees=trees, linear=Linear.fit(_terms(columns), target, offset, power))
 
     def explain(self, columns: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
