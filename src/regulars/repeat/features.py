@@ -1,6 +1,6 @@
 """From shards to the feature table: sum the shared entities' tallies, then describe each shard's pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -132,24 +132,19 @@ def _facts(actions: Actions, pairs: LinkedPairs) -> dict[str, np.ndarray]:
     return {"age": np.where(age > 0, age, np.nan), "gender": np.where(gender >= 0, gender, np.nan), "price": price}
 
 
-def gather(log: Log, snapshots: dict[int, SharedTallies], queries: Sequence[PairQuery]) -> list[FeatureTable]:
-    """Every shard's rows for each query, in key order."""
-    shards = list(log.map(partial(_describe_all, snapshots, queries), "Describing buyers"))
-    return [stack([shard[n] for shard in shards]) for n in range(len(queries))]
+def gather(log: Log, snapshots: dict[int, SharedTallies], queries: Sequence[PairQuery]) -> FeatureTable:
+    """Every shard's rows, by query and then in key order."""
+    describers = [partial(describe, snapshots[query.cutoff], query) for query in queries]
+    shards = log.map(partial(_describe_all, describers), "Describing buyers")
+    parts = [part for of_query in zip(*shards, strict=True) for part in of_query]
+    return FeatureTable(pl.concat([part.table for part in parts]), np.concatenate([part.values for part in parts]))
 
 
 def describe_log(log: Log, query: PairQuery) -> FeatureTable:
     """All three passes for one query."""
     wanted = unite([wanted for _, wanted in log.map(partial(required_ids, [query]), "Finding new buyers")])
-    return gather(log, tally_shared(log, wanted), [query])[0]
+    return gather(log, tally_shared(log, wanted), [query])
 
 
-def _describe_all(
-    snapshots: dict[int, SharedTallies], queries: Sequence[PairQuery], actions: Actions
-) -> list[FeatureTable]:
-    return [describe(snapshots[query.cutoff], query, actions) for query in queries]
-
-
-def stack(parts: Sequence[FeatureTable]) -> FeatureTable:
-    """Rows laid end to end."""
-    return FeatureTable(pl.concat([part.table for part in parts]), np.concatenate([part.values for part in parts]))
+def _describe_all(describers: Sequence[Callable[[Actions], FeatureTable]], actions: Actions) -> list[FeatureTable]:
+    return [describer(actions) for describer in describers]

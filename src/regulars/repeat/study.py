@@ -17,16 +17,7 @@ from regulars.repeat.backtest import RepeatBacktest, run_backtest
 from regulars.repeat.cohorts import ReturnCohorts, add_cohorts, count_cohorts
 from regulars.repeat.explain import Explanation, explain
 from regulars.repeat.feature_specs import features_of
-from regulars.repeat.features import (
-    FeatureTable,
-    RequiredIds,
-    SharedTallies,
-    describe,
-    gather,
-    required_ids,
-    stack,
-    unite,
-)
+from regulars.repeat.features import FeatureTable, RequiredIds, SharedTallies, describe, gather, required_ids, unite
 from regulars.repeat.findings import RepeatTask
 from regulars.repeat.model import RepeatModel, fit_model
 from regulars.repeat.pairs import PairQuery
@@ -89,10 +80,8 @@ def training_queries(scope: Scope, labels: pl.DataFrame | None = None) -> list[P
     """The pairs to learn from: those labelled, or else those that were new at earlier cut-offs."""
     if labels is not None:
         return [PairQuery(scope.as_of, labels)]
-    return [
-        PairQuery(day)
-        for day in past_cutoffs(scope.first_day + scope.settling, scope.as_of, scope.recent, scope.horizon)
-    ]
+    cutoffs = past_cutoffs(scope.first_day + scope.settling, scope.as_of, scope.recent, scope.horizon)
+    return [PairQuery(day) for day in cutoffs]
 
 
 def scan_log(log: Log, queries: Sequence[PairQuery], now: PairQuery, labels: pl.DataFrame | None = None) -> LogScan:
@@ -124,7 +113,7 @@ def fit_repeat(
 ) -> RepeatFit:
     """Backtest, fit and explain on a bounded sample of the `count` pairs that answer the queries."""
     scope, share = log.scope, (MOST_QUICK_ROWS if quick else MOST_ROWS) / max(count, 1)
-    rows, known_until = stack(gather(log, snapshots, [replace(query, share=share) for query in queries])), scope.as_of
+    rows, known_until = gather(log, snapshots, [replace(query, share=share) for query in queries]), scope.as_of
     unseen = len(rows) - int(rows.table["seen"].sum())
     if unseen and unseen == len(rows):
         customer, target = rows.table["customer", "target"].row(0)

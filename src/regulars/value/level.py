@@ -104,9 +104,7 @@ def level_estimates(btyd: BtydForecast, horizon: int, *, money: bool) -> dict[st
     season = calendar.busyness(YEAR - window, window) + calendar.drift(overlap)
     found = {
         "steady": LevelEstimate(0, 2 * doubt, season**2),
-        "season": LevelEstimate(
-            season, doubt, 2 * DOUBT**2 * np.exp(-overlap / 45)
-        ),  # a file's first weeks are a poor guide
+        "season": LevelEstimate(season, doubt, 2 * DOUBT**2 * np.exp(-overlap / 45)),  # first weeks are a poor guide
     }
     expected = (btyd.spend if money else btyd.orders).sum()
     if view := _as_last_year(calendar, horizon, overlap, expected):

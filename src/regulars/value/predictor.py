@@ -66,12 +66,8 @@ class Predictor(Record):
     def predict(self, history: Transactions, within: int) -> Prediction:
         """The wait is that of a customer who orders `within` so many days."""
         forecast = self.model.forecast(history)
-        stats, point, ranges, chance = (
-            forecast.btyd.stats,
-            forecast.point,
-            self.model.ranges,
-            forecast.point.chance,
-        )
+        stats, point, ranges = forecast.btyd.stats, forecast.point, self.model.ranges
+        chance = point.chance
         if self.last_period:
             rule = self.last_period.forecast(history).point
             point, ranges = (rule, self.last_period.ranges) if "spend" in self.naive else (point, ranges)
