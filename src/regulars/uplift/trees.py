@@ -1,7 +1,7 @@
 """Early-stopped boosting of depth-3 trees on bins. Each level of a tree asks everyone the same question.
 
 Such trees are grown from count tables and scored by three look-ups, with no library to load. LightGBM in their place
-ranks no better, and is slower: see `benchmarks/libraries.py`.
+is about as fast (`benchmarks/libraries.py`), but ranked the public campaigns slightly worse.
 """
 
 import numpy as np

@@ -1,0 +1,130 @@
+"""Whole commands with our own tree code, and with LightGBM in its place. Its import time is taken off.
+
+`booster` is `uplift/trees.py` and `scorer` is `stats/trees.py`. Name one to run only that.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from timing import DATA, compare, timed, timed_command
+
+Jobs = Iterator[tuple[str, list[object]]]
+
+
+def use_lightgbm_for_uplift() -> None:
+    """The same rate, damping, sample and early stopping. Four leaves found simulated uplift better than eight."""
+    import lightgbm
+
+    from regulars.uplift import stack, trees
+
+    def predict(self: trees.ObliviousTrees, people: Any) -> np.ndarray:
+        return lightgbm.Booster(model_str=self.values.tobytes().decode()).predict(people.codes.T.astype(np.float32))
+
+    def boost(columns: list[Any], people: Any, target: np.ndarray, weights: np.ndarray) -> Any:
+        rows = np.arange(min(len(people), trees.MOST_PEOPLE))
+        x, learn, check = people.codes[:, : len(rows)].T.astype(np.float32), rows[rows % 5 > 0], rows[::5]
+        categories = [n for n, column in enumerate(columns) if not column.ordered]
+        train = lightgbm.Dataset(x[learn], target[learn], weight=weights[learn], categorical_feature=categories)
+        parameters = {"num_leaves": 4, "min_data_in_leaf": 200, "learning_rate": trees.RATE}
+        parameters |= {"lambda_l2": trees.DAMPING * weights.mean(), "max_cat_to_onehot": 128, "verbosity": -1}
+        parameters |= {"deterministic": True, "force_col_wise": True, "num_threads": 1}
+        checks = [train.create_valid(x[check], target[check], weight=weights[check])]
+        stop = lightgbm.early_stopping(trees.PATIENCE, verbose=False)
+        booster = lightgbm.train(parameters, train, trees.MOST_TREES, valid_sets=checks, callbacks=[stop])
+        text = np.frombuffer(booster.model_to_string().encode(), np.uint8)
+        return trees.ObliviousTrees(asked=np.zeros(0), answers=np.zeros(0), values=text)
+
+    stack.boost, trees.ObliviousTrees.predict = boost, predict
+
+
+def use_lightgbm_for_scoring() -> None:
+    """Its `pred_contrib` gives the parts behind each customer's reasons."""
+    from regulars.stats.trees import Trees
+
+    copy, boosters = Trees.from_booster, {}
+
+    def from_booster(booster: Any) -> Trees:
+        trees = copy(booster)
+        boosters[trees.steps.tobytes()] = booster
+        return trees
+
+    def explain(self: Trees, columns: np.ndarray, groups: list[int]) -> np.ndarray:
+        parts = boosters[self.steps.tobytes()].predict(columns.T, pred_contrib=True)[:, :-1]
+        return (parts @ np.eye(max(groups) + 1)[groups]).T.astype(np.float32)
+
+    Trees.from_booster, Trees.explain = from_booster, explain
+
+
+def campaigns(folder: Path) -> Jobs:
+    from regulars.simulate.campaigns import simulate_campaign
+
+    flags = ["--arm=arm", "--control=holdout", "--outcome=bought", "--out={side}/model"]
+    hillstrom = [DATA / "hillstrom.csv", "--arm=segment", "--control=No E-Mail", "--outcome=visit"]
+    yield "uplift fit, Hillstrom", ["uplift", "fit", *hillstrom, "--ignore=conversion", "--ignore=spend", flags[-1]]
+    wide = [DATA / "information" / "train.parquet", "--arm=TREATMENT", "--control=0", "--outcome=PURCHASE"]
+    yield "uplift fit, Information", ["uplift", "fit", *wide, flags[-1]]
+    for people in (100_000, 1_300_000):
+        simulate_campaign(people).table.drop("spend").write_parquet(path := folder / "campaign.parquet")
+        yield f"uplift fit, {people:,} people", ["uplift", "fit", path, *flags]
+        yield (
+            f"uplift score, {people:,} people",
+            ["uplift", "score", "{side}/model", path, "--out={side}/ranked.parquet"],
+        )
+
+
+def forecasts(folder: Path) -> Jobs:
+    from regulars.simulate.buyers import simulate_buyers
+
+    simulate_buyers(100_000, 730).write_parquet(path := folder / "orders.parquet")
+    yield "build --only value, 100,000 customers", ["build", path, "--only=value", "--out={side}/shop"]
+
+
+PIECES = {"booster": (use_lightgbm_for_uplift, campaigns), "scorer": (use_lightgbm_for_scoring, forecasts)}
+
+
+def run(piece: str, side: str, *command: str) -> int:
+    """One command, in this process. The seconds that the library took to import are left in the side's folder."""
+    from regulars.cli import main
+
+    swap, _ = PIECES[piece]
+    for shared in ("polars", "scipy.sparse"):  # LightGBM imports these, but so do the commands
+        import_module(shared)
+    if Path(side).name == "library":
+        Path(side, "import").write_text(json.dumps(timed(lambda: import_module("lightgbm"))[:2]))
+        swap()
+    return main([part.replace("{side}", side) for part in command])
+
+
+def measure(piece: str, repeats: int) -> None:
+    """The fastest run of each side. They take turns."""
+    _, jobs = PIECES[piece]
+    with tempfile.TemporaryDirectory() as folder:
+        ours, theirs = Path(folder, "ours"), Path(folder, "library")
+        theirs.mkdir()
+        ours.mkdir()
+        for job, command in jobs(Path(folder)):
+            own, others = [], []
+            for _ in range(repeats):
+                own.append(timed_command(sys.executable, __file__, "--run", piece, ours, *command))
+                cost = timed_command(sys.executable, __file__, "--run", piece, theirs, *command)
+                seconds, cpu = json.loads((theirs / "import").read_text())
+                others.append(cost._replace(seconds=cost.seconds - seconds, cpu=cost.cpu - cpu))
+            compare(f"{piece}: {job}", min(own), {"LightGBM": min(others)})
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--run"]:
+        sys.exit(run(*sys.argv[2:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pieces", nargs="*", help=f"any of: {', '.join(PIECES)}")
+    parser.add_argument("--repeats", type=int, default=3)
+    flags = parser.parse_args()
+    for name in flags.pieces or PIECES:
+        measure(name, flags.repeats)
