@@ -1,6 +1,7 @@
-"""Whole commands with our own tree code, and with LightGBM in its place. Its import time is taken off.
+"""Whole jobs with our own numerics, and with a library in their place. Its import time is taken off.
 
-`booster` is `uplift/trees.py` and `scorer` is `stats/trees.py`. Name one to run only that.
+`booster` is `uplift/trees.py`, `scorer` is `stats/trees.py` and `numbering` is the hash table in `value/summary.py`.
+Name some to run only those.
 """
 
 import argparse
@@ -119,12 +120,38 @@ def measure(piece: str, repeats: int) -> None:
             compare(f"{piece}: {job}", min(own), {"LightGBM": min(others)})
 
 
+def numbering(repeats: int) -> None:
+    """`regulars.value.summarise` as a whole, with Polars and with Arrow to number the customers."""
+    import polars as pl
+
+    from regulars.simulate.buyers import simulate_buyers
+    from regulars.value import summary
+
+    def by_polars(customers: pl.Series) -> tuple[pl.Series, np.ndarray]:
+        firsts = customers.to_frame("id").with_row_index().select(pl.first("index").over("id")).to_series().to_numpy()
+        is_first = firsts == np.arange(len(firsts))
+        return customers.filter(is_first), (np.cumsum(is_first) - 1)[firsts]
+
+    def by_arrow(customers: pl.Series) -> tuple[pl.Series, np.ndarray]:
+        coded = customers.rechunk().to_arrow().dictionary_encode()
+        return pl.Series(coded.dictionary), coded.indices.to_numpy().astype(np.int64)
+
+    orders, costs = simulate_buyers(1_000_000, 730).to_pandas(), {}
+    for name, way in {"ours": summary._numbered, "Polars": by_polars, "Arrow": by_arrow}.items():
+        summary._numbered = way
+        costs[name] = timed(lambda: summary.summarise(orders), repeats)
+    compare("numbering: summarise, 1,000,000 customers", costs.pop("ours"), costs)
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--run"]:
         sys.exit(run(*sys.argv[2:]))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pieces", nargs="*", help=f"any of: {', '.join(PIECES)}")
+    parser.add_argument("pieces", nargs="*", default=[*PIECES, "numbering"])
     parser.add_argument("--repeats", type=int, default=3)
     flags = parser.parse_args()
-    for name in flags.pieces or PIECES:
-        measure(name, flags.repeats)
+    for name in flags.pieces:
+        if name == "numbering":
+            numbering(flags.repeats)
+        else:
+            measure(name, flags.repeats)

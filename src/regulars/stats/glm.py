@@ -26,10 +26,10 @@ class ConvergenceError(UnsupportedError):
 
 def binomial(y: np.ndarray, score: np.ndarray) -> Evaluation:
     """Outcomes from 0 to 1, whose scores are log odds."""
-    lesser_odds = np.exp(-np.abs(score))
-    both = 1 + lesser_odds
-    loss = np.log(both).sum() + np.maximum(score, 0).sum() - y @ score
-    return loss, y - np.maximum(lesser_odds, score > 0) / both, lesser_odds / both**2
+    held = np.minimum(score, 700)  # where exp still fits in a float
+    both = 1 + (odds := np.exp(held))
+    mean = np.divide(odds, both, out=odds)
+    return np.log(both).sum() - y @ held, y - mean, np.divide(mean, both, out=both)
 
 
 def poisson(y: np.ndarray, score: np.ndarray) -> Evaluation:

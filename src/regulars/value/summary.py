@@ -82,7 +82,18 @@ def _day(as_of: date | str) -> int:
 
 
 def _numbered(customers: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    """The distinct customers, and each row's place among them."""
-    firsts = customers.to_frame("id").with_row_index().select(pl.first("index").over("id")).to_series().to_numpy()
-    is_first = firsts == np.arange(len(firsts))
-    return customers.filter(is_first), (np.cumsum(is_first) - 1)[firsts]
+    """The distinct customers, and each row's place among them.
+
+    A hash table in whole-array steps, kept for its speed (`benchmarks/libraries.py`): one row claims each slot, and
+    the few rows that lose theirs to another customer are matched by sorting. No hash is kept.
+    """
+    hashes, rows = customers.hash().to_numpy(), np.arange(len(customers), dtype=np.int32)
+    bits = min(len(rows).bit_length(), 23)
+    slots, claims = (hashes >> np.uint64(64 - bits)).view(np.int64), np.empty(1 << bits, np.int32)
+    claims[slots] = rows
+    example = claims.take(slots)
+    lost = np.flatnonzero(hashes.take(example) != hashes)
+    _, firsts, among = np.unique(hashes[lost], return_index=True, return_inverse=True)
+    example[lost] = lost[firsts][among]
+    chosen = example == rows
+    return customers.filter(chosen), (np.cumsum(chosen, dtype=np.int32) - 1).take(example).astype(np.int64)
