@@ -1,6 +1,6 @@
 """Whole jobs with our own numerics, and with a library in their place. Its import time is taken off.
 
-`booster` is `uplift/trees.py`, `scorer` is `stats/trees.py` and `numbering` is the hash table in `value/summary.py`.
+`scorer` is `stats/trees.py` and `numbering` is the hash table in `value/summary.py`.
 Name some to run only those.
 """
 
@@ -14,35 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import DATA, compare, timed, timed_command
+from timing import compare, timed, timed_command
 
 Jobs = Iterator[tuple[str, list[object]]]
-
-
-def use_lightgbm_for_uplift() -> None:
-    """The same rate, damping, sample and early stopping. Four leaves found simulated uplift better than eight."""
-    import lightgbm
-
-    from regulars.uplift import stack, trees
-
-    def predict(self: trees.ObliviousTrees, people: Any) -> np.ndarray:
-        return lightgbm.Booster(model_str=self.values.tobytes().decode()).predict(people.codes.T.astype(np.float32))
-
-    def boost(columns: list[Any], people: Any, target: np.ndarray, weights: np.ndarray) -> Any:
-        rows = np.arange(min(len(people), trees.MOST_PEOPLE))
-        x, learn, check = people.codes[:, : len(rows)].T.astype(np.float32), rows[rows % 5 > 0], rows[::5]
-        categories = [n for n, column in enumerate(columns) if not column.ordered]
-        train = lightgbm.Dataset(x[learn], target[learn], weight=weights[learn], categorical_feature=categories)
-        parameters = {"num_leaves": 4, "min_data_in_leaf": 200, "learning_rate": trees.RATE}
-        parameters |= {"lambda_l2": trees.DAMPING * weights.mean(), "max_cat_to_onehot": 128, "verbosity": -1}
-        parameters |= {"deterministic": True, "force_col_wise": True, "num_threads": 1}
-        checks = [train.create_valid(x[check], target[check], weight=weights[check])]
-        stop = lightgbm.early_stopping(trees.PATIENCE, verbose=False)
-        booster = lightgbm.train(parameters, train, trees.MOST_TREES, valid_sets=checks, callbacks=[stop])
-        text = np.frombuffer(booster.model_to_string().encode(), np.uint8)
-        return trees.ObliviousTrees(asked=np.zeros(0), answers=np.zeros(0), values=text)
-
-    stack.boost, trees.ObliviousTrees.predict = boost, predict
 
 
 def use_lightgbm_for_scoring() -> None:
@@ -63,23 +37,6 @@ def use_lightgbm_for_scoring() -> None:
     Trees.from_booster, Trees.explain = from_booster, explain
 
 
-def campaigns(folder: Path) -> Jobs:
-    from regulars.simulate.campaigns import simulate_campaign
-
-    flags = ["--arm=arm", "--control=holdout", "--outcome=bought", "--out={side}/model"]
-    hillstrom = [DATA / "hillstrom.csv", "--arm=segment", "--control=No E-Mail", "--outcome=visit"]
-    yield "uplift fit, Hillstrom", ["uplift", "fit", *hillstrom, "--ignore=conversion", "--ignore=spend", flags[-1]]
-    wide = [DATA / "information" / "train.parquet", "--arm=TREATMENT", "--control=0", "--outcome=PURCHASE"]
-    yield "uplift fit, Information", ["uplift", "fit", *wide, flags[-1]]
-    for people in (100_000, 1_300_000):
-        simulate_campaign(people).table.drop("spend").write_parquet(path := folder / "campaign.parquet")
-        yield f"uplift fit, {people:,} people", ["uplift", "fit", path, *flags]
-        yield (
-            f"uplift score, {people:,} people",
-            ["uplift", "score", "{side}/model", path, "--out={side}/ranked.parquet"],
-        )
-
-
 def forecasts(folder: Path) -> Jobs:
     from regulars.simulate.buyers import simulate_buyers
 
@@ -87,7 +44,7 @@ def forecasts(folder: Path) -> Jobs:
     yield "build --only value, 100,000 customers", ["build", path, "--only=value", "--out={side}/shop"]
 
 
-PIECES = {"booster": (use_lightgbm_for_uplift, campaigns), "scorer": (use_lightgbm_for_scoring, forecasts)}
+PIECES = {"scorer": (use_lightgbm_for_scoring, forecasts)}
 
 
 def run(piece: str, side: str, *command: str) -> int:

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from regulars.stats.boosting import Sample, train_booster
 from regulars.uplift.binned import Binned
 from regulars.uplift.columns import Column, describe, encode
 from regulars.uplift.ridge import Basis, fit_response, mean_of, shrink
-from regulars.uplift.trees import boost
+from regulars.uplift.trees import BOOSTING, as_tables, boost
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=5), st.sampled_from([1, 7, 5000]), st.integers(0, 99))
@@ -19,13 +20,11 @@ def test_tables_equal_products_of_the_one_hot_matrix(sizes, count, seed):
     people = Binned.of(codes, sizes, count)
     x = np.hstack([np.eye(size)[column] for size, column in zip(sizes, codes, strict=True)])
     weights, values = rng.normal(size=count), rng.normal(size=sum(sizes))
-    leaves, pairs = rng.integers(2, size=count).astype(np.uint8), rng.normal(size=(count, 2))
 
     assert people.totals(weights) == pytest.approx(x.T @ weights)
     assert people.pair_totals(weights) == pytest.approx(x.T @ (x * weights[:, None]), abs=1e-9)
     assert people.add_up(values) == pytest.approx(x @ values)
     assert people.look_up(values) == pytest.approx(x @ values)
-    assert people.leaf_totals(leaves, 2, pairs)[:, 1] == pytest.approx(x[leaves == 1].T @ pairs[leaves == 1])
 
 
 def test_each_group_is_shrunk_as_far_as_its_evidence_warrants():
@@ -63,6 +62,20 @@ def test_trees_find_an_interaction_and_stop_early_on_noise():
     truth = 2.0 * ((x > 0.5) & (kind == "b"))
     assert np.abs(boost(columns, people, truth + noise, np.ones(20_000)).predict(people) - truth).mean() < 0.05
     assert boost(columns, people, noise, np.ones(20_000)).predict(people).std() < 0.03
+
+
+@pytest.mark.parametrize("count", [30, 5000])
+def test_the_tables_score_as_lightgbm_does(count):
+    rng = np.random.default_rng(3)
+    sizes = [20, 102, 3]
+    people, everyone = (
+        Binned.of([rng.integers(size - gap, size=n) for size in sizes], sizes, n) for gap, n in [(1, count), (0, 9000)]
+    )
+    number, kind, flag = people.codes
+    target = (number > 7) * (1 + flag) + 3 * (kind % 40 == 0) + rng.normal(size=count)
+    parameters = BOOSTING | {"min_data_in_leaf": 20}
+    booster = train_booster(parameters, 40, Sample(people.codes.T, target), categories=[1, 2])
+    assert as_tables(booster, people).predict(everyone) == pytest.approx(booster.predict(everyone.codes.T), abs=1e-12)
 
 
 def test_a_rare_nonzero_value_is_not_binned_with_the_zeros():

@@ -1,5 +1,6 @@
 """The one place that trains LightGBM models. It is slow to load and needs a system library."""
 
+from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -12,15 +13,21 @@ _REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "s
 
 
 class Sample(NamedTuple):
-    """Rows × features, dense or sparse; each row's outcome; and any offset to its score."""
+    """Rows × features, dense or sparse; each row's outcome; and any offset to its score, and weight."""
 
     data: Any
     label: np.ndarray
     init_score: np.ndarray | None = None
+    weight: np.ndarray | None = None
 
 
 def train_booster(
-    parameters: dict[str, Any], rounds: int, train: Sample, check: Sample | None = None, patience: int = 10
+    parameters: dict[str, Any],
+    rounds: int,
+    train: Sample,
+    check: Sample | None = None,
+    patience: int = 10,
+    categories: Sequence[int] = (),
 ) -> Any:
     """A `lightgbm.Booster` that is the same whenever the rows are.
 
@@ -30,9 +37,10 @@ def train_booster(
         train: The rows to learn from.
         check: Rows on which to stop early, keeping the best round.
         patience: The rounds without a gain on `check` that end the training.
+        categories: The features whose values are codes without an order.
     """
     library, parameters = lightgbm(), _REPEATABLE | parameters
-    rows = library.Dataset(**train._asdict(), params=parameters)
+    rows = library.Dataset(**train._asdict(), params=parameters, categorical_feature=list(categories))
     if check is None:
         return library.train(parameters, rows, rounds)
     checks, stop = [rows.create_valid(**check._asdict())], library.early_stopping(patience, verbose=False)

@@ -76,11 +76,3 @@ class Binned:
             side[commonest] = 0
             side[commonest] = totals - np.add.reduceat(side, self.starts[:-1])
         return table
-
-    def leaf_totals(self, leaves: np.ndarray, count: int, pairs: np.ndarray) -> np.ndarray:
-        """For each bin and each of `count` leaves, the sums of the two columns of `pairs`."""
-        from regulars.uplift import kernels
-
-        sums = np.zeros((count, self.bins), complex)
-        kernels.leaf_totals(self.codes, self.starts, leaves, pairs.view(complex).ravel(), sums)
-        return sums.view(float).reshape(count, self.bins, 2).swapaxes(0, 1)

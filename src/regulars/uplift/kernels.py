@@ -41,12 +41,3 @@ def pair_totals(codes: np.ndarray, starts: np.ndarray, skip: np.ndarray, weights
             row = out[bins[first]]
             for second in range(first + 1, count):
                 row[bins[np.uint32(second)]] += weight
-
-
-@njit(cache=True, nogil=True)
-def leaf_totals(codes: np.ndarray, starts: np.ndarray, leaves: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
-    """Add each person's pair of numbers, held as one complex number, to their bins in their leaf."""
-    for person in range(len(leaves)):
-        table, pair = out[leaves[person]], pairs[person]
-        for column in range(len(codes)):
-            table[np.uint32(starts[column] + codes[column, person])] += pair
