@@ -101,7 +101,8 @@ def test_a_build_of_one_analysis_loads_no_other(name, tmp_path):
 def test_opening_and_showing_a_shop_load_no_model(shop):
     findings = {entry.findings.partition(":")[0] for entry in ANALYSES.values()}
     assert not loaded_by("regulars.load(sys.argv[1])", shop.folder.path) & {*FITTING, *findings, "scipy"}
-    assert not loaded_by("str(regulars.load(sys.argv[1]))", shop.folder.path) & FITTING
+    assert not loaded_by("str(regulars.load(sys.argv[1]))", shop.folder.path) & {*FITTING, "scipy"}
+    assert "scipy" not in loaded_by("regulars.close_campaign, regulars.live_tests")
 
 
 def test_rewriting_the_report_reads_neither_models_nor_customers(released):

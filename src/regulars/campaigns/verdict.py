@@ -9,13 +9,15 @@ from regulars.campaigns.outcomes import Window
 from regulars.campaigns.records import Campaign, Extra, Result
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
-from regulars.experiments import CompareSettings, Effect, compare_arms
+from regulars.experiments import CompareSettings, Effect
 
 ADJUSTED_FROM = 100  # with fewer people, a regression would soak up part of the effect
 
 
 def judge(campaign: Campaign, people: pl.DataFrame, window: Window, *, money: bool, notes: list[str]) -> Result:
     """The result for `people`, who have their outcomes. `money` says whether the export has amounts."""
+    from regulars.experiments import compare_arms  # loads SciPy, which the other campaign commands do without
+
     mailed, held_out = people.filter("mailed"), people.filter(~pl.col("mailed"))
     if mailed.is_empty() or held_out.is_empty():
         raise InputError(f"Everyone in one arm of {campaign.name} has been erased, so it cannot be measured.")

@@ -1,57 +1,21 @@
 """Offline evaluation: each model's ranking metrics on held-out orders."""
 
 from collections.abc import Mapping
-from datetime import date
 
 import numpy as np
 
-from regulars.core.record import Record
 from regulars.offers.baskets import Query
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Controls
-from regulars.offers.holdout import HoldoutCase, Situation
+from regulars.offers.findings import RankingMetrics, SituationResult
+from regulars.offers.holdout import HoldoutCase
 from regulars.offers.models import Declined, Model, Scored, popular
-from regulars.offers.request import Request
+from regulars.offers.request import Request, Situation
 from regulars.offers.settings import OfferSettings
-from regulars.stats.intervals import Estimate, clearly_beats, clustered_ratio, clustered_share
+from regulars.stats.intervals import clearly_beats, clustered_ratio, clustered_share
 
 FEWEST_BUYERS = 20
-
-
-class RankingMetrics(Record):
-    """One model's metrics in one situation, with 95% intervals."""
-
-    model: str
-    hit_rate: Estimate
-    """The share of queries in which an offer was bought."""
-    ndcg: Estimate
-    repeat_found: Estimate | None
-    """Of the products bought that the customer had bought before, the share offered."""
-    new_found: Estimate | None
-    coverage: float
-    """The share of the products sold that were offered to anyone."""
-
-
-class SituationResult(Record):
-    """Every model's metrics, in `grades` with the blend first, on the same number of cases, `questions`."""
-
-    situation: Situation
-    questions: int
-    repeat_share: float
-    grades: list[RankingMetrics]
-    winner: str | None
-    """A model that clearly beat the blend."""
-
-
-class OfferBacktest(Record):
-    """The results of each situation that had enough buyers, in `rounds`, and the days of the split."""
-
-    offers: int
-    """How many were shown for each query."""
-    known_until: date
-    tested_from: date
-    rounds: list[SituationResult]
 
 
 class Evaluator:

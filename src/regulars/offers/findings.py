@@ -1,12 +1,49 @@
 """What a build says of its offers."""
 
+from datetime import date
+
 import polars as pl
 
 from regulars.analysis import Figure, Findings
 from regulars.core.record import Record
-from regulars.offers.backtest import OfferBacktest
-from regulars.offers.holdout import Situation
 from regulars.offers.neighbours import Evaluation
+from regulars.offers.request import Situation
+from regulars.stats.intervals import Estimate
+
+
+class RankingMetrics(Record):
+    """One model's metrics in one situation, with 95% intervals."""
+
+    model: str
+    hit_rate: Estimate
+    """The share of queries in which an offer was bought."""
+    ndcg: Estimate
+    repeat_found: Estimate | None
+    """Of the products bought that the customer had bought before, the share offered."""
+    new_found: Estimate | None
+    coverage: float
+    """The share of the products sold that were offered to anyone."""
+
+
+class SituationResult(Record):
+    """Every model's metrics, in `grades` with the blend first, on the same number of cases, `questions`."""
+
+    situation: Situation
+    questions: int
+    repeat_share: float
+    grades: list[RankingMetrics]
+    winner: str | None
+    """A model that clearly beat the blend."""
+
+
+class OfferBacktest(Record):
+    """The results of each situation that had enough buyers, in `rounds`, and the days of the split."""
+
+    offers: int
+    """How many were shown for each query."""
+    known_until: date
+    tested_from: date
+    rounds: list[SituationResult]
 
 
 class OfferEvaluation(Record):

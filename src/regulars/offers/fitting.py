@@ -12,7 +12,7 @@ from regulars.core.record import once
 from regulars.history import Shard
 from regulars.history.split import split_at
 from regulars.offers import models
-from regulars.offers.backtest import Evaluator, OfferBacktest, SituationResult
+from regulars.offers.backtest import Evaluator
 from regulars.offers.baskets import DAY, Baskets, PurchaseHistory
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.blend.cold_start import ColdStart
@@ -23,10 +23,11 @@ from regulars.offers.blend.signals import Signals
 from regulars.offers.blend.training import Learner
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.cooccurrence import Cooccurrence
-from regulars.offers.findings import OfferEvaluation
-from regulars.offers.holdout import SITUATIONS, Holdout, Situation
+from regulars.offers.findings import OfferBacktest, OfferEvaluation, SituationResult
+from regulars.offers.holdout import Holdout
 from regulars.offers.knn import buyer_matrix, by_neighbours
 from regulars.offers.neighbours import Evaluation, ItemKnn, UserKnn, evaluate, fit_item_knn, fit_user_knn
+from regulars.offers.request import Situation
 from regulars.offers.settings import OfferSettings
 
 HELD_OUT = 0.2  # of the orders
@@ -51,7 +52,7 @@ SINGLE_SIGNALS: dict[str, tuple[Signal, tuple[Situation, ...]]] = {
     "own favourites": (Signal.OWN_ORDERS, ("cart", "again")),
     "bought together": (Signal.GIVEN_CART, ("cart", "guest cart")),
     "EASE": (Signal.EASE, ("cart", "guest cart")),
-    "recent best sellers": (Signal.SOLD_THIS_MONTH, SITUATIONS),
+    "recent best sellers": (Signal.SOLD_THIS_MONTH, tuple(LIMITS)),
 }
 Knn = dict[str, ItemKnn | UserKnn]
 Segmenter = Callable[[Shard], np.ndarray]

@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 from itertools import groupby, islice
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from regulars.engine import mix
 from regulars.offers.baskets import NOTHING, Baskets, PurchaseHistory, Query
+from regulars.offers.request import Situation
 
-Situation = Literal["cart", "guest cart", "again", "discovery", "guest"]
-SITUATIONS: tuple[Situation, ...] = ("cart", "guest cart", "again", "discovery", "guest")
 LARGEST_CART = 500
 MOST_HIDDEN = 10  # queries made from one order
 
 
 def situation_of(query: Query) -> Situation:
-    """Which kind of query this is. The blend has a network for each."""
+    """Which kind of query this is."""
     if len(query.cart):
         return "cart" if len(query.items) else "guest cart"
     if not len(query.items):

@@ -14,11 +14,11 @@ from regulars.offers.best_sellers import BestSellers
 from regulars.offers.blend.model import BlendScorer
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Controls
-from regulars.offers.holdout import Situation, situation_of
+from regulars.offers.holdout import situation_of
 from regulars.offers.knn import by_neighbours
 from regulars.offers.models import Model, Scored
 from regulars.offers.reply import Reply
-from regulars.offers.request import ModelName, Request
+from regulars.offers.request import ModelName, Request, Situation
 from regulars.offers.settings import OfferSettings
 
 Purchase = tuple[str, datetime]

@@ -10,6 +10,8 @@ from regulars.core.settings import Flag, Settings
 ModelName = Literal["blend", "segment-top", "rules", "segment-rules", "item-knn", "user-knn", "popular"]
 Repeats = Literal["allow", "never"]
 RankBy = Literal["chance", "revenue", "margin"]
+Situation = Literal["cart", "guest cart", "again", "discovery", "guest"]
+"""The kinds of request. The blend has a network for each."""
 MOST_OFFERS = 100
 MOST_IN_CART = 2000
 MOST_EXCLUDED = 10_000

@@ -2,13 +2,12 @@
 
 from datetime import date, datetime
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
 from regulars.core.record import Record
-from regulars.experiments import CompareSettings, Comparison, compare_arms
+from regulars.experiments import CompareSettings, Comparison
 from regulars.experiments.live import OF_OFFERS, WHOLE_ORDER, last_per_visit, opinions_by_model, outcomes
 from regulars.store.serve_settings import NO_OFFER, LiveTestPlan, ServeSettings
 
@@ -49,7 +48,7 @@ def live_results(ledger: "Ledger", settings: ServeSettings) -> list[LiveResult]:
     from regulars.store.ledger import live_records
 
     def day(at: float) -> date:
-        return datetime.fromtimestamp(at, ZoneInfo(settings.timezone) if settings.timezone else None).date()
+        return datetime.fromtimestamp(at, settings.zone).date()
 
     tests = []
     for saved, last_reply in live_records.begun_tests(ledger):
@@ -68,9 +67,7 @@ def live_results(ledger: "Ledger", settings: ServeSettings) -> list[LiveResult]:
                 first_day=day(start),
                 last_day=day(last_reply),
                 totals=totals.sort("channel", "arm"),
-                comparison=compare_arms(table, _what_to_compare(plan, table))
-                if table["arm"].n_unique() == len(plan.arms)
-                else None,
+                comparison=_compare(plan, table) if table["arm"].n_unique() == len(plan.arms) else None,
             )
         )
     return tests
@@ -99,10 +96,12 @@ def _with_few_channels(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(channel=pl.when(channel.is_in(usual)).then(channel).otherwise(pl.lit("others")))
 
 
-def _what_to_compare(plan: LiveTestPlan, table: pl.DataFrame) -> CompareSettings:
+def _compare(plan: LiveTestPlan, table: pl.DataFrame) -> Comparison:
     """Against no offer, more offers taken is no finding."""
+    from regulars.experiments import compare_arms  # loads SciPy
+
     all_offer = all(arm.model != NO_OFFER for arm in plan.arms.values())
-    return CompareSettings(
+    settings = CompareSettings(
         arm="arm",
         control=plan.control,
         metrics=WHOLE_ORDER + OF_OFFERS[1:] * all_offer,
@@ -112,3 +111,4 @@ def _what_to_compare(plan: LiveTestPlan, table: pl.DataFrame) -> CompareSettings
         always_valid=True,
         planned=plan.planned,
     )
+    return compare_arms(table, settings)

@@ -15,8 +15,9 @@ from regulars.offers.blend.signals import Signals
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Filters
 from regulars.offers.cooccurrence import Cooccurrence
-from regulars.offers.holdout import Situation, situation_of
+from regulars.offers.holdout import situation_of
 from regulars.offers.models import Scored
+from regulars.offers.request import Situation
 
 _threads = threading.local()
 

@@ -3,88 +3,18 @@
 from collections.abc import Mapping
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csr_array
 
-from regulars.core.blocks import Block, Chart, Series, Table, Text
-from regulars.core.display import Shown
 from regulars.core.errors import UnsupportedError
-from regulars.core.record import Record
 from regulars.offers.neighbours.data import only, rows_of, split_at_random
-from regulars.offers.neighbours.fit import OFFERS, fit_item_knn, fit_user_knn, testable
-from regulars.offers.neighbours.measures import Confusion, hits, moving_average
+from regulars.offers.neighbours.fit import fit_item_knn, fit_user_knn, hits, testable
+from regulars.offers.neighbours.measures import OFFERS, Confusion, Evaluation, KnnMetrics, moving_average
 from regulars.offers.neighbours.models import Neighbours, RatingBaseline
 from regulars.offers.neighbours.settings import NeighbourSettings
 from regulars.offers.neighbours.top import Top, top_product
 
 _FEWEST_CUSTOMERS = 10
 _POINTS = 40
-
-
-class KnnMetrics(Record):
-    """How one model did. The first class of `confusion` is the one sought: bought, or liked."""
-
-    model: str
-    k: int | None
-    confusion: Confusion
-    accuracy: float
-    """The thesis's formula 5: right offers among all offers or, on ratings, right calls of liked or not."""
-    mae: float | None
-    moving_accuracy: list[float]
-
-    @property
-    def precision(self) -> float | None:
-        """The share of the products put forward that were bought, or liked."""
-        return self.confusion.outcomes(self.confusion.classes[0]).precision
-
-    @property
-    def recall(self) -> float | None:
-        """The share of the products bought, or liked, that were put forward."""
-        return self.confusion.outcomes(self.confusion.classes[0]).recall
-
-
-class Evaluation(Shown, Record):
-    """`item-knn`, `user-knn` and a naive rule, tested on products that were new to each customer."""
-
-    settings: NeighbourSettings
-    by_time: bool
-    customers: int
-    liked_from: float | None
-    grades: list[KnnMetrics]
-    places: list[float]
-    """Where `moving_accuracy` was read: the share of the customers passed, from the shortest history up."""
-
-    def blocks(self) -> list[Block]:
-        """The measures, their moving average, and each model's confusion matrix."""
-        rows = [
-            {"Model": g.model, "k": g.k, "Accuracy": g.accuracy, "Precision": g.precision, "Recall": g.recall}
-            | ({} if g.mae is None else {"MAE": g.mae})
-            for g in self.grades
-        ]
-        formats = dict.fromkeys(["Accuracy", "Precision", "Recall"], ".1%") | {"MAE": ".3f"}
-        moving = Chart(
-            kind="line",
-            title="Accuracy as a moving average",
-            x=self.places,
-            series=[Series(name=g.model, y=g.moving_accuracy, reference=g.k is None) for g in self.grades],
-            x_title="Customers, from the shortest history to the longest",
-            x_format=".0%",
-            y_format=".0%",
-        )
-        matrices = [g.confusion.table(f"Confusion matrix of {g.model}") for g in self.grades if g.k]
-        return [Text(text=self._method()), Table(data=pl.DataFrame(rows), formats=formats), moving, *matrices]
-
-    def _method(self) -> str:
-        held = "the latest part" if self.by_time else "a random third"
-        start = (
-            f"With {self.settings.similarity} similarity on {self.settings.data} data, {held} of the data was held "
-            f"out, and {self.customers:,} customers were tested on products new to them."
-        )
-        if self.liked_from is None:
-            return (
-                f"{start} Each got {OFFERS} offers. Accuracy is the share of those places that held a later purchase."
-            )
-        return f"{start} A rating of {self.liked_from:.2f}, the average, or more counts as liked."
 
 
 def evaluate(

@@ -5,16 +5,16 @@ from typing import TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from regulars.offers.neighbours.data import evenly_spaced, split_at_random
-from regulars.offers.neighbours.measures import hits
+from regulars.offers.neighbours.data import evenly_spaced, split_at_random, with_values
+from regulars.offers.neighbours.measures import OFFERS
 from regulars.offers.neighbours.models import ItemKnn, UserKnn
 from regulars.offers.neighbours.settings import NeighbourSettings
+from regulars.offers.neighbours.top import Top
 
 Model = TypeVar("Model", ItemKnn, UserKnn)
 KS = (10, 25, 50, 100, 200)
 RATING_KS = (*KS, 400, 800)  # few of any neighbours have rated a given product, so ratings need more
 USUAL_K = 50  # when there is too little data for a holdout
-OFFERS = 10
 _MOST_LEARNT = 600_000  # cells that the trial model is fitted on
 _MOST_ASKED = 50_000  # cells in the histories that it is tried on
 _MOST_CUSTOMERS_ASKED = 1000
@@ -38,6 +38,12 @@ def fit_user_knn(matrix: csr_array, settings: NeighbourSettings | None = None) -
 def testable(known: csr_array, hidden: csr_array, most: int) -> np.ndarray:
     """At most that many of the rows with both a history and something to find."""
     return evenly_spaced(np.flatnonzero((np.diff(known.indptr) > 0) & (np.diff(hidden.indptr) > 0)), most)
+
+
+def hits(top: Top, hidden: csr_array) -> np.ndarray:
+    """For each row, how many of its offers are cells stored in `hidden`."""
+    offered = with_values(top.sparse(hidden.shape[1]), 1.0)
+    return offered.multiply(with_values(hidden, 1.0)).sum(axis=1).astype(int)
 
 
 def _fit(kind: type[Model], matrix: csr_array, settings: NeighbourSettings) -> Model:

@@ -6,8 +6,7 @@ import polars as pl
 
 from regulars.core.audience import flag
 from regulars.core.blocks import MISSING, Block, Chart, Details, Heading, Page, Series, Table, Text
-from regulars.offers.backtest import SituationResult
-from regulars.offers.findings import OfferFindings
+from regulars.offers.findings import OfferFindings, SituationResult
 from regulars.report.shell import command
 from regulars.stats.intervals import Estimate
 

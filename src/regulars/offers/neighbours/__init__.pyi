@@ -1,0 +1,11 @@
+from .data import ratings_of as ratings_of
+from .evaluation import evaluate as evaluate
+from .fit import fit_item_knn as fit_item_knn
+from .fit import fit_user_knn as fit_user_knn
+from .measures import Confusion as Confusion
+from .measures import Evaluation as Evaluation
+from .measures import moving_average as moving_average
+from .models import ItemKnn as ItemKnn
+from .models import UserKnn as UserKnn
+from .settings import NeighbourSettings as NeighbourSettings
+from .top import top_product as top_product
