@@ -121,7 +121,7 @@ def test_listed_pairs_are_found_in_any_shard(small, monkeypatch, held):
 
 
 def test_the_naive_rule_is_used_when_it_clearly_wins(small, monkeypatch):
-    monkeypatch.setattr("regulars.repeat.backtest.RepeatBacktest.naive_wins", lambda self, model: True)
+    monkeypatch.setattr("regulars.repeat.findings.RepeatBacktest.naive_wins", lambda self, model: True)
     result = regulars.predict_repeat(small.log)
     assert result.pairs.n_unique(["target", "p_repeat"]) == result.pairs["target"].n_unique()
     assert result.pairs["reason_1"][0] == "Merchant: earlier new buyers who came back (high, so more likely)"

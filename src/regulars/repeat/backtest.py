@@ -9,39 +9,17 @@ import polars as pl
 from regulars.core.days import day_of
 from regulars.core.errors import UnsupportedError
 from regulars.core.progress import log
-from regulars.core.record import Record
 from regulars.history.split import split_at
 from regulars.repeat.features import FeatureTable
+from regulars.repeat.findings import RepeatBacktest
 from regulars.repeat.model import fit_model
 from regulars.repeat.scope import Scope
 from regulars.stats.glm import ConvergenceError
-from regulars.stats.intervals import Estimate, clearly_beats
+from regulars.stats.intervals import Estimate
 from regulars.stats.metrics import BinaryConfusion, auc
 
 FEWEST_TESTED = 10
 MEASURES = ("accuracy", "precision", "recall", "f1")  # the paper's
-
-
-class RepeatBacktest(Record):
-    """How the models did."""
-
-    day: date | None
-    """They were fitted as of this day and tested on its new buyers; if None, tested on a fifth of the customers."""
-    pairs: int
-    returned: int
-    scores: pl.DataFrame
-    """Per `model`: `auc` with its 95% interval, its `gain` over the naive rule with its `gain_error`, the mean
-    `predicted` chance, and the `MEASURES` both as they are and with `_balanced` classes."""
-    tenths: pl.DataFrame
-    """Per `model` and `tenth` of its ranking: the `predicted` and `actual` shares who came back."""
-
-    def of(self, model: str) -> dict[str, float]:
-        """One model's scores."""
-        return self.scores.row(by_predicate=pl.col("model") == model, named=True)
-
-    def naive_wins(self, model: str) -> bool:
-        """Whether the naive rule beat a model by more than chance would."""
-        return clearly_beats(-self.of(model)["gain"], self.of(model)["gain_error"])
 
 
 def run_backtest(

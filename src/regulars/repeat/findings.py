@@ -6,6 +6,7 @@ import polars as pl
 
 from regulars.analysis import Figure, Findings
 from regulars.core.record import Record
+from regulars.stats.intervals import clearly_beats
 
 
 class RepeatTask(Record):
@@ -22,18 +23,35 @@ class RepeatTask(Record):
     """Whether the pairs to score were given."""
 
 
-class RankingTest(Record):
-    """`RepeatBacktest` as it bears on the model in use, whose `tenths` these are."""
+class RepeatBacktest(Record):
+    """How the models did."""
 
     day: date | None
+    """They were fitted as of this day and tested on its new buyers; if None, tested on a fifth of the customers."""
+    pairs: int
     returned: int
-    rate: float
-    """The share who returned."""
+    scores: pl.DataFrame
+    """Per `model`: `auc` with its 95% interval, its `gain` over the naive rule with its `gain_error`, the mean
+    `predicted` chance, and the `MEASURES` both as they are and with `_balanced` classes."""
+    tenths: pl.DataFrame
+    """Per `model` and `tenth` of its ranking: the `predicted` and `actual` shares who came back."""
+
+    def of(self, model: str) -> dict[str, float]:
+        """One model's scores."""
+        return self.scores.row(by_predicate=pl.col("model") == model, named=True)
+
+    def naive_wins(self, model: str) -> bool:
+        """Whether the naive rule beat a model by more than chance would."""
+        return clearly_beats(-self.of(model)["gain"], self.of(model)["gain_error"])
+
+
+class RankingTest(RepeatBacktest):
+    """The backtest as it bears on the model in use. Only that model's `tenths` are kept."""
+
     auc: Figure
     """Caveats: `overruled`, `like the naive rule`, `like a coin`."""
-    naive_auc: float
-    scores: pl.DataFrame
-    tenths: pl.DataFrame
+    rate: float
+    """The share who returned."""
 
 
 class RankingFindings(Record):

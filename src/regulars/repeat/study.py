@@ -13,12 +13,12 @@ from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import working
 from regulars.core.record import Record
 from regulars.repeat.actions import NEVER, Actions, Log
-from regulars.repeat.backtest import RepeatBacktest, run_backtest
+from regulars.repeat.backtest import run_backtest
 from regulars.repeat.cohorts import ReturnCohorts, add_cohorts, count_cohorts
 from regulars.repeat.explain import Explanation, explain
 from regulars.repeat.feature_specs import features_of
 from regulars.repeat.features import FeatureTable, RequiredIds, SharedTallies, describe, gather, required_ids, unite
-from regulars.repeat.findings import RepeatTask
+from regulars.repeat.findings import RepeatBacktest, RepeatTask
 from regulars.repeat.model import RepeatModel, fit_model
 from regulars.repeat.pairs import PairQuery
 from regulars.repeat.scope import Scope

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from regulars.analysis import Caveats, Figure
-from regulars.repeat.backtest import MEASURES, RepeatBacktest
+from regulars.repeat.backtest import MEASURES
 from regulars.repeat.cohorts import FEWEST_BUYERS, ReturnCohorts, rate_intervals
 from regulars.repeat.feature_specs import entity_words
-from regulars.repeat.findings import Extremes, PairFindings, RankingFindings, RankingTest, RepeatTask
+from regulars.repeat.findings import Extremes, PairFindings, RankingFindings, RankingTest, RepeatBacktest, RepeatTask
 from regulars.repeat.study import RepeatFit, RepeatStudy
 from regulars.stats.intervals import clearly_beats
 
@@ -81,7 +81,6 @@ def _test(fitted: RepeatFit, test: RepeatBacktest) -> RankingTest:
         tenths=test.tenths.filter(model=fitted.name),
         rate=test.returned / test.pairs,
         auc=Figure(value=ours["auc"], low=ours["auc_low"], high=ours["auc_high"], people=test.pairs, caveats=caveats),
-        naive_auc=test.of("naive")["auc"],
     )
 
 

@@ -10,8 +10,7 @@ from regulars.analysis import Action, Analysis, Caveats, Figure, Job
 from regulars.core.audience import Audience
 from regulars.core.days import YEAR, day_of
 from regulars.history import Shard
-from regulars.value.backtest import ValueBacktest
-from regulars.value.findings import PastForecast, ValueFindings
+from regulars.value.findings import PastForecast, ValueBacktest, ValueFindings
 from regulars.value.interpurchase import NEW_DAYS, SHORTEST_LAPSE, SHORTEST_SILENCE
 from regulars.value.model import ValueModel, training_sample
 from regulars.value.paper import PaperModel, PaperResult, Windows, one_hot
@@ -125,11 +124,9 @@ class ValueAnalysis(Analysis[ValueSettings, ValueFindings]):
         methods = pl.DataFrame([{"method": name, **dict(errors)} for name, errors in tried.items()])
         error = pl.col("total") / test.spend - 1 if test.spend > 0 else pl.lit(None)
         return PastForecast(
-            **test.model_dump(exclude={"day"}),
-            day=day_of(test.day),
+            **dict(test),
             actual=Figure(value=test.spend / model.share, people=round(test.customers / model.share), caveats=caveats),
             methods=methods.with_columns(pl.col("total") / model.share, total_error=error),
-            inside=1 - test.below - test.above,
         )
 
 

@@ -1,19 +1,20 @@
 """The forecast as it would have been made one horizon ago, against what followed and beside naive rules."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from regulars.core.record import Record
 from regulars.stats.intervals import clearly_beats
 from regulars.stats.metrics import auc, gini
 from regulars.value.baselines import LastPeriod
 from regulars.value.btyd import BtydModel
 from regulars.value.classes import CLASSES, cuts, grade, named
-from regulars.value.forecaster import Forecaster, Method
+from regulars.value.findings import Accuracy, ValueBacktest
+from regulars.value.forecaster import Forecaster
 from regulars.value.interpurchase import STAGES, days_by_average_gap
 from regulars.value.predictor import FEWEST_DAYS, Prediction, Predictor
+from regulars.value.settings import Method
 from regulars.value.snapshots import FEWEST_CUSTOMERS
 from regulars.value.transactions import PurchaseStats, Transactions
 
@@ -26,29 +27,17 @@ class Outcome(NamedTuple):
     wait: np.ndarray
 
 
-class Accuracy(Record):
-    """One method's errors."""
-
-    total: float
-    mae: float
-    rmse: float
-    gini: float | None
-    """How well it ranks by spend: 1 is perfect, 0 is chance."""
-    auc: float | None
-    brier: float
-
-    @classmethod
-    def of(cls, spend: np.ndarray, chance: np.ndarray, outcome: Outcome) -> Self:
-        """Measure forecasts of spend and of any order."""
-        error = spend - outcome.spend
-        return cls(
-            total=spend.sum(),
-            mae=np.abs(error).mean(),
-            rmse=np.sqrt(np.mean(error**2)),
-            gini=gini(spend, outcome.spend),
-            auc=auc(outcome.ordered, chance)[0] if 0 < outcome.ordered.mean() < 1 else None,
-            brier=np.mean((chance - outcome.ordered) ** 2),
-        )
+def accuracy(spend: np.ndarray, chance: np.ndarray, outcome: Outcome) -> Accuracy:
+    """Measure forecasts of spend and of any order."""
+    error = spend - outcome.spend
+    return Accuracy(
+        total=spend.sum(),
+        mae=np.abs(error).mean(),
+        rmse=np.sqrt(np.mean(error**2)),
+        gini=gini(spend, outcome.spend),
+        auc=auc(outcome.ordered, chance)[0] if 0 < outcome.ordered.mean() < 1 else None,
+        brier=np.mean((chance - outcome.ordered) ** 2),
+    )
 
 
 def _clearly_less(losses: np.ndarray, others: np.ndarray, comparisons: int) -> bool:
@@ -56,32 +45,6 @@ def _clearly_less(losses: np.ndarray, others: np.ndarray, comparisons: int) -> b
     if len(gain := others - losses) < 20 or gain.mean() <= 0.02 * others.mean():
         return False
     return clearly_beats(gain.mean(), gain.std() / np.sqrt(len(gain)), comparisons)
-
-
-class ValueBacktest(Record):
-    """Totals are of the customers in the history given, which is a sample in a large shop."""
-
-    day: int
-    days: int
-    method: Method
-    customers: int
-    spend: float
-    model: Accuracy
-    last_period: Accuracy
-    bg_nbd: Accuracy
-    day_errors: tuple[float, float] | None
-    """Among those who ordered: the mean days by which the model, and the average-gap rule, missed."""
-    margin_errors: tuple[float, float] | None
-    """The mean error in margin with each customer's own rate, and with the shop's."""
-    naive: frozenset[str]
-    """Where a naive rule is to be used. What follows describes the predictions with that done."""
-    below: float
-    above: float
-    """The shares of customers whose spend fell outside their range."""
-    by_spend: pl.DataFrame
-    by_chance: pl.DataFrame
-    by_class: pl.DataFrame
-    by_stage: pl.DataFrame
 
 
 def backtest(history: Transactions, method: Method, days: int, classes: int, *, choose: bool) -> ValueBacktest | None:
@@ -96,7 +59,7 @@ def backtest(history: Transactions, method: Method, days: int, classes: int, *, 
     stats = ours.forecast.btyd.stats
     rule = LastPeriod.fit(past, days).predict(stats, days)
     plain = BtydModel.fit(past, "bg-nbd").forecast(past, days)
-    model, last_period = Accuracy.of(ours.spend, ours.chance, outcome), Accuracy.of(rule.spend, rule.chance, outcome)
+    model, last_period = accuracy(ours.spend, ours.chance, outcome), accuracy(rule.spend, rule.chance, outcome)
 
     by_gap = days_by_average_gap(stats, predictor.rhythm.gap, days)
     capped = PurchaseStats(history, predictor.model.base.giant).lately(days)[known]
@@ -128,7 +91,7 @@ def backtest(history: Transactions, method: Method, days: int, classes: int, *, 
         spend=outcome.spend.sum(),
         model=model,
         last_period=last_period,
-        bg_nbd=Accuracy.of(plain.spend, plain.chance, outcome),
+        bg_nbd=accuracy(plain.spend, plain.chance, outcome),
         day_errors=errors("day"),
         margin_errors=errors("margin"),
         naive=frozenset(naive),

@@ -7,26 +7,59 @@ import polars as pl
 from regulars.analysis import Figure, Findings
 from regulars.core.record import Record
 from regulars.value.paper import PaperResult
+from regulars.value.settings import Method
 
 
-class PastForecast(Record):
-    """The backtest, scaled to the whole shop. The fields that `ValueBacktest` also has are described there."""
+class Accuracy(Record):
+    """One method's errors."""
 
-    day: date
+    total: float
+    mae: float
+    rmse: float
+    gini: float | None
+    """How well it ranks by spend: 1 is perfect, 0 is chance."""
+    auc: float | None
+    brier: float
+
+
+class ValueBacktest(Record):
+    """Totals are of the customers in the history given, which is a sample in a large shop."""
+
+    day: int
     days: int
-    actual: Figure
-    """What the customers of that day went on to spend. Caveats: `no season`, `sampled`, `simple rule`."""
-    methods: pl.DataFrame
-    """Ours first: each `method`, its `total` and `total_error`, and its `mae`, `rmse`, `gini` and `auc`."""
-    below: float
-    inside: float
-    above: float
+    method: Method
+    customers: int
+    spend: float
+    model: Accuracy
+    last_period: Accuracy
+    bg_nbd: Accuracy
     day_errors: tuple[float, float] | None
+    """Among those who ordered: the mean days by which the model, and the average-gap rule, missed."""
     margin_errors: tuple[float, float] | None
+    """The mean error in margin with each customer's own rate, and with the shop's."""
+    naive: frozenset[str]
+    """Where a naive rule is to be used. What follows describes the predictions with that done."""
+    below: float
+    above: float
+    """The shares of customers whose spend fell outside their range."""
     by_spend: pl.DataFrame
     by_chance: pl.DataFrame
     by_class: pl.DataFrame
     by_stage: pl.DataFrame
+
+
+class PastForecast(ValueBacktest):
+    """The backtest, with its totals scaled to the whole shop."""
+
+    actual: Figure
+    """What the customers of that day went on to spend. Caveats: `no season`, `sampled`, `simple rule`."""
+    methods: pl.DataFrame
+    """Ours first: each `method`, its `total` and `total_error`, and its `mae`, `rmse`, `gini` and `auc`."""
+
+    @property
+    def inside(self) -> float:
+        """The share of customers whose spend fell inside their range."""
+        return 1 - self.below - self.above
 
 
 class ValueFindings(Findings):

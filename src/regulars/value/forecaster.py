@@ -1,7 +1,7 @@
 """The whole forecast: the base, its corrections, the shop's level and the ranges."""
 
 from itertools import pairwise
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
@@ -13,10 +13,9 @@ from regulars.value.btyd import BtydForecast, BtydModel
 from regulars.value.corrections import Corrections, odds
 from regulars.value.level import Level
 from regulars.value.ranges import SpendIntervals
+from regulars.value.settings import Method
 from regulars.value.snapshots import Snapshot, ratio, take_snapshots
 from regulars.value.transactions import Transactions
-
-Method = Literal["boosted", "pareto-nbd", "bg-nbd", "last-period", "recent-pace"]
 
 
 class Forecast(NamedTuple):

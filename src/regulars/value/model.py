@@ -9,14 +9,14 @@ from regulars.core.days import day_number
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import Record
 from regulars.history import Orders, Shard
-from regulars.value.backtest import ValueBacktest, backtest
+from regulars.value.backtest import backtest
 from regulars.value.classes import CLASSES, cuts, grade, named
 from regulars.value.cohorts import RetentionCohorts
-from regulars.value.forecaster import Method
+from regulars.value.findings import ValueBacktest
 from regulars.value.interpurchase import LAPSED, SLIPPING, STAGES
 from regulars.value.predictor import Prediction, Predictor, too_little
 from regulars.value.reasons import AS_BEFORE, REASON, Reasons
-from regulars.value.settings import ValueSettings
+from regulars.value.settings import Method, ValueSettings
 from regulars.value.transactions import Transactions
 
 HORIZONS = (30, 90, 180, 365)

@@ -5,8 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from regulars.core.record import Record
-from regulars.value.forecaster import Forecast, Forecaster, Method
+from regulars.value.forecaster import Forecast, Forecaster
 from regulars.value.interpurchase import GapPrior, days_by_average_gap, days_to_next, stages
+from regulars.value.settings import Method
 from regulars.value.transactions import PurchaseStats, Transactions
 
 FEWEST_DAYS, FEWEST_REPEATERS = 42, 15

@@ -6,6 +6,9 @@ from pydantic import Field
 
 from regulars.core.settings import Settings
 
+Method = Literal["boosted", "pareto-nbd", "bg-nbd", "last-period", "recent-pace"]
+"""What can make a forecast of spend."""
+
 
 class ValueSettings(Settings):
     """What to forecast, and how."""

@@ -44,7 +44,7 @@ def verdict(ranking: RankingFindings, question: RepeatTask) -> Text:
     if beaten := auc.caveats.get("overruled"):
         words += f" The ranking is by a {naive}, because that clearly beat the blend's {beaten['blend']:.0%}."
     elif ranking.name != "naive":
-        words += f" A {naive} managed {test.naive_auc:.0%}"
+        words += f" A {naive} managed {test.of('naive')['auc']:.0%}"
         words += ", and any gap could be chance." if "like the naive rule" in auc.caveats else "."
     if "like a coin" in auc.caveats:
         return Text(f"{words} The ranking is not clearly better than tossing a coin.", "warning")

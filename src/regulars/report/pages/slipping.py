@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from regulars.core.blocks import Advice, Block, Chart, Page, Series, Table, Text
+from regulars.core.days import day_of
 from regulars.report.pages.value_words import CHANCE, amount, measure, people
 from regulars.report.shell import plan_command
 from regulars.value.findings import ValueFindings
@@ -62,7 +63,7 @@ def _stages(found: ValueFindings) -> list[Block]:
     ]
     if test := found.backtest:
         shares = ", ".join(f"{share:.0%} of the {stage}" for stage, share in test.by_stage["group", "ordered"].rows())
-        blocks.append(Text(f"By their stage on {test.day}, these ordered within {test.days} days: {shares}."))
+        blocks.append(Text(f"By their stage on {day_of(test.day)}, these ordered within {test.days} days: {shares}."))
     return blocks
 
 

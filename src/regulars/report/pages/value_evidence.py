@@ -1,10 +1,9 @@
 """The Value page's evidence: the backtest, the paper's experiment and the method."""
 
-from datetime import timedelta
-
 import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Heading, Series, Table, Text, show
+from regulars.core.days import day_of
 from regulars.report.pages.value_words import amount, measure, people
 from regulars.value.findings import PastForecast, ValueFindings
 from regulars.value.paper import PaperResult
@@ -44,11 +43,11 @@ def backtest_blocks(found: ValueFindings) -> list[Block]:
         return [heading, Text("There is too little history to test it, so treat these figures as rough.")]
     methods, actual = test.methods.with_columns(pl.col("method").replace_strict(_METHODS)), test.actual
     story = (
-        f"Using only what was known on {test.day}, the same method expected {amount(found, methods['total'][0])} in "
-        f"the next {test.days} days from the {people(actual.people)} you had then. It came to "
-        f"{amount(found, actual.value)}."
+        f"Using only what was known on {day_of(test.day)}, the same method expected "
+        f"{amount(found, methods['total'][0])} in the next {test.days} days from the {people(actual.people)} you had "
+        f"then. It came to {amount(found, actual.value)}."
     )
-    title = f"Total {measure(found)} from {test.day + timedelta(1)} to {found.as_of}"
+    title = f"Total {measure(found)} from {day_of(test.day + 1)} to {found.as_of}"
     totals = Series(measure(found).capitalize(), [actual.value, *methods["total"]])
     return [
         heading,
