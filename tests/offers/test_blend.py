@@ -71,7 +71,7 @@ def test_the_candidates_signals_equal_plain_sums(pizzeria):
     query = Query(cart, bought, (fitted.now - ages * DAY).astype(np.int32), 1)
     for asked in (query._replace(cart=cart + 1, items=bought + 1), query):  # the first must leave nothing behind
         first, count = candidates.generate_candidates(
-            fitted.packed, tuple(blend.reaches["cart"]), asked[:5], tuple(workspace)
+            fitted.packed, tuple(blend.limits["cart"]), asked[:5], tuple(workspace)
         )
     assert (first, count) == (2, n) and (workspace.slots == -1).all() and not workspace.votes.any()
     signals = workspace.signals[:, np.argsort(workspace.items[:count])]

@@ -18,7 +18,7 @@ from regulars.offers import analysis as part
 from regulars.offers import fitting
 from regulars.offers.blend.layout import MOST_CANDIDATES, Signal
 from regulars.offers.blend.network import RankingNetwork
-from regulars.offers.blend.training import Learner
+from regulars.offers.blend.training import NetworkLearner
 from regulars.offers.findings import OfferEvaluation
 from regulars.offers.neighbours import UserKnn
 
@@ -53,7 +53,7 @@ def build(orders, **flags):
 
 
 def rounds(shop):
-    return {one.situation: one for one in OfferEvaluation.load(shop.part("offers") / "findings").comparison.rounds}
+    return {one.situation: one for one in OfferEvaluation.load(shop.part("offers") / "findings").comparison.situations}
 
 
 def items(reply):
@@ -101,7 +101,7 @@ def test_a_guest_is_never_given_a_segment_or_a_past_as_the_reason(pizzeria):
 
 def test_the_blend_beats_best_sellers_where_there_is_something_to_find(pizzeria):
     cart = rounds(pizzeria)["cart"]
-    blend, popular = cart.grades[0], cart.grades[-1]
+    blend, popular = cart.metrics[0], cart.metrics[-1]
     assert (blend.model, popular.model, cart.winner) == ("blend", "popular", None)
     assert blend.ndcg.low > popular.ndcg.high and blend.repeat_found.value > blend.new_found.value
     page = page_of(pizzeria, "Offers")
@@ -115,7 +115,7 @@ def test_with_nothing_to_find_no_model_beats_chance_and_no_pair_is_shown():
     names = [f"p{n}" for n in range(101)]
     shop = build([(f"c{n % 400}", random.uniform(0, 300), random.choice(names, 2, False)) for n in range(5000)])
     cart = rounds(shop)["cart"]
-    assert all(abs(metrics.hit_rate.value - 0.1) < 0.05 for metrics in cart.grades) and cart.winner is None
+    assert all(abs(metrics.hit_rate.value - 0.1) < 0.05 for metrics in cart.metrics) and cart.winner is None
     assert OfferEvaluation.load(shop.part("offers") / "findings").together.is_empty()
     assert "could be chance" in shop.report.read_text(encoding="utf-8")
 
@@ -138,7 +138,7 @@ def test_pairs_come_with_their_counts(plain):
 
 def test_a_model_that_clearly_beats_the_blend_answers_for_it(monkeypatch):
     perverse = RankingNetwork.linear({Signal.SOLD: (1e4, -1)})
-    monkeypatch.setattr(Learner, "add", lambda self, *_: setattr(self, "network", perverse))
+    monkeypatch.setattr(NetworkLearner, "add", lambda self, *_: setattr(self, "network", perverse))
     shop = build(planted(6000))
     reply = shop.recommend("c7", ["tea"], n=3)
     assert {"honey", "p7"} & set(items(reply)) and rounds(shop)["cart"].winner in reply.notes[0]

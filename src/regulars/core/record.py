@@ -18,10 +18,12 @@ _FILE = "$file"
 class Record(BaseModel):
     """An immutable value whose fields are JSON values, dates, arrays, sparse arrays, tables or other records.
 
-    A LightGBM model is held as its text.
+    A LightGBM model is held as its text. A field with an `alias` is saved under that name.
     """
 
-    model_config = ConfigDict(arbitrary_types_allowed=True, frozen=True, defer_build=True)
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True, frozen=True, defer_build=True, validate_by_name=True, serialize_by_alias=True
+    )
 
     def save(self, folder: Path) -> None:
         """Write `record.json` into the folder, with a file beside it for each array and table."""

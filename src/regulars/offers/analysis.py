@@ -98,11 +98,11 @@ class OfferAnalysis(Analysis[OfferSettings, OfferFindings]):
 def summarise_offers(evaluation: OfferEvaluation, items: pl.DataFrame, *, sampled: bool) -> OfferFindings:
     """The evaluation with its headline. `items` is the shop's catalogue."""
     headline: dict[str, Any] = {}
-    for main in evaluation.comparison.rounds[:1] if evaluation.comparison else []:
-        used, baseline = next(one for one in main.grades if one.model == (main.winner or "blend")), main.grades[-1]
+    for main in evaluation.comparison.situations[:1] if evaluation.comparison else []:
+        used, baseline = next(one for one in main.metrics if one.model == (main.winner or "blend")), main.metrics[-1]
         rate, against = used.hit_rate, baseline.hit_rate.value
         doubt: dict[str, Any] = {"could be chance": {}} if rate.low <= against <= rate.high else {}
-        hit_rate = Figure(value=rate.value, low=rate.low, high=rate.high, people=main.questions, caveats=doubt)
+        hit_rate = Figure(value=rate.value, low=rate.low, high=rate.high, people=main.cases, caveats=doubt)
         headline = {"default": used.model, "hit_rate": hit_rate, "baseline": against}
     best_seller = items.sort("orders", maintain_order=True)["item", "name"].row(-1)
     return OfferFindings(**dict(evaluation), **headline, sampled=sampled, best_seller=best_seller)

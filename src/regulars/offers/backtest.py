@@ -35,7 +35,7 @@ class Evaluator:
         repeats = [set(case.truth.tolist()).intersection(case.query.items.tolist()) for case in cases]
         n_right, n_repeats = np.array([[len(case.truth) for case in cases], list(map(len, repeats))])
         discount, ones = 1 / np.log2(np.arange(self.offers) + 2), np.ones(len(cases))
-        grades, gains, n_new = [], {}, n_right - n_repeats
+        results, gains, n_new = [], {}, n_right - n_repeats
         for name, model in models.items():
             offered = [self._offered(model, case.query) for case in cases]
             hits = _marked(offered, [set(case.truth.tolist()) for case in cases])
@@ -49,14 +49,14 @@ class Evaluator:
                 new_found=clustered_share(found - again, n_new, buyers) if n_new.any() else None,
                 coverage=min(len(set().union(*offered) - {-1}) / self.n_sold, 1),
             )
-            grades.append(metrics)
+            results.append(metrics)
         leads = {name: clustered_ratio(gain - gains["blend"], ones, buyers) for name, gain in gains.items()}
         clear = [name for name, lead in leads.items() if clearly_beats(*lead, comparisons=max(len(leads) - 1, 1))]
         return SituationResult(
             situation=situation,
-            questions=len(cases),
+            cases=len(cases),
             repeat_share=n_repeats.sum() / n_right.sum(),
-            grades=grades,
+            metrics=results,
             winner=max(clear, key=leads.__getitem__, default=None),
         )
 

@@ -1,8 +1,10 @@
 """What a build says of its offers."""
 
 from datetime import date
+from typing import Annotated
 
 import polars as pl
+from pydantic import Field
 
 from regulars.analysis import Figure, Findings
 from regulars.core.record import Record
@@ -26,24 +28,24 @@ class RankingMetrics(Record):
 
 
 class SituationResult(Record):
-    """Every model's metrics, in `grades` with the blend first, on the same number of cases, `questions`."""
+    """Every model's metrics, with the blend's first, on the same number of cases."""
 
     situation: Situation
-    questions: int
+    cases: Annotated[int, Field(alias="questions")]
     repeat_share: float
-    grades: list[RankingMetrics]
+    metrics: Annotated[list[RankingMetrics], Field(alias="grades")]
     winner: str | None
     """A model that clearly beat the blend."""
 
 
 class OfferBacktest(Record):
-    """The results of each situation that had enough buyers, in `rounds`, and the days of the split."""
+    """The results of each situation that had enough buyers, and the days of the split."""
 
     offers: int
     """How many were shown for each query."""
     known_until: date
     tested_from: date
-    rounds: list[SituationResult]
+    situations: Annotated[list[SituationResult], Field(alias="rounds")]
 
 
 class OfferEvaluation(Record):
@@ -58,8 +60,8 @@ class OfferEvaluation(Record):
     @property
     def winners(self) -> dict[Situation, str]:
         """The situations in which another model clearly beat the blend."""
-        rounds = self.comparison.rounds if self.comparison else []
-        return {one.situation: one.winner for one in rounds if one.winner}
+        results = self.comparison.situations if self.comparison else []
+        return {one.situation: one.winner for one in results if one.winner}
 
 
 class OfferFindings(Findings, OfferEvaluation):

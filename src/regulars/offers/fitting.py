@@ -20,7 +20,7 @@ from regulars.offers.blend.layout import CandidateLimits, Signal
 from regulars.offers.blend.model import Blend, BlendScorer
 from regulars.offers.blend.network import RankingNetwork
 from regulars.offers.blend.signals import Signals
-from regulars.offers.blend.training import Learner
+from regulars.offers.blend.training import NetworkLearner
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.cooccurrence import Cooccurrence
 from regulars.offers.findings import OfferBacktest, OfferEvaluation, SituationResult
@@ -117,7 +117,7 @@ def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> dict[str,
     now, limits = TrainingSet(shard, context), dict(LIMITS)
     if n_customers > MANY_CUSTOMERS:
         limits["discovery" if context.settings.repeats == "never" else "again"] = NARROW
-    learners = {situation: Learner(limits[situation], HIDDEN_UNITS[situation]) for situation in limits}
+    learners = {situation: NetworkLearner(limits[situation], HIDDEN_UNITS[situation]) for situation in limits}
     comparison, neighbours, knn = None, None, None
     if split := now.split:
         before, holdout, later = split
@@ -132,7 +132,7 @@ def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> dict[str,
         if name in SINGLE_SIGNALS:
             networks[situation] = _single_signal_network(name)
     cold_start = ColdStart.fit(context.catalogue, now.sellers.overall)
-    blend = Blend(signals=now.signals, networks=networks, reaches=limits, novelties=cold_start, pairs=pairs)
+    blend = Blend(signals=now.signals, networks=networks, limits=limits, cold_start=cold_start, pairs=pairs)
     return {"sellers": now.sellers, "findings": findings, "blend": blend, **now.knn(knn)}
 
 
@@ -142,13 +142,13 @@ def _single_signal_network(name: str) -> RankingNetwork:
 
 
 def _learn_and_compare(
-    before: TrainingSet, holdout: Holdout, later: np.ndarray, learners: dict[Situation, Learner], knn: Knn
+    before: TrainingSet, holdout: Holdout, later: np.ndarray, learners: dict[Situation, NetworkLearner], knn: Knn
 ) -> OfferBacktest:
     """Learn from the earlier held-out orders and test on the latest; only then learn from those too."""
     learnt, tested = np.split(later, [int(len(later) * (1 - TESTED))])
     evaluator = Evaluator(before.context.catalogue, before.sellers)
     mostly_guests = np.mean(holdout.rows[later] < 0) > 0.5
-    rounds: list[SituationResult | None] = []
+    results: list[SituationResult | None] = []
     for situation, learner in learners.items():
         wanted = LEARNT_FROM["cart" if situation == "guest cart" and mostly_guests else situation]
         cases = holdout.cases(situation, learnt, wanted, reuse=True)
@@ -157,18 +157,18 @@ def _learn_and_compare(
             _top_up(learner, situation, before, wanted - len(cases), wanted // 4)
         learner.train()
         compared = _models_to_compare(before, situation, learner, knn)
-        rounds.append(evaluator.evaluate(situation, holdout.cases(situation, tested, TESTED_ON[situation]), compared))
+        results.append(evaluator.evaluate(situation, holdout.cases(situation, tested, TESTED_ON[situation]), compared))
         # With no cart, a customer's query is best made from all of their held-out orders.
         orders, most = (later, wanted * 2 // 3) if situation in {"again", "discovery"} else (tested, wanted // 3)
         learner.add(before.signals, holdout.cases(situation, orders, most, reuse=True))
         learner.finish()
     days: list[date] = [time_of(minute).date() for minute in (before.signals.now, holdout.later.minutes[tested[0]])]
     return OfferBacktest(
-        offers=evaluator.offers, known_until=days[0], tested_from=days[1], rounds=list(filter(None, rounds))
+        offers=evaluator.offers, known_until=days[0], tested_from=days[1], situations=list(filter(None, results))
     )
 
 
-def _top_up(learner: Learner, situation: Situation, known: TrainingSet, missing: int, near_enough: int) -> None:
+def _top_up(learner: NetworkLearner, situation: Situation, known: TrainingSet, missing: int, near_enough: int) -> None:
     """Learn from earlier splits too, where the latest gave too few cases."""
     for _ in range(EARLIER_SPLITS):
         if missing <= near_enough or known.split is None:
@@ -180,7 +180,7 @@ def _top_up(learner: Learner, situation: Situation, known: TrainingSet, missing:
 
 
 def _models_to_compare(
-    before: TrainingSet, situation: Situation, learner: Learner, knn: Knn
+    before: TrainingSet, situation: Situation, learner: NetworkLearner, knn: Knn
 ) -> dict[str, models.Model]:
     """The blend, then every other model that has something to go on in the situation."""
     catalogue, settings, _, segment_names = before.context
@@ -189,7 +189,7 @@ def _models_to_compare(
 
     def blended(network: RankingNetwork) -> BlendScorer:
         networks, limits = {situation: network}, {situation: learner.limits}
-        blend = Blend(signals=before.signals, networks=networks, reaches=limits, novelties=cold_start, pairs=pairs)
+        blend = Blend(signals=before.signals, networks=networks, limits=limits, cold_start=cold_start, pairs=pairs)
         return BlendScorer(blend, catalogue, before.sellers)
 
     compared: dict[str, models.Model] = {"blend": blended(learner.network)}

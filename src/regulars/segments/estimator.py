@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from regulars.segments.grouping import fit_grouping
-from regulars.segments.settings import Distance, Method, SegmentSettings, Variant, Weighting
+from regulars.segments.settings import Distance, Method, SegmentSettings, SpectralVariant, Weighting
 
 
 class TasteClustering(ClusterMixin, BaseEstimator):
@@ -24,7 +24,7 @@ class TasteClustering(ClusterMixin, BaseEstimator):
         n_clusters: int | None = None,
         *,
         method: Method = "spectral",
-        variant: Variant = "ng-jordan-weiss",
+        variant: SpectralVariant = "ng-jordan-weiss",
         distance: Distance = "cosine",
         weighting: Weighting = "balanced",
         polish: bool = True,

@@ -7,7 +7,7 @@ from pydantic import Field
 from regulars.core.settings import Settings
 
 Method = Literal["spectral", "sample-boost"]
-Variant = Literal["ng-jordan-weiss", "shi-malik"]
+SpectralVariant = Literal["ng-jordan-weiss", "shi-malik"]
 Distance = Literal["cosine", "euclidean"]
 Weighting = Literal["balanced", "plain"]
 
@@ -19,7 +19,7 @@ class SegmentSettings(Settings):
     """The number of segments. By default the data chooses."""
     method: Method = "spectral"
     """`sample-boost` is the paper's recipe: cluster a sample, then label everyone by gradient boosting."""
-    variant: Variant = "ng-jordan-weiss"
+    variant: SpectralVariant = "ng-jordan-weiss"
     distance: Distance = "cosine"
     weighting: Weighting = "balanced"
     """`plain` is the paper's: units bought, with no weights or regularisation."""

@@ -40,9 +40,9 @@ async def _state(request: Request) -> WorkerState:
     return request.app.state.worker
 
 
-State = Annotated[WorkerState, Depends(_state)]
+Worker = Annotated[WorkerState, Depends(_state)]
 HowMany = Annotated[int, Query(ge=1, le=MOST_OFFERS)]
-Store = Annotated[str | None, Query(max_length=500, description="Only what this store has.")]
+StoreName = Annotated[str | None, Query(max_length=500, description="Only what this store has.")]
 
 status = APIRouter(tags=["Status"])
 api = APIRouter(
@@ -71,13 +71,13 @@ def _count_card(state: WorkerState, request: Request, card: str) -> None:
 
 
 @api.post(RECOMMEND, tags=["Offers"])
-async def recommend(body: RecommendBody, state: State) -> RecommendResponse:
+async def recommend(body: RecommendBody, state: Worker) -> RecommendResponse:
     """What to offer a customer, a cart or both. A request that names a `model` stays out of any live test."""
     return RecommendResponse(**make_offers(state, state.deployment, body))  # `GuardMiddleware` takes a shortcut
 
 
 @api.get("/v1/customers/{customer:path}", tags=["Offers"])
-def customer_scores(customer: str, state: State) -> dict[str, Any]:
+def customer_scores(customer: str, state: Worker) -> dict[str, Any]:
     """The customer's row of customers.parquet: segment, predicted spend, stage and the rest."""
     if ledger_key(customer) in state.cache.erased or not (scores := state.deployment.scores(customer_key(customer))):
         raise HTTPException(404, "This build has no customer with that id.")
@@ -86,7 +86,7 @@ def customer_scores(customer: str, state: State) -> dict[str, Any]:
 
 @api.get("/v1/items", tags=["Products"])
 def search_items(
-    state: State, q: Annotated[str, Query(max_length=200)] = "", n: HowMany = 10, store: Store = None
+    state: Worker, q: Annotated[str, Query(max_length=200)] = "", n: HowMany = 10, store: StoreName = None
 ) -> list[Product]:
     """The product whose id is `q`, then the best sellers on offer whose name holds every word of it."""
     deployment = state.deployment
@@ -94,7 +94,7 @@ def search_items(
 
 
 @api.get("/v1/items/{item:path}/similar", tags=["Products"])
-async def similar_items(item: str, state: State, n: HowMany = 10, store: Store = None) -> list[Offer]:
+async def similar_items(item: str, state: Worker, n: HowMany = 10, store: StoreName = None) -> list[Offer]:
     """What the buyers of this product also buy."""
     deployment = state.deployment
     if deployment.catalogue.find(item) is None:
@@ -105,13 +105,13 @@ async def similar_items(item: str, state: State, n: HowMany = 10, store: Store =
 
 
 @api.post("/v1/availability", tags=["Products"])
-async def update_availability(change: AvailabilityRequest, state: State) -> AvailabilityResponse:
+async def update_availability(change: AvailabilityRequest, state: Worker) -> AvailabilityResponse:
     """Say what a store has or lacks. Every worker's replies follow within a second."""
     return await _write(state, record_availability, change)
 
 
 @api.post("/v1/events", tags=["Events"])
-async def send_events(body: Annotated[Events, Body()], request: Request, state: State) -> EventsResponse:
+async def send_events(body: Annotated[Events, Body()], request: Request, state: Worker) -> EventsResponse:
     """Record an event, or a list of them. They are on disk before the answer, and sending them again is safe."""
     events = body if isinstance(body, list) else [body]
     if request.scope["caller"].role == "kiosk":
@@ -125,7 +125,7 @@ async def send_events(body: Annotated[Events, Body()], request: Request, state: 
 
 
 @api.post("/v1/kiosk/card", tags=["Kiosk"])
-async def look_up_card(body: CardRequest, request: Request, state: State) -> dict[str, bool]:
+async def look_up_card(body: CardRequest, request: Request, state: Worker) -> dict[str, bool]:
     """Whether the card is `known`. Each key may try only a few new cards a minute."""
     _count_card(state, request, body.card)
     key, cache = ledger_key(body.card), state.cache
@@ -134,7 +134,7 @@ async def look_up_card(body: CardRequest, request: Request, state: State) -> dic
 
 
 @api.post("/v1/kiosk/offers", tags=["Kiosk"])
-async def kiosk_offers(visit: KioskRequest, request: Request, state: State) -> KioskResponse:
+async def kiosk_offers(visit: KioskRequest, request: Request, state: Worker) -> KioskResponse:
     """Offers with prices and pictures, on the channel `kiosk`. A new card counts as a look-up."""
     if visit.card:
         _count_card(state, request, visit.card)
@@ -148,13 +148,13 @@ async def kiosk_offers(visit: KioskRequest, request: Request, state: State) -> K
 
 
 @api.get("/metrics", tags=["Status"], response_class=Response)
-def metrics(state: State) -> Response:
+def metrics(state: Worker) -> Response:
     """Prometheus metrics, for all of this host's workers."""
     return Response(state.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @status.get("/health")
-async def health(state: State) -> Health:
+async def health(state: Worker) -> Health:
     """200 whenever offers can be made."""
     return Health(
         status="ok" if state.ledger_up and state.update_error is None else "degraded",

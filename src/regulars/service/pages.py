@@ -11,7 +11,7 @@ from regulars.api.live import read_opinions, read_tests
 from regulars.core.blocks import Block, Facts, Page, Text
 from regulars.report.document import render
 from regulars.report.pages.live import live_page
-from regulars.service.handlers import State
+from regulars.service.handlers import Worker
 from regulars.service.state import WorkerState
 from regulars.store.ledger import LedgerUnavailableError
 
@@ -32,7 +32,7 @@ async def home() -> RedirectResponse:
 
 
 @pages.get("/kiosk")
-async def kiosk(state: State) -> HTMLResponse:
+async def kiosk(state: Worker) -> HTMLResponse:
     """The touch page. It holds the kiosk's settings, and no data."""
     deployment = state.deployment
     settings = deployment.settings.kiosk
@@ -41,7 +41,7 @@ async def kiosk(state: State) -> HTMLResponse:
 
 
 @pages.get("/staff")
-def staff(state: State) -> HTMLResponse:
+def staff(state: Worker) -> HTMLResponse:
     """Opinions, the live test and the state of the service."""
     settings = state.deployment.settings
     try:

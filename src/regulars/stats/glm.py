@@ -14,9 +14,9 @@ from regulars.core.errors import UnsupportedError
 MOST_STEPS, MOST_HALVINGS = 200, 40
 BLOCK = 20_000  # rows at a time, where a copy of all would be large
 
-Evaluation = tuple[float, np.ndarray, np.ndarray]
+LossTerms = tuple[float, np.ndarray, np.ndarray]
 """The summed loss; then for each row, minus its first derivative by the score, and its second derivative."""
-Family = Callable[[np.ndarray, np.ndarray], Evaluation]
+Family = Callable[[np.ndarray, np.ndarray], LossTerms]
 """From outcomes and scores."""
 
 
@@ -24,7 +24,7 @@ class ConvergenceError(UnsupportedError):
     """A fit did not reach its optimum, so there are no coefficients to use."""
 
 
-def binomial(y: np.ndarray, score: np.ndarray) -> Evaluation:
+def binomial(y: np.ndarray, score: np.ndarray) -> LossTerms:
     """Outcomes from 0 to 1, whose scores are log odds."""
     held = np.minimum(score, 700)  # where exp still fits in a float
     both = 1 + (odds := np.exp(held))
@@ -32,13 +32,13 @@ def binomial(y: np.ndarray, score: np.ndarray) -> Evaluation:
     return np.log(both).sum() - y @ held, y - mean, np.divide(mean, both, out=both)
 
 
-def poisson(y: np.ndarray, score: np.ndarray) -> Evaluation:
+def poisson(y: np.ndarray, score: np.ndarray) -> LossTerms:
     """Outcomes of 0 or more, with a variance in proportion to the mean. Scores are logs of means."""
     mean = np.exp(score)
     return mean.sum() - y @ score, y - mean, mean
 
 
-def tweedie(y: np.ndarray, score: np.ndarray, power: float) -> Evaluation:
+def tweedie(y: np.ndarray, score: np.ndarray, power: float) -> LossTerms:
     """As `poisson`, with a variance in proportion to a `power` of the mean, between 1 and 2."""
     rising, falling = np.exp((2 - power) * score), y * np.exp((1 - power) * score)
     loss = rising.sum() / (2 - power) + falling.sum() / (power - 1)
@@ -97,7 +97,7 @@ class Glm:
         self._move_to(start, score, family(self.y, score))
         self.refresh()
 
-    def _move_to(self, beta: np.ndarray, score: np.ndarray, found: Evaluation) -> None:
+    def _move_to(self, beta: np.ndarray, score: np.ndarray, found: LossTerms) -> None:
         self.beta, self.score, (self.loss, self.residuals, self.weights) = beta, score, found
         self.gradient, self._exact = self.design.moments(self.residuals), False
 

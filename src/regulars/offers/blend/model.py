@@ -2,8 +2,10 @@
 
 import threading
 from functools import cache, partial
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from regulars.core.record import Record
 from regulars.offers.baskets import PurchaseHistory, Query
@@ -27,8 +29,8 @@ class Blend(Record):
 
     signals: Signals
     networks: dict[Situation, RankingNetwork]
-    reaches: dict[Situation, CandidateLimits]
-    novelties: ColdStart
+    limits: Annotated[dict[Situation, CandidateLimits], Field(alias="reaches")]
+    cold_start: Annotated[ColdStart, Field(alias="novelties")]
     pairs: Cooccurrence
 
 
@@ -37,9 +39,9 @@ class BlendScorer:
 
     def __init__(self, blend: Blend, catalogue: Catalogue, sellers: BestSellers) -> None:
         self.blend, self.catalogue, self.sellers = blend, catalogue, sellers
-        self._cold_start = blend.novelties.heirs, np.float32(blend.novelties.share)
+        self._cold_start = blend.cold_start.heirs, np.float32(blend.cold_start.share)
         self._size = len(blend.signals.traits), blend.signals.orders.shape[0]
-        self._plans = {name: (tuple(blend.reaches[name]), network.packed) for name, network in blend.networks.items()}
+        self._plans = {name: (tuple(blend.limits[name]), network.packed) for name, network in blend.networks.items()}
         self._words = cache(self._in_words)
 
     def _workspace(self) -> tuple:
@@ -54,7 +56,7 @@ class BlendScorer:
         blend, (limits, network) = self.blend, self._plans[situation_of(query)]
         items, signals, scores, *_ = workspace = self._workspace()
         asked = query[:5]
-        known = (np.unique(blend.novelties.stand_ins[query.cart]), *asked[1:]) if blend.novelties.share else asked
+        known = (np.unique(blend.cold_start.stand_ins[query.cart]), *asked[1:]) if blend.cold_start.share else asked
         first, count = span = candidates.generate_candidates(blend.signals.packed, limits, known, workspace)
         scoring.score_candidates(network, signals, first, count, scores)
         total = scoring.add_cold_start(self._cold_start, items, scores, first, count)
@@ -74,7 +76,7 @@ class BlendScorer:
         names = self.catalogue.names
         match reason:
             case Reason.NEW:
-                return f"new, and like {names[self.blend.novelties.stand_ins[about]]}"
+                return f"new, and like {names[self.blend.cold_start.stand_ins[about]]}"
             case Reason.SELLING_LATELY:
                 return "selling well lately"
             case Reason.SELLING:

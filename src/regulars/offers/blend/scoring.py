@@ -163,7 +163,7 @@ def choose_for_each(
 ) -> None:
     """Write each customer's offers for an empty cart, by the steps of a single call.
 
-    `plans` holds a reach and a network for customers who have bought products, and for those who have not.
+    `plans` holds the limits and a network for customers who have bought products, and for those who have not.
     """
     segments, starts, bought, minutes, new_only = asked
     items, signals, scores = workspace[:3]

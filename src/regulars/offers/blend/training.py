@@ -29,7 +29,7 @@ DEFAULT_NETWORK = RankingNetwork.linear(
 """Serves where there is too little to learn from, and picks the first negatives."""
 
 
-class Learner:
+class NetworkLearner:
     """Trains `network`. It scores new cases with the weights so far, so that the negatives it samples are hard ones."""
 
     def __init__(self, limits: CandidateLimits, hidden: int) -> None:

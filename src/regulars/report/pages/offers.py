@@ -28,7 +28,7 @@ def pages(found: OfferFindings, shop: Path) -> list[Page]:
     lead = "Offers are ready but untested: comparing the models needs later orders from at least 20 buyers."
     blocks: list[Block] = []
     if (comparison := found.comparison) and (used := found.hit_rate):
-        (main, *others), offers = comparison.rounds, comparison.offers
+        (main, *others), offers = comparison.situations, comparison.offers
         lead = (
             f"With one product hidden from each of your latest orders, it was among the {offers} offers"
             if "cart" in main.situation
@@ -37,8 +37,8 @@ def pages(found: OfferFindings, shop: Path) -> list[Page]:
         lead += f" {used.value:.0%} of the time, against {found.baseline:.0%} for your best sellers."
         lead += " A gap of that size could be chance." * ("could be chance" in used.caveats)
         blocks += [_chart(main, offers, found.default), Text(NOT_REVENUE, "note")]
-        blocks += [Heading(SITUATIONS[main.situation]), *_round(main)]
-        blocks += [Details(SITUATIONS[other.situation], _round(other)) for other in others]
+        blocks += [Heading(SITUATIONS[main.situation]), *_situation(main)]
+        blocks += [Details(SITUATIONS[other.situation], _situation(other)) for other in others]
     item, name = found.best_seller
     blocks += [Heading("Bought together"), _together(found), Heading("Try it")]
     blocks.append(Text(f"What to offer with {name}, the product in the most orders:"))
@@ -46,10 +46,10 @@ def pages(found: OfferFindings, shop: Path) -> list[Page]:
 
 
 def _chart(main: SituationResult, offers: int, default: str | None) -> Chart:
-    grades = sorted(main.grades, key=lambda grade: -grade.hit_rate.value)
-    values, low, high = zip(*(grade.hit_rate for grade in grades), strict=True)
+    ranked = sorted(main.metrics, key=lambda row: -row.hit_rate.value)
+    values, low, high = zip(*(row.hit_rate for row in ranked), strict=True)
     title = f"How often {offers} offers held a product that was bought, with 95% intervals"
-    models = [grade.model + " (default)" * (grade.model == default) for grade in grades]
+    models = [row.model + " (default)" * (row.model == default) for row in ranked]
     return Chart("hbar", title, models, [Series("Hit rate", values, low, high)], ".0%")
 
 
@@ -60,21 +60,17 @@ def _range(estimate: Estimate | None, spec: str = ".1%") -> str:
     return f"{value} ({low.rstrip('%')}–{high.rstrip('%')})"
 
 
-def _round(one: SituationResult) -> list[Block]:
-    words = f"Tested on {one.questions:,} cases, with 95% intervals in brackets."
+def _situation(one: SituationResult) -> list[Block]:
+    words = f"Tested on {one.cases:,} cases, with 95% intervals in brackets."
     if one.repeat_share:
         words += f" The customer had already bought {one.repeat_share:.0%} of the products sought."
     if one.winner:
         words += f" Here “{one.winner}” clearly beat the blend, so it answers in its place."
     rows = [
-        {"Model": grade.model, "Hit rate": _range(grade.hit_rate), "NDCG": _range(grade.ndcg, ".3f")}
-        | (
-            {"Repeats found": _range(grade.repeat_found), "New found": _range(grade.new_found)}
-            if one.repeat_share
-            else {}
-        )
-        | {"Coverage": grade.coverage}
-        for grade in sorted(one.grades, key=lambda grade: -grade.ndcg.value)
+        {"Model": row.model, "Hit rate": _range(row.hit_rate), "NDCG": _range(row.ndcg, ".3f")}
+        | ({"Repeats found": _range(row.repeat_found), "New found": _range(row.new_found)} if one.repeat_share else {})
+        | {"Coverage": row.coverage}
+        for row in sorted(one.metrics, key=lambda row: -row.ndcg.value)
     ]
     return [Text(words), Table(pl.DataFrame(rows), formats={"Coverage": ".1%"})]
 
@@ -94,7 +90,7 @@ def _method(found: OfferFindings) -> list[Block]:
         "recent sales, and ranks them with weights learned from your orders. Where those are too few, it uses fixed "
         "weights."
     ]
-    if (comparison := found.comparison) and comparison.rounds:
+    if (comparison := found.comparison) and comparison.situations:
         paragraphs += [
             f"For this test every model knew the orders up to {comparison.known_until}. The blend's weights were "
             f"learned on the orders that came next, and the cases are a sample of those from "
