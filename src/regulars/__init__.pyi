@@ -5,7 +5,6 @@ from .api.campaign import measure_campaign as measure_campaign
 from .api.campaign import plan_campaign as plan_campaign
 from .api.compare import compare as compare
 from .api.compare import power as power
-from .api.database import write_customers as write_customers
 from .api.demo import demo as demo
 from .api.erase import erase as erase
 from .api.imports import imports as imports
@@ -16,6 +15,7 @@ from .api.repeat import predict_repeat as predict_repeat
 from .api.repeat import repeat_features as repeat_features
 from .api.shop import Shop as Shop
 from .api.shop import load as load
+from .api.shop import write_customers as write_customers
 from .api.uplift import fit_uplift as fit_uplift
 from .api.uplift import score_uplift as score_uplift
 from .core.errors import InputError as InputError

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from regulars import InputError, build
-from regulars.api.database import write_customers
 from regulars.api.inspect import inspect
+from regulars.api.shop import write_customers
 from regulars.ingest import Database, read_table
 from regulars.store.write_back import replace_rows
 

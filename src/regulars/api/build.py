@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from regulars.api.report import warn_of_caveats, write_report
 from regulars.api.shop import Shop
 from regulars.core.blocks import Block
@@ -18,6 +16,7 @@ from regulars.history.records import Import
 from regulars.history.settings import ImportOptions
 from regulars.ingest import ReadSettings
 from regulars.pipeline.analysing import analyse
+from regulars.pipeline.builds import scan_customers
 from regulars.pipeline.engines import choose_engine
 from regulars.pipeline.importing import importing
 from regulars.pipeline.reading import Inputs
@@ -66,7 +65,7 @@ def build(request: BuildRequest) -> Built:
         if request.xlsx:
             check_fits_sheet(orders.n_customers)
         analyse(orders, folder, draft, wanted, flags, title or folder.path.name)
-        table = pl.scan_parquet(draft / "public" / "customers.parquet", glob=False)
+        table = scan_customers(draft)
         with working("Writing tables"):
             for kind in ("csv", "xlsx") if request.xlsx else ("csv",):
                 write_table(table, draft / "public" / f"customers.{kind}")

@@ -17,12 +17,11 @@ from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
 from regulars.core.record import Record
 from regulars.pipeline.activity import saved_campaigns
-from regulars.pipeline.builds import load_findings
+from regulars.pipeline.builds import built_folder, load_findings
 from regulars.pipeline.campaigns import orders_to_measure, refused_keys
 from regulars.report.pages import campaigns as words
 from regulars.requests.campaigns import CampaignsRequest, CloseRequest, MeasureRequest, PlanRequest
 from regulars.requests.options import verb
-from regulars.store.folder import Folder
 from regulars.store.ledger import open_ledger
 
 
@@ -81,17 +80,14 @@ def measure_campaign(request: MeasureRequest) -> Measured:
     """Compare those mailed with the holdout, in the history or a newer export. A finished campaign trains a model."""
 
     with _opened(request.shop) as (shop, store):
-        return Measured(
-            **dict(
-                workflow.measure(request, store, partial(orders_to_measure, request), shop.build, shop.summary.as_of)
-            )
-        )
+        found = workflow.measure(request, store, partial(orders_to_measure, request), shop.build, shop.summary.as_of)
+    return Measured(**dict(found))
 
 
 @verb(CampaignsRequest, "shop")
 def list_campaigns(request: CampaignsRequest) -> Campaigns:
     """Every campaign in the shop's ledger, oldest first."""
-    return Campaigns(campaigns=saved_campaigns(_built(request.shop)))
+    return Campaigns(campaigns=saved_campaigns(built_folder(request.shop)))
 
 
 @verb(CloseRequest, "shop", "name")
@@ -102,16 +98,10 @@ def close_campaign(request: CloseRequest) -> Campaigns:
     return list_campaigns(request.shop)
 
 
-def _built(path: Path) -> Folder:
-    if (folder := Folder(path)).current_id() is None:
-        folder.current()  # says what is missing
-    return folder
-
-
 @contextmanager
 def _opened(path: Path, *, refresh: bool = True) -> Iterator[tuple[Shop, Store]]:
     """The current build and the ledger, with other writers kept out. The report is then brought up to date."""
-    folder = _built(path)
+    folder = built_folder(path)
     with folder.locked(), open_ledger(folder.path) as ledger:
         yield Shop(folder.path), Store(ledger, folder.path)
         if refresh:

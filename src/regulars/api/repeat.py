@@ -18,9 +18,8 @@ class RepeatResult(Shown, RepeatScores):
     """What `predict_repeat` returns."""
 
     def blocks(self) -> list[Block]:
-        names = {"Report": "report.html", "Pairs": "pairs.csv"} | (
-            {} if self.submission is None else {"Entry": SUBMISSION}
-        )
+        entry = {} if self.submission is None else {"Entry": SUBMISSION}
+        names = {"Report": "report.html", "Pairs": "pairs.csv", **entry}
         saved = "".join(f"\n{label + ':':8}{self.path / name}" for label, name in names.items()) if self.path else ""
         return [*repeat_brief(self.findings), *([Text(text=saved)] if saved else [])]
 

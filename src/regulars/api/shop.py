@@ -1,4 +1,4 @@
-"""A built shop, as Python sees it."""
+"""A built shop as Python sees it, and writing its customers to a database."""
 
 from functools import cached_property
 from pathlib import Path
@@ -9,13 +9,15 @@ import polars as pl
 from regulars.core.blocks import Block, Table, Text
 from regulars.core.display import Shown
 from regulars.core.errors import InputError
-from regulars.ingest import Receipt
+from regulars.ingest import Database, Receipt
 from regulars.offers.reply import Reply
 from regulars.offers.request import Request
 from regulars.pipeline.builds import BuildFindings, Summary, open_build, scan_customers, scan_orders
 from regulars.requests.options import verb
+from regulars.requests.shop import WriteCustomersRequest
 from regulars.store.folder import Folder
 from regulars.store.settings import read_settings
+from regulars.store.write_back import replace_rows
 
 if TYPE_CHECKING:
     from regulars.offers.recommender import Recommender
@@ -112,3 +114,13 @@ class Shop(Shown):
 def load(path: str | Path) -> Shop:
     """Open a shop folder that `build` wrote."""
     return Shop(path)
+
+
+@verb(WriteCustomersRequest, "shop", "url")
+def write_customers(request: WriteCustomersRequest) -> int:
+    """Write a shop's customer table to PostgreSQL or SQLite in one transaction, and return the number of rows.
+
+    A table that exists is refused unless `replace` is set; if anything fails, it stays as it was.
+    """
+    shop = request.shop if isinstance(request.shop, Shop) else Shop(request.shop)
+    return replace_rows(Database(request.url, table=request.table), shop.scan_customers(), replace=request.replace)

@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from regulars.cli.commands import COMMANDS
 from regulars.core.errors import InputError
@@ -49,7 +49,7 @@ def make_app(only: str | None = None) -> "App":
         if entry.request:
             parent.command(command(entry), name=name, help=entry.summary, sort_key=place)
         elif name == "completion":
-            app.command("regulars.cli.completion:completion", name=name, help=entry.summary)
+            app.command(completion, help=entry.summary)
         else:
             app.command(App(name=name, help=entry.summary))
     return app
@@ -97,3 +97,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _refuse(message: str) -> int:
     print(f"Error: {message}", file=sys.stderr)
     return 2
+
+
+def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
+    """Print the script that completes commands and flags, as in: source <(regulars completion bash)"""
+    print(script := make_app().generate_completion(shell=shell))
+    if shell == "zsh":  # the script only defines its function, as it expects to be installed rather than sourced
+        function = next(line for line in script.splitlines() if line.endswith("() {")).removesuffix("() {")
+        print(f"compdef {function} regulars")

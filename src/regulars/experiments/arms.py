@@ -1,5 +1,6 @@
 """From a table as a user has it to arms and numbers, with a clear message for whatever is wrong."""
 
+import re
 import shlex
 import unicodedata
 from collections.abc import Collection
@@ -7,10 +8,12 @@ from collections.abc import Collection
 import polars as pl
 
 from regulars.core.errors import InputError
-from regulars.core.identity import FEWEST_IDS, names_people
 from regulars.core.text import find_column, listed
 
+FEWEST_IDS = 20
+"""A column with fewer values than this is no id, whatever its name."""
 CHECKED_IDS = 100_000  # rows in which to look for a person who has several
+_PERSON = re.compile(r"(?i)((customer|user|member|client|person|unique)[\W_]?)?(id|uuid|no|nr|number|key|e-?mail)?")
 _ANSWERS = {**dict.fromkeys(["true", "yes", "y"], "1"), **dict.fromkeys(["false", "no", "n"], "0")}
 
 
@@ -65,6 +68,13 @@ def find_control(arms: Collection[str], control: object, setting: str = "control
     raise InputError(
         f"--{setting} names the arm {wanted!r}, but no row is in it. The arms are {listed(arms)}.", setting=setting
     )
+
+
+def names_people(values: pl.Series) -> bool:
+    """Whether a column's name and values say that it holds each person's id or address."""
+    name = values.name.strip()
+    named = name.lower() not in {"no", "nr", "number", "key", ""} and _PERSON.fullmatch(name)
+    return bool(named) and not values.dtype.is_nested() and values.n_unique() > FEWEST_IDS
 
 
 def refuse_repeats(table: pl.DataFrame, arm: str, others: Collection[str]) -> None:

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Collection, Mapping
+from datetime import date
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,16 +11,17 @@ from typing import Any
 
 import polars as pl
 
-from regulars.analysis import Analysis, Findings, Job
+from regulars.analysis import Analysis, Findings, Job, Moves
 from regulars.core.errors import UnsupportedError
 from regulars.core.progress import log, working
 from regulars.history import Orders, Shard
 from regulars.pipeline.builds import CUSTOMERS, FINDINGS, Summary, scan_customers
-from regulars.pipeline.moves import count_moves, with_earlier_labels
 from regulars.registry import ANALYSES
 from regulars.store.export import XLSX_ROWS, write_table
 from regulars.store.folder import FORMAT, Folder
 from regulars.store.settings import read_settings
+
+MOST_MOVES = 12
 
 
 def analyse(
@@ -29,7 +31,7 @@ def analyse(
     wanted: Collection[str],
     flags: Mapping[str, Mapping[str, Any]],
     title: str,
-) -> Summary:
+) -> None:
     """Write the models, the customer table, the findings and the summary into the draft of a build.
 
     Args:
@@ -69,13 +71,12 @@ def analyse(
     days = {"first_day": orders.first_day, "as_of": orders.as_of}
     summary = Summary(format=FORMAT, title=title, roles=orders.roles, parts=list(fitted), skipped=skipped, **days)
     summary.save(draft / "summary")
-    return summary
 
 
 def describe(analysis: Analysis, customers: pl.LazyFrame) -> Findings:
     """An analysis's findings on the customer table, with its actions and who moved."""
     found = analysis.findings(customers)
-    moves = count_moves(customers, analysis.tracked) if analysis.tracked else None
+    moves = _count_moves(customers, analysis.tracked) if analysis.tracked else None
     return found.model_copy(update={"actions": analysis.audiences(found, customers), "moves": moves})
 
 
@@ -86,7 +87,7 @@ def _write_customers(orders: Orders, analyses: list[Analysis], previous: Path | 
         table = table.sort("spend", "customer", descending=[True, False])
     labels = [analysis.tracked for analysis in reversed(analyses) if analysis.tracked]
     with working("Writing customers"):
-        write_table(with_earlier_labels(table, labels, orders.as_of, previous), path)
+        write_table(_with_earlier_labels(table, labels, orders.as_of, previous), path)
 
 
 def _score(analyses: list[Analysis], folder: Path, shard: Shard) -> Path:
@@ -95,3 +96,32 @@ def _score(analyses: list[Analysis], folder: Path, shard: Shard) -> Path:
         table = table.hstack(analysis.score(shard, table))
     table.drop("key").write_parquet(path := folder / f"{shard.number}.parquet", compression="lz4", statistics=False)
     return path
+
+
+def _with_earlier_labels(table: pl.LazyFrame, labels: list[str], as_of: date, previous: Path | None) -> pl.LazyFrame:
+    """Add `LABEL_before` for each label. Building the same days again keeps the comparison that there was."""
+    if previous is None or (then := Summary.load(previous / "summary").as_of) > as_of:
+        return table
+    earlier = scan_customers(previous)
+    sources = {f"{name}_before": name if then < as_of else f"{name}_before" for name in labels}
+    columns = {column: source for column, source in sources.items() if source in earlier.collect_schema()}
+    if not columns:
+        return table
+    return table.join(earlier.select("customer", **columns), on="customer", how="left", maintain_order="left")
+
+
+def _count_moves(customers: pl.LazyFrame, label: str) -> Moves | None:
+    """The changes in a label, whose names are in `LABEL_name` if it has any; None if it has no earlier values."""
+    if f"{label}_before" not in (columns := customers.collect_schema()):
+        return None
+    now = pl.col(f"{label}_name" if f"{label}_name" in columns else label).cast(str)
+    flows = customers.group_by(before=pl.col(f"{label}_before").cast(str), after=pl.col(label).cast(str), now=now)
+    known = flows.agg(people=pl.len(), spend=pl.col("spend").sum()).collect()
+    moved = known.filter(pl.col("before") != pl.col("after")).sort("people", "before", "after", descending=True)
+    was = pl.col("before").replace_strict(dict(known["after", "now"].rows()), default=None, return_dtype=pl.String)
+    return Moves(
+        label=label,
+        moved=int(moved["people"].sum()),
+        arrived=int(known.filter(pl.col("before").is_null())["people"].sum()),
+        largest=moved.head(MOST_MOVES).with_columns(was=was).drop("after"),
+    )

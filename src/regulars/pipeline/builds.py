@@ -38,6 +38,13 @@ class Summary(Record):
         return self.skipped.get(part, "It is newer than this build. Build again to add it.")
 
 
+def built_folder(path: str | Path) -> Folder:
+    """The folder of a shop that has been built. The build itself is not checked, so it may be damaged."""
+    if (folder := Folder(path)).current_id() is None:
+        folder.current()  # says what is missing
+    return folder
+
+
 def open_build(folder: Folder) -> Path:
     """The shop's current build. One of format 1 is first upgraded, unless the folder cannot be written just now."""
     build = folder.current()

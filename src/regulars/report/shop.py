@@ -3,14 +3,16 @@
 from pathlib import Path
 from pkgutil import resolve_name
 
-from regulars.core.blocks import Page
+import polars as pl
+
+from regulars.analysis import Moves
+from regulars.core.blocks import Block, Heading, Page, Table, Text
 from regulars.pipeline.activity import Activity
 from regulars.pipeline.builds import BuildFindings
 from regulars.registry import ANALYSES
 from regulars.report.document import render
 from regulars.report.pages.campaigns import WHOM, WORKED, whom_page, worked_page
 from regulars.report.pages.data import data_page
-from regulars.report.pages.moves import moves_blocks
 from regulars.report.pages.week import week_page
 
 
@@ -20,7 +22,7 @@ def build_pages(build: BuildFindings, shop: Path) -> list[Page]:
     for name, entry in ANALYSES.items():
         if found := build.analyses.get(name):
             pages += resolve_name(entry.pages)(found, shop)
-            pages[-1].blocks += moves_blocks(found.moves) if found.moves else []
+            pages[-1].blocks += _moves(found.moves) if found.moves else []
         else:
             pages += [Page(title, build.summary.why_absent(name)) for title in entry.titles]
     return pages
@@ -47,3 +49,17 @@ def _ledger_pages(activity: Activity | None, roles: frozenset[str], shop: Path) 
 
         worked = with_live_tests(worked, tests, alone=not campaigns)
     return [whom, worked]
+
+
+def _moves(moves: Moves) -> list[Block]:
+    """How many changed their stage or segment since the last build, and the largest flows."""
+    label, counts = moves.label, f"{moves.moved:,} customers changed {moves.label}, and {moves.arrived:,} are new"
+    blocks: list[Block] = [Heading("Who moved since the last build"), Text(f"{counts} to the file.")]
+    if moves.moved:
+        flows = moves.largest.with_columns(pl.coalesce("was", f"former {label} " + pl.col("before")))
+        spend = "Their spend so far", "money"
+        blocks += [
+            Table.of(flows, "The largest moves", was="From", now="To", people="Customers", spend=spend),
+            Text(f"Their rows in customers.csv have a {label}_before that differs from {label}.", "note"),
+        ]
+    return blocks

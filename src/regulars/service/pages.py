@@ -7,10 +7,10 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from regulars.api.live import read_opinions, read_tests
 from regulars.core.blocks import Block, Facts, Page, Text
+from regulars.pipeline.live import live_results, tally_opinions
 from regulars.report.document import render
-from regulars.report.pages.live import live_page
+from regulars.report.pages.live import Opinions, live_page
 from regulars.service.handlers import Worker
 from regulars.service.state import WorkerState
 from regulars.store.ledger import LedgerUnavailableError
@@ -45,7 +45,7 @@ def staff(state: Worker) -> HTMLResponse:
     """Opinions, the live test and the state of the service."""
     settings = state.deployment.settings
     try:
-        found = [read_opinions(state.ledger).page(), live_page(read_tests(state.ledger, settings))]
+        found = [Opinions(**dict(tally_opinions(state.ledger))).page(), live_page(live_results(state.ledger, settings))]
     except LedgerUnavailableError:
         found = []
     now = datetime.now(settings.zone)

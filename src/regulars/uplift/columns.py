@@ -9,8 +9,8 @@ import polars as pl
 
 from regulars.core.days import day_of
 from regulars.core.errors import InputError
-from regulars.core.identity import FEWEST_IDS, names_people
 from regulars.core.record import Record
+from regulars.experiments.arms import FEWEST_IDS, names_people
 from regulars.uplift.binned import Binned
 
 QUANTILES = np.r_[0.02, np.arange(1, 16) / 16, 0.98]

@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError, UnsupportedError
-from regulars.core.identity import names_people
 from regulars.core.text import find_column
 from regulars.engine.hashing import mix
-from regulars.experiments.arms import find_control, numbers
+from regulars.experiments.arms import find_control, names_people, numbers
 from regulars.uplift.columns import Column, as_numbers, as_text, describe, encode
 from regulars.uplift.settings import UpliftSettings
 from regulars.uplift.trial import Trial

@@ -104,9 +104,9 @@ class Opinions(Shown, OpinionTally):
         ]
 
 
-def live_page(tests: Sequence[LiveTest]) -> Page:
+def live_page(results: Sequence[LiveResult]) -> Page:
     """The latest test, with earlier ones folded away."""
-    if not tests:
+    if not (tests := [LiveTest(**dict(result)) for result in results]):
         return Page("Live test", "No live test has begun. Describe one under [serve.test] in regulars.toml.")
     earlier = [Details(f"Earlier: {test.plan.name}", test.blocks()) for test in tests[1:]]
     return Page("Live test", tests[0].lead(), blocks=[*tests[0].evidence(), *earlier], method=[_METHOD])
@@ -114,7 +114,7 @@ def live_page(tests: Sequence[LiveTest]) -> Page:
 
 def with_live_tests(page: Page, results: Sequence[LiveResult], *, alone: bool) -> Page:
     """Did it work, with the live tests after its campaigns or, if they are `alone`, in their place."""
-    live = live_page([LiveTest(**dict(result)) for result in results])
+    live = live_page(results)
     if alone:
         return Page(page.title, live.lead, live.blocks, live.method)
     blocks = [*page.blocks, Heading("Live tests of offers"), Text(live.lead), *live.blocks]
