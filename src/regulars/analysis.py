@@ -107,4 +107,7 @@ class Analysis(ABC, Generic[S, F]):
         """Write `records`, once every shard is scored. Only an analysis that streams to files needs to add to this."""
         for name, kept in self.records().items():
             folder.mkdir(exist_ok=True)
-            kept.save(folder / name) if isinstance(kept, Record) else kept.write_parquet(folder / f"{name}.parquet")
+            if isinstance(kept, Record):
+                kept.save(folder / name)
+            else:
+                kept.write_parquet(folder / f"{name}.parquet")

@@ -8,7 +8,7 @@ from regulars.api.shop import Shop
 from regulars.core.blocks import Block, Heading, Text
 from regulars.pipeline.demo import write_campaign, write_exports, write_later_orders
 from regulars.pipeline.importing import SIMULATED
-from regulars.report.shell import quoted
+from regulars.report.shell import command
 from regulars.requests.options import verb
 from regulars.requests.shop import DemoRequest
 
@@ -21,19 +21,16 @@ class Demo(Shop):
 
     def blocks(self) -> list[Block]:
         """The shop's findings, then some commands."""
-        shop, regular = quoted(self.folder.path), self.customers["customer"][0]
-        commands = [
-            f"regulars recommend {shop} --customer {regular} --cart Pepperoni -n 3",
-            f"regulars recommend {shop} --cart Margherita --cart Cola --model rules -n 3",
-            f"regulars campaign list {shop}",
-            f"regulars serve {shop}",
-            "regulars build YOUR-ORDERS.csv --out my-shop",
-        ]
+        shop, regular = self.folder.path, self.customers["customer"][0]
         return [
             Text(text="This pizza chain is simulated: none of its customers or orders are real.\n", tone="warning"),
             *super().blocks(),
             Heading(text="Open the report in a browser, then try"),
-            *(Text(text=command, tone="command") for command in commands),
+            command("recommend", shop, "--customer", regular, "--cart", "Pepperoni", "-n", "3"),
+            command("recommend", shop, "--cart", "Margherita", "--cart", "Cola", "--model", "rules", "-n", "3"),
+            command("campaign list", shop),
+            command("serve", shop),
+            Text("regulars build YOUR-ORDERS.csv --out my-shop", "command"),
         ]
 
 

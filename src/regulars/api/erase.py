@@ -3,6 +3,7 @@
 from regulars.api.report import write_report
 from regulars.core.blocks import Block, Facts, Text
 from regulars.core.display import Shown
+from regulars.core.text import counted
 from regulars.history.ids import customer_key
 from regulars.pipeline.erasing import Erasure, erase_customers
 from regulars.requests.options import verb
@@ -25,7 +26,7 @@ class Erased(Shown, Erasure):
         if self.not_changed:
             left += f" In the shop folder, check {', '.join(self.not_changed)}."
         return [
-            Text(text=f"Erased {self.customers} customer{'s' * (self.customers != 1)}, also from later builds."),
+            Text(text=f"Erased {counted(self.customers, 'customer')}, also from later builds."),
             Facts(values={label: f"{count:,}" for label, count in counts.items()}),
             Text(text=left, tone="warning" if self.not_changed else "note"),
         ]

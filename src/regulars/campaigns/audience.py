@@ -8,6 +8,7 @@ import polars as pl
 
 from regulars.campaigns.consent import among
 from regulars.core.errors import InputError
+from regulars.core.settings import flag_of
 from regulars.core.text import listed
 from regulars.history.ids import keys_of
 from regulars.ingest.clean.people import CONTACT
@@ -81,14 +82,10 @@ def describe(draw: DrawSettings, harmless: list[str]) -> list[str]:
     return draw.flags()
 
 
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
 def _one_of(table: pl.DataFrame, name: str, values: list[str]) -> pl.Series:
     if name not in table:
         raise InputError(
-            f"{_flag(name)} needs the {_FILTERS[name]} part, which this build lacks; its report says why. "
+            f"{flag_of(name)} needs the {_FILTERS[name]} part, which this build lacks; its report says why. "
             "Build again with that part, or choose people with --where.",
             setting=name,
         )
@@ -103,7 +100,8 @@ def _one_of(table: pl.DataFrame, name: str, values: list[str]) -> pl.Series:
         else:
             present = pl.DataFrame(columns).drop_nulls().unique().sort(name).iter_rows()
             choices = listed(" ".join(row) for row in present)
-            raise InputError(f"{_flag(name)} is {value!r}, which no customer has. Choose from {choices}.", setting=name)
+            message = f"{flag_of(name)} is {value!r}, which no customer has. Choose from {choices}."
+            raise InputError(message, setting=name)
     return chosen
 
 

@@ -11,6 +11,7 @@ from regulars.campaigns.planning import Funnel, check_start, fingerprints, open_
 from regulars.campaigns.records import Campaign
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
+from regulars.core.settings import flag_of
 from regulars.requests.campaigns import DrawSettings, PlanRequest, Terms
 
 
@@ -19,7 +20,7 @@ def check_same_draw(campaign: Campaign, draw: DrawSettings) -> None:
     drawn = fingerprints(DrawSettings(holdout=campaign.holdout, days=campaign.days)) | campaign.drawn_with
     if changed := [name for name, mark in fingerprints(draw).items() if drawn.get(name) != mark]:
         raise InputError(
-            f"{campaign.name} was already drawn with another --{changed[0].replace('_', '-')}, and is never redrawn. "
+            f"{campaign.name} was already drawn with another {flag_of(changed[0])}, and is never redrawn. "
             "Use a new --name for a new draw, or leave the flag out to write the same list again.",
             setting=changed[0],
         )

@@ -14,6 +14,7 @@ from regulars.core.text import listed
 from regulars.requests.campaigns import ListSettings
 from regulars.store.ledger.campaign_tables import assignments, campaigns, lists, refusals, snapshots
 from regulars.store.ledger.database import Ledger
+from regulars.store.ledger.live import signed
 
 Kind = Literal["features", "outcomes"]
 PIECE = 50_000  # rows written at a time
@@ -131,7 +132,7 @@ class Store:
     def remove(self, key: int) -> None:
         """Delete one person's assignments, features and outcomes."""
         with self.ledger.writing(LOCK) as connection:
-            mine = assignments.c.campaign.in_(sa.select(campaigns.c.id)), assignments.c.key == _signed_one(key)
+            mine = assignments.c.campaign.in_(sa.select(campaigns.c.id)), assignments.c.key == signed(key)
             connection.execute(assignments.delete().where(*mine))
             for piece in connection.execute(snapshots.select().where(_spans(key))).all():
                 this = _snapshot(piece.campaign, piece.kind), snapshots.c.first_key == piece.first_key
@@ -143,16 +144,12 @@ def _signed(keys: pl.Series) -> pl.Series:
     return keys.reinterpret(signed=True)
 
 
-def _signed_one(key: int) -> int:
-    return key - (key >> 63 << 64)
-
-
 def _is(key: int) -> pl.Expr:
     return pl.col("key") == pl.lit(key, pl.UInt64)
 
 
 def _spans(key: int) -> sa.ColumnElement[bool]:
-    return sa.and_(snapshots.c.first_key <= _signed_one(key), snapshots.c.last_key >= _signed_one(key))
+    return sa.and_(snapshots.c.first_key <= signed(key), snapshots.c.last_key >= signed(key))
 
 
 def _snapshot(number: int, kind: str) -> sa.ColumnElement[bool]:

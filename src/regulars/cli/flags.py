@@ -15,6 +15,7 @@ from cyclopts import Parameter
 
 from regulars.cli.commands import Command
 from regulars.core.errors import InputError
+from regulars.core.settings import flag_of
 from regulars.requests.options import Option, options
 
 _JSON = Annotated[bool, Parameter(name="--json", help="Print one JSON value.")]
@@ -67,7 +68,7 @@ def _print(result: Any, as_json: bool) -> None:
 
 
 def _names(option: Option) -> list[str]:
-    return option.flag.names.split() or [f"--{option.keyword.replace('_', '-')}"]
+    return option.flag.names.split() or [flag_of(option.keyword)]
 
 
 def _parameter(option: Option, spelled: dict[str, str]) -> inspect.Parameter:

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, PositiveInt
 
-from regulars.core.settings import ONE_OR_SEVERAL, Settings
+from regulars.core.settings import ONE_OR_SEVERAL, Settings, flag_of
 
 
 class Audience(Settings):
@@ -36,5 +36,4 @@ class Audience(Settings):
 
 def flag(name: str, value: str) -> list[str]:
     """A keyword and its value as the words of a command. A value that looks like a flag is joined to its own."""
-    option = f"--{name.replace('_', '-')}"
-    return [f"{option}={value}"] if value.startswith("-") else [option, value]
+    return [f"{flag_of(name)}={value}"] if value.startswith("-") else [flag_of(name), value]

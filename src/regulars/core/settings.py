@@ -25,6 +25,11 @@ class Flag:
     """The command line does not have it."""
 
 
+def flag_of(keyword: str) -> str:
+    """A keyword as the command line spells it, unless its `Flag` says otherwise."""
+    return f"--{keyword.replace('_', '-')}"
+
+
 def _as_texts(values: Any) -> list[str]:
     several = isinstance(values, Iterable) and not isinstance(values, str)
     return [str(value) for value in (values if several else [values])]

@@ -34,6 +34,11 @@ def listed(columns: Iterable[str]) -> str:
     return ", ".join(names[:40]) + (f" and {len(names) - 40} more" if len(names) > 40 else "")
 
 
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as 1 order or 1,200 orders."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def matching(columns: Iterable[str], name: str) -> list[str]:
     """The column of exactly that name, or else those that differ from it only in case and spacing."""
     columns, wanted = list(columns), plain(name)

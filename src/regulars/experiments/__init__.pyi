@@ -1,5 +1,3 @@
-from .arms import find_control as find_control
-from .arms import split_rows as split_rows
 from .assignment import assign as assign
 from .assignment import assign_one as assign_one
 from .assignment import draw_holdout as draw_holdout

@@ -27,11 +27,8 @@ def load_history(folder: Path, *, mapped: bool = True) -> PurchaseHistory:
 
 
 def save_piece(history: PurchaseHistory, pieces: Path, shard: int) -> None:
-    """Write one shard's customers, from its worker."""
-    piece = pieces / f"{shard:06}"
-    piece.mkdir(parents=True, exist_ok=True)
-    for name, values in history._replace(starts=np.diff(history.starts))._asdict().items():
-        np.save(piece / f"{name}.npy", values)
+    """Write one shard's customers, from its worker. In place of `starts` it has each one's number of purchases."""
+    save_history(history._replace(starts=np.diff(history.starts)), pieces / f"{shard:06}")
 
 
 def join_pieces(scratch: Path, part: Path) -> None:

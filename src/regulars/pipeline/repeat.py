@@ -185,9 +185,4 @@ def _save(result: RepeatScores, report: str, reading: Reading, folder: Folder) -
         if result.submission is not None:
             write_table(result.submission, public / SUBMISSION, for_excel=False)
         write_text(public / "report.html", report)
-        stale = (
-            result.submission is None and (before := folder.previous()) and (before / "public" / SUBMISSION).exists()
-        )
-    if stale:
-        (folder.path / SUBMISSION).unlink(missing_ok=True)
     reading.remember(folder.path)

@@ -58,11 +58,8 @@ class SecondOrderAnalysis(Analysis[RepeatSettings, SecondOrderFindings]):
         orders, settings = job.orders, job.settings
         horizon = settings.horizon or default_horizon((orders.as_of - orders.first_day).days + 1)
         scope = scope_of(orders, "shop", settings.recent or horizon, horizon, one_order=True)
-        share, names, money = (
-            orders.sample_share(SAMPLE_LINES, SAMPLE_CUSTOMERS),
-            orders.items["name"],
-            "amount" in orders.roles,
-        )
+        share = orders.sample_share(SAMPLE_LINES, SAMPLE_CUSTOMERS)
+        names, money = orders.items["name"], "amount" in orders.roles
         log = Log(orders, scope).sample(share)
         assert log.held
         cohorts = count_cohorts(orders.items["price"].to_numpy(), None, log.held)

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from regulars.core.blocks import Block, Table, Text
+from regulars.core.text import counted
 from regulars.history.coverage import Coverage
 from regulars.history.records import Import
 from regulars.pipeline.imports import ImportLog
@@ -33,7 +34,7 @@ def added_blocks(added: Import | None, repeated: Sequence[str]) -> list[Block]:
         words = f"{'Started the history afresh from' if added.replaced else 'Added'} {_contents(added)}{days}."
         met = {"already there": added.known, "changed": added.changed, "removed": added.removed}
         if added.files:
-            words += f" The history now holds {added.orders:,} orders"
+            words += f" The history now holds {counted(added.orders, 'order')}"
             words += f" ({added.gained:+,})." if added.gained != added.orders else "."
         if any(met.values()):
             words += f" Stored orders: {', '.join(f'{count:,} {what}' for what, count in met.items() if count)}."

@@ -39,7 +39,7 @@ class Segments(Record):
     checksum: int
     """Of the matrix fitted on, so that building the same orders again changes nothing."""
 
-    def score(self, shard: Shard, customers: pl.DataFrame | None = None) -> pl.DataFrame:
+    def score(self, shard: Shard) -> pl.DataFrame:
         """`segment` and `segment_name` for each of the shard's customers."""
         return self.key()[self.grouping.labels(purchases(shard, self.grouping.settings))]
 

@@ -18,6 +18,7 @@ from regulars.offers.baskets import DAY, NOTHING
 from regulars.offers.controls import store_key
 from regulars.offers.recommender import Purchase
 from regulars.offers.request import ModelName, Request
+from regulars.pipeline.builds import CUSTOMERS
 from regulars.store.folder import SETTINGS, Folder
 from regulars.store.serve_settings import serve_settings
 
@@ -44,7 +45,7 @@ class Deployment:
         self.recommender = shop.recommender
         self.catalogue = self.recommender.catalogue
         self._available: tuple[object, dict[str, np.ndarray]] = None, {}
-        self._customers = pq.ParquetFile(shop.build / "public" / "customers.parquet")
+        self._customers = pq.ParquetFile(shop.build / CUSTOMERS)
         self._reading = threading.Lock()
         for model in get_args(ModelName):  # warm-up: loads each model and compiles its kernels
             for cart in ([], self.catalogue.ids[:1]):

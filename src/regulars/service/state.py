@@ -115,12 +115,8 @@ class WorkerState:
                 if self._refused is not None:
                     self.update_error = self._refused = None
             elif seen != self._refused or time.monotonic() > self._retry_at:
-                self.deployment, self.update_error, self._refused, self._swapped = (
-                    self._open_deployment(),
-                    None,
-                    None,
-                    True,
-                )
+                self.deployment = self._open_deployment()
+                self.update_error, self._refused, self._swapped = None, None, True
                 log.info("Now serving build %s with the current settings.", self.deployment.build)
         except Exception as error:  # whatever is wrong with the new one, the old one must go on
             if seen != self._refused:

@@ -145,9 +145,9 @@ def fit_plain(model: Glm) -> tuple[np.ndarray, np.ndarray]:
     return beta, np.sqrt(np.abs(np.diag(np.linalg.inv(model.refresh() + np.diag(ridge)))))
 
 
-def penalties(model: Glm, count: int = 30) -> np.ndarray:
+def penalties(model: Glm) -> np.ndarray:
     """Per person: from the smallest penalty that keeps every feature out, down to a thousandth of it."""
-    return max(np.abs(model.gradient).max() / len(model.y), 1e-12) * np.geomspace(1, 1e-3, count)
+    return max(np.abs(model.gradient).max() / len(model.y), 1e-12) * np.geomspace(1, 1e-3, 30)
 
 
 def lasso_path(model: Glm, path: np.ndarray) -> Iterator[np.ndarray]:

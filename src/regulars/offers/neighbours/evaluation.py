@@ -13,7 +13,7 @@ from regulars.offers.neighbours.models import Neighbours, RatingBaseline
 from regulars.offers.neighbours.settings import NeighbourSettings
 from regulars.offers.neighbours.top import Top, top_product
 
-_FEWEST_CUSTOMERS = 10
+_FEWEST_CUSTOMERS, _MOST_CUSTOMERS = 10, 1000
 _POINTS = 40
 
 
@@ -21,7 +21,6 @@ def evaluate(
     matrix: csr_array,
     settings: NeighbourSettings | None = None,
     later: csr_array | None = None,
-    most_customers: int = 1000,
     models: Mapping[str, Neighbours] | None = None,
 ) -> Evaluation:
     """Test `item-knn`, `user-knn` and a naive rule on held-out cells. k is chosen without those.
@@ -30,12 +29,11 @@ def evaluate(
         matrix: Customers × items: counts of orders, or ratings.
         settings: The similarity, the kind of data and k.
         later: The same customers and items at a later time, to test on. By default a random third of the matrix.
-        most_customers: How many to test at most.
         models: Models already fitted on the matrix, by name, to test as they are.
     """
     settings = settings or NeighbourSettings()
     known, hidden = split_at_random(matrix) if later is None else (matrix, _new_cells(later, matrix))
-    rows = testable(known, hidden, most_customers)
+    rows = testable(known, hidden, _MOST_CUSTOMERS)
     if len(rows) < _FEWEST_CUSTOMERS:
         raise UnsupportedError(
             f"Testing neighbours needs {_FEWEST_CUSTOMERS} customers who went on to new products; "

@@ -56,14 +56,13 @@ class Neighbours(Record):
     trials: list[tuple[int, float]] = []
     """Each k that the holdout tried, with its precision, or its MAE on ratings."""
 
-    def top(self, histories: csr_array, n: int, skip: csr_array | None = None, threads: int | None = None) -> Top:
+    def top(self, histories: csr_array, n: int, skip: csr_array | None = None) -> Top:
         """Each history's best products and their scores.
 
         Args:
             histories: Customers × items.
             n: How many products for each.
             skip: Customers × items, whose stored cells are not to be offered.
-            threads: How many to use; by default one for each core.
         """
         raise NotImplementedError
 
@@ -119,9 +118,9 @@ class ItemKnn(Neighbours):
         sources = np.concatenate([items, cart]).astype(np.int64)
         return _weighted_rows(self.neighbours, sources, np.concatenate([weights, np.full(len(cart), each)]))
 
-    def top(self, histories: csr_array, n: int, skip: csr_array | None = None, threads: int | None = None) -> Top:
+    def top(self, histories: csr_array, n: int, skip: csr_array | None = None) -> Top:
         """Each history's n best products, less the cells stored in `skip`."""
-        return top_product(prepared(histories, self.settings), self.neighbours, n, skip=skip, threads=threads)
+        return top_product(prepared(histories, self.settings), self.neighbours, n, skip=skip)
 
     def with_k(self, k: int) -> Self:
         """The same model with fewer neighbours."""
@@ -171,15 +170,13 @@ class UserKnn(Neighbours):
         real = found.columns >= 0
         return _weighted_rows(self.customers, found.columns[real], found.scores[real])
 
-    def top(self, histories: csr_array, n: int, skip: csr_array | None = None, threads: int | None = None) -> Top:
+    def top(self, histories: csr_array, n: int, skip: csr_array | None = None) -> Top:
         """Each history's n best products, less the cells stored in `skip`."""
         tops = []
         for start in range(0, max(histories.shape[0], 1), _STEP):
             part = slice(start, start + _STEP)
-            similar = self.nearest(histories[part], threads).sparse(self.customers.shape[0])
-            tops.append(
-                top_product(similar, self.customers, n, skip=None if skip is None else skip[part], threads=threads)
-            )
+            similar = self.nearest(histories[part]).sparse(self.customers.shape[0])
+            tops.append(top_product(similar, self.customers, n, skip=None if skip is None else skip[part]))
         return Top.stacked(tops)
 
     def _neighbour_ratings(

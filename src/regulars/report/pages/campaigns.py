@@ -62,10 +62,7 @@ def worked_page(campaigns: Sequence[Campaign], shop: Path) -> Page:
         return Page(WORKED, lead, blocks=_first_steps(shop))
     measured = sorted((c for c in reversed(campaigns) if c.result), key=lambda c: not c.finished)
     blocks: list[Block] = [_chart(measured[0]), *result_blocks(measured[0])] if measured else []
-    blocks += [
-        Heading("Every campaign"),
-        Table(campaigns_table(campaigns[::-1]).data.drop("End", "Held out")),
-    ]
+    blocks += [Heading("Every campaign"), Table(campaigns_table(campaigns[::-1]).data.drop("End", "Held out"))]
     for campaign in measured[1:DETAILED]:
         folded = [Text(finding(campaign)), _chart(campaign), *result_blocks(campaign)]
         blocks.append(Details(campaign.name, folded))

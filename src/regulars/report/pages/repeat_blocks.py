@@ -53,10 +53,8 @@ def verdict(ranking: RankingFindings, question: RepeatTask) -> Text:
 
 def tenths_chart(test: RankingTest, question: RepeatTask) -> Chart:
     """Predicted against actual, from the least likely tenth to the likeliest."""
-    title, tenths = (
-        f"In the test: who came back{_within(question)}, by predicted chance",
-        test.tenths["tenth"].cast(str),
-    )
+    title = f"In the test: who came back{_within(question)}, by predicted chance"
+    tenths = test.tenths["tenth"].cast(str)
     series = [Series("Came back", test.tenths["actual"]), Series("Predicted", test.tenths["predicted"], reference=True)]
     return Chart("bar", title, tenths, series, ".0%", "Tenth of buyers, from least likely to likeliest")
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from regulars.core.blocks import Advice, Block, Facts, Heading, Page, Text, show
+from regulars.core.text import counted
 from regulars.repeat.findings import RankingFindings, SecondOrderFindings
 from regulars.report.pages import repeat_blocks as shared
 
@@ -41,7 +42,7 @@ def pages(found: SecondOrderFindings, shop: Path) -> list[Page]:
 def _lead(found: SecondOrderFindings) -> str:
     if not found.returned:
         return found.unscored or "Too few customers are new to tell how soon a second order follows."
-    lead = f"{found.returned.value:.0%} of new customers order again within {found.days} day{'s' * (found.days > 1)}"
+    lead = f"{found.returned.value:.0%} of new customers order again within {counted(found.days, 'day')}"
     return f"{lead}." if found.half_by is None else f"{lead}, and half of those do so by day {found.half_by}."
 
 

@@ -6,7 +6,8 @@ import polars as pl
 
 from regulars.core.blocks import Advice, Block, Chart, Page, Series, Table, Text
 from regulars.core.days import day_of
-from regulars.report.pages.value_words import CHANCE, amount, measure, people
+from regulars.core.text import counted
+from regulars.report.pages.value_words import CHANCE, amount, measure
 from regulars.report.shell import plan_command
 from regulars.value.findings import ValueFindings
 
@@ -36,8 +37,8 @@ def slipping_page(found: ValueFindings, shop: Path) -> Page:
     lead = "No customer has been away for unusually long without having lapsed already."
     if risk := found.at_risk:
         lead = (
-            f"{people(risk.people)} {'has' if risk.people == 1 else 'have'} been away for longer than is usual for "
-            f"them, which puts {amount(found, risk.value)} at risk over the next {found.horizon} days."
+            f"{counted(risk.people, 'customer')} {'has' if risk.people == 1 else 'have'} been away for longer than is "
+            f"usual for them, which puts {amount(found, risk.value)} at risk over the next {found.horizon} days."
         )
     method: list[Block] = [Text(_STAGES.format(**found.stage_days)), Text(_AT_RISK.format(found.horizon))]
     page = Page("Slipping", lead, _stages(found), method)
@@ -46,9 +47,8 @@ def slipping_page(found: ValueFindings, shop: Path) -> Page:
         if stage in _CAMPAIGNS:
             page.advice[action.name] = Advice(*_CAMPAIGNS[stage], f"Spend at risk in {found.horizon} days")
         if stage == "slipping":
-            note = (
-                f"This lists the {people(action.people)} with most at risk, and holds some back to measure the effect:"
-            )
+            who = counted(action.people, "customer")
+            note = f"This lists the {who} with most at risk, and holds some back to measure the effect:"
             page.blocks += [_ranking(found), Text(note), plan_command(shop, action)]
     return page
 

@@ -73,14 +73,9 @@ def _coefficients(study: LoStudy) -> list[Block]:
         return blocks
     penalty, terms, least = study.path.sort("error", maintain_order=True)["penalty", "terms", "error"].row(0)
     title = f"Validation error along the lasso's path: least at {penalty:.2g}, with {terms} terms"
-    above, y_title = (
-        Series("Above the least", study.path["error"] / least - 1),
-        f"Squared error above the least, {least:.4g}",
-    )
-    return [
-        *blocks,
-        Chart("line", title, study.path["penalty"].log10(), [above], ".2%", "Penalty (log10)", ".1f", y_title),
-    ]
+    above, penalties = Series("Above the least", study.path["error"] / least - 1), study.path["penalty"].log10()
+    y_title = f"Squared error above the least, {least:.4g}"
+    return [*blocks, Chart("line", title, penalties, [above], ".2%", "Penalty (log10)", ".1f", y_title)]
 
 
 def _classification(study: LoStudy) -> list[Block]:

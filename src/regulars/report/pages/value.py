@@ -5,9 +5,10 @@ from pathlib import Path
 import polars as pl
 
 from regulars.core.blocks import Advice, Block, Chart, Facts, Heading, Page, Series, Table, Text, show
+from regulars.core.text import counted
 from regulars.report.pages.slipping import slipping_page
 from regulars.report.pages.value_evidence import backtest_blocks, method_blocks, paper_blocks
-from regulars.report.pages.value_words import CHANCE, amount, measure, people, warnings
+from regulars.report.pages.value_words import CHANCE, amount, measure, warnings
 from regulars.value.findings import ValueFindings
 
 
@@ -15,7 +16,7 @@ def pages(found: ValueFindings, shop: Path) -> list[Page]:
     """Value and Slipping."""
     total, days, what, curve = found.expected, found.horizon, measure(found), found.concentration
     rough, verb = amount(found, float(f"{total.value:.3g}")), "spend" if found.money else "place"
-    lead = f"Your {people(total.people)} should {verb} about {rough} in the next {days} days"
+    lead = f"Your {counted(total.people, 'customer')} should {verb} about {rough} in the next {days} days"
     lead += " (extrapolated)" * ("extrapolated" in total.caveats)
     lead += "." if found.top_tenth is None else f", {found.top_tenth:.0%} of it from the top tenth."
     facts = {f"Expected {what}, {days} days": show(total.value, "money")}

@@ -4,7 +4,8 @@ import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Heading, Series, Table, Text, show
 from regulars.core.days import day_of
-from regulars.report.pages.value_words import amount, measure, people
+from regulars.core.text import counted
+from regulars.report.pages.value_words import amount, measure
 from regulars.value.findings import PastForecast, ValueFindings
 from regulars.value.paper import PaperResult
 
@@ -44,8 +45,8 @@ def backtest_blocks(found: ValueFindings) -> list[Block]:
     methods, actual = test.methods.with_columns(pl.col("method").replace_strict(_METHODS)), test.actual
     story = (
         f"Using only what was known on {day_of(test.day)}, the same method expected "
-        f"{amount(found, methods['total'][0])} in the next {test.days} days from the {people(actual.people)} you had "
-        f"then. It came to {amount(found, actual.value)}."
+        f"{amount(found, methods['total'][0])} in the next {test.days} days from the "
+        f"{counted(actual.people, 'customer')} you had then. It came to {amount(found, actual.value)}."
     )
     title = f"Total {measure(found)} from {day_of(test.day + 1)} to {found.as_of}"
     totals = Series(measure(found).capitalize(), [actual.value, *methods["total"]])
@@ -100,7 +101,7 @@ def paper_blocks(paper: PaperResult) -> list[Block]:
         Heading("Classes by random forest (Win and Bo 2020)"),
         Text(
             f"Each class is the tuned forest's call for the next {paper.days} days, from the {2 * paper.days} "
-            f"before. It was tested on {people(paper.customers)} in the last {paper.days} days."
+            f"before. It was tested on {counted(paper.customers, 'customer')} in the last {paper.days} days."
         ),
         Table(accuracy, formats={"Accuracy": ".1%"}),
         Table(paper.by_class, "The tuned forest", dict.fromkeys(["Precision", "Recall", "F1"], ".2f")),
@@ -130,8 +131,6 @@ def method_blocks(found: ValueFindings) -> list[Block]:
     note = "The shop's total is forecast apart. Each view of it is weighted by how near it came in the past."
     if "season" not in found.levels["view"]:
         note += " With under a year of history, seasons such as Christmas cannot be foreseen."
-    views, change = (
-        found.levels.with_columns(pl.col("view").replace_strict(_VIEWS)),
-        ("Against the base model", "+z.0%"),
-    )
+    views = found.levels.with_columns(pl.col("view").replace_strict(_VIEWS))
+    change = "Against the base model", "+z.0%"
     return [Text(text), Text(note), Table.of(views, view="View of the total", change=change, weight=("Weight", ".0%"))]

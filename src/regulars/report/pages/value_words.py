@@ -22,11 +22,6 @@ def amount(found: ValueFindings, value: float) -> str:
     return show(value, "money") if found.money else f"{value:,.0f} orders"
 
 
-def people(count: int) -> str:
-    """A number of customers."""
-    return "1 customer" if count == 1 else f"{count:,} customers"
-
-
 def warnings(found: ValueFindings) -> list[str]:
     """The forecast's caveats."""
     notes, caveats = [], found.expected.caveats

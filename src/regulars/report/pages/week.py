@@ -26,18 +26,16 @@ def week_page(actions: list[Action], pages: list[Page], shop: Path) -> Page:
     if not actions:
         return Page("This week", _NOTHING, [Text(f"{page.title}: {page.lead}") for page in pages])
     advice = {name: words for page in pages for name, words in page.advice.items()}
-    titles, stakes = (
-        [advice[one.name].title for one in actions],
-        [one.at_stake.value for one in actions if one.at_stake],
-    )
+    titles = [advice[one.name].title for one in actions]
+    stakes = [one.at_stake.value for one in actions if one.at_stake]
     money = len(stakes) == len(actions)
     sizes = Series("Money at stake", stakes) if money else Series("People", [one.people for one in actions])
     blocks: list[Block] = [Chart("hbar", sizes.name, titles, [sizes], ",.0f")]
     for rank, action in enumerate(actions, 1):
         title, why, stake = advice[action.name]
-        facts = {"People": show(action.people)} | (
-            {stake: show(action.at_stake.value, "money")} if action.at_stake else {}
-        )
+        facts = {"People": show(action.people)}
+        if action.at_stake:
+            facts[stake] = show(action.at_stake.value, "money")
         blocks += [Heading(f"{rank}. {title}"), Text(why), Facts(facts), plan_command(shop, action)]
     lead = f"Start here: {titles[0][:1].lower()}{titles[0][1:]} ({actions[0].people:,} people)."
     return Page("This week", lead, [*blocks, Text(_NOT_A_GAIN, "note")], [Text(_METHOD)])
