@@ -29,12 +29,12 @@ class Planned(Shown, Plan):
     """What `plan_campaign` returns."""
 
     def blocks(self) -> list[Block]:
-        blocks = [*words.plan_blocks(self), *(Text(text=note, tone="warning") for note in self.notes)]
+        blocks = [*words.plan_blocks(self), *(Text(note, "warning") for note in self.notes)]
         if self.list_file is None:
-            return [*blocks, Text(text="\nThis was a dry run: nothing was recorded or written.")]
-        where = Text(text=f"\nList of {self.listed:,}: {self.list_file}")
+            return [*blocks, Text("\nThis was a dry run: nothing was recorded or written.")]
+        where = Text(f"\nList of {self.listed:,}: {self.list_file}")
         if self.finished:
-            return [*blocks, where, Text(text="This campaign is over. For a new one, use a new name.", tone="warning")]
+            return [*blocks, where, Text("This campaign is over. For a new one, use a new name.", "warning")]
         return [*blocks, where, *words.measure_blocks(self, self.shop)]
 
 
@@ -42,9 +42,9 @@ class Measured(Shown, Measurement):
     """What `measure_campaign` returns."""
 
     def blocks(self) -> list[Block]:
-        blocks = [Text(text=words.finding(self)), *words.result_blocks(self)]
+        blocks = [Text(words.finding(self)), *words.result_blocks(self)]
         if self.lesson:
-            blocks.append(Text(text=f"\n{self.lesson}"))
+            blocks.append(Text(f"\n{self.lesson}"))
         return [*blocks, *(words.again_blocks(self, self.shop) if self.status == "worked" else [])]
 
 
@@ -59,7 +59,7 @@ class Campaigns(Shown, Record):
 
     def blocks(self) -> list[Block]:
         if not self.campaigns:
-            return [Text(text="No campaign has been planned. Start one with `regulars campaign plan`.")]
+            return [Text("No campaign has been planned. Start one with `regulars campaign plan`.")]
         return [words.campaigns_table(self.campaigns)]
 
 

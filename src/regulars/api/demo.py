@@ -23,9 +23,9 @@ class Demo(Shop):
         """The shop's findings, then some commands."""
         shop, regular = self.folder.path, self.customers["customer"][0]
         return [
-            Text(text="This pizza chain is simulated: none of its customers or orders are real.\n", tone="warning"),
+            Text("This pizza chain is simulated: none of its customers or orders are real.\n", "warning"),
             *super().blocks(),
-            Heading(text="Open the report in a browser, then try"),
+            Heading("Open the report in a browser, then try"),
             command("recommend", shop, "--customer", regular, "--cart", "Pepperoni", "-n", "3"),
             command("recommend", shop, "--cart", "Margherita", "--cart", "Cola", "--model", "rules", "-n", "3"),
             command("campaign list", shop),

@@ -26,9 +26,9 @@ class Erased(Shown, Erasure):
         if self.not_changed:
             left += f" In the shop folder, check {', '.join(self.not_changed)}."
         return [
-            Text(text=f"Erased {counted(self.customers, 'customer')}, also from later builds."),
-            Facts(values={label: f"{count:,}" for label, count in counts.items()}),
-            Text(text=left, tone="warning" if self.not_changed else "note"),
+            Text(f"Erased {counted(self.customers, 'customer')}, also from later builds."),
+            Facts({label: f"{count:,}" for label, count in counts.items()}),
+            Text(left, "warning" if self.not_changed else "note"),
         ]
 
 

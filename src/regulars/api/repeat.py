@@ -21,7 +21,7 @@ class RepeatResult(Shown, RepeatScores):
         entry = {} if self.submission is None else {"Entry": SUBMISSION}
         names = {"Report": "report.html", "Pairs": "pairs.csv", **entry}
         saved = "".join(f"\n{label + ':':8}{self.path / name}" for label, name in names.items()) if self.path else ""
-        return [*repeat_brief(self.findings), *([Text(text=saved)] if saved else [])]
+        return [*repeat_brief(self.findings), *([Text(saved)] if saved else [])]
 
     def as_json(self) -> dict[str, Any]:
         """Where the results are, what was asked, and how each model did."""

@@ -108,7 +108,7 @@ class Shop(Shown):
         files = f"\nReport:    {self.report}"
         if "customer" in self.summary.roles:
             files += f"\nCustomers: {self.folder.path / 'customers.csv'}"
-        return [Table(data=leads), Text(text=files)]
+        return [Table(leads), Text(files)]
 
 
 def load(path: str | Path) -> Shop:

@@ -22,7 +22,7 @@ class FittedUplift(Shown, Uplift):
     path: Path | None = None
 
     def blocks(self) -> list[Block]:
-        saved = [Text(text=f"\nReport: {self.path / 'report.html'}")] if self.path else []
+        saved = [Text(f"\nReport: {self.path / 'report.html'}")] if self.path else []
         return [*uplift_brief(self), *saved]
 
     def as_json(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ class Written(Shown, Record):
     to: str
 
     def blocks(self) -> list[Block]:
-        return [Text(text=f"Wrote {self.rows:,} rows to {self.to}.")]
+        return [Text(f"Wrote {self.rows:,} rows to {self.to}.")]
 
 
 def score_uplift(request: ScoreUpliftRequest) -> Written:

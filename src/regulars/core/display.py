@@ -91,4 +91,4 @@ def _renderables(blocks: Sequence[Block]) -> Iterator[Any]:
                     grid.add_row(*map(plain, row))
                 yield grid
             case Details():
-                yield from _renderables([Heading(text=block.title), *block.blocks])
+                yield from _renderables([Heading(block.title), *block.blocks])

@@ -36,7 +36,7 @@ class Power(Shown, Record):
             f"at {100 * self.confidence:g}% confidence."
         )
         sizes = {"In the control": show(self.control_people), "In each other arm": show(self.arm_people)}
-        return [Text(text=sentence), Facts(values=sizes)]
+        return [Text(sentence), Facts(sizes)]
 
 
 def plan_test(settings: PowerSettings) -> Power:

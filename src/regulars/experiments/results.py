@@ -95,25 +95,21 @@ class Comparison(Shown, Record):
     def chart(self) -> Chart:
         """Each result's relative difference, with its interval."""
         results = self.results
-        changes = Series(
-            name="Change",
-            y=[effect.relative for effect in results],
-            low=[effect.relative_low for effect in results],
-            high=[effect.relative_high for effect in results],
-        )
+        low, high = [effect.relative_low for effect in results], [effect.relative_high for effect in results]
+        changes = Series("Change", [effect.relative for effect in results], low, high)
         labels = [f"{effect.metric}: {effect.arm}" for effect in results]
         title = f"Change against {self.control}, with {100 * self.confidence:g}% intervals"
-        return Chart(kind="hbar", title=title, x=labels, series=[changes], y_format=".0%")
+        return Chart("hbar", title, labels, [changes], ".0%")
 
     def blocks(self) -> list[Block]:
         """The finding, any warnings, the results and the breakdown."""
-        blocks: list[Block] = [Text(text=self.lead()), *(Text(text=text, tone="warning") for text in self.warnings)]
+        blocks: list[Block] = [Text(self.lead()), *(Text(text, "warning") for text in self.warnings)]
         blocks.append(_table(self.results, "Per person", None))
         if self.breakdown:
             blocks += [_table(self.breakdown, f"By {self.by}", self.by), _totals(self.breakdown, str(self.by))]
         notes = [f"{effect.metric}: {effect.note}" for effect in self.results + self.breakdown if effect.note]
-        blocks += [Text(text=note, tone="warning") for note in dict.fromkeys(notes)]
-        return [*blocks, Text(text=self._small_print(), tone="note")]
+        blocks += [Text(note, "warning") for note in dict.fromkeys(notes)]
+        return [*blocks, Text(self._small_print(), "note")]
 
     def _small_print(self) -> str:
         words = [f"People: {', '.join(f'{arm} {count:,}' for arm, count in self.people.items())}."]
@@ -150,7 +146,7 @@ def _table(effects: Sequence[Effect], title: str, by: str | None) -> Table:
         }
         for effect in effects
     ]
-    return Table(title=title, data=pl.DataFrame(rows))
+    return Table(pl.DataFrame(rows), title)
 
 
 def _totals(effects: Sequence[Effect], by: str) -> Table:
@@ -170,4 +166,4 @@ def _totals(effects: Sequence[Effect], by: str) -> Table:
     ]
     formats = {"Control total": "z,.0f", "Arm total": "z,.0f", "Increase": "+z,.0%"}
     title = f"Totals by {by}, comparable only where the arms are the same size"
-    return Table(title=title, data=pl.DataFrame(rows, infer_schema_length=None), formats=formats)
+    return Table(pl.DataFrame(rows, infer_schema_length=None), title, formats)

@@ -33,8 +33,8 @@ class Reply(Shown, BaseModel):
 
     def blocks(self) -> list[Block]:
         """The offers, the model and the notes."""
-        shown: Block = Table(data=self.table().rename(str.capitalize)) if self.items else Text(text="Nothing to offer.")
-        return [shown, Text(text=f"Model: {self.model}"), *(Text(text=note, tone="note") for note in self.notes)]
+        shown: Block = Table(self.table().rename(str.capitalize)) if self.items else Text("Nothing to offer.")
+        return [shown, Text(f"Model: {self.model}"), *(Text(note, "note") for note in self.notes)]
 
 
 class Product(BaseModel):

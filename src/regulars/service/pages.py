@@ -62,8 +62,8 @@ def _service_page(state: WorkerState, ledger_up: bool) -> Page:
         "Customers who have bought since": f"{len(state.cache.purchases):,}",
         "Products marked unavailable": f"{lacking:,}",
     }
-    blocks: list[Block] = [Facts(values=facts)]
+    blocks: list[Block] = [Facts(facts)]
     if state.update_error:
-        blocks.append(Text(text=f"An update was refused. {state.update_error}", tone="warning"))
+        blocks.append(Text(f"An update was refused. {state.update_error}", "warning"))
     events = "and events are being recorded" if ledger_up else "but the ledger is down, so events are being refused"
-    return Page(title="Service", lead=f"Offers are being made, {events}.", blocks=blocks)
+    return Page("Service", f"Offers are being made, {events}.", blocks)

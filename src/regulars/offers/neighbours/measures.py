@@ -46,7 +46,7 @@ class Confusion(Record):
         """The matrix for a reader."""
         predicted = zip(self.classes, zip(*self.counts, strict=True), strict=True)
         columns = {f"Predicted {name}": list(counts) for name, counts in predicted}
-        return Table(title=title, data=pl.DataFrame({"Actually": self.classes} | columns))
+        return Table(pl.DataFrame({"Actually": self.classes} | columns), title)
 
 
 class KnnMetrics(Record):
@@ -90,17 +90,11 @@ class Evaluation(Shown, Record):
             for g in self.grades
         ]
         formats = dict.fromkeys(["Accuracy", "Precision", "Recall"], ".1%") | {"MAE": ".3f"}
-        moving = Chart(
-            kind="line",
-            title="Accuracy as a moving average",
-            x=self.places,
-            series=[Series(name=g.model, y=g.moving_accuracy, reference=g.k is None) for g in self.grades],
-            x_title="Customers, from the shortest history to the longest",
-            x_format=".0%",
-            y_format=".0%",
-        )
+        series = [Series(g.model, g.moving_accuracy, reference=g.k is None) for g in self.grades]
+        x_title = "Customers, from the shortest history to the longest"
+        moving = Chart("line", "Accuracy as a moving average", self.places, series, ".0%", x_title, ".0%")
         matrices = [g.confusion.table(f"Confusion matrix of {g.model}") for g in self.grades if g.k]
-        return [Text(text=self._method()), Table(data=pl.DataFrame(rows), formats=formats), moving, *matrices]
+        return [Text(self._method()), Table(pl.DataFrame(rows), formats=formats), moving, *matrices]
 
     def _method(self) -> str:
         held = "the latest part" if self.by_time else "a random third"

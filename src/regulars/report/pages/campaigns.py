@@ -39,7 +39,7 @@ def whom_page(campaigns: Sequence[Campaign], shop: Path, lessons: Sequence[tuple
         lead = "Knowing whom a mailing moves takes one measured campaign with a random holdout, and there is none yet."
         if any(campaign.finished for campaign in campaigns):
             lead = "The campaigns so far had too few people or buyers to show whom a mailing moves. Plan a larger one."
-        return Page(WHOM, lead, blocks=waiting or _first_steps(shop))
+        return Page(WHOM, lead, waiting or _first_steps(shop))
     from regulars.report.pages.uplift import uplift_page
 
     (latest, page), *others = ((campaign, uplift_page(model)) for campaign, model in lessons)
@@ -52,14 +52,14 @@ def whom_page(campaigns: Sequence[Campaign], shop: Path, lessons: Sequence[tuple
         blocks.append(Details(f"Campaigns like {campaign.name}", folded))
     pooling = Text("Only campaigns planned with --like, with the same window and holdout, are learnt from together.")
     lead = f"From “{latest.name}”: {page.lead[:1].lower()}{page.lead[1:]}"
-    return Page(WHOM, lead, blocks=blocks + waiting, method=[pooling, *page.method])
+    return Page(WHOM, lead, blocks + waiting, [pooling, *page.method])
 
 
 def worked_page(campaigns: Sequence[Campaign], shop: Path) -> Page:
     """The latest result in full, then every campaign."""
     if not campaigns:
         lead = "No campaign has been planned yet. Only a random holdout can show what a mailing changed."
-        return Page(WORKED, lead, blocks=_first_steps(shop))
+        return Page(WORKED, lead, _first_steps(shop))
     measured = sorted((c for c in reversed(campaigns) if c.result), key=lambda c: not c.finished)
     blocks: list[Block] = [_chart(measured[0]), *result_blocks(measured[0])] if measured else []
     blocks += [Heading("Every campaign"), Table(campaigns_table(campaigns[::-1]).data.drop("End", "Held out"))]
@@ -69,7 +69,7 @@ def worked_page(campaigns: Sequence[Campaign], shop: Path) -> Page:
     for campaign in (campaign for campaign in campaigns if campaign.is_open):
         blocks += measure_blocks(campaign, shop)
     lead = finding(measured[0]) if measured else "No campaign has been measured yet: that needs newer orders."
-    return Page(WORKED, lead, blocks=blocks, method=[Text(text) for text in _METHOD])
+    return Page(WORKED, lead, blocks, [Text(text) for text in _METHOD])
 
 
 def plan_blocks(campaign: Campaign) -> list[Block]:

@@ -13,8 +13,8 @@ def data_page(receipt: Receipt, shop: Path | None = None) -> Page:
     blocks: list[Block] = [*receipt.headline(), *_months(receipt), *covered, *receipt.account()]
     if receipt.excluded_rows:
         where = f"The rows left out ({receipt.excluded_rows:,}) are in excluded.csv, each with its line and reason."
-        blocks.append(Text(text=where, tone="note"))
-    return Page(title="Your data", lead=receipt.lead(), blocks=blocks, method=receipt.method())
+        blocks.append(Text(where, "note"))
+    return Page("Your data", receipt.lead(), blocks, receipt.method())
 
 
 def _months(receipt: Receipt) -> list[Chart]:
@@ -22,5 +22,5 @@ def _months(receipt: Receipt) -> list[Chart]:
     if not receipt.has_money or len(receipt.net_by_month) < 2:
         return []
     days = [f"{month}-01" for month in receipt.net_by_month]
-    series = [Series(name="Net sales", y=list(receipt.net_by_month.values()))]
-    return [Chart(kind="bar", title="Net sales by month", x=days, series=series, y_format=",.0f")]
+    series = [Series("Net sales", list(receipt.net_by_month.values()))]
+    return [Chart("bar", "Net sales by month", days, series, ",.0f")]

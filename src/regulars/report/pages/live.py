@@ -78,7 +78,7 @@ class Opinions(Shown, OpinionTally):
             "answer may differ from those who do not, and liking an offer is not buying it."
         )
         lead = lead or "Nobody has rated an offer yet. Opinions from the kiosk and from `rated` events appear here."
-        return Page("Opinions", lead, blocks=[*self._ratings(), *self._answers()], method=[method])
+        return Page("Opinions", lead, [*self._ratings(), *self._answers()], [method])
 
     def blocks(self) -> list[Block]:
         """The page, without its method."""
@@ -109,7 +109,7 @@ def live_page(results: Sequence[LiveResult]) -> Page:
     if not (tests := [LiveTest(**dict(result)) for result in results]):
         return Page("Live test", "No live test has begun. Describe one under [serve.test] in regulars.toml.")
     earlier = [Details(f"Earlier: {test.plan.name}", test.blocks()) for test in tests[1:]]
-    return Page("Live test", tests[0].lead(), blocks=[*tests[0].evidence(), *earlier], method=[_METHOD])
+    return Page("Live test", tests[0].lead(), [*tests[0].evidence(), *earlier], [_METHOD])
 
 
 def with_live_tests(page: Page, results: Sequence[LiveResult], *, alone: bool) -> Page:
