@@ -10,7 +10,11 @@ from regulars.store.serve_settings import serve_settings
 
 
 def live_tests(shop: str | Path) -> list[LiveTest]:
-    """The results so far of each live test of a shop, latest first."""
+    """The results so far of each live test of a shop, latest first.
+
+    Args:
+        shop: The folder that `build` wrote.
+    """
     path = built_folder(shop).path
     if not has_ledger(path):
         return []
@@ -19,6 +23,10 @@ def live_tests(shop: str | Path) -> list[LiveTest]:
 
 
 def opinions(shop: str | Path) -> Opinions:
-    """What people said of the offers, and their answers to the kiosk's questions."""
+    """What people said of the offers, and their answers to the kiosk's questions.
+
+    Args:
+        shop: The folder that `build` wrote.
+    """
     with open_ledger(built_folder(shop).path) as ledger:
         return Opinions(**dict(tally_opinions(ledger)))

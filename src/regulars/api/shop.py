@@ -112,7 +112,11 @@ class Shop(Shown):
 
 
 def load(path: str | Path) -> Shop:
-    """Open a shop folder that `build` wrote."""
+    """Open a shop's current build.
+
+    Args:
+        path: The folder that `build` wrote.
+    """
     return Shop(path)
 
 

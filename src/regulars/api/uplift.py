@@ -29,7 +29,7 @@ class FittedUplift(Shown, Uplift):
         return self.summary()
 
     def score(self, source: Source, out: str | Path | None = None, **how: Any) -> pl.DataFrame:
-        """`score_uplift` with this model."""
+        """`score_uplift` with this model. The arguments are the rest of that function's."""
         return score_uplift(self, source, out, **how)
 
 

@@ -15,8 +15,16 @@ from regulars.segments.settings import Distance, Method, SegmentSettings, Spectr
 class TasteClustering(ClusterMixin, BaseEstimator):
     """Spectral clustering of the rows of a sparse or dense customers × items matrix of counts.
 
-    `n_clusters=None` lets the data choose. The other parameters are those of `SegmentSettings`.
     `fit` sets `labels_` (from 0), `n_clusters_` and `grouping_`, the fitted model; `predict` labels new customers.
+
+    Args:
+        n_clusters: The number of clusters. By default the data chooses.
+        method: `spectral`, or `sample-boost` to cluster a sample and label everyone by gradient boosting.
+        variant: How the embedding is normalised: `ng-jordan-weiss` or `shi-malik`.
+        distance: `cosine`, or `euclidean` for k-means on the leading singular vectors.
+        weighting: `balanced` makes rare items count more and repeats less; `plain` takes the counts as they are.
+        polish: Where items are few, finish by moving each row to the cluster likeliest to buy what it did.
+        sample: The most rows to fit on. By default 100,000, or 40,000 for `sample-boost`.
     """
 
     def __init__(

@@ -22,9 +22,16 @@ def simulate_buyers(
 ) -> pl.DataFrame:
     """A row per order from `START` on, with `customer`, `time` and `amount`.
 
-    By default this is Pareto/NBD with r, α = `rates` and s, β = `leaving`, in days, and Gamma-Gamma with p, q, γ =
-    `sizes`. Customers join evenly between two shares of the period; a negative share is before the file begins.
-    `christmas` is the extra trade at the peak in early December, and `growth` the yearly rise in everyone's orders.
+    Args:
+        customers: How many join.
+        days: The length of the period.
+        rates: Pareto/NBD's r and α, in days.
+        leaving: Its s and β.
+        sizes: Gamma-Gamma's p, q and γ.
+        joining: The two shares of the period between which customers join evenly. Below 0 is before it begins.
+        christmas: The extra trade at the peak in early December.
+        growth: The yearly rise in everyone's orders.
+        seed: Of the random numbers.
     """
     rng = np.random.default_rng(seed)
     calendar = np.arange(int(min(joining[0], 0) * days), days + 1)

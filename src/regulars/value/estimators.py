@@ -108,7 +108,9 @@ class _Timing(_Estimator):
 class BGNBD(_Timing):
     """Orders from `frequency`, `recency` and `age`, where a customer may leave after any repeat order.
 
-    `horizon` is in the unit of `age`. `penalty` draws the parameters' logarithms toward plausible values.
+    Args:
+        horizon: How far `predict` and `p_order` look ahead by default, in the unit of `age`.
+        penalty: How strongly the parameters' logarithms are drawn toward plausible values.
     """
 
     _maths = bgnbd
@@ -117,14 +119,20 @@ class BGNBD(_Timing):
 class ParetoNBD(_Timing):
     """Orders from `frequency`, `recency` and `age`, where a customer may leave at any moment.
 
-    `horizon` is in the unit of `age`. `penalty` draws the parameters' logarithms toward plausible values.
+    Args:
+        horizon: How far `predict` and `p_order` look ahead by default, in the unit of `age`.
+        penalty: How strongly the parameters' logarithms are drawn toward plausible values.
     """
 
     _maths = pareto
 
 
 class GammaGamma(_Estimator):
-    """The value of an order, from `frequency` and `monetary_value`. Fitting skips rows where either is 0."""
+    """The value of an order, from `frequency` and `monetary_value`. Fitting skips rows where either is 0.
+
+    Args:
+        penalty: How strongly the parameters' logarithms are drawn toward plausible values.
+    """
 
     _maths = gammagamma
     _columns = ("frequency", "monetary_value")

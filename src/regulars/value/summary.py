@@ -20,11 +20,19 @@ def summarise(
     as_of: date | str | None = None,
     period_days: float = 1,
 ) -> pl.DataFrame:
-    """A row per `customer` of a Polars, pandas or Arrow table of orders or lines, sorted by customer.
+    """A row per `customer`, sorted by customer.
 
     A customer's purchases on one day are one order, and a negative amount is a refund, never an order. `frequency`
     counts the repeat orders and `monetary_value` is their mean, less later refunds. `recency` is the time from first
-    order to last, and `age` from first order to `as_of`, both in periods of `period_days`.
+    order to last, and `age` from first order to `as_of`.
+
+    Args:
+        orders: A Polars, pandas or Arrow table of orders or lines.
+        customer: Its column of customers' ids.
+        time: Its column of dates or times.
+        amount: Its column of money. Without one there is no `monetary_value`.
+        as_of: The last day that counts. By default the orders' last.
+        period_days: The days in one unit of `recency` and `age`, such as 7 for weeks.
     """
     table = _columns(orders, {"customer": customer, "time": time, "amount": amount})
     if not isinstance(table[time].dtype, pl.Date | pl.Datetime):

@@ -55,7 +55,13 @@ def top_product(
 ) -> Top:
     """The k highest positive entries in each row of `left @ right`, in float32. Ties go to the earlier column.
 
-    Cells stored in `skip` are left out. Give `threads=1` from inside a shard; the result is the same for any number.
+    Args:
+        left: Rows × inner.
+        right: Inner × columns.
+        k: How many to keep in each row.
+        skip: Rows × columns, whose stored cells are left out.
+        terms: What turns each product into a similarity before it is ranked.
+        threads: By default one for each core. Give 1 from inside a shard; the result is the same for any number.
     """
     from regulars.offers.neighbours import kernel
 
