@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from reports import words_by_page
 
 import regulars
 from regulars.analysis import Action, Figure, Findings
@@ -99,4 +100,5 @@ def test_a_caveat_goes_with_every_figure_from_the_forecast_and_is_logged(caplog)
     figures = [found.expected, found.at_risk, *(action.at_stake for action in found.actions)]
     assert len(figures) == 4 and all(figure.caveats["extrapolated"] == {"tried": 66} for figure in figures)
     assert caplog.text.count("forecast is extrapolated") == 1
-    assert "forecast is extrapolated" in shop.report.read_text(encoding="utf-8")
+    pages = words_by_page(shop.report)
+    assert all("forecast is extrapolated" in " ".join(pages[name]) for name in ("value", "slipping"))

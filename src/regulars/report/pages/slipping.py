@@ -7,7 +7,7 @@ import polars as pl
 from regulars.core.blocks import Advice, Block, Chart, Page, Series, Table, Text
 from regulars.core.days import day_of
 from regulars.core.text import counted
-from regulars.report.pages.value_words import CHANCE, amount, measure
+from regulars.report.pages.value_words import CHANCE, amount, measure, warnings
 from regulars.report.shell import plan_command
 from regulars.value.findings import ValueFindings
 
@@ -41,7 +41,8 @@ def slipping_page(found: ValueFindings, shop: Path) -> Page:
             f"usual for them, which puts {amount(found, risk.value)} at risk over the next {found.horizon} days."
         )
     method: list[Block] = [Text(_STAGES.format(**found.stage_days)), Text(_AT_RISK.format(found.horizon))]
-    page = Page("Slipping", lead, _stages(found), method)
+    doubts = [Text(words, "warning") for words in warnings(found)]  # as blocks, so that a build prints them only once
+    page = Page("Slipping", lead, [*doubts, *_stages(found)], method)
     for action in found.actions:
         (stage,) = action.audience.stage
         if stage in _CAMPAIGNS:
