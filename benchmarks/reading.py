@@ -13,6 +13,7 @@ import polars as pl
 from timing import REGULARS, timed_command
 
 BLOCK = 2_000_000
+THE_LONG_WAY = "import sys, regulars, regulars.ingest.quick as q; q.PIECES = (); regulars.inspect(sys.argv[1])"
 
 
 def write_export(path: Path, lines: int) -> None:
@@ -50,12 +51,13 @@ def main() -> None:
         jobs = (
             (*python, "import sys, polars; polars.read_csv(sys.argv[1])", path),
             (*REGULARS, "inspect", path, "--json"),
+            (*python, THE_LONG_WAY, path),
         )
         turns = [[timed_command(*job) for job in jobs] for _ in range(5)]
-        plain, receipt = (sorted(costs)[2] for costs in zip(*turns, strict=True))  # medians, as page faults vary
+        plain, receipt, long = (sorted(costs)[2] for costs in zip(*turns, strict=True))  # medians, as page faults vary
         shards = timed_command(*python, "import sys, regulars.ingest as o; o.read_orders(sys.argv[1])", path)
     print(f"{lines:,} lines. Plain Polars read: {plain}")
-    for job, cost in (("inspect", receipt), ("clean shards", shards)):
+    for job, cost in (("inspect", receipt), ("inspect without early cleaning", long), ("clean shards", shards)):
         print(f"    {job}: {cost}: {cost.seconds / plain.seconds:.1f}x its time, {cost.cpu / plain.cpu:.1f}x its CPU")
 
 
