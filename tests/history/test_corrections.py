@@ -137,9 +137,54 @@ def test_another_shops_export_asks_even_with_the_same_numbers(shop):
     refused(shop, theirs, match="another shop's")
 
 
-def test_an_export_without_customers_does_not_quietly_replace_one_with_them(shop):
+@pytest.mark.parametrize(
+    "less",
+    [
+        lambda both: both.drop("customer"),
+        lambda both: both.with_columns(customer=pl.when(pl.col("order") % 2 == 0).then("customer")),
+        lambda both: both.filter(item="Mug"),
+        lambda both: both.group_by("order", "time", "customer", maintain_order=True).agg(pl.sum("amount")),
+    ],
+)
+def test_a_poorer_export_does_not_quietly_replace_the_orders(shop, less):
+    both = pl.concat([JANUARY, JANUARY.with_columns(item=pl.lit("Mug"))]).sort("order")
+    shop.add(both)
+    refused(shop, less(both), match="without some lines, the customer or the products")
+
+
+def test_a_new_week_that_lacks_a_column_is_warned_of(shop):
     shop.add(JANUARY)
-    refused(shop, JANUARY.drop("customer"), match="does not give the customer")
+    assert "does not give the customer, as export-0.csv did" in shop.add(FEBRUARY.drop("customer")).receipt.warnings[0]
+
+
+def test_an_export_on_another_clock_repeats_its_orders(shop):
+    shop.add(JANUARY)
+    shifted = pl.concat([JANUARY.tail(20), FEBRUARY]).with_columns(pl.col("time").dt.offset_by("-5h"))
+    assert shop.add(shifted).receipt.orders == len(JANUARY) + len(FEBRUARY)
+
+
+def test_a_regular_may_have_the_days_first_number_every_day(shop):
+    for day, clock in (("06", "07:05"), ("07", "07:01")):
+        built = shop.add(f"order,time,customer,item,amount\n1,2025-01-{day} {clock},ann,Tea,3\n")
+    assert built.receipt.orders == 2
+
+
+@pytest.mark.parametrize("dropped", [[], ["customer"]])
+def test_rows_without_ids_are_known_again_without_their_seconds(shop, dropped):
+    shop.add(JANUARY.drop("order", *dropped).with_columns(pl.col("time").dt.offset_by("17s")))
+    again = pl.concat([JANUARY.tail(10), FEBRUARY]).drop("order", *dropped)
+    assert shop.add(again).receipt.net == JANUARY["amount"].sum() + FEBRUARY["amount"].sum()
+
+
+def test_a_till_whose_headers_change_stays_one_source_if_its_orders_show_it(shop):
+    renamed = {"order": "receipt no", "time": "date", "customer": "customer id", "amount": "line total"}
+    shop.add(JANUARY)
+    built = shop.add(pl.concat([JANUARY.tail(30), FEBRUARY]).rename(renamed))
+    assert ([source.source for source in shop.imports().sources], built.receipt.warnings) == (["orders"], [])
+    shop.add(JANUARY, replace=True)
+    assert "New source: orders 2." in str(shop.add(FEBRUARY.rename(renamed)))
+    shop.add(FEBRUARY.rename(renamed), source_name="orders")
+    assert ([source.source for source in shop.imports().sources], shop.imports().gaps) == (["orders"], [])
 
 
 def test_the_question_is_asked_at_a_terminal(shop, monkeypatch):

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from shopkeeping import daily
 
+import regulars
 from regulars.history.spans import find_spans
 
 JANUARY, FEBRUARY, MARCH = (daily(f"2025-0{n}-01", f"2025-0{n}-{last}") for n, last in ((1, 31), (2, 28), (3, 31)))
@@ -45,6 +46,8 @@ def test_a_silence_inside_an_export_is_a_gap_until_the_shop_is_said_to_have_clos
     [
         ["--closed", "2025-02-03..2025-02-01"],
         ["--closed", "soon"],
+        ["--closed", "2025-01-10..2025-01-20"],
+        ["--closed", "2025-01-10.."],
         ["--source", "x"],
         ["--closed", "2025-02-01", "--source", "nowhere"],
     ],
@@ -81,9 +84,51 @@ def test_a_store_or_source_that_lags_is_a_gap_until_it_is_closed_for_good(shop):
     shop.add(JANUARY, source_name="web")
     shop.add(FEBRUARY.with_columns(store=pl.lit("North")))
     assert gaps(shop) == [(name, "2025-02-01", "2025-02-28", False) for name in ("South", "web")]
-    assert shop.imports().first_gap(date(2025, 1, 20), date(2025, 1, 31)) is None
+    assert shop.imports().serious_gaps(date(2025, 1, 20), date(2025, 1, 31)) == []
     shop.imports(closed="2025-02-01..", source_name="south")
     assert [gap[0] for gap in gaps(shop)] == ["web"]
+
+
+def test_a_closure_for_good_ends_when_sales_resume(shop):
+    shop.add(JANUARY)
+    shop.imports(closed="2025-02-01..")
+    shop.add(MARCH, daily("2025-05-01", "2025-05-31"))
+    assert gaps(shop) == [("orders", "2025-04-01", "2025-04-30", False)]
+
+
+def test_a_chains_stores_have_the_same_gaps_in_monthly_exports_as_in_one(shop):
+    months = pl.concat([JANUARY, FEBRUARY, MARCH]).with_columns(store=pl.format("S{}", pl.col("order") % 3))
+    rush = daily("2025-01-20", "2025-01-24", each=30, start=50).with_columns(store=pl.lit("Pop-up"))
+    orders = pl.concat([months.filter((pl.col("store") != "S0") | (pl.col("time").dt.month() != 2)), rush])
+    for month in orders.sort("time").with_columns(month=pl.col("time").dt.month()).partition_by("month"):
+        shop.add(month.drop("month"))
+    assert gaps(shop) == [("S0", "2025-02-01", "2025-02-28", True)]
+    shop.add(orders, replace=True)
+    assert gaps(shop) == [("S0", "2025-02-01", "2025-02-28", True)]
+
+
+@pytest.mark.parametrize(("missing", "serious"), [(1, False), (2, True)])
+def test_small_stores_hold_a_campaign_up_only_together(shop, missing, serious):
+    chain = daily("2025-01-01", "2025-02-28", each=30).with_columns(store=(pl.col("order") % 100).cast(pl.String))
+    january = pl.col("time").dt.month() == 1
+    shop.add(chain.filter(january))
+    regulars.plan_campaign(shop.path, "thanks", assume_consent=True, start=date(2025, 2, 1), days=20, holdout=0.5)
+    built = shop.add(chain.filter(~january, pl.col("order") % 100 >= missing))
+    assert (len(gaps(shop)), bool(built.receipt.warnings)) == (missing, serious)
+    if serious:
+        with pytest.raises(regulars.InputError, match="lacks the orders of the store '0'"):
+            regulars.measure_campaign(shop.path, name="thanks")
+    else:
+        assert regulars.measure_campaign(shop.path, name="thanks").result.over
+
+
+def test_a_recent_gap_is_told_wherever_people_are_chosen(shop):
+    shop.add(daily("2024-06-01", "2024-06-30"), daily("2024-10-01", "2025-01-31"))
+    assert "lacks" not in str(regulars.plan_campaign(shop.path, "a", assume_consent=True, dry_run=True))
+    built, words = shop.add(MARCH), "lacks the orders from 2025-02-01 to 2025-02-28"
+    assert f"{words}, and has 1 more gap." in built.receipt.warnings[0]
+    assert f"{words}. " in built.report.read_text(encoding="utf-8").split('id="your-data"')[0]
+    assert f"{words}. " in regulars.plan_campaign(shop.path, "a", assume_consent=True, dry_run=True).notes[-1]
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5, 2, 20])

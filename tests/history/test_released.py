@@ -37,6 +37,7 @@ def test_its_first_build_keeps_its_answers_refusals_and_erasures(released, caplo
     known = set(regulars.load(released.shop).customers["customer"])  # the release kept nothing of anyone else
     built = regulars.build([released.path / name for name in ("orders.csv", "later.csv")], released.shop, only="value")
     assert "kept no history" not in caplog.text
+    assert "Add the table of customers once more" in caplog.text
     assert released.answers["erased"] not in built.orders.select("customer").collect()["customer"]
     measured = regulars.measure_campaign(released.shop, name="winter").result
     expected = released.answers["winter measured on later.csv"]["result"]

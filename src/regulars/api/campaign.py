@@ -18,7 +18,7 @@ from regulars.core.display import Shown
 from regulars.core.record import Record
 from regulars.pipeline.activity import saved_campaigns
 from regulars.pipeline.builds import built_folder, load_findings
-from regulars.pipeline.campaigns import orders_to_measure, refused_keys
+from regulars.pipeline.campaigns import orders_to_measure, recent_gaps, refused_keys
 from regulars.report.pages import campaigns as words
 from regulars.requests.campaigns import CampaignsRequest, CloseRequest, MeasureRequest, PlanRequest
 from regulars.requests.options import verb
@@ -72,7 +72,9 @@ def plan_campaign(request: PlanRequest) -> Planned:
     with _opened(request.shop, refresh=not request.dry_run) as (shop, store):
         horizon = load_findings(shop.build, "value").horizon if "value" in shop.summary.parts else None
         customers = Customers(shop.build, shop.summary.as_of, horizon)
-        return Planned(**dict(workflow.plan(request, store, customers.refusing(refused_keys(shop.folder)))))
+        plan = workflow.plan(request, store, customers.refusing(refused_keys(shop.folder)))
+        notes = [*plan.notes, *recent_gaps(shop.folder, shop.summary.as_of)]
+        return Planned.model_validate(dict(plan) | {"notes": notes})
 
 
 @verb(MeasureRequest, "shop", "source", "name")

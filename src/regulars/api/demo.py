@@ -6,8 +6,8 @@ from regulars.api.build import build
 from regulars.api.campaign import Measured, measure_campaign, plan_campaign
 from regulars.api.shop import Shop
 from regulars.core.blocks import Block, Heading, Text
+from regulars.pipeline.cautions import SIMULATED
 from regulars.pipeline.demo import write_campaign, write_exports, write_later_orders
-from regulars.pipeline.importing import SIMULATED
 from regulars.report.shell import command
 from regulars.requests.options import verb
 from regulars.requests.shop import DemoRequest

@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from regulars.core.record import Record
+from regulars.core.text import counted
 from regulars.history.records import History, Period
 from regulars.history.settings import Closure
-from regulars.history.spans import FEWEST_DAYS, IMPLAUSIBLE_ORDERS, Calendar, implausible
+from regulars.history.spans import IMPLAUSIBLE_ORDERS, Calendar, Silence
 
 UNCOVERED_ORDERS, UNCOVERED_DAYS = 7, 28
 """Days that no export covers pass for a lull, unless they are that many or usually bring that many orders."""
+STEADY_DAYS = 10
+"""A store's silence says something only if it sold on this many of the days nearby, and on at least half of them."""
+SERIOUS_SHARE = 0.05
+"""Gaps that together hide less of the shop's orders are listed, but hold nothing up."""
+RECENT_DAYS = 90
 
 
 class MissingDays(Period):
@@ -25,6 +31,8 @@ class MissingDays(Period):
     """Whether the days lie inside an export, where they are empty."""
     expected: int
     """About how many orders such days bring."""
+    share: float
+    """Those orders, of all the shop's."""
 
 
 class SourceDays(Period):
@@ -53,17 +61,43 @@ class Coverage(Record):
     def lacking(self, gap: MissingDays) -> str:
         """A gap, for a message."""
         days = f"on {gap.first}" if gap.first == gap.last else f"from {gap.first} to {gap.last}"
-        return f"The history lacks the orders {f'of {place!r} ' if (place := self.place_of(gap)) else ''}{days}"
+        place = self.place_of(gap)
+        whose = f"of the {'store' if gap.store else 'source'} {place!r} " if place else ""
+        return f"The history lacks the orders {whose}{days}"
 
-    def first_gap(self, first: date, last: date) -> MissingDays | None:
-        """The earliest gap that touches those days."""
-        return next((gap for gap in self.gaps if gap.first <= last and gap.last >= first), None)
+    def serious_gaps(self, first: date, last: date) -> list[MissingDays]:
+        """Those that touch these days, and open while `SERIOUS_SHARE` of the orders is missing. The earliest leads."""
+        return [
+            gap
+            for gap in self.gaps
+            if gap.first <= last and gap.last >= first
+            if sum(other.share for other in self.gaps if other.first <= gap.first <= other.last) >= SERIOUS_SHARE
+        ]
+
+    def warnings(self, as_of: date | None = None, *, recent: bool = False) -> list[str]:
+        """One about the serious gaps up to a day, if there are any. It names the latest that no export covers."""
+        as_of = as_of or self.last_day
+        if not (gaps := self.serious_gaps(as_of - timedelta(RECENT_DAYS) if recent else date.min, as_of)):
+            return []
+        named = max(gaps, key=lambda gap: (not gap.exported, gap.last, gap.expected))
+        others = f", and has {counted(len(gaps) - 1, 'more gap')}" if len(gaps) > 1 else ""
+        return [
+            f"{self.lacking(named)}{others}. Anyone who bought then looks quieter than they were. Add those days' "
+            "exports, or say that the shop was closed: “regulars imports” shows how."
+        ]
+
+
+class _Hull(NamedTuple):
+    """An export's days from the first to the last, and its stores."""
+
+    period: Period
+    stores: list[str | None]
 
 
 def coverage(history: History, closed: Sequence[Closure] = ()) -> Coverage:
     """The days that a history covers, given those on which the owner says that the shop was `closed`."""
     imported = {one.number: one.day for one in history.imports}
-    hulls: dict[str, list[tuple[Period, list[str | None]]]] = {}
+    hulls: dict[str, list[_Hull]] = {}
     unfinished: dict[str, list[Period]] = {}
     for export in (export for export in history.exports if export.spans):
         first, last = export.spans[0].first, export.spans[-1].last
@@ -71,50 +105,66 @@ def coverage(history: History, closed: Sequence[Closure] = ()) -> Coverage:
             unfinished.setdefault(export.source, []).append(Period(first=last, last=last))
             last -= timedelta(1)
         if first <= last:
-            hulls.setdefault(export.source, []).append((Period(first=first, last=last), export.stores))
+            hulls.setdefault(export.source, []).append(_Hull(Period(first=first, last=last), export.stores))
     end = max((period.last for own in hulls.values() for period, _ in own), default=date.min)
     sources, gaps = [], list[MissingDays]()
     for name, own in sorted(hulls.items()):
         days, first = history.days.filter(source=name), min(period.first for period, _ in own)
         stores, last = days["store"].drop_nulls().unique().sort().to_list(), max(period.last for period, _ in own)
         sources.append(SourceDays(source=name, first=first, last=last, stores=stores, orders=int(days["orders"].sum())))
-        gaps += _gaps(name, days, own, unfinished.get(name, []), Period(first=first, last=end), closed)
+        shop = Calendar.of(history.days["day"], history.days["orders"], first, end)
+        gaps += _gaps(name, days, own, unfinished.get(name, []), shop, closed)
     return Coverage(sources=sources, gaps=sorted(gaps, key=lambda gap: (gap.first, gap.source, gap.store or "")))
 
 
 def _gaps(
     source: str,
     days: pl.DataFrame,
-    hulls: list[tuple[Period, list[str | None]]],
+    hulls: list[_Hull],
     unfinished: list[Period],
-    whole: Period,
+    shop: Calendar,
     closed: Sequence[Closure],
 ) -> Iterator[MissingDays]:
-    """Those of the whole source, then those that only one store has."""
-    stores = days.partition_by("store", as_dict=True)
-    unknown: list[Period] = []
+    """Those of the whole source, then those that only one store has.
+
+    An export of several stores leaves out any that sold nothing, so it covers them all. One of none says nothing.
+    """
+    stores, whole = days.partition_by("store", as_dict=True), shop.period(0, len(shop.orders))
+    unknown, storeless = list[Period](), [period for period, held in hulls if not any(held)]
     for store, own in [(None, days), *((s, own) for (s,), own in stores.items() if s and len(stores) > 1)]:
         calendar = Calendar.of(own["day"], own["orders"], whole.first, whole.last)
-        covered = calendar.mask([period for period, held in hulls if store is None or store in held])
-        shut = [Period(first=c.first, last=c.last or date.max) for c in closed if c.holds_for(source, store)]
+        covered = calendar.mask([period for period, held in hulls if store in (None, *held) or len(held) > 1])
+        shut = [_while_shut(one, own["day"]) for one in closed if one.holds_for(source, store)]
         judged = ~calendar.mask([*shut, *unknown]) & (np.cumsum(covered & (calendar.orders > 0)) > 0)
-        found = []
-        for exported, silent in ((True, covered & (calendar.orders == 0)), (False, ~covered)):
-            for start, stop, length, expected in calendar.silences(silent & judged, covered & judged):
-                if exported:
-                    is_gap = implausible(length, expected)
-                elif store is None:
-                    is_gap = expected >= UNCOVERED_ORDERS or stop - start >= UNCOVERED_DAYS
-                    is_gap |= bool(calendar.mask(unfinished)[start:stop].any())
-                else:  # an export of several stores leaves out those that sold nothing
-                    is_gap = expected >= IMPLAUSIBLE_ORDERS and int(np.count_nonzero(calendar.orders)) >= FEWEST_DAYS
-                if is_gap:
-                    facts: dict[str, Any] = {
-                        "source": source,
-                        "store": store,
-                        "exported": exported,
-                        "expected": round(expected),
-                    }
-                    found.append(MissingDays(**dict(calendar.period(start, stop)), **facts))
-        unknown += found if store is None else []
+        found = [
+            MissingDays(
+                **dict(calendar.period(silence.start, silence.stop)),
+                source=source,
+                store=store,
+                exported=exported,
+                expected=round(silence.expected),
+                share=round(calendar.orders[silence.nearby].sum() / max(shop.orders[silence.nearby].sum(), 1), 4),
+            )
+            for exported, silent in ((True, covered & (calendar.orders == 0)), (False, ~covered))
+            for silence in calendar.silences(silent & judged, covered & judged)
+            if _is_gap(silence, calendar, exported, None if store else unfinished)
+        ]
+        unknown += [] if store else [*found, *storeless]
         yield from found
+
+
+def _is_gap(silence: Silence, calendar: Calendar, exported: bool, unfinished: list[Period] | None) -> bool:
+    """A store has no `unfinished` days of its own."""
+    if unfinished is None:
+        steady = np.count_nonzero(calendar.orders[silence.nearby]) >= max(STEADY_DAYS, len(silence.nearby) / 2)
+        return bool(steady) and (silence.implausible if exported else silence.expected >= IMPLAUSIBLE_ORDERS)
+    if exported:
+        return silence.implausible
+    cut_short = bool(calendar.mask(unfinished)[silence.start : silence.stop].any())
+    return cut_short or silence.expected >= UNCOVERED_ORDERS or silence.stop - silence.start >= UNCOVERED_DAYS
+
+
+def _while_shut(closure: Closure, selling: pl.Series) -> Period:
+    """A closure for good ends if sales resume."""
+    resumed = selling.filter(selling > closure.first).sort()
+    return Period(first=closure.first, last=closure.last or (resumed[0] - timedelta(1) if len(resumed) else date.max))

@@ -11,7 +11,7 @@ from regulars.history.versions import judge
 
 OUTCOMES = pl.Schema({"file": pl.UInt32, "outcome": pl.String, "orders": pl.Int64, "example": pl.String})
 """What a new file did to stored orders: `known`, `changed` or `removed`; or `outdated`, where it contradicts an
-export that ends later. The example is an order's number, or else its day."""
+export that ends later. Some changed ones are also `reduced`. The example is an order's number, or else its day."""
 
 
 class Merged(NamedTuple):
@@ -45,12 +45,15 @@ def merge(rows: pl.DataFrame, plan: MergePlan) -> Merged:
 def _outcomes(judged: pl.DataFrame) -> pl.DataFrame:
     won = pl.col("new won")
     disagreement = pl.when(won).then(pl.lit("changed")).otherwise(pl.lit("outdated"))
-    return judged.filter(won != pl.col("new")).select(
+    outcomes = judged.filter(won != pl.col("new")).select(
+        "reduced",
         "order",
         "example",
         file=pl.when(won).then("file won").otherwise("file"),
         outcome=pl.when("agrees").then(pl.lit("known")).otherwise(disagreement),
     )
+    reduced = outcomes.filter("reduced", outcome="changed").with_columns(outcome=pl.lit("reduced"))
+    return pl.concat([outcomes, reduced]).drop("reduced")
 
 
 def _absent(unmet: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:

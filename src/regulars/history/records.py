@@ -102,6 +102,8 @@ class Import(Record):
     """Whether it started the history afresh."""
     files: list[str] = []
     sources: list[str] = []
+    started: list[str] = []
+    """The sources that it began beside others, without being told to."""
     first_day: date | None = None
     last_day: date | None = None
     orders: int = 0

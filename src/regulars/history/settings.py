@@ -37,7 +37,7 @@ class Closure(Settings):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.last and self.last < self.first:
-            raise ValueError(f"{self.last} comes before {self.first}")
+            raise ValueError(f"the last day, {self.last}, comes before the first")
         return self
 
     def holds_for(self, source: str, store: str | None) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,23 @@ IMPLAUSIBLE_ORDERS, IMPLAUSIBLE_DAYS = 15, 3
 FEWEST_DAYS = 5
 """Orders on fewer days count as spread over this many: one market day is no daily rate."""
 STRAY_SHARE = 0.05
+
+
+class Silence(NamedTuple):
+    """A run of days without orders, by its places in a calendar."""
+
+    start: int
+    stop: int
+    trading_days: int
+    expected: float
+    """The orders that such days usually bring."""
+    nearby: np.ndarray
+    """The places of the days which say so."""
+
+    @property
+    def implausible(self) -> bool:
+        """Whether it is more than a holiday or a lull."""
+        return self.trading_days >= IMPLAUSIBLE_DAYS and self.expected >= IMPLAUSIBLE_ORDERS
 
 
 @dataclass(frozen=True)
@@ -51,27 +69,19 @@ class Calendar:
         sold = np.bincount(weekday, self.orders, 7)
         return ((sold > 0.01 * sold.sum()) | (seen < 2) | (sold.sum() < 20))[weekday]
 
-    def silences(self, silent: np.ndarray, known: np.ndarray) -> Iterator[tuple[int, int, int, float]]:
-        """Each run of `silent` days: its start, stop, trading days, and the orders that those usually bring.
-
-        The usual rate is that of the `known` trading days nearby.
-        """
+    def silences(self, silent: np.ndarray, known: np.ndarray) -> Iterator[Silence]:
+        """Each run of `silent` days, judged by the `known` trading days nearby."""
         trading = self.trading()
         for start, stop in runs(silent):
             near = np.r_[max(start - NEARBY, 0) : start, stop : min(stop + NEARBY, len(silent))]
-            usual, days = self.orders[near[(known & trading)[near]]], int(trading[start:stop].sum())
-            yield start, stop, days, days * float(usual.sum()) / max(len(usual), FEWEST_DAYS)
+            near, days = near[(known & trading)[near]], int(trading[start:stop].sum())
+            yield Silence(start, stop, days, days * float(self.orders[near].sum()) / max(len(near), FEWEST_DAYS), near)
 
 
 def runs(days: np.ndarray) -> list[tuple[int, int]]:
     """The start and stop of each run of true values."""
     edges = np.flatnonzero(np.diff(np.r_[False, days, False])).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
-
-
-def implausible(days: int, expected: float) -> bool:
-    """Whether so many empty trading days, which usually bring so many orders, are more than a holiday or a lull."""
-    return days >= IMPLAUSIBLE_DAYS and expected >= IMPLAUSIBLE_ORDERS
 
 
 def find_spans(days: pl.DataFrame) -> list[Period]:
@@ -88,8 +98,8 @@ def find_spans(days: pl.DataFrame) -> list[Period]:
     core = whole.period(_strays(whole.orders), len(whole.orders) - _strays(whole.orders[::-1]))
     calendar = Calendar.of(days["day"], days["sales"], core.first, core.last)
     covered = np.ones(len(calendar.orders), bool)
-    for start, stop, length, expected in list(calendar.silences(calendar.orders == 0, covered)):
-        covered[start:stop] = not implausible(length, expected)
+    for silence in list(calendar.silences(calendar.orders == 0, covered)):
+        covered[silence.start : silence.stop] = not silence.implausible
     return [calendar.period(*run) for run in runs(covered)]
 
 

@@ -4,6 +4,7 @@ A version is an order's rows in one file. Versions are twins if they have the sa
 A row without a number is a version of its own, whose twins say the same. No hash that is made here is kept.
 """
 
+from datetime import timedelta
 from functools import reduce
 
 import polars as pl
@@ -14,6 +15,9 @@ NUMBERED = pl.col("number").is_not_null()
 ORDER_DAY = pl.col("time").dt.date()
 HAS_CLOCK = pl.col("time") != pl.col("time").dt.truncate("1d")
 MINUTE = pl.col("own_time").dt.truncate("1m")  # a spreadsheet drops the seconds when it saves
+_SECOND = pl.col("own_time").dt.second()
+CLOCK_SHIFT = timedelta(hours=12)
+"""The most by which two exports' clocks may differ. A day later, it may be a regular with the day's first number."""
 _ORDER_MONEY = ("order_subtotal", "order_discount", "order_total", "order_refund")
 
 
@@ -54,16 +58,19 @@ def comparable(rows: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
 def with_twins(rows: pl.DataFrame) -> pl.DataFrame:
     """The `comparable` rows that have a time, with their `twin`."""
     rows, place = rows.drop_nulls("time"), pl.col("place")
-    numbered = _with_clocks(rows.filter(NUMBERED).with_columns(place=_hash(*map(pl.col, ("number", "store", "salt")))))
+    numbered = rows.filter(NUMBERED).with_columns(place=_hash(*map(pl.col, ("number", "store", "salt"))))
+    numbered = _on_one_clock(_with_clocks(numbered))
     start = pl.col("time").dt.truncate("1m")
     opens = (place != place.shift()) | (start > MINUTE.cum_max().over(place).shift())  # lines may have their own times
     numbered = numbered.sort(place, start).with_columns(twin=opens.fill_null(True).cum_sum().cast(pl.UInt64))
 
     vague = pl.when(pl.col("person").is_null() & ~HAS_CLOCK).then("source")  # any till sells a tea on any day
-    content = _hash(*map(pl.col, ("said", "person", "own_time", "store", "salt")), vague)
+    content = _hash(*map(pl.col, ("said", "person", "store", "salt")), MINUTE, vague)
+    loose = rows.filter(~NUMBERED).with_columns(place=content)
+    loose = loose.with_columns(rough=_SECOND.max().over(place, "file") == 0)
+    loose = loose.with_columns(place=_hash(place, pl.when(~pl.col("rough").any().over(place)).then(_SECOND)))
     copy = copy_number(place, pl.when("new").then("file"))  # stored rows were settled, so their copies are all real
-    loose = rows.filter(~NUMBERED).with_columns(place=content).with_columns(twin=_hash(place, copy))
-    return pl.concat([numbered, loose])
+    return pl.concat([numbered, loose.drop("rough").with_columns(twin=_hash(place, copy))])
 
 
 def _with_clocks(rows: pl.DataFrame) -> pl.DataFrame:
@@ -77,6 +84,19 @@ def _with_clocks(rows: pl.DataFrame) -> pl.DataFrame:
     clock = pl.when(~HAS_CLOCK).then("clock")
     timed = {name: pl.coalesce(clock, name) for name in ("time", "own_time")}
     return rows.with_columns(**timed).drop("day", "clock")
+
+
+def _on_one_clock(rows: pl.DataFrame) -> pl.DataFrame:
+    """Give one time to a customer's order that has the same number and lines, some hours apart, in several exports."""
+    same, time = ["place", "source", "person"], pl.col("time")
+    known = rows.drop_nulls("person").filter(time.min().over("place") != time.max().over("place"))
+    versions = known.group_by(*same, "file", "time").agg(pl.sum("said")).sort("time")
+    versions = versions.with_columns(run=(time.diff() > CLOCK_SHIFT).fill_null(True).cum_sum().over(*same, "said"))
+    alike = [*same, "said", "run"]
+    shifts = versions.filter((pl.len() == pl.n_unique("file")).over(alike))
+    shifts = shifts.select(*same, "file", "time", shift=time - time.min().over(alike))
+    rows = rows.join(shifts, on=[*same, "file", "time"], how="left", maintain_order="left")
+    return rows.with_columns(pl.col("time", "own_time") - pl.col("shift").fill_null(timedelta())).drop("shift")
 
 
 def copy_number(*within: str | pl.Expr) -> pl.Expr:

@@ -37,7 +37,9 @@ def judge(winners: pl.DataFrame, others: pl.DataFrame, plan: MergePlan) -> pl.Da
         _SHARED.fill_null(_other("rows")), pl.col("any_product", "all_products").fill_null(True)
     )
     pairs = pairs.filter(_one_order()).with_columns(halves=~_IDENTICAL & _halves(plan.adds))
-    verdicts = pairs.select("twin", "file", "file won", "new won", "start won", "end won", "halves", agrees=_agree())
+    verdicts = pairs.select(
+        "twin", "file", "file won", "new won", "start won", "end won", "halves", agrees=_agree(), reduced=_reduced()
+    )
 
     judged = others.join(verdicts, on=["twin", "file"]).join(unlike.select("row", "in_winner"), on="row", how="left")
     reached = MINUTE.is_between(_winner("start"), _winner("end"))
@@ -71,6 +73,12 @@ def _agree() -> pl.Expr:
     return pl.when(_IDENTICAL).then(_same("person", "figures", "marks")).otherwise(piece)
 
 
+def _reduced() -> pl.Expr:
+    """Whether the winner has lost lines, the customer, or all the products."""
+    nameless = _winner("person").is_null() & _other("person").is_not_null()
+    return (_winner("rows") < _other("rows")) | nameless | (_other("products") & ~_winner("products"))
+
+
 def _versions(rows: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
     """A row per version. It is the `head` or the `tail` of its file, and `adds_up` if its lines reach its subtotal."""
     versions = rows.group_by("twin", "file").agg(
@@ -79,6 +87,7 @@ def _versions(rows: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
         pl.first("new", "source"),
         rows=pl.len(),
         returns=pl.col("back").all(),
+        products=pl.col("item").is_not_null().any(),
         clock=HAS_CLOCK.any(),
         low=pl.min("line"),
         high=pl.max("line"),

@@ -5,8 +5,8 @@ from collections import Counter
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.text import counted
 from regulars.history.records import Export
-from regulars.ingest.columns.roles import given_roles
 from regulars.ingest.intake import Intake
 from regulars.ingest.receipt.accounts import summed
 from regulars.ingest.receipt.receipt import REASONS
@@ -69,7 +69,7 @@ def _check_overlaps(intake: Intake) -> None:
 
     def about(outcome: str) -> tuple[Export, str]:
         file, example = outcomes.filter(outcome=outcome).sort("file", "example").select("file", "example").row(0)
-        orders = "1 stored order" if found[outcome] == 1 else f"{found[outcome]:,} stored orders"
+        orders = counted(found[outcome], "stored order")
         return intake.exports[file], f"{orders} (such as {example!r:.40})"
 
     if found["removed"] > min(FEW_ORDERS, found["known"] + found["changed"]):
@@ -78,9 +78,9 @@ def _check_overlaps(intake: Intake) -> None:
     elif found["outdated"]:
         export, orders = about("outdated")
         seen = f"{export.name} disagrees about {orders} with an export that ends later, so it may be out of date."
-    elif found["changed"] > FEW_ORDERS and (lacking := _lacking(intake, about("changed")[0])):
-        export, orders = about("changed")
-        seen = f"{export.name} does not give the {lacking}, and would replace {orders} that may have it."
+    elif found["reduced"] > max(FEW_ORDERS, (found["known"] + found["changed"]) / 10):
+        export, orders = about("reduced")
+        seen = f"{export.name} has {orders} without some lines, the customer or the products. It may be filtered."
     else:
         return
     raise Question(
@@ -94,11 +94,3 @@ def _check_overlaps(intake: Intake) -> None:
             "it is of another till or shop": {"source_name": None},
         },
     )
-
-
-def _lacking(intake: Intake, export: Export) -> str | None:
-    stored = (
-        old for n, old in enumerate(intake.exports) if old.source == export.source and n not in intake.addition.new
-    )
-    lost = given_roles(role for old in stored if old.parts for role in old.columns) - given_roles(export.columns)
-    return next((word for role, word in (("customer", "customer"), ("item", "product")) if role in lost), None)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import polars as pl
+
 from regulars.engine import Engine
 from regulars.history.adding import Addition, with_exports
 from regulars.history.lookalikes import repetitions
@@ -18,8 +20,8 @@ def settle(
 ) -> Intake:
     """The intake that `clean` makes of the history with the exports.
 
-    One that repeats a named source's orders joins that source, and one that would only remove from it does not. A store
-    whose orders come again under another name is that store.
+    One that repeats a source's orders joins that source, and one that would only remove from a named source does not. A
+    store whose orders come again under another name is that store.
     """
     joins: dict[str, str | None] = {}
     same_stores: frozenset[str] = frozenset()
@@ -49,10 +51,25 @@ def _sources_shown(intake: Intake) -> dict[str, str | None]:
         export, met = intake.exports[place], outcomes_of(intake, [place])
         if export.source in named and met["removed"] and not (met["known"] or met["changed"]):
             shown[export.digest] = None
+        elif export.source not in named and (same := _same_till(intake, place, met["known"] + met["changed"], named)):
+            shown[export.digest] = same
     for found in repetitions(intake.lookalikes, intake.history):
         if found.old_source in named - {found.export.source}:
             shown[found.export.digest] = found.old_source
     return shown
+
+
+def _same_till(intake: Intake, place: int, met: int, named: set[str]) -> str | None:
+    """For an export of a new layout, the source with which it has `met` most of either's orders on their days."""
+    export, stored = intake.exports[place], intake.history.days
+    if not met or export.source in stored["source"]:
+        return None
+    theirs = stored.filter(pl.col("day").is_between(export.start.date(), export.end.date()))
+    theirs = theirs.filter(~pl.col("source").is_in(list(named)))
+    activity = pl.concat(part.activity for part in intake.cleaned)
+    own = activity.filter(pl.col("day").is_in(theirs["day"].implode()), file=place)
+    most = 2 * met > max(theirs["orders"].sum(), own["orders"].sum())
+    return str(theirs["source"][0]) if most and theirs["source"].n_unique() == 1 else None
 
 
 def _stores_shown(intake: Intake) -> frozenset[str]:

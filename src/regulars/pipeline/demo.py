@@ -8,7 +8,7 @@ from regulars.campaigns.learning import campaign_table
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
 from regulars.offers.settings import DODO_RULES, OfferSettings
-from regulars.pipeline.importing import SIMULATED
+from regulars.pipeline.cautions import SIMULATED
 from regulars.simulate.campaigns import later_orders
 from regulars.simulate.chain import Chain, pizza_chain
 from regulars.store.files import write_text

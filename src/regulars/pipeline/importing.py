@@ -10,22 +10,18 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.history.lookalikes import repetitions
 from regulars.history.records import History, Import
 from regulars.history.refusals import refusals_in
 from regulars.history.settings import ImportOptions
-from regulars.ingest import ReadSettings, Receipt
+from regulars.ingest import ReadSettings
 from regulars.ingest.doubts import outcomes_of
 from regulars.ingest.intake import Intake
 from regulars.ingest.receipt.accounts import make_receipt
-from regulars.pipeline.imports import shop_coverage
-from regulars.pipeline.reading import Inputs, Reading, orders_of, saved_answers, take_in
+from regulars.pipeline.cautions import cautions
+from regulars.pipeline.reading import Inputs, Reading, orders_of, saved_answers, shop_coverage, take_in
 from regulars.store.erased import erased_anywhere
 from regulars.store.folder import LINES, MARKER, Folder
 from regulars.store.history import load_history, save_history
-
-SIMULATED = "simulated"
-"""The name of the demo's source."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ def importing(folder: Folder, inputs: Inputs, given: ReadSettings, how: ImportOp
         after = intake.merged_history().having(refusals=refusals)
         if added := _record(intake, before, after, how.replace):
             after = after.having(imports=[*after.imports, added], answers=(saved.about_files(), answers.about_files()))
-        receipt = make_receipt(intake, shop_coverage(folder, after), _cautions(folder, intake))
+        receipt = make_receipt(intake, shop_coverage(folder, after), cautions(folder, intake))
         for warning in receipt.warnings:
             log.warning("%s", warning)
 
@@ -101,6 +97,7 @@ def _record(intake: Intake, before: History, after: History, replaced: bool) -> 
         replaced=replaced,
         files=[export.name for export in exports],
         sources=sorted({export.source for export in exports}),
+        started=[one.name for one in after.sources if before.sources and not one.named and one not in before.sources],
         first_day=min((span.first for span in spans), default=None),
         last_day=max((span.last for span in spans), default=None),
         orders=orders,
@@ -111,35 +108,3 @@ def _record(intake: Intake, before: History, after: History, replaced: bool) -> 
         catalogue=items,
         customers=people,
     )
-
-
-def _cautions(folder: Folder, intake: Intake) -> list[str]:
-    """Warnings about what the history is made of."""
-    cautions, sources = _less_than_before(folder, intake), {export.source for export in intake.standing}
-    if SIMULATED in sources and len(sources) > 1:
-        cautions.append("This history also holds the demo's simulated orders. For your own alone, use --replace.")
-    for found in repetitions(intake.lookalikes, intake.history):
-        one_source = found.old_source == found.export.source
-        where = f"the store {found.old_store!r}" if one_source else f"the source {found.old_source!r}"
-        remedy = "--overlap correct" if one_source else f"--source {found.old_source!r}"
-        cautions.append(
-            f"{found.orders:,} orders in {found.export.name} are just like those of {where}, and both count. If they "
-            f"are the same orders, add the file again with {remedy}."
-        )
-    return cautions
-
-
-def _less_than_before(folder: Folder, intake: Intake) -> list[str]:
-    """A warning if a shop that kept no history is now given less than its last build was."""
-    if not (build := folder.previous()) or (build / LINES).exists():
-        return []
-    last, now = Receipt.load(build / "receipt"), intake.counts["orders"]
-    erased = sum(part.rows["erased"] for part in intake.cleaned)
-    days = pl.concat(part.days["day"] for part in intake.cleaned).sort()
-    if intake.as_of or (days[0] <= last.first_day and days[-1] >= last.last_day and now + erased >= last.orders):
-        return []
-    return [
-        f"This shop's last build had {last.orders:,} orders from {last.first_day} to {last.last_day}, and kept no "
-        f"history of them. These files have {now:,}, from {days[0]} to {days[-1]}. Add the other exports with "
-        "`regulars build`, or go back with `regulars imports SHOP --undo`."
-    ]

@@ -1,19 +1,25 @@
 """A shop's past imports: what they cover, the days on which it was closed, and taking the last one back."""
 
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
+
+import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.text import listed
-from regulars.history.coverage import Coverage, coverage
-from regulars.history.records import History, Import
+from regulars.history.coverage import Coverage
+from regulars.history.records import Import
 from regulars.history.refusals import combined
 from regulars.history.settings import Closure, HistorySettings
 from regulars.ingest.settings import SavedAnswers
-from regulars.pipeline.reading import saved_answers
+from regulars.pipeline.reading import closures_of, saved_answers, shop_coverage
 from regulars.store.folder import MARKER, Folder, State
 from regulars.store.history import load_history, save_history
-from regulars.store.settings import read_settings, write_settings
+from regulars.store.settings import write_settings
+
+EDGE_DAYS = 2
+"""A closure may begin and end on a day that has orders."""
 
 
 class ImportLog(Coverage):
@@ -37,29 +43,33 @@ def import_log(folder: Folder) -> ImportLog:
         **dict(shop_coverage(folder, history)),
         shop=folder.path,
         imports=history.imports,
-        closed=_closed(folder),
+        closed=closures_of(folder),
         can_undo=folder.undo_state() is not None,
         built=folder.current_id() is not None,
     )
 
 
-def shop_coverage(folder: Folder, history: History) -> Coverage:
-    """The days that a history covers, given those on which the shop's settings say that it was closed."""
-    return coverage(history, _closed(folder))
-
-
 def note_closed(folder: Folder, closures: Sequence[Closure]) -> None:
-    """Add closures to the shop's settings. One that names no source or store of the shop is refused."""
-    places = load_history(_existing(folder), ["days"]).days.select("source", "store").unique().rows()
+    """Add closures to the shop's settings, unless one names no source or store of the shop, or its orders belie it."""
+    days = load_history(_existing(folder), ["days"]).days
+    places = days.select("source", "store").unique().rows()
     for closure in closures:
-        if closure.source and not any(closure.holds_for(*place) for place in places):
+        own = [place for place in places if closure.holds_for(*place)]
+        if closure.source and not own:
             names = listed(sorted({name for place in places for name in place if name}))
             message = f"--source is {closure.source!r}, which is no source or store of this shop. Choose from {names}."
             raise InputError(message, setting="source_name")
+        inside = days.filter(pl.col("day").is_between(closure.first, closure.last or date.max))
+        selling = sorted({day for source, store, day, _ in inside.iter_rows() if (source, store) in own})
+        if len(selling) > EDGE_DAYS:
+            raise InputError(
+                f"The history has orders on {len(selling):,} of those days, from {selling[0]} to {selling[-1]}. Give "
+                "only days on which nothing was sold, with --source NAME if one store or source was closed.",
+                setting="closed",
+            )
     with folder.locked():
-        write_settings(
-            folder.path, "history", HistorySettings(closed=list(dict.fromkeys([*_closed(folder), *closures])))
-        )
+        closed = list(dict.fromkeys([*closures_of(folder), *closures]))
+        write_settings(folder.path, "history", HistorySettings(closed=closed))
 
 
 def undo_import(folder: Folder) -> Import:
@@ -78,10 +88,6 @@ def undo_import(folder: Folder) -> Import:
     if saved.about_files() == became:
         write_settings(folder.path, "input", SavedAnswers.checked(saved.about_shop() | was))
     return now.imports[-1]
-
-
-def _closed(folder: Folder) -> list[Closure]:
-    return read_settings(folder.path, "history", HistorySettings).closed
 
 
 def _existing(folder: Folder) -> Folder:

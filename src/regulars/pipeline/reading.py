@@ -14,8 +14,9 @@ from regulars.core.progress import log
 from regulars.engine import Engine, LocalEngine
 from regulars.history import Orders
 from regulars.history.adding import Addition
+from regulars.history.coverage import Coverage, coverage
 from regulars.history.records import History
-from regulars.history.settings import ImportOptions
+from regulars.history.settings import Closure, HistorySettings, ImportOptions
 from regulars.ingest import ReadSettings, Receipt, Source
 from regulars.ingest.doubts import check
 from regulars.ingest.exports import digests, parse_tables
@@ -79,6 +80,7 @@ def read(
     folder: Path | None = None,
     *,
     without: Collection[int] | None = None,
+    gaps: bool = True,
     **inputs: Any,
 ) -> Reading:
     """Read orders with the settings given, over those saved in the folder, and change nothing.
@@ -86,19 +88,21 @@ def read(
     Args:
         source: Exports, or else a shop folder, whose history is then read under its own settings.
         without: The keys of customers to leave out: by default, those erased from the folder's shop.
+        gaps: Whether to warn of those in a shop's history.
         inputs: The other fields of `Inputs`.
     """
     inputs = {name: value for name, value in inputs.items() if value is not None}
     if without is None:
         without = erased_anywhere(folder) if folder else ()
-    saved = saved_answers(folder)
+    saved, covered = saved_answers(folder), None
     if shop := shop_in(source):
         without = erased_anywhere(shop.path).union(without)
         history = orders_of(shop, load_history(shop))
         intake, _ = take_in(Inputs(history=history, without=without, **inputs), given, saved_answers(shop.path))
+        covered = shop_coverage(shop, history) if gaps else None
     else:
         intake, saved = take_in(Inputs(source=source, without=without, **inputs), given, saved)
-    receipt = make_receipt(intake)
+    receipt = make_receipt(intake, covered)
     for warning in receipt.warnings:
         log.warning("%s", warning)
     return Reading(intake.orders()[0], receipt, saved, intake.excluded())
@@ -126,6 +130,16 @@ def orders_of(shop: Folder, history: History) -> History:
 def saved_answers(folder: Path | None) -> SavedAnswers:
     """The `[input]` table of a folder's settings."""
     return read_settings(folder, "input", SavedAnswers) if folder else SavedAnswers()
+
+
+def closures_of(shop: Folder) -> list[Closure]:
+    """The days on which the shop's settings say that it was closed."""
+    return read_settings(shop.path, "history", HistorySettings).closed
+
+
+def shop_coverage(shop: Folder, history: History) -> Coverage:
+    """The days that a shop's history covers."""
+    return coverage(history, closures_of(shop))
 
 
 def take_in(

@@ -36,16 +36,18 @@ def added_blocks(added: Import | None, repeated: Sequence[str]) -> list[Block]:
         if added.files:
             words += f" The history now holds {counted(added.orders, 'order')}"
             words += f" ({added.gained:+,})." if added.gained != added.orders else "."
-        if any(met.values()):
-            words += f" Stored orders: {', '.join(f'{count:,} {what}' for what, count in met.items() if count)}."
+        if fates := ", ".join(f"{count:,} {what}" for what, count in met.items() if count):
+            words += f" Stored orders and returns: {fates}."
+        if added.started:
+            words += f" New source: {_some(added.started)}. If that is an earlier one, add it again with --source NAME."
         lines.append(words)
     return [Text(text=" ".join(lines) + "\n")] if lines else []
 
 
 def coverage_blocks(coverage: Coverage, shop: Path) -> list[Block]:
     """The days that each source covers, the gaps, and what to do about those."""
-    rows = [(one.source, _some(one.stores), one.first, one.last, one.orders) for one in coverage.sources]
-    sources = pl.DataFrame(rows, ["Source", "Stores", "From", "To", "Orders"], orient="row")
+    rows = [(one.source, one.first, one.last, one.orders, _some(one.stores)) for one in coverage.sources]
+    sources = pl.DataFrame(rows, ["Source", "From", "To", "Orders", "Stores"], orient="row")
     blocks: list[Block] = [
         Table(title="Days covered", data=sources if any(sources["Stores"]) else sources.drop("Stores"))
     ]
@@ -109,4 +111,4 @@ def log_blocks(log: ImportLog) -> list[Block]:
     closed = [
         f"{one.source or 'the shop'} from {one.first}{f' to {one.last}' if one.last else ' on'}" for one in log.closed
     ]
-    return blocks + [Text(text=f"Closed: {'; '.join(closed)}.")] * bool(closed)
+    return blocks + [Text(text=f"Closed: {'; '.join(closed)}. Change that in regulars.toml.")] * bool(closed)

@@ -31,7 +31,10 @@ def build_pages(build: BuildFindings, shop: Path) -> list[Page]:
 def shop_report(build: BuildFindings, activity: Activity | None, shop: Path) -> str:
     """The report's HTML. `activity` is None if the ledger could not be read."""
     summary, built = build.summary, build_pages(build, shop)
-    pages = [week_page(build.best_actions(), built, shop), *built, *_ledger_pages(activity, summary.roles, shop)]
+    week = week_page(build.best_actions(), built, shop)
+    if covered := build.receipt.coverage:
+        week.blocks[:0] = [Text(warning, "warning") for warning in covered.warnings(summary.as_of, recent=True)]
+    pages = [week, *built, *_ledger_pages(activity, summary.roles, shop)]
     return render(summary.title, f"Orders from {summary.first_day} to {summary.as_of}", pages)
 
 

@@ -61,7 +61,8 @@ def meeting_codes(rows: pl.DataFrame) -> pl.Series:
     code, customer, time = pl.col("number").hash(), pl.col("customer"), pl.col("time")
     if rows["number"].has_nulls():
         visit = customer.str.to_lowercase().hash() ^ time.dt.date().hash(1)
-        code = pl.when(pl.col("number").is_not_null()).then(code).when(customer.is_null()).then(time.hash())
+        minute = time.dt.truncate("1m").hash()
+        code = pl.when(pl.col("number").is_not_null()).then(code).when(customer.is_null()).then(minute)
         code = code.otherwise(visit)
     return rows.select(code).to_series()
 

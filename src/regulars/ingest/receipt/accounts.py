@@ -71,7 +71,7 @@ def make_receipt(intake: "Intake", covered: Coverage | None = None, warnings: Se
     months = days.group_by(pl.col("day").dt.to_string("%Y-%m"), maintain_order=True).sum()
     sold = intake.products.filter(pl.col("bought") > 0).sort("units", "name", descending=[True, False])
     left_out = add_up((part.left_out.drop("item") for part in intake.cleaned), "reason", "label")
-    checks, missing = list(_checks(intake)), remarks.missing_days(covered or Coverage(), intake.as_of)
+    checks, missing = list(_checks(intake)), covered.warnings(intake.as_of) if covered else []
     return Receipt(
         orders=intake.counts["orders"],
         customers=intake.n_customers,

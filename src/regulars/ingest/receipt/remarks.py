@@ -1,11 +1,9 @@
 """The receipt's words: what was assumed, and what the data cannot support."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import date
 
 import polars as pl
 
-from regulars.history.coverage import Coverage
 from regulars.history.records import Export
 from regulars.ingest.columns.roles import Roles
 from regulars.ingest.receipt.receipt import STEPS, Limitation
@@ -38,17 +36,6 @@ def gaps(present: Collection[str]) -> list[Limitation]:
     """What is out of reach without the roles that are missing."""
     missing = (role for role in _NEEDS if role not in present and _BUILDS_ON.get(role, "time") in present)
     return [Limitation(cannot=_NEEDS[role][0], needs=_NEEDS[role][1]) for role in missing]
-
-
-def missing_days(covered: Coverage, as_of: date | None) -> list[str]:
-    """A warning that names the largest of the gaps that open by the as-of day, if there are any."""
-    if not (gaps := [gap for gap in covered.gaps if gap.first <= (as_of or date.max)]):
-        return []
-    others = f", and has {len(gaps) - 1:,} more gap{'s' * (len(gaps) > 2)}" if len(gaps) > 1 else ""
-    return [
-        f"{covered.lacking(max(gaps, key=lambda gap: gap.expected))}{others}. Anyone who bought then looks quieter "
-        "than they were. Add those days' exports, or say that the shop was closed: see `regulars imports`."
-    ]
 
 
 def about_table(roles: Roles, year: int | None, choices: Mapping[Topic, str]) -> list[str]:
