@@ -1,5 +1,6 @@
 """Offers in a build: fit the models, then give each customer three offers and save their purchases."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +19,7 @@ from regulars.offers.fitting import FitContext, fit_offers
 from regulars.offers.loading import FLAGS
 from regulars.offers.recommender import Recommender
 from regulars.offers.settings import OfferSettings
+from regulars.stats.intervals import clearly_beats
 
 SAMPLE_LINES = 2_000_000
 COLUMNS = 3
@@ -100,10 +102,12 @@ def summarise_offers(evaluation: OfferEvaluation, items: pl.DataFrame, *, sample
     headline: dict[str, Any] = {}
     for main in evaluation.comparison.situations[:1] if evaluation.comparison else []:
         used, baseline = next(one for one in main.metrics if one.model == (main.winner or "blend")), main.metrics[-1]
-        rate, against = used.hit_rate, baseline.hit_rate.value
-        doubt: dict[str, Any] = {"could be chance": {}} if rate.low <= against <= rate.high else {}
+        rate, against = used.hit_rate, baseline.hit_rate
+        # Best sellers that were clearly ahead would be the winner, so a gap in their favour is never clear.
+        clear = clearly_beats(rate.value - against.value, math.hypot(rate.error, against.error))
+        doubt: dict[str, Any] = {} if clear else {"could be chance": {}}
         hit_rate = Figure(value=rate.value, low=rate.low, high=rate.high, people=main.cases, caveats=doubt)
-        headline = {"default": used.model, "hit_rate": hit_rate, "baseline": against}
+        headline = {"default": used.model, "hit_rate": hit_rate, "baseline": against.value}
     best_seller = items.sort("orders", maintain_order=True)["item", "name"].row(-1)
     return OfferFindings(**dict(evaluation), **headline, sampled=sampled, best_seller=best_seller)
 

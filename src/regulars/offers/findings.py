@@ -74,6 +74,6 @@ class OfferFindings(Findings, OfferEvaluation):
     default: str | None = None
     """The model that answers."""
     hit_rate: Figure | None = None
-    """That model's. Caveat: `could be chance`, if the best sellers' is within its interval."""
+    """That model's. Caveat: `could be chance`, unless it clearly beats the best sellers'."""
     baseline: float | None = None
     """The best sellers' hit rate."""

@@ -23,6 +23,11 @@ class Estimate(NamedTuple):
         """From a standard error."""
         return cls(value, value - Z * error, value + Z * error)
 
+    @property
+    def error(self) -> float:
+        """The standard error that the interval's width implies."""
+        return (self.high - self.low) / (2 * Z)
+
 
 def clearly_beats(lead: float, error: float, comparisons: int = 1) -> bool:
     """Whether one method's lead over another is beyond chance.
