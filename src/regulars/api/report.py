@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from regulars.core.money import in_currency
 from regulars.core.progress import log
 from regulars.pipeline.activity import read_activity
 from regulars.pipeline.builds import BuildFindings
@@ -29,4 +30,6 @@ def warn_of_caveats(folder: Folder, build: Path) -> None:
 
 
 def _html(folder: Folder, build: Path) -> str:
-    return shop_report(BuildFindings.load(build), read_activity(folder), folder.path)
+    findings = BuildFindings.load(build)
+    with in_currency(findings.receipt.currency):
+        return shop_report(findings, read_activity(folder), folder.path)

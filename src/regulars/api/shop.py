@@ -12,9 +12,10 @@ from regulars.core.errors import InputError
 from regulars.ingest import Database, Receipt
 from regulars.offers.reply import Reply
 from regulars.offers.request import Request
-from regulars.pipeline.builds import BuildFindings, Summary, open_build, scan_customers, scan_orders
+from regulars.pipeline.builds import BuildFindings, open_build, scan_customers, scan_orders
 from regulars.requests.options import verb
 from regulars.requests.shop import WriteCustomersRequest
+from regulars.store.builds import Summary
 from regulars.store.folder import Folder
 from regulars.store.settings import read_settings
 from regulars.store.write_back import replace_rows
@@ -44,6 +45,11 @@ class Shop(Shown):
         """How the orders were read."""
         return Receipt.load(self.build / "receipt")
 
+    @property
+    def currency(self) -> str | None:
+        """That of its amounts, if it is known."""
+        return self.receipt.currency
+
     @cached_property
     def customers(self) -> pl.DataFrame:
         """A row per identified customer."""
@@ -62,7 +68,7 @@ class Shop(Shown):
     @cached_property
     def orders(self) -> pl.LazyFrame:
         """A row per clean line of the shop's history, up to the as-of day. It is read only as far as a query needs."""
-        return scan_orders(self.folder, self.build)
+        return scan_orders(self.build)
 
     def scan_customers(self) -> pl.LazyFrame:
         """The customer table, read only as far as a query needs."""

@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from regulars.campaigns.consent import among
+from regulars.core.audience import Audience
 from regulars.core.errors import InputError
 from regulars.core.settings import flag_of
 from regulars.core.text import listed
@@ -41,6 +42,14 @@ class Customers:
         self.table = self.table.with_columns(consent=pl.when(among(keys)).then(False).otherwise("consent"))
         return self
 
+    def matching(self, audience: Audience) -> pl.DataFrame:
+        """The rows that pass every filter. `top` and `by` are left to the caller."""
+        table = self.table
+        conditions = [_one_of(table, name, getattr(audience, name)) for name in _FILTERS if getattr(audience, name)]
+        if audience.where is not None:
+            conditions.append(_where(table, audience.where))
+        return table.filter(*conditions) if conditions else table
+
     def expected_orders(self, days: int) -> pl.Expr:
         """Roughly how many orders each would place in so many days if left alone."""
         age, repeats = pl.col("days_since_first"), pl.col("orders") - 1
@@ -65,14 +74,6 @@ def _with_people(table: pl.DataFrame, path: Path) -> pl.DataFrame:
     texts = pl.col("email").str.strip_chars(), pl.col("customer")
     table = table.with_columns(email=pl.coalesce(pl.when(text.str.contains(ADDRESS)).then(text) for text in texts))
     return table.with_columns(address=keys_of(table["email"]))
-
-
-def matching(table: pl.DataFrame, draw: DrawSettings) -> pl.DataFrame:
-    """The rows that pass every filter."""
-    conditions = [_one_of(table, name, getattr(draw, name)) for name in _FILTERS if getattr(draw, name)]
-    if draw.where is not None:
-        conditions.append(_where(table, draw.where))
-    return table.filter(*conditions) if conditions else table
 
 
 def describe(draw: DrawSettings, harmless: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
-from regulars.campaigns.audience import Customers, describe, matching
+from regulars.campaigns.audience import Customers, describe
 from regulars.campaigns.consent import among
 from regulars.campaigns.learning import load_model, model_folder, with_gain
 from regulars.campaigns.lists import reachable
@@ -76,7 +76,7 @@ def draw_campaign(store: Store, known: dict[int, Campaign], customers: Customers
     start = check_start(terms.start or latest + timedelta(days=1), customers.as_of)
     model, notes = _model(store, draw, like)
 
-    funnel = Funnel(matching(customers.table, draw))
+    funnel = Funnel(customers.matching(draw))
     matched = len(funnel.people)
     audience = describe(draw, [column for column in customers.columns if column != "customer"])
     _leave_out_unmailable(funnel, store, known, request)

@@ -62,9 +62,7 @@ def _print(result: Any, as_json: bool) -> None:
         return
     from rich.console import Console
 
-    from regulars.core.display import print_blocks
-
-    print_blocks(result.blocks(), Console(width=None if sys.stdout.isatty() else 160))
+    result.print_to(Console(width=None if sys.stdout.isatty() else 160))
 
 
 def _names(option: Option) -> list[str]:

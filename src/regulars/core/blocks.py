@@ -7,12 +7,14 @@ from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
+from regulars.core.money import money
+
 MISSING = "–"
 Numbers = Sequence[float | None] | pl.Series
 
 
 def show(value: Any, spec: str | None = None) -> str:
-    """A value as a reader sees it. `spec` is a format such as `.1%`, or `money`."""
+    """A value as a reader sees it. `spec` is a format such as `.1%`, or else `money`."""
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return MISSING
     if isinstance(value, bool):
@@ -20,7 +22,7 @@ def show(value: Any, spec: str | None = None) -> str:
     if not isinstance(value, int | float):
         return str(value)
     if spec == "money":
-        spec = "z,.0f" if abs(value) >= 1000 else "z,.2f"
+        return money(value)
     return format(value, spec or ("z,.0f" if isinstance(value, int) or abs(value) >= 100 else "z.3g"))
 
 
@@ -86,7 +88,7 @@ class Chart:
     """Series over shared `x` values: labels, numbers or ISO days.
 
     `hbar` lists `x` downwards, which suits long labels. In a `heatmap` each series is a row.
-    The formats are d3's, which match Python's for the usual cases (`.0%`, `,.0f`).
+    The formats are d3's, which match Python's for the usual cases (`.0%`, `,.0f`). `y_format` may be `money`.
     """
 
     kind: Literal["bar", "hbar", "line", "heatmap"]

@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from regulars.core.blocks import Block, Details, Facts, Heading, Table, Text
+from regulars.core.money import in_currency
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -15,7 +16,10 @@ _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "\ufffd
 
 
 class Shown:
-    """Gives a result that defines `blocks` its terminal and notebook forms. List it first among the bases."""
+    """Gives a result that defines `blocks` its terminal and notebook forms. List it first among the bases.
+
+    If the result has a `currency`, its amounts are shown in that.
+    """
 
     def blocks(self) -> Sequence[Block]:
         """What a reader should see of this result."""
@@ -25,17 +29,23 @@ class Shown:
         """What `--json` prints: by default, the fields of a result that is a Pydantic model."""
         return self.model_dump(mode="json")  # type: ignore[attr-defined]
 
+    def print_to(self, console: "Console") -> None:
+        """Print the blocks."""
+        with in_currency(getattr(self, "currency", None)):
+            print_blocks(self.blocks(), console)
+
     def __repr__(self) -> str:
         from rich.console import Console
 
         text = io.StringIO()
-        print_blocks(self.blocks(), Console(file=text, width=120, force_jupyter=False, color_system=None))
+        self.print_to(Console(file=text, width=120, force_jupyter=False, color_system=None))
         return text.getvalue().rstrip()
 
     __str__ = __repr__
 
     def _repr_html_(self) -> str:
-        return templates().get_template("notebook.html").render(blocks=self.blocks())
+        with in_currency(getattr(self, "currency", None)):
+            return templates().get_template("notebook.html").render(blocks=self.blocks())
 
 
 @cache

@@ -9,7 +9,7 @@ from regulars.core.settings import Flag, Settings
 
 ActionName = Literal["click", "cart", "favourite", "purchase", "refund", "ignore"]
 _TIED_TO_HEADERS = {"map", "date_order", "decimal", "unreadable", "actions"}
-_ABOUT_THE_SHOP = {"guests", "products", "fees", "attributes"}
+_ABOUT_THE_SHOP = {"currency", "guests", "products", "fees", "attributes"}
 
 
 class TableOptions(Settings):
@@ -34,6 +34,8 @@ class ReadOptions(TableOptions):
     """The column for a role, such as customer=Email. An empty name leaves the role unused."""
     rate: Annotated[dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]], Flag(form="CODE=FACTOR")] = {}
     """The factor that converts a currency, such as SEK=0.09."""
+    currency: str | None = Field(default=None, pattern=r"^[A-Za-z]{3}$")
+    """The code, such as EUR, that amounts are shown with if the files name no currency. It converts nothing."""
     unreadable: Literal["refuse", "skip"] = "refuse"
     """Whether a row with an unreadable amount or day stops the run, or is left out and listed."""
     year: int | None = Field(default=None, ge=1900, le=2200)

@@ -15,8 +15,9 @@ from regulars.analysis import Analysis, Findings, Job, Moves
 from regulars.core.errors import UnsupportedError
 from regulars.core.progress import log, working
 from regulars.history import Orders, Shard
-from regulars.pipeline.builds import CUSTOMERS, FINDINGS, Summary, scan_customers
+from regulars.pipeline.builds import CUSTOMERS, FINDINGS, scan_customers
 from regulars.registry import ANALYSES
+from regulars.store.builds import Summary
 from regulars.store.export import XLSX_ROWS, write_table
 from regulars.store.folder import FORMAT, Folder
 from regulars.store.settings import read_settings

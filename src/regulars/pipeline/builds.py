@@ -1,6 +1,5 @@
 """Opening a shop's build: what it says of itself, its customer table and its findings."""
 
-from datetime import date
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, Self
@@ -10,32 +9,14 @@ import polars as pl
 from regulars.analysis import Action, Findings
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.core.record import Record
 from regulars.history.orders import scan_lines
 from regulars.ingest import Receipt
 from regulars.registry import ANALYSES
-from regulars.store.folder import LINES, Folder
+from regulars.store.builds import Summary, line_files
+from regulars.store.folder import Folder
 
 CUSTOMERS, FINDINGS = "public/customers.parquet", "findings"
 MOST_ACTIONS = 3
-
-
-class Summary(Record):
-    """Saved as `summary/` in each build."""
-
-    format: int = 1
-    """Builds of the first format do not state it. They hold no findings."""
-    title: str
-    first_day: date
-    as_of: date
-    roles: frozenset[str]
-    parts: list[str]
-    skipped: dict[str, str]
-    """Part to the reason why."""
-
-    def why_absent(self, part: str) -> str:
-        """Why the build lacks a part, which may also be newer than the build."""
-        return self.skipped.get(part, "It is newer than this build. Build again to add it.")
 
 
 def built_folder(path: str | Path) -> Folder:
@@ -64,13 +45,9 @@ def scan_customers(build: Path) -> pl.LazyFrame:
     return pl.scan_parquet(build / CUSTOMERS, glob=False)
 
 
-def scan_orders(folder: Folder, build: Path) -> pl.LazyFrame:
+def scan_orders(build: Path) -> pl.LazyFrame:
     """A build's clean lines, once they have matched their checksums."""
-    if not (shards := sorted((build / LINES).glob("*.parquet"))):
-        raise InputError(f"This build of {folder.path} has no history of orders. Build it again from your exports.")
-    if fault := folder.fault_in(build.name, lines=True):
-        raise InputError(f"The build in {build} is damaged ({fault}). Build it again: the history is kept.")
-    return scan_lines(shards, pl.read_parquet(build / "items.parquet", glob=False))
+    return scan_lines(line_files(build), pl.read_parquet(build / "items.parquet", glob=False))
 
 
 def load_findings(build: Path, name: str) -> Any:

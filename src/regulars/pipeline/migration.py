@@ -18,11 +18,12 @@ from regulars.core.progress import working
 from regulars.offers.analysis import summarise_offers
 from regulars.offers.findings import OfferEvaluation
 from regulars.pipeline.analysing import describe
-from regulars.pipeline.builds import FINDINGS, Summary, scan_customers
+from regulars.pipeline.builds import FINDINGS, scan_customers
 from regulars.repeat.analysis import SecondOrder, SecondOrderAnalysis
 from regulars.segments.analysis import SegmentAnalysis
 from regulars.segments.model import Segments
 from regulars.segments.profile import Profile
+from regulars.store.builds import Summary
 from regulars.store.folder import FORMAT, Folder
 from regulars.store.seals import MANIFEST
 from regulars.value.analysis import ValueAnalysis

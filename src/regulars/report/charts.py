@@ -7,6 +7,7 @@ from html import escape
 from typing import Any
 
 from regulars.core.blocks import Chart, Numbers, Series
+from regulars.core.money import affixes
 
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#882255"]  # Okabe-Ito first
 DASHES = ["solid", "dash", "dashdot", "longdash"]
@@ -60,7 +61,14 @@ def _distinct(labels: list[str]) -> list[str]:
 
 
 def _axis(title: str, spec: str) -> dict[str, Any]:
-    return {"title": {"text": _label(title, 48)}, "tickformat": spec, "automargin": True, "fixedrange": True}
+    return {"title": {"text": _label(title, 48)}, "automargin": True, "fixedrange": True} | _ticks(spec)
+
+
+def _ticks(spec: str) -> dict[str, str]:
+    if spec != "money":
+        return {"tickformat": spec}
+    before, after = (escape(text, quote=False) for text in affixes())
+    return {"tickformat": ",.2~f", "tickprefix": before, "ticksuffix": after}
 
 
 def _numbers(values: Numbers) -> list[float | None]:
@@ -100,8 +108,8 @@ def _heatmap(chart: Chart, x: list[Any]) -> dict[str, Any]:
         "y": _distinct([_label(series.name, 26) for series in chart.series]),
         "z": [_numbers(series.y) for series in chart.series],
         "colorscale": [[0, "#f0f6fb"], [1, "#005a8f"]],
-        "colorbar": {"tickformat": chart.y_format, "thickness": 12, "outlinewidth": 0},
-        "zhoverformat": chart.y_format,
+        "colorbar": {"thickness": 12, "outlinewidth": 0} | _ticks(chart.y_format),
+        "zhoverformat": _ticks(chart.y_format)["tickformat"],
         "hoverongaps": False,
         "hovertemplate": "%{y}, %{x}: %{z}<extra></extra>",
         "xgap": 1,

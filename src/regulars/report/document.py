@@ -28,7 +28,7 @@ def _table(chart: Chart) -> Table:
             names[-1] += " "
     values = [pl.Series(chart.x, strict=False), *(pl.Series(series.y, dtype=pl.Float64) for series in chart.series)]
     specs = [chart.x_format, *[chart.y_format] * len(chart.series)]
-    formats = {name: spec for name, spec in zip(names, specs, strict=True) if spec.endswith(("f", "%"))}
+    formats = {name: spec for name, spec in zip(names, specs, strict=True) if spec.endswith(("f", "%", "money"))}
     return Table(pl.DataFrame(dict(zip(names, values, strict=True))), formats=formats)
 
 

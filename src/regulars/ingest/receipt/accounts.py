@@ -14,6 +14,7 @@ from regulars.ingest.clean.assemble import add_up
 from regulars.ingest.clean.people import MANY_NAMES
 from regulars.ingest.receipt import remarks
 from regulars.ingest.receipt.receipt import REASONS, STEPS, Check, FileRead, Receipt, Step
+from regulars.ingest.values.currencies import reported_currency
 from regulars.ingest.values.times import TIME
 
 if TYPE_CHECKING:
@@ -93,6 +94,7 @@ def make_receipt(intake: "Intake", covered: Coverage | None = None, warnings: Se
         files=list(_files(intake)),
         assumptions=remarks.assumptions(intake.standing, left_out) + list(_applied(intake)),
         warnings=[*_warnings(intake, rows, checks), *_silence(days["day"], intake.as_of), *warnings, *missing],
+        currency=reported_currency(intake.found.currencies, intake.settings.rate, intake.settings.currency),
         coverage=covered,
         gaps=remarks.gaps(_present(intake, len(sold))),
     )

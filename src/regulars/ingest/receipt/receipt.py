@@ -6,6 +6,7 @@ import polars as pl
 
 from regulars.core.blocks import Block, Facts, Heading, Table, Text, show
 from regulars.core.display import Shown
+from regulars.core.money import money
 from regulars.core.record import Record
 from regulars.history.coverage import Coverage
 
@@ -86,6 +87,7 @@ class Receipt(Shown, Record):
     assumptions: list[str]
     warnings: list[str]
     gaps: list[Limitation]
+    currency: str | None = None
     coverage: Coverage | None = None
     """Of a shop's history."""
 
@@ -93,7 +95,7 @@ class Receipt(Shown, Record):
         """The receipt in a sentence."""
         who = f" from {self.customers:,} known customer{'s' * (self.customers != 1)}" if self.customers else ""
         guests = f" ({self.guest_orders:,} by guests)" if self.customers and self.guest_orders else ""
-        worth = f", worth {self.net:,.2f} net" if self.has_money else ""
+        worth = f", worth {money(self.net, 2)} net" if self.has_money else ""
         orders = f"{self.orders:,} order{'s' * (self.orders != 1)}"
         return f"{orders}{guests}{who}, {self.first_day} to {self.last_day}{worth}."
 
@@ -108,16 +110,16 @@ class Receipt(Shown, Record):
         """From gross to net, the file's own totals, and what the file cannot support."""
         steps = [(step.label, step.rows, step.amount) for step in self.breakdown] + [("Net", None, self.net)]
         table = pl.DataFrame(steps, ["Step", "Rows", "Amount"], orient="row")
-        money = dict.fromkeys(["Amount", "The file says", "Its rows come to"], "z,.2f")
+        exact = dict.fromkeys(["Amount", "The file says", "Its rows come to"], "z,.2f")
         blocks: list[Block] = []
         if self.has_money:
-            blocks.append(Table(title="From gross to net", data=table, formats=money))
+            blocks.append(Table(title="From gross to net", data=table, formats=exact))
         elif len(steps) > 2:
             blocks.append(Table(title="Rows set apart", data=table.drop("Amount")[1:-1]))
         if self.checks:
             rows = [(check.what, check.stated, check.computed, check.agrees) for check in self.checks]
             table = pl.DataFrame(rows, ["Total", "The file says", "Its rows come to", "Agrees"], orient="row")
-            blocks.append(Table(title="Against the file's own totals", data=table, formats=money))
+            blocks.append(Table(title="Against the file's own totals", data=table, formats=exact))
         if self.gaps:
             gaps = {"Not possible": [gap.cannot for gap in self.gaps], "It needs": [gap.needs for gap in self.gaps]}
             blocks.append(Table(title="What this data cannot support", data=pl.DataFrame(gaps)))

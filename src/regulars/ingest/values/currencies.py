@@ -1,5 +1,6 @@
 """Currencies are added up only at rates that the user gave."""
 
+import re
 from collections.abc import Mapping
 
 import polars as pl
@@ -12,8 +13,7 @@ _DOLLARS = {"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN"}
 
 def rates_for(found: set[str], given: Mapping[str, float]) -> dict[str | None, float]:
     """The factor for each currency found; empty if nothing is converted. None stands for rows that name no currency."""
-    codes = pl.select(currency_code(pl.lit(pl.Series([code.strip() for code in given], dtype=pl.String)))).to_series()
-    rates = dict(zip(codes, given.values(), strict=True))
+    rates = _by_code(given)
     dollars = (found & _DOLLARS) or (rates.keys() & _DOLLARS)
     meant = {code: code for code in found}
     if "$" in found and "$" not in rates and len(dollars) == 1:
@@ -32,3 +32,21 @@ def rates_for(found: set[str], given: Mapping[str, float]) -> dict[str | None, f
         tuple(missing),
         setting="rate",
     )
+
+
+def reported_currency(found: set[str], given: Mapping[str, float], named: str | None) -> str | None:
+    """The currency of the amounts after any conversion; else the one that the user `named`; else None."""
+    codes, named = found - {"$"}, named and named.upper()
+    if factors := rates_for(found, given):
+        codes = {code for code, rate in _by_code(given).items() if rate == 1} or {
+            code for code, factor in factors.items() if code and factor == 1
+        }
+    if len(codes) == 1 and re.fullmatch("[A-Z]{3}", code := min(codes)):
+        return code
+    unconverted = codes if factors else found
+    return named or (min(unconverted)[:8] if len(unconverted) == 1 else None)
+
+
+def _by_code(given: Mapping[str, float]) -> dict[str, float]:
+    codes = pl.select(currency_code(pl.lit(pl.Series([code.strip() for code in given], dtype=pl.String)))).to_series()
+    return dict(zip(codes, given.values(), strict=True))

@@ -1,0 +1,62 @@
+"""What a build says of itself, and the clean lines that it keeps for questions asked after it."""
+
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from regulars.core.errors import InputError
+from regulars.core.record import Record
+from regulars.engine import LocalEngine
+from regulars.history import Orders
+from regulars.ingest import Receipt
+from regulars.store.folder import LINES
+from regulars.store.seals import damage
+
+
+class Summary(Record):
+    """Saved as `summary/` in each build."""
+
+    format: int = 1
+    """Builds of the first format do not state it. They hold no findings."""
+    title: str
+    first_day: date
+    as_of: date
+    roles: frozenset[str]
+    parts: list[str]
+    skipped: dict[str, str]
+    """Part to the reason why."""
+
+    def why_absent(self, part: str) -> str:
+        """Why the build lacks a part, which may also be newer than the build."""
+        return self.skipped.get(part, "It is newer than this build. Build again to add it.")
+
+
+def line_files(build: Path) -> list[Path]:
+    """A build's shards, once they have matched their checksums."""
+    if not (shards := sorted((build / LINES).glob("*.parquet"))):
+        raise InputError(f"{build.parents[1]} has no history of orders. Build it again from your exports.")
+    if fault := damage(build, lambda file: file.startswith(f"{LINES}/")):
+        raise InputError(f"The build in {build} is damaged ({fault}). Build it again: the history is kept.")
+    return shards
+
+
+def build_orders(build: Path) -> Orders:
+    """The orders that a build was made from, without its people."""
+    shards, summary, receipt = line_files(build), Summary.load(build / "summary"), Receipt.load(build / "receipt")
+    return Orders(
+        LocalEngine(),
+        shards,
+        pl.read_parquet(build / "items.parquet", glob=False),
+        summary.roles,
+        summary.first_day,
+        summary.as_of,
+        n_lines=pl.scan_parquet(shards, glob=False).select(pl.len()).collect().item(),
+        n_orders=receipt.orders,
+        n_customers=receipt.customers,
+    )
+
+
+def currency_of(build: Path) -> str | None:
+    """The currency of a build's amounts, if it is known."""
+    return Receipt.load(build / "receipt").currency

@@ -1,0 +1,53 @@
+"""Amounts carry the shop's currency."""
+
+import polars as pl
+import pytest
+
+import regulars
+from regulars.core.blocks import Chart, Series, show
+from regulars.core.money import in_currency, rough_money
+from regulars.report.charts import figure
+
+
+@pytest.mark.parametrize(
+    ("code", "value", "text"),
+    [("GBP", 12.5, "£12.50"), ("USD", -1234.5, "-$1,234"), ("SEK", 3, "3.00\u00a0SEK"), (None, -0.001, "0.00")],
+)
+def test_an_amount_is_written_with_its_currency(code, value, text):
+    with in_currency(code):
+        assert show(value, "money") == text
+    assert show(2.0, "money") == "2.00"
+
+
+def test_an_estimate_drops_its_pennies():
+    assert [rough_money(value) for value in (598.37, 12_345.6, 4.567)] == ["598", "12,300", "4.57"]
+
+
+def test_a_money_axis_has_the_sign():
+    with in_currency("EUR"):
+        assert figure(Chart("bar", "", ["a"], [Series("", [1])], "money"))["layout"]["yaxis"]["tickprefix"] == "€"
+
+
+@pytest.mark.parametrize(
+    ("amounts", "options", "code"),
+    [
+        (["£1.50", "£2.50"], {}, "GBP"),
+        (["£1.50", "£2.50"], {"currency": "eur"}, "GBP"),
+        (["$1.50", "$2.50"], {}, "$"),
+        (["$1.50", "$2.50"], {"currency": "CAD"}, "CAD"),
+        (["1.50", "2.50"], {}, None),
+        (["1.50", "2.50"], {"currency": "eur"}, "EUR"),
+        (["£1.50", "€2.50"], {"rate": {"GBP": 1.2, "EUR": 1}}, "EUR"),
+        (["£1.50", "£2.50"], {"rate": {"GBP": 1.2}}, None),
+    ],
+)
+def test_the_currency_is_that_of_the_amounts_after_conversion(amounts, options, code):
+    orders = pl.DataFrame({"customer": ["a", "b"], "date": ["2025-01-13", "2025-01-14"], "amount": amounts})
+    assert regulars.inspect(orders, **options).currency == code
+
+
+def test_a_named_currency_is_kept_and_reaches_the_report_and_the_terminal(tmp_path):
+    orders = pl.DataFrame({"customer": ["a", "b"], "date": ["2025-01-13", "2025-01-14"], "amount": [1.5, 2.5]})
+    regulars.build(orders, tmp_path / "shop", currency="GBP", only="value")
+    shop = regulars.build(out=tmp_path / "shop", only="value")
+    assert "worth £4.00 net" in str(shop) and "worth £4.00 net" in shop.report.read_text(encoding="utf-8")
