@@ -4,7 +4,8 @@ from collections import namedtuple
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from regulars.core.jit import kernel
 
 KINDS = ("click", "cart", "favourite", "purchase", "refund")
 PURCHASE, REFUND = 3, 4
@@ -30,7 +31,7 @@ _FIRST_DATED, _PER_PERIOD = len(OVERALL), len(DATED)
 _ACTIVE_DAYS, _PURCHASE_DAYS, _CENTS, _BUYERS = range(4, 8)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def tally(
     out: np.ndarray,
     slots: np.ndarray,

@@ -1,10 +1,11 @@
 """The inner loop of a lasso. It has a module of its own so that other fits do not wait for Numba."""
 
 import numpy as np
-from numba import njit
+
+from regulars.core.jit import kernel
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def descend(hessian: np.ndarray, slope: np.ndarray, penalty: np.ndarray, beta: np.ndarray, tolerance: float) -> None:
     """Coordinate descent on a quadratic with L1 penalties. `slope` is minus its gradient at `beta`; both move."""
     for _ in range(5000):

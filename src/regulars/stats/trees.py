@@ -8,9 +8,9 @@ of up to about 32 leaves.
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
-import numba
 import numpy as np
 
+from regulars.core.jit import kernel
 from regulars.core.record import Record
 
 BLOCK = 512  # rows that stay in the processor's cache while every tree visits them
@@ -77,7 +77,7 @@ def _splits(node: dict[str, Any], leaf: int) -> Iterator[tuple[float, ...]]:
     yield from _splits(right, number + 1)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _replay(columns: np.ndarray, splits: np.ndarray, steps: np.ndarray, groups: np.ndarray, parts: np.ndarray) -> None:
     leaves = np.empty(BLOCK, np.int32)
     for start in range(0, columns.shape[1], BLOCK):

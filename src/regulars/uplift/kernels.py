@@ -1,13 +1,14 @@
 """The loops over people. `codes` has a row of bin numbers per column, and `starts` says where its bins begin."""
 
 import numpy as np
-from numba import njit
+
+from regulars.core.jit import kernel
 
 BLOCK = 4096
 """People taken at a time, so that their weights stay in the processor's cache."""
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def add_up(codes: np.ndarray, starts: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
     """Add to each person the values of their bins."""
     for first in range(0, len(out), BLOCK):
@@ -18,7 +19,7 @@ def add_up(codes: np.ndarray, starts: np.ndarray, values: np.ndarray, out: np.nd
                 sums[person] += table[bins[person]]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def totals(codes: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Add each person's weight to their bins."""
     for person in range(len(weights)):
@@ -27,7 +28,7 @@ def totals(codes: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: np.n
             out[np.uint32(starts[column] + codes[column, person])] += weight
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def pair_totals(codes: np.ndarray, starts: np.ndarray, skip: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Add each person's weight to each pair of their bins, above the diagonal, but for one bin to skip a column."""
     bins = np.empty(len(codes), np.uint32)

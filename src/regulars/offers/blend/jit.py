@@ -7,6 +7,8 @@ from typing import Any
 
 from numba import njit
 
+from regulars.core import jit
+
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
 _LINKED = ("selection.py", "blend/layout.py", "blend/candidates.py")
 _STAMP = zlib.crc32(b"".join(files("regulars.offers").joinpath(name).read_bytes() for name in _LINKED))
@@ -18,7 +20,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     Numba notices changes only in the function's own file, so the cache's name also covers the files built into it.
     """
     function.__qualname__ += f"_{_STAMP:08x}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    return jit.kernel(function, **_OPTIONS)
 
 
 def inner_kernel(function: Callable[..., Any]) -> Any:

@@ -6,7 +6,8 @@ spares Numba its check for negative ones.
 """
 
 import numpy as np
-from numba import njit
+
+from regulars.core.jit import kernel
 
 PLAIN, OFFSET, JACCARD = 0, 1, 2
 _BLOCK = 32
@@ -15,7 +16,7 @@ _ONE = np.uint64(1)
 _HALF = np.uint64(32)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _keep_largest(keys: np.ndarray, held: np.uint64, k: np.uint64) -> None:
     """Move the k largest of the first `held` keys to the front, their smallest last: a quickselect with no branches."""
     low, high, wanted = np.uint64(0), held - _ONE, k - _ONE
@@ -39,7 +40,7 @@ def _keep_largest(keys: np.ndarray, held: np.uint64, k: np.uint64) -> None:
             high = split - _ONE
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def fill_top(
     left: tuple[np.ndarray, np.ndarray, np.ndarray],
     right: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -114,7 +115,7 @@ def fill_top(
             out[row, at] = keys[at]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def fill_correlations(
     left: tuple[np.ndarray, np.ndarray, np.ndarray],
     right: tuple[np.ndarray, np.ndarray, np.ndarray],
