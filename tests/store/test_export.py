@@ -1,6 +1,8 @@
 import csv
 import zipfile
+from datetime import date, datetime
 
+import fastexcel
 import polars as pl
 import pytest
 
@@ -30,3 +32,25 @@ def test_a_workbook_holds_no_formula_or_link(tmp_path):
 def test_an_unknown_extension_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"\.parquet"):
         write_table(TABLE, tmp_path / "out.doc")
+
+
+def test_a_workbook_holds_every_row_whatever_its_headers_and_types(tmp_path):
+    columns = {"Email": ["a@x.example", "b@x.example"], "email": ["c", None], "^n.*$": [1.5, 2.5], "ok": [True, False]}
+    table = pl.DataFrame(columns | {"day": [date(2024, 2, 29)] * 2, "card": [2**62 + 1, 7], "tags": [["a"], []]})
+    write_table(table, path := tmp_path / "out.xlsx")
+    read = fastexcel.read_excel(path).load_sheet(0).to_polars()
+    assert read.columns == table.columns
+    assert read.rows() == [
+        ("a@x.example", "c", 1.5, True, datetime(2024, 2, 29), str(2**62 + 1), "['a']"),
+        ("b@x.example", None, 2.5, False, datetime(2024, 2, 29), "7", "[]"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [({"note": ["", "x" * 32_768]}, "'note' has more in row 2"), ({str(n): [1] for n in range(16_385)}, "columns")],
+)
+def test_what_a_sheet_would_cut_off_is_refused(tmp_path, columns, message):
+    with pytest.raises(InputError, match=message):
+        write_table(pl.DataFrame(columns), tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())
