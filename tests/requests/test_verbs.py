@@ -32,7 +32,8 @@ TWINS = {
     "recommend": (
         "Shop.recommend",
         "self customer cart",
-        "--customer --cart -n --n --model --repeats --exclude --store --category --per-category --rank-by --requests",
+        "--customer --cart -n --n --model --repeats --exclude --store --category --per-category --rank-by "
+        "--discreet --requests",
     ),
     "repeat": (
         "predict_repeat",

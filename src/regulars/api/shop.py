@@ -51,6 +51,12 @@ class Shop(Shown):
         return self.receipt.currency
 
     @cached_property
+    def stores(self) -> list[str]:
+        """The stores that the orders name."""
+        covered = self.receipt.coverage
+        return sorted({store for source in covered.sources for store in source.stores}) if covered else []
+
+    @cached_property
     def customers(self) -> pl.DataFrame:
         """A row per identified customer."""
         return self.scan_customers().collect()
@@ -86,7 +92,8 @@ class Shop(Shown):
         from regulars.offers.loading import open_recommender
         from regulars.offers.settings import OfferSettings
 
-        return open_recommender(self.part("offers"), read_settings(self.folder.path, "offers", OfferSettings))
+        settings = read_settings(self.folder.path, "offers", OfferSettings)
+        return open_recommender(self.part("offers"), settings, self.stores)
 
     @verb(Request, "customer", "cart")
     def recommend(self, request: Request) -> Reply:

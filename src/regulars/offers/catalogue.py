@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import once
+from regulars.core.text import plain
 from regulars.offers.reply import Product
 
 
 def _folded(name: str) -> str:
-    """The name in a form that is equal however its case and accents were typed."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """The name in a form that is equal however its case, spaces and accents were typed."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 class Catalogue:
@@ -44,6 +45,19 @@ class Catalogue:
         rising = np.argsort(self.table["orders"].to_numpy(), kind="stable")
         return {_folded(self.names[row]): row for row in rising.tolist()}
 
+    @once
+    def namesake(self) -> np.ndarray:
+        """For each row, the row of the best seller of that name."""
+        return np.array([self._named[_folded(name)] for name in self.names], np.int32)
+
+    @once
+    def _shared(self) -> dict[int, list[int]]:
+        """From a `namesake` to the other rows of its name, where there are any."""
+        others: dict[int, list[int]] = {}
+        for row in np.flatnonzero(self.namesake != np.arange(len(self))).tolist():
+            others.setdefault(self.namesake.item(row), []).append(row)
+        return others
+
     def _row(self, item: str) -> int | None:
         row = self._rows.get(item)
         if row is None:
@@ -59,23 +73,58 @@ class Catalogue:
 
     def find_all(self, items: Iterable[str]) -> tuple[np.ndarray, list[str]]:
         """The distinct canonical rows of these ids or names, in the order given, and the texts that match none."""
-        found = {item: self.find(item) for item in items}
-        rows = dict.fromkeys(row for row in found.values() if row is not None)
-        return np.fromiter(rows, np.int32, len(rows)), [item for item, row in found.items() if row is None]
+        rows, unknown, known = {}, {}, self._canonical_rows
+        for item in items:
+            if (row := known.get(item)) is None and (row := self.find(item)) is None:
+                unknown[item] = None
+            else:
+                rows[row] = None
+        return np.fromiter(rows, np.int32, len(rows)), list(unknown)
+
+    def find_every(self, text: str) -> list[int]:
+        """The canonical rows of the product with this id, and of every product with this name."""
+        rows = [] if (row := self._row(text)) is None else [row]
+        if (named := self._named.get(_folded(text))) is not None:
+            rows += [named, *self._shared.get(named, ())]
+        return list(dict.fromkeys(map(self.canonical.item, rows)))
+
+    def find_scanned(self, code: str) -> int | None:
+        """The canonical row of the product with this id, in any case if only one fits; or None."""
+        row = self._rows.get(code := code.strip())
+        if row is None and len(alike := (self._searched["id"] == code.casefold()).arg_true()) == 1:
+            row = alike.item()
+        return None if row is None else self.canonical.item(row)
+
+    @once
+    def _canonical_rows(self) -> dict[str, int]:
+        return dict(zip(self.ids, self.canonical.tolist(), strict=True))
 
     def product(self, row: int) -> Product:
         """The id, name, category, price and picture in a row."""
         values = self.table.row(row, named=True)
         return Product(**{name: values[name] for name in Product.model_fields})
 
-    def search(self, text: str, n: int, among: np.ndarray) -> list[Product]:
-        """Up to n products: the one with this id, then the best sellers whose name holds every word of the text.
+    @once
+    def _searched(self) -> pl.DataFrame:
+        texts = self.table.select("name", pl.col("category").fill_null(""))
+        words = {column.name: [" ".join(map(plain, text.split())) for text in column] for column in texts}
+        return pl.DataFrame({"id": [item.casefold() for item in self.ids], **words, "orders": self.table["orders"]})
 
-        `among` marks the products that may be found by name.
+    def search(self, text: str, n: int, among: np.ndarray) -> list[Product]:
+        """Up to n products: the one with this id, then the best sellers whose name, or else whose name and category,
+        hold every word of the text. Case, accents and punctuation do not matter.
+
+        `among` marks the products that may be found by words.
         """
-        exact = pl.col("item") == text.strip()
-        named = [pl.col("name").str.to_lowercase().str.contains(word, literal=True) for word in text.lower().split()]
-        allowed = pl.lit(pl.Series(among[self.canonical]))
-        matches = self.table.with_row_index().filter(exact | pl.all_horizontal(allowed, *named))
-        rows = matches.sort(exact, "orders", descending=True, maintain_order=True)["index"].to_numpy()
-        return [self.product(row) for row in list(dict.fromkeys(self.canonical[rows].tolist()))[:n]]
+        words = [word for word in map(plain, text.split()) if word] or text.split()
+
+        def holds(where: pl.Expr) -> pl.Expr:
+            allowed = pl.lit(pl.Series(among[self.canonical]))
+            return pl.all_horizontal(allowed, *(where.str.contains(word, literal=True) for word in words))
+
+        name, exact = pl.col("name"), self.find_scanned(text)
+        table = self._searched.with_row_index().with_columns(named=holds(name))
+        matches = table.filter(holds(name + " " + pl.col("category")))
+        rows = matches.sort("named", "orders", descending=True, maintain_order=True)["index"].to_numpy()
+        found = dict.fromkeys([*([] if exact is None else [exact]), *self.canonical[rows].tolist()])
+        return [self.product(row) for row in list(found)[:n]]

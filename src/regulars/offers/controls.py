@@ -1,6 +1,6 @@
 """The merchant's controls: the filter step that turns any model's scores into the products to show."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
+from regulars.core.text import listed
 from regulars.offers.baskets import Query
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.request import RankBy, Request
@@ -26,6 +27,8 @@ class Filters(NamedTuple):
     allowed: np.ndarray
     worth: np.ndarray
     """What each product's score is multiplied by."""
+    namesake: np.ndarray
+    """Equal for products of one name, of which only one is shown."""
     category: np.ndarray
     cap: int
     """The most from one category; 0 for no limit."""
@@ -40,37 +43,72 @@ class Filters(NamedTuple):
         return choose(items, scores, tuple(self), n)
 
 
-class Controls:
-    """The merchant's settings, resolved against the catalogue."""
+class Unmatched(NamedTuple):
+    """Entries of one `[offers]` setting that are not `among` what it takes."""
 
-    def __init__(self, catalogue: Catalogue, settings: OfferSettings, popularity: np.ndarray) -> None:
+    setting: str
+    among: str
+    entries: list[str]
+
+    def __str__(self) -> str:
+        return f"[offers] {self.setting} has no effect for {listed(self.entries)}: not among the {self.among}."
+
+
+class Controls:
+    """The merchant's settings, resolved against the catalogue and, if the orders name any, their `stores`."""
+
+    def __init__(
+        self, catalogue: Catalogue, settings: OfferSettings, popularity: np.ndarray, stores: Collection[str] = ()
+    ) -> None:
         self.catalogue, self.settings, self._popularity = catalogue, settings, popularity
-        self._listed([*settings.aliases, *settings.aliases.values()], "aliases")
-        self._pinned = self._listed(settings.pinned, "pinned")
+        self.unmatched: list[Unmatched] = []
+        """The entries of the settings that have no effect."""
+        self._products([*settings.aliases, *settings.aliases.values()], "aliases")
         self._anywhere = catalogue.canonical == np.arange(len(catalogue))
-        self._anywhere[self._listed(settings.blocked, "blocked")] = False
+        self._anywhere[self._products(settings.blocked, "blocked")] = False
+        self._anywhere &= ~np.isin(
+            catalogue.category, self._categories(settings.blocked_categories, "blocked_categories")
+        )
+        self._products(settings.pinned, "pinned")
+        self._pinned = catalogue.find_all(settings.pinned)[0]
+        barred = [catalogue.ids[row] for row in self._pinned if not self._anywhere[row]]
+        self._report("pinned", "products that may be offered", barred)
+        self._categories([name for rule in settings.rules for name in [*rule.cart, rule.show] if name], "rules")
         self._stores: dict[str, np.ndarray] = {}
         for store, items in settings.stocked.items():
-            self._store(store)[:] = np.isin(catalogue.canonical, self._listed(items, "stocked"))
+            self._store(store)[:] = np.isin(catalogue.canonical, self._products(items, "stocked"))
         for store, items in settings.unavailable.items():
-            self._store(store)[self._listed(items, "unavailable")] = False
+            self._store(store)[self._products(items, "unavailable")] = False
+        if known := set(map(store_key, stores)):
+            for setting, named in ("stocked", settings.stocked), ("unavailable", settings.unavailable):
+                self._report(setting, "stores in the orders", [name for name in named if store_key(name) not in known])
         self._rankings: dict[RankBy, tuple[np.ndarray, np.ndarray]] = {}
 
     def _store(self, store: str) -> np.ndarray:
         return self._stores.setdefault(store_key(store), np.ones(len(self.catalogue), bool))
 
-    def _listed(self, items: list[str], setting: str) -> np.ndarray:
-        rows, unknown = self.catalogue.find_all(items)
-        if unknown:
-            log.warning("[offers] %s names %r, which is not a product of this build.", setting, unknown[0])
-        return rows
+    def _products(self, items: list[str], setting: str) -> list[int]:
+        found = {item: self.catalogue.find_every(item) for item in items}
+        self._report(setting, "products of this build", [item for item, rows in found.items() if not rows])
+        return [row for rows in found.values() for row in rows]
+
+    def _categories(self, names: list[str], setting: str) -> list[int]:
+        found = {name: self.catalogue.categories.get(name.casefold()) for name in names}
+        self._report(setting, "categories of this build", [name for name, number in found.items() if number is None])
+        return [number for number in found.values() if number is not None]
+
+    def _report(self, setting: str, among: str, entries: list[str]) -> None:
+        if entries:
+            self.unmatched.append(unmatched := Unmatched(setting, among, entries))
+            category = setting == "blocked" and any(name.casefold() in self.catalogue.categories for name in entries)
+            log.warning("%s%s", unmatched, " A category goes in blocked_categories." * category)
 
     def available(self, store: str | None = None, stock: Mapping[str, bool] | None = None) -> np.ndarray:
         """A mask of the products that a store may offer. `stock` overrides the settings, but unblocks nothing."""
         has = self._stores.get(store_key(store)) if store else None
         allowed = self._anywhere.copy() if has is None else self._anywhere & has
         for item, available in (stock or {}).items():
-            if (row := self.catalogue.find(item)) is not None:
+            for row in self.catalogue.find_every(item):
                 allowed[row] = available and self._anywhere[row]
         return allowed
 
@@ -79,14 +117,14 @@ class Controls:
         allowed = self.available(request.store) if available is None else available.copy()
         if request.categories:
             allowed &= np.isin(self.catalogue.category, [self._category(name) for name in request.categories])
-        if request.exclude:
-            allowed[self.catalogue.find_all(request.exclude)[0]] = False
+        for item in request.exclude:
+            allowed.put(self.catalogue.find_every(item), False)
         allowed.put(query.cart, False)
         if query.new_only:
             allowed[query.items] = False
         worth, fillers = self._ranking(request.rank_by or self.settings.rank_by)
         cap = request.per_category or self.settings.per_category or 0
-        return Filters(allowed, worth, self.catalogue.category, cap, self._pinned, fillers)
+        return Filters(allowed, worth, self.catalogue.namesake, self.catalogue.category, cap, self._pinned, fillers)
 
     def _category(self, name: str) -> int:
         known = self.catalogue.categories

@@ -1,7 +1,7 @@
 """Opening a build's recommender."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,14 @@ RECORDS: Mapping[str, Any] = {"sellers": BestSellers, "findings": OfferEvaluatio
 """What an offers folder holds beside the customers' purchases, by subfolder."""
 
 
-def open_recommender(part: Path, settings: OfferSettings) -> Recommender:
+def open_recommender(part: Path, settings: OfferSettings, stores: Collection[str] = ()) -> Recommender:
     """The models saved in a build's offers folder, under the current `settings`. Each loads when first used.
 
-    A setting that was given for that build alone holds wherever the current ones say nothing.
+    A setting that was given for that build alone holds wherever the current ones say nothing. `stores` are those
+    that the orders name.
     """
     given = OfferSettings.checked(json.loads((part / FLAGS).read_bytes()))
     settings = given.changed(**settings.model_dump(exclude_unset=True))
     catalogue = Catalogue(pl.read_parquet(part.parent / "items.parquet", glob=False), settings.aliases)
     history = purchases.load_history(part / purchases.FOLDER)
-    return Recommender(lambda name: RECORDS[name].load(part / name), catalogue, settings, history)
+    return Recommender(lambda name: RECORDS[name].load(part / name), catalogue, settings, history, stores)

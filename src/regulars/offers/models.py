@@ -5,11 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regulars.core.progress import log
 from regulars.offers.baskets import NO_SEGMENT, Query
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.settings import Rule
+
+
+class Personal(str):
+    """A reason that tells something of the customer, such as their purchases or their segment."""
+
+    __slots__ = ()
 
 
 class Scored(NamedTuple):
@@ -36,6 +41,11 @@ def fixed_reason(reason: str) -> Callable[[np.ndarray], Sequence[str]]:
     return lambda places: [reason] * len(places)
 
 
+def segment_reason(name: str) -> str:
+    """The reason for an offer that the customer's segment often buys."""
+    return Personal(f"a favourite in the segment {name}")
+
+
 def popular(sellers: BestSellers) -> Callable[[Query], Scored]:
     """Products by the share of orders that held them."""
     scored = Scored(
@@ -49,7 +59,7 @@ def popular(sellers: BestSellers) -> Callable[[Query], Scored]:
 def segment_top(sellers: BestSellers) -> Model:
     """The top products of the customer's segment (Filipyev 2018, steps 2 and 3; the filter step is step 4)."""
     tops = [
-        Scored(sellers.ranking, shares[sellers.ranking], fixed_reason(f"a favourite in the segment {name}"))
+        Scored(sellers.ranking, shares[sellers.ranking], fixed_reason(segment_reason(name)))
         for shares, name in zip(sellers.by_segment, sellers.segment_names, strict=True)
     ]
     declined = Declined("A guest or new customer has no segment" if tops else "This build has no segments")
@@ -61,11 +71,6 @@ def by_rules(rules: list[Rule], catalogue: Catalogue, *rankers: Model) -> Model:
     if not rules:
         return lambda query: Declined("regulars.toml has no [[offers.rules]]")
     numbers = catalogue.categories
-    if unknown := [
-        name for rule in rules for name in [*rule.cart, rule.show] if name and name.casefold() not in numbers
-    ]:
-        known = ", ".join(list(numbers)[:10]) or "none, until --items gives them"
-        log.warning("[[offers.rules]] names %r, which is no product's category. Those are: %s.", unknown[0], known)
     table = {frozenset(map(numbers.get, rule.condition)): rule for rule in rules}
 
     def answer(query: Query) -> Scored | Declined:

@@ -1,6 +1,6 @@
 """From a request to a reply: look up the customer, score products with a model, and apply the merchant's controls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Any, cast, get_args
 
@@ -16,7 +16,7 @@ from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Controls
 from regulars.offers.holdout import situation_of
 from regulars.offers.knn import by_neighbours
-from regulars.offers.models import Model, Scored
+from regulars.offers.models import Model, Personal, Scored
 from regulars.offers.reply import Reply
 from regulars.offers.request import ModelName, Request, Situation
 from regulars.offers.settings import OfferSettings
@@ -33,16 +33,22 @@ class Recommender:
         catalogue: The build's products.
         settings: The merchant's controls and defaults.
         history: The customers' purchases.
+        stores: Those that the orders name.
     """
 
     def __init__(
-        self, record: Callable[[str], Any], catalogue: Catalogue, settings: OfferSettings, history: PurchaseHistory
+        self,
+        record: Callable[[str], Any],
+        catalogue: Catalogue,
+        settings: OfferSettings,
+        history: PurchaseHistory,
+        stores: Collection[str] = (),
     ) -> None:
         self._record, self.catalogue, self.settings, self.history = record, catalogue, settings, history
         self.sellers: BestSellers = record("sellers")
         self.winners: dict[Situation, str] = record("findings").winners
         """The model that answers in place of the blend, wherever one clearly beat it in the backtest."""
-        self.controls = Controls(catalogue, settings, self.sellers.overall)
+        self.controls = Controls(catalogue, settings, self.sellers.overall, stores)
         self._popular = models.popular(self.sellers)
         self._models: dict[str, Model] = {"popular": self._popular, "segment-top": models.segment_top(self.sellers)}
 
@@ -88,6 +94,8 @@ class Recommender:
             for item, place, value in zip(items.tolist(), places.tolist(), values.tolist(), strict=True):
                 if place >= 0:
                     score, reason = float(f"{value:.4g}"), next(reasons)
+                    if request.discreet and isinstance(reason, Personal):
+                        reason = "picked for you"
                 else:
                     score, reason = 0.0, "chosen by the shop" if place == PINNED else self.sellers.sales_reason(item)
                 offers.append({"item": ids[item], "name": names[item], "score": score, "reason": reason})

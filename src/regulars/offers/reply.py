@@ -1,26 +1,37 @@
 """The reply to a request for offers: the same in Python, on the command line and over HTTP."""
 
 import polars as pl
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from regulars.core.blocks import Block, Table, Text
 from regulars.core.display import Shown
 from regulars.offers.request import ModelName
 
+_DOCUMENTED = ConfigDict(use_attribute_docstrings=True)
+
 
 class Offer(BaseModel):
     """One product to show."""
 
+    model_config = _DOCUMENTED
+
     item: str
+    """The product's id."""
     name: str
+    """Its name, which no other offer of the reply has."""
     score: float
+    """What the model ranked it by; 0 for a pinned product, or a best seller that makes up the number."""
     reason: str
+    """Why it is offered, in English."""
 
 
 class Reply(Shown, BaseModel):
     """Offers, best first."""
 
+    model_config = _DOCUMENTED
+
     items: list[Offer]
+    """The offers."""
     model: ModelName
     """The model that answered, which after a fallback is not the one asked for."""
     notes: list[str] = []
@@ -40,8 +51,15 @@ class Reply(Shown, BaseModel):
 class Product(BaseModel):
     """What a page needs in order to show a product."""
 
+    model_config = _DOCUMENTED
+
     item: str
+    """The product's id."""
     name: str
+    """Its name, or else its id."""
     category: str | None
+    """Its category, if it has one."""
     price: float | None
+    """Of one unit: the catalogue's, or else the usual one paid."""
     image: str | None
+    """The catalogue's picture: an address, or a file's name in `/images`."""

@@ -38,7 +38,7 @@ class Request(Settings):
     repeats: Repeats | None = None
     """Whether to offer what the customer has bought before. By default allow."""
     exclude: list[Id] = Field(default_factory=list, max_length=MOST_EXCLUDED)
-    """A product not to offer."""
+    """A product not to offer, by id, or all those of a name."""
     model: ModelName | None = None
     """The model that ranks. By default blend."""
     store: Id | None = None
@@ -49,3 +49,5 @@ class Request(Settings):
     """At most this many offers from one category."""
     rank_by: RankBy | None = None
     """The chance of a sale (the default), or that chance times the price or the price less the cost."""
+    discreet: bool = False
+    """Give reasons that may be shown in public: they name neither the customer's purchases nor their segment."""

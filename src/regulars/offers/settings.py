@@ -50,7 +50,8 @@ class OfferSettings(Settings):
     rank_by: RankBy = "chance"
     per_category: int | None = Field(default=None, ge=1, le=MOST_OFFERS)
     blocked: list[Id] = []
-    """Never offered."""
+    """Never offered. A name stands for every product that has it."""
+    blocked_categories: list[Id] = []
     pinned: list[Id] = []
     """Offered first, in this order, wherever the other controls allow."""
     unavailable: dict[str, list[Id]] = {}

@@ -18,7 +18,7 @@ from regulars.offers.catalogue import Catalogue
 from regulars.offers.controls import Filters
 from regulars.offers.cooccurrence import Cooccurrence
 from regulars.offers.holdout import situation_of
-from regulars.offers.models import Scored
+from regulars.offers.models import Personal, Scored, segment_reason
 from regulars.offers.request import Situation
 
 _threads = threading.local()
@@ -82,7 +82,8 @@ class BlendScorer:
             case Reason.SELLING:
                 return self.sellers.sales_reason(about)
             case Reason.BOUGHT_BEFORE:
-                return {1: "bought before", 2: "bought twice before"}.get(about, f"bought {about} times before")
+                times = {1: "", 2: " twice"}.get(about, f" {about} times")
+                return Personal(f"bought{times} before")
             case Reason.PAIRED:
                 return f"often bought with {names[about]}"
             case Reason.PAIRED_WITH_LIKE:
@@ -90,5 +91,5 @@ class BlendScorer:
             case Reason.CART:
                 return "goes with this cart"
             case Reason.PEERS:
-                return "bought by customers with similar purchases"
-        return f"a favourite in the segment {self.sellers.segment_names[about]}"
+                return Personal("bought by customers with similar purchases")
+        return segment_reason(self.sellers.segment_names[about])
