@@ -73,7 +73,7 @@ class Catalogue:
 
     def find_all(self, items: Iterable[str]) -> tuple[np.ndarray, list[str]]:
         """The distinct canonical rows of these ids or names, in the order given, and the texts that match none."""
-        rows, unknown, known = {}, {}, self._canonical_rows
+        rows, unknown, known = dict[int, None](), dict[str, None](), self._canonical_rows
         for item in items:
             if (row := known.get(item)) is None and (row := self.find(item)) is None:
                 unknown[item] = None

@@ -79,7 +79,7 @@ def top_product(
         start, stop = span
         keys = np.zeros((stop - start, k), np.uint64)
         rows, skipped = (left_at[start : stop + 1], *left_cells), (skip_at[start : stop + 1], skip_index)
-        kernel.fill_top(rows, right_parts, skipped, width, form, row_terms[start:stop], column_terms, keys)  # type: ignore[arg-type]
+        kernel.fill_top(rows, right_parts, skipped, width, form, row_terms[start:stop], column_terms, keys)
         keys.sort(axis=1)
         top.columns[start:stop] = ~keys[:, ::-1].astype(np.int32)
         top.scores[start:stop] = (keys[:, ::-1] >> np.uint64(32)).astype(np.uint32).view(np.float32)
