@@ -10,15 +10,14 @@ import polars as pl
 from regulars.api.report import refresh_report
 from regulars.api.shop import Shop
 from regulars.campaigns import workflow
-from regulars.campaigns.audience import Customers
 from regulars.campaigns.records import Campaign, Measurement, Plan
 from regulars.campaigns.store import Store
 from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
 from regulars.core.record import Record
 from regulars.pipeline.activity import saved_campaigns
-from regulars.pipeline.builds import built_folder, load_findings
-from regulars.pipeline.campaigns import orders_to_measure, recent_gaps, refused_keys
+from regulars.pipeline.builds import built_folder
+from regulars.pipeline.campaigns import orders_to_measure, recent_gaps, shop_customers
 from regulars.report.pages import campaigns as words
 from regulars.requests.campaigns import CampaignsRequest, CloseRequest, MeasureRequest, PlanRequest
 from regulars.requests.options import verb
@@ -70,9 +69,7 @@ def plan_campaign(request: PlanRequest) -> Planned:
     Planning a name again writes its list again, less anyone who has since refused or been held out.
     """
     with _opened(request.shop, refresh=not request.dry_run) as (shop, store):
-        horizon = load_findings(shop.build, "value").horizon if "value" in shop.summary.parts else None
-        customers = Customers(shop.build, shop.summary.as_of, horizon)
-        plan = workflow.plan(request, store, customers.refusing(refused_keys(shop.folder)))
+        plan = workflow.plan(request, store, shop_customers(shop.folder, shop.build))
         notes = [*plan.notes, *recent_gaps(shop.folder, shop.summary.as_of)]
         return Planned.model_validate(dict(plan) | {"notes": notes})
 

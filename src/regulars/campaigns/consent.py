@@ -3,7 +3,7 @@
 import re
 from datetime import date
 from functools import partial
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import polars as pl
 
@@ -13,6 +13,10 @@ from regulars.history.ids import keys_of
 from regulars.history.shard import day_after
 from regulars.ingest import ReadSettings, Source, read_people, read_table
 from regulars.requests.campaigns import ConsentOptions
+
+if TYPE_CHECKING:
+    from regulars.campaigns.audience import Customers
+    from regulars.campaigns.store import Store
 
 ANSWERS = pl.Schema({"key": pl.UInt64, "consent": pl.Boolean})
 """The key of an id or an address, and what was said for it."""
@@ -47,6 +51,16 @@ class Consent(NamedTuple):
         people = people.with_columns(consent=latest.otherwise("consent"))
         addresses = people.filter(~pl.col("consent"))["address"]
         return people.with_columns(consent=pl.when(among(addresses)).then(False).otherwise("consent"))
+
+
+def bring_up_to_date(store: "Store", customers: "Customers", options: ConsentOptions, *, remember: bool) -> Consent:
+    """Apply the ledger's refusals and the files given now to the customers' `consent`, and perhaps keep the news."""
+    remembered = store.refusals()
+    latest = Consent.latest(remembered, customers.table, answers_given(options, customers.table))
+    if remember:
+        store.replace_refusals(remembered, latest.refusals)
+    customers.table = latest.apply(customers.table)
+    return latest
 
 
 def among(keys: pl.Series) -> pl.Expr:

@@ -1,6 +1,7 @@
 """The list to upload, in the shape that each mailing tool wants."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -39,8 +40,11 @@ def reachable(settings: ListSettings) -> pl.Expr:
     return by_mail | _international(settings.country_code).is_not_null() if settings.format == "meta" else by_mail
 
 
-def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings) -> pl.DataFrame:
-    """The file's rows for those of these people whom the tool can find."""
+def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings, extra: Sequence[str] = ()) -> pl.DataFrame:
+    """The file's rows for those of these people whom the tool can find.
+
+    The `extra` columns lead the usual ones. Meta takes no such columns, so it needs a file for each message.
+    """
     people = people.filter(reachable(settings))
     if settings.format == "meta":
         worth = pl.coalesce(cs.by_name("predicted_spend", require_all=False), "spend").clip(lower_bound=0).round(2)
@@ -48,7 +52,8 @@ def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings) -> pl
             pl.col("email").str.to_lowercase(), phone=_international(settings.country_code), value=worth
         )
         return rows.with_columns(_sha256(rows["email"]), _sha256(rows["phone"]))
-    facts = people.select(name for name in ATTRIBUTES if name in people).with_columns(campaign=pl.lit(campaign))
+    facts = people.select(*extra, *(name for name in ATTRIBUTES if name in people))
+    facts = facts.with_columns(campaign=pl.lit(campaign))
     if settings.format == "csv":
         contact = [people[name] for name in ("email", "phone") if people[name].is_not_null().any()]
         return pl.DataFrame([people["customer"], *contact, *facts])

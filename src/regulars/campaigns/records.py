@@ -6,6 +6,39 @@ from typing import Literal
 
 from regulars.core.record import Record
 
+Exclusion = Literal[
+    "refused",
+    "consent not known",
+    "no address",
+    "same address as another",
+    "contact cap",
+    "still being measured",
+    "held out",
+    "not expected to pay",
+    "not expected to respond",
+    "outside the top",
+    "over the budget",
+]
+
+
+class LeftOut(Record):
+    """People who matched an audience and were not drawn."""
+
+    reason: Exclusion
+    people: int
+    name: str | None = None
+    """The list that took them, or the size of the top that they missed."""
+
+    @property
+    def label(self) -> str:
+        """The reason in a few words."""
+        return {
+            "contact cap": f"taken by {self.name} (contact cap)",
+            "still being measured": f"taken by {self.name} (still being measured)",
+            "held out": f"held out of {self.name}",
+            "outside the top": f"outside the top {self.name}",
+        }.get(self.reason, self.reason)
+
 
 class Extra(Record):
     """What the mailing added over all who were mailed, with its 95% interval where there is one."""
@@ -106,6 +139,11 @@ class Campaign(Record):
     def is_open(self) -> bool:
         """Whether its holdout is still kept out of other lists."""
         return not (self.finished or self.closed)
+
+    @property
+    def counts_as_sent(self) -> bool:
+        """Whether its people count as contacted. One that was closed with no sign of having been sent does not."""
+        return not self.closed or self.result is not None
 
     @property
     def status(self) -> str:

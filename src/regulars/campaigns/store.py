@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from regulars.campaigns.records import Campaign
+from regulars.campaigns.sending import sending_day
 from regulars.core.errors import InputError
 from regulars.core.text import listed
 from regulars.requests.campaigns import ListSettings
@@ -49,6 +51,11 @@ class Store:
                 return number, campaign
         others = f"Choose from {listed(c.name for c in known.values())}." if known else "None has been planned yet."
         raise InputError(f"--{setting} names {name!r}, which is not a campaign of this shop. {others}", setting=setting)
+
+    def sending_day(self, given: date | None, as_of: date) -> date:
+        """`sending_day`, knowing the orders on which campaigns have been measured."""
+        measured = (campaign.result.last_day for campaign in self.campaigns().values() if campaign.result)
+        return sending_day(given, as_of, max(measured, default=None))
 
     def add(self, campaign: Campaign, members: pl.DataFrame, known: int) -> int:
         """Record a draw whole or not at all, unless the `known` campaigns that it avoided are no longer all."""

@@ -8,7 +8,7 @@ import polars as pl
 
 from regulars.campaigns import learning
 from regulars.campaigns.audience import Customers
-from regulars.campaigns.consent import Consent, among, answers_given, refusals_since
+from regulars.campaigns.consent import Consent, among, bring_up_to_date, refusals_since
 from regulars.campaigns.mailing import check_same_draw, list_path, mail, with_terms
 from regulars.campaigns.outcomes import per_person, read_window
 from regulars.campaigns.planning import draw_campaign
@@ -30,11 +30,7 @@ def plan(request: PlanRequest, store: Store, customers: Customers) -> Plan:
     if number is not None:
         check_same_draw(known[number], request)
     path = list_path(store, known[number].name if number else request.name, number, request)
-    remembered = store.refusals()
-    latest = Consent.latest(remembered, customers.table, answers_given(request, customers.table))
-    if not request.dry_run:
-        store.replace_refusals(remembered, latest.refusals)
-    customers.table = latest.apply(customers.table)
+    latest = bring_up_to_date(store, customers, request, remember=not request.dry_run)
     if number is None:
         campaign, members, notes = draw_campaign(store, known, customers, request)
     else:

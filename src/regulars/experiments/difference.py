@@ -7,9 +7,8 @@ import numpy as np
 from scipy import special
 
 from regulars.experiments.adjustment import CHUNK, Values, regress
+from regulars.experiments.pooling import mixture
 from regulars.experiments.randomisation import AsymptoticNull, PermutationNull, permute, variance_of_mean
-
-TIGHTEST = 8.2  # a 95% normal-mixture boundary is narrowest at this many times its prior's worth of people
 
 
 @dataclass(frozen=True)
@@ -143,15 +142,10 @@ def _judged(
 
 
 def _evidence(score: float, confidence: float, progress: float | None) -> tuple[float, float]:
-    """The two-sided p-value of a normal score, and the score that would just be clear.
-
-    A running test uses Robbins' normal mixture, whose likelihood ratio passes 1/α at any look with chance at most α.
-    """
+    """The two-sided p-value of a normal score, and the score that would just be clear. See `mixture`."""
     if progress is None:
         return float(2 * special.ndtr(-abs(score))), float(special.ndtri((1 + confidence) / 2))
-    r = TIGHTEST * progress
-    p = min(1.0, math.sqrt(1 + r) * math.exp(-(score**2) * r / (2 + 2 * r)))
-    return p, math.sqrt((1 + 1 / r) * math.log((1 + r) / (1 - confidence) ** 2))
+    return mixture(score, progress, confidence)
 
 
 def _fieller(mean: float, base: float, variances: np.ndarray, shared: float, t: float) -> float | None:

@@ -43,6 +43,16 @@ class SourceDays(Period):
     orders: int
 
 
+class Seen(Record):
+    """How far into a window the orders are known."""
+
+    last_day: date | None
+    """None if not even its first day is."""
+    complete: bool
+    gap: MissingDays | None = None
+    """What stops them, unless that is only the end of the exports."""
+
+
 class Coverage(Record):
     """What the history covers."""
 
@@ -73,6 +83,13 @@ class Coverage(Record):
             if gap.first <= last and gap.last >= first
             if sum(other.share for other in self.gaps if other.first <= gap.first <= other.last) >= SERIOUS_SHARE
         ]
+
+    def seen(self, first: date, last: date, as_of: date | None = None) -> Seen:
+        """How much of those days is covered, up to the first serious gap. `as_of` vouches for quiet days at the end."""
+        until = min(as_of or self.last_day, last)
+        gap = next(iter(self.serious_gaps(first, until)), None) if until >= first else None
+        until = gap.first - timedelta(1) if gap else until
+        return Seen(last_day=until if until >= first else None, complete=until == last, gap=gap)
 
     def warnings(self, as_of: date | None = None, *, recent: bool = False) -> list[str]:
         """One about the serious gaps up to a day, if there are any. It names the latest that no export covers."""

@@ -1,19 +1,49 @@
 """What campaigns need of a shop's history: the orders of a window, and who has refused."""
 
 from datetime import date, timedelta
+from pathlib import Path
 
 import polars as pl
 
+from regulars.campaigns.audience import Customers
+from regulars.campaigns.consent import bring_up_to_date
+from regulars.campaigns.funnel import Funnel
 from regulars.campaigns.records import Campaign
 from regulars.core.errors import InputError
 from regulars.core.progress import log
 from regulars.history import Orders
 from regulars.history.coverage import Coverage
 from regulars.ingest import ReadSettings
+from regulars.pipeline.builds import load_findings
 from regulars.pipeline.reading import orders_of, read, shop_coverage
-from regulars.requests.campaigns import MeasureRequest
+from regulars.requests.campaigns import ConsentOptions, MeasureRequest
+from regulars.store.builds import Summary
 from regulars.store.folder import Folder
 from regulars.store.history import load_history
+from regulars.store.ledger import has_ledger, open_ledger
+
+
+def shop_customers(folder: Folder, build: Path) -> Customers:
+    """A build's customers, with a no for each who has refused anywhere in the history."""
+    summary = Summary.load(build / "summary")
+    horizon = load_findings(build, "value").horizon if "value" in summary.parts else None
+    return Customers(build, summary.as_of, horizon).refusing(refused_keys(folder))
+
+
+def free_customers(folder: Folder, build: Path) -> Customers:
+    """Those whom a list that is chosen now could take: neither refusing nor taken by another list."""
+    customers = shop_customers(folder, build)
+    funnel = Funnel(customers.table)
+    if has_ledger(folder.path):
+        from regulars.campaigns.contacts import leave_out_taken
+        from regulars.campaigns.store import Store
+
+        with open_ledger(folder.path) as ledger:
+            bring_up_to_date(store := Store(ledger, folder.path), customers, ConsentOptions(), remember=False)
+            funnel = Funnel(customers.table)
+            leave_out_taken(funnel, store, store.sending_day(None, customers.as_of), chosen_on=customers.as_of)
+    customers.table = funnel.people.filter(pl.col("consent").fill_null(True))
+    return customers
 
 
 def refused_keys(folder: Folder) -> pl.Series:

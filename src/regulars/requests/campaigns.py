@@ -16,6 +16,32 @@ DAYS = 28
 HOLDOUT = 0.2
 
 
+class SharedSettings(Settings):
+    """The entries of `[week]` that hold for campaigns too."""
+
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
+
+    cap_days: int = Field(default=7, ge=0, le=3650)
+    """The least time between two messages to one person, from any campaign or week."""
+    margin: float | None = Field(default=None, gt=0, le=1)
+    """The share of the full price that is profit, for goods whose cost the orders and the catalogue lack."""
+
+
+class MarkOptions(Settings):
+    """What became of a list."""
+
+    sent: Day = None
+    """The day on which it really went out, as YYYY-MM-DD."""
+    not_sent: bool = False
+    """It never went out."""
+
+    @model_validator(mode="after")
+    def _one_answer(self) -> Self:
+        if self.sent and self.not_sent:
+            raise InputError("--sent and --not-sent contradict each other. Give one.", setting="not_sent")
+        return self
+
+
 class Terms(Settings):
     """What is needed to judge a campaign. It may be given when planning or when measuring."""
 

@@ -1,0 +1,66 @@
+"""Who is taken by another list. Nothing here looks at anyone's arm, so every list treats an experiment's arms alike."""
+
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from regulars.campaigns.consent import among
+from regulars.campaigns.funnel import Funnel
+from regulars.campaigns.store import Store
+from regulars.requests.campaigns import SharedSettings
+from regulars.store.settings import read_settings
+
+
+class Contact(NamedTuple):
+    """A list that was sent, or is about to be."""
+
+    name: str
+    kind: Literal["campaign", "week"]
+    day: date
+    until: date | None
+    """The last day of the window in which its two arms are compared, if it has one of its own."""
+    people: Callable[[], pl.Series]
+    """Gives the keys of the ids and addresses that it drew, those who were held out included."""
+
+
+def shared_settings(shop: Path) -> SharedSettings:
+    """The shop's contact cap and margin."""
+    return read_settings(shop, "week", SharedSettings)
+
+
+def contacts(store: Store) -> list[Contact]:
+    """Every list that counts against the cap."""
+    return [
+        Contact(one.name, "campaign", one.start, one.end if not one.closed else None, partial(_members, store, number))
+        for number, one in store.campaigns().items()
+        if one.counts_as_sent
+    ]
+
+
+def leave_out_taken(
+    funnel: Funnel, store: Store, day: date, *, chosen_on: date | None = None, but: str | None = None
+) -> None:
+    """Leave out of a list for a day those whom other lists took.
+
+    Args:
+        chosen_on: The last day of the orders by which the list picks its people; None if it takes everyone. A choice
+            by orders that a running campaign may have caused would favour one of its arms, so it gets neither.
+        but: The list's own name, if it has been recorded.
+    """
+    cap = shared_settings(store.shop).cap_days
+    for contact in contacts(store):
+        if contact.name == but:
+            continue
+        if abs((day - contact.day).days) < cap:
+            funnel.keep(~among(contact.people()), "contact cap", contact.name)
+        elif contact.until and chosen_on and contact.day <= chosen_on and day <= contact.until:
+            funnel.keep(~among(contact.people()), "still being measured", contact.name)
+
+
+def _members(store: Store, number: int) -> pl.Series:
+    people = store.table(number, "features", ["key", "address"])
+    return pl.concat([people["key"], people["address"]])
