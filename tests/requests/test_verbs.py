@@ -17,7 +17,7 @@ import regulars
 from regulars.cli.commands import COMMANDS
 from regulars.requests.options import options
 
-READING = "--map --date-order --rate --encoding --decimal --unreadable --year --action"
+READING = "--map --date-order --rate --encoding --decimal --unreadable --year --timezone --action"
 # Each command's Python twin, the twin's positional arguments, and the flags that the manual promises.
 TWINS = {
     "demo": ("demo", "out", "--out"),
@@ -82,6 +82,8 @@ SAMPLES = {
     "split": (["a=50%"], {"a": 0.5}),
     "only": (["value, offers"], ["value", "offers"]),
     "returner": (["likely"], ["likely"]),
+    "timezone": (["Asia/Tokyo"], "Asia/Tokyo"),
+    "currency": (["EUR"], "EUR"),
     "year": (["2024"], 2024),
     "country_code": (["44"], "44"),
     "as_of": (["2025-03-04"], date(2025, 3, 4)),

@@ -34,7 +34,7 @@ def _drop_rows(written: WrittenList, person: pl.DataFrame) -> None:
     """Every other line keeps its bytes, even if the file has since been saved from a spreadsheet."""
     keys = list_rows(person, "", written.settings).select(KEYS[written.settings.format])
     wanted = {text.lstrip("'") for row in keys.iter_rows() for text in row if text}
-    text, encoding = decode(data := written.path.read_bytes())
+    text, encoding = decode(written.path.read_bytes())
     lines = io.StringIO(text, newline="").readlines()
     if not wanted or not lines:
         return
@@ -46,6 +46,5 @@ def _drop_rows(written: WrittenList, person: pl.DataFrame) -> None:
         if not wanted & {cells[place].lstrip("'") for place in places if place < len(cells)}:
             kept += lines[start : records.line_num]
         start = records.line_num
-    mark = data.removesuffix(text.encode(encoding))
     with replacing(written.path) as draft:
-        draft.write_bytes(mark + "".join(kept).encode(encoding))
+        draft.write_bytes("".join(kept).encode(encoding))

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Self, TypeVar
+from functools import cache
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from regulars.core.errors import InputError
 
@@ -35,6 +36,18 @@ def _as_texts(values: Any) -> list[str]:
     return [str(value) for value in (values if several else [values])]
 
 
+def _known_zone(name: str) -> str:
+    from zoneinfo import available_timezones
+
+    zones = {zone.casefold(): zone for zone in available_timezones() - {"Factory", "localtime"}}
+    if zone := zones.get(wanted := name.strip().casefold().replace(" ", "_")):
+        return zone
+    near = [zone for zone in sorted(zones) if zone.endswith(f"/{wanted}")] or get_close_matches(wanted, zones, 1)
+    raise ValueError(f"name a time zone such as {zones[near[0]] if near else 'Europe/Paris'}")
+
+
+ZoneName = Annotated[str, AfterValidator(cache(_known_zone))]
+"""A name in the IANA time zone database."""
 AS_TEXT = BeforeValidator(str)
 """Lets a text be given as a number or a truth value."""
 ONE_OR_SEVERAL = BeforeValidator(_as_texts)

@@ -7,15 +7,33 @@ from collections.abc import Iterable
 
 from regulars.core.errors import InputError
 
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = ("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949")
+_ENGLISH = b"the order date and time of each customer with product name quantity price total amount"
+
+
+def encoding_of(data: bytes, named: str | None = None) -> str:
+    """The codec of a file that begins with these bytes: Unicode if it is that, or else the `named` or likeliest one.
+
+    A table is not prose. So the library is shown each distinct word that is not ASCII, among a few English ones: then
+    neither a thousand addresses nor one Caffè a thousand times decide the language.
+    """
+    wide = b"\0" in data[:200]
+    if data.isascii() and not wide:
+        return "utf-8"
+    import chardet
+
+    words = (word for word in dict.fromkeys(re.findall(rb"[^\t-/;]+", data)) if not word.isascii())
+    sample = data[: len(data) // 4 * 4] if wide else b" ".join([*words, _ENGLISH])
+    choices = _UNICODE if named else _UNICODE + _CODE_PAGES
+    found = chardet.detect(sample, include_encodings=choices, no_match_encoding=None, compat_names=False)
+    return codecs.lookup(found["encoding"] or named or "latin-1").name
+
 
 def decode(data: bytes) -> tuple[str, str]:
-    """A small file's text, less any byte-order mark, and its encoding: the mark's, or UTF-8, or else Windows-1252."""
-    from bs4.dammit import UnicodeDammit
-
-    if not data.removeprefix(codecs.BOM_UTF8):  # the library takes an empty text for a failure, and logs that
-        return "", "utf-8"
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])  # any bytes are Latin-1
-    return found.unicode_markup or "", found.original_encoding or "utf-8"
+    """A small file's text, less any byte-order mark, and the codec that would write it again."""
+    encoding = encoding_of(data)
+    return data.decode(encoding, errors="replace"), encoding
 
 
 def plain(name: str) -> str:

@@ -43,12 +43,15 @@ class Part(Record):
 def write_parts(rows: pl.DataFrame, folder: Path, *, lasting: bool) -> list[Part]:
     """Write rows into a folder, in their order: as parts that a shop can keep if `lasting`, or else as one."""
     if lasting:
-        return [_write(some, folder) for some in rows.iter_slices(max(FEWEST_ROWS, -(-len(rows) // PARTS_OF_A_PIECE)))]
+        return [
+            write_part(some, folder) for some in rows.iter_slices(max(FEWEST_ROWS, -(-len(rows) // PARTS_OF_A_PIECE)))
+        ]
     rows.write_ipc(path := folder / f"{uuid4().hex}.arrow")
     return [Part(path=str(path), rows=len(rows), checksum=None)]
 
 
-def _write(rows: pl.DataFrame, folder: Path) -> Part:
+def write_part(rows: pl.DataFrame, folder: Path) -> Part:
+    """Write rows as one part that a shop can keep."""
     rows.write_parquet(data := io.BytesIO(), compression="zstd", compression_level=1, statistics=False)
     (path := folder / f"{uuid4().hex}.parquet").write_bytes(data.getbuffer())
     return Part(path=str(path), rows=len(rows), checksum=zlib.crc32(data.getbuffer()))
@@ -81,4 +84,4 @@ def _shorten(task: tuple[Part, list[Parcel], Path]) -> Part | None:
         return None
     rest = part.read().filter(~pl.col("line").is_in(lines.implode()))
     only_totals = "reason" in rest and not rest["reason"].has_nulls()
-    return None if only_totals else _write(rest, folder)
+    return None if only_totals else write_part(rest, folder)

@@ -68,6 +68,16 @@ class Export(Record):
     start: datetime
     end: datetime
     """The minutes of its first and last rows, stray dates aside."""
+    offsets: list[int] = []
+    """Those from UTC, in minutes, that its times were written with. Its rows then have an `offset`."""
+    zone: str | None = None
+    """The one that such times have been converted to."""
+    basket: tuple[str, str, bool] | None = None
+    """How one cell lists an order's products, as in `ingest.values.baskets.Basket`."""
+    joined: bool = False
+    """Whether its rows took their orders or prices from other tables."""
+    warnings: list[str] = []
+    """For the import that brings it."""
     digest: str = ""
     """Of its content."""
     reading: str = ""

@@ -1,6 +1,7 @@
 """The first round: tables become exports, whose rows are typed and on disk."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from hashlib import sha256
 
@@ -13,6 +14,7 @@ from regulars.ingest.columns.roles import Roles, assign_roles, check_all_orders
 from regulars.ingest.receipt import remarks
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import InputTable, Piece
+from regulars.ingest.values.baskets import find_basket
 from regulars.ingest.values.parse import Divert, Parsed, ParseJob, parse_piece
 from regulars.ingest.values.spelling import Settled, Spelling, Task, parse_settled
 from regulars.ingest.values.text import as_text
@@ -66,6 +68,7 @@ def parse_tables(
         ParseJob(f"{table.name}, {table.unit}", own, how, cut, engine.scratch, lasting, divert)
         for table, own, how in zip(tables, roles, settings, strict=True)
     ]
+    plans = _with_baskets(tables, plans, like)
 
     def run(tasks: list[Task]) -> list[tuple[Parsed, Spelling]]:
         work = [(plans[t], tables[t].pieces[p], Spelling(told)) for t, p, told in tasks]
@@ -73,6 +76,22 @@ def parse_tables(
 
     parsed = parse_settled(tables, run, settings, list(map(_habits, like, tables, roles)))
     return [(_export(table, plan, *own), own[0]) for table, plan, own in zip(tables, plans, parsed, strict=True)]
+
+
+def _with_baskets(tables: Sequence[InputTable], plans: list[ParseJob], like: list[list[Export]]) -> list[ParseJob]:
+    """Tables with the same headers are judged together, as a quiet day's file shows little."""
+    kinds: dict[tuple[str, ...], list[int]] = {}
+    for n, table in enumerate(tables):
+        kinds.setdefault(tuple(table.columns), []).append(n)
+    for first, *others in kinds.values():
+        sample = pl.concat([tables[n].sample for n in [first, *others[:50]]], how="vertical_relaxed")
+        told = {role.strip().lower(): name for role, name in plans[first].settings.map.items()}.get("basket")
+        if found := find_basket(sample, plans[first].roles.columns, told, like[first]):
+            for n in (first, *others):
+                columns = plans[n].roles.columns | {"basket": found[0]}
+                columns |= {} if found[0] in (columns.get("item"), columns.get("name")) else {"name": found[0]}
+                plans[n] = replace(plans[n], roles=replace(plans[n].roles, columns=columns), basket=found[1])
+    return plans
 
 
 def _habits(precedents: Sequence[Export], table: InputTable, roles: Roles) -> dict[str, str]:
@@ -111,13 +130,18 @@ def _export(table: InputTable, plan: ParseJob, pieces: list[Parsed], spelling: S
         year=year,
         skips=settings.unreadable == "skip",
         addresses=as_text(ids).str.contains("@", literal=True).any(),
-        assumptions=remarks.about_table(roles, year, spelling.chosen),
+        assumptions=table.joined + remarks.about_table(roles, year, spelling.chosen),
         total=_total(pieces),
         lines=(min(lines, default=0), max(lines, default=0)),
         stores=list({store: None for piece in pieces for store in piece.stores}),
         spans=spans,
         start=start,
         end=end,
+        basket=plan.basket,
+        joined=bool(table.joined),
+        warnings=table.warnings,
+        offsets=sorted({offset for piece in pieces for offset in piece.offsets}),
+        zone=settings.timezone if any(piece.offsets for piece in pieces) else None,
         reading=_short(
             sorted(roles.columns.items()), roles.attributes, sorted(spelling.chosen.items()), year, actions, table.form
         ),

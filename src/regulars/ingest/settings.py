@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from regulars.core.errors import InputError
-from regulars.core.settings import Flag, Settings
+from regulars.core.settings import Flag, Settings, ZoneName
 
 ActionName = Literal["click", "cart", "favourite", "purchase", "refund", "ignore"]
 _TIED_TO_HEADERS = {"map", "date_order", "decimal", "unreadable", "actions"}
@@ -18,11 +18,11 @@ class TableOptions(Settings):
     section: ClassVar[str] = "Reading files"
 
     encoding: str | None = None
-    """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+    """The text encoding, such as cp1250, if names come out garbled."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, where 1.234 could be read either way."""
-    date_order: Literal["dmy", "mdy"] | None = None
-    """Whether 03/04/2025 puts the day or the month first."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """Whether 03/04/25 puts the day, the month or the year first."""
 
 
 class ReadOptions(TableOptions):
@@ -40,6 +40,8 @@ class ReadOptions(TableOptions):
     """Whether a row with an unreadable amount or day stops the run, or is left out and listed."""
     year: int | None = Field(default=None, ge=1900, le=2200)
     """The year of dates that are written without one."""
+    timezone: Annotated[ZoneName | None, Flag(form="ZONE")] = None
+    """The shop's time zone, such as Europe/Paris. Times that are in UTC or have an offset are converted to it."""
     actions: Annotated[dict[str, ActionName], Flag("--action", "CODE=NAME")] = {}
     """What one of a log's action codes means, such as 2=purchase."""
     guests: Annotated[list[str], Flag(hidden=True)] = []

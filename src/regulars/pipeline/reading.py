@@ -24,6 +24,7 @@ from regulars.ingest.intake import Intake, cut_after
 from regulars.ingest.quick import quick_intake
 from regulars.ingest.read import open_orders, with_side_tables
 from regulars.ingest.receipt.accounts import make_receipt
+from regulars.ingest.rezoning import rezoned, zone_of
 from regulars.ingest.settings import Question, SavedAnswers
 from regulars.ingest.settling import settle
 from regulars.ingest.sources.opening import paths_in
@@ -147,6 +148,9 @@ def take_in(
 ) -> tuple[Intake, SavedAnswers]:
     """Parse, merge and clean, asking whatever is left open if someone is there to answer. Gives the answers too."""
     how, engine, lasting = how or ImportOptions(), inputs.engine, inputs.history is not None
+    if zone := given.timezone or saved.timezone or zone_of(inputs.history):
+        given = given.changed(timezone=zone)
+        inputs = replace(inputs, history=inputs.history and rezoned(inputs.history, zone, engine))
     stored, tables = inputs.history.exports if inputs.history else [], []
     if inputs.source is not None:
         named = [name for one in (given, saved, *saved.earlier) for name in one.map.values()]

@@ -76,7 +76,7 @@ def assign_roles(
         everywhere: The columns of all the tables that are read with it.
         precedent: A larger export like it. Its columns keep their roles, unless the user now says otherwise.
     """
-    given = _given(table, settings, everywhere)
+    given = {**table.roles, **_given(table, settings, everywhere)}
     layout = recognise(table.columns)
     found = dict(given)
     for role, names in layout.roles.items():

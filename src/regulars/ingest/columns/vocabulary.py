@@ -129,6 +129,7 @@ _HEADERS = {
     " optin marketingoptin emailoptin subscribed newsletter einwilligung consentement",
     "opt_out": "optout optedout unsubscribed donotemail donotcontact emailoptout",
     "buyer": _BUYER,
+    "basket": "",
     "other_id": "",
     "month": "",
     "day": "",

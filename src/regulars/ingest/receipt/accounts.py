@@ -162,6 +162,7 @@ def _applied(intake: "Intake") -> Iterator[str]:
 def _warnings(intake: "Intake", rows: Counter[str], checks: list[Check]) -> Iterator[str]:
     if stray := stray_days(intake):
         yield stray
+    yield from (warning for file in intake.addition.new for warning in intake.exports[file].warnings)
     if rows["unreadable"]:
         yield f"Unreadable rows were left out, so their money is missing: {rows['unreadable']:,}."
     if blank := intake.counts["unpriced"] if "amount" in intake.roles else 0:

@@ -7,11 +7,14 @@ import polars as pl
 from regulars.history.records import Export
 from regulars.ingest.columns.roles import Roles
 from regulars.ingest.receipt.receipt import STEPS, Limitation
+from regulars.ingest.rezoning import about_times
 from regulars.ingest.values.spelling import Topic
 
 _CHOICES = {
     "dmy": "puts the day before the month",
     "mdy": "puts the month before the day",
+    "first": "begins with the year",
+    "last": "ends with the year",
     "point": "has decimals after a point",
     "comma": "has decimals after a comma",
     "money": "is money",
@@ -47,7 +50,7 @@ def about_table(roles: Roles, year: int | None, choices: Mapping[Topic, str]) ->
 
 def assumptions(exports: Sequence[Export], left_out: pl.DataFrame) -> list[str]:
     """Each thing that was taken for granted, once."""
-    lines = [line for export in exports for line in export.assumptions]
+    lines = [line for export in exports for line in export.assumptions] + list(about_times(exports))
     if len(exports) > 1:
         lines.append(
             "An order in two files counts once if its store, id and time match; the file that ends later wins."
@@ -75,7 +78,9 @@ def _about_columns(roles: Roles) -> Iterator[str]:
         yield f"{spread} belongs to the whole order, and is spread over its lines by their value."
     if "order_refund" in named:
         yield f"{named['order_refund']} has no date: it is set against its order's goods, and left out of backtests."
-    if "order" in named:
+    if "basket" in named:
+        yield f"{named['basket']} lists an order's products. The row's money is shared among them by their units."
+    if named.keys() & {"order", "basket"}:
         yield "Rows are one order if they share a number, store and customer, with at most 4 hours between them."
     else:
         yield "There is no order id, so a customer has one order a day, and each guest row stands alone."
@@ -83,4 +88,3 @@ def _about_columns(roles: Roles) -> Iterator[str]:
         yield "A blank or placeholder customer is a guest. Guests count in sales and baskets, but never as a customer."
     if "category" in named and not named.keys() & {"item", "name"}:
         yield f"No column names the product, so {named['category']} stands in."
-    yield "A time is the local one as written; an offset after it is dropped."

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import chain, islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from uuid import uuid4
 
@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.text import encoding_of
 from regulars.ingest.sources.header import find_header, known_count
 from regulars.ingest.sources.tables import LINE, InputTable, check_width, numbered, take
 
@@ -30,27 +31,16 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ":
 def as_utf8(path: Path, name: str, encoding: str | None, scratch: Path) -> tuple[Path, str]:
     """The file as UTF-8 with line feeds, copied only if it must be, and the encoding that it had."""
     try:
-        named = codecs.lookup(encoding or "cp1252").name
-        "".encode(named)
+        "".encode(encoding or "utf-8")
     except LookupError:
         raise InputError(
             f"--encoding {encoding!r} is not a known encoding. Try one such as cp1251.", setting="encoding"
         ) from None
-    # A saved --encoding must not spoil next month's UTF-8 file, but wide text without a mark would pass for UTF-8.
-    candidates = [named] if named.startswith(("utf-16", "utf-32")) else ["utf-8", named]
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(_BLOCK) + file.readline(LONGEST_LINE), b"")
         head = next(blocks, b"")
-        sample = next((block for block in chain([head], blocks) if not block.isascii()), None)
-    found: str | None = candidates[0]
-    if sample:  # plain ASCII leaves nothing to detect
-        from bs4.dammit import UnicodeDammit
-
-        whole_units = sample + bytes(-len(sample) % 4)  # a cut after a line feed may split a wide character
-        found = UnicodeDammit(whole_units, user_encodings=candidates).original_encoding
-    if not found:
-        raise _not_text(name)
-    if found == "utf-8" and b"\r" not in head.replace(b"\r\n", b"").rstrip(b"\r"):
+        found = encoding_of(b"".join([head, *islice(filterfalse(bytes.isascii, blocks), 1)]), encoding)
+    if found.startswith("utf-8") and b"\r" not in head.replace(b"\r\n", b"").rstrip(b"\r"):
         return path, "UTF-8"
     copy = scratch / uuid4().hex
     try:
@@ -58,12 +48,12 @@ def as_utf8(path: Path, name: str, encoding: str | None, scratch: Path) -> tuple
             shutil.copyfileobj(text, out)
     except UnicodeError:
         raise _not_text(name) from None
-    return copy, found.upper().replace("CP", "Windows-")
+    return copy, found.upper().removesuffix("-SIG").replace("CP", "Windows-")
 
 
 def _not_text(name: str) -> InputError:
     return InputError(
-        f"{name} is not a table in UTF-8, UTF-16 or Windows-1252 throughout. "
+        f"{name} is not a table of text in one known encoding throughout. "
         "Save it as CSV UTF-8, or name its encoding with --encoding.",
         setting="encoding",
     )

@@ -1,6 +1,6 @@
 """A table from any source, as pieces that tasks can load on their own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -15,6 +15,8 @@ from regulars.core.text import plain
 
 LINE = "\0line"
 """The column in which a loaded piece gives each row's place in its file."""
+FAULT = "\0fault"
+"""The column in which a loaded piece may say why a row cannot be used."""
 PIECE_ROWS = 500_000
 MOST_COLUMNS = 5_000
 
@@ -47,6 +49,13 @@ class InputTable:
     plain_numbers: bool = True
     """Whether a program wrote the numbers, so that a point is a decimal point."""
     unit: str = "row"
+    spare: bool = False
+    """Whether it is one of a workbook's other sheets, which are read only if the orders refer to them."""
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """Role to column, where a join with another table has shown that."""
+    joined: list[str] = field(default_factory=list)
+    """What was joined to it, in sentences."""
+    warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_width(self.name, len(self.columns))
@@ -75,6 +84,14 @@ def check_width(name: str, columns: int) -> None:
 def numbered(rows: pl.DataFrame, first: int) -> pl.DataFrame:
     """The rows with `LINE`."""
     return rows.with_row_index(LINE, first)
+
+
+def with_join_faults(rows: pl.DataFrame, raw: pl.DataFrame) -> pl.DataFrame:
+    """Typed rows with the `fault` that their `raw` cells came with, if any."""
+    if FAULT not in raw:
+        return rows
+    faults = raw[FAULT].filter(raw[LINE].is_in(rows["line"].implode()))
+    return rows.with_columns(fault=faults.fill_null(rows["fault"]) if "fault" in rows else faults)
 
 
 def take(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:

@@ -13,7 +13,8 @@ from regulars.history.parts import Part, write_parts
 from regulars.ingest.clean.people import contact_columns
 from regulars.ingest.columns.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
 from regulars.ingest.settings import ReadSettings
-from regulars.ingest.sources.tables import LINE, Piece
+from regulars.ingest.sources.tables import FAULT, LINE, Piece, with_join_faults
+from regulars.ingest.values.baskets import Basket, split_baskets
 from regulars.ingest.values.line_money import signed, with_amount, with_currency, with_discount
 from regulars.ingest.values.meaning import STATUSES, read_actions, read_statuses
 from regulars.ingest.values.numbers import COUNT_UNITS, MONEY_UNITS, Numbers, read_numbers
@@ -28,7 +29,8 @@ from regulars.ingest.values.text import (
     is_yes,
     tidy,
 )
-from regulars.ingest.values.times import read_clocks, read_times
+from regulars.ingest.values.times import read_clocks, read_stamps
+from regulars.ingest.values.zones import clock_offsets, in_zone, with_offsets
 
 _NUMBERS = (*LINE_MONEY, "quantity", "discount", "discount_rate", "cost", "unit_cost", "profit", "shipping", "rating")
 _NEGATIVE = (pl.col("amount") < 0).fill_null(False)
@@ -53,6 +55,7 @@ class ParseJob:
     folder: Path
     lasting: bool
     divert: Divert | None = None
+    basket: Basket | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class Parsed:
     lines: list[int]
     """Its first and last that are no total or note."""
     yearless: bool
+    offsets: list[int]
     column_sum: float
     total_rows: list[float]
 
@@ -76,7 +80,9 @@ def parse_piece(task: tuple[ParseJob, Piece, Spelling]) -> tuple[Parsed, Spellin
     """Parse one piece and write its rows."""
     plan, piece, spelling = task
     raw = piece.load(list(dict.fromkeys([*plan.roles.columns.values(), *plan.roles.attributes])))
-    rows = _Parser(plan, raw, spelling).rows().rechunk()
+    rows = with_join_faults(_Parser(plan, raw.drop(FAULT, strict=False), spelling).rows(), raw).rechunk()
+    read = len(rows)
+    rows = split_baskets(rows, raw, plan.roles.columns, plan.basket) if plan.basket else rows
     spelling.lines = None
     real = rows.filter(pl.col("reason").is_null()) if "reason" in rows else rows
     totals = (
@@ -86,12 +92,13 @@ def parse_piece(task: tuple[ParseJob, Piece, Spelling]) -> tuple[Parsed, Spellin
     rest, diverted = plan.divert(rest) if plan.divert else (rest, None)
     parsed = Parsed(
         parts=write_parts(rest, plan.folder, lasting=plan.lasting) if len(rest) else [],
-        rows=len(rows),
+        rows=read,
         diverted=diverted,
         days=_days(real),
         stores=_stores(real),
         lines=[*real["line"].head(1), *real["line"].tail(1)],
         yearless=spelling.yearless,
+        offsets=spelling.offsets,
         column_sum=float(real["stated"].sum()) if "stated" in real else 0.0,
         total_rows=totals,
     )
@@ -138,7 +145,7 @@ class _Parser:
         spelling.lines = raw[LINE]
 
     def rows(self) -> pl.DataFrame:
-        rows = pl.DataFrame({"line": self.raw[LINE], "time": self._time(), **self._ids(), **self._labels()})
+        rows = pl.DataFrame({"line": self.raw[LINE], **self._time(), **self._ids(), **self._labels()})
         rows = rows.with_columns(**self._flags())
         rows = rows.with_columns(**contact_columns(self.cells, self.raw, self.plan.roles.attributes))
         numbers = {role: self._numbers(role) for role in (*_NUMBERS, *ORDER_MONEY, "base_total") if role in self.cells}
@@ -158,20 +165,27 @@ class _Parser:
         rows = self._with_faults(rows)
         return rows.filter(pl.col("reason").ne_missing("blank")) if "reason" in rows else rows
 
-    def _time(self) -> pl.Series:
+    def _time(self) -> dict[str, pl.Series]:
+        """`time`, on the shop's clock if that is known, and its `offset` from UTC if the table says."""
         cells, year = self.cells, self.plan.settings.year or self.plan.roles.layout.year
         if "time" not in cells:
             month, day = (tidy(cells[role], ids=True).str.zfill(2) for role in ("month", "day"))
             cells["time"] = month + day
-        times = read_times(cells["time"], self.spelling, year)
+        times, offsets = read_stamps(cells["time"], self.spelling, year)
         if times.has_nulls():
             self.faults.append(("time", times.is_null() & tidy(cells["time"]).is_not_null()))
-        if "clock" not in cells:
-            return times
-        clocks = read_clocks(cells["clock"])
-        if clocks.has_nulls() and "clock" in self.plan.roles.given:
-            self.faults.append(("clock", clocks.is_null() & tidy(cells["clock"]).is_not_null()))
-        return (times.dt.truncate("1d") + clocks).fill_null(times)
+        if "clock" in cells:
+            clocks = read_clocks(cells["clock"])
+            if clocks.has_nulls() and "clock" in self.plan.roles.given:
+                self.faults.append(("clock", clocks.is_null() & tidy(cells["clock"]).is_not_null()))
+            if clocks.count():
+                times, offsets = (times.dt.truncate("1d") + clocks).fill_null(times), clock_offsets(cells["clock"])
+        headers = [cells[role].name for role in ("clock", "time") if role in cells]
+        stamps = with_offsets(times, offsets, headers)
+        if "offset" in stamps:
+            self.spelling.offsets = stamps["offset"].drop_nulls().unique().to_list()
+            stamps = in_zone(stamps, zone) if (zone := self.plan.settings.timezone) else stamps
+        return stamps.to_dict()
 
     def _id(self, role: str, blanks: str = BLANKS) -> pl.Series:
         if role not in self.cells:

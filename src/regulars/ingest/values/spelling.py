@@ -16,7 +16,7 @@ from regulars.ingest.sources.tables import InputTable
 
 R = TypeVar("R")
 Topic = tuple[str, str]
-"""What is in doubt (`date_order`, `decimal`, `discount` or `rate`), and in which column."""
+"""What is in doubt (`date_order`, `year`, `decimal`, `discount` or `rate`), and in which column."""
 
 
 class Example(NamedTuple):
@@ -35,6 +35,8 @@ class Spelling:
     chosen: dict[Topic, tuple[str, Example]] = field(default_factory=dict)
     yearless: bool = False
     """Whether any day had to be given its year."""
+    offsets: list[int] = field(default_factory=list)
+    """Those from UTC that its times were written with."""
     lines: pl.Series | None = None
     """The line of each row, while the piece is being parsed."""
 
@@ -101,7 +103,7 @@ def parse_settled(
 
 def _check_days(table: InputTable, shown: dict[Topic, dict[str, Example]], settings: ReadSettings) -> None:
     for (kind, column), examples in shown.items():
-        if kind != "date_order":
+        if kind != "date_order" or (settings.date_order == "ymd" and ("year", column) in shown):
             continue
         if len(examples) > 1:
             day, month = examples["dmy"], examples["mdy"]
@@ -128,16 +130,19 @@ def _settle(
     """The column's own evidence decides; then the user; then its neighbours, like files, and the layout's habit."""
     kind = topic[0]
     column = set(own.get(topic, {}))
+    if kind == "year" and (settings.date_order or len(column) > 1):  # its evidence is only of what is likely
+        return settings.date_order and ("first" if settings.date_order == "ymd" else "last")
     if len(column) == 1:
         return column.pop()
-    if answer := {"date_order": settings.date_order, "decimal": settings.decimal}.get(kind):
+    order = None if settings.date_order == "ymd" and ("year", topic[1]) not in own else settings.date_order
+    if answer := {"date_order": order, "decimal": settings.decimal}.get(kind):
         return answer
     neighbours = {choice for (about, _), examples in own.items() if about == kind for choice in examples}
     elsewhere = {choice for evidence in alike for choice in evidence.get(topic, {})}
     for choices in (neighbours, elsewhere):
         if len(choices) == 1:
             return choices.pop()
-    return usual.get(kind)
+    return usual.get(kind, "last" if kind == "year" else None)
 
 
 def _ask(topic: Topic, table: InputTable, example: Example) -> str:
@@ -148,6 +153,12 @@ def _ask(topic: Topic, table: InputTable, example: Example) -> str:
             f"{seen} the day or the month comes first.",
             "Add --date-order dmy or --date-order mdy.",
             {"day first": {kind: "dmy"}, "month first": {kind: "mdy"}},
+        )
+    if kind == "year":
+        raise Question(
+            f"{seen} the year comes first or last.",
+            "Add --date-order ymd, dmy or mdy.",
+            {f"{what} first": {"date_order": how} for what, how in (("year", "ymd"), ("day", "dmy"), ("month", "mdy"))},
         )
     if kind == "decimal":
         raise Question(

@@ -1,19 +1,22 @@
-"""Days and times in their usual spellings. A time keeps its local clock: an offset or zone after it is dropped."""
+"""Days and times in their usual spellings. A time keeps the clock that it shows, and its offset is given apart."""
 
 import re
 from datetime import date, datetime
 
 import polars as pl
 
-from regulars.core.errors import InputError
 from regulars.core.text import plain
 from regulars.ingest.settings import Question
 from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.text import as_text, spread
+from regulars.ingest.values.zones import OFFSET, offsets_of, written_offsets
 
 TIME = pl.Datetime("us")
 _FIRST, _LAST = datetime(1900, 1, 2), datetime(2200, 1, 1)
 _ISO = {10: "%Y-%m-%d", 16: "%Y-%m-%d_%H:%M", 19: "%Y-%m-%d_%H:%M:%S"}
+_ISO_AND_MORE = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[ Z+-]"
+_MAY_HAVE_OFFSET = r"(?i)\d ?z\b|utc|gmt|:\d\d[\d.,apm ]*[-+−]\d|^\s*\d{9}"
+_SHORT = r"^\s*(\d\d)\D(\d\d)\D(\d\d)\W*$"
 _CLOCK = r"(?i)(\d{1,2})(?:[:h](\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?\s?m\b\.?)?|\s*([ap])\.?m\b\.?)"
 _ZONE = r"\s*(?:uhr|z|[a-z]{2,4}t|utc|gmt|[a-z]+/[a-z_]+)?\s*(?:[-+−]\d\d?(?::?\d\d)?)?(?:\s*[(\[].*[)\]]|\s+utc)?"
 _MONTH_NAMES = (
@@ -46,19 +49,47 @@ _FILLER = re.compile(
 
 def read_times(cells: pl.Series, spelling: Spelling, year: int | None = None) -> pl.Series:
     """Parse a column of days or times; null where a cell is blank or unreadable. `year` completes `11-03` or `1103`."""
+    return read_stamps(cells, spelling, year)[0]
+
+
+def read_stamps(cells: pl.Series, spelling: Spelling, year: int | None = None) -> tuple[pl.Series, pl.Series | None]:
+    """`read_times`, and each time's offset from UTC, if the column may give any."""
+    offsets = None
     if isinstance(cells.dtype, pl.Datetime):
-        times = cells.dt.replace_time_zone(None).cast(TIME)
+        times, offsets = (
+            cells.dt.replace_time_zone(None).cast(TIME),
+            offsets_of(cells) if cells.dtype.time_zone else None,
+        )
     elif cells.dtype == pl.Date:
         times = cells.cast(TIME)
     elif cells.dtype.is_numeric() and (counted := _counted(cells)).count() == cells.count():
-        times = counted
+        times, offsets = counted, _since_1970(cells)
     elif (iso := _iso(cells := as_text(cells))) is not None:
         times = iso
+    elif cells.head(100).str.contains(_ISO_AND_MORE).all() and (stamps := _iso_with_offsets(cells)):
+        times, offsets = stamps
     else:
         values = cells.drop_nulls().unique(maintain_order=True)
         times = spread(cells, values, _spelled(cells, values, spelling, year))
+        if values.str.contains(_MAY_HAVE_OFFSET).any():
+            offsets = written_offsets(cells).fill_null(_since_1970(cells.str.strip_chars()))
     absurd = ~times.is_between(_FIRST, _LAST)
-    return times.set(absurd.fill_null(False), None) if absurd.any() else times
+    return times.set(absurd.fill_null(False), None) if absurd.any() else times, offsets
+
+
+def _since_1970(cells: pl.Series) -> pl.Series:
+    """An offset of 0 for each cell that counts from 1970, as opposed to a spreadsheet's days or `20250314170500`."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    return pl.select(pl.when((numbers > 1e8) & _counted(numbers).is_not_null()).then(pl.lit(0, OFFSET))).to_series()
+
+
+def _iso_with_offsets(cells: pl.Series) -> tuple[pl.Series, pl.Series] | None:
+    """The quick way with a column like `2025-03-14 17:05:00 +0100`, if every cell is."""
+    endings = cells.str.slice(19)
+    if not endings.unique().str.contains(r"^ ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)$").all():
+        return None
+    times = _iso(cells.str.head(19))
+    return None if times is None else (times, written_offsets("0:00:00" + endings))
 
 
 def read_clocks(cells: pl.Series) -> pl.Series:
@@ -119,9 +150,9 @@ def _spelled(cells: pl.Series, values: pl.Series, spelling: Spelling, year: int 
     )
     counted = _counted(parts["text"].str.replace(",", ".").cast(pl.Float64, strict=False))
     days = parts["day"].filter(counted.is_null()).unique()
-    _refuse_short_year_first(cells.name, days.drop_nulls().to_list())
-    both = [_readings(day, year) for day in days]
-    spelling.yearless |= bool(year) and any(pair != _readings(day, None) for day, pair in zip(days, both, strict=True))
+    by_year = _year_first(days, cells, values.filter(parts["day"].str.contains(_SHORT)), spelling)
+    both = [by_year.get(day) or _readings(day, year) for day in days]
+    spelling.yearless |= bool(year) and any(_readings(day, year) != _readings(day, None) for day in days)
     if not year and not counted.count() and not any(map(any, both)):
         _ask_year(cells, values.filter(parts["day"].is_in([day for day in days if any(_readings(day, 2000))])))
     midnight = pl.when(pl.col("day") == pl.col("text")).then(pl.duration(microseconds=0))
@@ -133,17 +164,31 @@ def _spelled(cells: pl.Series, values: pl.Series, spelling: Spelling, year: int 
     return spelling.pick("date_order", cells, values, readings).fill_null(counted)
 
 
-def _refuse_short_year_first(column: str, days: list[str]) -> None:
-    """25-01-14 is read with its year last, unless that would scatter the orders over many more years."""
-    short = [found for day in days if (found := re.fullmatch(r"\s*(\d\d)\D(\d\d)\D(\d\d)\W*", day))]
-    if not short or not all(_day(*found.groups()) for found in short):
-        return
-    firsts, lasts = ([int(found[place]) for found in short] for place in (1, 3))
-    if max(lasts) - min(lasts) > max(7, 2 * (max(firsts) - min(firsts))):
-        raise InputError(
-            f"The dates in {column!r}, such as {min(found[0].strip() for found in short)!r}, seem to begin with a "
-            "two-digit year, which could also be a day. Export them with four-digit years."
-        )
+def _year_first(
+    days: pl.Series, cells: pl.Series, examples: pl.Series, spelling: Spelling
+) -> dict[str, tuple[date | None, date | None]]:
+    """The readings of days like 25-01-14, if their year comes first. The wrong order scatters orders over the years."""
+    short = {day: found.groups() for day in days if (found := re.match(_SHORT, day))}
+    if not short or examples.is_empty():
+        return {}
+    topic, example = ("year", cells.name), spelling.example(cells, examples[0])
+    by_year = {day: _day(*numbers) for day, numbers in short.items()}
+    shown = spelling.shown.setdefault(topic, {})
+    if not all(by_year.values()):
+        shown["last"] = example
+        return {}
+    firsts, lasts = ({int(numbers[place]) for numbers in short.values()} for place in (0, 2))
+    years_if_first, years_if_last = max(firsts) - min(firsts), max(lasts) - min(lasts)
+    known = [day for day in by_year.values() if day]
+    if years_if_last * 365 > 20 * (max(known) - min(known)).days or len(lasts) > max(15, len(firsts)):
+        shown["first"] = example
+    elif years_if_last > max(7, 2 * years_if_first):
+        shown |= {"first": example, "last": example}
+    elif years_if_first > years_if_last:
+        shown["last"] = example
+    choice = spelling.told.get(topic) or next(iter(shown), "last")
+    spelling.chosen[topic] = choice, example
+    return {text: (day, day) for text, day in by_year.items()} if choice == "first" else {}
 
 
 def _ask_year(cells: pl.Series, yearless: pl.Series) -> None:
