@@ -18,6 +18,7 @@ from fastapi.testclient import TestClient
 import regulars
 from regulars.service import create_app
 from regulars.service.auth import VARIABLES
+from regulars.service.protocol import TimedProtocol
 from regulars.simulate.chain import pizza_chain
 
 KEYS = {"shop": "s" * 20, "staff": "t" * 20, "kiosk": f"{'k' * 20}, {'l' * 20}"}
@@ -77,7 +78,9 @@ def eventually(condition, seconds=60):
 @contextmanager
 def on_a_thread(shop, keys=None):
     """The address of a service on a free loopback port."""
-    server = uvicorn.Server(uvicorn.Config(create_app(shop, keys), port=0, log_level="error", ws="none"))
+    server = uvicorn.Server(
+        uvicorn.Config(create_app(shop, keys), port=0, log_level="error", ws="none", http=TimedProtocol)
+    )
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
     try:

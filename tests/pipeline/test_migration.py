@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import polars as pl
 import pytest
@@ -78,7 +79,8 @@ def test_the_report_is_rewritten_with_every_page(released, monkeypatch):
         assert after[page] == before[page], page
     results = [one["did-it-work"] for one in (before, after)]  # all but how to measure the open campaign
     assert results[0][: results[0].index("Measure")] == results[1][: results[1].index("Measure")]
-    assert results[0][results[0].index("--name") :] == results[1][results[1].index("--name") :]
+    figures = [Counter(word for word in one[one.index("--name") :] if any(map(str.isdigit, word))) for one in results]
+    assert figures[0] == figures[1]  # the live test's, whose tables have moved
     for page in ("this-week", "segments", "value", "slipping"):  # the old totals still held the erased customer
         words = [[word for word in one[page] if not any(map(str.isdigit, word))] for one in (before, after)]
         assert words[0] == words[1], page

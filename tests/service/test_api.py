@@ -137,8 +137,9 @@ def test_a_purchase_is_not_counted_again_once_built(shop, hour):
     assert Deployment(shop).not_yet_built(key, purchases) == purchases[2:]
 
 
-def test_times_become_the_shops_own(shop):
-    configure(shop, '[serve]\ntimezone = "Asia/Tokyo"')
+@pytest.mark.parametrize("table", ["serve", "input"])
+def test_times_become_the_shops_own(shop, table):
+    configure(shop, f'[{table}]\ntimezone = "Asia/Tokyo"')
     with client_of(shop) as client:
         events = [bought("a", "Cola", time="2030-01-01T20:00:00Z"), bought("b", "Cola", time="2030-01-01T20:00:00")]
         client.post("/v1/events", json=events).raise_for_status()

@@ -1,13 +1,13 @@
 import numpy as np
 import polars as pl
 import pytest
-from serving import REGULAR, client_of, configure, offered
+from serving import REGULAR, client_of, configure, eventually, offered
 from statsmodels.stats.proportion import proportion_confint
 
 from regulars.api.live import live_tests, opinions
 from regulars.api.report import refresh_report
 from regulars.core.errors import InputError
-from regulars.experiments.live import outcomes
+from regulars.experiments.live import attribute, outcomes
 from regulars.service.events import record_events
 from regulars.service.offers import make_offers
 from regulars.service.schemas import Event, RecommendBody, RecommendResponse
@@ -104,6 +104,7 @@ def test_a_begun_test_cannot_be_changed_and_outlives_its_settings(shop, ledger_u
 
 def test_what_counts_for_whom():
     people = pl.DataFrame({"person": ["c1", "c2", "v1"], "arm": "a", "channel": "web", "at": [10.0, 50, 10]})
+    people = people.with_columns(same_as=pl.lit(None, pl.String))
 
     def event(at, first="c1", second=None, added=None, bought=None, offered=None):
         lines = bought and [{"item": item, "quantity": 2.0, "amount": 3.0} for item in bought]
@@ -117,11 +118,31 @@ def test_what_counts_for_whom():
         event(12, added="jam", offered=["tea"]),  # not from the offer
         event(13, bought=["tea", "jam", "mug"], offered=["mug"]),
         event(14, bought=["tea"]),  # the offer was used up by the order before
-        event(20, first="c2", second="v1", bought=["tea"]),  # c2 is not yet in the test
+        event(20, first=None, second="v1", bought=["tea"]),
         event(21, first="c9", bought=["tea"]),
     ]
-    table = outcomes(people, pl.DataFrame(events)).drop("arm", "channel")
+    texts = dict.fromkeys(["reply_first", "reply_second", "visit", "order_id"], pl.lit(None, pl.String))
+    events = pl.DataFrame(events).with_columns(**texts, reply_at=pl.lit(None, pl.Float64), own=True)
+    people, counted, early = attribute(people, events, people.clear().select("person", "at", until="at"), end=99)
+    table = outcomes(people, counted, refunds=events.clear()).drop("arm", "channel")
+    assert early == 1
     assert table.rows() == [(200, 2, 1, 4, 6), (0, 0, 0, 0, 0), (100, 1, 0, 0, 0)]
+
+
+def test_the_staff_page_from_before_a_tests_first_reply_to_its_first_orders(shop):
+    configure(shop, PLAN.format("none", "popular"))
+    with client_of(shop) as client:
+        assert "“upsell” is ready, and nobody has had a reply" in client.get("/staff").text
+        arms = [client.post("/v1/recommend", json={"visitor": str(n)}).json()["arm"] for n in range(20)]
+        eventually(lambda: sum(test.totals["people"].sum() for test in live_tests(shop)) == 20)
+        [revenue] = [line for line in str(live_tests(shop)[0]).splitlines() if line.startswith("revenue ")]
+        assert "%" not in revenue
+        order = {"type": "bought", "items": [{"item": "Cola", "amount": 8}]}
+        client.post("/v1/events", json=[order | {"id": arm, "visitor": str(arms.index(arm))} for arm in set(arms)])
+        page = client.get("/staff").text
+    unbounded = {"relative": 0.5, "relative_low": -1.0, "relative_high": None}
+    assert live_tests(shop)[0].comparison.results[0].model_copy(update=unbounded).relative_change() == "+50.0%"
+    assert f'<td>old</td><td class="number">{arms.count("old")}</td><td class="number">8.00</td>' in page
 
 
 def test_opinions(shop, ledger_url):

@@ -63,7 +63,7 @@ def test_a_visit_and_what_staff_see_of_it(shop, browser):
             page.keyboard.type("nobody\n")
             expect(page.get_by_role("alert")).to_contain_text("do not know that card")
             page.keyboard.type(f"{REGULAR}\n")
-            first = saved.recommend(REGULAR, n=3, exclude=[gone]).items
+            first = saved.recommend(REGULAR, n=3, exclude=[gone], discreet=True).items
             expect(names(page, "#offers")).to_have_text([offer.name for offer in first])
             expect(page.locator("#offers .reason")).to_have_text([offer.reason for offer in first])
             expect(page.locator("#offers .price").first).to_contain_text("€")

@@ -5,6 +5,7 @@ from pathlib import Path
 from regulars.pipeline.builds import built_folder
 from regulars.pipeline.live import live_results, tally_opinions
 from regulars.report.pages.live import LiveTest, Opinions
+from regulars.store.builds import currency_of
 from regulars.store.ledger import has_ledger, open_ledger
 from regulars.store.serve_settings import serve_settings
 
@@ -15,11 +16,12 @@ def live_tests(shop: str | Path) -> list[LiveTest]:
     Args:
         shop: The folder that `build` wrote.
     """
-    path = built_folder(shop).path
-    if not has_ledger(path):
+    folder = built_folder(shop)
+    if not has_ledger(folder.path):
         return []
-    with open_ledger(path) as ledger:
-        return [LiveTest(**dict(result)) for result in live_results(ledger, serve_settings(path))]
+    with open_ledger(folder.path) as ledger:
+        results = live_results(ledger, serve_settings(folder.path))
+    return [LiveTest(**dict(result), currency=currency_of(folder.current())) for result in results]
 
 
 def opinions(shop: str | Path) -> Opinions:

@@ -63,7 +63,7 @@ class Store:
             if connection.scalar(sa.select(sa.func.count()).select_from(campaigns)) != known:
                 raise InputError("Another campaign was planned at the same moment. Run this command again.")
             row = {"name": campaign.name.lower(), "record": campaign.model_dump_json()}
-            number = connection.execute(campaigns.insert().values(row).returning(campaigns.c.id)).scalar_one()
+            number = connection.execute(campaigns.insert().values(row)).inserted_primary_key[0]  # type: ignore[index]
             arms = members.select(_signed(members["key"]), "customer", "mailed").sort("key")
             for piece in arms.iter_slices(PIECE):
                 self._assign(connection, number, piece)

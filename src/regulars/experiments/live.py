@@ -6,35 +6,75 @@ from regulars.stats.intervals import wilson
 
 WHOLE_ORDER = ["revenue", "orders"]
 OF_OFFERS = ["offers added", "offers bought", "offer revenue"]
+MOST_SKEW = 14 * 3600  # seconds by which an event may be dated before the reply that it names, as in a wrong time zone
+_IDS = ["first", "second", "reply_first", "reply_second"]
 
 
-def outcomes(people: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """Each person's `WHOLE_ORDER` and `OF_OFFERS` totals since they were assigned, buyers or not.
+def attribute(
+    ids: pl.DataFrame, events: pl.DataFrame, elsewhere: pl.DataFrame, end: float
+) -> tuple[pl.DataFrame, pl.DataFrame, int]:
+    """The people of a test, each with the arm of their first reply; the events that count, each with its `person`;
+    and the number of orders that do not count because they came before the person's first reply.
 
-    `people` has `person`, `arm`, `channel` and `at`. An event belongs to its `first` identity if that had been
-    assigned by then, or else to its `second`. A product counts as an offer bought if the order's reply offered it, or
-    if it was added from an offer since the person last bought it.
+    Args:
+        ids: A row per id that had a reply: `person`, `same_as`, `arm`, `channel` and `at`.
+        events: `added` and `bought` events. `first` is the kind of id that decides the arm, and `second` the other.
+            Of the reply that each names, they have those two ids, `reply_at`, and `own`: whether it was of this test
+            or of another, or null if of none.
+        elsewhere: The ids that entered another test, `at` a time, and `until` when that has their orders.
+        end: Nothing that happened later counts.
     """
-    for identity in ("first", "second"):
-        since = people.select(pl.col("person").alias(identity), since="at")
-        events = events.join(since, on=identity, how="left")
-        events = events.with_columns(pl.when(pl.col("since") <= pl.col("at")).then(identity).alias(identity)).drop(
-            "since"
-        )
-    events = events.with_columns(person=pl.coalesce("first", "second")).drop_nulls("person")
+    at, replied = pl.col("at"), pl.col("reply_at")
+    skewed = (replied - at).is_between(0, MOST_SKEW) | ((pl.col("type") == "added") & (at < replied))
+    events = events.with_columns(at=pl.when(skewed).then(replied).otherwise(at)).filter(at <= end)
 
+    # A second id belongs to the first id that it was first seen with, in a request or else in an event.
+    in_events = events.sort("at", "id").select(
+        person=pl.coalesce("second", "reply_second"), same_as=pl.coalesce("first", "reply_first")
+    )
+    links = pl.concat([ids["person", "same_as"], in_events]).drop_nulls().unique("person", keep="first")
+
+    def whose(*columns: str) -> pl.Expr:
+        return pl.col(columns).replace(links["person"], links["same_as"])
+
+    people = ids.sort("at", "person").with_columns(whose("person")).unique("person", keep="first").drop("same_as")
+    named = events.select("id", "at", whose(*_IDS)).unpivot(index=["id", "at"], value_name="person").drop_nulls()
+    named = named.join(people.select("person", since="at"), on="person", maintain_order="left")
+    owners = named.filter(at >= pl.col("since")).unique("id", keep="first").select("id", "person", "since")
+    early = events.filter(type="bought").join(named, on="id", how="semi").join(owners, on="id", how="anti")
+
+    # An event goes to a test that the person entered later, unless it names a still later reply of this one.
+    events = (
+        events.drop(_IDS).join(owners, on="id").filter((~pl.col("own") & (replied > pl.col("since"))).ne_missing(True))
+    )
+    entered = elsewhere.select(whose("person"), "until", entered="at")
+    moved = events["id", "person", "at", "since", "own", "reply_at"].join(entered, on="person")
+    back = (pl.col("own") & (replied > pl.col("entered"))).fill_null(False)
+    moved = moved.filter(pl.col("entered") > pl.col("since"), at.is_between("entered", "until"), ~back)
+    return people, events.join(moved, on="id", how="anti"), len(early)
+
+
+def outcomes(people: pl.DataFrame, events: pl.DataFrame, refunds: pl.DataFrame) -> pl.DataFrame:
+    """Each person's `arm`, `channel`, and `WHOLE_ORDER` and `OF_OFFERS` totals after refunds, buyers or not.
+
+    `people` and `events` are from `attribute`. A product counts as an offer bought if the order's reply `offered` it,
+    or if it was added from an offer since the person last bought it. It counts as added once until they order.
+    """
     was_offered = pl.col("offered").list.contains(pl.col("item")).fill_null(False)
-    orders = events.filter(type="bought")
-    added = events.filter(was_offered, type="added").select("person", "item", "at", added_at="at").sort("at")
-    lines = orders.select("id", "person", "at", "offered", "lines").explode("lines").unnest("lines").drop_nulls("item")
-    lines = lines.group_by("id", "person", "at", "item").agg(pl.first("offered"), pl.sum("quantity", "amount"))
-    lines = lines.sort("at", "id").join_asof(added, on="at", by=["person", "item"], check_sortedness=False)
+    events = events.sort("at", "type", "id").with_columns(turn=(pl.col("type") == "bought").cum_sum().over("person"))
+    added = events.filter(was_offered, type="added").select("person", "item", "visit", "turn", "at", added_at="at")
+    orders = events.filter(pl.col("total").is_not_null(), type="bought")
+    lines = _lines(orders.select("id", "lines")).group_by("id", "item").agg(pl.sum("quantity", "amount"))
+    orders, lines = _after_refunds(orders, lines, refunds)
+
+    lines = lines.join(orders["id", "person", "at", "offered"], on="id").sort("at", "id")
+    lines = lines.join_asof(added, on="at", by=["person", "item"], check_sortedness=False)
     after_adding = pl.col("added_at") > pl.col("at").shift(fill_value=0).over("person", "item")
     taken = lines.filter(was_offered | after_adding.fill_null(False))
 
     totals = [
         orders.group_by("person").agg(revenue=pl.sum("total"), orders=pl.len()),
-        added.group_by("person").agg(pl.len().alias("offers added")),
+        added.unique(["person", "item", "visit", "turn"]).group_by("person").len("offers added"),
         taken.group_by("person").agg(
             pl.sum("quantity").alias("offers bought"), pl.sum("amount").alias("offer revenue")
         ),
@@ -42,6 +82,27 @@ def outcomes(people: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     for total in totals:
         people = people.join(total, on="person", how="left")
     return people.sort("person").select("arm", "channel", pl.col(WHOLE_ORDER + OF_OFFERS).fill_null(0))
+
+
+def _lines(events: pl.DataFrame) -> pl.DataFrame:
+    return events.drop_nulls("lines").explode("lines").unnest("lines").drop_nulls("item")
+
+
+def _after_refunds(orders: pl.DataFrame, lines: pl.DataFrame, refunds: pl.DataFrame) -> tuple[pl.DataFrame, ...]:
+    """The orders and their lines, less what was refunded. An order that was refunded whole is gone.
+
+    A refunded line with no amount takes the price that was paid, and a refund with no lines or total is of everything.
+    """
+    paid = lines.select("item", order_id="id", price=(pl.col("amount") / pl.col("quantity")).fill_nan(None))
+    back = _lines(refunds["id", "order_id", "lines"]).join(paid, on=["order_id", "item"], how="left")
+    back = back.with_columns(pl.col("amount").fill_null(pl.col("quantity") * pl.col("price")))
+    refunds = refunds.join(back.group_by("id").agg(pl.sum("amount")), on="id", how="left")
+    sums = refunds.group_by(id="order_id").agg(refunded=pl.coalesce("total", "amount", float("inf")).sum())
+    orders = orders.join(sums, on="id", how="left").with_columns(pl.col("total") - pl.col("refunded").fill_null(0))
+    orders = orders.filter(pl.col("refunded").is_null() | (pl.col("total") > 1e-6))
+    back = back.group_by("item", id="order_id").agg(pl.sum("quantity", "amount"))
+    net = ((pl.col(name) - pl.col(f"{name}_right").fill_null(0)).clip(0) for name in ("quantity", "amount"))
+    return orders, lines.join(back, on=["id", "item"], how="left").select("id", "item", *net)
 
 
 def last_per_visit(events: pl.DataFrame, about: str) -> pl.DataFrame:

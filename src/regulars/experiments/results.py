@@ -58,7 +58,7 @@ class Effect(Record):
     def relative_change(self) -> str:
         """The relative difference and its interval, which may be open at one end."""
         centre, low, high = (show(value, "+z,.1%") for value in (self.relative, self.relative_low, self.relative_high))
-        if self.relative_low is None:
+        if self.relative_low is None or (self.relative_low == -1 and self.relative_high is None):
             return centre if self.relative_high is None else f"{centre} ({high} or less)"
         return f"{centre} ({low} or more)" if self.relative_high is None else f"{centre} ({low} to {high})"
 

@@ -110,11 +110,11 @@ class Catalogue:
         words = {column.name: [" ".join(map(plain, text.split())) for text in column] for column in texts}
         return pl.DataFrame({"id": [item.casefold() for item in self.ids], **words, "orders": self.table["orders"]})
 
-    def search(self, text: str, n: int, among: np.ndarray) -> list[Product]:
+    def search(self, text: str, n: int, among: np.ndarray, by_id: np.ndarray | None = None) -> list[Product]:
         """Up to n products: the one with this id, then the best sellers whose name, or else whose name and category,
         hold every word of the text. Case, accents and punctuation do not matter.
 
-        `among` marks the products that may be found by words.
+        `among` marks the products that may be found by words, and `by_id` those by their id: by default all.
         """
         words = [word for word in map(plain, text.split()) if word] or text.split()
 
@@ -126,5 +126,6 @@ class Catalogue:
         table = self._searched.with_row_index().with_columns(named=holds(name))
         matches = table.filter(holds(name + " " + pl.col("category")))
         rows = matches.sort("named", "orders", descending=True, maintain_order=True)["index"].to_numpy()
-        found = dict.fromkeys([*([] if exact is None else [exact]), *self.canonical[rows].tolist()])
+        first = [exact] if exact is not None and (by_id is None or by_id[exact]) else []
+        found = dict.fromkeys([*first, *self.canonical[rows].tolist()])
         return [self.product(row) for row in list(found)[:n]]

@@ -103,14 +103,17 @@ class Controls:
             category = setting == "blocked" and any(name.casefold() in self.catalogue.categories for name in entries)
             log.warning("%s%s", unmatched, " A category goes in blocked_categories." * category)
 
-    def available(self, store: str | None = None, stock: Mapping[str, bool] | None = None) -> np.ndarray:
-        """A mask of the products that a store may offer. `stock` overrides the settings, but unblocks nothing."""
-        has = self._stores.get(store_key(store)) if store else None
-        allowed = self._anywhere.copy() if has is None else self._anywhere & has
+    def in_stock(self, store: str | None = None, stock: Mapping[str, bool] | None = None) -> np.ndarray:
+        """A mask of the products that a store has. `stock` overrides the settings."""
+        listed = self._stores.get(store_key(store)) if store else None
+        has = np.ones(len(self.catalogue), bool) if listed is None else listed.copy()
         for item, available in (stock or {}).items():
-            for row in self.catalogue.find_every(item):
-                allowed[row] = available and self._anywhere[row]
-        return allowed
+            has.put(self.catalogue.find_every(item), available)
+        return has
+
+    def available(self, store: str | None = None, stock: Mapping[str, bool] | None = None) -> np.ndarray:
+        """A mask of the products that a store may offer: those `in_stock` that are not blocked."""
+        return self._anywhere & self.in_stock(store, stock)
 
     def filters(self, request: Request, query: Query, available: np.ndarray | None = None) -> Filters:
         """The filters for one request. `available` is a mask of what its store has; by default from the settings."""

@@ -1,23 +1,29 @@
 """What the service has learnt: the results of live tests, and people's opinions of offers."""
 
 from datetime import date, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from regulars.core.record import Record
 from regulars.experiments import CompareSettings, Comparison
-from regulars.experiments.live import OF_OFFERS, WHOLE_ORDER, last_per_visit, opinions_by_model, outcomes
+from regulars.experiments.live import OF_OFFERS, WHOLE_ORDER, attribute, last_per_visit, opinions_by_model, outcomes
+from regulars.experiments.results import Effect
+from regulars.offers.controls import Unmatched
 from regulars.store.serve_settings import NO_OFFER, LiveTestPlan, ServeSettings
 
 if TYPE_CHECKING:
     from regulars.store.ledger.database import Ledger
+    from regulars.store.ledger.live_records import BegunTest
 
-GRACE = 24 * 3600  # seconds after a test's last reply in which events still count
+GRACE = 24 * 3600  # seconds after a test's last reply in which orders still count
+LATE = 30 * 24 * 3600  # seconds after that in which they, and their refunds, may still be sent
 MOST_OPINIONS = 20_000
 MOST_CHANNELS = 20
 WINDOW = 50
+_TOTALS = {"channel": pl.String, "arm": pl.String, "people": pl.UInt32, "revenue": pl.Float64, "orders": pl.UInt32}
+_TOTALS |= {"offers added": pl.UInt32, "offers bought": pl.Float64, "offer revenue": pl.Float64}
 
 
 class LiveResult(Record):
@@ -31,6 +37,8 @@ class LiveResult(Record):
     """A row per channel and arm: people, and the sums of each metric."""
     comparison: Comparison | None
     """None while an arm is still empty."""
+    early_orders: int = 0
+    """Orders of its people that were sent during the test but dated before their first reply. They do not count."""
 
 
 class OpinionTally(Record):
@@ -43,34 +51,86 @@ class OpinionTally(Record):
     """`question`, `answer`, `people` and their `share` of those who answered it."""
 
 
+class ServiceStatus(Record):
+    """The state of a running service."""
+
+    build: int
+    as_of: date
+    buyers_since: int
+    ledger_fault: str | None
+    update_error: str | None
+    unmatched: list[Unmatched]
+    unavailable: pl.DataFrame
+    """`store` (null for all), `item` and `name`, from the settings and from stock updates."""
+
+
 def live_results(ledger: "Ledger", settings: ServeSettings) -> list[LiveResult]:
     """The result of each test that has begun, latest first."""
-    from regulars.store.ledger import live_records
+    from regulars.store.ledger.live_records import begun_tests
 
     def day(at: float) -> date:
         return datetime.fromtimestamp(at, settings.zone).date()
 
     tests = []
-    for saved, last_reply in live_records.begun_tests(ledger):
-        plan = LiveTestPlan.model_validate(saved)
-        people = live_records.enrolled(ledger, plan.name)
-        start = people.select(pl.min("at").fill_null(last_reply)).item()
-        events = live_records.shopping(ledger, start, last_reply + GRACE)
-        identities = ["c" + pl.col("key").cast(pl.String), "v" + pl.col("visitor")]
-        first, second = identities if plan.sticky_by == "customer" else reversed(identities)
-        table = _with_few_channels(outcomes(people, events.with_columns(first=first, second=second)))
-        totals = table.group_by("channel", "arm").agg(pl.len().alias("people"), pl.col(WHOLE_ORDER + OF_OFFERS).sum())
+    for test in begun_tests(ledger):
+        plan, found = LiveTestPlan.model_validate(test.plan), test.result or _work_out(ledger, test, settings)
         tests.append(
             LiveResult(
                 plan=plan,
                 running=settings.test is not None and settings.test.name == plan.name,
-                first_day=day(start),
-                last_day=day(last_reply),
-                totals=totals.sort("channel", "arm"),
-                comparison=_compare(plan, table) if table["arm"].n_unique() == len(plan.arms) else None,
+                first_day=day(found["start"]),
+                last_day=day(test.last_reply),
+                totals=pl.DataFrame(found["totals"], _TOTALS),
+                comparison=found["comparison"],
+                early_orders=found["early_orders"],
             )
         )
     return tests
+
+
+def save_final_results(ledger: "Ledger", settings: ServeSettings, now: float) -> None:
+    """Keep the result of each test that no event can change any more, so that it is not worked out again."""
+    from regulars.store.ledger.live_records import begun_tests, save_result
+
+    for test in begun_tests(ledger):
+        if test.result is None and now > test.last_reply + GRACE + LATE:
+            save_result(ledger, test.plan["name"], test.last_reply, _work_out(ledger, test, settings))
+
+
+def _work_out(ledger: "Ledger", test: "BegunTest", settings: ServeSettings) -> dict[str, Any]:
+    """A test's result as JSON values."""
+    from regulars.store.ledger import live_records
+
+    plan, end = LiveTestPlan.model_validate(test.plan), test.last_reply + GRACE
+    ids = live_records.enrolled(ledger, plan.name)
+    start = ids.select(pl.min("at").fill_null(test.last_reply)).item()
+    events = live_records.shopping(ledger, start, end + LATE, settings.zone)
+    refunds = events.filter(type="refunded").select("id", "order_id", "lines", "total")
+
+    def identities(of: str) -> dict[str, pl.Expr]:
+        both = ["c" + pl.col(f"{of}key").cast(pl.String), "v" + pl.col(f"{of}visitor")]
+        return dict(zip([f"{of}first", f"{of}second"], both[:: 1 if plan.sticky_by == "customer" else -1], strict=True))
+
+    own = pl.col("reply_test") == plan.name
+    events = events.filter(pl.col("type") != "refunded").select(
+        *("id", "type", "at", "item", "lines", "total", "reply_at"),
+        **identities("") | identities("reply_"),
+        visit=pl.coalesce("visitor", "reply_visitor"),
+        offered=pl.when(own).then("offered"),
+        own=own,
+    )
+    elsewhere = live_records.enrolled_elsewhere(ledger, plan.name, start, end)
+    elsewhere = elsewhere.select("person", "at", until=pl.col("last_reply") + GRACE)
+    people, events, early = attribute(ids, events, elsewhere, end)
+    table = _with_few_channels(outcomes(people, events, refunds))
+    totals = table.group_by("channel", "arm").agg(pl.len().alias("people"), pl.col(WHOLE_ORDER + OF_OFFERS).sum())
+    complete = table["arm"].n_unique() == len(plan.arms)
+    return {
+        "start": start,
+        "totals": totals.sort("channel", "arm").to_dicts(),
+        "comparison": _compare(plan, table).model_dump(mode="json") if complete else None,
+        "early_orders": early,
+    }
 
 
 def tally_opinions(ledger: "Ledger") -> OpinionTally:
@@ -111,4 +171,10 @@ def _compare(plan: LiveTestPlan, table: pl.DataFrame) -> Comparison:
         always_valid=True,
         planned=plan.planned,
     )
-    return compare_arms(table, settings)
+    found = compare_arms(table, settings)
+
+    def as_amount(effect: Effect) -> Effect:
+        """Revenue that so far is 0 or 1 for everyone is still no rate."""
+        return effect.model_copy(update={"kind": "mean"}) if "revenue" in effect.metric else effect
+
+    return found.model_copy(update={part: [*map(as_amount, getattr(found, part))] for part in ("results", "breakdown")})

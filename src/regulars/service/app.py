@@ -16,6 +16,7 @@ from starlette.types import ASGIApp
 from regulars.core.errors import InputError
 from regulars.service.auth import Keys, Role
 from regulars.service.handlers import api, status
+from regulars.service.kiosk import kiosk
 from regulars.service.middleware import GuardMiddleware, describe_errors
 from regulars.service.pages import pages
 from regulars.service.state import WorkerState
@@ -50,7 +51,7 @@ def create_app(shop: str | Path, keys: Mapping[Role, str] | None = None) -> ASGI
         exception_handlers={RequestValidationError: _error_response, InputError: _error_response},
     )
     app.state.worker = state
-    for router in (api, status, pages):
+    for router in (api, kiosk, status, pages):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     if (pictures := state.folder.path / PICTURES).is_dir():

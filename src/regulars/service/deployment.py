@@ -19,6 +19,7 @@ from regulars.offers.controls import store_key
 from regulars.offers.recommender import Purchase
 from regulars.offers.request import ModelName, Request
 from regulars.pipeline.builds import CUSTOMERS
+from regulars.service.assignments import Assignments
 from regulars.store.folder import SETTINGS, Folder
 from regulars.store.serve_settings import serve_settings
 
@@ -32,6 +33,11 @@ def fingerprint(folder: Folder) -> tuple[str | None, bytes]:
     return folder.current_id(), settings.read_bytes() if settings.is_file() else b""
 
 
+def _stock_of(store: str, stock: dict[str, dict[str, bool]]) -> dict[str, bool]:
+    own = {} if store == EVERY_STORE else stock.get(store, {})
+    return own | {item: False for item, available in stock.get(EVERY_STORE, {}).items() if not available}
+
+
 class Deployment:
     """The current build of the shop at `path`. Everything is read, mapped or opened here, so its files may then go."""
 
@@ -39,7 +45,8 @@ class Deployment:
         self.fingerprint = fingerprint(Folder(path))
         shop = Shop(path)
         self.build, self.title, self.as_of = shop.build.name, shop.summary.title, shop.summary.as_of
-        self.settings = serve_settings(path)
+        self.settings, self.currency, self._stores = serve_settings(path), shop.currency, shop.stores
+        self.assignments = Assignments(self.settings.test.name if self.settings.test else None)
         self.registered = False
         """Whether its live test has been registered in the ledger."""
         self.recommender = shop.recommender
@@ -57,10 +64,30 @@ class Deployment:
         if cached_for is not stock or len(masks) > MOST_CACHED_STORES:
             self._available = stock, (masks := {})
         if store not in masks:
-            own = {} if store == EVERY_STORE else stock.get(store, {})
-            withdrawn = {item: False for item, available in stock.get(EVERY_STORE, {}).items() if not available}
-            masks[store] = self.recommender.controls.available(store, own | withdrawn)
+            masks[store] = self.recommender.controls.available(store, _stock_of(store, stock))
         return masks[store]
+
+    def in_stock(self, store: str | None, stock: dict[str, dict[str, bool]]) -> np.ndarray:
+        """A mask of the products that a store has, blocked or not."""
+        return self.recommender.controls.in_stock(store, _stock_of(store_key(store), stock))
+
+    def stores(self, stock: dict[str, dict[str, bool]]) -> dict[str, str]:
+        """From `store_key` to name, for the stores that stock updates, the settings or the orders have named."""
+        settings = self.recommender.settings
+        names = [*stock, *settings.stocked, *settings.unavailable, *self._stores]
+        return {store_key(name): name for name in names if store_key(name) != EVERY_STORE}
+
+    def unavailable(self, stock: dict[str, dict[str, bool]]) -> pl.DataFrame:
+        """The `store` (null for all), `item` and `name` of what the settings or stock updates mark as unavailable."""
+        catalogue, names, marked = self.catalogue, self.stores(stock), dict[str, dict[str, bool]]()
+        for store, items in self.recommender.settings.unavailable.items():
+            rows = (row for item in items for row in catalogue.find_every(item))
+            marked.setdefault(store_key(store), {}).update((catalogue.ids[row], False) for row in rows)
+        for store, changes in stock.items():
+            marked.setdefault(store, {}).update(changes)
+        lacking = [(names.get(store), item) for store, own in marked.items() for item, has in own.items() if not has]
+        table = pl.DataFrame(lacking, {"store": pl.String, "item": pl.String}, orient="row")
+        return table.join(catalogue.table["item", "name"], on="item", how="left").sort("store", "name", "item")
 
     def not_yet_built(self, key: int, purchases: Sequence[Purchase]) -> list[Purchase]:
         """Those of a customer's purchases, from events, that this build does not hold.

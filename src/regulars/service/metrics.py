@@ -30,7 +30,7 @@ class Metrics:
         self.events = counter("events", "New events committed")
         self.impressions = counter("impressions", "Impressions written")
         self.dropped = counter("impressions_dropped", "Impressions lost while the ledger was down")
-        self.ledger_up = gauge("ledger_up", "Whether the ledger answers")
+        self.ledger_up = gauge("ledger_up", "Whether the ledger can be read and written")
         self.build = gauge("build", "The number of the build being served")
         self.update_refused = gauge("update_refused", "Whether a newer build or settings file was refused")
 

@@ -1,5 +1,8 @@
 """The pages for people: the kiosk and the staff page."""
 
+import threading
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import cache
 
@@ -7,15 +10,18 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from regulars.core.blocks import Block, Facts, Page, Text
-from regulars.pipeline.live import live_results, tally_opinions
+from regulars.core.blocks import Page
+from regulars.core.money import in_currency
+from regulars.pipeline.live import ServiceStatus, live_results, tally_opinions
 from regulars.report.document import render
 from regulars.report.pages.live import Opinions, live_page
+from regulars.report.pages.service import faults, service_page
 from regulars.service.handlers import Worker
 from regulars.service.state import WorkerState
 from regulars.store.ledger import LedgerUnavailableError
 
 pages = APIRouter(include_in_schema=False)
+_ONE_AT_A_TIME = threading.Lock()  # so that reloads do not add up in memory
 _KIOSK_POLICY = "default-src 'self'; img-src 'self' https: http: data:; base-uri 'none'; form-action 'none'"
 
 
@@ -43,27 +49,26 @@ async def kiosk(state: Worker) -> HTMLResponse:
 @pages.get("/staff")
 def staff(state: Worker) -> HTMLResponse:
     """Opinions, the live test and the state of the service."""
-    settings = state.deployment.settings
-    try:
-        found = [Opinions(**dict(tally_opinions(state.ledger))).page(), live_page(live_results(state.ledger, settings))]
-    except LedgerUnavailableError:
-        found = []
-    now = datetime.now(settings.zone)
-    subtitle = f"As of {now:%Y-%m-%d %H:%M}. Reload for the latest."
-    return HTMLResponse(render(state.deployment.title, subtitle, [*found, _service_page(state, bool(found))]))
+    deployment, settings, found = state.deployment, state.deployment.settings, list[Page]()
+    with _ONE_AT_A_TIME, in_currency(deployment.currency):
+        if not state.health.fault("reading"):
+            with suppress(LedgerUnavailableError):
+                opinions, tests = tally_opinions(state.ledger), live_results(state.ledger, settings)
+                found = [Opinions(**dict(opinions)).page(), live_page(tests, settings.test)]
+        status = _status(state)
+        shown = [replace(page, warnings=faults(status)) for page in (*found, service_page(status))]
+        subtitle = f"As of {datetime.now(settings.zone):%Y-%m-%d %H:%M}. Reload for the latest."
+        return HTMLResponse(render(deployment.title, subtitle, shown))
 
 
-def _service_page(state: WorkerState, ledger_up: bool) -> Page:
-    deployment = state.deployment
-    lacking = sum(not has for store in state.cache.stock.values() for has in store.values())
-    facts = {
-        "Build": str(int(deployment.build)),
-        "Orders up to": str(deployment.as_of),
-        "Customers who have bought since": f"{len(state.cache.purchases):,}",
-        "Products marked unavailable": f"{lacking:,}",
-    }
-    blocks: list[Block] = [Facts(facts)]
-    if state.update_error:
-        blocks.append(Text(f"An update was refused. {state.update_error}", "warning"))
-    events = "and events are being recorded" if ledger_up else "but the ledger is down, so events are being refused"
-    return Page("Service", f"Offers are being made, {events}.", blocks)
+def _status(state: WorkerState) -> ServiceStatus:
+    deployment, fault = state.deployment, state.health.fault()
+    return ServiceStatus(
+        build=int(deployment.build),
+        as_of=deployment.as_of,
+        buyers_since=len(state.cache.purchases),
+        ledger_fault=fault.message if fault else None,
+        update_error=state.update_error,
+        unmatched=deployment.recommender.controls.unmatched,
+        unavailable=deployment.unavailable(state.cache.stock),
+    )

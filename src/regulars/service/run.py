@@ -2,11 +2,16 @@
 
 import gc
 import logging
+import multiprocessing
 import os
+import shutil
+import signal
 import socket
+import sys
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +25,14 @@ from regulars.requests.shop import ServeRequest
 from regulars.service.app import create_app
 from regulars.service.auth import HOW_TO_MAKE_KEYS, Keys, is_loopback
 from regulars.service.metrics import SHARED_FOLDER
+from regulars.service.protocol import TimedProtocol
 
 _SHOP = "REGULARS_SERVED_SHOP"
+_MEMORY = "/dev/shm"
+MOST_CONNECTIONS = 65_536
 _OPTIONS: dict[str, Any] = {
     "access_log": False,  # a path may hold a customer's id
+    "http": TimedProtocol,
     "log_level": "warning",
     "proxy_headers": False,
     "server_header": False,
@@ -39,6 +48,7 @@ def serve(request: ServeRequest) -> None:
     shop, host, port, workers = request.shop, request.host, request.port, request.workers
     check_host(host, Keys())
     port = _free_port(host, port)
+    _allow_more_connections()
     app = create_app(shop)  # with several workers too, so that a mistake is reported once, here
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     log.info("Serving %s at %s (/docs, /kiosk, /staff). Ctrl-C stops it.", shop, url)
@@ -47,7 +57,11 @@ def serve(request: ServeRequest) -> None:
         return
     del app
     gc.collect()
-    with tempfile.TemporaryDirectory(prefix="regulars-") as shared, _environment(shop.absolute(), shared):
+    in_memory = _MEMORY if os.access(_MEMORY, os.W_OK) else None  # a mapped file on a full disk kills its writer
+    with (
+        tempfile.TemporaryDirectory(prefix="regulars-", dir=in_memory) as shared,
+        _environment(shop.absolute(), shared),
+    ):
         uvicorn.run(f"{__name__}:worker", factory=True, workers=workers, host=host, port=port, **_OPTIONS)
 
 
@@ -62,7 +76,27 @@ def worker() -> ASGIApp:
     """The application of one worker among several."""
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
     return _after_gc_freeze(create_app(os.environ[_SHOP]))
+
+
+def _stop_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, which would hold the port against its successor."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        shutil.rmtree(os.environ[SHARED_FOLDER], ignore_errors=True)
+        signal.raise_signal(signal.SIGTERM)
+
+
+def _allow_more_connections() -> None:
+    """Raise the soft limit on open files, often 1,024, as far as the system allows."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = MOST_CONNECTIONS if hard == resource.RLIM_INFINITY else min(hard, MOST_CONNECTIONS)
+        with suppress(ValueError):  # macOS may allow less than it says
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _after_gc_freeze(app: ASGIApp) -> ASGIApp:

@@ -1,4 +1,4 @@
-"""A worker's state, and the background threads that reload the build, poll the ledger and write impressions."""
+"""A worker's state, and the background threads that reload the build and read, write and tidy the ledger."""
 
 import gc
 import threading
@@ -10,18 +10,22 @@ from pathlib import Path
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
+from regulars.pipeline.live import save_final_results
+from regulars.service.assignments import Assignments
 from regulars.service.auth import HOW_TO_MAKE_KEYS, CardRateLimit, Keys
 from regulars.service.deployment import Deployment, fingerprint
+from regulars.service.health import LedgerHealth
 from regulars.service.ledger_cache import LedgerCache
 from regulars.service.metrics import Metrics
 from regulars.store.folder import Folder
-from regulars.store.ledger import LedgerUnavailableError, live, open_ledger
+from regulars.store.ledger import LedgerUnavailableError, live, live_upkeep
 from regulars.store.ledger.database import Ledger
 
 POLL_SECONDS = 0.2
 RETRY = 30  # seconds before a refused build is tried again, as it may have been half copied
 MOST_PENDING = 100_000  # impressions held while the ledger is down
 BATCH = 500  # a larger one would hold up replies while it is encoded
+TIDY = 6 * 3600  # seconds between roll-ups
 
 
 class WorkerState:
@@ -30,29 +34,34 @@ class WorkerState:
     def __init__(self, path: str | Path, keys: Keys) -> None:
         self.folder, self.keys, self.metrics, self.cards = Folder(path), keys, Metrics(), CardRateLimit()
         self.pending: deque[live.Impression] = deque()
-        self.ledger_up = True
+        self.health = LedgerHealth(self.folder.path, self.metrics)
         self.update_error: str | None = None
         """Why the newest build or settings are not being served."""
-        self._ledger: Ledger | None = None
-        self._opening, self._stop = threading.Lock(), threading.Event()
+        self._polled: Ledger | None = None
+        self._stop, self._tidy_at = threading.Event(), 0.0
         self._threads: list[threading.Thread] = []
         self._refused: object = None
         self._retry_at, self._swapped = 0.0, False
-        self.deployment = self._open_deployment()
+        self.deployment = self._open_deployment(None)
         self.cache = LedgerCache(self.deployment.as_of)
         self.poll_ledger()
 
     @property
     def ledger(self) -> Ledger:
         """The open ledger, or `LedgerUnavailableError`."""
-        with self._opening:
-            self._ledger = self._ledger or open_ledger(self.folder.path)
-            return self._ledger
+        return self.health.ledger
 
     def start(self) -> None:
         """Start the background jobs, each on its own thread, so that a slow one holds up no other."""
         self._stop.clear()
-        jobs = self.poll_folder, self.poll_ledger, self.write_impressions
+        jobs = (
+            self.poll_folder,
+            self.poll_ledger,
+            self.write_impressions,
+            self.tidy,
+            self.health.check,
+            self.health.report,
+        )
         self._threads = [threading.Thread(target=self._run_periodically, args=[job], daemon=True) for job in jobs]
         for thread in self._threads:
             thread.start()
@@ -60,11 +69,12 @@ class WorkerState:
     def stop(self) -> None:
         """Stop the background jobs, and write the last impressions."""
         self._stop.set()
+        deadline = time.monotonic() + 10
         for thread in self._threads:
-            thread.join(10)
-        self.write_impressions()
-        if self._ledger:
-            self._ledger.close()
+            thread.join(max(deadline - time.monotonic(), 0))
+        if not (fault := self.health.fault("writing")) or fault.cause != "locked":
+            self.write_impressions()
+        self.health.close()
 
     def log_impression(self, impression: live.Impression) -> None:
         """Queue an impression for the next batch, or count it as dropped if the queue is full."""
@@ -75,33 +85,47 @@ class WorkerState:
 
     def write_impressions(self) -> None:
         """Write the queued impressions to the ledger. If it is down, they stay queued."""
+        if self.health.fault("writing") and not self._stop.is_set():
+            return
         for left in range(len(self.pending), 0, -BATCH):
             batch = [self.pending.popleft() for _ in range(min(left, BATCH))]
             try:
-                live.add_impressions(self.ledger, batch)
+                with self.health.using("writing") as ledger:
+                    live.add_impressions(ledger, batch)
             except LedgerUnavailableError:
                 self.pending.extendleft(reversed(batch))
                 return
             self.metrics.impressions.inc(len(batch))
 
     def poll_ledger(self) -> None:
-        """Copy new purchases, stock and erasures to `cache`. After a new build, start afresh from its last day."""
+        """Copy new purchases, stock, erasures and enrolments. With a new build or another ledger, start afresh."""
         deployment = self.deployment
-        cache = self.cache if self.cache.since == deployment.as_of else LedgerCache(deployment.as_of)
-        try:
-            cache.apply(live.changes(self.ledger, cache.tick, cache.since))
-            self.cache = cache
-            if not deployment.registered:
+        with suppress(LedgerUnavailableError):
+            cache = self.cache
+            with self.health.using("reading") as ledger:
+                changes = live.changes(ledger, cache.tick, cache.since)
+            replaced = self._polled not in (None, ledger) or changes.tick < cache.tick
+            if replaced or cache.since != deployment.as_of:
+                cache = LedgerCache(deployment.as_of)
+                changes = live.changes(ledger, cache.tick, cache.since)
+            cache.apply(changes)
+            if replaced:
+                deployment.registered, deployment.assignments.tick = False, -1
+            self.cache, self._polled = cache, ledger
+            _catch_up(deployment.assignments, ledger)
+            if not deployment.registered and not self.health.fault():
                 self._register_late(deployment)
-        except LedgerUnavailableError as error:
-            if self.ledger_up:
-                log.warning("%s Offers go on meanwhile, and events get 503.", error)
-            self.ledger_up = False
-        else:
-            if not self.ledger_up:
-                log.warning("The ledger is back.")
-            self.ledger_up = True
-        self.metrics.ledger_up.set(self.ledger_up)
+
+    def tidy(self) -> None:
+        """Now and then, keep the results of tests that are over, and roll up old replies between other writes."""
+        if time.monotonic() < self._tidy_at or self.health.fault():
+            return
+        self._tidy_at = time.monotonic() + TIDY
+        with suppress(LedgerUnavailableError):
+            save_final_results(self.ledger, self.deployment.settings, time.time())
+            after: str | None = ""
+            while after is not None and not self._stop.wait(0.1):
+                after = live_upkeep.roll_up(self.ledger, time.time(), after)
 
     def poll_folder(self) -> None:
         """Move to a new build or new settings, once they have loaded whole."""
@@ -115,7 +139,7 @@ class WorkerState:
                 if self._refused is not None:
                     self.update_error = self._refused = None
             elif seen != self._refused or time.monotonic() > self._retry_at:
-                self.deployment = self._open_deployment()
+                self.deployment = self._open_deployment(self.deployment.assignments)
                 self.update_error, self._refused, self._swapped = None, None, True
                 log.info("Now serving build %s with the current settings.", self.deployment.build)
         except Exception as error:  # whatever is wrong with the new one, the old one must go on
@@ -125,12 +149,16 @@ class WorkerState:
         self.metrics.build.set(int(self.deployment.build))
         self.metrics.update_refused.set(self.update_error is not None)
 
-    def _open_deployment(self) -> Deployment:
+    def _open_deployment(self, before: Assignments | None) -> Deployment:
         deployment = Deployment(self.folder.path)
         if deployment.settings.hosts and not self.keys:
             raise InputError(f"[serve] hosts opens the service to other machines, so it needs keys. {HOW_TO_MAKE_KEYS}")
-        with suppress(LedgerUnavailableError):
-            self._register(deployment)
+        if before and before.test == deployment.assignments.test:
+            deployment.assignments = before
+        if not self.health.fault():
+            with suppress(LedgerUnavailableError):
+                self._register(deployment)
+                _catch_up(deployment.assignments, self.ledger)
         return deployment
 
     def _register(self, deployment: Deployment) -> None:
@@ -158,6 +186,11 @@ class WorkerState:
                 if not failing:
                     log.exception("A background task failed, and will be tried again.")
                 failing = True
+
+
+def _catch_up(assignments: Assignments, ledger: Ledger) -> None:
+    if assignments.test is not None:
+        assignments.apply(live.enrolments_after(ledger, assignments.test, assignments.tick))
 
 
 def _release_old_deployments() -> None:

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
-from regulars.core.settings import Settings
+from regulars.core.settings import Settings, ZoneName
+from regulars.ingest.settings import ReadSettings
 from regulars.offers.request import ModelName
 from regulars.store.settings import read_settings
 
@@ -77,6 +78,8 @@ class KioskWords(Settings):
     skip: str = "Skip"
     thanks: str = "Thank you!"
     trouble: str = "That did not go through. Please try again."
+    offline: str = "The connection is down. Trying again…"
+    unavailable: str = "That product is not available."
 
 
 class KioskSettings(Settings):
@@ -101,17 +104,10 @@ class ServeSettings(Settings):
 
     hosts: list[Annotated[str, StringConstraints(to_lower=True, pattern=r"^[^/:]+$")]] = []
     """The names by which the service is reached, with no port, if not `localhost`. They need keys."""
-    timezone: str | None = None
-    """The one that the order export uses, such as Europe/Stockholm. By default this machine's."""
+    timezone: ZoneName | None = None
+    """The one that the order export uses, such as Europe/Stockholm. By default `[input]`'s, or this machine's."""
     test: LiveTestPlan | None = None
     kiosk: KioskSettings = Field(default_factory=KioskSettings)
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        if name is not None and name not in available_timezones():
-            raise ValueError("give a zone such as Europe/Stockholm")
-        return name
 
     @property
     def zone(self) -> ZoneInfo | None:
@@ -121,4 +117,9 @@ class ServeSettings(Settings):
 
 def serve_settings(shop: Path) -> ServeSettings:
     """The shop's `[serve]` table."""
-    return read_settings(shop, "serve", ServeSettings)
+    settings = read_settings(shop, "serve", ServeSettings)
+    return (
+        settings
+        if settings.timezone
+        else settings.changed(timezone=read_settings(shop, "input", ReadSettings).timezone)
+    )

@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
 from regulars.core.display import Shown
-from regulars.experiments.live import WHOLE_ORDER
+from regulars.core.text import counted
+from regulars.experiments.live import OF_OFFERS, WHOLE_ORDER
 from regulars.pipeline.live import WINDOW, LiveResult, OpinionTally
-from regulars.store.serve_settings import NO_OFFER
+from regulars.store.serve_settings import NO_OFFER, LiveTestPlan
 
 _POINTS = 200
 _METHOD = Text(
-    "Everyone who was assigned counts, from their first reply on, whether or not they bought. Revenue is that of "
-    "whole orders: an offer that is taken may only replace something else. A person's channel is that of their first "
-    "reply. Events count until a day after the test's last reply."
+    "Everyone who was assigned counts once, in the arm and channel of their first reply, whether or not they bought. "
+    "Revenue is that of whole orders, less refunds: an offer that is taken may only replace something else. Orders "
+    "count from a person's first reply until a day after the test's last, or until they enter another test."
 )
 
 
 class LiveTest(Shown, LiveResult):
     """One live test so far."""
+
+    currency: str | None = None
 
     def lead(self) -> str:
         """The finding in a sentence or two. Only whole-order revenue names a winner."""
@@ -37,24 +41,19 @@ class LiveTest(Shown, LiveResult):
 
     def evidence(self) -> list[Block]:
         """What the finding rests on."""
-        arms = [
-            name if name == arm.model else f"{name} ({'no offer' if arm.model == NO_OFFER else arm.model})"
-            for name, arm in self.plan.arms.items()
-        ]
         facts = {
             "State": "Running" if self.running else "Ended",
             "People": show(self.totals["people"].sum()),
             "Since" if self.running else "Ran": f"{self.first_day}" + f" to {self.last_day}" * (not self.running),
         }
-        heading: list[Block] = [Facts(facts), Text(f"Arms: {', '.join(arms)}.", "note")]
-        formats = {"Revenue": "money", "Offer revenue": "money", "Offers bought": ",.0f"}
-        totals = Table(self.totals.rename(str.capitalize), "Totals by channel", formats)
+        heading: list[Block] = [Facts(facts), _arms(self.plan)]
+        totals = self._totals()
         if self.comparison is None:
-            return [*heading, totals]
+            return [*heading, *totals]
         overall = self.comparison.model_copy(update={"breakdown": []})
         if whole := [e for e in overall.results if e.metric in WHOLE_ORDER and e.relative is not None]:
             heading.append(overall.model_copy(update={"results": whole}).chart())
-        blocks = [*heading, *overall.blocks()[1:], totals]
+        blocks = [*heading, *totals, *overall.blocks()[1:]]
         if self.comparison.breakdown:
             tables = [block for block in self.comparison.blocks() if isinstance(block, Table)]
             blocks.append(Details("Each channel on its own", [*tables[1:]]))
@@ -63,6 +62,26 @@ class LiveTest(Shown, LiveResult):
     def blocks(self) -> list[Block]:
         """The finding and its evidence."""
         return [Text(self.lead()), *self.evidence()]
+
+    def _totals(self) -> list[Block]:
+        formats = {"Revenue": "money", "Offer revenue": "money", "Offers bought": ",.0f"}
+        sums = self.totals.group_by("arm").agg(pl.sum("people", *WHOLE_ORDER, *OF_OFFERS))
+        arms = pl.DataFrame({"arm": list(self.plan.arms)}).join(sums, on="arm", how="left", maintain_order="left")
+        blocks: list[Block] = [Table(arms.fill_null(0).rename(str.capitalize), "Totals by arm", formats)]
+        if self.totals["channel"].n_unique() > 1:
+            blocks.append(Table(self.totals.rename(str.capitalize), "Totals by channel", formats))
+        if self.early_orders:
+            early = f"Left out: {counted(self.early_orders, 'order')} dated before the person's first reply."
+            blocks.append(Text(f"{early} If that is many, check the shop's time zone and the till's clock.", "note"))
+        return blocks
+
+
+def _arms(plan: LiveTestPlan) -> Text:
+    arms = (
+        name if name == arm.model else f"{name} ({'no offer' if arm.model == NO_OFFER else arm.model})"
+        for name, arm in plan.arms.items()
+    )
+    return Text(f"Arms: {', '.join(arms)}.", "note")
 
 
 class Opinions(Shown, OpinionTally):
@@ -104,12 +123,18 @@ class Opinions(Shown, OpinionTally):
         ]
 
 
-def live_page(results: Sequence[LiveResult]) -> Page:
-    """The latest test, with earlier ones folded away."""
-    if not (tests := [LiveTest(**dict(result)) for result in results]):
+def live_page(results: Sequence[LiveResult], plan: LiveTestPlan | None = None) -> Page:
+    """The latest test, with earlier ones folded away. `plan` is the running one's, which may have had no reply yet."""
+    tests = sorted((LiveTest(**dict(result)) for result in results), key=lambda test: not test.running)
+    earlier: list[Block] = [Details(f"Earlier: {test.plan.name}", test.blocks()) for test in tests]
+    if plan and not any(test.running for test in tests):
+        channels = f", on the channel {' or '.join(plan.channels)}" * bool(plan.channels)
+        who = Text(f"A request for offers takes part if it has a customer or a visitor and names no model{channels}.")
+        lead = f"The live test “{plan.name}” is ready, and nobody has had a reply in it yet."
+        return Page("Live test", lead, [_arms(plan), who, *earlier], [_METHOD])
+    if not tests:
         return Page("Live test", "No live test has begun. Describe one under [serve.test] in regulars.toml.")
-    earlier = [Details(f"Earlier: {test.plan.name}", test.blocks()) for test in tests[1:]]
-    return Page("Live test", tests[0].lead(), [*tests[0].evidence(), *earlier], [_METHOD])
+    return Page("Live test", tests[0].lead(), [*tests[0].evidence(), *earlier[1:]], [_METHOD])
 
 
 def with_live_tests(page: Page, results: Sequence[LiveResult], *, alone: bool) -> Page:

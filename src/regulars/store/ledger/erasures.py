@@ -18,7 +18,9 @@ def erase_from_service(ledger: Ledger, key: int) -> int:
     key, shown, done = signed(key), tables.impressions, tables.events
     with ticking(ledger) as (connection, tick):
         connection.execute(ledger.insert(tables.erasures).values(key=key, tick=tick).on_conflict_do_nothing())
-        visits = sa.union(*(sa.select(table.c.visitor).where(table.c["key"] == key) for table in (shown, done)))
+        visits = sa.union(
+            *(sa.select(table.c.visitor).where(table.c["key"] == key) for table in (shown, done, tables.visits))
+        )
         visitors = [visitor for visitor in connection.scalars(visits) if visitor]
         deleted = 0
         for start in range(0, max(len(visitors), 1), 1000):  # a query takes only so many values
@@ -30,7 +32,9 @@ def erase_from_service(ledger: Ledger, key: int) -> int:
             answering = done.c["key"].is_(None) & done.c.reply.in_(sa.select(shown.c.id).where(replies))
             people = [person_of(key, None, "customer"), *(person_of(None, visitor, "visitor") for visitor in some)]
             for deletion in (
+                done.delete().where(done.c.order_id.in_(sa.select(done.c.id).where(events | answering))),
                 done.delete().where(events | answering),
+                tables.visits.delete().where(tables.visits.c["key"] == key),
                 shown.delete().where(replies),
                 tables.enrolments.delete().where(tables.enrolments.c.person.in_(people)),
             ):
@@ -43,7 +47,7 @@ def has_heard_of(ledger: Ledger, key: int) -> bool:
     with ledger.reading() as connection:
         return any(
             connection.scalar(sa.select(sa.exists().where(table.c["key"] == signed(key))))
-            for table in (tables.erasures, tables.events, tables.impressions)
+            for table in (tables.erasures, tables.events, tables.impressions, tables.visits)
         )
 
 

@@ -6,7 +6,7 @@ These writers take turns, so ticks are committed in order and a reader that has 
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, datetime, tzinfo
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -31,6 +31,8 @@ class Impression(NamedTuple):
     test: str | None = None
     arm: str | None = None
     person: str | None = None
+    other: str | None = None
+    """Their other id, if the request had both."""
 
 
 class EventRow(NamedTuple):
@@ -47,8 +49,10 @@ class EventRow(NamedTuple):
     good: bool | None = None
     question: str | None = None
     answer: str | None = None
-    lines: list[dict[str, str | float]] | None = None
+    lines: list[dict[str, str | float | None]] | None = None
     total: float | None = None
+    happened: float | None = None
+    order_id: str | None = None
 
 
 class Changes(NamedTuple):
@@ -73,26 +77,55 @@ def person_of(key: int | None, visitor: str | None, sticky_by: str) -> str | Non
     return f"v{visitor}" if visitor else None
 
 
+def happened_by(time: datetime, zone: tzinfo | None, received: float) -> float:
+    """The latest moment that an event's time can mean: a whole day, minute or second stands for its end."""
+    span = 0 if time.microsecond else 1 if time.second else 60 if time.hour or time.minute else 24 * 3600
+    return min((time if time.tzinfo else time.replace(tzinfo=zone)).timestamp() + span, received)
+
+
 @contextmanager
 def ticking(ledger: Ledger) -> Iterator[tuple[sa.Connection, int]]:
     """A transaction, and the tick with which to mark its rows."""
     with ledger.writing("live") as connection:
-        advance = tables.clock.update().values(tick=tables.clock.c.tick + 1).returning(tables.clock.c.tick)
-        yield connection, connection.execute(advance).scalar_one()
+        yield connection, _advance(connection)
+
+
+def _advance(connection: sa.Connection) -> int:
+    connection.execute(tables.clock.update().values(tick=tables.clock.c.tick + 1))
+    return connection.execute(sa.select(tables.clock.c.tick)).scalar_one()
 
 
 def add_impressions(ledger: Ledger, batch: Sequence[Impression]) -> None:
-    """Write replies, and enrol the people who are new to their test. Writing a batch twice does no harm."""
-    firsts = {(row.test, row.person): row for row in reversed(batch) if row.test}
+    """Write replies, and enrol the ids that are new to their test. Writing a batch twice does no harm."""
     with ledger.writing("live") as connection:
-        erased = _erased_among(connection, batch)
-        _insert(connection, tables.impressions, [row for row in batch if row.key not in erased] if erased else batch)
-        people = [(r.test, r.person, r.arm, r.channel, r.at) for r in firsts.values() if r.key not in erased]
-        _insert(connection, tables.enrolments, people)
-        for name, at in {row.test: row.at for row in batch if row.test}.items():
-            test = tables.live_tests.c
-            later = sa.func.coalesce(test.last_reply, 0) < at
-            connection.execute(tables.live_tests.update().where(test.name == name, later).values(last_reply=at))
+        if erased := _erased_among(connection, batch):
+            batch = [row for row in batch if row.key not in erased]
+        insert_rows(connection, tables.impressions, batch)
+        if tested := [row for row in batch if row.test]:
+            _enrol(connection, tested)
+
+
+def _enrol(connection: sa.Connection, replies: Sequence[Impression]) -> None:
+    firsts = {(row.test, one): row for row in reversed(replies) for one in (row.person, row.other) if one}
+    same_as = {(row.test, row.other): row.person for row in reversed(replies) if row.other}
+    tick, test = _advance(connection), tables.live_tests.c
+    rows = [(*one, row.arm, row.channel, row.at, same_as.get(one), tick) for one, row in firsts.items()]
+    joining = (
+        "(test, person) DO UPDATE SET same_as = excluded.same_as, tick = excluded.tick "
+        "WHERE enrolments.same_as IS NULL AND excluded.same_as IS NOT NULL"
+    )
+    insert_rows(connection, tables.enrolments, rows, on_conflict=joining)
+    for name, at in {row.test: row.at for row in replies}.items():
+        later = sa.func.coalesce(test.last_reply, 0) < at
+        connection.execute(tables.live_tests.update().where(test.name == name, later).values(last_reply=at))
+
+
+def enrolments_after(ledger: Ledger, test: str, tick: int) -> Iterator[tuple[str, str, str | None, int]]:
+    """The `person`, `arm`, `same_as` and `tick` of a test's enrolments that changed after a tick, oldest first."""
+    row = tables.enrolments.c
+    query = sa.select(row.person, row.arm, row.same_as, row.tick).where(row.test == test, row.tick > tick)
+    with ledger.reading() as connection:
+        yield from connection.execution_options(yield_per=10_000).execute(query.order_by(row.tick))
 
 
 def add_events(ledger: Ledger, batch: Sequence[EventRow]) -> int:
@@ -100,7 +133,7 @@ def add_events(ledger: Ledger, batch: Sequence[EventRow]) -> int:
     with ticking(ledger) as (connection, tick):
         erased = _erased_among(connection, batch)
         rows = [(*row, tick) for row in batch if row.key not in erased]
-        return len(rows) - _insert(connection, tables.events, rows)
+        return len(rows) - insert_rows(connection, tables.events, rows)
 
 
 def set_stock(ledger: Ledger, store: str, available: Mapping[str, bool]) -> None:
@@ -108,7 +141,7 @@ def set_stock(ledger: Ledger, store: str, available: Mapping[str, bool]) -> None
     with ticking(ledger) as (connection, tick):
         rows = [(store, item, has, tick) for item, has in available.items()]
         update = "(store, item) DO UPDATE SET available = excluded.available, tick = excluded.tick"
-        _insert(connection, tables.stock, rows, on_conflict=update)
+        insert_rows(connection, tables.stock, rows, on_conflict=update)
 
 
 def register_test(ledger: Ledger, name: str, plan: Mapping[str, object]) -> None:
@@ -158,7 +191,9 @@ def _cell(connection: sa.Connection, place: int, column: sa.Column) -> str:
     return f"CAST(value ->> {place} AS {column.type.compile(connection.dialect)})"
 
 
-def _insert(connection: sa.Connection, table: sa.Table, rows: Sequence[tuple], on_conflict: str = "DO NOTHING") -> int:
+def insert_rows(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[tuple], on_conflict: str = "DO NOTHING"
+) -> int:
     """Insert rows, whose cells are in the table's order, and count those that went in. A list becomes JSON text.
 
     They travel as one JSON value. Row by row, the driver would wait for the interpreter's lock after each, behind a

@@ -1,45 +1,78 @@
 """The service's records as tables, for working out results."""
 
 import json
-from typing import Any
+from datetime import datetime, tzinfo
+from typing import Any, NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
 
 from regulars.store.ledger import live_tables as tables
 from regulars.store.ledger.database import Ledger
+from regulars.store.ledger.live import happened_by
 
 _TYPES = {sa.Double: pl.Float64, sa.BigInteger: pl.Int64, sa.Boolean: pl.Boolean}
 _LINES = pl.List(pl.Struct({"item": pl.String, "quantity": pl.Float64, "amount": pl.Float64}))
-_EVENT, _REPLY = tables.events.c, tables.impressions.c
+_EVENT, _REPLY, _ENROLMENT, _TEST = tables.events.c, tables.impressions.c, tables.enrolments.c, tables.live_tests.c
 _WITH_REPLY = tables.events.outerjoin(tables.impressions, _EVENT.reply == _REPLY.id)
 
 
-def begun_tests(ledger: Ledger) -> list[tuple[dict[str, Any], float]]:
-    """Each live test's plan and the time of its latest reply, latest first."""
-    test = tables.live_tests.c
-    query = sa.select(test.plan, test.last_reply).where(test.last_reply.is_not(None)).order_by(test.last_reply.desc())
+class BegunTest(NamedTuple):
+    """A row of `live_tests`."""
+
+    plan: dict[str, Any]
+    last_reply: float
+    result: dict[str, Any] | None
+    """What `save_result` was given, unless the test has had a reply since."""
+
+
+def begun_tests(ledger: Ledger) -> list[BegunTest]:
+    """The live tests that have had a reply, latest first."""
+    query = sa.select(*_TEST["plan", "last_reply", "result"]).where(_TEST.last_reply.is_not(None))
     with ledger.reading() as connection:
-        return [(json.loads(plan), last) for plan, last in connection.execute(query)]
+        rows = connection.execute(query.order_by(_TEST.last_reply.desc())).all()
+    return [BegunTest(json.loads(plan), last, json.loads(saved or "{}").get(repr(last))) for plan, last, saved in rows]
+
+
+def save_result(ledger: Ledger, test: str, last_reply: float, result: dict[str, Any]) -> None:
+    """Keep a test's final result, which must name nobody."""
+    with ledger.writing("live") as connection:
+        saved = json.dumps({repr(last_reply): result})
+        connection.execute(tables.live_tests.update().where(_TEST.name == test).values(result=saved))
 
 
 def enrolled(ledger: Ledger, test: str) -> pl.DataFrame:
-    """A row per person assigned: `person`, `arm`, `channel` and `at`."""
-    columns = tables.enrolments.c
-    return _table(ledger, sa.select(*columns["person", "arm", "channel", "at"]).where(columns.test == test))
+    """A row per id that has had a reply in the test: `person`, `same_as`, `arm`, `channel` and `at`."""
+    columns = _ENROLMENT["person", "same_as", "arm", "channel", "at"]
+    return _table(ledger, sa.select(*columns).where(_ENROLMENT.test == test))
 
 
-def shopping(ledger: Ledger, start: float, end: float) -> pl.DataFrame:
-    """The `added` and `bought` events of a period, with what their reply `offered`.
+def enrolled_elsewhere(ledger: Ledger, test: str, start: float, end: float) -> pl.DataFrame:
+    """The ids that entered another test in a period: `person`, `at`, and that test's `last_reply`."""
+    others = sa.select(_TEST.name).where(_TEST.name != test, _TEST.last_reply >= start)
+    last_reply = sa.select(_TEST.last_reply).where(_TEST.name == _ENROLMENT.test).scalar_subquery()
+    query = sa.select(*_ENROLMENT["person", "at"], last_reply.label("last_reply"))
+    return _table(ledger, query.where(_ENROLMENT.test.in_(others), _ENROLMENT.at.between(start, end)))
 
-    An event that names nobody takes the customer and visitor of its reply.
+
+def shopping(ledger: Ledger, start: float, end: float, zone: tzinfo | None) -> pl.DataFrame:
+    """The `added`, `bought` and `refunded` events received in a period. `at` is when each happened.
+
+    With each come its reply's `reply_key`, `reply_visitor`, `reply_test` and `reply_at`, and what that `offered`.
     """
-    nameless = _EVENT["key"].is_(None) & _EVENT.visitor.is_(None)
-    who = (sa.case((nameless, _REPLY[name]), else_=_EVENT[name]).label(name) for name in ("key", "visitor"))
-    query = sa.select(*_EVENT["id", "type", "at", "item", "lines", "total"], *who, _REPLY["items"].label("offered"))
-    query = query.select_from(_WITH_REPLY).where(_EVENT.type.in_(["added", "bought"]), _EVENT.at.between(start, end))
-    return _table(ledger, query).with_columns(
-        pl.col("lines").str.json_decode(_LINES), pl.col("offered").str.json_decode(pl.List(pl.String))
+    own = _EVENT["id", "type", "at", "happened", "key", "visitor", "item", "lines", "total", "order_id"]
+    of_reply = (_REPLY[name].label(f"reply_{name}") for name in ("key", "visitor", "test", "at"))
+    untimed = sa.case((_EVENT.happened.is_(None), _EVENT.time)).label("time")
+    query = sa.select(*own, untimed, *of_reply, _REPLY["items"].label("offered")).select_from(_WITH_REPLY)
+    events = _table(
+        ledger, query.where(_EVENT.type.in_(["added", "bought", "refunded"]), _EVENT.at.between(start, end))
+    )
+    older = events.with_row_index().drop_nulls("time")
+    times = [happened_by(datetime.fromisoformat(time), zone, at) for time, at in older["time", "at"].iter_rows()]
+    return events.drop("time", "happened").with_columns(
+        pl.col("lines").str.json_decode(_LINES),
+        pl.col("offered").str.json_decode(pl.List(pl.String)),
+        at=events["happened"].scatter(older["index"], pl.Series(times, dtype=pl.Float64)),
     )
 
 
@@ -54,5 +87,5 @@ def _table(ledger: Ledger, query: sa.Select) -> pl.DataFrame:
     schema = {name: _TYPES.get(type(column.type), pl.String) for name, column in query.selected_columns.items()}
     with ledger.reading() as connection:
         batches = connection.execution_options(yield_per=10_000).execute(query).partitions()
-        parts = [pl.DataFrame([tuple(row) for row in rows], schema, orient="row") for rows in batches]
-    return pl.concat([pl.DataFrame(schema=schema), *parts])
+        parts = [pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col") for rows in batches]
+    return pl.concat([pl.DataFrame(schema=schema), *parts], rechunk=True)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from regulars.store.ledger.schema import metadata
 
 clock = sa.Table("clock", metadata, sa.Column("tick", sa.BigInteger, nullable=False))
-impressions = sa.Table(  # a row per reply
+impressions = sa.Table(  # a row per reply, until it is rolled up
     "impressions",
     metadata,
     sa.Column("id", sa.String, primary_key=True),
@@ -31,13 +31,15 @@ events = sa.Table(
     sa.Column("time", sa.String, nullable=False),  # when it happened, as ISO local time
     sa.Column("key", sa.BigInteger),
     sa.Column("visitor", sa.String),
-    sa.Column("reply", sa.String),
+    sa.Column("reply", sa.String, index=True),
     sa.Column("item", sa.String),
     sa.Column("good", sa.Boolean),
     sa.Column("question", sa.String),
     sa.Column("answer", sa.String),
     sa.Column("lines", sa.Text),  # a JSON list of {item, quantity, amount}
-    sa.Column("total", sa.Double),
+    sa.Column("total", sa.Double),  # null if it is not known
+    sa.Column("happened", sa.Double),  # `time` in seconds, from `live.happened_by`; null before revision 0003
+    sa.Column("order_id", sa.String),  # of a refund: the id of the order's event
     sa.Column("tick", sa.BigInteger, nullable=False, index=True),
     sa.Index("ix_events_type_at", "type", "at"),
 )
@@ -55,8 +57,9 @@ live_tests = sa.Table(
     sa.Column("name", sa.String, primary_key=True),
     sa.Column("plan", sa.Text, nullable=False),  # its settings, as JSON
     sa.Column("last_reply", sa.Double),
+    sa.Column("result", sa.Text),  # JSON that names nobody, once no event can change it
 )
-enrolments = sa.Table(  # each person's first reply in a test
+enrolments = sa.Table(  # each id's first reply in a test
     "enrolments",
     metadata,
     sa.Column("test", sa.String, primary_key=True),
@@ -64,7 +67,24 @@ enrolments = sa.Table(  # each person's first reply in a test
     sa.Column("arm", sa.String, nullable=False),
     sa.Column("channel", sa.String),
     sa.Column("at", sa.Double, nullable=False),
+    sa.Column("same_as", sa.String),  # the `person` that it first came with, if that kind of id decides the arm
+    sa.Column("tick", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Index("ix_enrolments_test_tick", "test", "tick"),
     sqlite_with_rowid=False,
+)
+visits = sa.Table(  # the visitors that rolled-up replies showed to be a customer, for erasing them
+    "visits",
+    metadata,
+    sa.Column("key", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("visitor", sa.String, primary_key=True),
+    sqlite_with_rowid=False,
+)
+reply_counts = sa.Table(  # of the replies that were rolled up
+    "reply_counts",
+    metadata,
+    sa.Column("day", sa.String, primary_key=True),  # in UTC
+    sa.Column("model", sa.String, primary_key=True),
+    sa.Column("replies", sa.BigInteger, nullable=False),
 )
 erasures = sa.Table(
     "erasures",
