@@ -15,6 +15,9 @@ def test_the_catalogue_and_customers_are_not_orders(tmp_path):
         (tmp_path / name).write_text(text)
     read = inspect(tmp_path, items=tmp_path / "items.csv", customers=str(tmp_path / "people.csv"))
     assert (read.orders, read.customers, read.best_seller) == (1, 1, "Tea")
+    found = inspect(tmp_path)
+    assert (found.orders, found.customers, found.best_seller, found.gaps) == (1, 1, "Tea", read.gaps)
+    (tmp_path / "people.csv").write_text(PEOPLE.replace("k,", "stranger,"))
     with pytest.raises(InputError, match=r"people\.csv.*--customers"):
         inspect(tmp_path, items=tmp_path / "items.csv")
 

@@ -12,14 +12,16 @@ from regulars.history.adding import with_exports
 from regulars.history.orders import Orders
 from regulars.history.records import History
 from regulars.history.side_tables import with_catalogue, with_people, without_keys
+from regulars.ingest.catalogue import read_catalogue
 from regulars.ingest.columns.vocabulary import KNOWN
 from regulars.ingest.doubts import check
 from regulars.ingest.exports import parse_tables
 from regulars.ingest.intake import Intake, cut_after
+from regulars.ingest.joins.relating import Related, relate
 from regulars.ingest.receipt.accounts import EXCLUDED_HEADER, make_receipt
 from regulars.ingest.receipt.receipt import Receipt
 from regulars.ingest.settings import ReadSettings
-from regulars.ingest.side_tables import by_key, read_catalogue, read_people
+from regulars.ingest.side_tables import by_key, read_people
 from regulars.ingest.sources.opening import Opener, Source, paths_in
 from regulars.ingest.sources.tables import InputTable
 
@@ -32,7 +34,7 @@ def open_orders(
         opener = Opener(engine.scratch, encoding, KNOWN | set(map(plain, named)), paths_in(beside))
         tables = opener.tables(source)
     tables = [table for table in tables if table.columns != EXCLUDED_HEADER] or tables
-    if not any(table.pieces for table in tables):
+    if not any(table.pieces and not table.spare for table in tables):
         raise InputError(f"{tables[0].name} has no orders: there are no rows under its header. Export it again.")
     return [table for table in tables if table.pieces]
 
@@ -67,6 +69,8 @@ def read_orders(
     """Read and clean orders that belong to no shop, leaving out the customers whose keys are in `without`."""
     settings, engine = settings or ReadSettings(), LocalEngine()
     tables = open_orders(source, settings.encoding, engine, settings.map.values(), [items, customers])
+    related = relate(Related(tables, items, customers), settings, None, engine.scratch)
+    tables, items, customers = related.tables, related.items, related.customers
     parsed = parse_tables(tables, [settings] * len(tables), engine, cut_after(as_of))
     addition = with_exports(History(), [export for export, _ in parsed])
     addition = replace(addition, history=with_side_tables(addition.history, items, customers, settings, without))

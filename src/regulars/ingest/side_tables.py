@@ -1,35 +1,28 @@
-"""The catalogue (`--items`) and the customer table (`--customers`)."""
+"""The customer table (`--customers`), and the roles of any table that is read beside the orders."""
 
 from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from regulars.core.errors import InputError
-from regulars.core.text import find_column, listed, matching
+from regulars.core.text import find_column, listed, matching, plain
 from regulars.history.ids import customer_keys
 from regulars.ingest.clean.people import ATTRIBUTE, CONTACT, contact_columns, is_attribute
 from regulars.ingest.columns.roles import usual_columns
 from regulars.ingest.columns.vocabulary import HEADERS
+from regulars.ingest.joins.links import named_by
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.opening import Source
 from regulars.ingest.sources.tables import InputTable
 from regulars.ingest.typed import opened, typed
 
-_ITEM_HEADERS = {
-    "item": [*HEADERS["item"], "id", "code", "handle"],
-    "name": HEADERS["name"],
-    "category": [*HEADERS["category"], "categories", "type", "group"],
-    "price": [*HEADERS["price"], "variantprice", "regularprice", "retailprice", "listprice"],
-    "cost": [*HEADERS["unit_cost"], *HEADERS["cost"]],
-    "image": ["image", "imageurl", "imagesrc", "imagelink", "picture", "photo", "bild"],
-}
 _CUSTOMER_HEADERS = {
-    "customer": [*HEADERS["customer"], "id"],
+    "customer": ["squarecustomerid", *HEADERS["customer"], "id"],
     **{role: HEADERS[role] for role in (*CONTACT, "opt_out")},
 }
 
 
-def _roles(
+def side_roles(
     table: InputTable,
     headers: Mapping[str, Sequence[str]],
     side: str,
@@ -48,30 +41,21 @@ def _roles(
             found[role] = name and find_column(table.columns, name, f"In --map {written}=..., the name")
         elif role in headers and role != "price" and (same := matching(table.columns, name)):
             found.setdefault(role, same[0])
-    if key[1] and (same := matching(table.columns, key[1])):
+    found = {**table.roles, **found}
+    if key[1] and (same := _key_columns(table.columns, key[1], headers[key[0]])):
         found.setdefault(key[0], same[0])
     usual_columns(table.columns, headers, found)
     return {role: column for role, column in found.items() if column}
 
 
-def read_catalogue(source: Source, settings: ReadSettings, header: str | None) -> pl.DataFrame:
-    """A row per product, with whichever of name, category, price, cost and image are given."""
-    frames = []
-    with opened(source, settings) as tables:
-        for table in tables:
-            roles = _roles(table, _ITEM_HEADERS, "items", settings, ("item", header))
-            if not roles.keys() & {"item", "name"}:
-                raise InputError(
-                    f"{table.name} has no column that is known to name the product, among {listed(table.columns)}. "
-                    "Name it with --map items.item=COLUMN.",
-                    setting="map",
-                )
-            numbers = {roles[role] for role in ("price", "cost") if role in roles}
-            rows = typed(table, settings, set(table.columns) - numbers, numbers)
-            frame = pl.DataFrame({role: rows.get_column(column) for role, column in roles.items()})
-            frames.append(frame.with_columns(item=pl.coalesce(role for role in ("item", "name") if role in roles)))
-    catalogue = pl.concat(frames, how="diagonal_relaxed").drop_nulls("item")
-    return catalogue.sort(catalogue.columns, nulls_last=True).group_by("item").agg(pl.all().first(ignore_nulls=True))
+def _key_columns(columns: Sequence[str], header: str, usual: Sequence[str]) -> list[str]:
+    """Those that hold what the orders have under a header. For `Customer ID`, `Square Customer ID` or `id` will do."""
+    if (same := matching(columns, header)) or not named_by(header):
+        return same
+    if len(ending := [name for name in columns if plain(name).endswith(plain(header))]) == 1:
+        return ending
+    ids = [name for name in columns if plain(name).endswith("id") and plain(name) in usual]
+    return ids if plain(header).endswith("id") and list(map(plain, ids)) == ["id"] else []
 
 
 def read_people(source: Source, settings: ReadSettings, header: str | None = None) -> pl.DataFrame:
@@ -82,7 +66,7 @@ def read_people(source: Source, settings: ReadSettings, header: str | None = Non
     frames = []
     with opened(source, settings) as tables:
         for table in tables:
-            roles = _roles(table, _CUSTOMER_HEADERS, "customers", settings, ("customer", header))
+            roles = side_roles(table, _CUSTOMER_HEADERS, "customers", settings, ("customer", header))
             if "customer" not in roles:
                 raise InputError(
                     f"{table.name} has no column that is known to name the customer, among {listed(table.columns)}. "

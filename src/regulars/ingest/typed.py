@@ -59,10 +59,11 @@ def read_table(
 
 
 @contextmanager
-def opened(source: Source, settings: ReadSettings) -> Iterator[list[InputTable]]:
-    """A source's tables, for as long as the block lasts."""
+def opened(source: Source, settings: ReadSettings, *, spare: bool = False) -> Iterator[list[InputTable]]:
+    """A source's tables, for as long as the block lasts. A workbook's `spare` sheets are left out unless wanted."""
     with tempfile.TemporaryDirectory(prefix="regulars-") as scratch:
-        yield Opener(Path(scratch), settings.encoding, KNOWN).tables(source)
+        tables = Opener(Path(scratch), settings.encoding, KNOWN).tables(source)
+        yield [table for table in tables if spare or not table.spare]
 
 
 def typed(

@@ -21,6 +21,8 @@ from regulars.ingest import ReadSettings, Receipt, Source
 from regulars.ingest.doubts import check
 from regulars.ingest.exports import digests, parse_tables
 from regulars.ingest.intake import Intake, cut_after
+from regulars.ingest.joins.prices import at_stored_prices
+from regulars.ingest.joins.relating import Related, relate
 from regulars.ingest.quick import quick_intake
 from regulars.ingest.read import open_orders, with_side_tables
 from regulars.ingest.receipt.accounts import make_receipt
@@ -151,14 +153,17 @@ def take_in(
     if zone := given.timezone or saved.timezone or zone_of(inputs.history):
         given = given.changed(timezone=zone)
         inputs = replace(inputs, history=inputs.history and rezoned(inputs.history, zone, engine))
-    stored, tables = inputs.history.exports if inputs.history else [], []
+    stored, opened = inputs.history.exports if inputs.history else [], Related([], inputs.items, inputs.customers)
     if inputs.source is not None:
         named = [name for one in (given, saved, *saved.earlier) for name in one.map.values()]
         beside = [inputs.items, inputs.customers]
-        tables = open_orders(inputs.source, given.encoding or saved.encoding, engine, named, beside)
-    marks = digests(tables, engine) if lasting else [""] * len(tables)
+        opened = Related(open_orders(inputs.source, given.encoding or saved.encoding, engine, named, beside), *beside)
     while True:
         try:
+            joining = for_side_tables(given.over(saved.for_headers(saved.headers)), saved)
+            related = relate(opened, joining, inputs.history, engine.scratch)
+            tables, inputs = related.tables, replace(inputs, items=related.items, customers=related.customers)
+            marks = digests(tables, engine) if lasting else [""] * len(tables)
             precedents = [one for one in stored if (how.source_name or one.source).casefold() == one.source.casefold()]
             settings = settings_for(tables, marks, given, saved, stored, precedents)
             shared = settings[0] if settings else given.over(saved.for_headers(saved.headers))
@@ -176,6 +181,8 @@ def take_in(
                 exports = [
                     one.model_copy(update={"digest": mark}) for (one, _), mark in zip(parsed, marks, strict=True)
                 ]
+                if how.overlap != "correct":
+                    exports = [at_stored_prices(one, precedents, engine) for one in exports]
                 clean = partial(_cleaned, inputs, shared, for_side_tables(shared, saved))
                 intake = settle(inputs.history or History(), exports, how, engine, clean)
             check(intake)

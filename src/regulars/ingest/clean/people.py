@@ -18,10 +18,11 @@ MANY_NAMES = 5
 """An address under which this many people have ordered is not one customer."""
 _PRIVATE = re.compile(
     r"name|^noms?$|prenom|nombre|apellido|naam|address|adres|street|strasse|^rue|direccion|indirizzo|company|note"
-    r"|comment|zip|postcode|postalcode|^plz|birth|^dob$|mail|phone|password|iban|card"
+    r"|comment|^memo$|zip|postcode|postalcode|^plz|birth|^dob$|mail|phone|password|iban|card"
 )
 _HINDSIGHT = re.compile(
     r"^total|spent|orderscount|ordercount|^orders$|lastorder|lastactive|lifetime|^aov$|^id$|customerid"
+    r"|referenceid|lastvisit|transactioncount|visits"
 )
 
 

@@ -102,7 +102,9 @@ def assign_roles(
     if "time" not in found and not found.keys() >= {"month", "day"}:
         answers = {column: {"map": {"time": column}} for column in table.columns[:40]}
         seen = f"{table.name} has no column that is known to hold the order's time, among {listed(table.columns)}."
-        raise Question(seen, "Name it with --map time=COLUMN.", answers)
+        raise Question(
+            seen, "Name it with --map time=COLUMN. If it is in a table of orders, give that file too.", answers
+        )
     wanted = ATTRIBUTES | set(map(plain, settings.attributes))
     attributes = [column for column in table.columns if plain(column) in wanted and column not in found.values()]
     return Roles(layout, found, frozenset(given), attributes if "customer" in found else [])

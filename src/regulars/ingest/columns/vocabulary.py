@@ -126,7 +126,7 @@ _HEADERS = {
     "email": _EMAIL,
     "phone": _PHONE,
     "consent": "consent marketingconsent emailconsent acceptsmarketing acceptsemailmarketing emailmarketingconsent"
-    " optin marketingoptin emailoptin subscribed newsletter einwilligung consentement",
+    " emailsubscriptionstatus optin marketingoptin emailoptin subscribed newsletter einwilligung consentement",
     "opt_out": "optout optedout unsubscribed donotemail donotcontact emailoptout",
     "buyer": _BUYER,
     "basket": "",

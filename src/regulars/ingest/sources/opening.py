@@ -17,8 +17,9 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.ingest.sources.database import Database, is_url
 from regulars.ingest.sources.delimited import as_utf8, delimited_table
-from regulars.ingest.sources.header import distinct_names, find_header, known_count
+from regulars.ingest.sources.header import distinct_names
 from regulars.ingest.sources.tables import PIECE_ROWS, InputTable, damaged, held_table, parquet_table, streamed_table
+from regulars.ingest.sources.workbook import check_extent, workbook_tables
 
 Source = Any
 """A path, a database URL, a Polars, pandas or Arrow table, or a list of them."""
@@ -57,6 +58,8 @@ class Opener:
             if not source:
                 raise InputError("No file was given. Name at least one, as in: regulars inspect orders.csv")
             return [table for part in source for table in self.tables(part)]
+        if isinstance(source, InputTable):
+            return [source]
         if isinstance(source, str) and is_url(source):
             source = Database(source)
         if isinstance(source, Database):
@@ -104,7 +107,7 @@ class Opener:
             if magic == b"ARROW1":
                 return [held_table(name, pl.read_ipc(path.read_bytes()), "Arrow")]
             if magic.startswith(b"\xd0\xcf\x11\xe0"):
-                return self._workbook(path, name)
+                return workbook_tables(path, name, self.known)
             return [self._text(path, name)]
         except (
             pl.exceptions.PolarsError,
@@ -135,7 +138,8 @@ class Opener:
                 raise _too_packed(name)
             if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
                 _check_size(name, unpacked)
-                return self._workbook(path, name)
+                check_extent(archive, name)
+                return workbook_tables(path, name, self.known)
             _check_depth(name, depth)
             members = sorted(member for member in archive.namelist() if _is_table(member))
             _check_count(name, len(members))
@@ -154,30 +158,6 @@ class Opener:
                     raise _too_packed(name)
         return copy
 
-    def _workbook(self, path: Path, name: str) -> list[InputTable]:
-        """The sheet that most looks like the table, and any other with the same headers."""
-        import fastexcel
-
-        sheets = []
-        try:
-            book = fastexcel.read_excel(path.read_bytes())
-            for title in book.sheet_names:
-                sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-                cells = _cells(sheet)
-                top = [[cell or "" for cell in row] for row in cells.head(200).iter_rows()]
-                if any(cell.strip() for row in top for cell in row):
-                    skipped, names = find_header(top, self.known)
-                    cells.columns = names
-                    table = held_table(f"{name} ({title})", cells.slice(skipped), "workbook", skipped + 1)
-                    likeness = sheet.visible == "visible", known_count(names, self.known), len(cells) * len(names)
-                    sheets.append((likeness, table))
-        except fastexcel.FastExcelError as error:
-            raise damaged(name, error) from None
-        if not sheets:
-            raise InputError(f"{name} is empty: it has no header and no orders or other rows. Export it again.")
-        best, chosen = max(sheets, key=lambda sheet: sheet[0])
-        return [table for likeness, table in sheets if table.columns == chosen.columns and likeness[0] == best[0]]
-
     def _text(self, path: Path, name: str) -> InputTable:
         path, encoding = as_utf8(path, name, self.encoding, self.scratch)
         with path.open("rb") as file:
@@ -188,19 +168,6 @@ class Opener:
         if not re.match(r'\{\s*"', start):
             return delimited_table(path, name, encoding, self.known)
         return streamed_table(name, _json_lines(path, name), "JSON Lines", self.scratch)
-
-
-def _cells(sheet: Any) -> pl.DataFrame:
-    """A sheet as text. A failed formula must not pass for a blank."""
-    batch, faults = sheet.to_arrow_with_errors()
-    columns = pl.DataFrame(batch).get_columns()
-    places: dict[int, list[int]] = {}
-    for fault in faults.errors if faults else ():
-        row, column = fault.offset_position
-        places.setdefault(column, []).append(row)
-    for column, rows in places.items():
-        columns[column] = columns[column].scatter(rows, "#ERROR!")
-    return pl.DataFrame(columns)
 
 
 def _json_lines(path: Path, name: str) -> Iterator[pl.DataFrame]:

@@ -1,0 +1,1 @@
+"""Related tables (orders, their lines, products and customers) to one table of lines."""

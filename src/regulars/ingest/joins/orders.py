@@ -1,0 +1,189 @@
+"""A table of lines takes the time, the customer and the rest from the table of its orders."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from hashlib import sha256
+from pathlib import Path
+
+import polars as pl
+
+from regulars.core.text import bare, counted, matching, plain
+from regulars.ingest.joins.links import Kind, Link, links
+from regulars.ingest.joins.rows import Lookup, key_of, staged
+from regulars.ingest.sources.tables import InputTable
+from regulars.ingest.values.text import TOTAL, as_text
+
+_OF_THE_ORDER = {
+    **dict.fromkeys(["amount", "price"], "total"),
+    **{role: role for role in ("discount", "shipping")},
+    **dict.fromkeys(["gross", "quantity", "cost", "unit_cost", "profit", "name", "category"]),
+}
+"""A line's roles, and what each becomes where an order has it. On every line, it would count once for each."""
+_TAX = re.compile(r"(?:total|sales)?(?:tax|vat|iva|tva|mwst|btw)(?:es|amount|amt|total)?")
+_NOT_SALES = re.compile(r"return|refund|review|rating|payment|shipment|deliver|cancel|devolu|retour")
+
+
+def lists_products(kind: Kind) -> bool:
+    """Whether its rows say what was bought, or how many."""
+    named = [column for column in kind.having("name") if bare(column) not in ("name", "description", "title")]
+    return bool(named or kind.having("item", "quantity", "price", "category"))
+
+
+def order_links(kinds: Sequence[Kind]) -> dict[Kind, list[Link]]:
+    """Each kind of table that holds lines, and its links to the tables of their orders."""
+    plain_kinds = [kind for kind in kinds if not kind.has_layout]
+    found = {kind: own for kind in plain_kinds if (own := _to_orders(kind, plain_kinds))}
+    chosen: dict[Kind, list[Link]] = {}
+    for kind in sorted(found, key=lambda kind: (-len(kind.having("quantity", "amount", "price")), kind.name)):
+        rivals = [other for other in chosen if chosen[other][0].parent is found[kind][0].parent]
+        if all(map(kind.like, rivals)):
+            chosen[kind] = found[kind]
+    return {
+        kind: own for kind, own in chosen.items() if not any(link.parent is kind for o in chosen.values() for link in o)
+    }
+
+
+def _to_orders(lines: Kind, kinds: Sequence[Kind]) -> list[Link]:
+    if _NOT_SALES.search(lines.title) or not (lists_products(lines) or re.search("line|detail|item", lines.title)):
+        return []
+    fitting = [link for link in links(lines, kinds) if _holds_orders(link)]
+
+    def rank(link: Link) -> tuple[bool, bool, int, bool]:
+        return bool(link.parent.having("time")), link.parent.thing == "order", link.likeness, link.role == "order"
+
+    fitting.sort(key=rank, reverse=True)
+    alike = [link for link in fitting if link.column == fitting[0].column and link.parent.like(fitting[0].parent)]
+    return list({link.parent: link for link in reversed(alike)}.values())[::-1]
+
+
+def _holds_orders(link: Link) -> bool:
+    lines, orders = link.child, link.parent
+    if orders.having("item") or orders.thing in ("item", "customer") or link.role not in ("order", None):
+        return False
+    if link.role is None and not (orders.thing == "order" or (orders.having("time") and link.key == orders.columns[0])):
+        return False
+    if not orders.is_keyed_by(link.key, *_shared(link)):
+        return False
+    if not lines.having("time"):
+        return bool(orders.having("time")) or orders.thing == "order"
+    adds = orders.thing == "order" or (orders.having("customer") and not lines.having("customer"))
+    return bool(adds and orders.having("time") and not lists_products(orders)) and link.share >= 0.5
+
+
+def _shared(link: Link) -> list[str]:
+    """The columns of both tables that may tell apart orders of one number."""
+    return [column for column in link.parent.having("store", "time") if column in link.child.columns]
+
+
+class OrderTables:
+    """The tables of orders that some lines belong to, each written once to `folder` for the tasks to look into."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._staged: dict[int, tuple[InputTable, list[Path], pl.Series, str]] = {}
+        self._claimed: list[pl.Series] = []
+
+    def lookup(self, lines: InputTable, found: Sequence[Link], *, priced: bool) -> tuple[list[str], Lookup, str]:
+        """The columns that a table of lines keeps, the lookup of its orders, and the likeliest such table's name.
+
+        Files of one name's pattern or folder belong together, so two stores or two months may use the same numbers.
+        """
+        kind, extra = found[0].child, _shared(found[0])
+        extra = [] if all(_is_unique(link) for link in found) else extra
+        by = [found[0].column, *extra]
+        ours = pl.concat(key_of(piece.load(by), by).unique() for piece in lines.pieces).drop_nulls().unique()
+        self._claimed.append(ours)
+        names = {link.parent: _names(link, extra, priced) for link in found}
+        ranked = []
+        for link in found:
+            for table in link.parent.tables:
+                _, paths, theirs, digest = self._stage(table, [link.key, *extra], names[link.parent])
+                common = int(ours.is_in(theirs.implode()).sum())
+                fit = _home(table) == _home(lines), round(common / (len(ours) + len(theirs) - common or 1), 2)
+                ranked.append(
+                    ((common > 0, *fit, SequenceMatcher(None, table.name, lines.name).ratio()), table, paths, digest)
+                )
+        ranked.sort(key=lambda one: (one[0], one[1].name), reverse=True)
+        used = [one for one in ranked if one[0][0]] or ranked[:1]
+        brought = [name for link in found for name in names[link.parent].values()]
+        present = {name for _, _, paths, _ in used for name in pl.read_parquet_schema(paths[0])}
+        columns = [name for name in dict.fromkeys(brought) if name in present]
+        replaced = set(map(plain, columns)) | set(
+            map(plain, kind.having("time", "clock") if found[0].parent.having("time") else ())
+        )
+        own = [column for column in lines.columns if plain(column) not in replaced or column in by]
+        name = used[0][1].name
+        lacking = f"which is not an order in {name}" + " or the like" * (len(ranked) > 1)
+        paths = [path for one in used for path in one[2]]
+        return own, Lookup(by, paths, columns, " ".join(one[3] for one in used), lacking), name
+
+    def _stage(
+        self, table: InputTable, by: list[str], names: dict[str, str]
+    ) -> tuple[InputTable, list[Path], pl.Series, str]:
+        if id(table) not in self._staged:
+            digest = sha256("".join(piece.digest() for piece in table.pieces).encode()).hexdigest()
+            self._staged[id(table)] = table, *staged(table, by, names, self.folder), digest
+        return self._staged[id(table)]
+
+    def without_lines(self) -> list[str]:
+        """A warning for each table that has orders which no line belongs to."""
+        warnings = []
+        claimed = pl.concat([pl.Series(dtype=pl.String), *self._claimed]).implode()
+        for table, _, ids, _ in self._staged.values():
+            empty = ids.filter(~ids.is_in(claimed) & ~ids.str.contains(TOTAL) & ~ids.is_in(table.columns)).sort()
+            if len(empty):
+                warnings.append(
+                    f"{table.name} has {counted(len(empty), 'order')} of {len(ids):,} with no lines in these files "
+                    f"(such as {empty[0].partition(chr(0x1F))[0]!r:.40}). Those were left out."
+                )
+        return warnings
+
+
+def _is_unique(link: Link) -> bool:
+    return not _shared(link) or all(
+        (ids := pl.concat(key_of(piece.load([link.key]), [link.key]) for piece in table.pieces).drop_nulls()).n_unique()
+        == len(ids)
+        for table in link.parent.tables
+    )
+
+
+def _home(table: InputTable) -> str:
+    """The folder, archive or workbook that a table came from."""
+    return re.sub(r" \([^()]*\)$|/?[^/]*$", "", table.name, count=1)
+
+
+def _names(link: Link, extra: Sequence[str], priced: bool) -> dict[str, str]:
+    """The columns that the orders bring, and their headers beside the lines'. These say whose each figure is.
+
+    Where lines are not `priced` but by the catalogue, a total with nothing on top of it is what they come to.
+    """
+    orders, lines = link.parent, link.child
+    names, taken = {}, {role.removeprefix("order_") for role in orders.roles.values() if role.startswith("order_")}
+    ranked = list(dict.fromkeys([*orders.having(*_OF_THE_ORDER), *orders.columns]))
+    for column in (column for column in ranked if column not in (link.key, *extra)):
+        role, header = orders.roles.get(column), bare(column)
+        figure = "subtotal" if header.startswith(("subtotal", "soustotal")) else _OF_THE_ORDER.get(role or "")
+        figure = "tax" if _TAX.fullmatch(header) else figure
+        if (
+            role == "discount"
+            and not as_text(orders.tables[0].sample[column]).str.contains(r"^\D*0*[1-9]\d*(?:[.,]\d*)?[^%\d]*$").any()
+        ):
+            figure = role = None  # a share, which is the same of each line
+        if figure and figure not in taken:
+            names[column] = f"order {figure} ({re.sub(r'[][()%]', '', column)})"
+            taken.add(figure)
+        elif (
+            figure
+            or role in _OF_THE_ORDER
+            or (matching(lines.columns, column) and role not in ("time", "clock", "customer", "store"))
+        ):
+            names[column] = f"order status ({column})" if role == "status" else f"{column} of the order"
+        else:
+            names[column] = column
+    if not priced and not taken & {"subtotal", "tax", "shipping"}:
+        totals = [column for column, name in names.items() if name.startswith("order total (")] or orders.having(
+            "order_total"
+        )
+        names |= {column: f"order subtotal ({column})" for column in totals[:1] if "order_total" not in orders.told}
+    return {column: names[column] for column in orders.columns if column in names}
