@@ -4,6 +4,7 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from regulars.core.errors import InputError
 
@@ -36,11 +37,13 @@ def decode(data: bytes) -> tuple[str, str]:
     return data.decode(encoding, errors="replace"), encoding
 
 
+@lru_cache(4096)
 def plain(name: str) -> str:
     """A name without case, accents, spaces or punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold().replace("%", "percent"))))
 
 
+@lru_cache(4096)
 def bare(name: str) -> str:
     """`plain`, and without a closing remark such as the unit in `Amount (EUR)`."""
     return plain(re.sub(r"(?<=.)[(\[][^()%]*[)\]]\s*$", "", unicodedata.normalize("NFKC", name)))

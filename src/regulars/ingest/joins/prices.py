@@ -29,7 +29,8 @@ def at_stored_prices(export: Export, stored: Sequence[Export], engine: Engine) -
 
 
 def _dated(part: Part) -> _Dated:
-    return part, *part.read(["time"]).select(first=pl.min("time"), last=pl.max("time")).row(0)
+    first, last = part.read(["time"]).select(first=pl.min("time"), last=pl.max("time")).row(0)
+    return part, first, last
 
 
 def _repriced(stored: list[_Dated], folder: Path, part: Part) -> Part:

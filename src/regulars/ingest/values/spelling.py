@@ -85,11 +85,15 @@ def parse_settled(
     for table, evidence, own in zip(tables, shown, settings, strict=True):
         _check_days(table, evidence, own)
     settled = [Settled({topic: min(seen) for topic, seen in own.items() if len(seen) == 1}, {}) for own in shown]
+    alike: dict[tuple[str, ...], dict[Topic, set[str]]] = {tuple(table.columns): {} for table in tables}
+    for table, evidence in zip(tables, shown, strict=True):
+        for topic, examples in evidence.items():
+            alike[tuple(table.columns)].setdefault(topic, set()).update(examples)
     again: dict[int, Task] = {}
     for n, ((t, p, _), (_, spelling)) in enumerate(zip(tasks, results, strict=True)):
-        alike = [evidence for table, evidence in zip(tables, shown, strict=True) if table.columns == tables[t].columns]
+        others = alike[tuple(tables[t].columns)]
         told = {
-            topic: _settle(topic, shown[t], alike, settings[t], usual[t]) or _ask(topic, tables[t], example)
+            topic: _settle(topic, shown[t], others, settings[t], usual[t]) or _ask(topic, tables[t], example)
             for topic, (_, example) in spelling.chosen.items()
         }
         settled[t].chosen.update(told)
@@ -123,7 +127,7 @@ def _check_days(table: InputTable, shown: dict[Topic, dict[str, Example]], setti
 def _settle(
     topic: Topic,
     own: dict[Topic, dict[str, Example]],
-    alike: list[dict[Topic, dict[str, Example]]],
+    alike: Mapping[Topic, set[str]],
     settings: ReadSettings,
     usual: Mapping[str, str],
 ) -> str | None:
@@ -138,7 +142,7 @@ def _settle(
     if answer := {"date_order": order, "decimal": settings.decimal}.get(kind):
         return answer
     neighbours = {choice for (about, _), examples in own.items() if about == kind for choice in examples}
-    elsewhere = {choice for evidence in alike for choice in evidence.get(topic, {})}
+    elsewhere = set(alike.get(topic, ()))
     for choices in (neighbours, elsewhere):
         if len(choices) == 1:
             return choices.pop()
