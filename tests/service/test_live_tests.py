@@ -126,7 +126,7 @@ def test_what_counts_for_whom():
     people, counted, early = attribute(people, events, people.clear().select("person", "at", until="at"), end=99)
     table = outcomes(people, counted, refunds=events.clear()).drop("arm", "channel")
     assert early == 1
-    assert table.rows() == [(200, 2, 1, 4, 6), (0, 0, 0, 0, 0), (100, 1, 0, 0, 0)]
+    assert table.rows() == [(200, 2, 1, 4, 6), (100, 1, 0, 0, 0), (0, 0, 0, 0, 0)]  # as they entered
 
 
 def test_the_staff_page_from_before_a_tests_first_reply_to_its_first_orders(shop):

@@ -15,6 +15,7 @@ from regulars.api.live import live_tests, opinions
 from regulars.pipeline.live import GRACE, LATE, save_final_results
 from regulars.service.events import record_events
 from regulars.service.offers import make_offers
+from regulars.service.pages import staff
 from regulars.service.schemas import Event, RecommendBody
 from regulars.store.ledger import live_records, live_tables, live_upkeep, open_ledger
 
@@ -244,9 +245,19 @@ def test_the_service_rolls_up_and_keeps_final_results_by_itself(floor, shop, mon
     with monkeypatch.context() as patch:
         patch.delattr(live_records, "shopping")
         [kept] = floor.results()
-    assert str(kept) == str(before) and kept.totals.equals(before.totals)
+    assert kept.final and str(kept) == str(before) and kept.totals.equals(before.totals)
     floor.buy(floor.enter(visitor="later")["arm"], visitor="later")
     floor.results()
+
+
+def test_a_large_tests_result_is_not_worked_out_at_each_reload(floor, monkeypatch):
+    monkeypatch.setattr("regulars.service.pages.LARGE", 12)
+    floor.start(plan())
+    for people, shown in (11, 11), (13, 13), (14, 13):
+        for n in range(people):
+            floor.ask(visitor=f"v{n}")
+        floor.state.write_impressions()
+        assert f"<dt>People</dt><dd>{shown}</dd>" in staff(floor.state).body.decode()
 
 
 def test_an_offer_added_again_counts_once_until_it_is_bought(floor):

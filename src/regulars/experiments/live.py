@@ -37,7 +37,7 @@ def attribute(
     def whose(*columns: str) -> pl.Expr:
         return pl.col(columns).replace(links["person"], links["same_as"])
 
-    people = ids.sort("at", "person").with_columns(whose("person")).unique("person", keep="first").drop("same_as")
+    people = ids.sort("at", "person").with_columns(whose("person")).filter(pl.col("person").is_first_distinct())
     named = events.select("id", "at", whose(*_IDS)).unpivot(index=["id", "at"], value_name="person").drop_nulls()
     named = named.join(people.select("person", since="at"), on="person", maintain_order="left")
     owners = named.filter(at >= pl.col("since")).unique("id", keep="first").select("id", "person", "since")
@@ -64,13 +64,19 @@ def outcomes(people: pl.DataFrame, events: pl.DataFrame, refunds: pl.DataFrame) 
     events = events.sort("at", "type", "id").with_columns(turn=(pl.col("type") == "bought").cum_sum().over("person"))
     added = events.filter(was_offered, type="added").select("person", "item", "visit", "turn", "at", added_at="at")
     orders = events.filter(pl.col("total").is_not_null(), type="bought")
-    lines = _lines(orders.select("id", "lines")).group_by("id", "item").agg(pl.sum("quantity", "amount"))
-    orders, lines = _after_refunds(orders, lines, refunds)
+    lines = _lines(orders.select("id", "lines"))
+    orders, back = _after_refunds(orders, lines.join(refunds.select(id="order_id"), on="id", how="semi"), refunds)
 
-    lines = lines.join(orders["id", "person", "at", "offered"], on="id").sort("at", "id")
+    # Only the lines that may be offers are looked at closely.
+    lines = lines.join(orders["id", "person", "at", "offered"], on="id").with_columns(offered=was_offered)
+    not_offered = lines.filter(~pl.col("offered")).join(added, on=["person", "item"], how="semi")
+    products = pl.concat([lines.filter("offered"), not_offered]).group_by("id", "item")
+    lines = products.agg(pl.first("person", "at", "offered"), pl.sum("quantity", "amount")).sort("at", "id")
     lines = lines.join_asof(added, on="at", by=["person", "item"], check_sortedness=False)
-    after_adding = pl.col("added_at") > pl.col("at").shift(fill_value=0).over("person", "item")
-    taken = lines.filter(was_offered | after_adding.fill_null(False))
+    first_since_added = pl.struct("person", "item", "added_at").is_first_distinct() & pl.col("added_at").is_not_null()
+    net = ((pl.col(name) - pl.col(f"{name}_right").fill_null(0)).clip(0) for name in ("quantity", "amount"))
+    taken = lines.filter(pl.col("offered") | first_since_added).join(back, on=["id", "item"], how="left")
+    taken = taken.select("person", *net)
 
     totals = [
         orders.group_by("person").agg(revenue=pl.sum("total"), orders=pl.len()),
@@ -80,8 +86,8 @@ def outcomes(people: pl.DataFrame, events: pl.DataFrame, refunds: pl.DataFrame) 
         ),
     ]
     for total in totals:
-        people = people.join(total, on="person", how="left")
-    return people.sort("person").select("arm", "channel", pl.col(WHOLE_ORDER + OF_OFFERS).fill_null(0))
+        people = people.join(total, on="person", how="left", maintain_order="left")
+    return people.select("arm", "channel", pl.col(WHOLE_ORDER + OF_OFFERS).fill_null(0))
 
 
 def _lines(events: pl.DataFrame) -> pl.DataFrame:
@@ -89,10 +95,11 @@ def _lines(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def _after_refunds(orders: pl.DataFrame, lines: pl.DataFrame, refunds: pl.DataFrame) -> tuple[pl.DataFrame, ...]:
-    """The orders and their lines, less what was refunded. An order that was refunded whole is gone.
+    """The orders less their refunds, with none that was refunded whole; and what was refunded of each order's products.
 
     A refunded line with no amount takes the price that was paid, and a refund with no lines or total is of everything.
     """
+    lines = lines.group_by("id", "item").agg(pl.sum("quantity", "amount"))
     paid = lines.select("item", order_id="id", price=(pl.col("amount") / pl.col("quantity")).fill_nan(None))
     back = _lines(refunds["id", "order_id", "lines"]).join(paid, on=["order_id", "item"], how="left")
     back = back.with_columns(pl.col("amount").fill_null(pl.col("quantity") * pl.col("price")))
@@ -100,9 +107,7 @@ def _after_refunds(orders: pl.DataFrame, lines: pl.DataFrame, refunds: pl.DataFr
     sums = refunds.group_by(id="order_id").agg(refunded=pl.coalesce("total", "amount", float("inf")).sum())
     orders = orders.join(sums, on="id", how="left").with_columns(pl.col("total") - pl.col("refunded").fill_null(0))
     orders = orders.filter(pl.col("refunded").is_null() | (pl.col("total") > 1e-6))
-    back = back.group_by("item", id="order_id").agg(pl.sum("quantity", "amount"))
-    net = ((pl.col(name) - pl.col(f"{name}_right").fill_null(0)).clip(0) for name in ("quantity", "amount"))
-    return orders, lines.join(back, on=["id", "item"], how="left").select("id", "item", *net)
+    return orders, back.group_by("item", id="order_id").agg(pl.sum("quantity", "amount"))
 
 
 def last_per_visit(events: pl.DataFrame, about: str) -> pl.DataFrame:

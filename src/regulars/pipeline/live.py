@@ -31,6 +31,8 @@ class LiveResult(Record):
 
     plan: LiveTestPlan
     running: bool
+    final: bool = False
+    """Whether it is kept as it stands, since no event can change it any more."""
     first_day: date
     last_day: date
     totals: pl.DataFrame
@@ -78,6 +80,7 @@ def live_results(ledger: "Ledger", settings: ServeSettings) -> list[LiveResult]:
             LiveResult(
                 plan=plan,
                 running=settings.test is not None and settings.test.name == plan.name,
+                final=test.result is not None,
                 first_day=day(found["start"]),
                 last_day=day(test.last_reply),
                 totals=pl.DataFrame(found["totals"], _TOTALS),

@@ -19,6 +19,7 @@ from regulars.offers.controls import store_key
 from regulars.offers.recommender import Purchase
 from regulars.offers.request import ModelName, Request
 from regulars.pipeline.builds import CUSTOMERS
+from regulars.pipeline.live import LiveResult
 from regulars.service.assignments import Assignments
 from regulars.store.folder import SETTINGS, Folder
 from regulars.store.serve_settings import serve_settings
@@ -49,6 +50,10 @@ class Deployment:
         self.assignments = Assignments(self.settings.test.name if self.settings.test else None)
         self.registered = False
         """Whether its live test has been registered in the ledger."""
+        self.results: tuple[float, list[LiveResult]] = 0.0, []
+        """Live results that the staff page may show until a time."""
+        self.working_out = threading.Lock()
+        """Held while it works them out, so that reloads do not add up in memory."""
         self.recommender = shop.recommender
         self.catalogue = self.recommender.catalogue
         self._available: tuple[object, dict[str, np.ndarray]] = None, {}

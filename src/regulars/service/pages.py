@@ -1,6 +1,6 @@
 """The pages for people: the kiosk and the staff page."""
 
-import threading
+import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -12,16 +12,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from regulars.core.blocks import Page
 from regulars.core.money import in_currency
-from regulars.pipeline.live import ServiceStatus, live_results, tally_opinions
+from regulars.pipeline.live import LiveResult, ServiceStatus, live_results, tally_opinions
 from regulars.report.document import render
 from regulars.report.pages.live import Opinions, live_page
 from regulars.report.pages.service import faults, service_page
+from regulars.service.deployment import Deployment
 from regulars.service.handlers import Worker
 from regulars.service.state import WorkerState
 from regulars.store.ledger import LedgerUnavailableError
 
 pages = APIRouter(include_in_schema=False)
-_ONE_AT_A_TIME = threading.Lock()  # so that reloads do not add up in memory
+LARGE = 20_000  # people in tests that are not yet final, above which their results are worked out once a minute
 _KIOSK_POLICY = "default-src 'self'; img-src 'self' https: http: data:; base-uri 'none'; form-action 'none'"
 
 
@@ -50,15 +51,24 @@ async def kiosk(state: Worker) -> HTMLResponse:
 def staff(state: Worker) -> HTMLResponse:
     """Opinions, the live test and the state of the service."""
     deployment, settings, found = state.deployment, state.deployment.settings, list[Page]()
-    with _ONE_AT_A_TIME, in_currency(deployment.currency):
+    with deployment.working_out, in_currency(deployment.currency):
         if not state.health.fault("reading"):
             with suppress(LedgerUnavailableError):
-                opinions, tests = tally_opinions(state.ledger), live_results(state.ledger, settings)
-                found = [Opinions(**dict(opinions)).page(), live_page(tests, settings.test)]
+                opinions = Opinions(**dict(tally_opinions(state.ledger)))
+                found = [opinions.page(), live_page(_live_results(state, deployment), settings.test)]
         status = _status(state)
         shown = [replace(page, warnings=faults(status)) for page in (*found, service_page(status))]
         subtitle = f"As of {datetime.now(settings.zone):%Y-%m-%d %H:%M}. Reload for the latest."
         return HTMLResponse(render(deployment.title, subtitle, shown))
+
+
+def _live_results(state: WorkerState, deployment: Deployment) -> list[LiveResult]:
+    until, tests = deployment.results
+    if time.monotonic() >= until:
+        tests = live_results(state.ledger, deployment.settings)
+        if sum(test.totals["people"].sum() for test in tests if not test.final) > LARGE:
+            deployment.results = time.monotonic() + 60, tests
+    return tests
 
 
 def _status(state: WorkerState) -> ServiceStatus:

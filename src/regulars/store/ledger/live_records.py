@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, tzinfo
+from itertools import chain
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -64,16 +65,13 @@ def shopping(ledger: Ledger, start: float, end: float, zone: tzinfo | None) -> p
     of_reply = (_REPLY[name].label(f"reply_{name}") for name in ("key", "visitor", "test", "at"))
     untimed = sa.case((_EVENT.happened.is_(None), _EVENT.time)).label("time")
     query = sa.select(*own, untimed, *of_reply, _REPLY["items"].label("offered")).select_from(_WITH_REPLY)
-    events = _table(
-        ledger, query.where(_EVENT.type.in_(["added", "bought", "refunded"]), _EVENT.at.between(start, end))
-    )
+    query = query.where(_EVENT.type.in_(["added", "bought", "refunded"]), _EVENT.at.between(start, end))
+    lists = pl.col("lines").str.json_decode(_LINES), pl.col("offered").str.json_decode(pl.List(pl.String))
+    events = _table(ledger, query, *lists)
     older = events.with_row_index().drop_nulls("time")
     times = [happened_by(datetime.fromisoformat(time), zone, at) for time, at in older["time", "at"].iter_rows()]
-    return events.drop("time", "happened").with_columns(
-        pl.col("lines").str.json_decode(_LINES),
-        pl.col("offered").str.json_decode(pl.List(pl.String)),
-        at=events["happened"].scatter(older["index"], pl.Series(times, dtype=pl.Float64)),
-    )
+    happened = events["happened"].scatter(older["index"], pl.Series(times, dtype=pl.Float64))
+    return events.drop("time", "happened").with_columns(at=happened)
 
 
 def feedback(ledger: Ledger, kind: str, most: int) -> pl.DataFrame:
@@ -83,9 +81,10 @@ def feedback(ledger: Ledger, kind: str, most: int) -> pl.DataFrame:
     return _table(ledger, query.order_by(_EVENT.at.desc(), _EVENT.id.desc()).limit(most)).reverse()
 
 
-def _table(ledger: Ledger, query: sa.Select) -> pl.DataFrame:
+def _table(ledger: Ledger, query: sa.Select, *decoded: pl.Expr) -> pl.DataFrame:
+    """The rows of a query. Columns are `decoded` a batch at a time, which takes far less memory."""
     schema = {name: _TYPES.get(type(column.type), pl.String) for name, column in query.selected_columns.items()}
     with ledger.reading() as connection:
         batches = connection.execution_options(yield_per=10_000).execute(query).partitions()
-        parts = [pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col") for rows in batches]
-    return pl.concat([pl.DataFrame(schema=schema), *parts], rechunk=True)
+        parts = (pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col") for rows in batches)
+        return pl.concat([part.with_columns(decoded) for part in chain([pl.DataFrame(schema=schema)], parts)])
