@@ -50,7 +50,7 @@ from regulars.service import create_app, middleware, run
 app, path, middleware.RECOMMEND = create_app(sys.argv[1]), middleware.RECOMMEND, None
 @app.app.post(f"{path}/lean")
 async def lean(request: fastapi.Request):
-    return fastapi.Response(app._recommend(await request.body()), media_type="application/json")
+    return fastapi.Response(await app._recommend(await request.body()), media_type="application/json")
 app.app.routes.insert(0, app.app.routes.pop())
 uvicorn.run(run._after_gc_freeze(app), port=int(sys.argv[3]), **run._OPTIONS)
 """

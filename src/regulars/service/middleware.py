@@ -4,6 +4,7 @@ It answers `POST /v1/recommend` itself, which is much quicker than FastAPI's rou
 `benchmarks/service.py --routes` measures by how much.
 """
 
+import asyncio
 import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -52,7 +53,7 @@ class GuardMiddleware:
             body = await _read_body(receive, headers)
             if scope["path"] == RECOMMEND and scope["method"] == "POST":
                 route = RECOMMEND
-                status = await _send_json(send, 200, self._recommend(body))
+                status = await _send_json(send, 200, await self._recommend(body))
             else:
                 status = await self._call_app(scope, body, receive, send)
                 route = getattr(scope.get("route"), "path", route)
@@ -87,13 +88,17 @@ class GuardMiddleware:
             raise HTTPException(403, f"A {caller.role} key may not do this.")
         return caller
 
-    def _recommend(self, body: bytes) -> bytes:
+    async def _recommend(self, body: bytes) -> bytes:
+        """Requests that arrive together take each step together, while its code and data are in the CPU's cache."""
         try:
-            reply = make_offers(self.state, self.state.deployment, RecommendBody.model_validate_json(body or b"{}"))
+            request = RecommendBody.model_validate_json(body or b"{}")
+            await asyncio.sleep(0)
+            reply = make_offers(self.state, self.state.deployment, request)
         except ValidationError as error:
             raise HTTPException(422, describe_errors(error.errors())) from None
         except InputError as error:
             raise HTTPException(422, str(error)) from None
+        await asyncio.sleep(0)
         return to_json(reply, inf_nan_mode="null")
 
     async def _call_app(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> int:
