@@ -33,3 +33,15 @@ def ledger_url(request, monkeypatch):
     with new_database(request.getfixturevalue("postgres")) as url:
         monkeypatch.setenv(VARIABLE, url)
         yield url
+
+
+def lose_ledger(shop, url):
+    """Delete the SQLite files, or every table of the PostgreSQL database."""
+    if url is None:
+        for path in shop.glob("ledger.sqlite*"):
+            path.unlink()
+        return
+    engine = sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"))
+    with engine.begin() as connection:
+        connection.exec_driver_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    engine.dispose()

@@ -1,3 +1,4 @@
+from .api.backup import accept_ledger as accept_ledger
 from .api.build import build as build
 from .api.campaign import close_campaign as close_campaign
 from .api.campaign import list_campaigns as list_campaigns

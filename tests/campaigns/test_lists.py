@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 
 import regulars
-from regulars.campaigns.erasure import erase_from_campaigns
 from regulars.campaigns.lists import list_rows
 from regulars.requests.campaigns import ListSettings
 from regulars.store.ledger import open_ledger
@@ -73,11 +72,9 @@ def test_erasure_reaches_every_list_and_table(shop, tmp_path, ledger_url):
     customer = next(c for c in members.filter("mailed")["customer"] if len(c) == 5)
     line = 1 + members.filter("mailed")["customer"].index_of(customer)
 
-    with open_ledger(shop.path) as ledger:
-        assert erase_from_campaigns(ledger, shop.path, f" {customer} ") == 1
-        assert erase_from_campaigns(ledger, shop.path, customer) == 0
-        with ledger.reading() as connection:
-            assert connection.exec_driver_sql("SELECT count(*) FROM assignments").scalar() == len(members) - 1
+    assert [regulars.erase(shop.path, one).campaigns for one in (f" {customer} ", customer)] == [1, 0]
+    with open_ledger(shop.path) as ledger, ledger.reading() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM assignments").scalar() == len(members) - 1
     assert [path.read_bytes().splitlines() for path in paths] == [old[:line] + old[line + 1 :] for old in before]
     assert shop.members().equals(members.filter(pl.col("customer") != customer))
     assert not any(customer.encode() in path.read_bytes() for path in shop.path.glob("ledger.sqlite*"))

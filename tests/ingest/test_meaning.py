@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from regulars.history.ids import customer_key
+from regulars.history.marks import NOBODY
 from regulars.history.split import split_at
 from regulars.ingest import read_orders
 
@@ -160,7 +161,7 @@ def test_a_reversed_order_makes_no_valuable_customer(data):
 
 def test_erased_customers_leave_no_row(file):
     path = file(HEAD + "k,1,2025-01-01,a,1,\nk,2,2025-01-02,a,2,void\n,2,,b,4,\nj,3,2025-01-01,a,8,\n")
-    orders, receipt = read_orders(path, without=[customer_key("k")])
+    orders, receipt = read_orders(path, without=NOBODY.adding([customer_key("k")]))
     assert orders.sample(1).lines["customer"].to_list() == ["j"]
     assert [(step.step, step.amount) for step in receipt.breakdown] == [("gross", 15), ("erased", -7)]
     assert receipt.excluded_rows == 0

@@ -38,7 +38,8 @@ TWINS = {
     "repeat": (
         "predict_repeat",
         "source out",
-        f"--out --target --recent --horizon --labels --pairs --model --as-of --items --customers --spark {READING}",
+        f"--out --target --recent --horizon --labels --pairs --model --as-of --items --customers --spark {READING}"
+        " --shop",
     ),
     "uplift fit": (
         "fit_uplift",
@@ -69,6 +70,7 @@ TWINS = {
     "campaign list": ("list_campaigns", "shop", ""),
     "campaign close": ("close_campaign", "shop name", "--name"),
     "serve": ("serve", "shop", "--port --host --workers"),
+    "accept-ledger": ("accept_ledger", "shop", ""),
     "erase": ("erase", "shop customer", "--customer --force"),
     "write-customers": ("write_customers", "shop url", "--table --replace"),
 }

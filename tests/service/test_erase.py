@@ -93,7 +93,7 @@ def test_no_trace_is_left_and_later_builds_leave_them_out(shop, ledger_url, cli)
         outcome = cli("erase", shop, "--customer", " =ann@mail.EXAMPLE", "--json")
         assert json.loads(outcome.out) == {
             "customers": 1, "in_build": 1, "in_history": 1,
-            "campaigns": 1, "service_rows": 6, "not_changed": ["mine.csv"]
+            "campaigns": 1, "service_rows": 6, "not_changed": ["mine.csv"], "unknown": 0, "remains": []
         }  # fmt: skip
         offered(client, customer=GONE, visitor="her-visit")
         client.post("/v1/events", json=event | {"id": "her-event", "customer": GONE}).raise_for_status()
@@ -101,7 +101,7 @@ def test_no_trace_is_left_and_later_builds_leave_them_out(shop, ledger_url, cli)
         assert client.get(f"/v1/customers/{GONE}").status_code == 404
         assert client.post("/v1/kiosk/card", json={"card": GONE}).json() == {"known": False}
         assert traces(shop, *names) == set()
-    assert traces(shop, *names, *hashes) <= {"erasures"}
+    assert traces(shop, *names, *hashes) == set()
     assert traces(shop, STAYS.encode(), b"his-") >= his - {f"{FILE}-wal"}
     assert any(place.startswith("history/orders/") for place in traces(shop, STAYS.encode()))
     after = regulars.load(shop)
@@ -120,7 +120,8 @@ def test_an_unknown_id_is_refused_unless_forced(shop, cli, monkeypatch):
     assert "Erased 2 customers" in cli("erase", shop, STAYS, GONE, "--force").out
     assert regulars.erase(shop, STAYS).in_build == 0
     with open_ledger(shop) as ledger, ledger.reading() as connection:
-        assert len(connection.execute(live_tables.erasures.select()).all()) == 2
+        marks = ledger.secret.union(connection.scalars(live_tables.erasures.select()))
+    assert [customer_key(one) in marks for one in (STAYS, GONE, "C1000O7")] == [True, True, False]
 
     monkeypatch.delenv(VARIABLE, raising=False)
     (shop / FILE).write_bytes(b"damaged" * 100)

@@ -64,7 +64,7 @@ def test_a_killed_build_leaves_the_last_whole_and_no_lock(folder):
     assert subprocess.run([sys.executable, "-c", script, folder.path]).returncode == 9
     assert seen(folder) == ("first", "first")
     save(folder, "next")
-    assert builds(folder) == ["000001", "000003"]
+    assert builds(folder) == ["000001", "000002"] and seen(folder) == ("next", "next")
 
 
 def test_a_second_writer_is_refused(folder):

@@ -1,9 +1,8 @@
 """From orders to a shop folder: import, fit each part, score every shard, describe, publish."""
 
 import atexit
-import shutil
-import tempfile
 from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from regulars.api.shop import Shop
 from regulars.core.blocks import Block
 from regulars.core.errors import InputError
 from regulars.core.progress import working
+from regulars.engine.scratch import scratch_folder
 from regulars.history.records import Import
 from regulars.history.settings import ImportOptions
 from regulars.ingest import ReadSettings
@@ -24,8 +24,10 @@ from regulars.registry import ANALYSES
 from regulars.report.imports import added_blocks
 from regulars.requests.options import verb
 from regulars.requests.orders import BuildRequest
+from regulars.store.erased import erased_here
 from regulars.store.export import check_fits_sheet, write_table
 from regulars.store.folder import Folder
+from regulars.store.ledger import LedgerUnavailableError, open_ledger
 
 
 class Built(Shop):
@@ -71,6 +73,11 @@ def build(request: BuildRequest) -> Built:
                 write_table(table, draft / "public" / f"customers.{kind}")
         write_report(folder, draft)
         warn_of_caveats(folder, draft)
+    if erased_here(folder.path):  # the import may have shown a stored customer to be one of them
+        from regulars.pipeline.removing import finish_erasures
+
+        with suppress(LedgerUnavailableError), open_ledger(folder.path) as ledger:
+            finish_erasures(folder, ledger, write_report)
     return Built(folder.path, build.added, build.repeated)
 
 
@@ -81,6 +88,5 @@ def _check_parts(names: Iterable[str], flag: str, setting: str) -> None:
 
 
 def _temporary() -> Path:
-    parent = tempfile.mkdtemp(prefix="regulars-")
-    atexit.register(shutil.rmtree, parent, ignore_errors=True)
-    return Path(parent) / "shop"
+    atexit.register((stack := ExitStack()).close)
+    return stack.enter_context(scratch_folder()) / "shop"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from regulars.api.report import refresh_report
+from regulars.api.report import refresh_report, write_report
 from regulars.api.shop import Shop
 from regulars.campaigns import workflow
 from regulars.campaigns.records import Campaign, Measurement, Plan
@@ -18,6 +18,7 @@ from regulars.core.record import Record
 from regulars.pipeline.activity import saved_campaigns
 from regulars.pipeline.builds import built_folder
 from regulars.pipeline.campaigns import orders_to_measure, recent_gaps, shop_customers
+from regulars.pipeline.removing import finish_erasures
 from regulars.report.pages import campaigns as words
 from regulars.requests.campaigns import CampaignsRequest, CloseRequest, MeasureRequest, PlanRequest
 from regulars.requests.options import verb
@@ -102,6 +103,7 @@ def _opened(path: Path, *, refresh: bool = True) -> Iterator[tuple[Shop, Store]]
     """The current build and the ledger, with other writers kept out. The report is then brought up to date."""
     folder = built_folder(path)
     with folder.locked(), open_ledger(folder.path) as ledger:
+        finish_erasures(folder, ledger, write_report)
         yield Shop(folder.path), Store(ledger, folder.path)
         if refresh:
             refresh_report(folder)

@@ -1,10 +1,10 @@
-"""Erasing customers from a shop folder and its ledger, and keeping them out of later builds."""
+"""Erasing people from a shop folder and its ledger, and keeping them out of later builds."""
 
 from regulars.api.report import write_report
 from regulars.core.blocks import Block, Facts, Text
 from regulars.core.display import Shown
+from regulars.core.errors import UnfinishedError
 from regulars.core.text import counted
-from regulars.history.ids import customer_key
 from regulars.pipeline.erasing import Erasure, erase_customers
 from regulars.requests.options import verb
 from regulars.requests.shop import EraseRequest
@@ -22,22 +22,29 @@ class Erased(Shown, Erasure):
             "Places in campaigns": self.campaigns,
             "Replies, events and places in live tests": self.service_rows,
         }
+        done = f"Erased {counted(self.customers, 'customer')}, also from later builds."
+        unknown = f"{self.unknown:,} of those named matched nobody. If the shop knows them by another id, erase that."
         left = "Your own exports and backups, and lists that were copied or uploaded, are for you to clean."
-        if self.not_changed:
-            left += f" In the shop folder, check {', '.join(self.not_changed)}."
         return [
-            Text(f"Erased {counted(self.customers, 'customer')}, also from later builds."),
+            Text("The erasure is not complete." if self.remains else done),
             Facts({label: f"{count:,}" for label, count in counts.items()}),
-            Text(left, "warning" if self.not_changed else "note"),
+            *[Text(unknown, "warning")] * bool(self.unknown),
+            Text(left, "note"),
         ]
 
 
 @verb(EraseRequest, "shop", "customer")
 def erase(request: EraseRequest) -> Erased:
-    """Remove one customer, or several, for good. Only a hash of each id is kept, which later builds leave out.
+    """Remove one person, or several, for good. Only keyed hashes are kept, by which later builds leave them out.
 
-    An id that the shop has never seen is refused as a likely slip, unless `force` is given. If this is interrupted,
-    run it again.
+    Someone whom the shop has never seen is refused as a likely slip, unless `force` is given. If anything of them
+    remains afterwards, an `InputError` says where, and has the `result`. If this is interrupted, run it again.
     """
-    ids = {customer_key(one): one for one in request.customer}
-    return Erased(**dict(erase_customers(Folder(request.shop), ids, write_report, force=request.force)))
+    result = Erased(**dict(erase_customers(Folder(request.shop), request.customer, write_report, force=request.force)))
+    if result.remains:
+        places = "".join(f"\n  {place}" for place in result.remains)
+        message = (
+            f"Something of an erased person remains in:{places}\nClean or delete those, then erase again to check."
+        )
+        raise UnfinishedError(message, result)
+    return result

@@ -69,6 +69,12 @@ def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings, extra
     return people.select(verbatim.alias(KEYS[settings.format][0])).hstack(facts)
 
 
+def hashed_details(people: pl.DataFrame, country_code: str | None) -> list[str]:
+    """Every hash by which a list for Meta may name those people."""
+    details = people.select(pl.col("email").str.strip_chars().str.to_lowercase(), phone=_international(country_code))
+    return [one for column in details for one in _sha256(column) if one]
+
+
 def write_list(rows: pl.DataFrame, path: Path, settings: ListSettings) -> None:
     """Replace the file, whole. Only the plain list is marked for Excel."""
     if settings.format == "csv":

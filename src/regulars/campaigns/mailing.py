@@ -13,6 +13,7 @@ from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
 from regulars.core.settings import flag_of
 from regulars.requests.campaigns import DrawSettings, PlanRequest, Terms
+from regulars.store.modes import make_folder
 
 
 def check_same_draw(campaign: Campaign, draw: DrawSettings) -> None:
@@ -82,7 +83,7 @@ def mail(
         f"{count:,} who were drawn for mailing are not in this list, as {why}."
         for why, count in funnel.left_out.items()
     ]
-    path.parent.mkdir(exist_ok=True)
+    make_folder(path.parent)
     store.note_list(path, number, request)
     write_list(rows, path, request)
     return len(rows), remarks

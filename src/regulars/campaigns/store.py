@@ -136,16 +136,6 @@ class Store:
             rows = {piece.campaign: pl.read_parquet(piece.parquet).filter(_is(key)) for piece in pieces}
         return {number: row for number, row in rows.items() if len(row)}
 
-    def remove(self, key: int) -> None:
-        """Delete one person's assignments, features and outcomes."""
-        with self.ledger.writing(LOCK) as connection:
-            mine = assignments.c.campaign.in_(sa.select(campaigns.c.id)), assignments.c.key == signed(key)
-            connection.execute(assignments.delete().where(*mine))
-            for piece in connection.execute(snapshots.select().where(_spans(key))).all():
-                this = _snapshot(piece.campaign, piece.kind), snapshots.c.first_key == piece.first_key
-                rest = pl.read_parquet(piece.parquet).filter(~_is(key))
-                connection.execute(snapshots.update().where(*this).values(parquet=_parquet(rest)))
-
 
 def _signed(keys: pl.Series) -> pl.Series:
     return keys.reinterpret(signed=True)

@@ -63,6 +63,11 @@ COMMANDS = {
         "Serve offers over HTTP, with a kiosk and live tests.", "shop:ServeRequest", "service.run:serve", json=False
     ),
     "erase": Command("Remove a customer for good.", "shop:EraseRequest", "api.erase:erase"),
+    "accept-ledger": Command(
+        "Go on with a new or unfamiliar ledger, when the shop's own is lost.",
+        "shop:AcceptLedgerRequest",
+        "api.backup:accept_ledger",
+    ),
     "write-customers": Command(
         "Write the customer table to PostgreSQL or SQLite.", "shop:WriteCustomersRequest", "cli.written:write_customers"
     ),

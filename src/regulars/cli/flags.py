@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from cyclopts import Parameter
 
 from regulars.cli.commands import Command
-from regulars.core.errors import InputError
+from regulars.core.errors import InputError, UnfinishedError
 from regulars.core.settings import flag_of
 from regulars.requests.options import Option, options
 
@@ -35,6 +35,9 @@ def command(entry: Command) -> Callable[..., None]:
         target = pkgutil.resolve_name(f"regulars.{entry.run}")
         try:
             result = getattr(target, "run", target)(request)
+        except UnfinishedError as error:
+            _print(error.result, as_json)
+            raise
         except InputError as error:
             raise _with_flag(error, spelled.get(error.setting or "", "")) from None
         if result is not None:

@@ -1,4 +1,4 @@
-"""The two ways in which work stops without a bug being at fault."""
+"""The ways in which work stops without a bug being at fault."""
 
 
 class InputError(ValueError):
@@ -15,3 +15,11 @@ class InputError(ValueError):
 
 class UnsupportedError(InputError):
     """The data is sound but cannot answer this question. A build skips the part and shows the message."""
+
+
+class UnfinishedError(InputError):
+    """Work done as far as it could be. The message says what is left for the user, and `result` what was done."""
+
+    def __init__(self, message: str, result: object) -> None:
+        super().__init__(message)
+        self.result = result

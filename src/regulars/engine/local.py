@@ -1,8 +1,5 @@
 """The engine's interface, and the engine for this machine."""
 
-import shutil
-import tempfile
-import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +9,7 @@ from typing import Protocol, TypeVar
 import polars as pl
 
 from regulars.core.progress import track
+from regulars.engine.scratch import scratch_for
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,13 +25,6 @@ class Engine(Protocol):
     def map(self, function: Callable[[T], R], tasks: Sequence[T], label: str) -> Iterator[R]:
         """Yield the function's result for each task, in order. A task may be run twice."""
         ...
-
-
-def scratch_for(engine: object, parent: Path | None = None) -> Path:
-    """A new folder that only this user can read, which lasts as long as the engine."""
-    folder = Path(tempfile.mkdtemp(prefix="regulars-", dir=parent))
-    weakref.finalize(engine, shutil.rmtree, folder, ignore_errors=True)
-    return folder
 
 
 class LocalEngine:

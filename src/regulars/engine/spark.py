@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from regulars.core.errors import InputError
 from regulars.core.progress import working
-from regulars.engine.local import scratch_for
+from regulars.engine.scratch import scratch_for
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

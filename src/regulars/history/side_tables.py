@@ -7,6 +7,7 @@ import polars as pl
 
 from regulars.history.ids import among, keys_of
 from regulars.history.records import History
+from regulars.history.refusals import combined
 
 BOOKKEEPING = ("key", "customer", "since", "answered", "fresh")
 """The columns of the people that describe nobody."""
@@ -48,16 +49,16 @@ def with_people(history: History, given: pl.DataFrame) -> History:
     return history.having(people=people, people_digests=[*history.people_digests, digest])
 
 
-def without_keys(history: History, keys: Collection[int]) -> tuple[History, set[int]]:
-    """The history with no details of those people, and the keys of those whom it had details of."""
-    tables, held = {}, set()
+def without_keys(history: History, keys: Collection[int]) -> History:
+    """The history with no details or refusals of those people. A refusal still covers an address that is not listed."""
+    tables, theirs = {}, among(keys)
     for name in ("people", "contacts"):
         if (table := getattr(history, name)) is not None:
             known_by = [table["key"], *([keys_of(table["customer"])] if "customer" in table else [])]
-            theirs = [column.is_in(among(keys)) for column in known_by]
-            held |= {key for column, found in zip(known_by, theirs, strict=True) for key in column.filter(found)}
-            tables[name] = table.filter(~pl.any_horizontal(*theirs))
-    return history.having(**tables), held
+            tables[name] = table.filter(~pl.any_horizontal(column.is_in(theirs) for column in known_by))
+    key, address = (pl.when(~pl.col(name).is_in(theirs)).then(name) for name in ("key", "address"))
+    refusals = history.refusals.with_columns(address, key=pl.coalesce(key, address)).drop_nulls("key")
+    return history.having(**tables, refusals=combined(refusals))
 
 
 def _digest(table: pl.DataFrame) -> str:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
@@ -16,6 +16,7 @@ from regulars.engine import Engine, shard_of
 from regulars.engine.spill import Spill, discard, parcels_for, spill
 from regulars.history.adding import Addition
 from regulars.history.ids import customer_key
+from regulars.history.marks import NOBODY, Marks
 from regulars.history.merge_plan import plan_merge
 from regulars.history.orders import Orders
 from regulars.history.parts import without_lines
@@ -27,6 +28,7 @@ from regulars.ingest.clean.assemble import Assembly, ShardParts, add_up, assembl
 from regulars.ingest.clean.cleaning import Cleaned, Cleaning, clean_batch, clean_gathered
 from regulars.ingest.clean.credits import credited
 from regulars.ingest.clean.early import Early
+from regulars.ingest.clean.exclusion import find_erased
 from regulars.ingest.clean.people import ATTRIBUTE, CONTACT, latest_word
 from regulars.ingest.clean.products import (
     fee_codes,
@@ -58,7 +60,7 @@ class Intake:
         addition: The history, with any exports that are new to it.
         settings: The shop's rates, guests, fees and products. They hold for all of its history.
         as_of: Later rows are hidden.
-        without: The keys of erased customers.
+        without: The marks of erased customers.
         keep_lines: Without it there is only enough for a receipt.
         lasting: Whether the history is to be kept. Rows that another export replaces then leave no trace.
         early: Further rows that were cleaned as they were parsed.
@@ -71,19 +73,20 @@ class Intake:
         engine: Engine,
         *,
         as_of: date | None = None,
-        without: Collection[int] = (),
+        without: Marks = NOBODY,
         shards: int | None = None,
         keep_lines: bool = True,
         lasting: bool = False,
         early: Sequence[Early] = (),
     ) -> None:
         self.addition, self.settings, self.engine, self.as_of = addition, settings, engine, as_of
-        self.history, self.exports = addition.history, addition.history.exports
+        erased = find_erased(addition.history, without, engine, addition.new)
+        self.history, self.exports = erased.taken_from(addition.history), addition.history.exports
         self.folder = Path(tempfile.mkdtemp(dir=engine.scratch))
         self.shards = shards or 1 + sum(part.rows for part in self.history.parts()) // SHARD_LINES
         self.batches = batches_of(self.exports, SHARD_LINES)
         self.found = survey(self.batches, cut_after(as_of), engine, [piece.signs for piece in early])
-        roles, erased = self._roles([export for export in self.exports if export.parts]), tuple(map(int, without))
+        roles = self._roles([export for export in self.exports if export.parts])
         guests = [*self.found.shared_addresses, *map(customer_key, settings.guests)]
         self.job = Cleaning(
             cut=cut_after(as_of),
@@ -91,7 +94,7 @@ class Intake:
             stock_notes=[export.layout == GENERIC_LAYOUT and "customer" in export.columns for export in self.exports],
             rates=rates_for(self.found.currencies, settings.rate),
             kinds=known_kinds(self.history.catalogue, settings),
-            guests=[key for key in guests if key not in erased],
+            guests=[key for key in guests if key not in erased.keys],
             erased=erased,
             optional=[name for name in OPTIONAL if name in roles],
             rescued=self._rescued(),

@@ -9,9 +9,10 @@ from regulars.core.progress import working
 from regulars.core.text import plain
 from regulars.engine import Engine, LocalEngine
 from regulars.history.adding import with_exports
+from regulars.history.marks import NOBODY, Marks
 from regulars.history.orders import Orders
 from regulars.history.records import History
-from regulars.history.side_tables import with_catalogue, with_people, without_keys
+from regulars.history.side_tables import with_catalogue, with_people
 from regulars.ingest.catalogue import read_catalogue
 from regulars.ingest.columns.vocabulary import KNOWN
 from regulars.ingest.doubts import check
@@ -40,9 +41,9 @@ def open_orders(
 
 
 def with_side_tables(
-    history: History, items: Source | None, customers: Source | None, settings: ReadSettings, without: Collection[int]
+    history: History, items: Source | None, customers: Source | None, settings: ReadSettings
 ) -> History:
-    """The history with a catalogue and a table of customers added, less the customers whose keys are `without`."""
+    """The history with a catalogue and a table of customers added."""
     exports = history.exports[::-1]
 
     def header(role: str) -> str | None:
@@ -53,7 +54,7 @@ def with_side_tables(
     if customers is not None:
         people = read_people(customers, settings, header("customer"))
         history = with_people(history, by_key(people, any(export.addresses for export in exports)))
-    return without_keys(history, without)[0] if without else history
+    return history
 
 
 def read_orders(
@@ -64,15 +65,15 @@ def read_orders(
     customers: Source | None = None,
     as_of: date | None = None,
     shards: int | None = None,
-    without: Collection[int] = (),
+    without: Marks = NOBODY,
 ) -> tuple[Orders, Receipt]:
-    """Read and clean orders that belong to no shop, leaving out the customers whose keys are in `without`."""
+    """Read and clean orders that belong to no shop, leaving out the customers who are marked in `without`."""
     settings, engine = settings or ReadSettings(), LocalEngine()
     tables = open_orders(source, settings.encoding, engine, settings.map.values(), [items, customers])
     related = relate(Related(tables, items, customers), settings, None, engine.scratch)
     tables, items, customers = related.tables, related.items, related.customers
     parsed = parse_tables(tables, [settings] * len(tables), engine, cut_after(as_of))
     addition = with_exports(History(), [export for export, _ in parsed])
-    addition = replace(addition, history=with_side_tables(addition.history, items, customers, settings, without))
+    addition = replace(addition, history=with_side_tables(addition.history, items, customers, settings))
     check(intake := Intake(addition, settings, engine, as_of=as_of, shards=shards, without=without))
     return intake.orders()[0], make_receipt(intake)

@@ -1,15 +1,14 @@
 """Any table with its columns typed: campaigns, labels, catalogues and customer lists."""
 
-import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.text import find_column, listed, matching, plain
+from regulars.engine.scratch import scratch_folder
 from regulars.ingest.columns.vocabulary import KNOWN
 from regulars.ingest.settings import Question, ReadSettings
 from regulars.ingest.sources.opening import Opener, Source
@@ -61,8 +60,8 @@ def read_table(
 @contextmanager
 def opened(source: Source, settings: ReadSettings, *, spare: bool = False) -> Iterator[list[InputTable]]:
     """A source's tables, for as long as the block lasts. A workbook's `spare` sheets are left out unless wanted."""
-    with tempfile.TemporaryDirectory(prefix="regulars-") as scratch:
-        tables = Opener(Path(scratch), settings.encoding, KNOWN).tables(source)
+    with scratch_folder() as scratch:
+        tables = Opener(scratch, settings.encoding, KNOWN).tables(source)
         yield [table for table in tables if spare or not table.spare]
 
 

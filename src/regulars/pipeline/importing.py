@@ -19,9 +19,10 @@ from regulars.ingest.intake import Intake
 from regulars.ingest.receipt.accounts import make_receipt
 from regulars.pipeline.cautions import cautions
 from regulars.pipeline.reading import Inputs, Reading, orders_of, saved_answers, shop_coverage, take_in
-from regulars.store.erased import erased_anywhere
+from regulars.store.erased import erased_anywhere, note_erased
 from regulars.store.folder import LINES, MARKER, Folder
 from regulars.store.history import load_history, save_history
+from regulars.store.ledger import has_ledger
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ def importing(folder: Folder, inputs: Inputs, given: ReadSettings, how: ImportOp
     """
     if how.replace and inputs.source is None:
         raise InputError("--replace starts the history afresh, so it needs the files to start from.", setting="source")
+    if has_ledger(folder.path):  # it is opened for its erasures, which only a shop's own folder can do
+        folder.claim()
     with folder.locked() if (folder.path / MARKER).exists() else nullcontext():  # a refusal leaves no new folder
         state, saved, without = folder.state(), saved_answers(folder.path), erased_anywhere(folder.path)
         before = _starting_point(folder, how.replace)
@@ -61,6 +64,8 @@ def importing(folder: Folder, inputs: Inputs, given: ReadSettings, how: ImportOp
         with folder.changing() as change:
             if change.state != state:
                 raise InputError(f"Another command changed {folder.path} meanwhile. Run this again.")
+            if any(intake.job.erased):  # under a new id, or with new orders that may be refunded later
+                note_erased(folder.path, without.adding(intake.job.erased.to_mark()))
             draft = change.new_build()
             reading = Reading(orders.moved_to(draft / LINES), receipt, answers, intake.excluded())
             reading.save(draft)

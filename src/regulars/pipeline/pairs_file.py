@@ -100,7 +100,7 @@ class PairsFile:
         return pairs
 
     def submission(self, target: Target, scored: pl.DataFrame) -> pl.DataFrame:
-        """The contest's layout: this file's own id columns, in its order, and `prob`."""
+        """The contest's layout: this file's own id columns, in its order, and `prob`. Erased people have none."""
         chances = self.pairs(target).join(scored, on=["key", "target"], how="left", maintain_order="left")["p_repeat"]
         roles = ("customer",) if target == "shop" else ("customer", target)
-        return self.table.select(*map(self.header, roles), prob=chances)
+        return self.table.select(*map(self.header, roles), prob=chances).drop_nulls("prob")

@@ -1,6 +1,5 @@
 """Reading orders for a verb: from files, from a shop's history, or from files that are added to it."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
@@ -15,6 +14,7 @@ from regulars.engine import Engine, LocalEngine
 from regulars.history import Orders
 from regulars.history.adding import Addition
 from regulars.history.coverage import Coverage, coverage
+from regulars.history.marks import NOBODY, Marks
 from regulars.history.records import History
 from regulars.history.settings import Closure, HistorySettings, ImportOptions
 from regulars.ingest import ReadSettings, Receipt, Source
@@ -71,8 +71,8 @@ class Inputs:
     history: History | None = None
     """What they are added to. Without one, the rows are not made to be kept."""
     as_of: date | None = None
-    without: Collection[int] = ()
-    """The keys of customers to leave out."""
+    without: Marks = NOBODY
+    """The marks of customers to leave out."""
     engine: Engine = field(default_factory=LocalEngine)
     keep_lines: bool = True
 
@@ -82,7 +82,7 @@ def read(
     given: ReadSettings,
     folder: Path | None = None,
     *,
-    without: Collection[int] | None = None,
+    without: Marks | None = None,
     gaps: bool = True,
     **inputs: Any,
 ) -> Reading:
@@ -90,16 +90,16 @@ def read(
 
     Args:
         source: Exports, or else a shop folder, whose history is then read under its own settings.
-        without: The keys of customers to leave out: by default, those erased from the folder's shop.
+        without: The marks of customers to leave out of exports: by default, those erased from the folder's shop.
         gaps: Whether to warn of those in a shop's history.
         inputs: The other fields of `Inputs`.
     """
     inputs = {name: value for name, value in inputs.items() if value is not None}
     if without is None:
-        without = erased_anywhere(folder) if folder else ()
+        without = erased_anywhere(folder) if folder else NOBODY
     saved, covered = saved_answers(folder), None
     if shop := shop_in(source):
-        without = erased_anywhere(shop.path).union(without)
+        without = erased_anywhere(shop.path)
         history = orders_of(shop, load_history(shop))
         intake, _ = take_in(Inputs(history=history, without=without, **inputs), given, saved_answers(shop.path))
         covered = shop_coverage(shop, history) if gaps else None
@@ -201,7 +201,7 @@ def take_in(
 
 
 def _cleaned(inputs: Inputs, settings: ReadSettings, beside: ReadSettings, addition: Addition) -> Intake:
-    history = with_side_tables(addition.history, inputs.items, inputs.customers, beside, inputs.without)
+    history = with_side_tables(addition.history, inputs.items, inputs.customers, beside)
     return Intake(
         replace(addition, history=history),
         settings,

@@ -12,7 +12,11 @@ import polars as pl
 from regulars.core.days import day_of
 from regulars.core.errors import InputError
 from regulars.engine import Engine
+from regulars.history.ids import among
+from regulars.history.marks import NOBODY, Marks
 from regulars.ingest import ReadSettings, Source
+from regulars.ingest.sources.opening import paths_in
+from regulars.pipeline.builds import built_folder
 from regulars.pipeline.engines import choose_engine
 from regulars.pipeline.pairs_file import PairsFile
 from regulars.pipeline.reading import Reading, read
@@ -28,6 +32,8 @@ from regulars.repeat.settings import RepeatSettings, default_horizon
 from regulars.repeat.study import RepeatStudy, fit_repeat, nobody_new, scan_log, score, task_of, training_queries
 from regulars.repeat.summaries import summarise_study
 from regulars.requests.repeat import FeaturesRequest, PairsRequest, RepeatRequest
+from regulars.store.erased import FILE as ERASED
+from regulars.store.erased import erased_anywhere
 from regulars.store.export import write_table
 from regulars.store.files import write_text
 from regulars.store.folder import Folder
@@ -131,7 +137,8 @@ def _inputs(
     settings = saved.changed(recent=request.recent, horizon=request.horizon)
     labelled = None if labels is None else PairsFile.read(labels, "labels", given)
     listed = None if request.pairs is None else PairsFile.read(request.pairs, "pairs", given)
-    reading = read(source, given, folder, as_of=request.as_of, engine=engine, without=(), **beside)
+    erased = _erased(request, [*paths_in(request.source), *filter(None, [folder])])
+    reading = read(source, given, folder, as_of=request.as_of, engine=engine, without=erased, **beside)
     orders = reading.orders
     target = request.target or next((file.target for file in (labelled, listed) if file and file.target), None)
     target = target or ("merchant" if "merchant" in orders.roles else "shop")
@@ -139,7 +146,18 @@ def _inputs(
     scope = scope_of(orders, target, settings.recent or min(horizon, RECENT), horizon)
     asked = listed.pairs(target).unique(["key", "target"], keep="first", maintain_order=True) if listed else None
     known = labelled.labels(target) if labelled else None
+    if erased:
+        asked, known = (
+            t if t is None else t.remove(pl.col("key").is_in(among(erased.among(t["key"])))) for t in (asked, known)
+        )
     return _Inputs(reading, scope, known, listed, PairQuery(scope.as_of, asked))
+
+
+def _erased(request: PairsRequest, paths: list[Path]) -> Marks:
+    if request.shop:
+        return erased_anywhere(built_folder(request.shop).path)
+    homes = (home for path in paths for home in (path, *path.absolute().parents) if (home / ERASED).exists())
+    return erased_anywhere(home) if (home := next(homes, None)) else NOBODY
 
 
 def _study(inputs: _Inputs, model: str) -> tuple[RepeatStudy, pl.LazyFrame]:

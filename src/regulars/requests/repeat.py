@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
+from pydantic import BeforeValidator
+
 from regulars.core.settings import ONE_OR_SEVERAL, Flag
 from regulars.repeat.settings import ModelName, RepeatSettings, Target
-from regulars.requests.fields import OrderFiles, Source, Spark
+from regulars.requests.fields import OrderFiles, Source, Spark, path_text
 from regulars.requests.orders import OrdersRequest
 
 
@@ -23,6 +25,8 @@ class PairsRequest(RepeatSettings, OrdersRequest):
     """A catalogue with item, name and category."""
     customers: Source = None
     """A table of customers' age and gender."""
+    shop: Annotated[Path | None, BeforeValidator(path_text)] = None
+    """The shop whose erased customers to leave out. By default, the one whose folder holds the files or `out`."""
 
 
 class RepeatRequest(PairsRequest):

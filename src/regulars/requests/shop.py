@@ -1,4 +1,4 @@
-"""The requests of the verbs that act on a shop folder: `demo`, `recommend`, `serve`, `erase` and `write_customers`."""
+"""The requests of the verbs that act on a shop folder, such as `serve`, `erase` and `backup`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,9 +51,15 @@ class EraseRequest(Settings):
 
     shop: ShopFolder
     customer: Annotated[list[str], ONE_OR_SEVERAL, AfterValidator(_named), Flag("CUSTOMER --customer")]
-    """The customer's id."""
+    """The customer's id, email address or phone number."""
     force: bool = False
-    """Also accept an id that the shop has not seen yet."""
+    """Also accept one that the shop has not seen yet, or that several customers share."""
+
+
+class AcceptLedgerRequest(Settings):
+    """What `accept_ledger` takes."""
+
+    shop: ShopFolder
 
 
 class WriteCustomersRequest(Settings):

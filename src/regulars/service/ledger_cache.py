@@ -4,6 +4,7 @@ import json
 from datetime import date, datetime
 
 from regulars.history.ids import customer_key
+from regulars.history.marks import NOBODY
 from regulars.offers.recommender import Purchase
 from regulars.store.ledger.live import Changes, signed
 
@@ -24,7 +25,7 @@ class LedgerCache:
     def __init__(self, since: date) -> None:
         self.since, self.tick = since, 0
         self.purchases: dict[int, list[Purchase]] = {}
-        self.erased: set[int] = set()
+        self.erased = NOBODY
         self.stock: dict[str, dict[str, bool]] = {}
         """Store to product to whether it is available. A new dictionary after each change."""
 
@@ -34,9 +35,9 @@ class LedgerCache:
             items, when = dict.fromkeys(line["item"] for line in json.loads(lines)), datetime.fromisoformat(time)
             both = [*self.purchases.get(key, ()), *((item, when) for item in items)]
             self.purchases[key] = both[-MOST_PURCHASES:]
-        for key in changes.erased:
-            self.erased.add(key)
-            self.purchases.pop(key, None)
+        if changes.erased:
+            self.erased = changes.erased.union(self.erased.values)
+            self.purchases = {key: bought for key, bought in self.purchases.items() if key not in changes.erased}
         if changes.stock:
             changed = {store: dict(self.stock.get(store, {})) for store in {row[0] for row in changes.stock}}
             for store, item, available in changes.stock:

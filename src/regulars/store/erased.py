@@ -1,39 +1,72 @@
-"""The hashed keys of erased customers. The folder has a copy, so that no build depends on the ledger being up."""
+"""The marks of erased customers. The folder has a copy, so that no build depends on the ledger being up."""
 
-from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
+from regulars.history.marks import NOBODY, Marks
 from regulars.store.files import write_text
 from regulars.store.ledger import LedgerUnavailableError, has_ledger, open_ledger
+from regulars.store.secret import KEY_FILE, brief_lock, own_secret, read_secret
 
 FILE = "erased.keys"
+_HEADING = b"under:"  # and the secret's fingerprint. Format 1 had no heading, and held the keys themselves
 
 
-def erased_here(shop: Path) -> frozenset[int]:
-    """Those erased through this folder."""
-    path = shop / FILE
-    try:
-        return frozenset(int(line, 16) % 2**64 for line in (path.read_bytes().split() if path.exists() else ()))
-    except ValueError:
-        raise InputError(f"{path} is damaged. Restore it or, as the ledger has the same keys, delete it.") from None
+def erased_here(shop: Path) -> Marks:
+    """Those erased through this folder. A file of format 1 is rewritten, if the folder can be written."""
+    marks, plain = _read(shop)
+    if plain is None:
+        return marks
+    with suppress(PermissionError):
+        return note_erased(shop, NOBODY)
+    return marks.adding(plain)
 
 
-def erased_anywhere(shop: Path) -> frozenset[int]:
+def erased_anywhere(shop: Path) -> Marks:
     """Those, and any erased on another host that shares the ledger."""
     if not has_ledger(shop):
         return erased_here(shop)
-    from regulars.store.ledger.erasures import erased_keys
+    from regulars.store.ledger.erasures import stored_marks
 
     try:
         with open_ledger(shop) as ledger:
-            return erased_here(shop).union(erased_keys(ledger))
+            return stored_marks(ledger).union(erased_here(shop).values)
     except LedgerUnavailableError as error:
+        marks = erased_here(shop)
         log.warning("Only customers erased through this folder are left out. %s", error)
-        return erased_here(shop)
+        return marks
 
 
-def note_erased(shop: Path, keys: Collection[int]) -> None:
-    """Add to the folder's copy."""
-    write_text(shop / FILE, "".join(f"{key:016x}\n" for key in sorted(erased_here(shop).union(keys))))
+def note_erased(shop: Path, marks: Marks) -> Marks:
+    """Add to the folder's copy, and give all that it then holds."""
+    with brief_lock(shop):
+        known, plain = _read(shop)
+        every = own_secret(shop).union(known.values | marks.values).adding(plain or ())
+        if plain is not None or every.values != known.values:
+            lines = [f"{_HEADING.decode()}{every.fingerprint}", *(f"{mark:016x}" for mark in sorted(every.values))]
+            write_text(shop / FILE, "\n".join(lines) + "\n")
+    return every
+
+
+def _read(shop: Path) -> tuple[Marks, list[int] | None]:
+    """The file's marks or, if it is of format 1, its keys."""
+    path, secret = shop / FILE, read_secret(shop)
+    if not path.exists():
+        return NOBODY if secret is None else secret, None
+    words = path.read_bytes().split()
+    heading = words.pop(0) if words and words[0].startswith(_HEADING) else None
+    try:
+        numbers = [int(word, 16) for word in words]
+    except ValueError:
+        raise InputError(f"{path} is damaged. As the ledger has the same marks, delete it.") from None
+    if heading is None:
+        return NOBODY if secret is None else secret, numbers
+    if secret is None or heading != _HEADING + secret.fingerprint.encode():
+        raise InputError(
+            f"{shop / KEY_FILE} is missing or another shop's, so erased customers cannot be recognised. Put it back "
+            "with `regulars restore BACKUP SHOP`, or copy it from another host of this shop. If it is lost for good, "
+            "run `regulars accept-ledger SHOP` and erase them again."
+        )
+    return secret.union(numbers), None

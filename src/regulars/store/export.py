@@ -50,6 +50,11 @@ def guard(text: pl.Expr) -> pl.Expr:
     return pl.when(formula).then("'" + text).otherwise(text)
 
 
+def unguarded(texts: pl.Series) -> pl.Series:
+    """The texts as they were before `guard`."""
+    return texts.str.replace(r"^'([=+\-@\t\r])", "$1")
+
+
 def _as_text(table: pl.LazyFrame) -> pl.LazyFrame:
     names = table.collect_schema().names()
     headers = pl.select(guard(pl.lit(pl.Series(names, dtype=pl.String)))).to_series()

@@ -1,11 +1,13 @@
 """Writing files so that a reader sees the old one or the new one, whole."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from regulars.core.errors import InputError
+from regulars.store.modes import PRIVATE, access_for
 
 
 def flush(path: Path) -> None:
@@ -27,15 +29,23 @@ def _check_replaceable(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of `path` if the block succeeds."""
+    """Yield a path to write to, which takes the place of `path` if the block succeeds. Its mode is `access_for`."""
     _check_replaceable(path)
     draft = path.with_name(f".{path.stem}.{os.getpid()}.draft{path.suffix}")
     try:
+        draft.unlink(missing_ok=True)  # in a container, a killed run had the same process id
+        draft.touch(PRIVATE)
         yield draft
         flush(draft)
+        access_for(path).give(draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_draft(path: Path) -> bool:
+    """Whether this is what `replacing` writes to, and leaves behind if it is killed."""
+    return re.fullmatch(r"\..+\.\d+\.draft(\.[^.]*)?", path.name) is not None
 
 
 def write_text(path: Path, text: str) -> None:

@@ -10,11 +10,12 @@ from typing import Any, Literal, NamedTuple
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.store.files import replacing, write_text
+from regulars.store.files import is_draft, replacing, write_text
+from regulars.store.modes import MARKER as MARKER
+from regulars.store.modes import give_all, make_file, make_folder
 from regulars.store.seals import damage, seal
 
 FORMAT = 2
-MARKER = "regulars.json"
 SETTINGS = "regulars.toml"
 BUILDS, HISTORY = "builds", "history"
 LINES = "orders"
@@ -24,8 +25,8 @@ ROWS, ROWS_USED = f"{HISTORY}/orders", "orders.txt"
 Kind = Literal["shop", "repeat", "uplift"]
 _COMMANDS = {"shop": "regulars build", "repeat": "regulars repeat", "uplift": "regulars uplift fit"}
 _PREFIXES = {BUILDS: "", HISTORY: "state-"}  # the user may have had a folder of dated exports called history
-_ROWS_FILE = "[0-9a-f]" * 32 + ".parquet"
-_HARMLESS = {SETTINGS, ".DS_Store", "Thumbs.db", "desktop.ini"}
+ROWS_FILE = "[0-9a-f]" * 32 + ".parquet"
+_HARMLESS = {SETTINGS, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", ".lock", ".ledger.lock"}
 
 
 class State(NamedTuple):
@@ -47,7 +48,8 @@ class Change:
         taken = ["0", *filter(None, [self.state.build] * (home == BUILDS)), *self.folder.numbered(home)]
         number = max(int(name.removeprefix(_PREFIXES[home])) for name in taken) + 1
         self.drafts.append(draft := self.folder.path / home / f"{_PREFIXES[home]}{number:06}")
-        draft.mkdir(parents=True)
+        make_folder(draft.parent)
+        draft.mkdir(0o700)
         return draft
 
     def new_build(self) -> Path:
@@ -69,7 +71,9 @@ class Folder:
             self._marker()
         elif self.path.is_file():
             raise InputError(f"{self.path} is a file. Give --out a new or empty folder.", setting="out")
-        elif self.path.exists() and (others := sorted({p.name for p in self.path.iterdir()} - _HARMLESS)):
+        elif self.path.exists() and (
+            others := sorted({p.name for p in self.path.glob("*") if not is_draft(p)} - _HARMLESS)
+        ):
             raise InputError(
                 f"{self.path} holds files that Regulars did not write, such as {others[0]!r}. "
                 "Give --out a new or empty folder.",
@@ -80,8 +84,12 @@ class Folder:
         """Make the folder ours, if it is not yet."""
         self.check_writable()
         if not (self.path / MARKER).exists():
-            self.path.mkdir(parents=True, exist_ok=True)
+            make_folder(self.path)
             self._point_to(State(), None)
+            if self.kind == "shop":  # at once, so that every copy of the folder has the same
+                from regulars.store.secret import own_secret
+
+                own_secret(self.path)
 
     def current_id(self) -> str | None:
         """The name of the current build, if there is one. Cheap enough to poll."""
@@ -135,7 +143,7 @@ class Folder:
         from filelock import FileLock, Timeout
 
         try:
-            held = FileLock(self.path / ".lock", timeout=0, is_singleton=True).acquire()
+            held = FileLock(make_file(self.path / ".lock"), timeout=0, is_singleton=True).acquire()
         except Timeout:
             raise InputError(f"Another command is writing to {self.path}. Try again when it ends.") from None
         with held:
@@ -149,12 +157,14 @@ class Folder:
         """
         self.claim()
         with self.locked():
+            self._clear_unfinished()
             change, on_disk = Change(self), self.numbered(BUILDS)
             before, published = change.state.build, self._public(change.state.build)
             try:
                 yield change
                 for draft in change.drafts:
                     seal(draft, FORMAT)
+                    give_all(draft)
                 self._publish(change)
             except BaseException:
                 self.sweep(keep=on_disk)
@@ -179,11 +189,19 @@ class Folder:
         homes = [self.path / HISTORY / name for name in histories if name]
         if not any(damage(home, ROWS_USED.__eq__) for home in homes):
             used = {name for home in homes for name in (home / ROWS_USED).read_text(encoding="utf-8").split()}
-            for path in (path for path in (self.path / ROWS).glob(_ROWS_FILE) if path.name not in used):
+            for path in (path for path in (self.path / ROWS).glob(ROWS_FILE) if path.name not in used):
                 old.append(path)
                 with suppress(OSError):
                     path.unlink()
         return [path for path in old if path.exists()]
+
+    def _clear_unfinished(self) -> None:
+        """Delete what a killed command was writing, which may be what has filled the disk."""
+        for path in filter(is_draft, self.path.glob(".*")):
+            if not path.name.startswith((".ledger.", ".erased.", ".erasure.")):  # the service may be writing these
+                path.unlink(missing_ok=True)
+        if (current := self.current_id()) and max(self.numbered(BUILDS), default="") > current:
+            self.sweep(keep=[name for name in self.numbered(BUILDS) if name < current])
 
     def _public(self, build: str | None) -> dict[str, Path]:
         return {file.name: file for file in sorted((self.path / BUILDS / str(build) / "public").glob("*"))}

@@ -12,6 +12,7 @@ from regulars.history.parts import Part
 from regulars.history.records import History
 from regulars.store.files import flush
 from regulars.store.folder import HISTORY, ROWS, ROWS_USED, Change, Folder
+from regulars.store.modes import access_for, make_folder
 from regulars.store.seals import damage
 
 RECORD = "imports.json"
@@ -42,10 +43,12 @@ def load_history(folder: Folder, tables: Collection[str] = TABLES, *, undone: bo
 def save_history(history: History, change: Change) -> str:
     """Write a new state of the history as part of a change, and give its name. New files of rows are moved in."""
     home, rows = change.draft(HISTORY), change.folder.path / ROWS
-    rows.mkdir(exist_ok=True)
+    make_folder(rows)
     for path in (Path(part.path) for part in history.parts()):
         if path.parent != rows:
-            flush(Path(shutil.move(path, rows)))
+            access = access_for(rows / path.name)
+            flush(moved := Path(shutil.move(path, rows)))
+            access.give(moved)
     named = history.with_parts(lambda part: _at(part, Path(Path(part.path).name)))
     (home / RECORD).write_text(named.model_dump_json(exclude=set(TABLES)), encoding="utf-8")
     (home / ROWS_USED).write_text("".join(f"{part.path}\n" for part in named.parts()), encoding="utf-8")

@@ -7,13 +7,14 @@ from pathlib import Path
 import polars as pl
 
 from regulars.history.ids import among, customer_keys
-from regulars.store.export import write_table
+from regulars.history.marks import Marks
+from regulars.store.export import unguarded, write_table
 from regulars.store.seals import MANIFEST
 
 
-def keys_held(build: Path, keys: Collection[int]) -> set[int]:
-    """Those of the keys that have a row in any of the build's tables."""
-    return set().union(*(_held(table, keys) for _, table in _customer_tables(build)))
+def keys_held(build: Path, marks: Marks) -> set[int]:
+    """The marked keys that have a row in any of the build's tables."""
+    return {key for _, table in _customer_tables(build) for keys in _keys_in(table) for key in marks.among(keys)}
 
 
 def copy_without(build: Path, draft: Path, keys: Collection[int]) -> None:
@@ -21,11 +22,11 @@ def copy_without(build: Path, draft: Path, keys: Collection[int]) -> None:
     shutil.copytree(build, draft, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST))
 
     def others(ids: pl.Series) -> pl.Series:
-        plain, unguarded = _keys_of(ids)
-        return ~(plain.is_in(among(keys)) | unguarded.is_in(among(keys)))
+        plain, bare = _keys_of(ids)
+        return ~(plain.is_in(among(keys)) | bare.is_in(among(keys)))
 
     for path, table in _customer_tables(build):
-        if not _held(table, keys):
+        if not any(held.is_in(among(keys)).any() for held in _keys_in(table)):
             continue
         kept = table.filter(pl.col("customer").map_batches(others, pl.Boolean, is_elementwise=True))
         copy = draft / path.relative_to(build)
@@ -35,9 +36,8 @@ def copy_without(build: Path, draft: Path, keys: Collection[int]) -> None:
                 write_table(kept, twin)
 
 
-def _held(table: pl.LazyFrame, keys: Collection[int]) -> set[int]:
-    ids = table.select(pl.col("customer").drop_nulls().unique()).collect().to_series()
-    return {key for spelling in _keys_of(ids) for key in spelling.filter(spelling.is_in(among(keys)))}
+def _keys_in(table: pl.LazyFrame) -> tuple[pl.Series, pl.Series]:
+    return _keys_of(table.select(pl.col("customer").drop_nulls().unique()).collect().to_series())
 
 
 def _customer_tables(build: Path) -> Iterator[tuple[Path, pl.LazyFrame]]:
@@ -55,5 +55,4 @@ def _customer_tables(build: Path) -> Iterator[tuple[Path, pl.LazyFrame]]:
 
 def _keys_of(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
     """As written, and without the apostrophe that a CSV puts before what looks like a formula."""
-    unguarded = ids.str.replace(r"^'([=+\-@\t\r])", "$1")
-    return pl.Series(customer_keys(ids)), pl.Series(customer_keys(unguarded))
+    return pl.Series(customer_keys(ids)), pl.Series(customer_keys(unguarded(ids)))

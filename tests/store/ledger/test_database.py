@@ -14,6 +14,7 @@ from regulars.core.errors import InputError
 from regulars.store import ledger as package
 from regulars.store.ledger import FILE, VARIABLE, LedgerUnavailableError, has_ledger, open_ledger, schema
 from regulars.store.ledger.campaign_tables import refusals
+from regulars.store.ledger.identity import open_any
 
 OPEN_AND_WRITE = """
 import os, sys
@@ -75,16 +76,16 @@ def test_a_failed_block_writes_nothing(tmp_path, ledger_url):
 
 
 def test_a_failed_migration_leaves_nothing_half_made(tmp_path, ledger_url, monkeypatch):
-    def interrupted(connection):
-        schema.upgrade(connection)
+    def interrupted(connection, secret):
+        schema.upgrade(connection, secret)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("regulars.store.ledger.database.upgrade", interrupted)
         open_ledger(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr("regulars.store.ledger.database.upgrade", lambda connection: None)
-        with open_ledger(tmp_path) as ledger, ledger.reading() as connection:
+        patch.setattr("regulars.store.ledger.database.upgrade", lambda connection, secret: None)
+        with open_any(tmp_path) as ledger, ledger.reading() as connection:
             assert sa.inspect(connection).get_table_names() == []
 
 

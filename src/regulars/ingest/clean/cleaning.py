@@ -17,6 +17,7 @@ from regulars.history.merge_plan import MergePlan
 from regulars.history.refusals import FRESH, REPLACED, STORED
 from regulars.history.shard import LINES, OPTIONAL
 from regulars.ingest.clean.credits import open_refunds
+from regulars.ingest.clean.exclusion import Exclusion
 from regulars.ingest.clean.identify import identify, side_by_side
 from regulars.ingest.clean.merging import split_replaced
 from regulars.ingest.clean.order_money import AMOUNT, RETURNED, against_totals, discounted, priced, refunds
@@ -44,7 +45,7 @@ class Cleaning:
     kinds: dict[str, str]
     """Ids or names whose kind of line is already known."""
     guests: list[int]
-    erased: Sequence[int] = ()
+    erased: Exclusion = field(default_factory=Exclusion)
     optional: Sequence[str] = ()
     """The optional columns that lines keep."""
     rescued: Sequence[str] = ()
@@ -120,7 +121,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
             repeated=_REASON == "overlap", reason=pl.when(hidden).then(pl.lit("later")).otherwise(_REASON)
         )
     counts = _repeated_totals(rows)
-    people, rescued = _people(rows, replaced, job)
+    people, rescued = _people(job.erased.blanked(rows), replaced, job)
     excluded, rows = split(rows, _REASON.is_not_null())
     erased, kept = split(excluded.select("file", "part", "line", "reason"), _REASON == "erased")
     dropped = pl.concat(some.select("part", "line") for some in (erased, replaced) if some is not None)
@@ -229,8 +230,8 @@ def _with_reasons(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame:
         idle &= pl.lit(pl.Series(job.stock_notes)).gather(pl.col("file"))
         reasons["stock"] = idle.all().over("group")
     given = _REASON if "reason" in rows else pl.lit(None, pl.String)
-    if job.erased:
-        given = pl.when(pl.col("key").is_in(among(job.erased))).then(pl.lit("erased")).otherwise(given)
+    if any(job.erased):
+        given = pl.when(job.erased.covers(rows)).then(pl.lit("erased")).otherwise(given)
     return rows.with_columns(
         reason=pl.coalesce(given, *(pl.when(holds).then(pl.lit(why)) for why, holds in reasons.items()))
     )
@@ -262,7 +263,7 @@ def _people(
     age = pl.when(new).then(FRESH).otherwise(STORED).cast(pl.Int8)
     said, rescued = [heard.select("key", "time", *columns, age=age, hidden=_REASON.eq_missing("later"))], None
     if replaced is not None:
-        gone = replaced.filter(known & ~new & ~pl.col("key").is_in(among(job.erased)))
+        gone = replaced.filter(known & ~new & ~pl.col("key").is_in(among(job.erased.keys)))
         said.append(gone.select("key", "time", *{"consent"} & set(columns), age=pl.lit(REPLACED, pl.Int8), hidden=True))
         if len(gone) and (lacking := [name for name in job.rescued if name in gone]):
             rescued = latest_word(gone.select("key", "time", *lacking))

@@ -17,11 +17,16 @@ if TYPE_CHECKING:
     from regulars.store.ledger.database import Ledger
 
 FILE = "ledger.sqlite"
+NOTE = "ledger.json"
 VARIABLE = "REGULARS_LEDGER_URL"
 
 
 class LedgerUnavailableError(InputError):
     """The database cannot be reached, read or written just now."""
+
+
+class WrongLedgerError(LedgerUnavailableError):
+    """The ledger is missing, empty or not the shop's own."""
 
 
 class LedgerSettings(Settings):
@@ -50,13 +55,21 @@ def ledger_url(shop: Path) -> str | None:
     return saved.get_secret_value() if saved else None
 
 
+def had_ledger(shop: Path) -> bool:
+    """Whether the folder has ever used one. Format 1 made no note of that, but left what only a ledger goes with."""
+    return (shop / NOTE).exists() or (shop / "erased.keys").exists() or any(shop.glob("lists/*.csv"))
+
+
 def has_ledger(shop: Path) -> bool:
-    """Whether there may be anything to read."""
-    return ledger_url(shop) is not None or (shop / FILE).exists()
+    """Whether there is, or should be, anything to read."""
+    return ledger_url(shop) is not None or (shop / FILE).exists() or had_ledger(shop)
 
 
 def open_ledger(shop: Path) -> "Ledger":
-    """The shop's ledger, made or brought up to date if need be. Close it, or use it in a `with`."""
-    from regulars.store.ledger.database import Ledger
+    """The shop's own ledger, made if it is the first, and brought up to date. Close it, or use it in a `with`.
 
-    return Ledger(ledger_url(shop) or shop / FILE)
+    This, and any later use, raises `WrongLedgerError` if the ledger is missing, empty or another shop's.
+    """
+    from regulars.store.ledger.identity import open_own
+
+    return open_own(shop)

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from pydantic_core import to_json
 
 from regulars.core.errors import InputError
+from regulars.history.marks import NOBODY, Marks
 from regulars.store.ledger import live_tables as tables
 from regulars.store.ledger.database import Ledger
 
@@ -62,7 +63,7 @@ class Changes(NamedTuple):
     purchases: Sequence[tuple[int, str, str]] = ()
     """Key, local time and lines."""
     stock: Sequence[tuple[str, str, bool]] = ()
-    erased: Sequence[int] = ()
+    erased: Marks = NOBODY
 
 
 def signed(key: int) -> int:
@@ -98,7 +99,7 @@ def _advance(connection: sa.Connection) -> int:
 def add_impressions(ledger: Ledger, batch: Sequence[Impression]) -> None:
     """Write replies, and enrol the ids that are new to their test. Writing a batch twice does no harm."""
     with ledger.writing("live") as connection:
-        if erased := _erased_among(connection, batch):
+        if erased := _erased_among(ledger, connection, batch):
             batch = [row for row in batch if row.key not in erased]
         insert_rows(connection, tables.impressions, batch)
         if tested := [row for row in batch if row.test]:
@@ -131,7 +132,7 @@ def enrolments_after(ledger: Ledger, test: str, tick: int) -> Iterator[tuple[str
 def add_events(ledger: Ledger, batch: Sequence[EventRow]) -> int:
     """Commit the events whose ids are new, and say how many were not. An erased customer's are dropped."""
     with ticking(ledger) as (connection, tick):
-        erased = _erased_among(connection, batch)
+        erased = _erased_among(ledger, connection, batch)
         rows = [(*row, tick) for row in batch if row.key not in erased]
         return len(rows) - insert_rows(connection, tables.events, rows)
 
@@ -176,7 +177,7 @@ def changes(ledger: Ledger, after: int, since: date) -> Changes:
             tick,
             connection.execute(new(tables.events, "key", "time", "lines").where(*bought)).all(),
             connection.execute(new(tables.stock, "store", "item", "available")).all(),
-            connection.scalars(new(tables.erasures, "key")).all(),
+            ledger.secret.union(connection.scalars(new(tables.erasures, "mark"))),
         )
 
 
@@ -207,8 +208,12 @@ def insert_rows(
     return connection.execute(sa.text(f"{query} ON CONFLICT {on_conflict}"), {"rows": to_json(rows).decode()}).rowcount
 
 
-def _erased_among(connection: sa.Connection, rows: Sequence[Impression] | Sequence[EventRow]) -> set[int]:
-    keys = json.dumps([[row.key] for row in rows if row.key is not None])
-    wanted = f"SELECT {_cell(connection, 0, tables.erasures.c['key'])} FROM {_unpacked(connection)}"
-    query = sa.text(f'SELECT erasures."key" FROM erasures WHERE erasures."key" IN ({wanted})')
-    return set(connection.scalars(query, {"rows": keys}))
+def _erased_among(
+    ledger: Ledger, connection: sa.Connection, rows: Sequence[Impression] | Sequence[EventRow]
+) -> set[int]:
+    if not connection.scalar(sa.select(sa.exists(tables.erasures.select()))):
+        return set()
+    keys = {signed(ledger.secret.mark(key)): key for key in {row.key for row in rows} if key is not None}
+    wanted = f"SELECT {_cell(connection, 0, tables.erasures.c.mark)} FROM {_unpacked(connection)}"
+    query = sa.text(f"SELECT mark FROM erasures WHERE mark IN ({wanted})")
+    return {keys[mark] for mark in connection.scalars(query, {"rows": json.dumps([[mark] for mark in keys])})}

@@ -86,9 +86,9 @@ reply_counts = sa.Table(  # of the replies that were rolled up
     sa.Column("model", sa.String, primary_key=True),
     sa.Column("replies", sa.BigInteger, nullable=False),
 )
-erasures = sa.Table(
+erasures = sa.Table(  # see `history.marks`
     "erasures",
     metadata,
-    sa.Column("key", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("mark", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("tick", sa.BigInteger, nullable=False),
 )

@@ -4,11 +4,14 @@ To change the schema, add `migrations/versions/NNNN_what.py` whose `revision` is
 """
 
 import threading
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from regulars.core.errors import InputError
+from regulars.history.marks import Marks
 
 metadata = sa.MetaData()
 """Every table module adds its tables to this."""
@@ -23,25 +26,33 @@ def revisions() -> list[str]:
     return sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9][0-9][0-9][0-9]_*.py"))
 
 
-def is_current(connection: sa.Connection, name: str) -> bool:
-    """Whether the schema is the newest known. One that is not known at all is refused."""
+@cache
+def all_tables() -> tuple[sa.Table, ...]:
+    """The tables of every module named `*_tables`, each after those that it refers to."""
+    for path in Path(__file__).parent.glob("*_tables.py"):
+        import_module(f"{__package__}.{path.stem}")
+    return tuple(metadata.sorted_tables)
+
+
+def version_of(connection: sa.Connection, name: str) -> str | None:
+    """The schema's revision, if there is a schema. One that is not known is refused."""
     if not sa.inspect(connection).has_table(VERSION_TABLE):
-        return False
+        return None
     version, known = connection.scalar(sa.table(VERSION_TABLE, sa.column("version_num")).select()), revisions()
     if version is not None and version not in known:
         raise InputError(
             f"The ledger ({name}) has schema {version}, written by a newer Regulars; this one reads up to "
             f"{known[-1]}. Upgrade Regulars. The ledger was not changed."
         )
-    return version == known[-1]
+    return version
 
 
-def upgrade(connection: sa.Connection) -> None:
-    """Apply the missing migrations inside the connection's transaction."""
+def upgrade(connection: sa.Connection, secret: Marks) -> None:
+    """Apply the missing migrations inside the connection's transaction, for the shop that has this secret."""
     from alembic import command
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection})
+    config = Config(attributes={"connection": connection, "secret": secret})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with _ALEMBIC:
         command.upgrade(config, "head")

@@ -1,0 +1,42 @@
+"""Finding a person by their id, their email address or their phone number."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from regulars.history.ids import customer_key, keys_of
+from regulars.history.marks import phone_keys
+from regulars.ingest.clean.exclusion import DETAILS, with_keys
+from regulars.pipeline.builds import scan_customers
+
+Details = Callable[[pl.DataFrame], pl.DataFrame]
+"""Keeps some rows of a table of details `with_keys`."""
+
+
+def find_customers(build: Path, text: str) -> list[str]:
+    """The ids, as the shop spells them, of the customer with that id, or else of those with that address or phone."""
+    ids = scan_customers(build).select("customer").collect().to_series()
+    if exact := ids.filter(keys_of(ids) == customer_key(text)).to_list():
+        return exact
+    return sorted(meant_by(text, pl.concat(build_details(build)))["customer"].unique())
+
+
+def build_details(build: Path) -> Iterator[pl.DataFrame]:
+    """A build's customers, and what it knows of them, `with_keys`."""
+    yield with_keys(scan_customers(build).select("customer").collect())
+    if (people := build / "people.parquet").exists():
+        columns = pl.selectors.by_name(DETAILS.names(), require_all=False)
+        yield with_keys(pl.scan_parquet(people, glob=False).select(columns).collect())
+
+
+def phone_key(text: str) -> int | None:
+    """The key of a phone number; None for other text."""
+    return phone_keys(pl.Series([text])).item()
+
+
+def meant_by(text: str, details: pl.DataFrame) -> pl.DataFrame:
+    """The rows that have that id or address, or else that phone number."""
+    key, line = (pl.lit(one, pl.UInt64) for one in (customer_key(text), phone_key(text)))
+    found = details.filter((pl.col("key") == key) | (pl.col("address") == key))
+    return found if len(found) else details.filter(pl.col("line") == line)
