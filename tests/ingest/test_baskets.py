@@ -1,5 +1,7 @@
 """A whole basket in one cell."""
 
+import json
+
 import polars as pl
 import pytest
 from shopkeeping import SmallShop
@@ -39,9 +41,18 @@ def each(basket):
         lambda basket: ", ".join(f"{name} x{count}" if count > 1 else name for name, count in basket.items()),
         lambda basket: ",".join(each(basket)),
         lambda basket: str(each(basket)),
+        lambda basket: "; ".join(f"{name} (R$ 7.00)" for name in each(basket)),
+        lambda basket: ", ".join(f"{name} x{count} @ 2.50" for name, count in basket.items()),
+        lambda basket: ";".join(f"{name}:{count}" for name, count in basket.items()),
+        lambda basket: str([f"{name} x{count}" for name, count in basket.items()]),
+        lambda basket: str(list(basket.items())),
+        lambda basket: json.dumps([{"id": 1, "name": name, "qty": count} for name, count in basket.items()]),
+        str,
     ],
 )
-@pytest.mark.parametrize("more", [{}, {"order": [1, 2, 3, 4]}, {"customer": ["a", "b", None, "a"]}])
+@pytest.mark.parametrize(
+    "more", [{"order": [1, 2, 3, 4]}, {"header": "Items ordered", "customer": ["a", "b", None, "a"]}]
+)
 def test_every_way_of_listing_gives_the_same_units_orders_and_money(write, more):
     assert units(table(list(map(write, BASKETS)), **more)) == UNITS
 
@@ -67,6 +78,14 @@ def test_a_counted_name_keeps_its_comma_and_a_blank_basket_its_money():
 def test_codes_that_are_listed_alike_are_the_ids():
     rows = table(["1× Mug, 2× Coaster", "1× Mug", None], "Product name", sku=["M, C", "M", None])
     assert units(rows) == {"M": 2, "C": 2}
+
+
+def test_orders_in_json_share_their_money_by_the_prices_in_them(tmp_path):
+    items = [{"title": "Mug", "quantity": 2, "price": 12.0}, {"title": "Coaster", "quantity": 1, "price": 6.0}]
+    (path := tmp_path / "orders.json").write_text(
+        json.dumps([{"date": "2025-03-01", "total": 15, "line_items": items}])
+    )
+    assert read_orders(path)[0].items.select("name", "revenue").rows() == [("Coaster", 3), ("Mug", 12)]
 
 
 def test_the_user_has_the_last_word():

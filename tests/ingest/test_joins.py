@@ -110,6 +110,11 @@ def test_a_repeated_row_multiplies_nothing_and_a_contradiction_is_refused(dump):
         regulars.inspect(dump(DUMP | {"cakes": PRODUCTS + "A,Bun,1,4,1,2020-01-01\n"}))
 
 
+def test_a_lines_own_id_is_not_its_product(dump):
+    lines = "item_id,pedido_id,produto_id,preco\n1,1,4,2\n2,1,4,2\n"
+    assert regulars.inspect(dump({"pedidos": "pedido_id,data\n1,2025-03-01\n", "itens": lines})).items == 1
+
+
 def test_orders_without_lines_are_counted_in_a_warning(dump):
     receipt = regulars.inspect(dump(DUMP | {"orders": ORDERS + "4,2025-03-04 10:00,8,paid\n"}))
     assert "1 order of 4 with no lines" in receipt.warnings[0]

@@ -73,7 +73,7 @@ class Export(Record):
     zone: str | None = None
     """The one that such times have been converted to."""
     basket: tuple[str, str, bool] | None = None
-    """How one cell lists an order's products, as in `ingest.values.baskets.Basket`."""
+    """How one cell lists an order's products, as in `ingest.values.basket_cells.Basket`."""
     joined: bool = False
     """Whether its rows took their orders or prices from other tables."""
     warnings: list[str] = []

@@ -17,7 +17,7 @@ from regulars.ingest.typed import opened, typed
 
 _HEADERS = {
     "item": [*HEADERS["item"], "id", "code", "handle"],
-    "name": HEADERS["name"],
+    "name": [*HEADERS["name"][: HEADERS["name"].index("name")], "nombre", "nome", "nom", "naam", *HEADERS["name"]],
     "category": [*HEADERS["category"], "categories", "type", "group"],
     "price": [*HEADERS["price"], "variantprice", "regularprice", "retailprice", "listprice"],
     "cost": [*HEADERS["unit_cost"], *HEADERS["cost"], "productcost", "standardcost", "buyprice", "purchaseprice"],

@@ -114,7 +114,7 @@ def _without_asides(rows: pl.DataFrame) -> pl.DataFrame:
     header = aside.clone()
     for column in cells:  # few rows survive the first column, so the rest cost little
         if aside.any():
-            aside &= ~column.str.contains(r"[^\s=_-]").fill_null(False)
+            aside &= ~column.str.contains(r"[^\s=_`-]").fill_null(False)
         if header.any():
             header &= column.eq_missing(column.name) | (column.is_null() & column.name.startswith("(column "))
     rows = rows.filter(~(aside | header))

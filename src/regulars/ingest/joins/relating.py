@@ -12,7 +12,7 @@ from regulars.core.text import bare, listed, matching, plain
 from regulars.history.records import Export, History
 from regulars.ingest.catalogue import catalogue_rows, descriptions
 from regulars.ingest.columns.roles import LINE_MONEY, MONEY
-from regulars.ingest.joins.links import Kind, Link, keys, kinds_of, links, lookups, named_by
+from regulars.ingest.joins.links import Kind, Link, keys, kinds_of, links, lookups, named_by, thing_in
 from regulars.ingest.joins.orders import OrderTables, lists_products, order_links
 from regulars.ingest.joins.prices import PRICE
 from regulars.ingest.joins.rows import Lookup, held_lookup, joined
@@ -221,6 +221,10 @@ def _shown_roles(sales: _Sales) -> dict[str, str]:
     roles = {role: same[0] for role in ("item", "customer") if (same := matching(columns, before.get(role, "")))}
     linked = {"order": next(iter(sales.orders), None), "item": sales.product, "customer": sales.customer}
     shown = {role: link.column for role, link in linked.items() if link and link.child.roles.get(link.column) != "name"}
+    if sales.orders:  # beside `product_id`, an `item_id` is the line's own
+        named = [name for name in sales.kind.columns[1:] if thing_in(named_by(name) or "") == "item"]
+        named = [name for name in named if not re.match("order|line|item", bare(name))]
+        roles = {"item": named[0]} | roles if len(named) == 1 else roles
     return {} if sales.kind.has_layout else roles | shown
 
 

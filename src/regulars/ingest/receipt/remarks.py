@@ -79,7 +79,7 @@ def _about_columns(roles: Roles) -> Iterator[str]:
     if "order_refund" in named:
         yield f"{named['order_refund']} has no date: it is set against its order's goods, and left out of backtests."
     if "basket" in named:
-        yield f"{named['basket']} lists an order's products. The row's money is shared among them by their units."
+        yield f"{named['basket']} lists an order's products, which share its money by any prices there, or by units."
     if named.keys() & {"order", "basket"}:
         yield "Rows are one order if they share a number, store and customer, with at most 4 hours between them."
     else:

@@ -14,7 +14,8 @@ from regulars.ingest.clean.people import contact_columns
 from regulars.ingest.columns.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import FAULT, LINE, Piece, with_join_faults
-from regulars.ingest.values.baskets import Basket, split_baskets
+from regulars.ingest.values.basket_cells import Basket
+from regulars.ingest.values.baskets import split_baskets
 from regulars.ingest.values.line_money import signed, with_amount, with_currency, with_discount
 from regulars.ingest.values.meaning import STATUSES, read_actions, read_statuses
 from regulars.ingest.values.numbers import COUNT_UNITS, MONEY_UNITS, Numbers, read_numbers

@@ -9,7 +9,7 @@ GUESTS = (
     r"\(?(?:guest(?: customer| checkout| user)?|anonymous|anonyme?|unknown|no customer|not logged in|cash customer"
     r"|walk[- ]?in(?: customer)?|gast|laufkunde|laufkundschaft|unbekannt|invité|invitado|ospite"
     r"|client (?:de passage|comptoir)|consumidor final|cliente (?:contado|occasionale)|an[oó]nimo|anoniem"
-    r"|g[äæ]st|gość)\)?"
+    r"|g[äæ]st|gość|аноним|гость|розничный покупатель|p[uú]blico (?:en )?general|cliente general|khách lẻ|散客)\)?"
 )
 _MARKETPLACES = "amazon|ebay|etsy|walmart|faire|doordash|ubereats|uber|grubhub|deliveroo|just-?eat|lieferando|wolt"
 SHARED_ADDRESSES = (
