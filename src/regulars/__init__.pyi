@@ -7,6 +7,7 @@ from .api.campaign import plan_campaign as plan_campaign
 from .api.compare import compare as compare
 from .api.compare import power as power
 from .api.demo import demo as demo
+from .api.due import due as due
 from .api.erase import erase as erase
 from .api.imports import imports as imports
 from .api.inspect import inspect as inspect

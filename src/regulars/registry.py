@@ -38,6 +38,12 @@ ANALYSES = {  # in the order in which they run and are shown
         "regulars.report.pages.second_order:pages",
         ["Second order"],
     ),
+    "reorder": Entry(
+        "regulars.reorder.analysis:ReorderAnalysis",
+        "regulars.reorder.findings:ReorderFindings",
+        "regulars.report.pages.reorder:pages",
+        ["Reorders"],
+    ),
     "offers": Entry(
         "regulars.offers.analysis:OfferAnalysis",
         "regulars.offers.findings:OfferFindings",

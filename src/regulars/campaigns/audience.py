@@ -12,11 +12,13 @@ from regulars.core.errors import InputError
 from regulars.core.settings import flag_of
 from regulars.core.text import listed
 from regulars.history.ids import keys_of
+from regulars.history.people import country_column
 from regulars.ingest.clean.people import CONTACT
 from regulars.requests.campaigns import DrawSettings
 
 ADDRESS = r"^[^\s@=,;<>()]+@[^\s@,;<>()]+\.[^\s@,;<>()]+$"
 _FILTERS = {"segment": "segments", "stage": "value", "value_class": "value", "returner": "repeat"}
+_PLACES = ("store", "channel", "country")
 _OWN = ["key", "address", "mailed", "uplift", "best_arm", "gain", "expected_orders"]  # columns that planning adds
 
 
@@ -24,7 +26,9 @@ class Customers:
     """The customer table of a build, joined to what is known of each person."""
 
     def __init__(self, build: Path, as_of: date, horizon: int | None) -> None:
-        self.as_of, self.horizon = as_of, horizon
+        self.build, self.as_of, self.horizon = build, as_of, horizon
+        self.notes: list[str] = []
+        """How the predictions behind the audiences that were matched did in their backtests."""
         table = pl.read_parquet(build / "public" / "customers.parquet", glob=False)
         if table.is_empty():
             raise InputError("This build has no identified customers. Build again with `--map customer=COLUMN`.")
@@ -46,9 +50,14 @@ class Customers:
         """The rows that pass every filter. `top` and `by` are left to the caller."""
         table = self.table
         conditions = [_one_of(table, name, getattr(audience, name)) for name in _FILTERS if getattr(audience, name)]
-        if audience.where is not None:
-            conditions.append(_where(table, audience.where))
-        return table.filter(*conditions) if conditions else table
+        conditions += [_in_place(table, name, getattr(audience, name)) for name in _PLACES if getattr(audience, name)]
+        table = table.filter(*conditions) if conditions else table
+        if audience.by_product:
+            from regulars.campaigns.products import Products
+
+            table = (products := Products(self.build)).narrow(table, audience)
+            self.notes += products.notes
+        return table if audience.where is None else table.filter(_where(table, audience.where))
 
     def expected_orders(self, days: int) -> pl.Expr:
         """Roughly how many orders each would place in so many days if left alone."""
@@ -104,6 +113,14 @@ def _one_of(table: pl.DataFrame, name: str, values: list[str]) -> pl.Series:
             message = f"{flag_of(name)} is {value!r}, which no customer has. Choose from {choices}."
             raise InputError(message, setting=name)
     return chosen
+
+
+def _in_place(table: pl.DataFrame, name: str, values: list[str]) -> pl.Series:
+    column = country_column(table.columns) if name == "country" else name
+    if column is None or column not in table:
+        source = "a column of that name in the orders or --customers" if name == "country" else f"--map {name}=COLUMN"
+        raise InputError(f"This build knows no customer's {name}. Build again with {source}.", setting=name)
+    return _one_of(table.select(pl.col(column).alias(name)), name, values)
 
 
 def _where(table: pl.DataFrame, condition: str) -> pl.Series:

@@ -21,6 +21,12 @@ ATTRIBUTES = [
     "offer_3_name",
     "best_arm",
 ]
+PLACES = (1, 2)
+PRODUCT_FACTS = {"item": "", "name": "_name", "price": "_price", "image": "_image"}
+"""From the catalogue's columns to the endings of a list's."""
+ATTRIBUTES += [
+    f"{kind}_{place}{end}" for kind in ("again", "new") for place in PLACES for end in PRODUCT_FACTS.values()
+]
 KEYS = {
     "csv": ["customer"],
     "klaviyo": ["Email"],

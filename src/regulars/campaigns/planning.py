@@ -121,7 +121,7 @@ def draw_campaign(store: Store, known: dict[int, Campaign], customers: Customers
         held_out=held_out,
         detectable=_detectable(members["expected_orders"], held_out),
     )
-    return Draw(campaign, members, notes)
+    return Draw(campaign, members, notes + customers.notes)
 
 
 def _model(store: Store, draw: DrawSettings, like: Campaign | None) -> tuple["Uplift | None", list[str]]:

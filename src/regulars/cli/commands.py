@@ -28,6 +28,7 @@ COMMANDS = {
         "api.imports:imports",
     ),
     "recommend": Command("What to offer a customer or a cart.", "shop:RecommendRequest", "cli.recommend:recommend"),
+    "due": Command("Who is due to reorder what.", "shop:DueRequest", "api.due:due"),
     "repeat": Command("Which new buyers will come back.", "repeat:RepeatRequest", "api.repeat:predict_repeat"),
     "uplift": Command("Learn from a past campaign whom to mail."),
     "uplift fit": Command(

@@ -78,6 +78,13 @@ class PurchaseHistory(NamedTuple):
         items, minutes = canonical.take(self.items[span]), self.minutes[span].copy()
         return Query(cart, items, minutes, self.segments.item(row), new_only, self.ratings[span])
 
+    def only(self, keys: np.ndarray) -> "PurchaseHistory":
+        """A copy with just the customers who have one of these keys."""
+        kept, sizes = np.isin(self.keys, keys), np.diff(self.starts)
+        theirs = np.repeat(kept, sizes)
+        lines = (values[theirs[: len(values)]] for values in (self.items, self.minutes, self.ratings))
+        return PurchaseHistory(self.keys[kept], self.segments[kept], np.r_[0, sizes[kept].cumsum()], *lines)
+
     def without(self, row: int) -> "PurchaseHistory":
         """A copy without the customer in this row."""
         start, stop = self.starts[row : row + 2]

@@ -101,9 +101,9 @@ class Recommender:
                 offers.append({"item": ids[item], "name": names[item], "score": score, "reason": reason})
         return {"items": offers, "model": model, "notes": notes}
 
-    def offers_for_each(self, history: PurchaseHistory, n: int) -> np.ndarray:
+    def offers_for_each(self, history: PurchaseHistory, n: int, *, new_only: bool = False) -> np.ndarray:
         """Customers × n: the products that `recommend` would give each with an empty cart, padded with -1."""
-        request, asked, new_only = Request(), self.settings.model, self.settings.repeats == "never"
+        request, asked, new_only = Request(), self.settings.model, new_only or self.settings.repeats == "never"
         name = self._first_choice(asked, "discovery" if new_only else "again")
         model, chosen = self.model(name), np.full((len(history.keys), n), -1, np.int32)
         if isinstance(model, BlendScorer):

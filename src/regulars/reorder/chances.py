@@ -19,7 +19,7 @@ from regulars.stats.glm import Dense, Glm, binomial
 from regulars.stats.intervals import clearly_beats, clustered_ratio
 from regulars.stats.trees import Trees
 
-WINDOWS = 8
+WINDOWS, MOST_CASES = 8, 20_000
 SHORTEST_PAST = 14
 FEWEST_BOUGHT, FEWEST_FOR_TREES = 20, 300
 ROUNDS = 80
@@ -43,6 +43,15 @@ class Cases(NamedTuple):
     weight: np.ndarray
     """How many cases each stands for. A fit ignores it: cases are drawn by their features, which biases no chance."""
     customer: np.ndarray
+
+
+def draw(faded: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The places of about `MOST_CASES`, with high faded counts the likeliest, and how many each stands for."""
+    chance = (faded.astype(float) + 0.1) ** 1.5 if len(faded) > MOST_CASES else np.ones(len(faded))
+    for _ in range(4 * (len(faded) > MOST_CASES)):
+        chance = np.minimum(chance * MOST_CASES / chance.sum(), 1)
+    drawn = np.flatnonzero(np.random.default_rng(abs(seed)).random(len(faded)) < chance)
+    return drawn, 1 / chance[drawn]
 
 
 class ChanceModel(Record):

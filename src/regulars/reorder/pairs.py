@@ -9,7 +9,6 @@ import polars as pl
 from regulars.core.days import YEAR
 from regulars.history import Shard
 
-
 FEATURES = [
     *("faded", "faded_fast", "faded_slow", "count", "since_last", "since_first", "last_gap", "mean_gap", "overdue"),
     *("last_quantity", "share_of_visits", "visits_missed", "lifetime_share"),
@@ -38,8 +37,8 @@ class Purchases(NamedTuple):
     n_items: int
 
     @classmethod
-    def of(cls, shard: Shard, products: np.ndarray | None = None) -> Self:
-        """From a shard. `products` gives each item another number, so that several count as one."""
+    def of(cls, shard: Shard) -> Self:
+        """Those of a shard's identified customers."""
         lines = shard.lines.select(
             "item", "quantity", "purchase", day=pl.col("time").dt.date().to_physical(), row=pl.Series(shard.rows)
         ).filter("purchase", pl.col("row") >= 0)
@@ -47,7 +46,6 @@ class Purchases(NamedTuple):
         item = lines["item"].fill_null(-1).to_numpy()
         new_visit = _changes(row) | _changes(day)
         named = np.flatnonzero(item >= 0)
-        item = item if products is None else products[item]
         code = row[named].astype(np.int64) * shard.n_items + item[named]
         order = named[np.argsort(code, kind="stable")]
         new_pair = _changes(row[order]) | _changes(item[order])

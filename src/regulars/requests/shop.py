@@ -26,6 +26,22 @@ class RecommendRequest(Request):
     """A file with one JSON request a line, answered a line each. Flags fill in what a line leaves out."""
 
 
+class DueRequest(Settings):
+    """What `due` takes."""
+
+    shop: ShopFolder
+    within: int | None = Field(default=None, ge=1, le=365)
+    """The days ahead. By default 14."""
+    top: int | None = Field(default=None, ge=1, le=10**9)
+    """Keep only this many pairs of a customer and a product."""
+    least_chance: float | None = Field(default=None, ge=0, le=1)
+    """Keep only chances of at least this. By default 0.25, or any with `top`."""
+    item: Annotated[list[str], ONE_OR_SEVERAL] = []
+    """Only this product, by its id or name, or this category."""
+    out: Annotated[Path | None, Flag(form="FILE")] = None
+    """A .csv, .parquet or .xlsx file for the pairs."""
+
+
 class ServeRequest(Settings):
     """What `serve` takes."""
 

@@ -1,0 +1,65 @@
+"""The products in a list: those to buy again, and those that are new to each person."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from regulars.campaigns.lists import PLACES, PRODUCT_FACTS
+from regulars.campaigns.products import Products
+from regulars.history import Shard
+from regulars.offers.catalogue import Catalogue
+from regulars.offers.loading import open_recommender
+from regulars.offers.recommender import Recommender
+from regulars.reorder.model import ReorderModel
+from regulars.store.builds import Summary
+
+
+def with_products(people: pl.DataFrame, build: Path) -> pl.DataFrame:
+    """Add `again_N` and `new_N` for each `key`, with their names, and prices and pictures if the shop has any.
+
+    A build without its reorder or offers part adds only the other kind. Blocked products are left out of both.
+    """
+    if not {"reorder", "offers"} & set(parts := Summary.load(build / "summary").parts):
+        return people
+    products, keys = Products(build), np.sort(people["key"].to_numpy())
+    chosen: dict[str, pl.DataFrame] = {}
+    if "reorder" in parts:
+        model = ReorderModel.load(build / "reorder" / "model")
+        again = partial(_again, model, keys, products.offered, products.catalogue)
+        chosen["again"] = pl.concat(products.orders.map(again, "Choosing what to buy again"))
+    if "offers" in parts:
+        chosen["new"] = _new(open_recommender(build / "offers", products.offer_settings), keys)
+    items = products.catalogue.table
+    for kind, rows in chosen.items():
+        rows = people.select("key").join(rows, on="key", how="left", maintain_order="left")
+        people = people.with_columns(
+            items[column].gather(rows[str(place)]).alias(f"{kind}_{place}{suffix}")
+            for place in PLACES
+            for column, suffix in PRODUCT_FACTS.items()
+            if items[column].count()
+        )
+    return people
+
+
+def _again(
+    model: ReorderModel, keys: np.ndarray, offered: np.ndarray, catalogue: Catalogue, shard: Shard
+) -> pl.DataFrame:
+    """Each one's likeliest reorders, with no name twice."""
+    held = shard.lines["key"].to_numpy()
+    mine = keys[keys.searchsorted(held[0]) : keys.searchsorted(held[-1], "right")] if len(held) else keys[:0]
+    shard = shard.where(pl.col("key").is_in(pl.Series(mine).implode()))
+    pairs = model.pairs(shard, offered)
+    items = pl.Series(catalogue.canonical[pairs["item"].to_numpy()])
+    pairs = pairs.select("key", "chance", item=items, name=catalogue.namesake[items.to_numpy()])
+    ranked = pairs.sort("key", "chance", "item", descending=[False, True, False])
+    ranked = ranked.unique(["key", "name"], keep="first", maintain_order=True)
+    return ranked.group_by("key").agg(pl.col("item").slice(place - 1, 1).first().alias(str(place)) for place in PLACES)
+
+
+def _new(recommender: Recommender, keys: np.ndarray) -> pl.DataFrame:
+    history = recommender.history.only(keys)
+    offers = recommender.offers_for_each(history, len(PLACES), new_only=True)
+    columns = {str(place): pl.Series(offers[:, place - 1]).replace(-1, None) for place in PLACES}
+    return pl.DataFrame({"key": history.keys, **columns})
