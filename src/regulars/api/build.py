@@ -15,7 +15,7 @@ from regulars.engine.scratch import scratch_folder
 from regulars.history.records import Import
 from regulars.history.settings import ImportOptions
 from regulars.ingest import ReadSettings
-from regulars.pipeline.analysing import analyse
+from regulars.pipeline.analysing import analyse, with_segment_names
 from regulars.pipeline.builds import scan_customers
 from regulars.pipeline.engines import choose_engine
 from regulars.pipeline.importing import importing
@@ -28,6 +28,7 @@ from regulars.store.erased import erased_here
 from regulars.store.export import check_fits_sheet, write_table
 from regulars.store.folder import Folder
 from regulars.store.ledger import LedgerUnavailableError, open_ledger
+from regulars.store.settings import write_settings
 
 
 class Built(Shop):
@@ -60,6 +61,8 @@ def build(request: BuildRequest) -> Built:
 
     folder = Folder(request.out or _temporary())
     folder.check_writable()
+    if named := request.name_segment and with_segment_names(folder, request.name_segment):
+        flags.setdefault("segments", {})["names"] = named.names
     source, engine = choose_engine(request.source, request.spark, folder.path)
     inputs = Inputs(source=source, items=request.items, customers=request.customers, as_of=request.as_of, engine=engine)
     with importing(folder, inputs, request.narrowed(ReadSettings), request.narrowed(ImportOptions)) as build:
@@ -78,6 +81,8 @@ def build(request: BuildRequest) -> Built:
 
         with suppress(LedgerUnavailableError), open_ledger(folder.path) as ledger:
             finish_erasures(folder, ledger, write_report)
+    if named:
+        write_settings(folder.path, "segments", named)
     return Built(folder.path, build.added, build.repeated)
 
 

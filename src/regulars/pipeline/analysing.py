@@ -12,11 +12,12 @@ from typing import Any
 import polars as pl
 
 from regulars.analysis import Analysis, Findings, Job, Moves
-from regulars.core.errors import UnsupportedError
+from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import log, working
 from regulars.history import Orders, Shard
 from regulars.pipeline.builds import CUSTOMERS, FINDINGS, scan_customers
 from regulars.registry import ANALYSES
+from regulars.segments.settings import SegmentSettings
 from regulars.store.builds import Summary
 from regulars.store.export import XLSX_ROWS, write_table
 from regulars.store.folder import FORMAT, Folder
@@ -72,6 +73,17 @@ def analyse(
     days = {"first_day": orders.first_day, "as_of": orders.as_of}
     summary = Summary(format=FORMAT, title=title, roles=orders.roles, parts=list(fitted), skipped=skipped, **days)
     summary.save(draft / "summary")
+
+
+def with_segment_names(folder: Folder, given: Mapping[str, str]) -> SegmentSettings:
+    """The shop's `[segments]` settings with some more names, each for a segment that its build has."""
+    previous, saved = folder.previous(), read_settings(folder.path, "segments", SegmentSettings)
+    sizes = previous / "segments" / "sizes.parquet" if previous else None
+    ids = pl.read_parquet(sizes, glob=False)["segment"].sort().cast(str).to_list() if sizes and sizes.exists() else []
+    if unknown := [number for number in given if number not in ids]:
+        remedy = f"Choose from {', '.join(ids)}" if ids else "Build the segments first"
+        raise InputError(f"--name-segment names {unknown[0]}, which is no segment. {remedy}.", setting="name_segment")
+    return saved.changed(names=saved.names | dict(given))
 
 
 def describe(analysis: Analysis, customers: pl.LazyFrame) -> Findings:

@@ -21,6 +21,8 @@ class RepeatTask(Record):
     """Whether the labels were given, and so whatever they mean stands for the horizon."""
     listed: bool = False
     """Whether the pairs to score were given."""
+    discounts: bool = True
+    """Whether the orders state their discounts. If not, only prices below the usual one can be told."""
 
 
 class RepeatBacktest(Record):

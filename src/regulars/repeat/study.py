@@ -47,6 +47,7 @@ class RepeatFit(Record):
 def task_of(scope: Scope, **given: bool) -> RepeatTask:
     """The part of a scope that a reader needs."""
     first, last = day_of(scope.first_day), day_of(scope.as_of)
+    given["discounts"] = "discount" in scope.has
     return RepeatTask(
         target=scope.target, recent=scope.recent, horizon=scope.horizon, first_day=first, as_of=last, **given
     )

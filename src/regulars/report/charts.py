@@ -4,6 +4,7 @@ import math
 import re
 import textwrap
 from html import escape
+from os.path import commonprefix
 from typing import Any
 
 from regulars.core.blocks import Chart, Numbers, Series
@@ -17,14 +18,14 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def figure(chart: Chart) -> dict[str, Any]:
-    """The chart's `data` and `layout`."""
+    """The chart's `data` and `layout`, and what changes in that on a `narrow` screen."""
     labels = [x for x in chart.x if isinstance(x, str)]
     days = bool(labels) and all(_DAY.fullmatch(label) for label in labels)
     x_axis = _axis(chart.x_title, chart.x_format) | {"showgrid": False}
     y_axis = _axis(chart.y_title, chart.y_format) | {"rangemode": "normal" if chart.kind == "line" else "tozero"}
     x: list[Any] = list(chart.x)
     if labels and not days:
-        x = _distinct([_label(label, 26 if chart.kind == "hbar" else 16) for label in labels])
+        x = _labels(labels, 26 if chart.kind == "hbar" else 16)
         x_axis["type"] = "category"
     height = 340
     if chart.kind == "heatmap":
@@ -47,12 +48,44 @@ def figure(chart: Chart) -> dict[str, Any]:
         "showlegend": len(chart.series) > 1 and chart.kind != "heatmap",
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
     }
-    return {"data": data, "layout": layout}
+    return {
+        "data": data,
+        "layout": layout,
+        "narrow": _labels_above(chart, labels, layout) if chart.kind == "hbar" else {},
+    }
 
 
-def _label(text: str, width: int = 40) -> str:
+def _labels_above(chart: Chart, labels: list[str], layout: dict[str, Any]) -> dict[str, Any]:
+    """The layout for a phone, where labels beside the bars would leave them no room."""
+    bars, text = max(16, 11 * len(chart.series)), 26
+    above = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "yshift": bars / 2, "showarrow": False}
+    count = len(chart.x)
+    return {
+        "height": 90 + count * (bars + text),
+        "bargap": text / (bars + text),
+        "yaxis": layout["yaxis"] | {"showticklabels": not labels, "autorange": False, "range": [count - 0.5, -0.8]},
+        "annotations": [above | {"y": n, "text": label} for n, label in enumerate(_labels(labels, 44, lines=1))],
+    }
+
+
+def _labels(texts: list[str], width: int, lines: int = 2) -> list[str]:
+    """Labels that fit. One that is too long loses the start that it shares with another, or else its end."""
+    fitted, ranked = [], sorted(set(texts))
+    for text in texts:
+        if len(textwrap.wrap(text, width)) > lines:
+            place = ranked.index(text)
+            others = ranked[max(place - 1, 0) : place] + ranked[place + 1 : place + 2]
+            shared = max((len(commonprefix([text, other])) for other in others), default=0)  # noqa: RUF071
+            if (cut := text.rfind(" ", 0, shared) + 1 or shared) > width * lines / 2:
+                text = f"{text[: width // 3].rstrip()}… {text[cut:]}"
+        fitted.append(_label(text, width, lines))
+    return _distinct(fitted)
+
+
+def _label(text: str, width: int = 40, lines: int = 2) -> str:
     """Plotly reads a subset of HTML in labels, so users' text is escaped."""
-    return "<br>".join(escape(line, quote=False) for line in textwrap.wrap(text, width, max_lines=2, placeholder="…"))
+    wrapped = textwrap.wrap(text, width, max_lines=lines, placeholder="…")
+    return "<br>".join(escape(line, quote=False) for line in wrapped)
 
 
 def _distinct(labels: list[str]) -> list[str]:
@@ -105,7 +138,7 @@ def _heatmap(chart: Chart, x: list[Any]) -> dict[str, Any]:
     return {
         "type": "heatmap",
         "x": x,
-        "y": _distinct([_label(series.name, 26) for series in chart.series]),
+        "y": _labels([series.name for series in chart.series], 26),
         "z": [_numbers(series.y) for series in chart.series],
         "colorscale": [[0, "#f0f6fb"], [1, "#005a8f"]],
         "colorbar": {"thickness": 12, "outlinewidth": 0} | _ticks(chart.y_format),

@@ -11,7 +11,7 @@ from regulars.history.settings import Closure, ImportOptions, SourceName
 from regulars.ingest.settings import ReadOptions
 from regulars.registry import ANALYSES
 from regulars.requests.fields import Day, OrderFiles, OrderFilesOrNone, ShopFolder, Source, Spark
-from regulars.segments.settings import SegmentSettings
+from regulars.segments.settings import SegmentId, SegmentName, SegmentSettings
 from regulars.value.settings import ValueSettings
 
 
@@ -51,6 +51,8 @@ class BuildRequest(OrdersRequest, ImportOptions):
         None, description=f"The parts to build, from {','.join(ANALYSES)}."
     )
     segments: Annotated[int | None, SegmentSettings.model_fields["count"]] = None
+    name_segment: Annotated[dict[SegmentId, SegmentName], Flag(form="ID=NAME")] = {}
+    """Your own name for a segment, such as 3=Families. It is kept in regulars.toml."""
     horizon: Annotated[int | None, ValueSettings.model_fields["horizon"]] = None
     settings: Annotated[dict[str, dict[str, Any]], Flag("--set", "TABLE.NAME=VALUE")] = {}
     """A setting of regulars.toml for this run, such as value.classes=3."""

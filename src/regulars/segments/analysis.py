@@ -10,12 +10,14 @@ import polars as pl
 from regulars.analysis import Action, Analysis, Caveats, Figure, Job
 from regulars.core.audience import Audience
 from regulars.core.errors import InputError, UnsupportedError
+from regulars.core.progress import log
 from regulars.history import Shard
 from regulars.segments.boosted import ClusterClassifier
 from regulars.segments.checks import HIDDEN, LEAST_GAIN
 from regulars.segments.findings import SegmentFindings
 from regulars.segments.grouping import fit_grouping
 from regulars.segments.model import Segments, fit_segments, purchases
+from regulars.segments.places import attributes_of, find_places
 from regulars.segments.profile import Profile, profile_segments
 from regulars.segments.settings import SegmentSettings
 from regulars.stats.intervals import Estimate
@@ -24,7 +26,8 @@ MOST_LINES = 4_000_000
 LEAST_CUSTOMERS = 2000  # sampled even where they have more lines than that
 REGROUPED_CUSTOMERS = 20_000
 MOST_PRODUCTS = 10
-FIRM, OVERLAPPING = 0.75, 0.3  # the least stability for each
+NOT_REAL = {"no structure", "do not recur"}
+FIRM, OVERLAPPING, ROUGH = 0.75, 0.3, 0.2  # the least stability for each
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,13 @@ class SegmentAnalysis(Analysis[SegmentSettings, SegmentFindings]):
             raise UnsupportedError("Segments need to know who ordered. Name that column with --map customer=COLUMN.")
         share = orders.sample_share(MOST_LINES, 2 * settings.most_customers, LEAST_CUSTOMERS)  # the checks compare two
         previous = Segments.load(job.previous / "model") if job.previous else None
-        model = fit_segments(orders.sample(share, guests=False), orders.items, settings, previous)
+        sample = orders.sample(share, guests=False)
+        model = fit_segments(sample, orders.items, settings.model_copy(update={"names": {}}), previous)
+        labels = model.grouping.labels(purchases(sample, settings))
+        places = find_places(labels, attributes_of(sample, orders.people))
+        model = model.renamed(settings.names, places if places and len(places.values) == len(model.segments) else None)
+        for gone in sorted(settings.names.keys() - {str(segment.id) for segment in model.segments}):
+            log.warning("There is no segment %s now, so the name %r is not used.", gone, settings.names[gone])
         return cls(model, profile_segments(model, orders), orders.as_of, "amount" in orders.roles)
 
     def score(self, shard: Shard, customers: pl.DataFrame) -> pl.DataFrame:
@@ -92,7 +101,7 @@ class SegmentAnalysis(Analysis[SegmentSettings, SegmentFindings]):
             top=top,
             top_share=Figure(value=sizes["business_share"][top], people=sizes["customers"][top], caveats=caveats),
             stability=grouping.stability,
-            firmness="not real" if "no structure" in caveats else firmness,
+            firmness="not real" if caveats.keys() & NOT_REAL else firmness,
             new=sorted(segment.id for segment in segments if not segment.carried_over) if rebuilt else None,
             method=model.method,
             fitted_on=grouping.fitted_on,
@@ -105,7 +114,7 @@ class SegmentAnalysis(Analysis[SegmentSettings, SegmentFindings]):
 
     def audiences(self, findings: SegmentFindings, customers: pl.LazyFrame) -> list[Action]:
         """The segment with the most business, if the segments are real."""
-        if "no structure" in findings.top_share.caveats:
+        if findings.firmness == "not real":
             return []
         number, people = findings.segments["segment", "customers"].row(findings.top)
         return [Action(name=f"segment-{number}-{self.as_of}", audience=Audience(segment=[str(number)]), people=people)]
@@ -114,8 +123,12 @@ class SegmentAnalysis(Analysis[SegmentSettings, SegmentFindings]):
         grouping, segments, caveats = self.model.grouping, self.model.segments, Caveats()
         if len(self.profile.sizes) < 2 or not (grouping.gain and grouping.gain.real):
             caveats["no structure"] = {}
+        elif (grouping.stability or 0) < ROUGH:
+            caveats["do not recur"] = {}
+        elif self.model.follows:
+            caveats["follows"] = {"attribute": self.model.follows}
         if (grouping.settings.count or 0) > len(segments):
             caveats["fewer than asked"] = {"asked": grouping.settings.count, "found": len(segments)}
         if self.profile.unplaced:
-            caveats["unplaced"] = {"people": self.profile.unplaced, "segment": segments[grouping.mainstream].name}
+            caveats["unplaced"] = {"people": self.profile.unplaced, "segment": segments[grouping.mainstream].shown}
         return caveats

@@ -22,7 +22,7 @@ class SegmentFindings(Findings):
     top: int
     """The row of the segment with the most business."""
     top_share: Figure
-    """Its share of that. Caveats: `no structure`, `fewer than asked`, `unplaced`."""
+    """Its share of that. Caveats: `no structure`, `do not recur`, `follows`, `fewer than asked`, `unplaced`."""
     stability: float | None
     firmness: Literal["firm", "overlapping", "rough", "not real"]
     new: list[int] | None

@@ -1,15 +1,19 @@
 """A shop's segments: groups with ids and names that last from build to build."""
 
 import zlib
+from collections.abc import Mapping
+from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.history import Shard
 from regulars.segments.grouping import Grouping, fit_grouping
-from regulars.segments.names import EVERYONE, distinctive, name_after
+from regulars.segments.names import EVERYONE, distinctive, first_unlike, name_after, short_labels, spelled_by
+from regulars.segments.places import Places
 from regulars.segments.settings import SegmentSettings
 from regulars.segments.spectral import UNPLACED, by_cluster
 
@@ -24,6 +28,13 @@ class Segment(Record):
     favourites: list[str]
     """The names of the products that set it apart."""
     carried_over: bool
+    alias: str | None = None
+    """Shown in place of `name`: the shop's own name for it, or else its places."""
+
+    @property
+    def shown(self) -> str:
+        """Its name in tables and reports."""
+        return self.alias or self.name
 
 
 class Segments(Record):
@@ -38,6 +49,8 @@ class Segments(Record):
     """The highest id ever given, so that none is used again for a different segment."""
     checksum: int
     """Of the matrix fitted on, so that building the same orders again changes nothing."""
+    follows: str | None = None
+    """An attribute, such as the market, from which nearly every customer's segment follows."""
 
     def score(self, shard: Shard) -> pl.DataFrame:
         """`segment` and `segment_name` for each of the shard's customers."""
@@ -45,7 +58,21 @@ class Segments(Record):
 
     def key(self) -> pl.DataFrame:
         """`segment` and `segment_name` for each label."""
-        return pl.DataFrame({"segment": [s.id for s in self.segments], "segment_name": [s.name for s in self.segments]})
+        rows = [(segment.id, segment.shown) for segment in self.segments]
+        return pl.DataFrame(rows, ["segment", "segment_name"], orient="row")
+
+    def renamed(self, names: Mapping[str, str], places: Places | None) -> Self:
+        """With the `names` that the shop gave by id, and for the rest the `places` that the segments follow."""
+        segments = [
+            one.model_copy(update={"alias": names.get(str(one.id)) or (places and " + ".join(places.values[n][:2]))})
+            for n, one in enumerate(self.segments)
+        ]
+        shown = [segment.shown.casefold() for segment in segments]
+        if twice := [name for name in names.values() if shown.count(name.casefold()) > 1]:
+            raise InputError(
+                f"Two segments would be named {twice[0]!r}. Give one another name.", setting="name_segment"
+            )
+        return self.model_copy(update={"segments": segments, "follows": places and places.attribute})
 
 
 def units_bought(shard: Shard) -> csr_array:
@@ -75,7 +102,8 @@ def fit_segments(
     else:
         grouping = fit_grouping(bought, settings, earlier=earlier)
     labels, count = grouping.model.labels(bought), grouping.model.count
-    telling = distinctive(by_cluster(sample.bought.log1p(), labels, count), items["name"])
+    tastes = by_cluster(sample.bought.log1p(), labels, count)
+    telling = distinctive(tastes, items["name"])
     predecessors = _predecessors(previous.segments, earlier, labels, count) if previous and earlier is not None else {}
 
     sizes = np.bincount(grouping.completed(labels), minlength=count)
@@ -83,10 +111,14 @@ def fit_segments(
     made: dict[int, Segment] = {}
     for label in sorted(range(count), key=lambda label: (label not in predecessors, -sizes[label])):
         favourites, before = items[telling[label]], predecessors.get(label)
-        namesakes = _namesakes(before, favourites, items)
         last_id += before is None
         number = before.id if before else last_id
-        name = name_after(namesakes["name"].to_list(), number, [segment.name for segment in made.values()])
+        namesakes, words = _earlier_name(before, favourites, items)
+        if not words:
+            namesakes = favourites if namesakes.is_empty() else namesakes
+            words = short_labels(namesakes, items, tastes[[label]].toarray()[0], tastes.sum(axis=0))
+            namesakes, words = namesakes[places := first_unlike(words)], [words[place] for place in places]
+        name = name_after(words, number, [segment.name for segment in made.values()])
         made[label] = Segment(
             id=number,
             name=name if count > 1 else EVERYONE,
@@ -100,11 +132,15 @@ def fit_segments(
     )
 
 
-def _namesakes(before: Segment | None, favourites: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
-    """The products in a segment's old name while any of them still sets it apart, or else its first two favourites."""
+def _earlier_name(
+    before: Segment | None, favourites: pl.DataFrame, items: pl.DataFrame
+) -> tuple[pl.DataFrame, list[str]]:
+    """The products behind a segment's old name while any still sets it apart, and that name if it still fits."""
     old = pl.DataFrame({"item": before.named_after if before else []}, {"item": pl.String})
     old = old.join(items, on="item", maintain_order="left").unique("name", keep="first", maintain_order=True)
-    return old if set(old["name"]) & set(favourites["name"]) else favourites.head(2)
+    if not before or not set(old["name"]) & set(favourites["name"]):
+        return old.clear(), []
+    return old, [before.name] * spelled_by(before.name, old)
 
 
 def _earlier_labels(previous: Segments, sample: Shard, items: pl.Series) -> np.ndarray:

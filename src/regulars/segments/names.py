@@ -1,6 +1,8 @@
-"""Naming segments after the products that set them apart."""
+"""Naming segments after what sets them apart, in words that are short enough for a slide."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -8,6 +10,12 @@ from scipy.sparse import csr_array
 
 EVERYONE = "All customers"
 LISTED = 30
+LONGEST = 22
+CATEGORY_LIFT = 1.5
+"""A category names a segment that buys at least this many times the shop's share of it."""
+FEWEST_CATEGORIES = 8  # fewer are too broad to tell segments apart
+_WORD = r"(?:[^\W\d_]|\b[-'’]\b){3,}"
+_JOINING = {"and", "the", "with", "for", "set", "pack", "not", "all", "other", "incl"}
 
 
 def distinctive(tastes: csr_array, names: pl.Series) -> list[list[int]]:
@@ -31,7 +39,70 @@ def distinctive(tastes: csr_array, names: pl.Series) -> list[list[int]]:
     return found
 
 
-def name_after(products: Sequence[str], segment: int, taken: Sequence[str]) -> str:
-    """The products' names, with the segment's id if that does not yet make a name of its own."""
-    name = " + ".join(products) or f"Segment {segment}"
+def short_labels(favourites: pl.DataFrame, items: pl.DataFrame, own: np.ndarray, everyone: np.ndarray) -> list[str]:
+    """A few words for each of a segment's favourites.
+
+    They are its category, if the segment buys much more of that than the shop; else its name, if that is short; else
+    the two words in its name that most of the other favourites share.
+
+    Args:
+        favourites: Rows of `items`, the most telling first.
+        items: The catalogue.
+        own: What the segment bought of each item.
+        everyone: What all the segments did.
+    """
+    shares = items.select("category", own=own / (own.sum() or 1), everyone=everyone / everyone.sum())
+    shares = shares.drop_nulls().group_by("category").sum()
+    telling = shares.filter(pl.len() >= FEWEST_CATEGORIES, pl.col("own") >= CATEGORY_LIFT * pl.col("everyone"))
+    phrases = [_phrases(name) for name in favourites["name"]]
+
+    def worth(phrase: str) -> tuple[bool, int]:
+        return " " in phrase, sum(phrase in others for others in phrases)
+
+    labels = []
+    for (name, category), mine in zip(favourites["name", "category"].rows(), phrases, strict=True):
+        if category in telling["category"]:
+            name = category
+        elif len(name) > LONGEST and mine:
+            name = max(reversed(mine), key=worth)  # on a tie the last, which in English is the thing itself
+        labels.append(_tidy(name))
+    return labels
+
+
+def _phrases(name: str) -> list[str]:
+    """Each word, and each two that stand side by side, before any remark."""
+    name = re.split(r"[(,]| - ", name)[0].casefold() or name.casefold()
+    words = [one for one in re.finditer(_WORD, name) if one[0] not in _JOINING]
+    together = [name[one.start() : two.end()] for one, two in pairwise(words) if two.start() - one.end() == 1]
+    return [phrase for phrase in [*(one[0] for one in words), *together] if len(phrase) <= LONGEST]
+
+
+def _tidy(label: str) -> str:
+    label = " ".join(label.split())
+    shouted = label.isupper() and not any(map(str.isdigit, label)) and len(label) > 3
+    return label.capitalize() if shouted or (label.islower() and label.replace(" ", "").isalpha()) else label
+
+
+def first_unlike(labels: Sequence[str], count: int = 2) -> list[int]:
+    """The places of the first labels of which none holds another."""
+    chosen: list[int] = []
+    for place, label in enumerate(folded := [label.casefold() for label in labels]):
+        if len(chosen) < count and not any(_holds(label, folded[n]) or _holds(folded[n], label) for n in chosen):
+            chosen.append(place)
+    return chosen
+
+
+def _holds(text: str, part: str) -> bool:
+    return f" {part} " in f" {text} "
+
+
+def spelled_by(name: str, products: pl.DataFrame) -> bool:
+    """Whether every word of a segment's name is still in the names or categories of some products."""
+    known = " ".join(text for row in products["name", "category"].rows() for text in row if text).casefold()
+    return set(re.findall(r"\w+", re.sub(r" \(\d+\)$", "", name).casefold())) <= set(re.findall(r"\w+", known))
+
+
+def name_after(labels: Sequence[str], segment: int, taken: Sequence[str]) -> str:
+    """The labels, with the segment's id if that does not yet make a name of its own."""
+    name = " + ".join(labels) or f"Segment {segment}"
     return f"{name} ({segment})" if name in taken else name

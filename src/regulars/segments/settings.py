@@ -1,8 +1,8 @@
 """How segments are found: the `[segments]` table of `regulars.toml`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, StringConstraints
 
 from regulars.core.settings import Settings
 
@@ -10,6 +10,8 @@ Method = Literal["spectral", "sample-boost"]
 SpectralVariant = Literal["ng-jordan-weiss", "shi-malik"]
 Distance = Literal["cosine", "euclidean"]
 Weighting = Literal["balanced", "plain"]
+SegmentId = Annotated[str, BeforeValidator(str), StringConstraints(strip_whitespace=True, pattern=r"^[0-9]+$")]
+SegmentName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 
 
 class SegmentSettings(Settings):
@@ -27,6 +29,8 @@ class SegmentSettings(Settings):
     """Where the menu is small enough, finish by moving each customer to the segment likeliest to buy what they did."""
     sample: int | None = Field(default=None, ge=10)
     """The most customers to fit on."""
+    names: dict[SegmentId, SegmentName] = {}
+    """Your own name for a segment, by its id."""
 
     @property
     def most_customers(self) -> int:

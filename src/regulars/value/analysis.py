@@ -19,6 +19,7 @@ from regulars.value.settings import ValueSettings
 SHARES = np.r_[0, 0.01, 0.02, 0.05, np.arange(1, 11) / 10]
 LIST_SIZE, MOST_RANKED = 500, 15
 SMALLEST_COHORT = 5
+FEWEST = 20  # people on each side, for a measure of ranking
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class ValueAnalysis(Analysis[ValueSettings, ValueFindings]):
         total, spend = float(table["predicted_spend"].sum()), pl.col("predicted_spend")
         means = pl.len().alias("customers"), pl.mean("p_order")
         classes = table.group_by("value_class").agg(*means, each=spend.mean(), share=spend.sum() / (total or 1))
-        stages = customers.group_by("stage").agg(*means, spend.sum(), pl.sum("value_at_risk")).sort("stage").collect()
+        sums = spend.sum(), pl.sum("value_at_risk"), (pl.col("orders") == 1).sum().alias("once")
+        stages = customers.group_by("stage").agg(*means, *sums).sort("stage").collect()
         at_risk = stages.filter(pl.col("stage") == "slipping")["value_at_risk", "customers"].rows()
         ahead, so_far = _concentration(table["predicted_spend"]), _concentration(table[past])
         ranked = _most_at_risk(customers, "slipping").head(MOST_RANKED).with_row_index("rank", 1)
@@ -122,6 +124,9 @@ class ValueAnalysis(Analysis[ValueSettings, ValueFindings]):
             caveats["simple rule"] = {}
         tried = {"model": test.model, "last-period": test.last_period, "bg-nbd": test.bg_nbd}
         methods = pl.DataFrame([{"method": name, **dict(errors)} for name, errors in tried.items()])
+        buyers = test.by_stage.select((pl.col("ordered") * pl.col("customers")).sum()).item()
+        if buyers < FEWEST or test.customers - buyers < FEWEST:
+            methods = methods.drop("auc", *["gini"] * (buyers < FEWEST))
         error = pl.col("total") / test.spend - 1 if test.spend > 0 else pl.lit(None)
         return PastForecast(
             **dict(test),

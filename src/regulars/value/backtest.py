@@ -55,7 +55,7 @@ def backtest(history: Transactions, method: Method, days: int, classes: int, *, 
         return None
     outcome = _outcome(history, day, known)
     predictor = Predictor.fit(past, method, days, days, frozenset())
-    ours = predictor.predict(past, days)
+    ours = predictor.predict(past)
     stats = ours.forecast.btyd.stats
     rule = LastPeriod.fit(past, days).predict(stats, days)
     plain = BtydModel.fit(past, "bg-nbd").forecast(past, days)
@@ -67,7 +67,7 @@ def backtest(history: Transactions, method: Method, days: int, classes: int, *, 
     losses = {
         "spend": [np.abs(spend - outcome.spend)[ordinary] for spend in (ours.spend, rule.spend)],
         "chance": [(chance - outcome.ordered) ** 2 for chance in (ours.chance, rule.chance)],
-        "day": [np.abs(wait - outcome.wait)[outcome.ordered] for wait in (ours.wait, by_gap)],
+        "day": [np.abs(wait - np.minimum(outcome.wait, days))[ours.chance >= 0.5] for wait in (ours.wait, by_gap)],
     }
     if ours.margin is not None and predictor.margin_rate is not None:
         margin = history.lately(days, "margin")[known]
@@ -78,7 +78,7 @@ def backtest(history: Transactions, method: Method, days: int, classes: int, *, 
         naive -= {"spend"}
     if naive:
         stand_in = Forecaster.fit(past, "last-period", days, days) if naive & {"spend", "chance"} else None
-        ours = predictor.model_copy(update={"naive": frozenset(naive), "last_period": stand_in}).predict(past, days)
+        ours = predictor.model_copy(update={"naive": frozenset(naive), "last_period": stand_in}).predict(past)
 
     def errors(name: str) -> tuple[float, float] | None:
         return (losses[name][0].mean(), losses[name][1].mean()) if name in losses and len(losses[name][0]) else None
@@ -93,6 +93,7 @@ def backtest(history: Transactions, method: Method, days: int, classes: int, *, 
         last_period=last_period,
         bg_nbd=accuracy(plain.spend, plain.chance, outcome),
         day_errors=errors("day"),
+        by_the_day=float(np.mean((outcome.wait <= ours.wait)[dated])) if (dated := ours.chance >= 0.5).any() else None,
         margin_errors=errors("margin"),
         naive=frozenset(naive),
         below=np.mean(np.maximum(outcome.spend, 0) < ours.low - 0.005),

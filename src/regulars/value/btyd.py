@@ -48,6 +48,8 @@ class BtydModel(Record):
     giant: float
     kind: Kind
     """`tempered` is Pareto/NBD that is slower to write a customer off, and weighs recent order sizes more."""
+    unpaid: tuple[float, float] | None = None
+    """The worth of the next order from someone who has had one for nothing, and from someone who has had more."""
 
     @classmethod
     def fit(cls, history: Transactions, kind: Kind = "tempered") -> Self:
@@ -57,7 +59,8 @@ class BtydModel(Record):
         timing = (bgnbd if kind == "bg-nbd" else pareto).fit(*columns, penalty=PENALTY)
         count, spend = stats.count[stats.spend > 0], stats.spend[stats.spend > 0]
         sizes = gammagamma.fit(count, spend / count, penalty=PENALTY, least_q=2) if len(count) else [1, 2, 1e-9]
-        return cls(timing=tuple(timing), sizes=tuple(sizes), giant=giant, kind=kind)
+        unpaid = _after_unpaid(stats) if kind == "tempered" else None
+        return cls(timing=tuple(timing), sizes=tuple(sizes), giant=giant, kind=kind, unpaid=unpaid)
 
     def orders(self, repeats: np.ndarray, age: np.ndarray, days: float) -> np.ndarray:
         """Expected orders in the next days from customers who have not left."""
@@ -78,10 +81,23 @@ class BtydModel(Record):
         trust = (stats.spend + usual) / (stats.refunded + stats.spend + usual)  # a reversed order promises nothing
         count, mean = _recent_sizes(stats) if self.kind == "tempered" else (stats.count, stats.spend / stats.count)
         size = gammagamma.order_value(np.array(self.sizes), count, mean, trust)
+        if self.unpaid:
+            learnt = np.maximum(np.where(stats.count == 1, *self.unpaid), usual * 1e-6)
+            size = np.where(stats.spend + stats.refunded > 0, size, learnt)
         rate = (timing[0] + x) / (timing[1] + age)
         return BtydForecast(
             stats, alive, rate, size, alive * self.orders(x, age, horizon), alive * chance, timing[0], usual
         )
+
+
+def _after_unpaid(stats: PurchaseStats) -> tuple[float, float]:
+    """The mean of the orders that followed only unpaid ones, drawn toward nothing while there are few."""
+    paid = stats.history.sums["bought"][stats.history.ordered] > 0
+    first = (stats.last - stats.count + 1)[stats.who]
+    before = np.cumsum(paid) - paid
+    follows, second = stats.repeat & (before == before[first]), np.arange(len(paid)) == first + 1
+    after_one, after_more = (stats.value[follows & these] for these in (second, ~second))
+    return float(after_one.sum() / (len(after_one) + 5)), float(after_more.sum() / (len(after_more) + 5))
 
 
 def _tempered(gone: np.ndarray) -> np.ndarray:

@@ -34,7 +34,9 @@ class ValueBacktest(Record):
     last_period: Accuracy
     bg_nbd: Accuracy
     day_errors: tuple[float, float] | None
-    """Among those who ordered: the mean days by which the model, and the average-gap rule, missed."""
+    """Among those given a day: the mean days by which the model, and the average-gap rule, missed."""
+    by_the_day: float | None = None
+    """The share of them who had ordered by it."""
     margin_errors: tuple[float, float] | None
     """The mean error in margin with each customer's own rate, and with the shop's."""
     naive: frozenset[str]
@@ -54,7 +56,8 @@ class PastForecast(ValueBacktest):
     actual: Figure
     """What the customers of that day went on to spend. Caveats: `no season`, `sampled`, `simple rule`."""
     methods: pl.DataFrame
-    """Ours first: each `method`, its `total` and `total_error`, and its `mae`, `rmse`, `gini` and `auc`."""
+    """Ours first: each `method`, its `total` and `total_error`, and its `mae`, `rmse`, `gini` and `auc`.
+    Those two are left out if few ordered."""
 
     @property
     def inside(self) -> float:
@@ -82,7 +85,7 @@ class ValueFindings(Findings):
     classes: pl.DataFrame
     """By `value_class`: its `customers`, their mean `p_order`, their spend `each` and its `share` of the total."""
     stages: pl.DataFrame
-    """By `stage`: its `customers`, their mean `p_order`, and their `predicted_spend` and `value_at_risk`."""
+    """By `stage`: `customers`, how many ordered `once`, mean `p_order`, `predicted_spend` and `value_at_risk`."""
     most_at_risk: pl.DataFrame
     """The first slipping customers by `rank`, with their `days_away`, mean `gap` and scores, and no ids."""
     period: str

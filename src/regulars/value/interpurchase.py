@@ -62,16 +62,17 @@ def stages(stats: PurchaseStats, gaps: WeibullGaps) -> np.ndarray:
     return np.where(stats.silence > lapses, LAPSED, np.where(stats.silence > slips, SLIPPING, stage))
 
 
-def days_to_next(stats: PurchaseStats, gaps: WeibullGaps, within: int) -> np.ndarray:
-    """The median wait from today, given the silence so far, for a customer who orders within so many days.
+def days_to_next(stats: PurchaseStats, gaps: WeibullGaps, within: int, chance: np.ndarray) -> np.ndarray:
+    """The wait from today after which a customer is as likely as not to have ordered, given the silence so far.
 
-    One who is far overdue has broken their rhythm, so their wait is never put below a share of the excess.
+    `chance` is that of any order `within` so many days. Where it is under a half, the wait is all of them. One who is
+    far overdue has broken their rhythm, so their wait is never put below a share of the excess.
     """
-    scale, silence = gaps.scale, stats.silence
+    scale, silence, share = gaps.scale, stats.silence, 0.5 / np.maximum(chance, 0.5001)
     so_far, at_end = ((silence + 0.5) / scale) ** gaps.shape, ((silence + within + 0.5) / scale) ** gaps.shape
-    wait = scale * (so_far - np.log((1 + np.exp(so_far - at_end)) / 2)) ** (1 / gaps.shape) - silence
+    wait = scale * (so_far - np.log1p(share * np.expm1(so_far - at_end))) ** (1 / gaps.shape) - silence
     broken = np.minimum((silence - gaps.gap) / 3, within / 2)
-    return np.clip(np.maximum(wait, broken).round(), 1, within)
+    return np.where(chance < 0.5, within, np.clip(np.maximum(wait, broken).round(), 1, within))
 
 
 def days_by_average_gap(stats: PurchaseStats, shop_gap: float, within: int) -> np.ndarray:

@@ -13,9 +13,9 @@ from regulars.value.backtest import backtest
 from regulars.value.classes import CLASSES, cuts, grade, named
 from regulars.value.cohorts import RetentionCohorts
 from regulars.value.findings import ValueBacktest
-from regulars.value.interpurchase import LAPSED, SLIPPING, STAGES
+from regulars.value.interpurchase import SLIPPING, STAGES
 from regulars.value.predictor import Prediction, Predictor, too_little
-from regulars.value.reasons import AS_BEFORE, REASON, Reasons
+from regulars.value.reasons import AS_BEFORE, AWAY, REASON, Reasons
 from regulars.value.settings import Method, ValueSettings
 from regulars.value.transactions import Transactions
 
@@ -69,7 +69,7 @@ class ValueModel(Record):
         method: Method = "boosted" if settings.method in ("auto", "paper") else settings.method
         test = backtest(history, method, tried, settings.classes, choose=method != settings.method)
         predictor = Predictor.fit(history, method, horizon, tried, test.naive if test else frozenset())
-        prediction = predictor.predict(history, horizon)
+        prediction = predictor.predict(history)
         return cls(
             settings=settings,
             start=history.start,
@@ -102,7 +102,7 @@ class ValueModel(Record):
         """The value columns, for `shard.customers`."""
         costs = None if self.costs is None else self.costs["cost"]
         history = Transactions.of(shard, self.start, self.today, money=self.money, costs=costs)
-        found, digits = self.predictor.predict(history, max(self.horizon, 365)), 2 if self.money else 4
+        found, digits = self.predictor.predict(history), 2 if self.money else 4
         spend, stage = found.spend.round(digits), found.stage
         next_order = pl.Series((self.today + found.wait).astype(np.int32)).cast(pl.Date)
         table = pl.DataFrame(
@@ -112,7 +112,7 @@ class ValueModel(Record):
                 "spend_high": found.high.round(digits),
                 "value_class": named("", grade(spend, self.class_cuts), CLASSES[self.settings.classes]),
                 "p_order": found.chance.round(4),
-                "next_order": next_order.set(pl.Series(stage == LAPSED), None),
+                "next_order": next_order.set(pl.Series(found.chance < 0.5), None),
                 "stage": named("", stage, STAGES),
                 "value_at_risk": (self._shortfall(found) * (stage >= SLIPPING)).round(digits),
             }
@@ -126,8 +126,11 @@ class ValueModel(Record):
         scores = {name: 1 + grade(v, self.score_cuts[name]) for name, v in _rfm(shard, found, self.money).items()}
         table = table.with_columns(**scores)
         if self.method == "last-period":
-            return table.with_columns(reason_1=pl.lit(AS_BEFORE, REASON), reason_2=pl.lit(None, REASON))
-        return table.with_columns(self.reasons.columns(found.forecast, stage))
+            table = table.with_columns(reason_1=pl.lit(AS_BEFORE, REASON), reason_2=pl.lit(None, REASON))
+        else:
+            table = table.with_columns(self.reasons.columns(found.forecast, stage))
+        unsaid = pl.lit(pl.Series(stage >= SLIPPING)) & (pl.col("reason_1") != AWAY)
+        return table.with_columns(reason_2=pl.when(unsaid).then(pl.lit(AWAY, REASON)).otherwise("reason_2"))
 
     def _shortfall(self, found: Prediction) -> np.ndarray:
         """The spend in a horizon that was expected on the day of each customer's last order, less today's forecast."""

@@ -39,7 +39,7 @@ class Prediction(NamedTuple):
     high: np.ndarray
     chance: np.ndarray
     wait: np.ndarray
-    """Days until the next order."""
+    """The days after which they are as likely as not to have ordered. It means nothing if `chance` is under a half."""
     stage: np.ndarray
     margin: np.ndarray | None
 
@@ -64,9 +64,9 @@ class Predictor(Record):
         rhythm = GapPrior.fit(PurchaseStats(history, model.base.giant))
         return cls(model=model, last_period=rule, rhythm=rhythm, margin_rate=rate, naive=naive)
 
-    def predict(self, history: Transactions, within: int) -> Prediction:
-        """The wait is that of a customer who orders `within` so many days."""
-        forecast = self.model.forecast(history)
+    def predict(self, history: Transactions) -> Prediction:
+        """For the model's horizon."""
+        forecast, within = self.model.forecast(history), self.model.horizon
         stats, point, ranges = forecast.btyd.stats, forecast.point, self.model.ranges
         chance = point.chance
         if self.last_period:
@@ -77,7 +77,7 @@ class Predictor(Record):
         if "day" in self.naive:
             wait = days_by_average_gap(stats, self.rhythm.gap, within)
         else:
-            wait = days_to_next(stats, gaps, within)
+            wait = days_to_next(stats, gaps, within, chance)
         margin = None if self.margin_rate is None else point.spend * self._margin_rates(stats, self.margin_rate)
         return Prediction(forecast, point.spend, *ranges.bounds(point), chance, wait, stages(stats, gaps), margin)
 

@@ -26,6 +26,7 @@ ONCE, JUST_JOINED, TYPICAL, AS_BEFORE = (
     "Is like the typical customer",
     "Is expected to repeat last period",
 )
+AWAY = WORDS[RECENCY][0]
 TEXTS = [*(words for reason in sorted(WORDS) for words in WORDS[reason]), ONCE, JUST_JOINED, TYPICAL, AS_BEFORE]
 REASON = pl.Enum(TEXTS)
 SMALLEST = np.log(1.1)  # a smaller effect is not worth a mention

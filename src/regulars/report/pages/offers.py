@@ -6,7 +6,7 @@ import polars as pl
 
 from regulars.core.audience import flag
 from regulars.core.blocks import MISSING, Block, Chart, Details, Heading, Page, Series, Table, Text
-from regulars.offers.findings import OfferFindings, SituationResult
+from regulars.offers.findings import OfferBacktest, OfferFindings, SituationResult
 from regulars.report.shell import command
 from regulars.stats.intervals import Estimate
 
@@ -27,22 +27,36 @@ def pages(found: OfferFindings, shop: Path) -> list[Page]:
     """The Offers page."""
     lead = "Offers are ready but untested: comparing the models needs later orders from at least 20 buyers."
     blocks: list[Block] = []
+    models: list[Block] = []
     if (comparison := found.comparison) and (used := found.hit_rate):
-        (main, *others), offers = comparison.situations, comparison.offers
+        main, offers = comparison.situations[0], comparison.offers
+        spec = ".0%" if used.value >= 0.05 else ".1%"
         lead = (
             f"With one product hidden from each of your latest orders, it was among the {offers} offers"
             if "cart" in main.situation
             else f"On your latest orders, one of the {offers} offers was bought"
         )
-        lead += f" {used.value:.0%} of the time, against {found.baseline:.0%} for your best sellers."
+        lead += f" {used.value:{spec}} of the time, against {found.baseline:{spec}} for your best sellers."
         lead += " A gap of that size could be chance." * ("could be chance" in used.caveats)
-        blocks += [_chart(main, offers, found.default), Text(NOT_REVENUE, "note")]
-        blocks += [Heading(SITUATIONS[main.situation]), *_situation(main)]
-        blocks += [Details(SITUATIONS[other.situation], _situation(other)) for other in others]
+        blocks += [_against_best_sellers(comparison), Text(NOT_REVENUE, "note")]
+        compared: list[Block] = [_chart(main, offers, found.default)]
+        for one in comparison.situations:
+            compared += [Heading(SITUATIONS[one.situation]), *_situation(one)]
+        models = [Details("Every model, compared", compared)]
     item, name = found.best_seller
     blocks += [Heading("Bought together"), _together(found), Heading("Try it")]
     blocks.append(Text(f"What to offer with {name}, the product in the most orders:"))
-    return [Page("Offers", lead, [*blocks, command("recommend", shop, *flag("cart", item))], _method(found))]
+    return [Page("Offers", lead, [*blocks, command("recommend", shop, *flag("cart", item)), *models], _method(found))]
+
+
+def _against_best_sellers(comparison: OfferBacktest) -> Chart:
+    situations, series = comparison.situations, []
+    used = [next(row for row in one.metrics if row.model == (one.winner or "blend")) for one in situations]
+    for name, rows in ("Offers", used), ("Best sellers", [one.metrics[-1] for one in situations]):
+        values, low, high = zip(*(row.hit_rate for row in rows), strict=True)
+        series.append(Series(name, values, low, high, reference=rows is not used))
+    title = f"How often {comparison.offers} offers held a product that was bought, with 95% intervals"
+    return Chart("hbar", title, [f"{SITUATIONS[one.situation]} ({one.cases:,})" for one in situations], series, ".0%")
 
 
 def _chart(main: SituationResult, offers: int, default: str | None) -> Chart:

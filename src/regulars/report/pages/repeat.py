@@ -39,7 +39,7 @@ def repeat_warnings(found: PairFindings) -> list[str]:
 
 def _lead(found: PairFindings) -> str:
     question, expected, pairs = found.question, found.expected.value, found.expected.people
-    who = "pairs asked about" if question.listed else f"new buyers of the last {question.recent} days"
+    who = "pairs asked about" if question.listed else f"{shared.cases(question)} in the last {question.recent} days"
     where = "" if question.target == "shop" else f" from the same {question.target}"
     when = "" if question.labelled else f" in the next {question.horizon} days"
     about = f"{expected:,.0f} ({expected / pairs:.1%})"

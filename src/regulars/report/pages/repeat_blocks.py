@@ -23,6 +23,12 @@ _PROMOTIONS = {
     "sale day": "Bought on a sale day",
     "other day": "Bought on another day",
 }
+_PRICES = {"discount": "Paid less than the usual price", "full price": "Paid the usual price or more"}
+
+
+def cases(question: RepeatTask) -> str:
+    """What is counted. One person may be a new buyer of several merchants, brands or categories."""
+    return "new buyers" if question.target == "shop" else f"pairs of a new buyer and a {question.target}"
 
 
 def naive_words(question: RepeatTask) -> str:
@@ -39,7 +45,7 @@ def verdict(ranking: RankingFindings, question: RepeatTask) -> Text:
             "Too few past buyers came back, or stayed away, to test the ranking. Treat it as a guess.", "warning"
         )
     auc, naive = test.auc, f"naive rule ({naive_words(question)})"
-    who = f"the {auc.people:,} buyers who were new on {test.day}" if test.day else f"{auc.people:,} buyers set aside"
+    who = f"{auc.people:,} {cases(question)} " + (f"as of {test.day}" if test.day else "set aside")
     words = f"In a test on {who}, one who came back was ranked above one who did not {auc.value:.0%} of the time."
     if beaten := auc.caveats.get("overruled"):
         words += f" The ranking is by a {naive}, because that clearly beat the blend's {beaten['blend']:.0%}."
@@ -84,7 +90,7 @@ def rates_table(title: str, what: str, groups: pl.DataFrame) -> Table:
     verdicts = pl.col("verdict").replace_strict({-1: "clearly lower", 0: "unclear", 1: "clearly higher"})
     data = groups.with_columns(verdicts, interval=_intervals(groups["low", "high"], ".0%"))
     doubt = {"interval": "95% interval", "verdict": "Against the average"}
-    return Table.of(data, title, group=what, buyers="New buyers", rate=("Came back", ".1%"), **doubt)
+    return Table.of(data, title, group=what, buyers="First purchases", rate=("Came back", ".1%"), **doubt)
 
 
 def rates_chart(title: str, groups: pl.DataFrame, average: float) -> Chart:
@@ -113,7 +119,8 @@ def first_products(found: ReturnFindings) -> list[Block]:
 
 def promotions(found: ReturnFindings) -> pl.DataFrame:
     """`found.promotions`, with each `group` in words."""
-    return found.promotions.with_columns(pl.col("group").replace(_PROMOTIONS))
+    words = _PROMOTIONS if found.question.discounts else _PROMOTIONS | _PRICES
+    return found.promotions.with_columns(pl.col("group").replace(words))
 
 
 def training_words(ranking: RankingFindings, question: RepeatTask) -> str:

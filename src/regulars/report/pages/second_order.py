@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from regulars.core.blocks import Advice, Block, Facts, Heading, Page, Text, show
+from regulars.core.blocks import Advice, Block, Details, Facts, Heading, Page, Text, show
 from regulars.core.text import counted
 from regulars.repeat.findings import RankingFindings, SecondOrderFindings
 from regulars.report.pages import repeat_blocks as shared
@@ -42,22 +42,27 @@ def pages(found: SecondOrderFindings, shop: Path) -> list[Page]:
 def _lead(found: SecondOrderFindings) -> str:
     if not found.returned:
         return found.unscored or "Too few customers are new to tell how soon a second order follows."
-    lead = f"{found.returned.value:.0%} of new customers order again within {counted(found.days, 'day')}"
+    lead = (
+        f"Going by {counted(found.returned.people, 'new customer')}, {found.returned.value:.0%} order again within "
+        f"{counted(found.days, 'day')}"
+    )
     return f"{lead}." if found.half_by is None else f"{lead}, and half of those do so by day {found.half_by}."
 
 
 def _who(found: SecondOrderFindings, ranking: RankingFindings) -> list[Block]:
     facts = {f"Ordered once, in the last {found.question.recent} days": show(found.returners["people"].sum())}
-    for returner, chance, people in found.returners["returner", "chance", "people"].rows():
+    told_apart = ranking.test and "like a coin" not in ranking.test.auc.caveats
+    for returner, chance, people in found.returners["returner", "chance", "people"].rows() if told_apart else []:
         facts[f"{'More' if returner == 'likely' else 'Less'} likely to return ({chance:.0%} chance)"] = show(people)
     blocks: list[Block] = [
         Heading(f"Who will order again in the next {found.question.horizon} days"),
         Facts(facts),
         shared.verdict(ranking, found.question),
-        Text("To mail either group, with a holdout, give --returner likely or unlikely to regulars campaign plan."),
     ]
-    if len(ranking.signs) and ranking.test and "like a coin" not in ranking.test.auc.caveats:
-        blocks += [Heading("What goes with a second order"), shared.signs_table(ranking, 5), shared.NOT_A_CAUSE]
+    if told_apart:
+        blocks.append(Text("To mail either group, give --returner likely or unlikely when you plan a campaign."))
+    if told_apart and len(ranking.signs):
+        blocks.append(Details("What goes with a second order", [shared.signs_table(ranking, 5), shared.NOT_A_CAUSE]))
     return blocks
 
 

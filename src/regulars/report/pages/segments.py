@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from regulars.core.blocks import Advice, Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
+from regulars.report.shell import command
 from regulars.segments.findings import SegmentFindings
 
 _PROFILE = {
@@ -18,9 +19,11 @@ _FIRMNESS = {
     "firm": "These segments are firm.",
     "overlapping": "The themes recur, but many customers lie between two segments.",
     "rough": "Tastes shade into each other here, so take the borders as rough.",
-    "not real": "Agreement alone does not make segments real.",
+    "not real": "These segments are not shown to be real.",
 }
 _CAVEATS = {
+    "follows": "These segments are really your customers' {attribute}, since different products are sold in each. They "
+    "are named after that, and say little about taste.",
     "fewer than asked": "You asked for {asked}, but only {found} could be told apart.",
     "unplaced": "Customers who bought nothing that places them ({people:,}) are counted in “{segment}”, the segment "
     "most like your shop as a whole.",
@@ -41,6 +44,12 @@ def pages(found: SegmentFindings, shop: Path) -> list[Page]:
     blocks: list[Block] = [ordered]
     if len(details) > 1:
         blocks = [*_sizes(found), *_notes(found), Heading("What each segment buys"), *details]
+        if found.firmness == "not real":
+            blocks = [Details("The groups all the same", blocks)]
+        else:
+            number, name = found.segments["segment", "segment_name"].row(found.top)
+            rename = command("build --out", shop, "--name-segment", f"{number}={name}")
+            blocks.append(Details("Give a segment your own name", [Text("Put it after the id. It is kept."), rename]))
     advice = Advice(
         f"Test a mailing to “{found.segments['segment_name'][found.top]}”",
         f"No segment brings more {found.measure}. Write about its favourites, and let a holdout show the effect.",
@@ -50,6 +59,11 @@ def pages(found: SegmentFindings, shop: Path) -> list[Page]:
 
 def _lead(found: SegmentFindings) -> str:
     top, count = found.segments.row(found.top, named=True), len(found.segments)
+    if "do not recur" in found.top_share.caveats:
+        return (
+            f"No lasting segments were found. Customers can be sorted into {count} groups, but two halves of them do "
+            "not give the same groups, so take these as chance until there are more orders."
+        )
     if "no structure" not in found.top_share.caveats:
         return (
             f"Your customers fall into {count} segments by what they buy. “{top['segment_name']}” brings the most: "
@@ -68,9 +82,10 @@ def _sizes(found: SegmentFindings) -> list[Block]:
     rows, whole = found.segments.cast({"segment": str}), found.measure.capitalize()
     title = f"Each segment's share of customers and of {found.measure}"
     shares = [Series("Customers", rows["customer_share"]), Series(whole, rows["business_share"])]
-    each = f"{whole} per customer", ",.0f" if rows["business_each"].ge(1000).any() else ",.2f"
+    money = found.measure == "revenue"
+    each = f"{whole} per customer", "money" if money else ",.1f"
     names = {"segment": "Id", "segment_name": "Segment", "customers": "Customers"}
-    table = Table.of(rows, **names, business=(whole, ",.0f"), business_each=each)
+    table = Table.of(rows, **names, business=(whole, "money" if money else ",.0f"), business_each=each)
     return [Chart("hbar", title, rows["segment_name"], shares, ".0%"), table]
 
 

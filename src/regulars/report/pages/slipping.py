@@ -7,7 +7,7 @@ import polars as pl
 from regulars.core.blocks import Advice, Block, Chart, Page, Series, Table, Text
 from regulars.core.days import day_of
 from regulars.core.text import counted
-from regulars.report.pages.value_words import CHANCE, amount, measure, warnings
+from regulars.report.pages.value_words import CHANCE, amount, measure, unit, warnings
 from regulars.report.shell import plan_command
 from regulars.value.findings import ValueFindings
 
@@ -16,7 +16,7 @@ _MEANINGS = (
     "Slipping ones have been away for unusually long, and lapsed ones for so long that they have probably left."
 )
 _CAMPAIGNS = {
-    "slipping": ("Reach your slipping customers", "They have been away for longer than is usual for them."),
+    "slipping": ("Reach your slipping customers", "They have been away for unusually long."),
     "lapsed": ("Win back lapsed customers", "They have probably left, but were once worth the most."),
 }
 _STAGES = (
@@ -36,10 +36,15 @@ def slipping_page(found: ValueFindings, shop: Path) -> Page:
     """The page. It shows ranks, never ids."""
     lead = "No customer has been away for unusually long without having lapsed already."
     if risk := found.at_risk:
+        once = found.stages.filter(stage="slipping")["once"].item()
         lead = (
-            f"{counted(risk.people, 'customer')} {'has' if risk.people == 1 else 'have'} been away for longer than is "
-            f"usual for them, which puts {amount(found, risk.value)} at risk over the next {found.horizon} days."
+            f"{counted(risk.people, 'customer')} {'is' if risk.people == 1 else 'are'} slipping away, which puts about "
+            f"{amount(found, risk.value, rough=True)} at risk over the next {found.horizon} days."
         )
+        if regular := risk.people - once:
+            lead += f" {regular:,} {'has' if regular == 1 else 'have'} been away for longer than is usual for them."
+        if once:
+            lead += f" {once:,} ordered only once, and {'is' if once == 1 else 'are'} later than most second orders."
     method: list[Block] = [Text(_STAGES.format(**found.stage_days)), Text(_AT_RISK.format(found.horizon))]
     doubts = [Text(words, "warning") for words in warnings(found)]  # as blocks, so that a build prints them only once
     page = Page("Slipping", lead, [*doubts, *_stages(found)], method)
@@ -56,14 +61,18 @@ def slipping_page(found: ValueFindings, shop: Path) -> Page:
 
 def _stages(found: ValueFindings) -> list[Block]:
     stages = found.stages.with_columns(pl.col("stage").str.to_titlecase(), pl.col("value_at_risk").replace(0, None))
-    sums = {"predicted_spend": (f"Expected {measure(found)}", "money"), "value_at_risk": ("At risk", "money")}
+    spec = unit(found)
+    sums = {"predicted_spend": (f"Expected {measure(found)}", spec), "value_at_risk": ("At risk", spec)}
     blocks: list[Block] = [
         Chart("hbar", "Customers by stage", stages["stage"], [Series("Customers", stages["customers"])], ",.0f"),
         Text(_MEANINGS),
-        Table.of(stages, f"The next {found.horizon} days", stage="Stage", p_order=CHANCE, **sums),
+        Table.of(
+            stages, f"The next {found.horizon} days", stage="Stage", customers="Customers", p_order=CHANCE, **sums
+        ),
     ]
     if test := found.backtest:
-        shares = ", ".join(f"{share:.0%} of the {stage}" for stage, share in test.by_stage["group", "ordered"].rows())
+        rows = test.by_stage["group", "ordered", "customers"].rows()
+        shares = ", ".join(f"{share * people:,.0f} of {people:,} {stage}" for stage, share, people in rows)
         blocks.append(Text(f"By their stage on {day_of(test.day)}, these ordered within {test.days} days: {shares}."))
     return blocks
 
@@ -73,7 +82,7 @@ def _ranking(found: ValueFindings) -> Table:
         found.most_at_risk if found.money else found.most_at_risk.drop("spend"),
         "Slipping customers with most at risk",
         rank="Rank",
-        value_at_risk=("At risk", "money"),
+        value_at_risk=("At risk", unit(found)),
         days_away="Days away",
         gap=("Average gap, days", ",.0f"),
         orders="Orders",

@@ -4,33 +4,32 @@ from pathlib import Path
 
 import polars as pl
 
-from regulars.core.blocks import Advice, Block, Chart, Facts, Heading, Page, Series, Table, Text, show
+from regulars.core.blocks import Advice, Block, Chart, Facts, Heading, Page, Series, Table, Text
+from regulars.core.money import rough_money
 from regulars.core.text import counted
 from regulars.report.pages.slipping import slipping_page
 from regulars.report.pages.value_evidence import backtest_blocks, method_blocks, paper_blocks
-from regulars.report.pages.value_words import CHANCE, amount, measure, warnings
+from regulars.report.pages.value_words import CHANCE, amount, measure, unit, warnings
 from regulars.value.findings import ValueFindings
 
 
 def pages(found: ValueFindings, shop: Path) -> list[Page]:
     """Value and Slipping."""
     total, days, what, curve = found.expected, found.horizon, measure(found), found.concentration
-    rough, verb = amount(found, float(f"{total.value:.3g}")), "spend" if found.money else "place"
+    rough, verb = amount(found, total.value, rough=True), "spend" if found.money else "place"
     lead = f"Your {counted(total.people, 'customer')} should {verb} about {rough} in the next {days} days"
     lead += " (extrapolated)" * ("extrapolated" in total.caveats)
     lead += "." if found.top_tenth is None else f", {found.top_tenth:.0%} of it from the top tenth."
-    facts = {f"Expected {what}, {days} days": show(total.value, "money")}
+    facts = {f"Expected {what}, {days} days": rough}
     if found.margin is not None:
-        facts["Expected margin"] = show(found.margin, "money")
+        facts["Expected margin"] = rough_money(found.margin)
     facts["Customers expected to order"] = f"{found.buyers:,.0f}"
     if found.lifetime is not None:
-        facts[f"Discounted value, {found.years:g} years"] = show(found.lifetime, "money")
-    if found.backtest:
-        facts["Inside their 80% range last time"] = f"{found.backtest.inside:.0%}"
+        facts[f"Discounted value, {found.years:g} years"] = rough_money(found.lifetime)
     title, best_first = f"How much of the {what} comes from the best customers", "Share of customers, best first"
     lines = [Series(f"Next {days} days", curve["ahead"]), Series("So far", curve["so_far"])]
     lines.append(Series("If all were alike", curve["share"], reference=True))
-    shares = {"each": (f"Expected {what} each", "money"), "share": ("Share of the total", ".0%"), "p_order": CHANCE}
+    shares = {"each": (f"Expected {what} each", unit(found)), "share": ("Share of the total", ".0%"), "p_order": CHANCE}
     blocks: list[Block] = [
         Facts(facts),
         Chart("line", title, curve["share"], lines, ".0%", best_first, ".0%", y_title=f"Share of {what}"),
@@ -50,7 +49,8 @@ def _cohorts(found: ValueFindings) -> list[Block]:
     if not (periods := found.cohorts.select(pl.max("since")).item()):
         return []
     label = {"week": "%-d %b %Y", "month": "%b %Y", "quarter": "Q%q %Y"}[found.period]
-    groups = found.cohorts.with_columns(pl.col("cohort").dt.strftime(label)).partition_by("cohort")
+    named = pl.format("{} ({})", pl.col("cohort").dt.strftime(label), pl.col("customers"))
+    groups = found.cohorts.with_columns(cohort=named).partition_by("cohort")
 
     def heatmap(column: str, title: str, first: int, spec: str) -> Chart:
         since = [str(number) for number in range(first, periods + 1)]
@@ -59,12 +59,12 @@ def _cohorts(found: ValueFindings) -> list[Block]:
         return Chart("heatmap", title, since, rows, spec, f"{found.period.capitalize()}s since the first order")
 
     note = (
-        f"Each row follows the customers who first ordered in one {found.period}. The file's first {found.period} "
+        f"Each row follows the customers who first ordered in one {found.period}, with their number. The first "
         "may also hold people who were customers before it, and then looks better than the rest."
     )
     return [
         Heading("Do newer customers stay as well as older ones?"),
         Text(note + (f" These are a {found.share:.1%} sample of customers." if found.share < 1 else "")),
         heatmap("ordering", "Share who ordered again", 1, ".0%"),
-        heatmap("spend", f"{measure(found).capitalize()} per customer so far", 0, ",.0f" if found.money else ".1f"),
+        heatmap("spend", f"{measure(found).capitalize()} per customer so far", 0, unit(found)),
     ]

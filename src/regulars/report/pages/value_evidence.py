@@ -5,7 +5,7 @@ import polars as pl
 from regulars.core.blocks import Block, Chart, Details, Heading, Series, Table, Text, show
 from regulars.core.days import day_of
 from regulars.core.text import counted
-from regulars.report.pages.value_words import amount, measure
+from regulars.report.pages.value_words import amount, measure, unit
 from regulars.value.findings import PastForecast, ValueFindings
 from regulars.value.paper import PaperResult
 
@@ -45,21 +45,22 @@ def backtest_blocks(found: ValueFindings) -> list[Block]:
     methods, actual = test.methods.with_columns(pl.col("method").replace_strict(_METHODS)), test.actual
     story = (
         f"Using only what was known on {day_of(test.day)}, the same method expected "
-        f"{amount(found, methods['total'][0])} in the next {test.days} days from the "
+        f"{amount(found, methods['total'][0], rough=True)} in the next {test.days} days from the "
         f"{counted(actual.people, 'customer')} you had then. It came to {amount(found, actual.value)}."
     )
     title = f"Total {measure(found)} from {day_of(test.day + 1)} to {found.as_of}"
+    misses = Table.of(methods, "Misses per customer (lower is better)", method="Method", **_in_unit(found, _ERRORS))
     totals = Series(measure(found).capitalize(), [actual.value, *methods["total"]])
     return [
         heading,
         Text(story + "".join(_CAVEATS[name].format(**figures) for name, figures in actual.caveats.items())),
-        Chart("hbar", title, ["What happened", *methods["method"]], [totals], ",.0f"),
-        Table.of(
-            methods, "Misses per customer (lower is better) and ranking (1 is perfect)", method="Method", **_ERRORS
-        ),
-        Text(_other_predictions(test)),
-        *_calibration(found, test),
+        Chart("hbar", title, ["What happened", *methods["method"]], [totals], "money" if found.money else ",.0f"),
+        Details("The backtest in figures", [misses, Text(_other_predictions(test)), *_calibration(found, test)]),
     ]
+
+
+def _in_unit(found: ValueFindings, columns: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+    return {name: (header, unit(found) if spec == "money" else spec) for name, (header, spec) in columns.items()}
 
 
 def _other_predictions(test: PastForecast) -> str:
@@ -69,7 +70,9 @@ def _other_predictions(test: PastForecast) -> str:
     )
     if test.day_errors:
         ours, naive = test.day_errors
-        text += f" For those who ordered, the day was missed by {ours:.1f} days on average,"
+        if test.by_the_day is not None:
+            text += f" Of those given a next order day, {test.by_the_day:.0%} had ordered by it, where half should."
+        text += f" The day was missed by {ours:.1f} days on average,"
         text += f" against {naive:.1f} for one average gap after their last order."
     if test.margin_errors:
         ours, naive = test.margin_errors
@@ -82,9 +85,10 @@ def _calibration(found: ValueFindings, test: PastForecast) -> list[Block]:
     ranks, chances = [str(rank + 1) for rank in range(len(test.by_spend))], test.by_chance["chance"]
     spends = [Series("Forecast", test.by_spend["forecast"]), Series("Actual", test.by_spend["spend"])]
     shares = [Series("Ordered", test.by_chance["ordered"]), Series("If exactly right", chances, reference=True)]
-    by_spend, spec = f"Forecast and actual {measure(found)} per customer", ",.0f" if found.money else ",.1f"
+    by_spend, spec = f"Forecast and actual {measure(found)} per customer", unit(found)
     by_chance, classes = "The chance given, against the share who ordered", test.by_class.reverse()
-    outcome = {"forecast": ("Forecast each", "money"), "spend": ("Actual each", "money"), "ordered": ("Ordered", ".0%")}
+    each = _in_unit(found, {"forecast": ("Forecast each", "money"), "spend": ("Actual each", "money")})
+    outcome = {"customers": ("Customers", ""), **each, "ordered": ("Ordered", ".0%")}
     return [
         Chart("bar", by_spend, ranks, spends, spec, "Groups, lowest forecast first"),
         Chart("line", by_chance, chances, shares, ".0%", "Chance of an order", ".0%"),

@@ -1,6 +1,6 @@
 """Wording that the Value and Slipping pages share."""
 
-from regulars.core.blocks import show
+from regulars.core.money import money, rough_money
 from regulars.value.findings import ValueFindings
 
 CHANCE = "Chance of an order", ".0%"
@@ -17,9 +17,14 @@ def measure(found: ValueFindings) -> str:
     return "spend" if found.money else "orders"
 
 
-def amount(found: ValueFindings, value: float) -> str:
-    """An amount of money, or a number of orders."""
-    return show(value, "money") if found.money else f"{value:,.0f} orders"
+def unit(found: ValueFindings) -> str:
+    """The format of what is being counted."""
+    return "money" if found.money else ",.1f"
+
+
+def amount(found: ValueFindings, value: float, *, rough: bool = False) -> str:
+    """An amount of money, which for a forecast is `rough`, or a number of orders."""
+    return (rough_money(value) if rough else money(value)) if found.money else f"{value:,.0f} orders"
 
 
 def warnings(found: ValueFindings) -> list[str]:

@@ -1,6 +1,7 @@
 // Shows one page at a time, and draws each chart when it first becomes visible.
 const pages = [...document.querySelectorAll("main > section")];
 const PAPER_WIDTH = 660;
+const NARROW = 520;
 let unfolded = null; // while printing, what was opened for it
 
 function drawCharts() {
@@ -9,8 +10,13 @@ function drawCharts() {
     const wanted = unfolded ? PAPER_WIDTH : chart.clientWidth;
     if (chart.drawnAt === wanted) continue;
     chart.drawnAt = wanted;
-    const { data, layout } = JSON.parse(chart.dataset.figure);
-    Plotly.react(chart, data, { ...layout, width: wanted }, { displayModeBar: false });
+    const { data, layout, narrow } = JSON.parse(chart.dataset.figure);
+    Plotly.react(chart, data, { ...layout, ...(wanted < NARROW ? narrow : {}), width: wanted }, { displayModeBar: false });
+  }
+  // A table that is too wide for a phone becomes a card for each row, so that no interval lies out of sight.
+  for (const table of document.querySelectorAll(":not(.numbers) > .scroll")) {
+    table.classList.remove("cards");
+    table.classList.toggle("cards", !unfolded && table.clientWidth < NARROW && table.scrollWidth > table.clientWidth);
   }
 }
 
