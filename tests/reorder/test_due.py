@@ -83,7 +83,8 @@ def with_outcome(pairs, days):
 def test_the_chances_find_a_rhythm_and_add_up_to_what_is_then_bought(shop, days):
     pairs = with_outcome(regulars.due(shop, within=days, least_chance=0).pairs, days)
     assert len(pairs) == KNOWN.n_unique(["customer", "item"]) and pairs["chance"].is_sorted(descending=True)
-    assert pairs["chance"].sum() == pytest.approx(count := pairs["bought"].sum(), abs=3 * count**0.5)
+    count = pairs["bought"].sum()
+    assert pairs["chance"].sum() == pytest.approx(count, abs=3 * count**0.5)
     first = pairs.head(60)
     assert first["bought"].mean() > 0.85 and set(first["item"]) == {"beans"}
 

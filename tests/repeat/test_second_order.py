@@ -53,7 +53,7 @@ def test_chances_and_audiences_follow_the_first_product(shop):
 
 def test_the_page_gives_the_wait_the_product_and_the_action(shop):
     page, unlikely = page_of(shop, "Second order"), shop.customers.filter(returner="unlikely")
-    assert int(page.lead.split("%")[0]) == pytest.approx(100 - 25 * 0.988**90 - 75 * 0.997**90, abs=2.5)
+    assert int(page.lead.split("%")[0].split()[-1]) == pytest.approx(100 - 25 * 0.988**90 - 75 * 0.997**90, abs=2.5)
     assert next(block for block in page.blocks if "First products most" in getattr(block, "title", "")).x[0] == "beans"
     (action,) = load_findings(shop.build, "repeat").actions
     assert (action.people, action.at_stake.value) == (len(unlikely), unlikely["spend"].sum())

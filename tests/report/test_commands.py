@@ -43,7 +43,7 @@ def shop(tmp_path, monkeypatch):
 
 def test_every_action_chooses_the_people_that_it_counts(shop, paste):
     actions = [action for found in BuildFindings.load(shop.build).analyses.values() for action in found.actions]
-    assert len(actions) == 4
+    assert len(actions) == 5
     for action in actions:
         planned = json.loads(paste(f"{plan_command(shop.folder.path, action).text} --dry-run --json"))
         assert planned["mailed"] + planned["held_out"] == action.people
@@ -53,7 +53,7 @@ def test_every_action_chooses_the_people_that_it_counts(shop, paste):
 def test_every_command_runs_from_the_first_campaign_to_the_next(shop, paste):
     commands = list(dict.fromkeys(commands_in(shop.report)))
     *_, first, measure = commands
-    assert len(commands) == 6
+    assert len(commands) == 8
     for command in commands[:-2]:
         paste(command + " --dry-run" * ("campaign plan" in command))
     paste(first)

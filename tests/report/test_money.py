@@ -51,3 +51,13 @@ def test_a_named_currency_is_kept_and_reaches_the_report_and_the_terminal(tmp_pa
     regulars.build(orders, tmp_path / "shop", currency="GBP", only="value")
     shop = regulars.build(out=tmp_path / "shop", only="value")
     assert "worth £4.00 net" in str(shop) and "worth £4.00 net" in shop.report.read_text(encoding="utf-8")
+
+
+def test_long_names_with_one_start_stay_apart_and_leave_a_phone_its_bars():
+    names = [
+        f"Organic fair-trade single origin whole coffee beans, 250 g bag, from {place}" for place in ("Peru", "Kenya")
+    ]
+    drawn = figure(Chart("hbar", "", names, [Series("", [1, 2])]))
+    for labels in drawn["data"][0]["y"], [one["text"] for one in drawn["narrow"]["annotations"]]:
+        assert [label.split()[-1] for label in labels] == ["Peru", "Kenya"]
+    assert not drawn["narrow"]["yaxis"]["showticklabels"]

@@ -12,7 +12,7 @@ from regulars.simulate.chain import pizza_chain
 
 TITLES = [
     *["This week", "Your data", "Segments", "Value", "Slipping"],
-    *["Second order", "Offers", "Whom to mail", "Did it work"],
+    *["Second order", "Reorders", "Offers", "Whom to mail", "Did it work"],
 ]
 MARKUP = "<b>'\"</script><img src=x onerror=alert(1)> "
 

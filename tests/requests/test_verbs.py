@@ -35,6 +35,7 @@ TWINS = {
         "--customer --cart -n --n --model --repeats --exclude --store --category --per-category --rank-by "
         "--discreet --requests",
     ),
+    "due": ("due", "shop", "--within --top --least-chance --item --out"),
     "repeat": (
         "predict_repeat",
         "source out",
@@ -81,6 +82,7 @@ SAMPLES = {
     "rate": (["SEK=0.09", "EUR=1"], {"SEK": 0.09, "EUR": 1}),
     "actions": (["2=purchase"], {"2": "purchase"}),
     "settings": (["value.classes=3", "value.method=paper"], {"value": {"classes": 3, "method": "paper"}}),
+    "name_segment": (["3=Soup = life"], {"3": "Soup = life"}),
     "split": (["a=50%"], {"a": 0.5}),
     "only": (["value, offers"], ["value", "offers"]),
     "returner": (["likely"], ["likely"]),
@@ -92,6 +94,7 @@ SAMPLES = {
     "start": (["2025-03-04"], date(2025, 3, 4)),
 }
 NEEDS = {
+    **{("campaign plan", f"{keyword}_within"): {keyword} for keyword in ("bought", "not_bought")},
     ("compare", "planned"): {"always_valid"},
     **{("power", keyword): {"source", "metric"} for keyword in ("source", "metric", "adjust")},
 }

@@ -44,7 +44,7 @@ def forecast(table, as_of=None, shards=None, **settings):
     assert np.isfinite(numbers).all() and (numbers >= 0).all()
     assert scored.select(pl.col("predicted_spend").is_between("spend_low", "spend_high").all()).item()
     assert scored["p_order"].max() <= 1 and (scored["next_order"].drop_nulls() > orders.as_of).all()
-    assert (scored["next_order"].is_null() == (scored["stage"] == "lapsed")).all()
+    assert (scored["next_order"].is_null() == (scored["p_order"] < 0.5)).filter(scored["p_order"] != 0.5).all()
     pages = value_pages(describe(ValueAnalysis(model), scored.lazy()), Path("shop"))
     assert "nan" not in " ".join(page.lead for page in pages) and render("", "", pages)
     return model, scored
@@ -171,6 +171,37 @@ def test_one_giant_order_sets_no_forecast(odd):
 
 def test_two_orders_on_one_day_are_one_visit(odd):
     assert row(odd, "twice-in-a-day")["predicted_spend"] == row(odd, "once-in-a-day")["predicted_spend"]
+
+
+def test_the_reasons_of_those_who_are_away_say_so(odd):
+    away = odd.filter(pl.col("stage").is_in(["slipping", "lapsed"]))
+    assert len(away) > 100 and all("Has been away a long time" in pair for pair in away["reason_1", "reason_2"].rows())
+
+
+def test_half_have_ordered_by_their_next_order_day():
+    orders = pizza_chain(2500, days=640).orders
+    _, scored = forecast(orders, as_of=540, horizon=90)
+    later = (
+        orders.filter(pl.col("time").dt.date() > on(540), pl.col("quantity") > 0)
+        .group_by("customer")
+        .agg(pl.min("time"))
+    )
+    dated = scored.drop_nulls("next_order").join(later, on="customer", how="left")
+    in_time = (dated["time"].dt.date() <= dated["next_order"]).fill_null(False)
+    assert len(dated) > 300 and in_time.mean() == pytest.approx(0.5, abs=0.08)
+
+
+@pytest.mark.parametrize("converts", [False, True])
+def test_those_who_never_paid_are_worth_what_such_people_went_on_to_pay(converts):
+    orders = pizza_chain(800, days=400).orders.select("customer", "time", "amount").drop_nulls()
+    free = pl.col("customer").str.ends_with("7")
+    if converts:  # only their first order is a free sample
+        free &= pl.col("time") == pl.min("time").over("customer")
+    _, scored = forecast(orders.with_columns(amount=pl.when(free).then(0).otherwise("amount")))
+    unpaid, paid = (
+        scored.filter((pl.col("spend") == 0) == none, orders=1)["predicted_spend"].mean() for none in (True, False)
+    )
+    assert unpaid / paid == pytest.approx(int(converts), abs=0.5 if converts else 0.01)
 
 
 def test_stages_follow_each_customers_own_rhythm(odd):

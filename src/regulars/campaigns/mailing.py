@@ -6,7 +6,6 @@ import polars as pl
 
 from regulars.campaigns.audience import Customers
 from regulars.campaigns.consent import Consent, among
-from regulars.campaigns.list_products import with_products
 from regulars.campaigns.lists import list_rows, reachable, write_list
 from regulars.campaigns.planning import Funnel, check_start, fingerprints, open_holdouts
 from regulars.campaigns.records import Campaign
@@ -79,7 +78,7 @@ def mail(
             f"{request.format} list. Use `--format csv`.",
             setting="format",
         )
-    rows = list_rows(with_products(funnel.people, customers.build), campaign.name, request)
+    rows = list_rows(customers.with_products(funnel.people), campaign.name, request)
     remarks = [
         f"{count:,} who were drawn for mailing are not in this list, as {why}."
         for why, count in funnel.left_out.items()
