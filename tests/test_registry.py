@@ -92,7 +92,7 @@ def loaded_by(code, *arguments):
 
 @pytest.mark.parametrize("name", ANALYSES)
 def test_a_build_of_one_analysis_loads_no_other(name, tmp_path):
-    ORDERS.head(400).write_parquet(path := tmp_path / "orders.parquet")
+    ORDERS.write_parquet(path := tmp_path / "orders.parquet")
     loaded = loaded_by("regulars.build(sys.argv[1], only=sys.argv[2])", path, name)
     for other, entry in ANALYSES.items():
         assert {place.partition(":")[0] in loaded for place in entry[:3]} == {other == name}

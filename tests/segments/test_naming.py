@@ -60,7 +60,7 @@ def test_a_name_is_kept_through_later_imports_until_it_is_removed(tmp_path, cli)
     assert regulars.load(folder).customers.sort("customer")["segment"].equals(before["segment"])
     later = regulars.build(orders, folder, only="segments")
     assert set(later.customers.filter(segment=2)["segment_name"]) == {"Ann's <crowd>"}
-    assert regulars.plan_campaign(folder, "x", segment="ann's <crowd>", dry_run=True).matched == 100
+    assert regulars.plan_campaign(folder, "x", segment="ann's <crowd>", assume_consent=True).matched == 100
     for names, words in ({9: "X"}, "Choose from 1, 2"), ({1: "ANN'S <CROWD>"}, "Two segments"):
         with pytest.raises(regulars.InputError, match=words):
             regulars.build(out=folder, only="segments", name_segment=names)

@@ -17,6 +17,7 @@ from regulars.report.document import render
 from regulars.report.pages.value import pages as value_pages
 from regulars.report.pages.value_words import warnings
 from regulars.simulate.buyers import START, simulate_buyers
+from regulars.simulate.chain import pizza_chain
 from regulars.value import model as model_module
 from regulars.value.analysis import ValueAnalysis
 from regulars.value.forecaster import Forecaster
@@ -179,7 +180,7 @@ def test_the_reasons_of_those_who_are_away_say_so(odd):
 
 
 def test_half_have_ordered_by_their_next_order_day():
-    orders = pizza_chain(2500, days=640).orders
+    orders = pizza_chain(2500, days=640, start=START).orders
     _, scored = forecast(orders, as_of=540, horizon=90)
     later = (
         orders.filter(pl.col("time").dt.date() > on(540), pl.col("quantity") > 0)
@@ -208,7 +209,9 @@ def test_stages_follow_each_customers_own_rhythm(odd):
     names = "weekly", "weekly-stopped", "weekly-gone", "quarterly"
     assert [row(odd, name)["stage"] for name in names] == ["active", "slipping", "lapsed", "active"]
     assert row(odd, "weekly")["next_order"] == on(704)
-    assert abs((row(odd, "quarterly")["next_order"] - on(756)).days) < 15
+    assert (
+        0 <= (row(odd, "quarterly")["next_order"] - on(756)).days < 25
+    )  # later than the rhythm, as they may have left
     assert row(odd, "weekly-stopped")["value_at_risk"] > 100 and row(odd, "weekly")["value_at_risk"] == 0
 
 
