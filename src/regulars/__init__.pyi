@@ -22,6 +22,7 @@ from .api.uplift import fit_uplift as fit_uplift
 from .api.uplift import score_uplift as score_uplift
 from .core.errors import InputError as InputError
 from .ingest.receipt.receipt import Receipt as Receipt
+from .ingest.settings import Question as Question
 from .ingest.sources.database import Database as Database
 from .offers.reply import Reply as Reply
 from .segments.estimator import TasteClustering as TasteClustering

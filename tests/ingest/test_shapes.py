@@ -70,11 +70,11 @@ CASES = {
         "1,2025-03-01,0,Mug,2,10\n2,2025-03-01,7,Mug,1,10\n",
         (2, 1, 1, 30),
     ),
-    "Magento: a discounted order refunded in full": (
+    "Magento: a discounted order refunded in full, and a refund of 10 with its unlisted tax of 2": (
         MAGENTO + '001,"Mar 3, 2025 10:15:00 AM",A,$95.00,$95.00,Closed,a@x.example,$100.00,$5.00,$95.00\n'
         '002,"Mar 4, 2025 10:15:00 PM",B,$65.00,$65.00,Complete,b@x.example,$50.00,$5.00,$12.00\n'
         '003,"Mar 4, 2025 10:16:00 PM",B,$9.00,$9.00,Canceled,b@x.example,$9.00,$0.00,\n',
-        (2, 2, 0, 38),
+        (2, 2, 0, 40),
     ),
     "Square: a custom amount, a gift card and a refund": (
         SQUARE + "2025-03-01,10:00:00,Eastern,None,Custom Amount,1,,$7.00,$0.00,$7.00,$0.00,a,Payment,\n"

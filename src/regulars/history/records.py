@@ -57,6 +57,8 @@ class Export(Record):
     """Whether unreadable rows are left out rather than refused."""
     addresses: bool
     """Whether it knows customers by their email address."""
+    by_address: bool = False
+    """Whether some rows have no customer's id, and are known by their address."""
     assumptions: list[str]
     total: tuple[float, float] | None
     """What its total row says, and what its rows come to."""

@@ -7,13 +7,17 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.core.text import counted
 from regulars.history.records import Export
+from regulars.ingest.columns.roles import LINE_MONEY
 from regulars.ingest.intake import Intake
-from regulars.ingest.receipt.accounts import summed
+from regulars.ingest.receipt.accounts import summed, total_row
 from regulars.ingest.receipt.receipt import REASONS
+from regulars.ingest.sense import check_sense
 from regulars.ingest.settings import Question
 
 FEW_ORDERS = 5
 """An export may remove this many stored orders unasked, as a corrected one does."""
+MOST_UNEXPLAINED = 0.1
+"""The share of a file's order totals by which its lines may miss them, as edited orders do."""
 
 
 def check(intake: Intake) -> None:
@@ -21,6 +25,7 @@ def check(intake: Intake) -> None:
     _check_readable(intake)
     for file in intake.addition.new:
         _check_totals(intake, intake.exports[file])
+        _check_sums(intake, file)
     if intake.addition.how.overlap is None:
         _check_overlaps(intake)
     if not intake.counts["orders"]:
@@ -29,6 +34,7 @@ def check(intake: Intake) -> None:
         remedy = "Choose a later --as-of." if rows["later"] else "Export a period that has sales."
         name = intake.exports[0].name if len(intake.addition.new) == len(intake.exports) else "The shop's history"
         raise InputError(f"{name} has no orders{f' (rows {fates})' if fates else ''}. {remedy}")
+    check_sense(intake)
 
 
 def outcomes_of(intake: Intake, files: list[int]) -> Counter[str]:
@@ -60,6 +66,35 @@ def _check_totals(intake: Intake, export: Export) -> None:
             f"In {export.name}, {column!r} repeats on every line of an order, so it may be the order's total.",
             f"Add --map 'order_total={column}' if it is, or --map 'amount={column}' if it is the line's.",
             {"the order's": {"map": {"order_total": column}}, "the line's": {"map": {"amount": column}}},
+        )
+
+
+def _check_sums(intake: Intake, file: int) -> None:
+    """The reading must come to the file's own totals."""
+    export, totals = intake.exports[file], summed(part.totals for part in intake.cleaned)
+    waived = intake.settings.total_row == "ignore" or export.skips or intake.as_of
+    if (row := total_row(export)) and not row.agrees and not waived:
+        raise Question(
+            f"The total row of {export.name} says {row.stated:,.2f}, but its rows come to {row.computed:,.2f}.",
+            "Export it again if rows are missing, name another column with --map amount=COLUMN, or add "
+            "--total-row ignore if the rows are right.",
+            {"the rows are right": {"total_row": "ignore"}},
+            rows=pl.DataFrame({"stated": row.stated, "computed": row.computed}),
+        )
+    off, stated = totals[f"off {file}"] / 1e6, totals[f"of {file}"] / 1e6
+    if off > MOST_UNEXPLAINED * stated and "order_subtotal" not in export.columns:
+        column, lines = export.columns["order_total"], [role for role in LINE_MONEY if role in export.columns]
+        unused = " ".join(f"--map {role}=" for role in lines)
+        raise Question(
+            f"In {export.name}, {column!r} comes to {stated:,.2f}, and the orders' lines, shipping and tax miss that "
+            f"by {off:,.2f}.",
+            f"Name what is missing, as in --map quantity=COLUMN. Or go by the lines with --map order_total=, or by the "
+            f"totals with {unused}",
+            {
+                "go by the lines": {"map": {"order_total": ""}},
+                "go by the totals": {"map": dict.fromkeys(lines, "") | {"order_total": column}},
+            },
+            rows=pl.DataFrame({"stated": stated, "unexplained": off}),
         )
 
 

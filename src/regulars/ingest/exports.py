@@ -10,14 +10,20 @@ import polars as pl
 from regulars.engine import Engine
 from regulars.history.records import Export, Period
 from regulars.history.spans import find_spans
+from regulars.ingest.aliases import find_aliases
+from regulars.ingest.columns.draft import WITNESSES
 from regulars.ingest.columns.roles import Roles, assign_roles, check_all_orders
 from regulars.ingest.receipt import remarks
 from regulars.ingest.settings import ReadSettings
-from regulars.ingest.sources.tables import InputTable, Piece
+from regulars.ingest.sources.tables import HeldRows, InputTable, Piece
 from regulars.ingest.values.baskets import find_basket
-from regulars.ingest.values.parse import Divert, Parsed, ParseJob, parse_piece
+from regulars.ingest.values.parse import Parsed, parse_piece
+from regulars.ingest.values.rows import Divert, ParseJob
 from regulars.ingest.values.spelling import Settled, Spelling, Task, parse_settled
+from regulars.ingest.values.statuses import ask_unknown
 from regulars.ingest.values.text import as_text
+
+FEW_ROWS = 200
 
 
 def digests(tables: Sequence[InputTable], engine: Engine) -> list[str]:
@@ -54,14 +60,8 @@ def parse_tables(
     """
     if not tables:
         return []
-    everywhere = list({column: None for table in tables for column in table.columns})
     like = [[export for export in precedents if export.precedent_for(table.headers)] for table in tables]
-    roles = [
-        assign_roles(
-            table, own, everywhere, max((e for e in earlier if e.rows > table.rows), key=lambda e: e.rows, default=None)
-        )
-        for table, own, earlier in zip(tables, settings, like, strict=True)
-    ]
+    roles = _roles(tables, settings, like)
     held = [(export.name, export.columns) for export in stored if export.parts]
     check_all_orders([*held, *((table.name, own.columns) for table, own in zip(tables, roles, strict=True))])
     plans = [
@@ -75,6 +75,13 @@ def parse_tables(
         return list(engine.map(parse_piece, work, "Reading rows"))
 
     parsed = parse_settled(tables, run, settings, list(map(_habits, like, tables, roles)))
+    for table, own, (pieces, _) in zip(tables, roles, parsed, strict=True):
+        ask_unknown(
+            table.name, [some for one in pieces for some in one.unknown], own.columns, sum(p.rows for p in pieces)
+        )
+    if aliases := find_aliases(tables, roles, [pieces for pieces, _ in parsed], stored, engine):  # few files have any
+        plans[:] = [replace(plan, aliases=aliases) for plan in plans]
+        parsed = parse_settled(tables, run, settings, list(map(_habits, like, tables, roles)))
     return [(_export(table, plan, *own), own[0]) for table, plan, own in zip(tables, plans, parsed, strict=True)]
 
 
@@ -92,6 +99,25 @@ def _with_baskets(tables: Sequence[InputTable], plans: list[ParseJob], like: lis
                 columns |= {} if found[0] in (columns.get("item"), columns.get("name")) else {"name": found[0]}
                 plans[n] = replace(plans[n], roles=replace(plans[n].roles, columns=columns), basket=found[1])
     return plans
+
+
+def _roles(tables: Sequence[InputTable], settings: Sequence[ReadSettings], like: Sequence[list[Export]]) -> list[Roles]:
+    """Tables with the same columns and settings are read alike, on the evidence of the largest, or of all if small."""
+    everywhere = list({column: None for table in tables for column in table.columns})
+    keys = [(*table.sample.schema.items(), own.model_dump_json()) for table, own in zip(tables, settings, strict=True)]
+    groups: dict[tuple, list[int]] = {}
+    for n, key in enumerate(keys):
+        groups.setdefault(key, []).append(n)
+    roles = {}
+    for key, places in groups.items():
+        first, *others = sorted((tables[n] for n in places), key=lambda table: (-table.rows, table.name))
+        if others and first.rows < FEW_ROWS:
+            rows = pl.concat(one.sample for one in [first, *others][:WITNESSES]).unique(maintain_order=True)
+            first = replace(first, sample=rows.head(WITNESSES), pieces=[HeldRows(rows.head(WITNESSES), 1)])
+        larger = (export for export in like[places[0]] if export.rows > first.rows)
+        precedent = max(larger, key=lambda export: export.rows, default=None)
+        roles[key] = assign_roles(first, settings[places[0]], everywhere, precedent)
+    return [roles[key] for key in keys]
 
 
 def _habits(precedents: Sequence[Export], table: InputTable, roles: Roles) -> dict[str, str]:
@@ -115,7 +141,8 @@ def _export(table: InputTable, plan: ParseJob, pieces: list[Parsed], spelling: S
     spans, lines = find_spans(days), [line for piece in pieces for line in piece.lines]
     start, end = _ends(days, spans)
     year = (settings.year or roles.layout.year) if any(piece.yearless for piece in pieces) else None
-    actions = sorted(settings.actions.items()) if "action" in roles.columns else None
+    actions: list[tuple[str, str]] = sorted(settings.actions.items()) if "action" in roles.columns else []
+    actions += sorted(settings.statuses.items()) if roles.columns.keys() & {"status", "payment_status"} else []
     ids = table.sample.get_column(roles.columns["customer"]) if "customer" in roles.columns else pl.Series([""])
     return Export(
         name=table.name,
@@ -130,6 +157,7 @@ def _export(table: InputTable, plan: ParseJob, pieces: list[Parsed], spelling: S
         year=year,
         skips=settings.unreadable == "skip",
         addresses=as_text(ids).str.contains("@", literal=True).any(),
+        by_address=any(piece.by_address for piece in pieces),
         assumptions=table.joined + remarks.about_table(roles, year, spelling.chosen),
         total=_total(pieces),
         lines=(min(lines, default=0), max(lines, default=0)),
@@ -163,6 +191,9 @@ def _ends(days: pl.DataFrame, spans: list[Period]) -> tuple[datetime, datetime]:
 def _total(pieces: list[Parsed]) -> tuple[float, float] | None:
     if not (totals := [total for piece in pieces for total in piece.total_rows]):
         return None
-    computed = round(sum(piece.column_sum for piece in pieces), 4)
-    stated = min([*totals, sum(totals)], key=lambda total: abs(total - computed))  # subtotals, or a grand total
-    return round(stated, 4), computed
+    sums = [sum(some) for some in zip(*(piece.column_sums for piece in pieces), strict=True)]
+    pairs = [
+        (stated, computed) for stated in (*totals, sum(totals)) for computed in sums
+    ]  # subtotals, or a grand total
+    stated, computed = min(pairs, key=lambda pair: abs(pair[0] - pair[1]))
+    return round(stated, 4), round(computed, 4)

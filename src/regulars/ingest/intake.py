@@ -11,7 +11,6 @@ from typing import Any
 
 import polars as pl
 
-from regulars.core.errors import InputError
 from regulars.engine import Engine, shard_of
 from regulars.engine.spill import Spill, discard, parcels_for, spill
 from regulars.history.adding import Addition
@@ -41,7 +40,7 @@ from regulars.ingest.clean.products import (
 )
 from regulars.ingest.clean.routing import batches_of, gatherings, survey
 from regulars.ingest.columns.roles import given_roles
-from regulars.ingest.receipt.accounts import excluded_rows, stray_days, summed
+from regulars.ingest.receipt.accounts import excluded_rows, summed
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.values.currencies import rates_for
 
@@ -93,9 +92,10 @@ class Intake:
             merge=plan_merge(addition),
             stock_notes=[export.layout == GENERIC_LAYOUT and "customer" in export.columns for export in self.exports],
             rates=rates_for(self.found.currencies, settings.rate),
-            kinds=known_kinds(self.history.catalogue, settings),
             guests=[key for key in guests if key not in erased.keys],
+            kinds=known_kinds(self.history.catalogue, settings, {name for one in self.exports for name in one.headers}),
             erased=erased,
+            set_aside=settings.set_aside,
             optional=[name for name in OPTIONAL if name in roles],
             rescued=self._rescued(),
             shards=self.shards,
@@ -169,8 +169,6 @@ class Intake:
 
     def orders(self, *, lifting: bool = True) -> tuple[Orders, pl.DataFrame]:
         """Assemble the shards. The refusals that stand come with them; see `standing_refusals` for `lifting`."""
-        if stray := stray_days(self):
-            raise InputError(stray, setting="as_of")
         contacts = self.history.contacts
         contacts = contacts if contacts is None else contacts.with_columns(age=pl.lit(STORED, pl.Int8), hidden=False)
         former = less_renewed(self.history.refusals, self.history.people) if lifting else self.history.refusals

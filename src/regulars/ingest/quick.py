@@ -15,6 +15,7 @@ from regulars.ingest.columns.layouts import GENERIC
 from regulars.ingest.columns.roles import assign_roles
 from regulars.ingest.exports import parse_tables
 from regulars.ingest.intake import SHARD_LINES, Intake, cut_after
+from regulars.ingest.sense import needs_rows
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import InputTable
 
@@ -23,8 +24,10 @@ PIECES = range(4, 400)  # fewer gain nothing; more would need too much memory fo
 
 def quick_intake(table: InputTable, settings: ReadSettings, engine: Engine, as_of: date | None) -> Intake | None:
     """Enough for the table's receipt, or None if it has to be read the long way."""
+    if len(table.pieces) not in PIECES or settings.rate:
+        return None
     roles = assign_roles(table, settings, table.columns)
-    if len(table.pieces) not in PIECES or "order" not in roles.columns or settings.rate:
+    if "order" not in roles.columns:
         return None
     one, other = (piece.load([roles.columns["order"]])[roles.columns["order"]] for piece in table.pieces[:2])
     if one.is_in(other.unique().implode()).sum() > len(one) / 100:  # the orders are scattered
@@ -32,7 +35,8 @@ def quick_intake(table: InputTable, settings: ReadSettings, engine: Engine, as_o
     job = Cleaning(
         cut=cut_after(as_of),
         stock_notes=[roles.layout is GENERIC and "customer" in roles.columns],
-        kinds=known_kinds(None, settings),
+        kinds=known_kinds(None, settings, table.headers),
+        set_aside=settings.set_aside,
         guests=list(map(customer_key, settings.guests)),
         shards=1 + table.rows // SHARD_LINES,
         folder=engine.scratch,
@@ -43,4 +47,5 @@ def quick_intake(table: InputTable, settings: ReadSettings, engine: Engine, as_o
         return None
     addition = with_exports(History(), [export])
     intake = Intake(addition, settings, engine, as_of=as_of, shards=job.shards, keep_lines=False, early=early)
-    return intake if replace(intake.job, merge=None, optional=(), folder=job.folder) == job else None
+    same = replace(intake.job, merge=None, optional=(), folder=job.folder) == job
+    return intake if same and not needs_rows(intake) else None

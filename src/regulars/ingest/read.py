@@ -21,7 +21,7 @@ from regulars.ingest.intake import Intake, cut_after
 from regulars.ingest.joins.relating import Related, relate
 from regulars.ingest.receipt.accounts import EXCLUDED_HEADER, make_receipt
 from regulars.ingest.receipt.receipt import Receipt
-from regulars.ingest.settings import ReadSettings
+from regulars.ingest.settings import Question, ReadSettings
 from regulars.ingest.side_tables import by_key, read_people
 from regulars.ingest.sources.opening import Opener, Source, paths_in
 from regulars.ingest.sources.tables import InputTable
@@ -75,5 +75,11 @@ def read_orders(
     parsed = parse_tables(tables, [settings] * len(tables), engine, cut_after(as_of))
     addition = with_exports(History(), [export for export, _ in parsed])
     addition = replace(addition, history=with_side_tables(addition.history, items, customers, settings))
-    check(intake := Intake(addition, settings, engine, as_of=as_of, shards=shards, without=without))
-    return intake.orders()[0], make_receipt(intake)
+    while True:
+        try:
+            check(intake := Intake(addition, settings, engine, as_of=as_of, shards=shards, without=without))
+            return intake.orders()[0], make_receipt(intake)
+        except Question as question:
+            if (settled := question.settled(settings)) is None:
+                raise
+            settings = settled

@@ -1,14 +1,19 @@
 """How to read a shop's files: the `[input]` table of `regulars.toml`."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from regulars.core.errors import InputError
 from regulars.core.settings import Flag, Settings, ZoneName
 
-ActionName = Literal["click", "cart", "favourite", "purchase", "refund", "ignore"]
-_TIED_TO_HEADERS = {"map", "date_order", "decimal", "unreadable", "actions"}
+if TYPE_CHECKING:
+    import polars as pl
+
+ActionName = Literal["purchase", "refund", "ignore", "click", "cart", "favourite"]
+_TIED_TO_HEADERS = {"map", "date_order", "decimal", "unreadable", "actions", "statuses", "ignore", "total_row"}
+_FOR_ONE_RUN = {"year", "stray_dates", "huge_amounts", "busy_accounts"}
 _ABOUT_THE_SHOP = {"currency", "guests", "products", "fees", "attributes"}
 
 
@@ -43,7 +48,19 @@ class ReadOptions(TableOptions):
     timezone: Annotated[ZoneName | None, Flag(form="ZONE")] = None
     """The shop's time zone, such as Europe/Paris. Times that are in UTC or have an offset are converted to it."""
     actions: Annotated[dict[str, ActionName], Flag("--action", "CODE=NAME")] = {}
-    """What one of a log's action codes means, such as 2=purchase."""
+    """What a row's type, or a log's action code, means, such as 2=purchase or Payout=ignore."""
+    statuses: Annotated[dict[str, Literal["sale", "cancelled", "refunded"]], Flag("--status", "VALUE=NAME")] = {}
+    """What a status means: sale, cancelled or refunded, such as Layaway=sale."""
+    ignore: Annotated[list[str], Flag(form="COLUMN")] = []
+    """A column that changes nothing about the sales, though it looks as if it might."""
+    total_row: Literal["check", "ignore"] = "check"
+    """Whether a total row that its file's rows do not come to stops the run."""
+    stray_dates: Literal["skip", "keep"] | None = None
+    """Whether to leave out the few orders that are dated weeks from the rest. The answer is kept for those orders."""
+    huge_amounts: Literal["skip", "keep"] | None = None
+    """Whether to leave out lines whose amount dwarfs all others. The answer is kept for those lines."""
+    busy_accounts: Literal["guests", "keep"] | None = None
+    """Whether an id with a large share of all orders stands for many people. The answer is kept for that id."""
     guests: Annotated[list[str], Flag(hidden=True)] = []
     """Customer ids that stand for many people, such as a till's walk-in account."""
     products: Annotated[list[str], Flag(hidden=True)] = []
@@ -54,17 +71,31 @@ class ReadOptions(TableOptions):
     """Further columns of the order file that describe the customer."""
 
 
+class SetAside(Settings):
+    """Rows that stay out of the history, in whichever export they come."""
+
+    day: date
+    order: str | None = None
+    """The order's number, or a code for one that has none. Without it, all the day's orders."""
+    over: float | None = None
+    """Only its lines of more than this amount, so that a corrected one counts again."""
+
+
 class ReadSettings(ReadOptions):
     """The answers for files with the same headers."""
 
     headers: str | None = None
     """A fingerprint of the headers for which these answers were saved."""
+    set_aside: list[SetAside] = []
+    confirmed: list[str] = []
+    """Days, amounts and accounts that looked wrong, and that the user has said are right."""
 
     def over(self, other: "ReadSettings") -> "ReadSettings":
         """These settings on top of others."""
         values = other.model_dump(exclude_defaults=True)
         for name, value in self.model_dump(exclude_unset=True, exclude_none=True).items():
             values[name] = values.get(name, {}) | value if isinstance(value, dict) else value
+        values["ignore"] = list(dict.fromkeys([*other.ignore, *self.ignore]))
         return ReadSettings.checked(values)
 
 
@@ -90,7 +121,7 @@ class SavedAnswers(ReadSettings):
     def including(self, latest: ReadSettings) -> "SavedAnswers":
         """These answers, after a file has been read with the `latest`. A year is never saved."""
         others = [one for one in (self, *self.earlier) if one.headers not in (None, latest.headers)]
-        values = latest.model_dump(exclude_defaults=True, exclude={"year"})
+        values = latest.model_dump(exclude_defaults=True, exclude=_FOR_ONE_RUN)
         values["earlier"] = [
             one.model_dump(exclude_defaults=True, include={*_TIED_TO_HEADERS, "headers"}) for one in others
         ]
@@ -107,7 +138,14 @@ class SavedAnswers(ReadSettings):
 
 
 class Question(InputError):
-    """Something that only the user can settle. At a terminal it is asked; elsewhere it is a refusal."""
+    """Something that only the user can settle. At a terminal it is asked; elsewhere it is a refusal.
+
+    Args:
+        seen: What is in doubt, in words.
+        remedy: The flags that settle it.
+        rows: The rows or values in question, as a small table.
+        kept: For each value of the question's `setting`, the saved settings that make it hold for these rows alone.
+    """
 
     def __init__(
         self,
@@ -117,6 +155,8 @@ class Question(InputError):
         currencies: tuple[str, ...] = (),
         *,
         setting: str | None = None,
+        rows: "pl.DataFrame | None" = None,
+        kept: dict[str, dict] | None = None,
     ) -> None:
         settings = [name for answer in answers.values() for name in answer]
         super().__init__(seen, remedy, answers, currencies, setting=next(iter(settings), setting))
@@ -125,6 +165,13 @@ class Question(InputError):
         """Each possible answer in words, and the settings that it stands for."""
         self.currencies = currencies
         """The currencies whose rates are wanted."""
+        self.rows, self.kept = rows, kept or {}
+
+    def settled(self, settings: ReadSettings) -> ReadSettings | None:
+        """The settings with their answer to this question made lasting; None if they hold no new answer."""
+        lasting = self.kept.get(getattr(settings, self.setting)) if self.kept and self.setting else None
+        after = ReadSettings.checked(lasting).over(settings) if lasting else settings
+        return None if after.model_dump() == settings.model_dump() else after
 
     def __str__(self) -> str:
         return f"{self.seen} {self.remedy}"

@@ -4,6 +4,10 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import polars as pl
+
+from regulars.core.blocks import Block, Table
+from regulars.core.display import Shown
 from regulars.core.text import matching
 from regulars.engine import hash_text
 from regulars.history.records import Export
@@ -64,6 +68,14 @@ def _fingerprint(headers: Iterable[str]) -> str:
     return format(hash_text(" ".join(sorted(set(headers)))), "016x")
 
 
+class _Rows(Shown):
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self.rows = rows
+
+    def blocks(self) -> list[Block]:
+        return [Table(self.rows.head(10), formats={"amount": "z,.2f"})]
+
+
 def ask(question: Question) -> dict[str, Any] | None:
     """The settings that the user's answer stands for; None without a terminal, or if they decline."""
     if not (question.answers or question.currencies) or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
@@ -74,6 +86,8 @@ def ask(question: Question) -> dict[str, Any] | None:
 
     console = Console(stderr=True)
     console.print(Text(question.seen))
+    if question.rows is not None:
+        _Rows(question.rows).print_to(console)
     try:
         if question.currencies:
             asked = {

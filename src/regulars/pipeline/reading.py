@@ -188,9 +188,11 @@ def take_in(
             check(intake)
             break
         except Question as question:
-            if (answer := ask(question)) is None:
+            if settled := question.settled(given):
+                given = settled
+            elif (answer := ask(question)) is None:
                 raise
-            if answer.keys() <= ImportOptions.model_fields.keys():
+            elif answer.keys() <= ImportOptions.model_fields.keys():
                 how = how.changed(**answer)
             else:
                 given = ReadSettings.checked(answer).over(given)

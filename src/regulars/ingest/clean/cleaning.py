@@ -21,10 +21,12 @@ from regulars.ingest.clean.exclusion import Exclusion
 from regulars.ingest.clean.identify import identify, side_by_side
 from regulars.ingest.clean.merging import split_replaced
 from regulars.ingest.clean.order_money import AMOUNT, RETURNED, against_totals, discounted, priced, refunds
+from regulars.ingest.clean.outliers import Outliers, is_set_aside, outliers_in
 from regulars.ingest.clean.people import latest_word, person_columns
 from regulars.ingest.clean.routing import Place, Survey, load_batch, set_apart
 from regulars.ingest.receipt import tallies
 from regulars.ingest.receipt.tallies import split
+from regulars.ingest.settings import SetAside
 from regulars.ingest.values.line_money import optional
 from regulars.ingest.values.meaning import NOT_GOODS, STATUSES, with_kinds
 
@@ -46,6 +48,7 @@ class Cleaning:
     """Ids or names whose kind of line is already known."""
     guests: list[int]
     erased: Exclusion = field(default_factory=Exclusion)
+    set_aside: Sequence[SetAside] = ()
     optional: Sequence[str] = ()
     """The optional columns that lines keep."""
     rescued: Sequence[str] = ()
@@ -80,6 +83,8 @@ class Cleaned:
     days: pl.DataFrame
     labels: pl.DataFrame
     left_out: pl.DataFrame
+    samples: pl.DataFrame
+    outliers: Outliers
     open_refunds: pl.DataFrame | None
     buyers: Spill
     lines: Spill
@@ -135,9 +140,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
         excluded = pl.concat([excluded, others.with_columns(reason="kind")], how="diagonal")
     tally, money = tallies.account(rows, excluded, refunded)
     lines = _lines(rows, refunded, job)
-    bought = lines.select("key", "order", known=pl.col("customer").is_not_null()).filter(lines["purchase"])
-    orders = bought.filter(pl.col("order").ne_missing(pl.col("order").shift()))
-    orders = orders.unique("order") if has_repeats(orders["order"]) else orders
+    orders = _orders(lines)
     counts.update(lines=len(lines), orders=len(orders), guest_orders=len(orders) - int(orders["known"].sum()))
     counts.update(unpriced=int(rows["unpriced"].sum()))
     to_shard = shard_of(pl.col("key"), job.shards)
@@ -150,6 +153,8 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
         days=tallies.net_by_day(lines),
         labels=tallies.product_labels(lines),
         left_out=tallies.left_out(excluded),
+        samples=tallies.sample_orders(lines, orders["order"]),
+        outliers=outliers_in(rows, orders),
         open_refunds=open_refunds(rows, refunded),
         buyers=spill(orders.filter("known").select("key"), to_shard, job.folder),
         lines=spill(lines.select(*LINES, *job.optional, "number", "file"), to_shard, job.folder)
@@ -163,6 +168,16 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
         rescued=rescued,
         activity=tallies.orders_by_day(sales),
     )
+
+
+def _orders(lines: pl.DataFrame) -> pl.DataFrame:
+    """Each purchase's `order`, `key` and number of `lines`, and whether its customer is `known`."""
+    bought = lines.select("key", "order", known=pl.col("customer").is_not_null()).filter(lines["purchase"])
+    orders = bought.with_row_index("lines").filter(pl.col("order").ne_missing(pl.col("order").shift()))
+    orders = orders.with_columns(pl.col("lines").shift(-1, fill_value=len(bought)) - pl.col("lines"))
+    if has_repeats(orders["order"]):
+        return orders.group_by("order").agg(pl.first("key", "known"), pl.sum("lines"))
+    return orders
 
 
 def _identified(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame | None, Merged]:
@@ -220,6 +235,10 @@ def _with_reasons(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame:
     if "parent" in rows:
         listed_twice = (~pl.col("parent")).any().over("group", "item") & pl.col("item").is_not_null()
         reasons["child"] = pl.col("parent") & ((AMOUNT == 0) | listed_twice)
+    if "summary" in rows:
+        reasons["summary"] = pl.col("summary")
+    if job.set_aside:
+        reasons["aside"] = is_set_aside(job.set_aside)
     if "action" in rows:
         reasons["ignored"] = pl.col("action") == "ignore"
     if "fault" in rows:

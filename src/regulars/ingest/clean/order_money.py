@@ -10,6 +10,10 @@ from regulars.ingest.values.line_money import optional
 from regulars.ingest.values.meaning import NOT_GOODS
 
 _MONEY = ("amount", "discount", "cost", "profit", "shipping", *ORDER_MONEY)
+_GIVEN_ONCE = ("order_discount", "order_total")
+_CENT = 0.015
+_UNLISTED = {"order_tax": 0.3, "order_shipping": 0.5}
+"""The most that each may add to an order whose file does not list it."""
 AMOUNT = pl.col("amount")
 RETURNED = (AMOUNT < 0) | (pl.col("quantity") < 0)
 
@@ -54,14 +58,21 @@ def priced(rows: pl.DataFrame, rates: Mapping[str | None, float]) -> pl.DataFram
     for name in (name for name in ORDER_MONEY if name in rows):
         figure = pl.col(name).abs() if name in ("order_discount", "order_refund") else pl.col(name)
         low, high = figure.min().over("group"), figure.max().over("group")
-        rows = rows.with_columns(pl.when(low != high).then(_in_order(figure)).otherwise(high).alias(name))
+        several = low != high
+        if rows["number"].has_nulls():  # a customer's day may hold several orders, whose figures may be equal
+            firsts = pl.col("item").is_null() | (figure.fill_null(0.0) == 0)
+            several |= pl.col("number").is_null() & firsts.any().over("group")
+        rows = rows.with_columns(
+            pl.when(several & high.is_not_null()).then(_in_order(figure)).otherwise(high).alias(name)
+        )
     if rows["amount"].has_nulls() and {"order_subtotal", "order_total"} & set(rows.columns):
-        extras = optional(rows, "order_shipping").fill_null(0.0) + optional(rows, "order_tax").fill_null(0.0)
-        whole = pl.coalesce(optional(rows, "order_subtotal"), optional(rows, "order_total") - extras)
+        total, (shipping, tax) = optional(rows, "order_total"), _extras(rows)
+        whole = pl.coalesce(optional(rows, "order_subtotal"), total - (shipping.abs() + tax.abs()) * total.sign())
+        whole = pl.when(pl.col("quantity") < 0).then(-whole.abs()).otherwise(whole)
         unpriced = AMOUNT.count().over("group") == 0
         rows = rows.with_columns(
             amount=pl.when(unpriced).then(whole / pl.len().over("group")).otherwise(AMOUNT),
-            **{name: pl.when(~unpriced).then(name) for name in ("order_discount", "order_total") if name in rows},
+            **{name: pl.when(~unpriced).then(name) for name in _GIVEN_ONCE if name in rows},
         )
     return rows.with_columns(AMOUNT.fill_null(0.0), unpriced=AMOUNT.is_null())
 
@@ -71,40 +82,79 @@ def discounted(rows: pl.DataFrame) -> pl.DataFrame:
     if "order_shipping" in rows:
         shipping = pl.col("order_shipping") * _share(~RETURNED & ~_kind(rows, *NOT_GOODS))
         rows = rows.with_columns(shipping=pl.coalesce(shipping, optional(rows, "shipping")).round(6))
-    if not {"order_subtotal", "order_discount"} & set(rows.columns):
+    if not {"order_subtotal", "order_discount", "order_total"} & set(rows.columns):
         return rows
     tip = _kind(rows, "tip")
-    among = ~RETURNED & ~tip
     over_subtotal = _in_order(AMOUNT * ~tip) - optional(rows, "order_subtotal")
     over_subtotal = (
         pl.when((tip & AMOUNT.is_not_null()).any().over("group")).then(over_subtotal.clip(0)).otherwise(over_subtotal)
     )
-    off = pl.min_horizontal(
-        pl.coalesce(over_subtotal, optional(rows, "order_discount"), 0.0), _in_order(AMOUNT * among)
-    )
+    rows = rows.with_columns(off=pl.coalesce(over_subtotal, _off_by_total(rows), optional(rows, "order_discount"), 0.0))
+    if "order_total" in rows and not {"order_subtotal", "order_discount"} & set(rows.columns) and not rows["off"].sum():
+        return rows.drop("off")
+    goods = ~RETURNED & ~_kind(rows, *NOT_GOODS)
+    enough = (_in_order(AMOUNT * goods) >= pl.col("off") - _CENT) & goods.any().over("group")
+    rows = rows.with_columns(among=goods | (~enough & ~RETURNED & ~tip))  # a gift card bears only what goods cannot
+    among = pl.col("among")
+    off = pl.min_horizontal("off", _in_order(AMOUNT * among))
     rows = rows.with_columns(off=(off * _share(among)).round(6))
     less = (AMOUNT - pl.col("off")).round(6)
     return rows.with_columns(
         amount=pl.when(among).then(less.clip(0)).otherwise(AMOUNT),
         discount=optional(rows, "discount").fill_null(0.0) + pl.col("off"),
-    ).drop("off")
+    ).drop("off", "among")
+
+
+def _extras(rows: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:
+    return optional(rows, "order_shipping").fill_null(0.0), optional(rows, "order_tax").fill_null(0.0)
+
+
+def _adds_up(lines: pl.Expr, total: pl.Expr, shipping: pl.Expr, tax: pl.Expr) -> pl.Expr:
+    """Whether the lines make the total. Tax may be in the prices already, and shipping may have been waived."""
+    return pl.any_horizontal((lines + more - total).abs() < _CENT for more in (shipping + tax, shipping, tax, 0.0))
+
+
+def _off_by_total(rows: pl.DataFrame) -> pl.Expr:
+    """The discount that an order's total shows: goods are worth no more than was charged. Null if it shows none."""
+    if "order_total" not in rows:
+        return pl.lit(None, pl.Float64)
+    total, lines, (shipping, tax) = pl.col("order_total"), _in_order(AMOUNT), _extras(rows)
+    stated, refund = (optional(rows, name).fill_null(0.0) for name in ("order_discount", "order_refund"))
+    of_each_line = ((AMOUNT - total).abs() < _CENT).all().over("group")
+    as_stated = _adds_up(lines - stated, total, shipping, tax) | _adds_up(lines - stated, total + refund, shipping, tax)
+    beyond = lines + shipping + tax - total
+    return (
+        pl.when(as_stated | of_each_line | RETURNED.any().over("group") | (total < 0)).then(None)
+        .when(_adds_up(lines, total, shipping, tax)).then(0.0)
+        .when(beyond > stated + _CENT).then(beyond)
+    )  # fmt: skip
 
 
 def against_totals(rows: pl.DataFrame) -> Counter[str]:
-    """Compare the orders' own totals with their lines, shipping and tax. Tax may already be in the prices."""
+    """Compare the orders' own totals with their lines, shipping and tax.
+
+    Where the file has no column for tax or for shipping, a plausible rest is `unlisted`. For each file, `off` is what
+    stays unexplained of all that is `stated`.
+    """
     if "order_total" not in rows:
         return Counter()
+    figures = [name for name in ("order_shipping", "order_tax", "order_refund", "netted") if name in rows]
     orders = rows.filter(pl.col("order_total").is_not_null()).group_by("group").agg(
-        stated=pl.col("order_total").first(),
-        lines=exact_sum(AMOUNT) / 1e6,
-        **{name: pl.col(name).first().fill_null(0.0) for name in ("order_shipping", "order_tax") if name in rows},
+        pl.col("file", *figures).first(), stated=pl.col("order_total").first(), lines=exact_sum(AMOUNT) / 1e6
     )  # fmt: skip
-    untaxed = pl.col("lines") + optional(orders, "order_shipping").fill_null(0.0)
-    taxed = untaxed + optional(orders, "order_tax").fill_null(0.0)
-    ours = pl.when((untaxed - pl.col("stated")).abs() < 0.015).then(untaxed).otherwise(taxed)
-    agree = (ours - pl.col("stated")).abs() < 0.015
-    sums = orders.select(orders=pl.len(), agree=agree.sum(), stated=exact_sum(pl.col("stated")), ours=exact_sum(ours))
-    return Counter(sums.row(0, named=True))
+    stated, lines, (shipping, tax) = pl.col("stated"), pl.col("lines"), _extras(orders)
+    refund, ours = optional(orders, "order_refund").fill_null(0.0), lines + shipping + tax
+    exact = _adds_up(lines, stated, shipping, tax) | _adds_up(lines, stated + refund, shipping, tax)
+    if "netted" in orders:  # the units that came back are missing from the lines
+        exact |= pl.col("netted").fill_null(False) & (stated - ours).is_between(0, refund + _CENT)
+    room = sum(optional(orders, name).is_null() * share for name, share in _UNLISTED.items()) * ours
+    unlisted = ~exact & (stated - ours).is_between(0, room)
+    orders = orders.with_columns(agree=exact | unlisted, unlisted=(stated - ours) * unlisted)
+    orders = orders.with_columns(ours=pl.when("agree").then(stated).otherwise(ours))
+    sums = orders.select(exact_sum(pl.col("stated", "ours", "unlisted")), pl.sum("agree"), orders=pl.len())
+    by_file = orders.group_by("file").agg(off=exact_sum((stated - pl.col("ours")).abs()), of=exact_sum(stated.abs()))
+    own = {f"{name} {row['file']}": row[name] for row in by_file.iter_rows(named=True) for name in ("off", "of")}
+    return Counter(sums.row(0, named=True) | own)
 
 
 def _for_goods(rows: pl.DataFrame, worth: pl.Expr) -> pl.Expr:
@@ -115,8 +165,10 @@ def _for_goods(rows: pl.DataFrame, worth: pl.Expr) -> pl.Expr:
     """
     refund, total, tax = (optional(rows, name) for name in ("order_refund", "order_total", "order_tax"))
     beyond = (total - optional(rows, "order_shipping").fill_null(0.0) - _in_order(AMOUNT)).clip(0)
-    added = pl.min_horizontal(tax.fill_null(0.0), beyond)  # none where the prices hold the tax
-    gone = ((beyond - added) * pl.col("netted")).fill_null(0.0) if "netted" in rows else pl.lit(0.0)
+    netted = pl.col("netted").fill_null(False) if "netted" in rows else pl.lit(False)
+    unlisted = pl.when(~netted & (beyond <= _UNLISTED["order_tax"] * (total - beyond))).then(beyond).otherwise(0.0)
+    added = pl.min_horizontal(tax.fill_null(unlisted), beyond)  # none where the prices hold the tax
+    gone = ((beyond - added) * netted).fill_null(0.0)
     untaxed = refund * (worth + gone) / (worth + gone + added)
     return pl.when((total > 0) & (refund >= total)).then(worth).otherwise((untaxed - gone).clip(upper_bound=worth))
 

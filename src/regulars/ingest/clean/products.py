@@ -1,19 +1,23 @@
 """The products: which lines are one, and each one's code, name, price and cost."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from regulars.history.orders import ITEMS
 from regulars.ingest.clean.assemble import add_up
 from regulars.ingest.settings import ReadSettings
-from regulars.ingest.values.meaning import line_kind
+from regulars.ingest.values.meaning import line_kind, local_kinds
 
 
-def known_kinds(catalogue: pl.DataFrame | None, settings: ReadSettings) -> dict[str, str]:
-    """What the catalogue's names and the settings say about which ids and names are products."""
-    kinds = {}
+def known_kinds(catalogue: pl.DataFrame | None, settings: ReadSettings, headers: Iterable[str]) -> dict[str, str]:
+    """What the catalogue, the settings and the language of the orders' headers say about which lines are products."""
+    local = local_kinds(headers)
+    kinds = dict(local)
     if catalogue is not None and "name" in catalogue:
-        named = catalogue.drop_nulls("name").select("item", line_kind(pl.col("name")).fill_null("product"))
-        kinds = dict(named.iter_rows())
+        kind = line_kind(pl.col("name")).fill_null(pl.col("name").replace_strict(local, default="product"))
+        named = catalogue.drop_nulls("name").select("item", kind)
+        kinds |= dict(named.iter_rows())
     return kinds | dict.fromkeys(settings.fees, "fee") | dict.fromkeys(settings.products, "product")
 
 

@@ -1,19 +1,21 @@
 """Which column plays which role: the user's word first, then the layout's, then the usual headers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-
-import polars as pl
+from functools import partial
 
 from regulars.core.errors import InputError
 from regulars.core.text import bare, find_column, listed, matching, plain
 from regulars.history.records import Export
-from regulars.ingest.columns.layouts import GENERIC, Layout, recognise
-from regulars.ingest.columns.money_hints import reconsider_money
+from regulars.ingest.columns.draft import Draft
+from regulars.ingest.columns.identity import settle_identity
+from regulars.ingest.columns.layouts import GENERIC, Layout, headed
+from regulars.ingest.columns.money import settle_money
+from regulars.ingest.columns.states import settle_states
+from regulars.ingest.columns.vendors import recognise
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS
 from regulars.ingest.settings import Question, ReadSettings
 from regulars.ingest.sources.tables import InputTable
-from regulars.ingest.values.text import as_text
 
 SIDE_TABLES = ("items.", "customers.")
 """What starts a `--map` role that is meant for the catalogue or the customer table."""
@@ -25,11 +27,11 @@ _GIVEN_BY = {
     "item": {"name", "category"},
     "amount": set(MONEY),
     "cost": {"unit_cost"},
-    "discount": {"discount_rate", "order_discount", "order_subtotal"},
+    "discount": {"discount_rate", "unit_discount", "order_discount", "order_subtotal"},
     "shipping": {"order_shipping"},
     "consent": {"opt_out"},
     "time": {"day"},
-    "undated": {"order_refund", "returned", "status", "payment_status"},
+    "undated": {"order_refund", "returned", "status", "payment_status", "delivery_status"},
 }
 
 
@@ -49,10 +51,30 @@ class Roles:
     given: frozenset[str]
     """The roles that the user mapped."""
     attributes: list[str]
+    proven: frozenset[str]
+    """The roles that the file's own arithmetic bears out."""
+    notes: list[str]
+    """What its cells showed, in words."""
+    unused: list[str]
+
+    @property
+    def falls_back_on_address(self) -> bool:
+        """Whether a row without a customer's id is known by its address."""
+        return "email" in self.columns and self.columns.get("other_id") == self.columns["email"] != self.columns.get(
+            "customer"
+        )
 
 
-def usual_columns(columns: Sequence[str], headers: Mapping[str, Sequence[str]], found: dict[str, str]) -> None:
-    """Add to `found` the roles that it lacks and that a free column's header suggests."""
+def usual_columns(
+    columns: Sequence[str],
+    headers: Mapping[str, Sequence[str]],
+    found: dict[str, str],
+    alike: Callable[[Sequence[str]], bool] = lambda columns: False,
+) -> None:
+    """Add to `found` the roles that it lacks and that a free column's header suggests.
+
+    Between columns with nearly the same header the user must choose, unless they are `alike`.
+    """
     by_header: dict[str, list[str]] = {}
     for column in columns:
         by_header.setdefault(bare(column), []).append(column)
@@ -60,7 +82,7 @@ def usual_columns(columns: Sequence[str], headers: Mapping[str, Sequence[str]], 
         taken = {column for other, column in found.items() if not (role in CONTACTS and other == "customer")}
         free = ([column for column in by_header.get(header, []) if column not in taken] for header in headers[role])
         if best := next(filter(None, free), None):
-            if len(best) > 1 and role in _WEIGHTY:
+            if len(best) > 1 and role in _WEIGHTY and not alike(best):
                 answers = {column: {"map": {role: column}} for column in best}
                 remedy = f"Choose one, as in --map '{role}={best[0]}'."
                 raise Question(f"The columns {listed(best)} could each be the {role}.", remedy, answers)
@@ -78,26 +100,25 @@ def assign_roles(
     """
     given = {**table.roles, **_given(table, settings, everywhere)}
     layout = recognise(table.columns)
+    ignored = [column for name in settings.ignore for column in matching(table.columns, name)]
+    usable = [column for column in table.columns if column not in ignored]
     found = dict(given)
     for role, names in layout.roles.items():
-        columns = [column for name in names.split("|") for column in matching(table.columns, name)]
-        if columns and role not in found and (columns[0] not in given.values() or role in CONTACTS):
+        columns = headed(usable, names)
+        if columns and role not in found and (columns[0] not in given.values() or role in (*CONTACTS, "other_id")):
             found[role] = columns[0]
+    inherited = {} if layout is not GENERIC else _inherited(table, given, precedent)
+    draft = Draft(table, found, given.keys(), ignored, bool(inherited))
     if layout is not GENERIC:
         extras = ("time", "customer", "category", "email", "phone", "consent", "unit_cost", "profit", "brand")
-        usual_columns(table.columns, {role: HEADERS[role] for role in extras}, found)
-    elif inherited := _inherited(table, given, precedent):
-        found |= inherited
-        usual_columns(
-            [name for name in table.columns if precedent and plain(name) not in precedent.headers], HEADERS, found
-        )
-        reconsider_money(table, found, inherited | given)
+        usual_columns(usable, {role: HEADERS[role] for role in (*extras, "deleted", "test")}, found)
+    elif precedent and inherited:
+        found |= {role: column for role, column in inherited.items() if role not in given and column not in ignored}
+        _prove(draft, [name for name in usable if plain(name) not in precedent.headers])
     else:
-        if given.keys() & set(LINE_MONEY):  # the user has said which column is the money
+        if any(given.get(role) for role in LINE_MONEY):  # the user has said which column is the money
             found |= {role: "" for role in LINE_MONEY if role not in given}
-        usual_columns(table.columns, HEADERS, found)
-        _second_thoughts(table.sample, found, given)
-        reconsider_money(table, found, given)
+        _prove(draft, usable)
     found = {role: column for role, column in found.items() if column}
     if "time" not in found and not found.keys() >= {"month", "day"}:
         answers = {column: {"map": {"time": column}} for column in table.columns[:40]}
@@ -107,7 +128,9 @@ def assign_roles(
         )
     wanted = ATTRIBUTES | set(map(plain, settings.attributes))
     attributes = [column for column in table.columns if plain(column) in wanted and column not in found.values()]
-    return Roles(layout, found, frozenset(given), attributes if "customer" in found else [])
+    attributes = attributes if "customer" in found else []
+    unused = [column for column in table.columns if column not in {*found.values(), *attributes}]
+    return Roles(layout, found, frozenset(given), attributes, frozenset(draft.proven), draft.notes, unused)
 
 
 def check_all_orders(tables: Sequence[tuple[str, Mapping[str, str]]]) -> None:
@@ -149,44 +172,20 @@ def _inherited(table: InputTable, given: Mapping[str, str], precedent: Export | 
     return {role: same[0] for role, name in precedent.columns.items() if (same := matching(table.columns, name))}
 
 
-def _second_thoughts(sample: pl.DataFrame, found: dict[str, str], given: Mapping[str, str]) -> None:
-    """Correct what headers alone get wrong, from the first rows."""
-
-    def guessed(role: str, header: str) -> bool:
-        return role in found and role not in given and bare(found[role]) == header
-
-    if found.get("clock") and "clock" not in given:
-        cells = as_text(sample.get_column(found["clock"])).drop_nulls()
-        if cells.str.contains(r"(?:19[1-9]|2\d\d)\d[-/]|[-/.]\d+[-/.]\d|^\d{9}").any():  # whole timestamps
-            whole = found.pop("clock")
-            found["time"] = given.get("time", whole)
-    if guessed("cost", "cost") and found.get("price") and not found.get("amount") and "unit_cost" not in found:
-        found["unit_cost"] = found.pop("cost")
-    if guessed("name", "name") and _names_people(sample, found):
-        person = found.pop("name")
-        found.setdefault("buyer" if found.get("customer") else "customer", person)
-        others = [column for column in sample.columns if column != person]
-        usual_columns(others, {"name": HEADERS["name"]}, found)
-    if found.get("name") and bare(found["name"]) in ("productname", "itemname") and "item" not in found:
-        usual_columns(sample.columns, {"item": ["product"]}, found)
-    if "buyer" not in found:
-        usual_columns(sample.columns, {"buyer": ["name", "lastname"]}, found)
+def _prove(draft: Draft, fresh: Sequence[str]) -> None:
+    """Give the usual roles to columns that are `fresh`, and let the cells correct what the headers say."""
+    found = draft.found
+    usual_columns(fresh, HEADERS, found, partial(_say_the_same, draft))
+    cost = draft.guessed("cost")
+    if cost and bare(cost) == "cost" and found.get("price") and not found.get("amount") and "unit_cost" not in found:
+        draft.take("unit_cost", cost)
+    settle_identity(draft)
+    if "time" in found:
+        settle_states(draft)
+        settle_money(draft)
 
 
-def _names_people(sample: pl.DataFrame, found: Mapping[str, str]) -> bool:
-    """Whether a column headed only `Name` follows the customer rather than the product."""
-    rows = pl.DataFrame(
-        {role: as_text(sample.get_column(found[role])) for role in ("name", "item", "customer") if found.get(role)}
-    ).drop_nulls()
-
-    def names_per(role: str) -> float:
-        return rows.n_unique([role, "name"]) / max(rows.n_unique(role), 1)
-
-    if "customer" not in rows:
-        return "item" in rows and names_per("item") > 1.5
-    if names_per("customer") > 1.1:
-        return False
-    if "item" in rows:
-        return names_per("item") > 1
-    each_their_own = rows.n_unique("name") >= 0.9 * rows.n_unique("customer")
-    return each_their_own and (len(rows) > rows.n_unique("customer") or len(rows) > 20 or "email" in found)
+def _say_the_same(draft: Draft, columns: Sequence[str]) -> bool:
+    """Whether the columns hold the same numbers, written in different ways."""
+    first, *others = (draft.numbers(column) for column in columns)
+    return first.count() > 0 and all(first.equals(other) for other in others)

@@ -4,7 +4,7 @@ Headers are written as `header.plain` leaves them. A column plays the first role
 """
 
 from regulars.core.text import bare
-from regulars.ingest.columns.layouts import LAYOUTS
+from regulars.ingest.columns.vendors import LAYOUTS
 
 
 def _each(firsts: str, seconds: str) -> str:
@@ -72,7 +72,7 @@ _HEADERS = {
     " bezeichnung designation libelle descripcion descrizione descricao omschrijving benamning beskrivning beskrivelse",
     "category": "category productcategory itemcategory categoryname categoryid catid producttype productgroup"
     " department genres genre kategorie warengruppe categorie categoria kategori kategoria famille familia varugrupp"
-    " productgroep",
+    " productgroep productline",
     "quantity": f"{_QUANTITY} {_each(_QUANTITY, 'sold ordered purchased vendue commandee vendida venduta')}"
     f" {_each('order item product line sales total net', 'quantity qty')} numberofcds numberofitems stuckzahl stuck"
     " stk cant uds qta qtd qtde ilosc",
@@ -93,6 +93,10 @@ _HEADERS = {
     "discount": f"{_DISCOUNT} discountamount linediscount itemdiscount discounts discountvalue rabattbetrag",
     "discount_rate": f"discountrate discountpercentage discountpct tauxderemise {_each(_DISCOUNT, 'percent')}"
     + _each("percent", _DISCOUNT),
+    "unit_discount": "unitdiscount discountperunit",
+    "line_total": "",
+    "included_tax": "",
+    "line_refund": "",
     "unit_cost": "unitcost costperunit costperitem costprice einkaufspreis",
     "cost": "cost cogs linecost costofgoods costofgoodssold kosten cout costo",
     "profit": "profit grossprofit gewinn benefice beneficio",
@@ -110,6 +114,9 @@ _HEADERS = {
     f" {_of('statut etat estado stato status', _SALE)} statut etat estado stato situacao",
     "payment_status": "paymentstatus financialstatus zahlungsstatus betaalstatus betalstatus"
     + _of("statut estado stato", "paiement pago pagamento"),
+    "delivery_status": "",
+    "deleted": "deleted deletedat isdeleted",
+    "test": "istest testorder",
     "cancelled": "cancelled canceled cancelledat canceledat iscancelled iscanceled storniert",
     "void": "void voided isvoid",
     "returned": "returned isreturned isrefunded",
@@ -131,6 +138,7 @@ _HEADERS = {
     "buyer": _BUYER,
     "basket": "",
     "other_id": "",
+    "refunded_to": "",
     "month": "",
     "day": "",
 }

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import polars as pl
 
 from regulars.core.text import bare, matching, plain
-from regulars.ingest.columns.layouts import GENERIC, recognise
+from regulars.ingest.columns.layouts import GENERIC
+from regulars.ingest.columns.vendors import recognise
 from regulars.ingest.columns.vocabulary import HEADERS
 from regulars.ingest.sources.tables import InputTable
 from regulars.ingest.values.text import tidy

@@ -13,7 +13,8 @@ from regulars.history.records import Export
 from regulars.ingest.clean.assemble import add_up
 from regulars.ingest.clean.people import MANY_NAMES
 from regulars.ingest.receipt import remarks
-from regulars.ingest.receipt.receipt import REASONS, STEPS, Check, FileRead, Receipt, Step
+from regulars.ingest.receipt.receipt import REASONS, STEPS, Check, FileRead, LeftOut, Receipt, SampleLine, Step
+from regulars.ingest.receipt.tallies import SAMPLES
 from regulars.ingest.values.currencies import reported_currency
 from regulars.ingest.values.times import TIME
 
@@ -32,7 +33,7 @@ _EXCLUDED: dict[str, Any] = {
     "fault": pl.String,
 }
 EXCLUDED_HEADER = [name for name in _EXCLUDED if name != "fault"]
-_FEWEST_DAYS, _LONG_SILENCE = 30, 60
+_MOST_NAMES = 25
 _STAY = {"gross", "discounts", "returns", "refunds", "erased"}
 
 
@@ -69,7 +70,7 @@ def make_receipt(intake: "Intake", covered: Coverage | None = None, warnings: Se
     """The account of an intake, with the days that its history has `covered`, and any further `warnings`."""
     rows, money = summed(part.rows for part in intake.cleaned), summed(part.money for part in intake.cleaned)
     days = add_up((part.days for part in intake.cleaned), "day").sort("day")
-    months = days.group_by(pl.col("day").dt.to_string("%Y-%m"), maintain_order=True).sum()
+    months = days.drop("lines").group_by(pl.col("day").dt.to_string("%Y-%m"), maintain_order=True).sum()
     sold = intake.products.filter(pl.col("bought") > 0).sort("units", "name", descending=[True, False])
     left_out = add_up((part.left_out.drop("item") for part in intake.cleaned), "reason", "label")
     checks, missing = list(_checks(intake)), covered.warnings(intake.as_of) if covered else []
@@ -92,28 +93,30 @@ def make_receipt(intake: "Intake", covered: Coverage | None = None, warnings: Se
         checks=checks,
         net_by_month={month: _money(net) for month, net in months.iter_rows()},
         files=list(_files(intake)),
-        assumptions=remarks.assumptions(intake.standing, left_out) + list(_applied(intake)),
+        assumptions=remarks.assumptions(intake.standing) + list(_applied(intake)),
         warnings=[*_warnings(intake, rows, checks), *_silence(days["day"], intake.as_of), *warnings, *missing],
         currency=reported_currency(intake.found.currencies, intake.settings.rate, intake.settings.currency),
+        samples=list(_samples([part.samples for part in intake.cleaned])),
+        not_products=list(_not_products(left_out)),
         coverage=covered,
         gaps=remarks.gaps(_present(intake, len(sold))),
     )
 
 
-def stray_days(intake: "Intake") -> str | None:
-    """What to say if a few rows lie long after the rest. Counting from their day, every customer would have lapsed."""
-    days = pl.concat(part.days["day"] for part in intake.cleaned).unique().sort()
-    if intake.as_of or len(days) <= _FEWEST_DAYS:
-        return None
-    gaps = days.diff().dt.total_days().to_list()
-    for n in range(len(days) - max(1, len(days) // 50), len(days)):
-        resumes = any(export.spans and export.spans[0].first >= days[n] for export in intake.exports)
-        if gaps[n] > max(_LONG_SILENCE, 3 * max(gaps[1:n])) and not resumes:
-            return (
-                f"The orders stop on {days[n - 1]}, but for a few rows from {days[n]} on. If those are mistyped, "
-                f"correct them or add --as-of {days[n - 1]}; if they are right, add --as-of {days[-1]}."
-            )
-    return None
+def _samples(parts: list[pl.DataFrame]) -> Iterator[SampleLine]:
+    """A customer's id is masked, and an order of many lines is cut short."""
+    lines = pl.concat(parts).filter(pl.col("order").rank("dense") <= SAMPLES)
+    lines = lines.sort("time", "order", "product", "amount", "quantity").group_by("order", maintain_order=True).head(4)
+    customer = pl.col("customer").str.to_lowercase().str.head(24)
+    masked = customer.str.head(1) + customer.str.slice(1).str.replace_all(r"[^\s@.#-]", "•")
+    lines = lines.with_columns(pl.col("amount").round(4), order="number", customer=masked).drop("number")
+    return (SampleLine(**line) for line in lines.iter_rows(named=True))
+
+
+def _not_products(left_out: pl.DataFrame) -> Iterator[LeftOut]:
+    ranked = left_out.drop_nulls().sort(pl.col("amount").abs(), "rows", "label", descending=[True, True, False])
+    for step, name, rows, amount in ranked.select("reason", "label", "rows", "amount").head(_MOST_NAMES).iter_rows():
+        yield LeftOut(step=step, name=name, rows=rows, amount=_money(amount))
 
 
 def _silence(days: pl.Series, as_of: date | None) -> Iterator[str]:
@@ -131,14 +134,21 @@ def _files(intake: "Intake") -> Iterator[FileRead]:
         yield FileRead(name=export.name, form=export.form, layout=export.layout, rows=export.rows, mapping=mapping)
 
 
+def total_row(export: Export) -> Check | None:
+    """An export's total row, if it has one. Its rows may each have been rounded."""
+    if export.total is None:
+        return None
+    stated, computed = export.total
+    agrees = abs(stated - computed) < 0.015 + min(0.005 * export.rows**0.5, 1e-4 * abs(stated))
+    return Check(what=f"Total row of {export.name}", stated=stated, computed=computed, agrees=agrees)
+
+
 def _checks(intake: "Intake") -> Iterator[Check]:
-    for name, (stated, computed) in ((export.name, export.total) for export in intake.standing if export.total):
-        yield Check(
-            what=f"Total row of {name}", stated=stated, computed=computed, agrees=abs(stated - computed) < 0.015
-        )
+    yield from filter(None, map(total_row, intake.standing))
     if (totals_of := summed(part.totals for part in intake.cleaned))["orders"]:
+        rest = f"; {_money(totals_of['unlisted']):,.2f} of that is not itemised" * bool(totals_of["unlisted"])
         yield Check(
-            what=f"Order totals, with shipping and tax ({totals_of['agree']:,} of {totals_of['orders']:,} agree)",
+            what=f"Order totals, with shipping and tax ({totals_of['agree']:,} of {totals_of['orders']:,} agree{rest})",
             stated=_money(totals_of["stated"]),
             computed=_money(totals_of["ours"]),
             agrees=totals_of["agree"] == totals_of["orders"],
@@ -160,8 +170,6 @@ def _applied(intake: "Intake") -> Iterator[str]:
 
 
 def _warnings(intake: "Intake", rows: Counter[str], checks: list[Check]) -> Iterator[str]:
-    if stray := stray_days(intake):
-        yield stray
     yield from (warning for file in intake.addition.new for warning in intake.exports[file].warnings)
     if rows["unreadable"]:
         yield f"Unreadable rows were left out, so their money is missing: {rows['unreadable']:,}."

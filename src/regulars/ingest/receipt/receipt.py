@@ -1,6 +1,6 @@
 """The account of how orders were read. It holds no customer's id or address."""
 
-from datetime import date
+from datetime import date, datetime
 
 import polars as pl
 
@@ -18,7 +18,9 @@ STEPS = {
     "unreadable": "Unreadable, skipped as asked",
     "cancelled": "Cancelled, void or failed",
     "child": "Listed again under a parent line",
-    "ignored": "Ignored actions",
+    "summary": "Sums up the lines below it",
+    "aside": "Set aside, as asked",
+    "ignored": "Not sales: payouts and other types",
     "stock": "Stock notes: no buyer and no money",
     "shipping": "Shipping",
     "tip": "Tips",
@@ -47,6 +49,27 @@ class Check(Record):
     stated: float
     computed: float
     agrees: bool
+
+
+class LeftOut(Record):
+    """Lines of one name that were taken for shipping, a tip, a gift card or a fee."""
+
+    step: str
+    name: str
+    rows: int
+    amount: float
+
+
+class SampleLine(Record):
+    """A line of a sample order, as it was read."""
+
+    order: str | None
+    time: datetime
+    customer: str | None
+    """Only the first character of the id, and its shape."""
+    product: str | None
+    quantity: float
+    amount: float
 
 
 class FileRead(Record):
@@ -87,6 +110,9 @@ class Receipt(Shown, Record):
     assumptions: list[str]
     warnings: list[str]
     gaps: list[Limitation]
+    samples: list[SampleLine] = []
+    not_products: list[LeftOut] = []
+    """Those with the most money."""
     currency: str | None = None
     coverage: Coverage | None = None
     """Of a shop's history."""
@@ -107,15 +133,16 @@ class Receipt(Shown, Record):
         return [Facts(values=figures), *best, *(Text(text=warning, tone="warning") for warning in self.warnings)]
 
     def account(self) -> list[Block]:
-        """From gross to net, the file's own totals, and what the file cannot support."""
+        """Sample orders, the way from gross to net, the file's own totals, and what the file cannot support."""
         steps = [(step.label, step.rows, step.amount) for step in self.breakdown] + [("Net", None, self.net)]
         table = pl.DataFrame(steps, ["Step", "Rows", "Amount"], orient="row")
         exact = dict.fromkeys(["Amount", "The file says", "Its rows come to"], "z,.2f")
-        blocks: list[Block] = []
+        blocks: list[Block] = [*self._samples(exact)]
         if self.has_money:
             blocks.append(Table(title="From gross to net", data=table, formats=exact))
         elif len(steps) > 2:
             blocks.append(Table(title="Rows set apart", data=table.drop("Amount")[1:-1]))
+        blocks += self._not_products(exact)
         if self.checks:
             rows = [(check.what, check.stated, check.computed, check.agrees) for check in self.checks]
             table = pl.DataFrame(rows, ["Total", "The file says", "Its rows come to", "Agrees"], orient="row")
@@ -124,6 +151,27 @@ class Receipt(Shown, Record):
             gaps = {"Not possible": [gap.cannot for gap in self.gaps], "It needs": [gap.needs for gap in self.gaps]}
             blocks.append(Table(title="What this data cannot support", data=pl.DataFrame(gaps)))
         return blocks
+
+    def _samples(self, formats: dict[str, str]) -> list[Table]:
+        if not self.samples:
+            return []
+        lines = pl.DataFrame([dict(line) for line in self.samples])
+        clock = any(line.time.time() != datetime.min.time() for line in self.samples)
+        lines = lines.with_columns(pl.col("time").dt.to_string("%Y-%m-%d" + " %H:%M" * clock))
+        unknown = [name for name in ("order", "product") if not lines[name].count()]
+        unknown += ["amount"] * (not self.has_money) + ["customer"] * (not self.customers)
+        lines = lines.with_columns(pl.col("customer").fill_null("guest")).drop(unknown).rename(str.capitalize)
+        return [Table(title="A few orders, as they were read", data=lines, formats=formats)]
+
+    def _not_products(self, formats: dict[str, str]) -> list[Block]:
+        if not self.not_products:
+            return []
+        rows = [(line.name, STEPS[line.step], line.rows, line.amount) for line in self.not_products]
+        table = pl.DataFrame(rows, ["Name", "Taken for", "Rows", "Amount"], orient="row")
+        return [
+            Table(title="Lines that are not products", data=table[:, : 3 + self.has_money], formats=formats),
+            Text('If one is a product, list it in regulars.toml: products = ["NAME"] under [input].', "note"),
+        ]
 
     def method(self) -> list[Block]:
         """The files, their columns and each assumption."""

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-import polars as pl
-
+from regulars.core.text import listed
 from regulars.history.records import Export
 from regulars.ingest.columns.roles import Roles
-from regulars.ingest.receipt.receipt import STEPS, Limitation
+from regulars.ingest.receipt.receipt import Limitation
 from regulars.ingest.rezoning import about_times
 from regulars.ingest.values.spelling import Topic
 
@@ -43,30 +42,29 @@ def gaps(present: Collection[str]) -> list[Limitation]:
 
 def about_table(roles: Roles, year: int | None, choices: Mapping[Topic, str]) -> list[str]:
     """What was taken for granted in reading one table."""
-    lines = list(_about_columns(roles))
+    lines = [*roles.notes, *_about_columns(roles)]
+    lines += [f"These columns are not used: {listed(roles.unused)}."] if roles.unused else []
     lines += [f"The dates have no year, and are taken to be in {year}."] if year else []
     return lines + [f"{column!r} {_CHOICES[choice]}." for (_, column), choice in sorted(choices.items())]
 
 
-def assumptions(exports: Sequence[Export], left_out: pl.DataFrame) -> list[str]:
+def assumptions(exports: Sequence[Export]) -> list[str]:
     """Each thing that was taken for granted, once."""
     lines = [line for export in exports for line in export.assumptions] + list(about_times(exports))
     if len(exports) > 1:
         lines.append(
             "An order in two files counts once if its store, id and time match; the file that ends later wins."
         )
-    ranked = left_out.drop_nulls().sort("rows", "label", descending=[True, False])
-    for (kind,), names in sorted(ranked.partition_by("reason", as_dict=True).items()):
-        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-        lines.append(f"{STEPS[kind]}, not products: {', '.join(map(repr, names['label'].head(5)))}{more}.")
     return list(dict.fromkeys(lines))
 
 
 def _about_columns(roles: Roles) -> Iterator[str]:
     named = {role: repr(column) for role, column in roles.columns.items()}
-    discount = named.get("discount") or named.get("discount_rate")
+    discount = named.get("discount") or named.get("discount_rate") or named.get("unit_discount")
     less = f", less {discount}" if discount else ""
-    if "amount" in named:
+    if "amount" in named and "included_tax" in named:
+        yield f"A line's money is {named['amount']}, less {named['included_tax']}."
+    elif "amount" in named:
         yield f"{named['amount']} is the line's total after any discount. Tax that is in it stays in."
     elif "gross" in named:
         yield f"A line's money is {named['gross']}{less}. Tax that is in it stays in."
@@ -76,6 +74,10 @@ def _about_columns(roles: Roles) -> Iterator[str]:
         yield f"{named['order_total']} counts once per order, in equal parts over its lines."
     if spread := named.get("order_subtotal") or named.get("order_discount"):
         yield f"{spread} belongs to the whole order, and is spread over its lines by their value."
+    if "order_total" in named and "order_subtotal" not in named and named.keys() & {"amount", "gross", "price"}:
+        yield f"Where {named['order_total']} is less than an order's lines, shipping and tax, the rest is a discount."
+    if roles.falls_back_on_address:
+        yield f"Where {named['customer']} is blank, {named['email']} says who ordered."
     if "order_refund" in named:
         yield f"{named['order_refund']} has no date: it is set against its order's goods, and left out of backtests."
     if "basket" in named:

@@ -13,6 +13,7 @@ from regulars.ingest.clean.order_money import AMOUNT, RETURNED, exact_sum, milli
 from regulars.ingest.values.line_money import optional
 from regulars.ingest.values.meaning import NOT_GOODS
 
+SAMPLES = 3
 _DAY = 86_400 * 10**6
 _PURCHASE = pl.col("purchase")
 
@@ -56,13 +57,21 @@ def account(rows: pl.DataFrame, excluded: pl.DataFrame, refunded: pl.DataFrame |
 
 
 def net_by_day(lines: pl.DataFrame) -> pl.DataFrame:
-    """The `net`, in millionths, of each `day` that has lines."""
+    """The `net`, in millionths, of each `day` that has lines, and how many `lines`."""
     days = lines["time"].to_physical().to_numpy() // _DAY
     first = days.min() if len(days) else 0
     days -= first
     net = np.bincount(days, lines.select(millionths(AMOUNT)).to_series().to_numpy()).astype(float)
-    seen = np.flatnonzero(np.bincount(days))
-    return pl.DataFrame({"day": pl.Series(seen + first).cast(pl.Date), "net": net[seen]})
+    seen = np.flatnonzero(counts := np.bincount(days))
+    return pl.DataFrame({"day": pl.Series(seen + first).cast(pl.Date), "net": net[seen], "lines": counts[seen]})
+
+
+def sample_orders(lines: pl.DataFrame, orders: pl.Series) -> pl.DataFrame:
+    """The purchases of those few of the orders whose hashes are lowest, so that any cut of the rows picks the same."""
+    last = orders.bottom_k(SAMPLES).max()
+    some = lines.filter(pl.col("order") <= pl.lit(last, pl.UInt64)).filter(_PURCHASE)
+    label = pl.coalesce(name for name in ("name", "item") if name in some)
+    return some.select("order", "number", "time", "customer", "quantity", "amount", product=label)
 
 
 def orders_by_day(sales: pl.DataFrame) -> pl.DataFrame:
@@ -94,7 +103,7 @@ def left_out(excluded: pl.DataFrame) -> pl.DataFrame:
     return (
         excluded.filter(pl.col("reason").is_in(NOT_GOODS))
         .group_by("reason", "item", label=label)
-        .agg(rows=pl.len().cast(pl.Int64))
+        .agg(rows=pl.len().cast(pl.Int64), amount=exact_sum(AMOUNT))
     )
 
 

@@ -13,6 +13,7 @@ from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.text import as_text, per_value, tidy
 
 Columns = Mapping[str, pl.Series]
+_ADJUSTMENTS = ("line_total", "included_tax", "line_refund")
 
 
 def optional(rows: pl.DataFrame, name: str) -> pl.Expr:
@@ -50,12 +51,15 @@ def _before_discount(rows: pl.DataFrame) -> pl.Expr:
 
 def with_discount(rows: pl.DataFrame, roles: Roles, cells: Columns, units: Columns, spelling: Spelling) -> pl.DataFrame:
     """Make `discount` money, whether the file gives that, a fraction or a percentage."""
+    if "unit_discount" in rows:
+        each = pl.col("unit_discount") * optional(rows, "quantity").fill_null(1.0)
+        return rows.with_columns(discount=each.abs().fill_null(0.0)).drop("unit_discount")
     role = "discount" if "discount" in rows else "discount_rate"
     if role not in rows:
         return rows
     sizes = rows[role].abs().fill_null(0.0)
     marked = units[role].eq_missing("%") if role in units else sizes < 0
-    plainly_money = role in roles.given or roles.layout is not GENERIC or role in units
+    plainly_money = role in roles.given | roles.proven or roles.layout is not GENERIC or role in units
     if role == "discount_rate":
         scale = _one_or_other("rate", "percent", "fraction", sizes.set(marked, 0), cells[role], spelling)
         share = pl.when(marked | (scale == "percent")).then(sizes / 100).otherwise(sizes)
@@ -85,9 +89,13 @@ def _one_or_other(kind: str, large: str, small: str, sizes: pl.Series, cells: pl
 def with_amount(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     """Make `amount` the line's money after its own discount. `stated` keeps the column that a total row would sum."""
     net, before = optional(rows, "amount"), _before_discount(rows)
-    if stated := next((role for role in ("amount", "gross") if role in rows), None):
+    if stated := next((role for role in ("line_total", "amount", "gross") if role in rows), None):
         rows = rows.with_columns(stated=stated)
-    if stated and not roles.given & {"amount", "gross"} and roles.layout is GENERIC:
+    if (
+        stated in ("amount", "gross")
+        and not (roles.given | roles.proven) & {"amount", "gross"}
+        and roles.layout is GENERIC
+    ):
         by_price = optional(rows, "price") * optional(rows, "quantity").fill_null(1.0)
         if bare(roles.columns[stated]) in VAGUE_TOTALS:
             differs = ((pl.col(stated) - by_price).abs() > 0.011).fill_null(True)
@@ -97,8 +105,23 @@ def with_amount(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     quantity = optional(rows, "quantity").fill_null(1.0)
     if "unit_cost" in rows and "cost" not in rows:
         rows = rows.with_columns(cost=pl.col("unit_cost") * quantity)
-    rows = rows.with_columns(amount=pl.coalesce(net, before), quantity=quantity)
-    return rows.drop("price", "gross", "unit_cost", "discount_rate", strict=False)
+    rows = rows.with_columns(amount=_adjusted(rows, pl.coalesce(net, before), roles), quantity=quantity)
+    return rows.drop("price", "gross", "unit_cost", "discount_rate", *_ADJUSTMENTS, strict=False)
+
+
+def _adjusted(rows: pl.DataFrame, goods: pl.Expr, roles: Roles) -> pl.Expr:
+    """The goods, less any tax that is in them and any refund on the same row.
+
+    A line's total with its extras gives the sign, and stands in where the goods are blank. In a layout it does so only
+    for money back, as a sale without goods is the summary of the lines below it.
+    """
+    if "included_tax" in rows:
+        goods -= pl.col("included_tax").abs().fill_null(0.0) * goods.sign()
+    if "line_total" in rows:
+        total = pl.col("line_total")
+        spare = total if roles.layout is GENERIC else 0.0
+        goods = pl.when(total < 0).then(-goods.fill_null(total).abs()).otherwise(goods.fill_null(spare))
+    return goods - pl.col("line_refund").abs().fill_null(0.0) if "line_refund" in rows else goods
 
 
 def signed(rows: pl.DataFrame) -> pl.DataFrame:
@@ -112,4 +135,6 @@ def signed(rows: pl.DataFrame) -> pl.DataFrame:
     if "action" not in rows:
         return rows
     figures = pl.col(name for name in ("quantity", "amount", "discount", "cost", "profit", "shipping") if name in rows)
-    return rows.with_columns(pl.when(pl.col("action").is_in(["purchase", "refund"])).then(figures).otherwise(0.0))
+    sold, whole = pl.col("action").is_in(["purchase", "refund"]), {*ORDER_MONEY, "currency"} & set(rows.columns)
+    blanked = (pl.when(sold).then(name).alias(name) for name in sorted(whole))
+    return rows.with_columns(pl.when(sold).then(figures).otherwise(0.0).name.keep(), *blanked)

@@ -1,28 +1,37 @@
-"""What the words in a row mean: lines that are not products, statuses and logged actions."""
+"""What the words in a row mean: lines that are not products."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from regulars.ingest.settings import Question
-from regulars.ingest.values.text import per_value, spread, tidy
+from regulars.ingest.values.text import spread
 
 _VALUE = r"(?:[$€£]?\d+(?:[.,]\d+)? ?[$€£%]?)"
+_CHARGED_FOR = (
+    "(?:delivery|shipping|service|handling|packing|packaging|processing|transaction|payment|card|credit|debit|bank|cod"
+    "|booking|convenience|platform|admin|administration|bag|order|late|restocking|cancell?ation|rush|fuel|holiday|cruk"
+    "|amazon|ebay|etsy|paypal|stripe|square|merchant|listing|seller|referral|customs|import|finance|other|weekend)"
+)
+"""What makes a fee the shop's overhead. Any other, such as a class's, is what the shop sells."""
+_STATIONERY = r"birthday|christmas|xmas|greeting|wedding|floral|thank|blank|mini|handmade|\b(?:set|pack|box)\b"
 _KINDS = {
     "shipping": r"(?:(?:standard|express|next day|free|flat rate|local|international|dotcom|priority) )?"
     r"(?:shipping|postage|carriage|delivery|freight)(?: (?:fees?|charges?|costs?|protection|insurance))?"
-    r"|post|p ?& ?p|(?:shipping|postage) (?:&|and) (?:handling|packing|packaging)|versand(?:kosten)?|porto"
+    r"|post|p ?& ?p|(?:shipping|postage) (?:&|and) (?:handling|packing|packaging)"
+    r"|versand(?:kosten)?|portokosten|porto (?:&|und) verpackung"
     r"|lieferkosten|(?:frais de )?livraison|frais d(?:e port|.exp[ée]dition|.envoi)"
     r"|(?:gastos de )?env[ií]o|(?:spese di )?spedizione"
     r"|(?:verzend|bezorg)kosten|frete|portes|fra[kg]t(?:kostnad)?|dostawa|wysyłka"
     r"|(?:shipping|postage|delivery)(?::| \().*",
     "tip": r"tips?(?: \((?:card|cash)\))?|dricks|(?:auto[- ]?|driver )?gratuity|(?:driver|staff) tip"
     r"|trinkgeld|pourboire|propina|mancia|fooi|gorjeta",
-    "gift card": r"(?:(?:dotcomgiftshop|digital|online) )?(?:e-? ?)?gift[ _]?(?:card|voucher|certificate)s?"
+    "gift card": r"(?:[\w'’&.-]+ ){0,4}(?:e-? ?)?gift[ _]?(?:card|voucher|certificate)s?"
     r"(?: (?:reload|top[- ]?up))?|gift_\d+_\d+|(?:geschenk)?gutschein|(?:carte|chèque|bon)[- ]cadeau"
     r"|tarjeta (?:de )?regalo|buono regalo|cadeaubon|cadeaukaart|presentkort|gavekort|carta regalo",
-    "fee": r"(?:[\w-]+ ){0,2}(?:fees?|surcharge|commission)|amazonfee|(?:bank|service|packing|handling|cover|bag|card)"
-    r" charges?|(?:sales )?tax|vat|mwst|tva|iva|gebühr(?:en)?|rounding|adjust(?:ment)?\d?(?: by .*| bad debt)?"
+    "fee": rf"(?:(?:[\w-]+ )?{_CHARGED_FOR} )?(?:fees?|commission)|(?:[\w-]+ ){{0,2}}surcharge|amazonfee"
+    r"|(?:bank|service|packing|handling|cover|bag|card) charges?"
+    r"|(?:sales )?tax|vat|mwst|tva|iva|gebühr(?:en)?|rounding|adjust(?:ment)?\d?(?: by .*| bad debt)?"
     r"|this is a test product\.?",
     "discount": r"(?:(?:order|staff|loyalty|member|employee) )?discount|coupon|promo(?: code)?|rabatt|remise|descuento"
     r"|sconto|korting|desconto|rabat|réduction",
@@ -32,33 +41,25 @@ STATUSES = ("status", "payment_status", "cancelled")
 NOT_GOODS = ("shipping", "tip", "gift card", "fee")
 """Kinds of line that are left out. Discounts and unnamed sales are money for goods, though they name no product."""
 
-_CANCELLED = (
-    r"cancel|void|fail|declin|reject|denied|expired|abandon|draft|trash|deleted|blocked|fraud|incomplete"
-    r"|requires_payment|storn|fehlgeschl|abgebrochen|ann?ul|[ée]chou|fallid|fallit|mislukt"
-    r"|makuler|avbruten|misslyck|rechazad|refusé|unavailable"
-)
-_REFUNDED = r"refunded|returned|charge ?back|erstattet|rembours|reembols|rimbors|terugbetaald|devuelto"
-_REFUNDED += r"|retourn|^reso$|devolvid|återbetal|refunder|returner|zwrócon"
-_ACTIONS = {
-    "purchase": r"purchased?|buy|bought|order(?:ed)?|sales?|payment|paid|transaction|charge|invoice|alipay|verkauf"
-    r"|vente|venta|vendita|verkoop|facture|factura|rechnung",
-    "refund": r"refund(?:ed)?|return(?:ed)?|credit(?:note|memo)?|retoure?|gutschrift|avoir|remboursement"
-    r"|devoluci[oó]n|reembolso|reso|rimborso|retur",
-    "click": r"click(?:ed)?|view(?:ed)?|pv|(?:page|product|item)view|viewitem|browse|detail",
-    "cart": r"cart|add(?:ed)?to(?:cart|basket)|basket",
-    "favourite": r"fav|(?:addto)?(?:favou?rites?|wishlist)|like|collect",
-    "ignore": r"removefromcart|impression|search",
-}
+_POSTAGE_IS_PORTO = re.compile(r"datum|dato|bestell|kunde|menge|anzahl|antal|betrag|preis|rechnung")
 
 
-def _first_match(text: pl.Expr, patterns: Mapping[str, str], frame: str = "^(?:{})$") -> pl.Expr:
+def first_match(text: pl.Expr, patterns: Mapping[str, str], frame: str = "^(?:{})$") -> pl.Expr:
+    """The name of the first pattern that the text matches, within the frame; or null."""
     return pl.coalesce(pl.when(text.str.contains(frame.format(p))).then(pl.lit(name)) for name, p in patterns.items())
 
 
 def line_kind(label: pl.Expr) -> pl.Expr:
     """What a line is if it is no product. The whole name must say so: `Tip Top Bread` is a product."""
     text = label.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars(" .")
-    return _first_match(text, _KINDS, rf"^(?:{_VALUE} )?(?:{{}})(?:(?: [-–]|:)? \(?{_VALUE}\)?)?$")
+    kind = first_match(text, _KINDS, rf"^(?:{_VALUE} )?(?:{{}})(?:(?: [-–]|:)? \(?{_VALUE}\)?)?$")
+    return pl.when(~(text.str.contains(f"(?:{_STATIONERY}).* gift ?cards?$"))).then(kind)
+
+
+def local_kinds(headers: Iterable[str]) -> dict[str, str]:
+    """Names whose meaning goes with the language of these plain headers: elsewhere Porto is a wine."""
+    northern = any(map(_POSTAGE_IS_PORTO.search, headers))
+    return dict.fromkeys(["Porto", "porto", "PORTO"], "shipping") if northern else {}
 
 
 def with_kinds(rows: pl.DataFrame, known: Mapping[str, str]) -> pl.DataFrame:
@@ -75,49 +76,3 @@ def with_kinds(rows: pl.DataFrame, known: Mapping[str, str]) -> pl.DataFrame:
     if "gift_card" in rows:
         kind = kind.set(rows["gift_card"].fill_null(False), "gift card")
     return rows.with_columns(kind=kind) if kind.count() else rows
-
-
-def says_sale_or_refund(cells: pl.Series) -> bool:
-    """Whether a column holds nothing but words for a sale and a refund."""
-    words = tidy(cells).drop_nulls().str.to_lowercase().str.replace_all(r"[\W_]", "")
-    return len(words) > 0 and words.str.contains(f"^(?:{_ACTIONS['purchase']}|{_ACTIONS['refund']})$").all()
-
-
-def read_statuses(cells: pl.Series, refunded: tuple[str, ...] = ()) -> pl.Series:
-    """Each status as `cancelled`, `refunded`, `refund` (the row is itself one) or `sold`."""
-    patterns = {
-        "sold": r"^(?:not|non|no|nicht|niet)[ _]|par[tcz]i[ae]l|partly|part[ _-]ref|teil|gedeeltelijk|delvis|częściow"
-        r"|(?:cancel|cancell?ation|refund|return)[ _-]request|request\w*[ _-](?:cancel|refund|return)"
-        r"|refund.*(?:fail|declin|reject|denied|cancel)",
-        "cancelled": _CANCELLED,
-        "refunded": "|".join([_REFUNDED, *refunded]),
-        "refund": r"^(?:refund|return|credit note)$",
-    }
-    return per_value(
-        tidy(cells), lambda status: _first_match(status.str.to_lowercase(), patterns, "{}").fill_null("sold")
-    )
-
-
-def read_actions(cells: pl.Series, codes: Mapping[str, str], among: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Each action by its usual name, and whether it is unknown. One `among` those rows is asked about instead.
-
-    A blank is a purchase.
-    """
-    cells = tidy(cells, ids=True)
-    lowered = {code.strip().lower(): action for code, action in codes.items()}
-
-    def meaning(code: pl.Expr) -> pl.Expr:
-        code = code.str.to_lowercase()
-        usual = _first_match(code.str.replace_all(r"[\W_]", ""), _ACTIONS)
-        return code.replace_strict(lowered, default=usual, return_dtype=pl.String) if lowered else usual
-
-    actions = per_value(cells, meaning)
-    if len(unknown := cells.filter(actions.is_null() & among).drop_nulls()):
-        code = str(unknown.min())
-        raise Question(
-            f"The column {cells.name!r} holds the action {code!r:.60}, whose meaning is not known.",
-            f"Say which of {', '.join(_ACTIONS)} it is, as in --action '{code:.60}=click' or under [input.actions] "
-            "in regulars.toml. If the column holds no actions, add --map action=",
-            {action: {"actions": {code: action}} for action in _ACTIONS},
-        )
-    return actions.fill_null("purchase"), actions.is_null() & cells.is_not_null()

@@ -1,0 +1,71 @@
+"""Names that stand for the same store or customer. Whichever the shop knew first stays."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from regulars.engine import Engine
+from regulars.history.parts import Part
+from regulars.history.records import Export
+from regulars.ingest.columns.roles import Roles
+from regulars.ingest.sources.tables import InputTable, Piece
+from regulars.ingest.values.parse import Parsed
+from regulars.ingest.values.text import BLANKS, GUESTS, SHARED_ADDRESSES, tidy
+
+_ID, _ADDRESS = pl.col("customer"), pl.col("email")
+_BY_ADDRESS = _ID.is_null() | (_ID.str.to_lowercase() == _ADDRESS)
+
+
+def find_aliases(
+    tables: Sequence[InputTable],
+    roles: Sequence[Roles],
+    parsed: Sequence[Sequence[Parsed]],
+    stored: Sequence[Export],
+    engine: Engine,
+) -> dict[str, dict[str, str]]:
+    """For `store` and `customer`, what to read in place of each name that has an alias in the tables or the history."""
+    spellings = {name for pieces in parsed for piece in pieces for name in piece.spellings}
+    aliases = {"store": _stores(spellings, [name for export in stored for name in export.stores if name])}
+    loose = any(piece.by_address for pieces in parsed for piece in pieces) or any(one.by_address for one in stored)
+    tasks = [
+        (piece, own.columns["customer"], own.columns["email"])
+        for table, own in zip(tables, roles, strict=True)
+        if loose and own.falls_back_on_address
+        for piece in table.pieces
+    ]
+    if tasks:
+        parts = [part for one in stored if one.columns.keys() >= {"other_id", "email"} for part in one.parts]
+        new = pl.concat(engine.map(_pairs_written, tasks, "Matching addresses")).unique()
+        old = pl.concat([new.clear(), *engine.map(_pairs_stored, parts, "Matching addresses")]).unique()
+        aliases["customer"] = _customers(new, old)
+    return {role: names for role, names in aliases.items() if names}
+
+
+def _stores(spellings: set[str], stored: list[str]) -> dict[str, str]:
+    """Case does not matter. Of new spellings, one in mixed case is preferred."""
+    ranked = [*stored, *sorted(spellings, key=lambda name: (name.islower() or name.isupper(), name))]
+    first = {name.casefold(): name for name in reversed(ranked)}
+    return {name: first[name.casefold()] for name in spellings if name != first[name.casefold()]}
+
+
+def _pairs(customer: pl.Series, email: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame({"customer": customer, "email": email.str.to_lowercase()}).drop_nulls("email").unique()
+
+
+def _pairs_written(task: tuple[Piece, str, str]) -> pl.DataFrame:
+    piece, customer, email = task
+    cells, guests = piece.load([customer, email]), f"{BLANKS}|{GUESTS}|{SHARED_ADDRESSES}"
+    return _pairs(*(tidy(cells.get_column(name), guests, ids=True, many=True) for name in (customer, email)))
+
+
+def _pairs_stored(part: Part) -> pl.DataFrame:
+    return _pairs(*part.read(["customer", "email"]).select("customer", "email"))
+
+
+def _customers(new: pl.DataFrame, old: pl.DataFrame) -> dict[str, str]:
+    """An address stands for the one id that it is given with, unless the history already knows someone by it."""
+    known = old.filter(_BY_ADDRESS).group_by("email").agg(known=_ID.min())
+    with_ids = new.filter(~_BY_ADDRESS).join(old, on="customer", how="anti").join(known, on="email")
+    ids = pl.concat([new, old]).filter(~_BY_ADDRESS).unique().unique("email", keep="none")
+    loose = new.filter(_BY_ADDRESS).select("email").join(known, on="email", how="anti").join(ids, on="email")
+    return dict(with_ids.sort("known").select("customer", "known").iter_rows()) | dict(loose.iter_rows())

@@ -1,0 +1,64 @@
+"""What the words of a header hint at, where the whole header is not a known one."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_KINDS = {  # the first that matches holds
+    "label": r"\b(id|ids|code|key|ref|sku|zip|postcode|postal|phone|year|month|week|day|days|hour|date|time|at|age|lat"
+    r"|latitude|lng|lon|longitude|index|rank|score|rating|weight|grams|kg|size|volume|length|width|height|type|status"
+    r"|method|mode|reason|points|stock|inventory|balance|lifetime|avg|average|exchange|fx|installments|flag|is|has"
+    r"|previous|limit|income|salary|target|budget|forecast|visits|views|clicks|sessions|guests|minutes|duration)\b",
+    "refund": r"refund|\breturn|chargeback|erstatt|rembours|reembols",
+    "discount": r"discount(?!ed)|\bdisc\b|coupon|promo|voucher|rebate|markdown|rabatt|remise|descuento|desconto|sconto"
+    r"|korting|diskon|скидк|折扣|优惠",
+    "tax": r"\b(tax|taxes|vat|[csih]?gst|hst|pst|qst|mwst|ust|tva|iva|btw|moms|duty|duties|cess|steuer|impuestos?)\b",
+    "shipping": r"ship|freight|deliver|postage|carriage|versand|livraison|env[ií]o|frete",
+    "tip": r"\btips?\b|gratuity|service charge|surcharge|rounding|gift wrap|packing|packaging|handling",
+    "fee": r"\bfees?\b|commission|gebuhr|\bfrais\b|comision",
+    "profit": r"profit|margin|earning|payout",
+    "cost": r"\bcosts?\b|cogs|wholesale|manufactur|expense",
+    "quantity": r"quantit|\bqty|\bunits\b|\bqte\b|menge|anzahl|cantidad|\bpieces\b|\bpcs\b|количество|数量|수량",
+    "count": r"\b(count|number|num|no|nr|orders|items|transactions|purchases|customers)\b",
+    "total": r"total|amount|\bamt\b|revenue|\bsales?\b(?! price)|\bvalue\b|\bpaid\b|\bspen[dt]|\bnet\b(?! price)"
+    r"|\bgross\b(?! price)|payment|\bmoney\b|\bbill|turnover|\bgmv\b|\bcharge|\bsum\b|proceeds|betrag|umsatz|montant"
+    r"|importe|\bmonto\b|\bvalor\b|сумма|金额|金額|금액",
+    "price": r"price|\brate\b|\bmrp\b|preis|\bprix\b|precio|prezzo|preco|prijs|\bpris\b|harga|цена|单价|単価|价格|단가",
+}
+_OF_MONEY = (
+    r"\b(before|after|pre|post|incl?|including|excl?|ex|excluding|with|without|less|net of|plus)"
+    r" (tax|taxes|vat|gst|discounts?|shipping|fees?|refunds?|returns?)\b"
+)
+EXTRAS = ("tax", "shipping", "tip", "fee")
+"""The kinds of money that are paid with the goods."""
+
+
+@lru_cache(maxsize=4096)
+def words(header: str) -> str:
+    """A header's words, in lower case and without accents."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z])(?=\d)", " ", header)
+    spaced = spaced.replace("%", " percent ").replace("#", " number ")
+    letters = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", spaced.lower()))
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", letters)))
+
+
+def says(header: str, pattern: str) -> bool:
+    """Whether a header's words match a pattern."""
+    return bool(re.search(pattern, words(header)))
+
+
+@lru_cache(maxsize=4096)
+def kind_of(header: str) -> str | None:
+    """What a column of numbers with this header would hold: a key of `_KINDS`. `Total incl. tax` is a total."""
+    said = re.sub(_OF_MONEY, "", words(header))
+    return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, said)), None)
+
+
+def is_rate(header: str) -> bool:
+    """Whether a header speaks of a share."""
+    return says(header, r"\b(percent|percentage|pct|perc|rate|ratio)\b")
+
+
+def in_cents(header: str) -> bool:
+    """Whether a header says that its money is in hundredths."""
+    return says(header, r"\b(cents|pence|centavos|centimes|minor units?)\b")

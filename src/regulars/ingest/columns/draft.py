@@ -1,0 +1,103 @@
+"""A table's roles while they are being settled, and the rows that bear witness to them."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+import polars as pl
+
+from regulars.core.record import once
+from regulars.ingest.settings import Question
+from regulars.ingest.sources.tables import LINE, InputTable
+from regulars.ingest.values.numbers import MONEY_UNITS, read_numbers
+from regulars.ingest.values.spelling import Spelling
+from regulars.ingest.values.text import tidy
+
+WITNESSES = 5_000
+"""The first rows of a table, on which its arithmetic is tried."""
+_FIGURE = rf"^[-+(' ]*(?:{MONEY_UNITS})?[- ]*[\d.,]*\d[\d.,' \u00a0]*(?:{MONEY_UNITS}|%)?[-) ]*$"
+
+
+class Draft:
+    """Roles that headers have suggested, to be corrected by the cells.
+
+    Args:
+        found: Role to column. A blank is a role that is to stay unused.
+        given: The roles that the user mapped, which are never changed.
+        ignored: The columns that the user has said change nothing.
+        inherited: Whether the roles are those of a larger export, so that a few odd rows prove nothing.
+    """
+
+    def __init__(
+        self, table: InputTable, found: dict[str, str], given: Collection[str], ignored: list[str], inherited: bool
+    ) -> None:
+        self.table, self.found, self.given, self.ignored, self.inherited = table, found, given, ignored, inherited
+        self.proven: set[str] = set()
+        """The roles that the arithmetic bears out."""
+        self.explained: set[str] = set()
+        """Columns without a role whose part in the arithmetic is known."""
+        self.notes: list[str] = []
+        self._numbers: dict[str, pl.Series] = {}
+        self._first: dict[str, pl.Series] = {}
+
+    @once
+    def rows(self) -> pl.DataFrame:
+        """The first `WITNESSES`. They are loaded only if there is something to prove."""
+        table = self.table
+        if len(table.sample) >= table.rows or not table.pieces:
+            return table.sample
+        return table.pieces[0].load(table.columns).drop(LINE).head(WITNESSES)
+
+    def column(self, role: str) -> str | None:
+        """The column that has a role."""
+        return self.found.get(role) or None
+
+    def guessed(self, role: str) -> str | None:
+        """The same, if it may still be changed."""
+        return None if role in self.given else self.column(role)
+
+    def free(self) -> list[str]:
+        """The columns that have no role."""
+        taken = {*self.found.values(), *self.ignored}
+        return [column for column in self.table.columns if column not in taken]
+
+    def take(self, role: str, column: str) -> None:
+        """Give a column a role in place of its own, unless the user has spoken for that role."""
+        if role not in self.given:
+            for other in [other for other, name in self.found.items() if name == column and other not in self.given]:
+                del self.found[other]
+            self.found[role] = column
+
+    def first(self, column: str) -> pl.Series:
+        """A column's cells that are not blank, among the first few rows. This loads nothing."""
+        if column not in self._first:
+            self._first[column] = tidy(self.table.sample.get_column(column), ids=True).drop_nulls()
+        return self._first[column]
+
+    def share(self, column: str, pattern: str) -> float:
+        """The share of those cells that match a pattern."""
+        return self.first(column).str.contains(pattern).sum() / max(len(self.first(column)), 1)
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether a column holds numbers, or nothing as yet."""
+        return self.first(column).is_empty() or self.share(column, _FIGURE) >= 0.8
+
+    def texts(self, column: str) -> pl.Series:
+        """A column of `rows`, tidied."""
+        return tidy(self.rows.get_column(column), ids=True)
+
+    def numbers(self, column: str) -> pl.Series:
+        """A column of `rows`, as numbers."""
+        if column not in self._numbers:
+            self._numbers[column] = numbers_in(self.rows.get_column(column))
+        return self._numbers[column]
+
+    def question(
+        self, seen: str, remedy: str, answers: Mapping[str, dict], columns: Iterable[str | None], where: pl.Series
+    ) -> Question:
+        """A question that shows those columns of a few of the `rows`."""
+        shown = [self.texts(column).filter(where).head(5) for column in dict.fromkeys(columns) if column]
+        return Question(f"In {self.table.name}, {seen}", remedy, dict(answers), rows=pl.DataFrame(shown))
+
+
+def numbers_in(cells: pl.Series) -> pl.Series:
+    """Cells as numbers, by their own evidence; null where they hold none."""
+    return read_numbers(cells, Spelling(lines=pl.int_range(len(cells), eager=True)), f"{MONEY_UNITS}|%").values

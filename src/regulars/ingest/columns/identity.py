@@ -1,0 +1,158 @@
+"""Which columns say when, who, which order and what, where headers mislead or are not the usual ones."""
+
+import polars as pl
+
+from regulars.core.text import bare, listed
+from regulars.ingest.columns.clues import says
+from regulars.ingest.columns.draft import Draft
+from regulars.ingest.columns.vocabulary import HEADERS
+from regulars.ingest.values.text import tidy
+
+_ID = r"\b(id|no|nr|num|number|code|key|ref|reference|uuid|hash)\b"
+_NOT_THE_BUYERS = r"staff|employee|seller|vendor|supplier|cashier|\brep\b|agent|owner|merchant|\bto\b|store|\bshop\b"
+_NOT_THE_BUYERS += "|server|manager|driver"
+_BUYER = r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron)s?\b"
+_ABOUT_THEM = r"zip|post|type|group|segment|country|city|state|region|address|tax|vat|order|\bpo\b|note|status|class"
+_SALE = r"\b(order|invoice|receipt|transaction|txn|trans|bill|basket|ticket|purchase|sale)s?\b"
+_OTHER_DAYS = r"ship|deliver|due|birth|dob|join|sign|regist|updat|modif|expir|cancel|delet|refund|return|first|last|end"
+_DAY = r"\d[-/. ]\d+[-/. ]\d|\p{L}{3}.*\d{2}|^(?:19|20)\d{6}$|^1\d{9}"
+_ADDRESS = r"^[^@\s]+@[^@\s]+\.\w+$"
+_KINDS_OF_PEOPLE = (
+    r"(?i)^(?:yes|no|true|false|(?:non[- ]?)?member|normal|regular|new|returning|existing|repeat|guest|retail|wholesale"
+    r"|consumer|corporate|business|private|individual|b2[bc]|vip|male|female|walk[- ]?in|online)(?: customer)?$"
+)
+_FIRM = r"(?i)\b(?:inc|ltd|llc|co|corp|company|gmbh|ag|plc|bv|ab|s\.?a|srl|pty|limited|sons|group|stores?|shop)\b"
+_FIRST_NAMES = (
+    "aaron adam ahmed alan alex ali alice amanda amy ana andrea andrew ann anna anne anthony ashley barbara ben bob"
+    " brian carlos carol chris christopher claire dan daniel david deborah elena elizabeth emily emma eric eva fatima"
+    " frank george grace hannah hans helen henry jack james jan jane jason jean jennifer jessica joe john jose joseph"
+    " juan julia karen kate kevin laura linda lisa lucas luis maria marie mark martin mary matthew michael michelle"
+    " mike mohammed nancy nicole olivia omar patricia paul peter priya rachel rahul richard robert ryan sam sara sarah"
+    " scott sofia sophie stephen steven susan thomas tom wei william"
+)
+_PERSON = rf"(?i)^(?:(?:mrs?|ms|dr)\.? )?(?:{_FIRST_NAMES.replace(' ', '|')}) [\p{{L}}.'’-]+(?: [\p{{L}}'’-]+)?$"
+_PRODUCTS = ("memo", "items", "products", "service", "productservice", "goods")
+
+
+def settle_identity(draft: Draft) -> None:
+    """Correct the roles of the time, the customer, the order and the product."""
+    if not draft.inherited:
+        _time(draft)
+        _product(draft)
+        _customer(draft)
+        _order(draft)
+    customer, email = draft.column("customer"), draft.column("email")
+    if customer and email and customer != email and "other_id" not in draft.found:
+        draft.found["other_id"] = email
+
+
+def _time(draft: Draft) -> None:
+    if (clock := draft.guessed("clock")) and draft.share(clock, r"(?:19[1-9]|2\d\d)\d[-/]|[-/.]\d+[-/.]\d|^\d{9}"):
+        del draft.found["clock"]  # whole timestamps
+        draft.take("time", clock)
+    if "time" not in draft.found:
+        days = [
+            name for name in draft.free() if says(name, r"date|time|\bdt\b|created|placed|opened|\bday\b|дата|日期")
+        ]
+        days = [name for name in days if not says(name, _OTHER_DAYS) and draft.share(name, _DAY) > 0.8]
+        if len(days := [name for name in days if says(name, f"{_SALE}|created")] or days) == 1:
+            draft.take("time", days[0])
+
+
+def _product(draft: Draft) -> None:
+    if (name := draft.guessed("name")) and _names_people(draft, name):
+        del draft.found["name"]
+        draft.found.setdefault("buyer" if draft.column("customer") else "customer", name)
+        draft.notes.append(f"{name!r} holds people, not products.")
+        others = sorted((n for n in draft.free() if bare(n) in HEADERS["name"]), key=lambda n: bare(n) == "description")
+        draft.found |= dict(zip(["name"], others, strict=False))
+    if not draft.found.keys() & {"item", "name"}:
+        others = [name for name in draft.free() if bare(name) in _PRODUCTS and not draft.is_numeric(name)]
+        draft.found |= dict(zip(["name"], others, strict=False))
+    elif bare(draft.found.get("name", "")) in ("productname", "itemname") and "item" not in draft.found:
+        draft.found |= dict(zip(["item"], (name for name in draft.free() if bare(name) == "product"), strict=False))
+    if "buyer" not in draft.found:
+        names = (name for header in ("name", "lastname") for name in draft.free() if bare(name) == header)
+        draft.found |= dict(zip(["buyer"], names, strict=False))
+
+
+def _names_people(draft: Draft, name: str) -> bool:
+    """Whether the supposed product's name holds addresses, or is headed only `Name` and follows the buyer."""
+    if draft.share(name, _ADDRESS) > 0.5:
+        return True
+    if bare(name) != "name":
+        return False
+    if draft.first(name).unique().str.contains(_PERSON).sum() > 0.15 * draft.first(name).n_unique():
+        return True
+    columns = {role: draft.column(role) for role in ("name", "item", "customer", "order")}
+    described = (other for other in draft.free() if bare(other) in (*HEADERS["name"], *_PRODUCTS))
+    columns["item"] = columns["item"] or next(described, None)
+    rows = pl.DataFrame({role: tidy(draft.table.sample[column]) for role, column in columns.items() if column})
+    rows = rows.drop_nulls([role for role in rows.columns if role != "order"])
+
+    def names_per(role: str) -> float:
+        return rows.n_unique([role, "name"]) / max(rows.n_unique(role), 1)
+
+    if "customer" not in rows:
+        several = "order" in rows and len(rows) > rows.n_unique("order") + 1 and names_per("order") == 1
+        return several or ("item" in rows and names_per("item") > 1.5)
+    if names_per("customer") > 1.1:
+        return False
+    if "item" in rows:
+        return names_per("item") > 1
+    each_their_own = rows.n_unique("name") >= 0.9 * rows.n_unique("customer")
+    return each_their_own and (len(rows) > rows.n_unique("customer") or len(rows) > 20 or "email" in draft.found)
+
+
+def _customer(draft: Draft) -> None:
+    customer = draft.guessed("customer")
+    if customer and draft.first(customer).n_unique() > 1 and draft.share(customer, _KINDS_OF_PEOPLE) == 1:
+        draft.notes.append(f"{customer!r} holds kinds of customer, not ids.")
+        draft.ignored = [*draft.ignored, draft.found.pop("customer")]
+        customer = None
+    if customer and customer == draft.column("phone"):
+        firms = [name for name in draft.free() if says(name, r"^(customer |account )?(company|firm|business)( name)?$")]
+        named = [name for name in filter(None, [draft.column("buyer")]) if draft.share(name, _FIRM) > 0.1]
+        if firms := [name for name in (*named, *firms) if len(draft.first(name)) >= len(draft.first(customer))]:
+            draft.found["customer"] = firms[0]  # firms may share a switchboard, and one may have several
+    free = [name for name in draft.free() if not says(name, _NOT_THE_BUYERS)]
+    if "email" not in draft.found:
+        addresses = [name for name in free if says(name, r"mail|contact|\bfrom\b|user") or says(name, _BUYER)]
+        addresses = [name for name in addresses if draft.share(name, _ADDRESS) > 0.8]
+        draft.found |= dict(zip(["email"], (n for n in addresses if draft.first(n).n_unique() > 1), strict=False))
+    if "customer" in draft.found:
+        return
+    theirs = [name for name in free if says(name, _BUYER) and not says(name, _ABOUT_THEM) and len(draft.first(name))]
+    ids = [name for name in theirs if says(name, _ID) and not says(name, r"\b(number|no|num) of\b")]
+    if len(ids) > 1:
+        raise draft.question(
+            f"the columns {listed(ids)} could each be the customer.",
+            f"Choose one, as in --map 'customer={ids[0]}', or none with --map customer=",
+            {name: {"map": {"customer": name}} for name in ids} | {"none": {"map": {"customer": ""}}},
+            ids,
+            draft.texts(ids[0]).is_not_null(),
+        )
+    names = [name for name in theirs if says(name, r"name") and not says(name, r"first|last|sur|given|family")]
+    choices = [*ids, draft.column("email"), *names]
+    draft.found |= dict(zip(["customer"], filter(None, choices), strict=False))
+
+
+def _order(draft: Draft) -> None:
+    if "order" not in draft.found:
+        ids = [name for name in draft.free() if says(name, _SALE) and says(name, _ID) and len(draft.first(name))]
+        ids = [
+            name for name in ids if not says(name, rf"line|item|detail|product|type|status|\bof\b|post|zip|{_BUYER}")
+        ]
+        if len(ids) == 1 and not says(ids[0], _NOT_THE_BUYERS + "|channel|territory|date|person"):
+            draft.take("order", ids[0])
+    order, time = draft.guessed("order"), draft.column("time")
+    if not order or not time or not 0 < (count := draft.first(order).n_unique()) <= 3:
+        return
+    if draft.first(time).n_unique() >= 30 and draft.first(time).str.head(10).n_unique() > 3 * count:
+        raise draft.question(
+            f"{order!r} has only {count} different values on many days, so it may not be the order's id.",
+            f"Name the right column with --map order=COLUMN, none with --map order=, or keep --map 'order={order}'.",
+            {"it is not": {"map": {"order": ""}}, "it is": {"map": {"order": order}}},
+            [order, time],
+            draft.texts(order).is_not_null(),
+        )

@@ -1,0 +1,129 @@
+"""Money that no known header names, and money whose header misleads about what it is for."""
+
+import polars as pl
+
+from regulars.core.text import bare, listed
+from regulars.ingest.columns.clues import is_rate, kind_of, says
+from regulars.ingest.columns.draft import Draft, numbers_in
+from regulars.ingest.values.numbers import MONEY_UNITS
+from regulars.ingest.values.text import tidy
+
+_SELLING = ("amount", "gross", "price", "order_subtotal", "order_total")
+_DISCOUNTS = ("discount", "discount_rate", "unit_discount", "order_discount")
+_CENT = 0.015
+
+
+def find_money(draft: Draft) -> None:
+    """Give a role to the only column that speaks of a quantity, a price or a total. Money is never passed over."""
+    numeric = [name for name in draft.free() if len(draft.first(name)) and draft.is_numeric(name)]
+    kinds = {kind: [name for name in numeric if kind_of(name) == kind] for kind in ("quantity", "total", "price", None)}
+    counts = [name for name in kinds["quantity"] if not says(name, r"cancel|avail|hand|remain|per\b|box|pack|min|max")]
+    if "quantity" not in draft.found and len(counts) == 1:
+        draft.take("quantity", counts[0])
+    prices = [name for name in kinds["price"] if not is_rate(name) or bare(name) == "rate"]
+    if "price" not in draft.found and len(prices) == 1 and draft.column("amount"):
+        draft.take("price", prices[0])
+    if draft.found.keys() & set(_SELLING):
+        return
+    totals = [name for name in kinds["total"] if not is_rate(name)]
+    signed = [name for name in kinds[None] if draft.share(name, MONEY_UNITS) > 0.5]
+    totals += [] if totals or prices else signed
+    if len(totals) == 1 or (len(prices) == 1 and not totals):
+        draft.found |= dict(zip(["amount"], totals, strict=False)) | ({"price": prices[0]} if len(prices) == 1 else {})
+        return
+    costs = [*filter(None, map(draft.guessed, ("cost", "unit_cost"))), *(n for n in numeric if kind_of(n) == "cost")]
+    cents = [name for name in kinds[None] if draft.share(name, r"^-?\d+(?:[.,]\d\d?)?$") == 1]
+    cents = [name for name in cents if draft.share(name, r"[.,]\d") > 0.1]
+    if candidates := [*totals, *prices] or costs or cents:
+        answers = {f"{name}: the line's total": {"map": {"amount": name}} for name in candidates if name not in prices}
+        answers |= {f"{name}: for one unit": {"map": {"price": name}} for name in candidates if name not in totals}
+        raise draft.question(
+            f"no column is known to hold what was paid, but {listed(candidates)} may.",
+            "Name it with --map amount=COLUMN, or --map price=COLUMN if it is for one unit. If the file has no money, "
+            "add --map amount=",
+            answers | {"the file has no money": {"map": {"amount": ""}}},
+            candidates[:8],
+            draft.numbers(candidates[0]).is_not_null(),
+        )
+
+
+def ask_if_count(draft: Draft) -> None:
+    """Beside a price, `Amount` may be the number of units. Money would be a multiple of the price."""
+    amount, price = draft.guessed("amount"), draft.column("price")
+    if not amount or not price or bare(amount) != "amount" or "quantity" in draft.found or draft.inherited:
+        return
+    amounts, prices = draft.numbers(amount).fill_null(0.0), draft.numbers(price).fill_null(0.0)
+    units = (amounts / prices).filter(prices != 0)
+    if (amounts % 1 == 0).all() and 2 * ((units - units.round()).abs() > _CENT).sum() > len(units):
+        raise draft.question(
+            f"{amount!r} holds whole numbers beside {price!r}, so it may count units.",
+            f"Add --map 'quantity={amount}' if it does, or --map 'amount={amount}' if it is money.",
+            {"units": {"map": {"quantity": amount}}, "money": {"map": {"amount": amount}}},
+            [amount, price],
+            prices != 0,
+        )
+
+
+def per_line_or_unit(draft: Draft) -> None:
+    """Where a product is sold in several quantities, its money shows whether it is for the line or for one unit."""
+    role = "amount" if draft.column("amount") else "price"
+    column, quantity = draft.guessed(role), draft.column("quantity")
+    product = draft.column("item") or draft.column("name") or draft.column("category")
+    if not (column and quantity and product) or draft.column("gross") or draft.inherited:
+        return
+    if draft.proven & {"amount", "price"} or draft.column("line_total") or says(column, r"unit|each|\bper\b|total"):
+        return
+    sample, money, units = draft.table.sample, pl.col("money"), pl.col("units")
+    rows = pl.DataFrame(
+        {
+            "product": tidy(sample.get_column(product)),
+            "money": numbers_in(sample.get_column(column)),
+            "units": numbers_in(sample.get_column(quantity)),
+        }
+    ).filter(money > 0, units > 0)
+    products = rows.drop_nulls().filter(units.n_unique().over("product") > 1).group_by("product").agg(
+        line=(money / units).max() - (money / units).min() < _CENT, unit=money.max() - money.min() < _CENT
+    )  # fmt: skip
+    if len(products) < 3:
+        return
+    if role == "price" and "amount" not in draft.given and products["line"].sum() >= 0.8 * len(products):
+        draft.take("amount" if not any(map(draft.column, _DISCOUNTS)) else "gross", column)
+        draft.notes.append(f"{column!r} grows with {quantity!r} for the same product, so it is for the whole line.")
+    elif role == "amount" and products["unit"].all() and len(products) >= 5:
+        raise draft.question(
+            f"{column!r} is the same for a product whatever its {quantity!r}, so it may be for one unit.",
+            f"Add --map 'price={column}' if it is, or --map 'amount={column}' if it is the line's total.",
+            {"for one unit": {"map": {"price": column}}, "the line's total": {"map": {"amount": column}}},
+            [product, quantity, column],
+            draft.numbers(quantity).fill_null(0.0) > 1,
+        )
+
+
+def ask_unexplained(draft: Draft) -> None:
+    """Ask about a column of refunds, or of discounts that have not come off, which has no role and no explanation."""
+    if not any(map(draft.column, _SELLING)):
+        return
+    undiscounted = not any(map(draft.column, ("amount", "order_subtotal", "order_total", *_DISCOUNTS)))
+    for column in (name for name in draft.free() if name not in draft.explained):
+        if kind_of(column) == "refund" and not draft.found.keys() & {"order_refund", "line_refund", "returned"}:
+            roles = {"order_refund": "money given back", "returned": "a mark on lines that came back"}
+        elif kind_of(column) == "discount" and undiscounted and not draft.found.keys() & set(_DISCOUNTS):
+            roles = {"discount": "money off", "discount_rate": "a share off", "unit_discount": "money off each unit"}
+        else:
+            continue
+        if not draft.is_numeric(column) or not (some := draft.numbers(column).fill_null(0.0) != 0).any():
+            continue
+        if set(draft.numbers(column).drop_nulls()) <= {0, 1} and kind_of(column) == "discount":
+            continue  # it says only whether there was one
+        if kind_of(column) == "discount" and (is_rate(column) or says(column, r"\b(amount|amt|value|total)\b")):
+            draft.take("discount_rate" if is_rate(column) else "discount", column)
+            draft.proven.add("discount")
+            continue
+        flags = ", ".join(f"--map '{role}={column}' for {meaning}" for role, meaning in roles.items())
+        raise draft.question(
+            f"{column!r} may change what was paid, and nothing shows how.",
+            f"Add {flags}, or --ignore '{column}' if it changes nothing.",
+            {meaning: {"map": {role: column}} for role, meaning in roles.items()} | {"nothing": {"ignore": [column]}},
+            [*map(draft.column, ("quantity", *_SELLING)), column],
+            some,
+        )

@@ -1,0 +1,225 @@
+"""Which columns hold the goods' money. Headers suggest it, the file's arithmetic settles it, or the user does."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regulars.ingest.columns import whole_orders
+from regulars.ingest.columns.arithmetic import Base, Formula, Term, find_formula, holds_round_rate
+from regulars.ingest.columns.clues import EXTRAS, is_rate, kind_of, says
+from regulars.ingest.columns.draft import Draft
+from regulars.ingest.columns.missing_money import ask_if_count, ask_unexplained, find_money, per_line_or_unit
+
+_KIND_OF_ROLE = {
+    **dict.fromkeys(["amount", "gross", "line_total"], "total"),
+    **dict.fromkeys(["discount", "discount_rate", "unit_discount", "order_discount"], "discount"),
+    **dict.fromkeys(["shipping", "order_shipping"], "shipping"),
+    "order_tax": "tax",
+    "price": "price",
+    "quantity": "quantity",
+}
+_DISCOUNT_ROLES = {
+    "money": "discount",
+    "each": "unit_discount",
+    "fraction": "discount_rate",
+    "percent": "discount_rate",
+}
+_AFTER = r"\b(net|netto|final|paid|after|actual|discounted|charged)\b"
+_MOST_COLUMNS, _FEW_ROWS = 24, 20
+
+
+def settle_money(draft: Draft) -> None:
+    """Correct the roles of money and quantity, or raise the question that the arithmetic leaves open."""
+    find_money(draft)
+    ask_if_count(draft)
+    whole_orders.find_order_total(draft)
+    sums = _Sums(draft)
+    if draft.column("line_total"):
+        draft.proven |= {"amount", "gross", "discount"}
+        draft.explained |= set(sums.of(*sums.kinds.values()))  # as it was when the line's total was found
+    elif len(sums.kinds) > 1 and draft.guessed("amount"):
+        _from_amount(draft, sums)
+    elif len(sums.kinds) > 1 and not draft.column("amount") and (draft.guessed("price") or draft.guessed("gross")):
+        _from_price(draft, sums)
+    whole_orders.settle_order_figures(draft)
+    per_line_or_unit(draft)
+    ask_unexplained(draft)
+
+
+class _Sums:
+    """A table's columns of numbers, by the kind that their role or their header gives them."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.kinds: dict[str, str | None] = {
+            column: kind for role, kind in _KIND_OF_ROLE.items() if (column := draft.column(role))
+        }
+        free = [name for name in draft.free() if kind_of(name) not in ("label", "refund", "profit", "cost")]
+        free = [name for name in sorted(free, key=lambda name: kind_of(name) is None) if draft.is_numeric(name)]
+        self.kinds |= {name: kind_of(name) for name in free[:_MOST_COLUMNS]}
+        if not {"total", "price"} & set(self.kinds.values()) or sorted(self.kinds.values(), key=str) == _NOTHING_TO_ADD:
+            self.kinds = {}
+        self.figures = {name: draft.numbers(name).abs().fill_null(0.0).to_numpy() for name in self.kinds}
+
+    def of(self, *kinds: str | None) -> list[str]:
+        return [name for kind in kinds for name, own in self.kinds.items() if own == kind]
+
+    def priced(self) -> list[Base]:
+        """Each price times each column that may be its quantity."""
+        counts = [name for name in self.of("count", None) if (self.figures[name] % 1 == 0).all()]
+        units: Sequence[str | None] = [None, *self.of("quantity"), *counts[:4]]
+        if "quantity" in self.draft.found:
+            units = [self.draft.column("quantity")]
+        return [Base(price, quantity) for price in self.of("price")[:3] for quantity in units]
+
+    def find(self, target: str, bases: Sequence[Base], *, discounted: bool = False) -> Formula | None:
+        """How the target is made from one of the bases. A mere copy of another total explains nothing."""
+        discounts: list[Term | None] = [] if discounted else [None]
+        discounts += [Term(name, form) for name in self.of("discount")[:3] for form in _DISCOUNT_ROLES]
+        extras = [_forms(name, self.kinds[name], self.figures[name]) for name in self.of(*EXTRAS)]
+        copies = [base for base in bases if self.kinds[base.column] != "price" and self._same(base, target)]
+        return find_formula(self.figures, target, [base for base in bases if base not in copies], discounts, extras)
+
+    def _same(self, base: Base, target: str) -> bool:
+        return not base.quantity and bool(np.allclose(self.figures[base.column], self.figures[target], 0, 0.011))
+
+
+_NOTHING_TO_ADD = ["quantity", "total"]
+
+
+def _forms(column: str, kind: str | None, values: np.ndarray) -> list[Term]:
+    if kind == "tax" and values.max(initial=0) <= 30 and (is_rate(column) or len(np.unique(values)) <= 6):
+        return [Term(column), Term(column, "fraction" if values.max(initial=0) < 1 else "percent")]
+    return [Term(column), Term(column, "off")] if kind == "fee" else [Term(column)]
+
+
+def _adopt(draft: Draft, sums: _Sums, target: str, formula: Formula) -> None:
+    draft.notes.append(f"The file's own arithmetic shows that {target!r} is {formula}.")
+    draft.explained |= {target, *formula.columns}
+    if formula.base.quantity:
+        draft.take("quantity", formula.base.quantity)
+    if formula.discount:
+        for role in set(_DISCOUNT_ROLES.values()) - set(draft.given):
+            draft.found.pop(role, None)
+        draft.take(_DISCOUNT_ROLES[formula.discount.form], formula.discount.column)
+        draft.explained |= set(sums.of("discount"))  # the others say the same in another way, or count for nothing
+    draft.proven |= {"discount"} if formula.discount else set()
+
+
+def _from_amount(draft: Draft, sums: _Sums) -> None:
+    """Go down from the supposed amount to the goods that it is made of, or else up to what is made of it."""
+    stated, seen = draft.found["amount"], set()
+    while amount := draft.guessed("amount"):
+        seen.add(amount)
+        totals = [Base(name) for name in sums.of("total") if name not in seen]
+        formula = sums.find(amount, [*totals, *sums.priced(), *map(Base, sums.of(None)[:6])])
+        if formula is None or not formula.extras:
+            break
+        _adopt(draft, sums, amount, formula)
+        del draft.found["amount"]
+        draft.take("line_total", stated)
+        if per_unit := sums.kinds[formula.base.column] == "price":
+            draft.found |= {} if "gross" in draft.given else {"gross": ""}
+        draft.take("price" if per_unit else "gross" if formula.discount else "amount", formula.base.column)
+        if per_unit and not formula.discount:
+            draft.found |= {role: "" for role in _DISCOUNT_ROLES.values() if role not in draft.given}
+    else:
+        return
+    if formula and formula.discount:
+        _adopt(draft, sums, amount, formula)
+        draft.proven.add("amount")
+    elif not _is_before_discount(draft, sums, amount):
+        _as_it_stands(draft, sums, amount, formula)
+
+
+def _is_before_discount(draft: Draft, sums: _Sums, amount: str) -> bool:
+    """Whether another total is this one less the discount. If so it becomes `gross`."""
+    others = [*filter(None, [draft.column("order_total")]), *sums.of("total", "price", None)]
+    for other in (name for name in others if name != amount and sums.of("discount")):
+        sums.figures.setdefault(other, draft.numbers(other).abs().fill_null(0.0).to_numpy())
+        sums.kinds.setdefault(other, "total")
+        if formula := sums.find(other, [Base(amount)]):
+            if not formula.discount:
+                draft.proven.add("amount")
+                return False
+            _adopt(draft, sums, other, formula)
+            draft.take("gross", amount)
+            draft.proven.add("gross")
+            return True
+    return False
+
+
+def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | None) -> None:
+    """The amount holds no extras that the file lists. Ask if a discount has yet to come off, or if it is too much."""
+    figures, off = sums.figures, [name for name in sums.of("discount") if sums.figures[name].any()]
+    doubt = not (draft.inherited and len(draft.rows) < _FEW_ROWS) and "amount" not in draft.proven
+    if formula and sums.kinds[formula.base.column] == "price":
+        _adopt(draft, sums, amount, formula)
+        draft.proven.add("amount")
+        if not off or sums.find(amount, sums.priced(), discounted=True) or says(amount, _AFTER):
+            return
+        discount = draft.column("discount") or draft.column("discount_rate") or off[0]
+        role = "discount_rate" if is_rate(discount) else "discount"
+        if says(amount, r"sub ?total|gross|before"):
+            draft.take("gross", amount)
+            draft.take(role, discount)
+        elif doubt and not says(formula.base.column, _AFTER):
+            raise draft.question(
+                f"{amount!r} is {formula} even where {discount!r} is not 0, so the discount may have yet to come off.",
+                f"Add --map 'gross={amount}' --map '{role}={discount}' if it has, or --map 'amount={amount}' if the "
+                "price is already less the discount.",
+                {
+                    "take the discount off": {"map": {"gross": amount, role: discount}},
+                    "it is off already": {"map": {"amount": amount}},
+                },
+                [*formula.base, discount, amount],
+                draft.numbers(discount).fill_null(0.0) != 0,
+            )
+    elif doubt and (price := draft.column("price")) and (quantity := draft.column("quantity")):
+        listed = figures[price] * figures[quantity]
+        above = (figures[amount] > 1.01 * listed + 0.011) & (listed > 0)
+        if 2 * above.sum() > np.count_nonzero(listed):
+            raise draft.question(
+                f"{amount!r} is more than {price!r} × {quantity!r} on most rows, and no column explains the rest.",
+                f"Add --map 'amount={amount}' if it is all for goods, or --map amount= if the rest is tax or shipping.",
+                {"it is all for goods": {"map": {"amount": amount}}, "use the price": {"map": {"amount": ""}}},
+                [price, quantity, amount],
+                draft.numbers(amount).is_not_null() & above,
+            )
+    elif doubt and says(amount, r"total|gross") and not says(amount, r"\b(sub|net|ex|excl|before)"):
+        for tax in (name for name in sums.of("tax") if says(name, r"\btax")):
+            total, part = figures[amount], figures[tax]
+            if holds_round_rate(part, total - part) and not holds_round_rate(part, total):
+                draft.take("included_tax", tax)
+                draft.notes.append(f"{tax!r} is a round percentage of the rest of {amount!r}, so it was added to it.")
+                return
+
+
+def _from_price(draft: Draft, sums: _Sums) -> None:
+    """A column that no header gave away may be what was paid. It shows the discount and quantity, or is asked about."""
+    gross, price = draft.column("gross"), draft.column("price")
+    bases = [Base(gross)] if gross else [base for base in sums.priced() if base.column == price]
+    others = [name for name in sums.of("total", "price", None) if name not in (gross, price)]
+    found = {name: sums.find(name, bases) for name in others}
+    for name, formula in sorted(found.items(), key=lambda pair: not (pair[1] and pair[1].discount)):
+        if formula and (formula.discount or formula.extras or formula.base.quantity):
+            _adopt(draft, sums, name, formula)
+            draft.proven |= {"price", "gross"}
+            if not formula.discount and formula.extras:
+                draft.found |= {role: "" for role in _DISCOUNT_ROLES.values() if role not in draft.given}
+            return
+    rivals = [name for name, formula in found.items() if not formula and sums.figures[name].any()]
+    rivals = [name for name in rivals if not is_rate(name) and not whole_orders.repeats_in_orders(draft, name)]
+    for name in rivals:
+        if not gross and sums.kinds[name] == "price" and not sums.find(name, [Base(price or name)]):
+            role = "price" if says(name, rf"{_AFTER}|\b(sale|selling|sold)\b") else None
+        else:
+            role = "amount" if sums.kinds[name] == "total" and "amount" not in draft.given else None
+        if role and not draft.inherited:
+            raise draft.question(
+                f"{name!r} and {gross or price!r} could each be the money, and no sum makes one from the other.",
+                f"Add --map '{role}={name}' if that is what was paid, or else --ignore '{name}'.",
+                {name: {"map": {role: name}}, str(gross or price): {"ignore": [name]}},
+                [gross or price, draft.column("quantity"), name],
+                draft.numbers(name).is_not_null(),
+            )

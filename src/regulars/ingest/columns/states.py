@@ -1,0 +1,110 @@
+"""Columns that say what counts as a sale, under headers that are not the usual ones."""
+
+import polars as pl
+
+from regulars.core.text import bare, counted
+from regulars.ingest.columns.clues import says
+from regulars.ingest.columns.draft import Draft
+from regulars.ingest.values.statuses import action_named, status_named
+
+_TYPES = {"type", "typ", "tipo", "kind", "documenttype", "receipttype", "saletype", "belegart", "transactiontype"}
+_TYPE = r"\b(type|typ|kind|tipo|operation)\b|belegart"
+_STATUS = r"status|\bstate\b|\bstage\b|outcome|\bresult\b|statut|estado|stato|\betat\b|статус|状态"
+_OF_SALE = r"\b(order|sale|sales|transaction|txn|invoice|purchase|line|item|booking|receipt|document|record|entry)\b"
+_OF_DELIVERY = r"deliver|ship|fulfil|courier|return|refund|logistic"
+_OF_OTHERS = r"customer|member|subscri|account|user|mail|sms|marketing|loyal|marital|dispute|payout|product|stock|card"
+_TENDERS = r"(?i)cash$|card|debit|visa|cheque|check$|wallet|paypal|upi"
+_MARKS = {
+    "cancelled": r"\bcancel(l?ed|l?ation)?\b",
+    "deleted": r"\bdeleted?\b",
+    "void": r"\bvoid(ed)?\b",
+    "returned": r"\b(return|refund)(ed)?\b",
+    "test": r"\btest\b",
+}
+_ONLY_A_MARK = r"^((is|was|has|order|item|line|sale|transaction|product|date|at|on|flag|time|indicator|mode|utc) ?)*$"
+_YES_NO_OR_DAY = r"(?i)^(?:[01ynft]|yes|no|true|false|(?:not )?\w+ed|.*\d[-/.]\d+[-/.]\d.*)$"
+_MOST_VALUES = 40
+
+
+def settle_states(draft: Draft) -> None:
+    """Find the columns of types, statuses and marks, and ask about any other that speaks of sales undone."""
+    if (column := draft.guessed("action")) and says(column, _TYPE) and not _holds_types(draft, column):
+        del draft.found["action"]
+    column = draft.guessed("order_refund")
+    if column and (draft.share(column, r"^\p{L}+$") > 0.5 or set(draft.first(column)) == {"0", "1"}):
+        draft.take("returned", column)
+    for column in [*draft.free(), *filter(None, [draft.guessed("channel")])]:
+        if (role := _role_of(draft, column)) and role not in draft.found:
+            draft.take(role, column)
+    for column in draft.free():
+        _ask_if_undone(draft, column)
+
+
+def _values(draft: Draft, column: str) -> pl.DataFrame:
+    """The different values in a column, if they are few, with the `action` and `status` that each would be."""
+    values = draft.texts(column).drop_nulls().unique().to_frame("value")
+    values = values if len(values) <= _MOST_VALUES else values.clear()
+    value = pl.col("value")
+    return values.with_columns(action=action_named(value), status=status_named(value, of_payment=True))
+
+
+def _holds_types(draft: Draft, column: str) -> bool:
+    """Whether any value is a type of row. Ways to pay are not, nor are the kinds of an order that has no refund."""
+    values = _values(draft, column)
+    if values["action"].eq_missing("refund").any():
+        return True
+    if values["value"].str.contains(_TENDERS).any():
+        return False
+    if bare(column) in _TYPES or column == draft.column("action"):
+        return values["action"].count() > 0 or (column == draft.column("action") and not draft.column("amount"))
+    return values["action"].eq_missing("purchase").any() and values["action"].eq_missing("ignore").any()
+
+
+def _role_of(draft: Draft, column: str) -> str | None:
+    if says(column, _TYPE) and not says(column, _OF_OTHERS):
+        return "action" if "action" not in draft.found and _holds_types(draft, column) else None
+    if says(column, _STATUS) and not says(column, _OF_OTHERS):
+        if says(column, _OF_DELIVERY):
+            return "delivery_status" if not draft.is_numeric(column) and _undone(draft, column).any() else None
+        known = draft.first(column).unique().to_frame("value").select(status_named(pl.col("value")))
+        if 2 * known.to_series().count() > len(known) and not draft.share(column, r"^New \p{Lu}"):
+            return "payment_status" if says(column, r"pay|financ") else "status"
+        return None
+    for role, word in _MARKS.items():
+        if says(column, word) and says(column, _ONLY_A_MARK.replace("(is|", f"({word}|is|")):
+            return role if draft.first(column).is_empty() or draft.share(column, _YES_NO_OR_DAY) == 1 else None
+    return None
+
+
+def _undone(draft: Draft, column: str) -> pl.Series:
+    """The rows in which a column speaks of a cancellation or a refund."""
+    values = _values(draft, column).filter(pl.col("status").is_in(["cancelled", "refunded", "refund"]))
+    return draft.texts(column).is_in(values["value"].implode()).fill_null(False)
+
+
+def _ask_if_undone(draft: Draft, column: str) -> None:
+    telling = r"(?i)^(?:cancell?ed|void(?:ed)?|refund(?:ed)?|return(?:ed)?|failed|declined|deleted)$"
+    about_sales = says(column, _STATUS) and says(column, f"{_OF_SALE}|{_OF_DELIVERY}|pay")
+    if says(column, _OF_OTHERS) or not (about_sales or draft.share(column, telling)):
+        return
+    undone = _undone(draft, column)
+    for role in ("status", "payment_status", "delivery_status", "action"):
+        if other := draft.column(role):
+            undone &= ~_undone(draft, other)
+    for other in filter(None, map(draft.column, _MARKS)):
+        undone &= draft.texts(other).str.contains(r"(?i)^(?:0|no?\b.*|f|false)$").fill_null(True)
+    for other in filter(None, map(draft.column, ("quantity", "amount", "price"))):
+        undone &= (draft.numbers(other) > 0).fill_null(False)
+    if other := draft.column("order_refund"):
+        undone &= draft.numbers(other).fill_null(0.0) == 0
+    if undone.any():
+        role = next((one for one in ("delivery_status", "status") if not draft.column(one)), "payment_status")
+        among = f" of the first {len(draft.rows):,}" * (draft.table.rows > len(draft.rows) + 10)
+        raise draft.question(
+            f"{column!r} says {draft.texts(column).filter(undone).mode().min()!r:.40} or the like on "
+            f"{counted(int(undone.sum()), 'row')}{among} that would count as sales.",
+            f"Add --map '{role}={column}' if they are not, or --ignore '{column}' if they are.",
+            {"they are not sales": {"map": {role: column}}, "they are sales": {"ignore": [column]}},
+            [*map(draft.column, ("order", "time", "amount", "price")), column],
+            undone,
+        )

@@ -1,0 +1,229 @@
+"""The exports that are recognised by name. To add one, list a few headers that only it has, and its roles."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from regulars.ingest.columns.layouts import GENERIC, Layout, headed
+
+
+def _roles(text: str) -> dict[str, str]:
+    return dict(pair.strip().split("=") for pair in text.split(";"))
+
+
+_TMALL = _roles(
+    "customer=user_id; item=item_id; category=cat_id; merchant=seller_id|merchant_id; brand=brand_id;"
+    "time=time_stamp|visit_datetime; month=month; day=day; action=action_type|action|type"
+)
+_CONTEST_ACTIONS = {"click": "0", "cart": "1", "purchase": "2", "favourite": "3"}
+_UNPAID = {"cancelled": "pending"}
+_WOOCOMMERCE = Layout(
+    "WooCommerce",
+    ("Order Number", "Email (Billing)"),
+    _roles(
+        "order=Order Number; customer=Email (Billing)|Customer User ID; other_id=Customer User ID;"
+        "email=Email (Billing); phone=Phone (Billing); buyer=Full Name (Billing)|Last Name (Billing);"
+        "time=Order Date; item=SKU;"
+        "name=Item Name|Product Name; category=Category; quantity=Quantity|Quantity (- Refund); price=Item Cost;"
+        "status=Order Status; order_shipping=Order Shipping Amount; order_tax=Order Total Tax Amount;"
+        "order_total=Order Total Amount; order_refund=Order Refund Amount; currency=Currency|Order Currency"
+    ),
+    guests=("0",),
+    statuses=_UNPAID,
+    less_refunds="Quantity (- Refund)",
+)
+_QUICKBOOKS = Layout(
+    "QuickBooks",
+    ("Type|Transaction Type", "Date|Transaction date", "Num|No.", "Amount|Amount line"),
+    _roles(
+        "order=Num|No.; time=Date|Transaction date; action=Transaction Type|Type; amount=Amount|Amount line;"
+        "customer=Name|Customer|Customer full name|Client|(column 1); quantity=Qty|Quantity;"
+        "name=Item|Product/Service|Product/Service full name|Memo|Memo/Description|Description"
+    ),
+    actions={
+        "purchase": "invoice|salesreceipt|(?:statement)?charge",
+        "ignore": "payment|deposit|estimate|salesorder|purchaseorder|bill.*|che(?:ck|que)|.*expense|.*journal.*"
+        "|transfer|creditcard.*|itemreceipt|inventory.*|paycheck"
+        "|.*taxpayment|(?:vendor|supplier)credit|timecharge|delayed.*",
+    },
+    carried={"customer": "(column 1)"},
+    date_order="mdy",
+)
+_ODOO = Layout(
+    "Odoo",
+    ("*/date_order", "*/price_subtotal|*/amount_untaxed|*/amount_total|*/price_unit"),
+    _roles(
+        "order=*/order_id/name|Order Reference|name|*/order_id|Order Ref; time=*/date_order|Order Date|Creation Date;"
+        "customer=*/order_partner_id/display_name|*/partner_id/display_name|*/partner_id/name|*/order_partner_id"
+        "|*/partner_id|Customer|Customer/Name; email=*/partner_id/email|Customer/Email;"
+        "name=*/product_id/display_name|*/product_id/name|*/product_id|order_line/name|Order Lines/Product"
+        "|Order Lines/Product/Name|Order Lines/Description; quantity=*/product_uom_qty|*/qty|Order Lines/Quantity;"
+        "amount=*/price_subtotal|Order Lines/Subtotal; price=*/price_unit|Order Lines/Unit Price;"
+        "discount_rate=*/discount|Order Lines/Discount (%); order_subtotal=*/amount_untaxed|Untaxed Amount;"
+        "order_tax=*/amount_tax|Taxes; order_total=*/amount_total|Total; status=*/order_id/state|state|Status;"
+        "currency=*/currency_id|*/currency_id/name|Currency"
+    ),
+    statuses={"cancelled": "sent"},
+    carried={"order": None},
+)
+
+LAYOUTS = (
+    Layout(
+        "Shopify",
+        ("Name", "Lineitem quantity", "Lineitem price"),
+        _roles(
+            "order=Name; customer=Email; other_id=Phone|Billing Phone; email=Email; phone=Phone|Billing Phone;"
+            "buyer=Billing Name; time=Created at|Paid at; item=Lineitem sku; name=Lineitem name; brand=Vendor;"
+            "quantity=Lineitem quantity; price=Lineitem price; discount=Lineitem discount; order_subtotal=Subtotal;"
+            "order_discount=Discount Amount; order_shipping=Shipping; order_tax=Taxes; order_total=Total;"
+            "order_refund=Refunded Amount; status=Financial Status; cancelled=Cancelled at; currency=Currency;"
+            "consent=Accepts Marketing; channel=Source; store=Location"
+        ),
+    ),
+    Layout(
+        "Square",
+        ("Transaction ID", "Net Sales", "Gross Sales", "Date"),
+        _roles(
+            "order=Transaction ID; customer=Customer ID; time=Date; clock=Time; item=SKU; name=Item;"
+            "category=Category; quantity=Qty; amount=Net Sales; discount=Discounts; action=Event Type;"
+            "store=Location; channel=Channel|Dining Option; status=Transaction Status; line_refund=Partial Refunds"
+        ),
+        void_names=r"\(Voided\)$",
+    ),
+    Layout(
+        "Toast",
+        ("Order Id", "Menu Item", "Net Price"),
+        _roles(
+            "order=Order Id; time=Order Date|Sent Date; item=Master Id|Item Id; name=Menu Item; quantity=Qty;"
+            "category=Menu Group|Sales Category; amount=Net Price; discount=Discount|Discnt; void=Void?;"
+            "gift_card=Deferred; store=Location; channel=Dining Option"
+        ),
+        date_order="mdy",
+    ),
+    Layout(
+        "Toast orders",
+        ("Order Id|Order #", "Opened", "Amount", "Voided|Gratuity"),
+        _roles(
+            "order=Order Id|Order #; time=Opened; amount=Amount; discount=Discount Amount; void=Voided; store=Location;"
+            "channel=Dining Options|Order Source"
+        ),
+        date_order="mdy",
+    ),
+    Layout(
+        "WooCommerce Analytics",
+        ("Order #", "Customer type", "Items sold"),
+        _roles(
+            "order=Order #; time=Date; customer=Customer; name=Product(s); quantity=Items sold; status=Status;"
+            "amount=N. Revenue|Net sales|Net revenue|N. Revenue (formatted)"
+        ),
+        statuses=_UNPAID,
+    ),
+    _WOOCOMMERCE,
+    replace(_WOOCOMMERCE, signs=("Order Number", "Item Name", "Item Cost", "Order Total Amount")),
+    replace(_WOOCOMMERCE, signs=("Order Number", "Customer User ID")),
+    Layout(
+        "Etsy",
+        ("Sale Date", "Item Total", "Order ID"),
+        _roles(
+            "order=Order ID; customer=Buyer; time=Sale Date; item=Listing ID|SKU; name=Item Name; quantity=Quantity;"
+            "gross=Item Total; order_discount=Discount Amount; order_shipping=Order Shipping|Order Delivery;"
+            "currency=Currency"
+        ),
+        date_order="mdy",
+    ),
+    Layout(
+        "Magento",
+        ("ID", "Purchase Date", "Grand Total (Base)"),
+        _roles(
+            "order=ID; customer=Customer Email; email=Customer Email; buyer=Bill-to Name; time=Purchase Date;"
+            "amount=Subtotal; order_refund=Total Refunded; order_shipping=Shipping and Handling; status=Status;"
+            "order_total=Grand Total (Purchased)|Grand Total (Base); base_total=Grand Total (Base);"
+            "store=Purchase Point"
+        ),
+        statuses={"refunded": "closed", "sold": "holded"},
+    ),
+    Layout(
+        "Stripe",
+        ("id", "Amount", "Amount Refunded"),
+        _roles(
+            "order=id; customer=Customer ID|Customer Email; other_id=Customer Email; email=Customer Email;"
+            "phone=Customer Phone;"
+            "time=Created date (UTC)|Created (UTC)|Created; amount=Amount; order_refund=Amount Refunded;"
+            "currency=Currency; status=Status"
+        ),
+    ),
+    Layout(
+        "Amazon",
+        ("purchase-date", "product-name", "item-price", "item-tax"),
+        _roles(
+            "order=amazon-order-id|order-id; customer=buyer-email; time=purchase-date; item=sku; name=product-name;"
+            "quantity=quantity-purchased|quantity; gross=item-price; discount=item-promotion-discount;"
+            "shipping=shipping-price; status=order-status; currency=currency; channel=sales-channel"
+        ),
+    ),
+    Layout(
+        "eBay transactions",
+        ("Type", "Order number", "Item subtotal", "Net amount|Gross transaction amount"),
+        _roles(
+            "order=Order number; time=Transaction creation date|Transaction date; action=Type; item=Item ID;"
+            "customer=Buyer username; name=Item title; quantity=Quantity; amount=Item subtotal;"
+            "line_total=Gross transaction amount|Net amount; currency=Transaction currency|Payout currency"
+        ),
+        actions={
+            "refund": "claim|paymentdispute",
+            "ignore": "transfer|charge|adjustment|purchase|.*payout|reserve|hold",
+        },
+    ),
+    Layout(
+        "eBay orders",
+        ("Sales Record Number", "Sold For", "Sale Date"),
+        _roles(
+            "order=Order Number|Sales Record Number; time=Sale Date; customer=Buyer Username|User Id; item=Item Number;"
+            "email=Buyer Email; name=Item Title; quantity=Quantity; price=Sold For"
+        ),
+        summaries=True,
+    ),
+    Layout(
+        "PayPal",
+        ("Transaction ID", "Gross", "Fee", "Net", "Type|Description", "From Email Address|TimeZone"),
+        _roles(
+            "order=Transaction ID; time=Date; clock=Time; action=Type|Description; status=Status; currency=Currency;"
+            "customer=From Email Address|Name; email=From Email Address; refunded_to=To Email Address; name=Item Title;"
+            "quantity=Quantity; order_total=Gross; order_shipping=Shipping and Handling Amount|Postage and Packing "
+            "Amount; order_tax=Sales Tax|VAT"
+        ),
+        actions={
+            "refund": "(?:payment)?(?:refund|reversal)|chargeback",
+            "ignore": ".*(?:withdrawal|deposit|conversion|hold|authori[sz]ation|transfer|fee|funding|release).*|order"
+            "|shoppingcartitem|invoice(?:sent|received|item)|request.*|.*(?:cashback|bonus).*|.*cardtransaction",
+            "purchase": ".*payment(?:received|sent|billuserpayment)?|.*checkout.*|.*(?:here|terminal).*transaction",
+        },
+        statuses={"cancelled": "pending|unclaimed|removed"},
+        statement=True,
+    ),
+    _QUICKBOOKS,
+    _ODOO,
+    replace(_ODOO, signs=("Order Reference", "Order Lines/Product|Order Lines/Subtotal|Salesperson|Untaxed Amount")),
+    Layout(
+        "Complete Journey",
+        ("household_id", "basket_id", "sales_value"),
+        _roles(
+            "customer=household_id; order=basket_id; time=transaction_timestamp; item=product_id; quantity=quantity;"
+            "amount=sales_value; discount=retail_disc; store=store_id; merchant=manufacturer_id"
+        ),
+    ),
+    Layout("Tmall", ("user_id", "cat_id", "time_stamp", "action_type"), _TMALL, year=2014, actions=_CONTEST_ACTIONS),
+    Layout("Tmall", ("user_id", "cat_id", "month", "day", "action"), _TMALL, year=2014, actions=_CONTEST_ACTIONS),
+    Layout(
+        "Tmall brands",
+        ("user_id", "brand_id", "type", "visit_datetime"),
+        _TMALL,
+        date_order="mdy",
+        year=2014,
+        actions={"click": "0", "purchase": "1", "favourite": "2", "cart": "3"},
+    ),
+)
+
+
+def recognise(columns: Sequence[str]) -> Layout:
+    """The first layout whose signs are all among these headers."""
+    return next((layout for layout in LAYOUTS if all(headed(columns, sign) for sign in layout.signs)), GENERIC)

@@ -1,0 +1,111 @@
+"""Money that belongs to a whole order, though its header would suit a line."""
+
+import polars as pl
+
+from regulars.core.text import bare
+from regulars.ingest.columns.clues import is_rate, kind_of, says
+from regulars.ingest.columns.draft import Draft, numbers_in
+from regulars.ingest.values.text import tidy
+
+_TAXES = {"tax", "taxes", "taxamount", "salestax", "totaltax", "taxtotal"}
+_CENT = 0.015
+
+
+def repeats_in_orders(draft: Draft, column: str, fewest: int = 1) -> bool:
+    """Whether nearly all orders of several products, of which there are the `fewest`, give one figure for the order."""
+    order, product = draft.column("order"), draft.column("item") or draft.column("name")
+    if not order or not product:
+        return False
+    rows = draft.rows if draft.column("price") else draft.table.sample
+    lines = pl.DataFrame(
+        {"order": tidy(rows[order]), "product": tidy(rows[product]), "figure": numbers_in(rows[column])}
+    ).drop_nulls("order")
+    figure = pl.col("figure").filter(pl.col("figure") != 0)
+    orders = lines.group_by("order").agg(pl.n_unique("product"), figures=figure.n_unique(), figure=figure.first())
+    orders = orders.filter(pl.col("product") > 1, pl.col("figures") > 0)
+    alike = orders.filter(figures=1)
+    return len(alike) >= max(fewest, 0.95 * len(orders)) and alike["figure"].n_unique() >= min(fewest, 3)
+
+
+def find_order_total(draft: Draft) -> None:
+    """Make the supposed amount of a line the order's total, if it is that."""
+    amount = draft.guessed("amount")
+    if not amount or not draft.column("order") or draft.column("line_total"):
+        return
+    role = "order_subtotal" if draft.column("order_total") or says(amount, r"sub ?total") else "order_total"
+    if role in draft.found:
+        return
+    if draft.column("price"):
+        if _sums_the_order(draft, amount) or (_unlike_its_lines(draft, amount) and repeats_in_orders(draft, amount, 3)):
+            draft.take(role, amount)
+    elif not draft.found.keys() & {"item", "name", "category"}:
+        alone = not any(kind_of(name) == "total" and draft.is_numeric(name) for name in draft.free())
+        if bare(amount) == "total" and alone and (draft.column("shipping") or _tax(draft)):
+            draft.take(role, amount)
+    elif not draft.inherited and repeats_in_orders(draft, amount, 5):
+        lines = [name for name in draft.free() if kind_of(name) in ("total", "price") and draft.is_numeric(name)]
+        other = "".join(f" Name the line's own with --map 'amount={name}'." for name in lines[:1])
+        raise draft.question(
+            f"{amount!r} repeats on every line of an order, so it may be the order's total.",
+            f"Add --map '{role}={amount}' if it is, or --map 'amount={amount}' if it is the line's.{other}",
+            {"the order's": {"map": {role: amount}}, "the line's": {"map": {"amount": amount}}},
+            [draft.column("order"), draft.column("item") or draft.column("name"), amount],
+            draft.texts(draft.found["order"]).is_duplicated(),
+        )
+
+
+def _tax(draft: Draft) -> str | None:
+    return next((name for name in draft.free() if bare(name) in _TAXES), None)
+
+
+def _lines(draft: Draft, **columns: str | None) -> pl.DataFrame:
+    """Each `order`'s lines, with their money before discounts as `line`, and those columns."""
+    quantity, gross = draft.column("quantity"), draft.column("gross")
+    units = draft.numbers(quantity).fill_null(1.0) if quantity else 1.0
+    line = draft.numbers(gross) if gross else draft.numbers(draft.found["price"]) * units
+    figures = {role: draft.numbers(name).abs().fill_null(0.0) if name else 0.0 for role, name in columns.items()}
+    lines = pl.DataFrame({"order": draft.texts(draft.found["order"]), "line": line}).with_columns(**figures)
+    return lines.filter(pl.col("order").is_not_null() & (pl.col("line") > 0)).filter(pl.len().over("order") > 1)
+
+
+def _sums_the_order(draft: Draft, amount: str) -> bool:
+    """Whether, in most orders of several lines, the supposed line total is what all the lines come to."""
+    total = pl.col("total").filter(pl.col("total") != 0)
+    orders = _lines(draft, total=amount).group_by("order").agg(
+        fits=(total.n_unique() == 1) & ((total.max() - pl.col("line").sum()).abs() < _CENT)
+    )  # fmt: skip
+    return 2 * orders["fits"].sum() > len(orders)
+
+
+def _unlike_its_lines(draft: Draft, amount: str) -> bool:
+    lines = _lines(draft, total=amount)
+    return 2 * ((lines["total"] - lines["line"]).abs() > _CENT).sum() > len(lines)
+
+
+def settle_order_figures(draft: Draft) -> None:
+    """Shipping and tax beside an order's total are the order's. So is a discount that repeats on its lines."""
+    if not draft.column("order_total") and not draft.column("order_subtotal"):
+        return
+    if not draft.column("amount") or not draft.found.keys() & {"item", "name", "category"}:
+        for role, kind in (("order_shipping", "shipping"), ("order_tax", "tax")):
+            free = [name for name in draft.free() if kind_of(name) == kind and not is_rate(name)]
+            named = draft.guessed("shipping") if kind == "shipping" else _tax(draft)
+            only = [name for name in free if len(draft.first(name)) and draft.is_numeric(name)]
+            if role not in draft.found and (column := named or (only[0] if len(only) == 1 else None)):
+                draft.take(role, column)
+    discount, priced = draft.guessed("discount"), draft.column("price") or draft.column("gross")
+    unsettled = priced and "discount" not in draft.proven and "order_discount" not in draft.found
+    if discount and unsettled and repeats_in_orders(draft, discount) and _comes_off_once(draft, discount):
+        draft.take("order_discount", discount)
+
+
+def _comes_off_once(draft: Draft, discount: str) -> bool:
+    """Whether the orders' totals are more often their lines less the discount than less each line's copy of it."""
+    total = draft.column("order_total")
+    extras = {role: draft.column(f"order_{role}") if total else None for role in ("shipping", "tax")}
+    lines = _lines(draft, total=total or draft.column("order_subtotal"), off=discount, **extras)
+    gap = pl.sum("line") + pl.max("shipping") + pl.max("tax") - pl.max("total")
+    orders = lines.group_by("order").agg(
+        once=(gap - pl.max("off")).abs() < _CENT, each=(gap - pl.sum("off")).abs() < _CENT
+    )
+    return orders["once"].sum() > orders["each"].sum()

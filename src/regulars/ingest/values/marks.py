@@ -1,0 +1,87 @@
+"""The columns that say whether a row is a sale: its type, its order's statuses, and marks on the line."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from regulars.ingest.columns.layouts import Layout
+from regulars.ingest.settings import ReadSettings
+from regulars.ingest.values.statuses import read_actions, read_statuses
+from regulars.ingest.values.text import is_set, is_yes, tidy
+
+_NO_DAY = r"(?i)^(?:0000-00-00|0001-01-01|not? )"
+
+
+class Marks:
+    """Reads them from a piece's cells, by role. `money` is that of its `rows`, as it is written."""
+
+    def __init__(
+        self, cells: Mapping[str, pl.Series], layout: Layout, settings: ReadSettings, rows: pl.DataFrame, money: pl.Expr
+    ) -> None:
+        self.columns: dict[str, pl.Series] = {}
+        self.unknown: dict[str, pl.Series] = {}
+        """By role, the rows whose word is not known, where that matters."""
+        self._cells, self._layout, self._settings, self._rows = cells, layout, settings, rows
+        self._flags()
+        if "action" in cells:
+            self._actions(money)
+        self._statuses()
+        if layout.summaries:
+            lines = pl.col("item").is_not_null()
+            self._add("summary", rows.select(~lines & lines.any().over("number")).to_series())
+        if layout.void_names and "name" in cells:
+            self._add("void", tidy(cells["name"]).str.contains(layout.void_names) & rows.select(money == 0).to_series())
+
+    def _add(self, name: str, marked: pl.Series) -> None:
+        self.columns[name] = marked.fill_null(False) | self.columns.get(name, False)
+
+    def _flags(self) -> None:
+        cells, blank = self._cells, pl.Series(dtype=pl.String).clear(len(self._rows))
+        stops = [_is_marked(cells[role]) for role in ("cancelled", "deleted") if role in cells]
+        stops += [is_yes(cells["test"]).fill_null(False)] if "test" in cells else []
+        if stops:
+            self.columns["cancelled"] = blank.set(pl.select(pl.any_horizontal(stops)).to_series(), "cancelled")
+        for role in ("void", "parent"):
+            if role in cells:
+                self._add(role, _is_marked(cells[role]))
+        if "returned" in cells:
+            worded = tidy(cells["returned"]).str.contains(r"(?i)^(?:returned|refunded)$|\d")
+            self._add("returned", is_yes(cells["returned"]) | (worded & _is_marked(cells["returned"])))
+        if "gift_card" in cells:
+            self._add("gift_card", is_yes(cells["gift_card"]))
+        if "quantity" in cells and cells["quantity"].name == self._layout.less_refunds:
+            self.columns["netted"] = pl.repeat(True, len(blank), eager=True)
+
+    def _actions(self, money: pl.Expr) -> None:
+        """A blank is a purchase. In a statement, a payment out is the shop's own purchase, and a refund in is too."""
+        words = tidy(self._cells["action"], ids=True)
+        actions = read_actions(words, self._settings.actions, self._layout.actions)
+        unknown, actions = actions.is_null() & words.is_not_null(), actions.fill_null("purchase")
+        if self._layout.statement:
+            signs = self._rows.select(money).to_series().fill_null(0.0)
+            its_own = ((actions == "purchase") & (signs <= 0)) | ((actions == "refund") & (signs > 0))
+            actions, unknown = actions.set(its_own & ~unknown, "ignore"), unknown & (signs != 0)
+        self.columns["action"], self.unknown["action"] = actions, unknown
+
+    def _statuses(self) -> None:
+        cells, told, unknown = self._cells, self._settings.statuses, {}
+        if "delivery_status" in cells:  # couriers have words without end, and only these two undo a sale
+            meant = read_statuses(tidy(cells["delivery_status"], ids=True), told, of_payment=True)
+            self._add("void", meant == "cancelled")
+            self._add("returned", meant.is_in(["refunded", "refund"]))
+        for role in ("status", "payment_status"):
+            if role in cells:
+                words = tidy(cells[role], ids=True)
+                meant = read_statuses(words, told, self._layout.statuses, of_payment=role == "payment_status")
+                unknown[role] = meant.is_null() & words.is_not_null()
+                self.columns[role] = meant.set(unknown[role], "sold")
+        for role in (role for role in unknown if unknown[role].any()):
+            stops = {"status": "cancelled", "payment_status": "cancelled", "cancelled": "cancelled", "action": "ignore"}
+            out = [self.columns[name].eq_missing(word) for name, word in stops.items() if name in self.columns]
+            self.unknown[role] = unknown[role] & ~pl.select(pl.any_horizontal(out)).to_series()
+
+
+def _is_marked(cells: pl.Series) -> pl.Series:
+    """Whether each cell holds a yes, a day or the like. Databases write a day of zeros for none."""
+    marked = is_set(cells)
+    return marked & ~tidy(cells).str.contains(_NO_DAY).fill_null(False) if marked.any() else marked

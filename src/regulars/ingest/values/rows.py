@@ -1,0 +1,253 @@
+"""The cells of a piece become typed columns under the roles' names."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from regulars.core.errors import InputError
+from regulars.ingest.clean.people import contact_columns
+from regulars.ingest.columns.clues import in_cents
+from regulars.ingest.columns.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
+from regulars.ingest.settings import ReadSettings
+from regulars.ingest.sources.tables import LINE
+from regulars.ingest.values.basket_cells import Basket
+from regulars.ingest.values.line_money import optional, signed, with_amount, with_currency, with_discount
+from regulars.ingest.values.marks import Marks
+from regulars.ingest.values.meaning import STATUSES
+from regulars.ingest.values.numbers import COUNT_UNITS, MONEY_UNITS, Numbers, read_numbers
+from regulars.ingest.values.spelling import Spelling
+from regulars.ingest.values.statuses import count_unknown
+from regulars.ingest.values.text import (
+    BLANKS,
+    GUESTS,
+    SHARED_ADDRESSES,
+    TOTAL,
+    as_text,
+    tidy,
+)
+from regulars.ingest.values.times import read_clocks, read_stamps
+from regulars.ingest.values.zones import clock_offsets, in_zone, with_offsets
+
+_LINE_FIGURES = ("quantity", "discount", "discount_rate", "unit_discount", "cost", "unit_cost", "profit", "shipping")
+_NUMBERS = (*LINE_MONEY, *_LINE_FIGURES, "rating", "line_total", "included_tax", "line_refund")
+_UNREADABLE = {"time": "a day or time", "clock": "a day or time", "action": "an action"}
+_UNREADABLE |= dict.fromkeys(STATUSES, "a status")
+_DAMAGED_ID = r"^\d(?:[.,]\d+)?[eE]\+\d+$"
+
+
+Divert = Callable[[pl.DataFrame], tuple[pl.DataFrame, Any]]
+"""Takes some of a piece's rows. Gives the rest, which are written, and what it made of those that it took."""
+
+
+@dataclass(frozen=True)
+class ParseJob:
+    """How to parse the pieces of one table."""
+
+    place: str
+    """The table's name and its word for a row."""
+    roles: Roles
+    settings: ReadSettings
+    cut: datetime
+    """The first moment that is hidden. Rows from then on raise no question."""
+    folder: Path
+    lasting: bool
+    divert: Divert | None = None
+    basket: Basket | None = None
+    aliases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For `customer` and `store`, the names that stand for another."""
+
+
+def _real(rows: pl.DataFrame) -> pl.Expr:
+    return pl.col("reason").is_null() if "reason" in rows else pl.lit(True)
+
+
+class RowParser:
+    """Builds the typed columns of one piece."""
+
+    def __init__(self, plan: ParseJob, raw: pl.DataFrame, spelling: Spelling) -> None:
+        self.plan, self.raw, self.spelling = plan, raw, spelling
+        self.cells = {role: raw.get_column(column) for role, column in plan.roles.columns.items()}
+        self.nothing = pl.Series(dtype=pl.String).clear(len(raw))
+        self.faults: list[tuple[str, pl.Series]] = []
+        """Roles, and the rows in which they cannot be read."""
+        self.unknown: list[pl.DataFrame] = []
+        self.by_address = False
+        spelling.lines = raw[LINE]
+
+    def rows(self) -> pl.DataFrame:
+        rows = pl.DataFrame({"line": self.raw[LINE], **self._time(), **self._ids(), **self._labels()})
+        rows = rows.with_columns(**contact_columns(self.cells, self.raw, self.plan.roles.attributes))
+        numbers = {role: self._numbers(role) for role in (*_NUMBERS, *ORDER_MONEY, "base_total") if role in self.cells}
+        rows = rows.with_columns(**{role: parsed.values for role, parsed in numbers.items()})
+        rows = self._with_asides(rows, [role for role in (*MONEY, "quantity") if role in numbers])
+        rows = self._with_marks(self._carried_down(rows))
+        units = {role: parsed.units for role, parsed in numbers.items() if parsed.units is not None}
+        rows = with_currency(rows, self.cells, units)
+        rows = with_discount(rows, self.plan.roles, self.cells, units, self.spelling)
+        rows = signed(with_amount(rows, self.plan.roles))
+        rows = self._with_faults(rows)
+        return rows.filter(pl.col("reason").ne_missing("blank")) if "reason" in rows else rows
+
+    def _time(self) -> dict[str, pl.Series]:
+        """`time`, on the shop's clock if that is known, and its `offset` from UTC if the table says."""
+        cells, year = self.cells, self.plan.settings.year or self.plan.roles.layout.year
+        if "time" not in cells:
+            month, day = (tidy(cells[role], ids=True).str.zfill(2) for role in ("month", "day"))
+            cells["time"] = month + day
+        times, offsets = read_stamps(cells["time"], self.spelling, year)
+        if times.has_nulls():
+            self.faults.append(("time", times.is_null() & tidy(cells["time"]).is_not_null()))
+        if "clock" in cells:
+            clocks = read_clocks(cells["clock"])
+            if clocks.has_nulls() and "clock" in self.plan.roles.given:
+                self.faults.append(("clock", clocks.is_null() & tidy(cells["clock"]).is_not_null()))
+            if clocks.count():
+                times, offsets = (times.dt.truncate("1d") + clocks).fill_null(times), clock_offsets(cells["clock"])
+        headers = [cells[role].name for role in ("clock", "time") if role in cells]
+        stamps = with_offsets(times, offsets, headers)
+        if "offset" in stamps:
+            self.spelling.offsets = stamps["offset"].drop_nulls().unique().to_list()
+            stamps = in_zone(stamps, zone) if (zone := self.plan.settings.timezone) else stamps
+        return stamps.to_dict()
+
+    def _id(self, role: str, blanks: str = BLANKS) -> pl.Series:
+        if role not in self.cells:
+            return self.nothing
+        ids = tidy(self.cells[role], blanks, ids=True, many=role != "item")
+        rounded = self.cells[role].abs() >= 2**53 if self.cells[role].dtype.is_float() else None
+        if any(end.str.contains("+", literal=True).any() for end in (ids.head(10_000), ids.tail(10_000))):
+            rounded = ids.str.contains(_DAMAGED_ID)
+        if rounded is not None:
+            for row in rounded.arg_true().head(1):
+                raise InputError(
+                    f"{self.plan.place} {self.raw[LINE][row]}: the ids in {ids.name!r} have lost digits to a "
+                    "spreadsheet, which shows them like 1.1E+18. Use the export as it was downloaded."
+                )
+        return ids
+
+    def _ids(self) -> dict[str, pl.Series]:
+        guests = "|".join([BLANKS, GUESTS, SHARED_ADDRESSES, *self.plan.roles.layout.guests])
+        customer = self._id("customer", guests)
+        number = self._id("order")
+        if "other_id" in self.cells and customer.has_nulls():
+            other = self._id("other_id", guests)
+            if self.plan.roles.falls_back_on_address and (loose := customer.is_null() & other.is_not_null()).any():
+                both = pl.DataFrame({"id": customer, "number": number, "address": other})
+                own = pl.when(pl.col("number").is_not_null()).then(pl.col("id").max().over("number", "address"))
+                customer, self.by_address = customer.fill_null(both.select(own).to_series()), True
+                other = other.set(~loose | ~other.str.contains("@", literal=True), None)
+            customer = customer.fill_null(other)
+        if aliases := self.plan.aliases.get("customer"):
+            key = customer.str.to_lowercase().zip_with(customer.str.contains("@", literal=True), customer)
+            customer = key.replace_strict(aliases, default=None, return_dtype=pl.String).fill_null(customer)
+        return {"number": number, "customer": customer}
+
+    def _labels(self) -> dict[str, pl.Series]:
+        """The product, and where it was sold."""
+        labels: dict[str, pl.Series] = {
+            role: tidy(self.cells[role]) for role in ("name", "category") if role in self.cells
+        }
+        labels |= {
+            role: tidy(self.cells[role], ids=True)
+            for role in ("store", "channel", "merchant", "brand")
+            if role in self.cells
+        }
+        if "store" in self.plan.aliases and "store" in labels:
+            labels["store"] = labels["store"].replace(self.plan.aliases["store"])
+        name = labels.get("name", self.nothing)
+        if "item" in self.cells:
+            item = self._id("item").fill_null(name)
+        else:
+            item = labels.pop("name", labels.get("category", self.nothing))
+        return labels | {"item": item}
+
+    def _carried_down(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Fill the cells that a layout writes once, for all the rows below."""
+        for role, column in self.plan.roles.layout.carried.items():
+            if role in self.cells and column in (None, self.cells[role].name):
+                name = {"order": "number", "name": "item"}.get(role, role)
+                cells = self._id(role).forward_fill()
+                rows = rows.with_columns(pl.when(_real(rows)).then(cells).alias(name))
+        return rows
+
+    def _with_marks(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Add what says whether a row is a sale. Unknown words are asked about, or are faults in a hidden row."""
+        money = pl.coalesce(optional(rows, role) for role in ("amount", "gross", "line_total", "order_total"))
+        money = money.fill_null(optional(rows, "price") * optional(rows, "quantity").fill_null(1.0))
+        marks = Marks(self.cells, self.plan.roles.layout, self.plan.settings, rows, money)
+        for role, unknown in marks.unknown.items():
+            unknown = rows.select(_real(rows) & unknown).to_series()
+            hidden = (rows["time"] >= self.plan.cut).fill_null(False)
+            self.faults.append((role, unknown & hidden))
+            if (unknown := unknown & ~hidden).any():
+                setting, figures = "actions" if role == "action" else "statuses", rows.select("line", amount=money)
+                self.unknown.append(count_unknown(setting, self.cells[role], unknown, figures))
+        rows = rows.with_columns(**marks.columns)
+        if "refunded_to" in self.cells and "action" in rows:
+            payee = pl.when(pl.col("action") == "refund").then(self._id("refunded_to"))
+            rows = rows.with_columns(
+                payee.otherwise(name).alias(name) for name in ("customer", "email") if name in rows
+            )
+        return rows
+
+    def _numbers(self, role: str) -> Numbers:
+        """A placeholder such as N/A stands for a blank, except where it would hide a line's money."""
+        units = {"quantity": COUNT_UNITS, "discount": f"{MONEY_UNITS}|%", "discount_rate": "%"}.get(role, MONEY_UNITS)
+        main = next((name for name in ("line_total", *LINE_MONEY) if name in self.cells), None)
+        numbers = read_numbers(
+            self.cells[role], self.spelling, units, r"-+|–|—|(?:\p{Sc} *-)" if role == main else BLANKS
+        )
+        if role != "quantity" and in_cents(self.cells[role].name):
+            numbers = numbers._replace(values=numbers.values / 100)
+        spare = role == "price" and main != role
+        if numbers.unreadable is not None and not spare:
+            self.faults.append((role, numbers.unreadable))
+        return numbers
+
+    def _with_asides(self, rows: pl.DataFrame, figures: list[str]) -> pl.DataFrame:
+        """Mark blank rows, totals, and notes such as footers. None of them has both a time and an order."""
+        suspect = rows["time"].is_null() | rows["number"].is_null() if "order" in self.cells else rows["time"].is_null()
+        if not suspect.any():
+            return rows
+        texts = [as_text(cells.filter(suspect)).str.strip_chars().replace("", None) for cells in self.raw.drop(LINE)]
+        some = rows.filter(suspect).with_columns(
+            filled=sum(text.is_not_null().cast(pl.Int32) for text in texts),
+            digits=sum(text.str.contains(r"\d").fill_null(False).cast(pl.Int32) for text in texts),
+            labelled=sum(text.str.contains(TOTAL).fill_null(False).cast(pl.Int32) for text in texts) > 0,
+            worded=as_text(self.cells["time"].filter(suspect)).str.contains(r"\S").fill_null(False),
+        )
+        untimed, number = pl.col("time").is_null(), pl.col("number")
+        figured = pl.any_horizontal(pl.lit(False), *(pl.col(role).is_not_null() for role in figures))
+        nameless = pl.all_horizontal(pl.col("number", "customer", "item").is_null()) & ~pl.col("worded")
+        bare_sum = untimed & nameless & figured & bool(self.cells.keys() & {"order", "item", "name"})
+        own_word = pl.any_horizontal(pl.col("customer", "item").str.contains(r"(?i)^(?:sub|grand )?total$"))
+        unnumbered = number.is_null() | number.str.contains(TOTAL) | pl.col("customer").str.contains(TOTAL)
+        label = pl.col("labelled") & (unnumbered | pl.col("worded")) & (untimed | own_word)
+        wordy = (pl.col("digits") == 0) & (pl.col("worded") | (bool(figures) & number.is_null()))
+        reason = (
+            pl.when(pl.col("filled") == 0).then(pl.lit("blank"))
+            .when(untimed & ~figured & ((pl.col("filled") == 1) | wordy)).then(pl.lit("note"))
+            .when(label | bare_sum).then(pl.lit("total"))
+        )  # fmt: skip
+        reasons = self.nothing.clone().scatter(suspect.arg_true(), some.select(reason).to_series())
+        if not reasons.count():
+            return rows
+        return rows.with_columns(pl.when(reasons.is_null()).then(pl.col("number", "customer")), reason=reasons)
+
+    def _with_faults(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Describe each row's first unreadable cell. Whether it matters shows once orders are put together."""
+        described = []
+        for role, unreadable in self.faults:
+            if role not in ("time", "clock") and "action" in rows:
+                unreadable = unreadable & rows["action"].is_in(["purchase", "refund"])
+            if unreadable.any():
+                cells, kind = self.cells[role], _UNREADABLE.get(role, "a number")
+                words = "'" + as_text(cells).str.head(60) + f"' in {cells.name!r}, which cannot be read as {kind}"
+                described.append(words.set(~unreadable, None))
+        if "action" in rows:
+            rows = rows.with_columns(pl.col("action").replace("refund", "purchase"))
+        return rows.with_columns(fault=pl.coalesce(*described)) if described else rows
