@@ -59,13 +59,13 @@ def test_a_fixed_export_corrects_the_days_strictly_inside_it(shop):
 
 
 def test_a_fixed_row_without_an_id_replaces_the_wrong_one(shop):
-    shop.add(changed(JANUARY, MID_JANUARY, amount=5000.0).drop("order"))
+    shop.add(changed(JANUARY, MID_JANUARY, amount=5000.0).drop("order"), huge_amounts="keep")
     assert shop.add(JANUARY.drop("order")).receipt.net == JANUARY["amount"].sum()
 
 
 @pytest.mark.parametrize("typed", [datetime(1970, 1, 1), datetime(2024, 1, 16), datetime(2052, 1, 16)])
 def test_a_mistyped_day_goes_when_the_export_is_fixed(shop, typed):
-    shop.add(changed(JANUARY, MID_JANUARY, time=typed), as_of="2025-01-31")
+    shop.add(changed(JANUARY, MID_JANUARY, time=typed), as_of="2025-01-31", stray_dates="keep")
     receipt = shop.add(JANUARY).receipt
     assert (receipt.orders, str(receipt.first_day), str(receipt.last_day)) == (310, "2025-01-01", "2025-01-31")
 

@@ -123,7 +123,8 @@ def test_correct_reaches_the_first_and_last_days_but_not_past_the_export(shop):
 
 
 def test_a_fix_on_the_last_day_replaces_the_wrong_row(shop):
-    shop.add(JANUARY.drop("order").with_columns(amount=pl.when(ROW == 305).then(99_999.0).otherwise("amount")))
+    mistyped = JANUARY.drop("order").with_columns(amount=pl.when(ROW == 305).then(99_999.0).otherwise("amount"))
+    shop.add(mistyped, huge_amounts="keep")
     assert totals(shop.add(JANUARY.drop("order"))) == of(JANUARY)
 
 

@@ -83,7 +83,7 @@ def _ask_days(intake: Intake, days: list[date]) -> None:
         marks += [SetAside(day=day, order=order) for order in (orders if len(orders) <= _MOST_ORDERS_A_DAY else [None])]
     counts = add_up((part.days for part in intake.cleaned), "day")
     stray = pl.col("day").is_in(pl.Series(days).implode())
-    rest, worth = counts.filter(~stray)["day"].sort(), counts.filter(stray)["net"].sum() / 1e6
+    rest, worth = counts.filter(~stray)["day"].sort(), float(counts.filter(stray)["net"].sum()) / 1e6
     when = ", ".join(map(str, days[:5])) + f" and {len(days) - 5} more days" * (len(days) > 5)
     cut = f" To read only up to a day, add --as-of {rest[-1]}." * (days[-1] > rest[-1])
     raise _question(
@@ -108,9 +108,9 @@ def _check_amounts(intake: Intake) -> None:
     apart = largest.filter(confirmed | cancels_out)
     largest = largest.filter(~confirmed & ~cancels_out & (_SIZE > 0)).sort(_SIZE, descending=True)
     sizes, lines = largest.select(_SIZE).to_series().to_numpy(), intake.counts["lines"]
-    net = sum(part.days["net"].sum() for part in intake.cleaned) / 1e6 - apart["amount"].sum()
+    net = sum(float(part.days["net"].sum()) for part in intake.cleaned) / 1e6 - float(apart["amount"].sum())
     for count in range(min(len(sizes) - 1, max(1, lines // 20)), 0, -1):
-        times, rest = sizes[count - 1] / sizes[count], abs(net - largest["amount"][:count].sum())
+        times, rest = sizes[count - 1] / sizes[count], abs(net - float(largest["amount"][:count].sum()))
         if times < 10_000 and (lines < 30 or times < (100 if sizes[:count].sum() >= 0.1 * rest else 1000)):
             continue
         rows, floor = largest.head(count), float(f"{(sizes[count - 1] * sizes[count]) ** 0.5:.1g}")

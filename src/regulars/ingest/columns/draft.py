@@ -74,7 +74,7 @@ class Draft:
 
     def share(self, column: str, pattern: str) -> float:
         """The share of those cells that match a pattern."""
-        return self.first(column).str.contains(pattern).sum() / max(len(self.first(column)), 1)
+        return int(self.first(column).str.contains(pattern).sum()) / max(len(self.first(column)), 1)
 
     def is_numeric(self, column: str) -> bool:
         """Whether a column holds numbers, or nothing as yet."""

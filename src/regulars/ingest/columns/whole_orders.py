@@ -22,9 +22,10 @@ def repeats_in_orders(draft: Draft, column: str, fewest: int = 1) -> bool:
     ).drop_nulls("order")
     figure = pl.col("figure").filter(pl.col("figure") != 0)
     orders = lines.group_by("order").agg(pl.n_unique("product"), figures=figure.n_unique(), figure=figure.first())
-    orders = orders.filter(pl.col("product") > 1, pl.col("figures") > 0)
-    alike = orders.filter(figures=1)
-    return len(alike) >= max(fewest, 0.95 * len(orders)) and alike["figure"].n_unique() >= min(fewest, 3)
+    several = orders.filter(pl.col("product") > 1, pl.col("figures") > 0)
+    alike = several.filter(figures=1)
+    telling = fewest == 1 or (alike["figure"].n_unique() >= 3 and orders["product"].n_unique() > 1)
+    return len(alike) >= max(fewest, 0.95 * len(several)) and telling
 
 
 def find_order_total(draft: Draft) -> None:
