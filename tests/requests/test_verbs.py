@@ -82,6 +82,7 @@ SAMPLES = {
     "map": (["customer=E=mail"], {"customer": "E=mail"}),
     "rate": (["SEK=0.09", "EUR=1"], {"SEK": 0.09, "EUR": 1}),
     "actions": (["2=purchase"], {"2": "purchase"}),
+    "statuses": (["Layaway=sale"], {"Layaway": "sale"}),
     "settings": (["value.classes=3", "value.method=paper"], {"value": {"classes": 3, "method": "paper"}}),
     "name_segment": (["3=Soup = life"], {"3": "Soup = life"}),
     "split": (["a=50%"], {"a": 0.5}),

@@ -24,7 +24,7 @@ def repeats_in_orders(draft: Draft, column: str, fewest: int = 1) -> bool:
     orders = lines.group_by("order").agg(pl.n_unique("product"), figures=figure.n_unique(), figure=figure.first())
     several = orders.filter(pl.col("product") > 1, pl.col("figures") > 0)
     alike = several.filter(figures=1)
-    telling = fewest == 1 or (alike["figure"].n_unique() >= 3 and orders["product"].n_unique() > 1)
+    telling = fewest == 1 or (alike["figure"].n_unique() >= 3 and (orders["product"].unique_counts() > 1).sum() > 1)
     return len(alike) >= max(fewest, 0.95 * len(several)) and telling
 
 
