@@ -164,7 +164,7 @@ def test_help_has_the_manuals_flags_and_python_has_their_keywords(name, cli):
     twin = twin_of(name)
     parameters = inspect.signature(twin).parameters
     assert [key for key, one in parameters.items() if one.kind is one.POSITIONAL_OR_KEYWORD] == TWINS[name][1].split()
-    renamed = {"action": "actions", "category": "categories", "set": "settings", "requests": "n"}
+    renamed = {"action": "actions", "status": "statuses", "category": "categories", "set": "settings", "requests": "n"}
     renamed["source"] = "source_name"
     plain = (flag.lstrip("-").replace("-", "_") for flag in TWINS[name][2].split())
     assert {renamed.get(keyword, keyword) for keyword in plain} <= parameters.keys()
