@@ -74,6 +74,19 @@ READ = {
         24,
     ),
     "postage in German": (f"Datum,Artikel,Betrag\n{DAY},Wein,9\n{DAY},Porto,5\n", 9),
+    "a fee that is kept back": (table("Amount,Fee,Net", "10,0.5,9.5", "20,0.8,19.2"), 30),
+    "cash that was tendered": (table("Total,Amount Paid", "60,100", "25,50"), 85),
+    "a sale on credit": (table("Amount,Type", "9,CREDIT", "4,CASH"), 13),
+    "a refund of the shipping": (table("Item,Price,Shipping,Order Total,Refunded", "a,72,7,79,7"), 72),
+    "goods under an odd header": (table("Merchandise Value,Duty,Grand Total", "20,1,21", "10,3,13"), 30),
+    "an order's discount and tax on each line": (
+        table("Item,Qty,Price,Subtotal,Tax,Grand Total", "#1,a,2,10,20,4.5,49.5", "#1,b,1,30,30,4.5,49.5"),
+        45,
+    ),
+    "an order's subtotal on each line, without an id": (
+        f"Date,Item,Price,Subtotal\n{DAY},a,4,10\n{DAY},b,6,10\n{DAY},a,4,4\n",
+        14,
+    ),
     "Etsy without order ids": (
         "Sale Date,Item Name,Buyer,Item Total,Discount Amount,Order ID\n"
         "03/14/25,Mug,ann,20,5,\n03/14/25,Tea,ann,10,0,\n03/14/25,Mug,ann,20,5,\n",
@@ -119,6 +132,7 @@ ASKED = {
     "a status": (table("Amount,Status", "5,paid", "7,Layaway", "4,Layaway"), "2 rows worth 11.00", [16, 5, 5, 16]),
     "a type": (table("Amount,Type", "9,Order", "4,Adjustment"), "1 row worth 4.00", [13, 5, 9, 9, 9, 9, 13]),
     "a payment beside invoices": (table("Amount,Type", "9,Invoice", "4,Payment"), "'Payment'", [13, 5, 9]),
+    "a statement": (table("Amount,Type", "9,Payment", "-4,Sweep", "-2,Sweep"), "'Sweep' on 2 rows", [3, 3, 9]),
     "a column that says cancelled": (table("Amount,Remark", "5,", "7,Cancelled"), "'Remark' says", [5, 12]),
     "more than the price": (table("Price,Qty,Amount", "4,3,14.4", "4.5,2,10.8"), "no column explains", [25.2, 21]),
     "a discount that is in no sum": (table("Price,Qty,Discount,Total", "4,3,2,12", "5,1,0,5"), "come off", [15, 17]),
@@ -158,6 +172,9 @@ def test_a_terminal_shows_the_rows_in_question(receipt, monkeypatch):
         (table("Phone,Customer Name,Items,Amount", "555,Oak Ltd,Jam,1", "555,Elm Inc,Jam,1"), 2, "Jam"),
         (table("Customer,Product line,Amount", "Member,Toys,1", "Normal,Toys,1"), 0, "Toys"),
         (table("Customer ID,Email,Amount", "7,a@x.example,1", ",A@x.example,1", ",b@x.example,1"), 2, None),
+        (table("Customer ID,Email,Amount", "0,a@x.example,1", "0,b@x.example,1"), 2, None),
+        (table("Email,Phone,Amount", ",5551,1", ",5552,1"), 2, None),
+        (table("Item ID,Product ID,Amount", "1,T,1", "2,T,1"), 0, "T"),
         (table("Hashed Buyer Key,Amount", "x,1", "y,1", "x,1"), 2, None),
         (
             ",Date,Transaction Type,Num,Product/Service,Amount\nOak,,,,,\n"
@@ -167,7 +184,7 @@ def test_a_terminal_shows_the_rows_in_question(receipt, monkeypatch):
             "Jam",
         ),
     ],
-    ids=["people under Name", "firms", "kinds of customer", "addresses", "an unusual header", "QuickBooks' headings"],
+    ids=lambda value: value.partition("\n")[0] if isinstance(value, str) else "",
 )
 def test_who_bought_what(receipt, text, customers, best):
     read = receipt(text)
@@ -190,6 +207,11 @@ def test_the_receipt_shows_orders_and_fees_as_they_were_read(receipt):
         ("fee", "Card fee", 1, 0.5)
     ]
     assert all(words in str(read) for words in ("a••@•", "Card fee")) and "ann@" not in read.model_dump_json()
+
+
+def test_ids_that_never_bought_are_accounted_for(receipt):
+    read = receipt(table("Customer,Item,Amount", "a,Tea,5", "a,Tea,-1", "b,Tea,-2", "c,Postage,3"))
+    assert read.customers == 1 and "are not customers: 2." in " ".join(read.assumptions)
 
 
 def test_free_shipping_does_not_fail_the_totals(receipt):

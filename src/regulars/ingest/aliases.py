@@ -10,10 +10,11 @@ from regulars.history.records import Export
 from regulars.ingest.columns.roles import Roles
 from regulars.ingest.sources.tables import InputTable, Piece
 from regulars.ingest.values.parse import Parsed
+from regulars.ingest.values.rows import NO_ACCOUNT
 from regulars.ingest.values.text import BLANKS, GUESTS, SHARED_ADDRESSES, tidy
 
 _ID, _ADDRESS = pl.col("customer"), pl.col("email")
-_BY_ADDRESS = _ID.is_null() | (_ID.str.to_lowercase() == _ADDRESS)
+_BY_ADDRESS = _ID.is_null() | (_ID == NO_ACCOUNT) | (_ID.str.to_lowercase() == _ADDRESS)
 
 
 def find_aliases(

@@ -114,9 +114,7 @@ def _roles(tables: Sequence[InputTable], settings: Sequence[ReadSettings], like:
         if others and first.rows < FEW_ROWS:
             rows = pl.concat(one.sample for one in [first, *others][:WITNESSES]).unique(maintain_order=True)
             first = replace(first, sample=rows.head(WITNESSES), pieces=[HeldRows(rows.head(WITNESSES), 1)])
-        larger = (export for export in like[places[0]] if export.rows > first.rows)
-        precedent = max(larger, key=lambda export: export.rows, default=None)
-        roles[key] = assign_roles(first, settings[places[0]], everywhere, precedent)
+        roles[key] = assign_roles(first, settings[places[0]], everywhere, like[places[0]])
     return [roles[key] for key in keys]
 
 

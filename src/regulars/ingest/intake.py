@@ -124,11 +124,10 @@ class Intake:
         self.labels = labels.with_columns(pl.col("item").replace(self.codes))
         self.products = name_products(self.labels, goods)
         self.listing = self._by_shard(self.history.people)
-        tasks = [
-            (parcels_for((c.buyers for c in self.cleaned), n), parcels_for(self.listing, n)) for n in range(self.shards)
-        ]
+        spills = [part.buyers for part in self.cleaned], self.listing, [part.others for part in self.cleaned]
+        tasks = [[parcels_for(some, n) for some in spills] for n in range(self.shards)]
         counted = engine.map(count_customers, tasks, "Counting customers")
-        self.n_customers, self.n_listed = map(sum, zip(*counted, strict=True))
+        self.n_customers, self.n_listed, self.n_without_order = map(sum, zip(*counted, strict=True))
 
     def _roles(self, exports: list[Export]) -> set[str]:
         given = given_roles(role for export in exports for role in export.columns)

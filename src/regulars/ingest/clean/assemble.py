@@ -71,14 +71,14 @@ class Assembled(NamedTuple):
     prices: pl.DataFrame
 
 
-def count_customers(task: tuple[list[Parcel], list[Parcel]]) -> tuple[int, int]:
-    """The number of a shard's buyers, and how many of them are in a customer table that was just given."""
-    buyers, listed = task
-    if not buyers:
-        return 0, 0
-    keys = pl.Series(distinct(gather(buyers)["key"].to_numpy()))
+def count_customers(task: list[list[Parcel]]) -> tuple[int, int, int]:
+    """A shard's count of buyers, of those in a customer table that was just given, and of ids that never bought."""
+    buyers, listed, others = task
+    keys = pl.Series(distinct(gather(buyers)["key"].to_numpy()) if buyers else [], dtype=pl.UInt64)
     people = gather(listed) if listed else pl.DataFrame()
-    return len(keys), int(keys.is_in(people.drop_nulls("fresh")["key"].implode()).sum()) if "fresh" in people else 0
+    fresh = keys.is_in(people.drop_nulls("fresh")["key"].implode()).sum() if "fresh" in people else 0
+    idle = (~gather(others)["key"].unique().is_in(keys.implode())).sum() if others else 0
+    return len(keys), int(fresh), int(idle)
 
 
 def assemble_shard(job: Assembly, parts: ShardParts) -> Assembled:

@@ -87,6 +87,8 @@ class Cleaned:
     outliers: Outliers
     open_refunds: pl.DataFrame | None
     buyers: Spill
+    others: Spill
+    """The keys of known customers in rows that are no purchase."""
     lines: Spill
     people: Spill
     excluded: Path | None
@@ -157,6 +159,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
         outliers=outliers_in(rows, orders),
         open_refunds=open_refunds(rows, refunded),
         buyers=spill(orders.filter("known").select("key"), to_shard, job.folder),
+        others=spill(_others(rows, excluded), to_shard, job.folder),
         lines=spill(lines.select(*LINES, *job.optional, "number", "file"), to_shard, job.folder)
         if job.keep_lines
         else {},
@@ -178,6 +181,12 @@ def _orders(lines: pl.DataFrame) -> pl.DataFrame:
     if has_repeats(orders["order"]):
         return orders.group_by("order").agg(pl.first("key", "known"), pl.sum("lines"))
     return orders
+
+
+def _others(rows: pl.DataFrame, excluded: pl.DataFrame) -> pl.DataFrame:
+    unsold = rows.select("key", "customer").filter(rows.select(~_buying(rows)).to_series())
+    left = excluded.filter(~_REASON.is_in(["erased", "later", "overlap", "total", "note"])).select("key", "customer")
+    return pl.concat([unsold, left]).drop_nulls().select("key").unique()
 
 
 def _identified(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame | None, Merged]:

@@ -160,8 +160,8 @@ def against_totals(rows: pl.DataFrame) -> Counter[str]:
 def _for_goods(rows: pl.DataFrame, worth: pl.Expr) -> pl.Expr:
     """The part of an order's refund that is to come off goods of this worth.
 
-    A refund gives back any tax that was added to the goods, and shipping only after them. Where quantities are
-    `netted`, the units that are missing from the order's total have come off already.
+    A refund gives back any tax that was added to the goods, and shipping only after them, unless it is just the
+    shipping. Where quantities are `netted`, the units that are missing from the order's total have come off already.
     """
     refund, total, tax = (optional(rows, name) for name in ("order_refund", "order_total", "order_tax"))
     beyond = (total - optional(rows, "order_shipping").fill_null(0.0) - _in_order(AMOUNT)).clip(0)
@@ -170,6 +170,7 @@ def _for_goods(rows: pl.DataFrame, worth: pl.Expr) -> pl.Expr:
     added = pl.min_horizontal(tax.fill_null(unlisted), beyond)  # none where the prices hold the tax
     gone = ((beyond - added) * netted).fill_null(0.0)
     untaxed = refund * (worth + gone) / (worth + gone + added)
+    untaxed = pl.when((refund - _extras(rows)[0]).abs() < 0.005).then(0.0).otherwise(untaxed)
     return pl.when((total > 0) & (refund >= total)).then(worth).otherwise((untaxed - gone).clip(upper_bound=worth))
 
 

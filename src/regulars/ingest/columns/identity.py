@@ -5,7 +5,7 @@ import polars as pl
 from regulars.core.text import bare, listed
 from regulars.ingest.columns.clues import says
 from regulars.ingest.columns.draft import Draft
-from regulars.ingest.columns.vocabulary import HEADERS
+from regulars.ingest.columns.vocabulary import CONTACTS, HEADERS
 from regulars.ingest.values.text import tidy
 
 _ID = r"\b(id|no|nr|num|number|code|key|ref|reference|uuid|hash)\b"
@@ -14,6 +14,7 @@ _NOT_THE_BUYERS += "|server|manager|driver"
 _BUYER = r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron)s?\b"
 _ABOUT_THEM = r"zip|post|type|group|segment|country|city|state|region|address|tax|vat|order|\bpo\b|note|status|class"
 _SALE = r"\b(order|invoice|receipt|transaction|txn|trans|bill|basket|ticket|purchase|sale)s?\b"
+_OF_A_PART = r"line|item|detail|product|type|status|\bof\b|post|zip|channel|territory|date|person"
 _OTHER_DAYS = r"ship|deliver|due|birth|dob|join|sign|regist|updat|modif|expir|cancel|delet|refund|return|first|last|end"
 _DAY = r"\d[-/. ]\d+[-/. ]\d|\p{L}{3}.*\d{2}|^(?:19|20)\d{6}$|^1\d{9}"
 _ADDRESS = r"^[^@\s]+@[^@\s]+\.\w+$"
@@ -31,12 +32,13 @@ _FIRST_NAMES = (
     " scott sofia sophie stephen steven susan thomas tom wei william"
 )
 _PERSON = rf"(?i)^(?:(?:mrs?|ms|dr)\.? )?(?:{_FIRST_NAMES.replace(' ', '|')}) [\p{{L}}.'’-]+(?: [\p{{L}}'’-]+)?$"
-_PRODUCTS = ("memo", "items", "products", "service", "productservice", "goods")
+_PRODUCTS = ("memo", "items", "products", "service", "productservice", "goods", "itemssold", "itemsordered")
 
 
 def settle_identity(draft: Draft) -> None:
     """Correct the roles of the time, the customer, the order and the product."""
     if not draft.inherited:
+        _pass_over_blanks(draft)
         _time(draft)
         _product(draft)
         _customer(draft)
@@ -44,6 +46,20 @@ def settle_identity(draft: Draft) -> None:
     customer, email = draft.column("customer"), draft.column("email")
     if customer and email and customer != email and "other_id" not in draft.found:
         draft.found["other_id"] = email
+
+
+def _pass_over_blanks(draft: Draft) -> None:
+    """A column that is blank throughout gives way to the next best. A blank customer id falls back on the address."""
+    for role in ("customer", "order", "item", "name", "time"):
+        if not (column := draft.guessed(role)) or len(draft.first(column)) or draft.texts(column).count():
+            continue
+        if role == "customer" and column not in map(draft.column, CONTACTS) and draft.column("email"):
+            continue
+        usable = [*draft.free(), *(filter(None, map(draft.column, CONTACTS)) if role == "customer" else [])]
+        filled = (
+            name for header in HEADERS[role] for name in usable if bare(name) == header and len(draft.first(name))
+        )
+        draft.found |= dict(zip([role], filled, strict=False))
 
 
 def _time(draft: Draft) -> None:
@@ -60,6 +76,10 @@ def _time(draft: Draft) -> None:
 
 
 def _product(draft: Draft) -> None:
+    if (item := draft.guessed("item")) and says(item, r"^item") and draft.first(item).is_unique().all():
+        codes = (name for name in draft.free() if bare(name) in HEADERS["item"] and says(name, "^produ|sku"))
+        repeating = (name for name in codes if draft.first(name).is_duplicated().any())
+        draft.found |= dict(zip(["item"], repeating, strict=False))  # the first only numbers the lines
     if (name := draft.guessed("name")) and _names_people(draft, name):
         del draft.found["name"]
         draft.found.setdefault("buyer" if draft.column("customer") else "customer", name)
@@ -137,13 +157,20 @@ def _customer(draft: Draft) -> None:
     draft.found |= dict(zip(["customer"], filter(None, choices), strict=False))
 
 
+def _row_ids(draft: Draft) -> list[str]:
+    """A column headed `id`, where each row is an order. One that only counts the rows starts again in the next file."""
+    if draft.found.keys() & {"item", "name", "category", "action"}:
+        return []
+    ids = (name for name in draft.free() if bare(name) == "id" and not draft.first(name).is_in(["0", "1"]).any())
+    return [name for name in ids if draft.first(name).n_unique() == len(draft.table.sample)]
+
+
 def _order(draft: Draft) -> None:
     if "order" not in draft.found:
         ids = [name for name in draft.free() if says(name, _SALE) and says(name, _ID) and len(draft.first(name))]
-        ids = [
-            name for name in ids if not says(name, rf"line|item|detail|product|type|status|\bof\b|post|zip|{_BUYER}")
-        ]
-        if len(ids) == 1 and not says(ids[0], _NOT_THE_BUYERS + "|channel|territory|date|person"):
+        ids = [name for name in ids if not says(name, f"{_OF_A_PART}|{_BUYER}|{_NOT_THE_BUYERS}")]
+        ids = [name for name in ids if says(name, "order")] or ids or _row_ids(draft)
+        if len(ids) == 1:
             draft.take("order", ids[0])
     order, time = draft.guessed("order"), draft.column("time")
     if not order or not time or not 0 < (count := draft.first(order).n_unique()) <= 3:

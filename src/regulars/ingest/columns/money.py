@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from regulars.ingest.columns import whole_orders
 from regulars.ingest.columns.arithmetic import Base, Formula, Term, find_formula, holds_round_rate
@@ -24,7 +25,9 @@ _DISCOUNT_ROLES = {
     "fraction": "discount_rate",
     "percent": "discount_rate",
 }
+_LINE_MONEY = ("amount", "gross", "price")
 _AFTER = r"\b(net|netto|final|paid|after|actual|discounted|charged)\b"
+_KEPT = r"\b(net|netto|received|settled|settlement|proceeds|deposit|deposited)\b"
 _MOST_COLUMNS, _FEW_ROWS = 24, 20
 
 
@@ -41,6 +44,8 @@ def settle_money(draft: Draft) -> None:
         _from_amount(draft, sums)
     elif len(sums.kinds) > 1 and not draft.column("amount") and (draft.guessed("price") or draft.guessed("gross")):
         _from_price(draft, sums)
+    elif draft.guessed("order_total") and not draft.found.keys() & {*_LINE_MONEY, "order_subtotal"}:
+        _from_order_total(draft, sums)
     whole_orders.settle_order_figures(draft)
     per_line_or_unit(draft)
     ask_unexplained(draft)
@@ -60,6 +65,10 @@ class _Sums:
         if not {"total", "price"} & set(self.kinds.values()) or sorted(self.kinds.values(), key=str) == _NOTHING_TO_ADD:
             self.kinds = {}
         self.figures = {name: draft.numbers(name).abs().fill_null(0.0).to_numpy() for name in self.kinds}
+
+    def add(self, total: str) -> None:
+        self.figures.setdefault(total, self.draft.numbers(total).abs().fill_null(0.0).to_numpy())
+        self.kinds.setdefault(total, "total")
 
     def of(self, *kinds: str | None) -> list[str]:
         return [name for kind in kinds for name, own in self.kinds.items() if own == kind]
@@ -113,6 +122,10 @@ def _from_amount(draft: Draft, sums: _Sums) -> None:
         seen.add(amount)
         totals = [Base(name) for name in sums.of("total") if name not in seen]
         formula = sums.find(amount, [*totals, *sums.priced(), *map(Base, sums.of(None)[:6])])
+        if formula and says(formula.base.column, _KEPT) and "fee" in (sums.kinds[t.column] for t in formula.extras):
+            draft.explained |= set(formula.columns)
+            draft.notes.append(f"{formula.base.column!r} is what is left of {amount!r} after fees, and is not used.")
+            return
         if formula is None or not formula.extras:
             break
         _adopt(draft, sums, amount, formula)
@@ -136,8 +149,7 @@ def _is_before_discount(draft: Draft, sums: _Sums, amount: str) -> bool:
     """Whether another total is this one less the discount. If so it becomes `gross`."""
     others = [*filter(None, [draft.column("order_total")]), *sums.of("total", "price", None)]
     for other in (name for name in others if name != amount and sums.of("discount")):
-        sums.figures.setdefault(other, draft.numbers(other).abs().fill_null(0.0).to_numpy())
-        sums.kinds.setdefault(other, "total")
+        sums.add(other)
         if formula := sums.find(other, [Base(amount)]):
             if not formula.discount:
                 draft.proven.add("amount")
@@ -184,7 +196,7 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
                 f"Add --map 'amount={amount}' if it is all for goods, or --map amount= if the rest is tax or shipping.",
                 {"it is all for goods": {"map": {"amount": amount}}, "use the price": {"map": {"amount": ""}}},
                 [price, quantity, amount],
-                draft.numbers(amount).is_not_null() & above,
+                pl.Series(above),
             )
     elif doubt and says(amount, r"total|gross") and not says(amount, r"\b(sub|net|ex|excl|before)"):
         for tax in (name for name in sums.of("tax") if says(name, r"\btax")):
@@ -193,6 +205,22 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
                 draft.take("included_tax", tax)
                 draft.notes.append(f"{tax!r} is a round percentage of the rest of {amount!r}, so it was added to it.")
                 return
+
+
+def _from_order_total(draft: Draft, sums: _Sums) -> None:
+    """The only known money is the order's total. A column that no header gave away may hold the goods within it."""
+    total = draft.found["order_total"]
+    if not (bases := [*map(Base, sums.of("total")), *sums.priced()]):
+        return
+    sums.add(total)
+    formula = sums.find(total, bases)
+    if formula and not (says(formula.base.column, _KEPT) and formula.extras):
+        _adopt(draft, sums, total, formula)
+        per_unit = sums.kinds[formula.base.column] == "price"
+        draft.take("price" if per_unit else "gross" if formula.discount else "amount", formula.base.column)
+        draft.proven |= {"amount", "gross"}
+    elif len(prices := sums.of("price")) == 1 and not is_rate(prices[0]):
+        draft.take("price", prices[0])  # the check of the orders' totals will bear it out, or not
 
 
 def _from_price(draft: Draft, sums: _Sums) -> None:
@@ -209,12 +237,15 @@ def _from_price(draft: Draft, sums: _Sums) -> None:
                 draft.found |= {role: "" for role in _DISCOUNT_ROLES.values() if role not in draft.given}
             return
     rivals = [name for name, formula in found.items() if not formula and sums.figures[name].any()]
+    rivals = [name for name in rivals if name not in draft.explained]
     rivals = [name for name in rivals if not is_rate(name) and not whole_orders.repeats_in_orders(draft, name)]
     for name in rivals:
         if not gross and sums.kinds[name] == "price" and not sums.find(name, [Base(price or name)]):
             role = "price" if says(name, rf"{_AFTER}|\b(sale|selling|sold)\b") else None
         else:
-            role = "amount" if sums.kinds[name] == "total" and "amount" not in draft.given else None
+            role = (
+                "amount" if sums.kinds[name] == "total" and not {"amount", "order_total"} & set(draft.given) else None
+            )
         if role and not draft.inherited:
             raise draft.question(
                 f"{name!r} and {gross or price!r} could each be the money, and no sum makes one from the other.",

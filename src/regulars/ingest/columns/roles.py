@@ -90,14 +90,17 @@ def usual_columns(
 
 
 def assign_roles(
-    table: InputTable, settings: ReadSettings, everywhere: Sequence[str], precedent: Export | None = None
+    table: InputTable, settings: ReadSettings, everywhere: Sequence[str], earlier: Sequence[Export] = ()
 ) -> Roles:
     """The roles of a table of orders.
 
     Args:
         everywhere: The columns of all the tables that are read with it.
-        precedent: A larger export like it. Its columns keep their roles, unless the user now says otherwise.
+        earlier: Exports like it. The customer's column stays theirs, and so do all roles if one is larger, unless the
+            user now says otherwise.
     """
+    precedent = max((one for one in earlier if one.rows > table.rows), key=lambda one: one.rows, default=None)
+    latest = max(earlier, key=lambda one: one.added, default=None)
     given = {**table.roles, **_given(table, settings, everywhere)}
     layout = recognise(table.columns)
     ignored = [column for name in settings.ignore for column in matching(table.columns, name)]
@@ -118,6 +121,7 @@ def assign_roles(
     else:
         if any(given.get(role) for role in LINE_MONEY):  # the user has said which column is the money
             found |= {role: "" for role in LINE_MONEY if role not in given}
+        found |= {role: name for role, name in _inherited(table, given, latest).items() if role == "customer"} | found
         _prove(draft, usable)
     found = {role: column for role, column in found.items() if column}
     if "time" not in found and not found.keys() >= {"month", "day"}:

@@ -51,13 +51,25 @@ def _values(draft: Draft, column: str) -> pl.DataFrame:
 def _holds_types(draft: Draft, column: str) -> bool:
     """Whether any value is a type of row. Ways to pay are not, nor are the kinds of an order that has no refund."""
     values = _values(draft, column)
-    if values["action"].eq_missing("refund").any():
+    on_account = values["value"].str.to_lowercase() == "credit"
+    if values["action"].filter(~on_account).eq_missing("refund").any():
         return True
-    if values["value"].str.contains(_TENDERS).any():
+    if _follows_the_sign(draft, column):
+        return True
+    if values["value"].str.contains(_TENDERS).any() or on_account.all():
         return False
     if bare(column) in _TYPES or column == draft.column("action"):
         return values["action"].count() > 0 or (column == draft.column("action") and not draft.column("amount"))
     return values["action"].eq_missing("purchase").any() and values["action"].eq_missing("ignore").any()
+
+
+def _follows_the_sign(draft: Draft, column: str) -> bool:
+    """Whether some types are always money in and others always money out, as in a statement."""
+    if bare(column) not in _TYPES or not (amount := draft.column("amount")):
+        return False
+    rows = pl.DataFrame({"type": draft.texts(column), "out": draft.numbers(amount) < 0}).drop_nulls()
+    types = rows.group_by("type").agg(always=pl.all("out"), never=~pl.any("out"), rows=pl.len())
+    return len(types) <= _MOST_VALUES and types.filter("always")["rows"].sum() > 1 and types["never"].any()
 
 
 def _role_of(draft: Draft, column: str) -> str | None:

@@ -31,6 +31,24 @@ _WOOCOMMERCE = Layout(
     statuses=_UNPAID,
     less_refunds="Quantity (- Refund)",
 )
+_PAYPAL = Layout(
+    "PayPal",
+    ("Transaction ID", "Gross", "Fee", "Net", "Type|Description", "From Email Address|TimeZone"),
+    _roles(
+        "order=Transaction ID; time=Date; clock=Time; action=Type|Description; status=Status; currency=Currency;"
+        "customer=From Email Address|Name; email=From Email Address; refunded_to=To Email Address; name=Item Title;"
+        "quantity=Quantity; order_total=Gross|Amount;"
+        "order_shipping=Shipping and Handling Amount|Postage and Packing Amount; order_tax=Sales Tax|VAT"
+    ),
+    actions={
+        "refund": "(?:payment)?(?:refund|reversal)|chargeback",
+        "ignore": ".*(?:withdrawal|deposit|conversion|hold|authori[sz]ation|transfer|fee|funding|release).*|order"
+        "|shoppingcartitem|invoice(?:sent|received|item)|request.*|.*(?:cashback|bonus).*|.*cardtransaction",
+        "purchase": ".*payment(?:received|sent|billuserpayment)?|.*checkout.*|.*(?:here|terminal).*transaction",
+    },
+    statuses={"cancelled": "pending|unclaimed|removed"},
+    statement=True,
+)
 _QUICKBOOKS = Layout(
     "QuickBooks",
     ("Type|Transaction Type", "Date|Transaction date", "Num|No.", "Amount|Amount line"),
@@ -77,6 +95,16 @@ LAYOUTS = (
             "order_discount=Discount Amount; order_shipping=Shipping; order_tax=Taxes; order_total=Total;"
             "order_refund=Refunded Amount; status=Financial Status; cancelled=Cancelled at; currency=Currency;"
             "consent=Accepts Marketing; channel=Source; store=Location"
+        ),
+    ),
+    Layout(
+        "Squarespace",
+        ("Order ID", "Lineitem quantity", "Lineitem price", "Financial Status"),
+        _roles(
+            "order=Order ID; customer=Email; email=Email; phone=Billing Phone; buyer=Billing Name; time=Created at;"
+            "item=Lineitem sku; name=Lineitem name; quantity=Lineitem quantity; price=Lineitem price;"
+            "order_discount=Discount Amount; order_shipping=Shipping; order_tax=Taxes; order_total=Total;"
+            "order_refund=Amount Refunded; status=Financial Status; cancelled=Cancelled at; currency=Currency"
         ),
     ),
     Layout(
@@ -131,6 +159,15 @@ LAYOUTS = (
         date_order="mdy",
     ),
     Layout(
+        "Etsy orders",
+        ("Sale Date", "Order Value", "Order Net", "Order ID"),
+        _roles(
+            "order=Order ID; customer=Buyer|Buyer User ID; time=Sale Date; quantity=Number of Items; gross=Order Value;"
+            "discount=Discount Amount; shipping=Shipping|Delivery; status=Status; currency=Currency; channel=Order Type"
+        ),
+        date_order="mdy",
+    ),
+    Layout(
         "Magento",
         ("ID", "Purchase Date", "Grand Total (Base)"),
         _roles(
@@ -161,6 +198,15 @@ LAYOUTS = (
         ),
     ),
     Layout(
+        "Amazon transactions",
+        ("settlement id", "type", "order id", "product sales"),
+        _roles(
+            "order=order id; time=date/time; action=type; item=sku; name=description; quantity=quantity;"
+            "gross=product sales; shipping=shipping credits; channel=marketplace; discount=promotional rebates"
+        ),
+        actions={"refund": ".*refund|atozguaranteeclaim", "ignore": "transfer|adjustment|debt|.*fees?|.*retrocharge"},
+    ),
+    Layout(
         "eBay transactions",
         ("Type", "Order number", "Item subtotal", "Net amount|Gross transaction amount"),
         _roles(
@@ -182,24 +228,8 @@ LAYOUTS = (
         ),
         summaries=True,
     ),
-    Layout(
-        "PayPal",
-        ("Transaction ID", "Gross", "Fee", "Net", "Type|Description", "From Email Address|TimeZone"),
-        _roles(
-            "order=Transaction ID; time=Date; clock=Time; action=Type|Description; status=Status; currency=Currency;"
-            "customer=From Email Address|Name; email=From Email Address; refunded_to=To Email Address; name=Item Title;"
-            "quantity=Quantity; order_total=Gross; order_shipping=Shipping and Handling Amount|Postage and Packing "
-            "Amount; order_tax=Sales Tax|VAT"
-        ),
-        actions={
-            "refund": "(?:payment)?(?:refund|reversal)|chargeback",
-            "ignore": ".*(?:withdrawal|deposit|conversion|hold|authori[sz]ation|transfer|fee|funding|release).*|order"
-            "|shoppingcartitem|invoice(?:sent|received|item)|request.*|.*(?:cashback|bonus).*|.*cardtransaction",
-            "purchase": ".*payment(?:received|sent|billuserpayment)?|.*checkout.*|.*(?:here|terminal).*transaction",
-        },
-        statuses={"cancelled": "pending|unclaimed|removed"},
-        statement=True,
-    ),
+    _PAYPAL,
+    replace(_PAYPAL, signs=("TimeZone", "Name", "Type", "Status", "Amount", "Balance|Receipt ID")),
     _QUICKBOOKS,
     _ODOO,
     replace(_ODOO, signs=("Order Reference", "Order Lines/Product|Order Lines/Subtotal|Salesperson|Untaxed Amount")),

@@ -20,7 +20,11 @@ def _of(firsts: str, seconds: str) -> str:
 def _ids(things: str, romance: str = "") -> str:
     """The ways of heading a thing's id. French and its relatives put the thing last."""
     own = " ".join(f"{_each(thing, 'id number no nr num nummer code key ref')} id{thing}" for thing in things.split())
-    return own + _of("id identifiant numero numer num no nr n code codigo codice cod reference ref", romance)
+    return (
+        own
+        + _each(romance, "id")
+        + _of("id identifiant numero numer num no nr n code codigo codice cod reference ref", romance)
+    )
 
 
 def _money(headers: str) -> str:
@@ -60,13 +64,13 @@ _HEADERS = {
         "client cliente klienta",
     )
     + " customeruniqueid loyaltyid loyaltynumber loyaltycard visitorid accountid customer client user member household"
-    f" kunde cliente klant kund klient {_EMAIL} {_PHONE} buyer {_BUYER}",
+    f" kunde cliente klant kund klient {_EMAIL} {_PHONE} buyer {_BUYER} username",
     "order": _ids(f"{_ORDER} check bill sale {_SALE_FIRST}", _SALE)
     + f" {_ORDER} bestellung bestelling commande facture pedido factura ordine scontrino encomenda ordre kvitto",
     "item": _ids("item product article movie")
-    + f" sku productsku itemsku variantsku stockcode {_ids(_PRODUCT_FIRST, _PRODUCT)} artnr asin upc ean barcode item",
+    + f" sku productsku itemsku variantsku lineitemsku stockcode {_ids(_PRODUCT_FIRST, _PRODUCT)} artnr asin upc ean barcode item",
     "name": "productname itemname producttitle itemtitle product item menuitem article productdescription"
-    " itemdescription name description title dish"
+    " itemdescription lineitemname productsold itemsold name description title dish"
     f" {_each(_PRODUCT_FIRST, 'name bezeichnung naam omschrijving namn navn')}"
     f" {_of('nom libelle nombre nome descripcion descrizione nazwa', _PRODUCT)} artikel produkt {_PRODUCT} vare"
     " bezeichnung designation libelle descripcion descrizione descricao omschrijving benamning beskrivning beskrivelse",
@@ -74,25 +78,27 @@ _HEADERS = {
     " department genres genre kategorie warengruppe categorie categoria kategori kategoria famille familia varugrupp"
     " productgroep productline",
     "quantity": f"{_QUANTITY} {_each(_QUANTITY, 'sold ordered purchased vendue commandee vendida venduta')}"
-    f" {_each('order item product line sales total net', 'quantity qty')} numberofcds numberofitems stuckzahl stuck"
+    f" {_each('order item product line lineitem sales total net', 'quantity qty')} numberofcds numberofitems"
+    " stuckzahl stuck"
     " stk cant uds qta qtd qtde ilosc",
     "amount": _money(
         "amount netamount netsales linetotal lineamount itemtotal rowtotal netrevenue nettotal sales salesamount"
         " salesvalue saleamount revenue totalprice totalsales totalrevenue extendedprice dollarvalue purchaseamount"
-        f" transactionamount amountpaid amountspent spend subtotal totalamount total nettobetrag betrag umsatz"
+        f" transactionamount amountspent spend subtotal totalamount total nettobetrag betrag umsatz"
         f" gesamtpreis montant prixtotal importe monto preciototal importo prezzototale bedrag totaalprijs {_TOTAL}"
-        " valor omzet belopp beløb beløp wartosc kwota totalspent totalpaid totalvalue net"
+        " valor omzet belopp beløb beløp wartosc kwota totalspent totalvalue net amountpaid totalpaid"
     ),
     "gross": "gross grosssales grossamount",
     "price": _money(
         "price unitprice priceperunit priceperitem priceeach itemprice productprice saleprice sellingprice einzelpreis"
+        " lineitemprice pricesold soldprice"
         " stuckpreis preis prixunitaire pu prix preciounitario precioporunidad preciounidad precio prezzounitario"
         " prezzo precounitario valorunitario preco stukprijs prijsperstuk eenheidsprijs prijs apris styckpris stykpris"
         " enhetspris pris cenajednostkowa cena"
     ),
     "discount": f"{_DISCOUNT} discountamount linediscount itemdiscount discounts discountvalue rabattbetrag",
-    "discount_rate": f"discountrate discountpercentage discountpct tauxderemise {_each(_DISCOUNT, 'percent')}"
-    + _each("percent", _DISCOUNT),
+    "discount_rate": f"discountrate discountpercentage discountpct tauxderemise"
+    f" {_each(_DISCOUNT, 'percent percentual porcentaje prozent')}" + _each("percent", _DISCOUNT),
     "unit_discount": "unitdiscount discountperunit",
     "line_total": "",
     "included_tax": "",

@@ -31,7 +31,13 @@ def repeats_in_orders(draft: Draft, column: str, fewest: int = 1) -> bool:
 def find_order_total(draft: Draft) -> None:
     """Make the supposed amount of a line the order's total, if it is that."""
     amount = draft.guessed("amount")
-    if not amount or not draft.column("order") or draft.column("line_total"):
+    if not amount or draft.column("line_total"):
+        return
+    if not draft.column("order"):
+        if draft.column("price") and _sums_the_order(draft, amount):
+            draft.found["amount"] = ""
+            draft.explained |= {name for name in draft.free() if kind_of(name) == "total"}
+            draft.notes.append(f"{amount!r} is the sum of an order's lines, so their prices are used.")
         return
     role = "order_subtotal" if draft.column("order_total") or says(amount, r"sub ?total") else "order_total"
     if role in draft.found:
@@ -59,13 +65,21 @@ def _tax(draft: Draft) -> str | None:
     return next((name for name in draft.free() if bare(name) in _TAXES), None)
 
 
+def _orders(draft: Draft, total: str | None) -> pl.Series:
+    """Each row's order. Without an id, it is the rows with one time, customer and total."""
+    if order := draft.column("order"):
+        return draft.texts(order)
+    marks = [draft.texts(name) for name in (draft.column("time"), draft.column("customer"), total) if name]
+    return pl.select(pl.concat_str(marks, separator="|", ignore_nulls=True)).to_series()
+
+
 def _lines(draft: Draft, **columns: str | None) -> pl.DataFrame:
     """Each `order`'s lines, with their money before discounts as `line`, and those columns."""
     quantity, gross = draft.column("quantity"), draft.column("gross")
     units = draft.numbers(quantity).fill_null(1.0) if quantity else 1.0
     line = draft.numbers(gross) if gross else draft.numbers(draft.found["price"]) * units
     figures = {role: draft.numbers(name).abs().fill_null(0.0) if name else 0.0 for role, name in columns.items()}
-    lines = pl.DataFrame({"order": draft.texts(draft.found["order"]), "line": line}).with_columns(**figures)
+    lines = pl.DataFrame({"order": _orders(draft, columns["total"]), "line": line}).with_columns(**figures)
     return lines.filter(pl.col("order").is_not_null() & (pl.col("line") > 0)).filter(pl.len().over("order") > 1)
 
 
@@ -87,13 +101,12 @@ def settle_order_figures(draft: Draft) -> None:
     """Shipping and tax beside an order's total are the order's. So is a discount that repeats on its lines."""
     if not draft.column("order_total") and not draft.column("order_subtotal"):
         return
-    if not draft.column("amount") or not draft.found.keys() & {"item", "name", "category"}:
-        for role, kind in (("order_shipping", "shipping"), ("order_tax", "tax")):
-            free = [name for name in draft.free() if kind_of(name) == kind and not is_rate(name)]
-            named = draft.guessed("shipping") if kind == "shipping" else _tax(draft)
-            only = [name for name in free if len(draft.first(name)) and draft.is_numeric(name)]
-            if role not in draft.found and (column := named or (only[0] if len(only) == 1 else None)):
-                draft.take(role, column)
+    for role, kind in (("order_shipping", "shipping"), ("order_tax", "tax")):
+        free = [name for name in draft.free() if kind_of(name) == kind and not is_rate(name)]
+        named = draft.guessed("shipping") if kind == "shipping" else _tax(draft)
+        only = [name for name in free if len(draft.first(name)) and draft.is_numeric(name)]
+        if role not in draft.found and (column := named or (only[0] if len(only) == 1 else None)):
+            draft.take(role, column)
     discount, priced = draft.guessed("discount"), draft.column("price") or draft.column("gross")
     unsettled = priced and "discount" not in draft.proven and "order_discount" not in draft.found
     if discount and unsettled and repeats_in_orders(draft, discount) and _comes_off_once(draft, discount):

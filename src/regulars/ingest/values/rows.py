@@ -36,6 +36,8 @@ _LINE_FIGURES = ("quantity", "discount", "discount_rate", "unit_discount", "cost
 _NUMBERS = (*LINE_MONEY, *_LINE_FIGURES, "rating", "line_total", "included_tax", "line_refund")
 _UNREADABLE = {"time": "a day or time", "clock": "a day or time", "action": "an action"}
 _UNREADABLE |= dict.fromkeys(STATUSES, "a status")
+NO_ACCOUNT = "0"
+"""Beside an address, this id stands for a buyer who has no account."""
 _DAMAGED_ID = r"^\d(?:[.,]\d+)?[eE]\+\d+$"
 
 
@@ -133,6 +135,8 @@ class RowParser:
         guests = "|".join([BLANKS, GUESTS, SHARED_ADDRESSES, *self.plan.roles.layout.guests])
         customer = self._id("customer", guests)
         number = self._id("order")
+        if self.plan.roles.falls_back_on_address and (unset := customer == NO_ACCOUNT).any():
+            customer = customer.set(unset.fill_null(False) & self._id("other_id", guests).is_not_null(), None)
         if "other_id" in self.cells and customer.has_nulls():
             other = self._id("other_id", guests)
             if self.plan.roles.falls_back_on_address and (loose := customer.is_null() & other.is_not_null()).any():
