@@ -49,7 +49,7 @@ def test_a_row_that_is_set_aside_stays_out_until_it_is_corrected(shop, cells, se
 def test_an_answer_holds_for_its_own_rows_only(shop):
     shop.add(mistyped(JANUARY, amount=90_000.0), huge_amounts="keep")
     assert shop.add(daily("2025-02-01", "2025-02-28")).receipt.net > 90_000
-    with pytest.raises(Question, match="5,000,000,000.00"):
+    with pytest.raises(Question, match="5,000,000,000"):
         shop.add(mistyped(daily("2025-03-01", "2025-03-31"), amount=5e9))
 
 

@@ -191,6 +191,11 @@ def test_who_bought_what(receipt, text, customers, best):
     assert (read.customers, read.best_seller) == (customers, best)
 
 
+@pytest.mark.parametrize("header", ["SalesOrderNo", "Checkout Session ID", "id"])
+def test_a_day_s_orders_are_told_apart_under_an_unusual_header(receipt, header):
+    assert receipt(f"{header},Date,Email,Total\n71,{DAY},a@x.example,1\n72,{DAY},a@x.example,2\n").orders == 2
+
+
 def test_order_ids_that_collapse_are_asked_about(receipt):
     text = "Order,Date,Amount\n" + "".join(f"{n % 2},2025-0{1 + n % 3}-{1 + n % 28:02},1\n" for n in range(40))
     with pytest.raises(Question, match="only 2 different values"):

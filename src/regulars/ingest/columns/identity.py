@@ -157,6 +157,16 @@ def _customer(draft: Draft) -> None:
     draft.found |= dict(zip(["customer"], filter(None, choices), strict=False))
 
 
+def _payment_ids(draft: Draft) -> list[str]:
+    """The ids of a checkout or a payment, if every row has one and none is used at two times."""
+    if not (time := draft.column("time")) or draft.column("action"):
+        return []
+    ids = [name for name in draft.free() if says(name, r"checkout|stripe|payment|charge") and says(name, _ID)]
+    ids = [name for name in ids if not says(name, _BUYER) and len(draft.first(name)) == len(draft.table.sample)]
+    pairs = (pl.DataFrame({"id": draft.first(name), "time": draft.table.sample[time]}).unique() for name in ids)
+    return [name for name, some in zip(ids, pairs, strict=True) if len(some) > 1 and some["id"].is_unique().all()]
+
+
 def _row_ids(draft: Draft) -> list[str]:
     """A column headed `id`, where each row is an order. One that only counts the rows starts again in the next file."""
     if draft.found.keys() & {"item", "name", "category", "action"}:
@@ -169,7 +179,7 @@ def _order(draft: Draft) -> None:
     if "order" not in draft.found:
         ids = [name for name in draft.free() if says(name, _SALE) and says(name, _ID) and len(draft.first(name))]
         ids = [name for name in ids if not says(name, f"{_OF_A_PART}|{_BUYER}|{_NOT_THE_BUYERS}")]
-        ids = [name for name in ids if says(name, "order")] or ids or _row_ids(draft)
+        ids = [name for name in ids if says(name, "order")] or ids or _payment_ids(draft) or _row_ids(draft)
         if len(ids) == 1:
             draft.take("order", ids[0])
     order, time = draft.guessed("order"), draft.column("time")

@@ -68,7 +68,8 @@ _HEADERS = {
     "order": _ids(f"{_ORDER} check bill sale {_SALE_FIRST}", _SALE)
     + f" {_ORDER} bestellung bestelling commande facture pedido factura ordine scontrino encomenda ordre kvitto",
     "item": _ids("item product article movie")
-    + f" sku productsku itemsku variantsku lineitemsku stockcode {_ids(_PRODUCT_FIRST, _PRODUCT)} artnr asin upc ean barcode item",
+    + f" sku productsku itemsku variantsku lineitemsku stockcode {_ids(_PRODUCT_FIRST, _PRODUCT)}"
+    + " artnr asin upc ean barcode item",
     "name": "productname itemname producttitle itemtitle product item menuitem article productdescription"
     " itemdescription lineitemname productsold itemsold name description title dish"
     f" {_each(_PRODUCT_FIRST, 'name bezeichnung naam omschrijving namn navn')}"
