@@ -68,7 +68,7 @@ def _follows_the_sign(draft: Draft, column: str) -> bool:
     if bare(column) not in _TYPES or not (amount := draft.column("amount")):
         return False
     rows = pl.DataFrame({"type": draft.texts(column), "out": draft.numbers(amount) < 0}).drop_nulls()
-    types = rows.group_by("type").agg(always=pl.all("out"), never=~pl.any("out"), rows=pl.len())
+    types = rows.group_by("type").agg(always=pl.col("out").all(), never=~pl.col("out").any(), rows=pl.len())
     return len(types) <= _MOST_VALUES and types.filter("always")["rows"].sum() > 1 and types["never"].any()
 
 
