@@ -1,4 +1,6 @@
 from .api.backup import accept_ledger as accept_ledger
+from .api.backup import backup as backup
+from .api.backup import restore as restore
 from .api.build import build as build
 from .api.campaign import close_campaign as close_campaign
 from .api.campaign import list_campaigns as list_campaigns

@@ -139,6 +139,12 @@ def test_what_is_left_is_named_until_it_is_gone(shop, cli):
     assert regulars.erase(shop.path, ANN).not_changed == ["stock.csv"]
 
 
+def test_their_orders_are_no_longer_shown_as_samples(shop):
+    shown = regulars.load(shop.path).receipt.samples[0].order
+    regulars.erase(shop.path, ORDERS.filter(order=int(shown))["customer"].item())
+    assert shown not in [line.order for line in regulars.load(shop.path).receipt.samples]
+
+
 def test_the_check_does_not_rely_on_the_removal(shop, monkeypatch):
     plan(shop)
     for step in ("delete_people", "drop_rows", "keys_held"):

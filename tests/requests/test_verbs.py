@@ -72,6 +72,8 @@ TWINS = {
     "campaign list": ("list_campaigns", "shop", ""),
     "campaign close": ("close_campaign", "shop name", "--name"),
     "serve": ("serve", "shop", "--port --host --workers"),
+    "backup": ("backup", "shop file", ""),
+    "restore": ("restore", "file shop", "--replace --local-ledger"),
     "accept-ledger": ("accept_ledger", "shop", ""),
     "erase": ("erase", "shop customer", "--customer --force"),
     "write-customers": ("write_customers", "shop url", "--table --replace"),

@@ -1,11 +1,59 @@
 """Keeping a shop safe: backing it up, restoring it, and going on without its ledger."""
 
+from regulars.api.build import build
+from regulars.api.report import refresh_report, write_report
+from regulars.api.shop import Shop
 from regulars.core.blocks import Block, Facts, Text
 from regulars.core.display import Shown
+from regulars.core.text import listed
 from regulars.pipeline.accepting import Acceptance, accept
+from regulars.pipeline.backing_up import Backup, back_up
+from regulars.pipeline.removing import finish_erasures
+from regulars.pipeline.restoring import Restoration, restore_shop
 from regulars.requests.options import verb
-from regulars.requests.shop import AcceptLedgerRequest
+from regulars.requests.shop import AcceptLedgerRequest, BackupRequest, RestoreRequest
 from regulars.store.folder import Folder
+from regulars.store.history import load_history
+from regulars.store.ledger import has_ledger, open_ledger
+
+_REMEDIES = {
+    "erasures": "Erasures: make them again before the next import or list.",
+    "refusals": "Refusals: give the next list your whole list of people who have unsubscribed, as --refused.",
+    "campaigns": "Campaigns and weeks: their holdouts are not known, so they cannot be measured.",
+    "events": "Events and stock changes: send them again if you can. One that is here already counts once.",
+    "orders": "Orders and customer tables: add their exports again.",
+}
+
+
+class BackedUp(Shown, Backup):
+    """What `backup` returns."""
+
+    def blocks(self) -> list[Block]:
+        return [
+            Text(f"Backed up to {self.file} ({self.size / 1e6:,.1f} MB)."),
+            Text("It holds personal data and the erasure key. Keep it private, and on another disk.", "note"),
+        ]
+
+
+class Restored(Shown, Restoration):
+    """What `restore` returns."""
+
+    def blocks(self) -> list[Block]:
+        what = str(self.shop) if self.history_restored else f"what {self.shop} had lost of its ledger and key"
+        blocks: list[Block] = [Text(f"Restored {what} from the backup of {self.made:%Y-%m-%d %H:%M} UTC.")]
+        if not self.history_restored:
+            blocks.append(Text("Its history and settings were left as they are."))
+        if "refusals" not in self.missing:
+            blocks.append(Text("The ledger survived, so later erasures, refusals, campaigns and events are kept."))
+        remedies = "".join(f"\n- {_REMEDIES[kind]}" for kind in self.missing)
+        undo = ", or take the restore back with `regulars imports SHOP --undo`" * self.can_undo
+        warnings = {
+            f"Any of these that came after the backup are missing.{remedies}": self.missing,
+            f"Imported since, and now out of the history: {listed(self.dropped)}. Add them again{undo}.": self.dropped,
+            f"Drawn again since the backup, so only the later draw is kept: {listed(self.clashes)}.": self.clashes,
+            f"Not put back, as they hold someone who is erased: {listed(self.withheld)}.": self.withheld,
+        }
+        return [*blocks, *(Text(text, "warning") for text, holds in warnings.items() if holds)]
 
 
 class Accepted(Shown, Acceptance):
@@ -20,6 +68,33 @@ class Accepted(Shown, Acceptance):
             Text("Give the next campaign your whole list of people who have unsubscribed, as --refused.", "warning"),
             *[Text(lost, "warning")] * self.erasures_lost,
         ]
+
+
+@verb(BackupRequest, "shop", "file")
+def backup(request: BackupRequest) -> BackedUp:
+    """Write a shop's history, ledger, key, settings, lists and build to one file. Nothing has to be stopped."""
+    return BackedUp(**dict(back_up(Folder(request.shop), request.file)))
+
+
+@verb(RestoreRequest, "file", "shop")
+def restore(request: RestoreRequest) -> Restored:
+    """Check a backup, and make a built shop of it. Whatever survives of later erasures, refusals and events is kept.
+
+    A shop that is there gets back only a ledger or key that it has lost, unless `replace` is given. If this is
+    interrupted, run it again.
+    """
+    folder = Folder(request.shop)
+    done = restore_shop(request.file, folder, write_report, replace=request.replace, local_ledger=request.local_ledger)
+    if (name := folder.current_id()) and not folder.fault_in(name):
+        Shop(folder.path)  # upgrades a build of an earlier format
+        if has_ledger(folder.path):
+            with open_ledger(folder.path) as ledger:
+                finish_erasures(folder, ledger, write_report)
+        if not done.history_restored:
+            refresh_report(folder)
+    elif load_history(folder, ()).parts():
+        build(out=folder.path)
+    return Restored(**dict(done))
 
 
 @verb(AcceptLedgerRequest, "shop")

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from cyclopts import App
 
 PURPOSE = "Know your customers from an order export."
+_FULL_DISK = (
+    *map(os.strerror, (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)),
+    "not enough space",  # Windows' wording
+    "No usable temporary directory",
+)
 
 
 def overview() -> str:
@@ -80,13 +85,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _refuse(str(error))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        signs = os.strerror(errno.ENOSPC), os.strerror(errno.EFBIG), "not enough space"  # the last is Windows' wording
-        full = any(sign in str(error) for sign in signs)
-        remedy = (
-            "Free some space, or point TMPDIR and --out at a larger disk" if full else "Check the path and try again"
-        )
-        return _refuse(f"{error}. {remedy}.")
+    except Exception as error:  # each library wraps a full disk in an error of its own
+        if full := next((sign for sign in _FULL_DISK if sign in str(error)), None):
+            return _refuse(
+                f"A file could not be written: {full}. Free some space, or point TMPDIR and --out at a larger disk."
+            )
+        if not isinstance(error, OSError):
+            raise
+        return _refuse(f"{error}. Check the path and try again.")
     except KeyboardInterrupt:
         return 130
     finally:

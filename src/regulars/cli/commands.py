@@ -64,6 +64,10 @@ COMMANDS = {
         "Serve offers over HTTP, with a kiosk and live tests.", "shop:ServeRequest", "service.run:serve", json=False
     ),
     "erase": Command("Remove a customer for good.", "shop:EraseRequest", "api.erase:erase"),
+    "backup": Command("Write all that a shop keeps to one file.", "shop:BackupRequest", "api.backup:backup"),
+    "restore": Command(
+        "Bring a shop, or its lost ledger, back from a backup.", "shop:RestoreRequest", "api.backup:restore"
+    ),
     "accept-ledger": Command(
         "Go on with a new or unfamiliar ledger, when the shop's own is lost.",
         "shop:AcceptLedgerRequest",

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import date
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -51,9 +52,15 @@ class Record(BaseModel):
         return cls.model_validate(json.loads((folder / "record.json").read_bytes(), object_hook=leaf))
 
 
+def save_array(path: Path, values: np.ndarray) -> None:
+    """`np.save`, through Python's own writes: on a full disk its own can leave a file short and say nothing."""
+    with path.open("wb") as file:
+        np.save(SimpleNamespace(write=file.write), values, allow_pickle=False)
+
+
 def _write(value: Any, stem: Path) -> Path:
     if isinstance(value, np.ndarray):
-        np.save(path := stem.with_suffix(".npy"), value, allow_pickle=False)
+        save_array(path := stem.with_suffix(".npy"), value)
     elif isinstance(value, pl.DataFrame):
         value.write_parquet(path := stem.with_suffix(".parquet"))
     else:

@@ -27,15 +27,16 @@ class Part(Record):
 
     def read(self, columns: Collection[str] | None = None) -> pl.DataFrame:
         """The rows, with all their columns or with those of the given ones that they have."""
-        rows = pl.scan_ipc(self.path, glob=False) if self.checksum is None else pl.scan_parquet(self._checked())
+        rows = pl.scan_ipc(self.path, glob=False) if self.checksum is None else pl.scan_parquet(self.checked())
         return (rows if columns is None else rows.select(pl.selectors.by_name(columns, require_all=False))).collect()
 
-    def _checked(self) -> bytes:
+    def checked(self) -> bytes:
+        """The bytes of a part that a shop keeps, if they are as they were written."""
         path = Path(self.path)
         if not path.exists() or zlib.crc32(data := path.read_bytes()) != self.checksum:
             raise InputError(
-                f"The shop's history is damaged: {path} is missing or has changed. Put it back from a backup, or "
-                "build again from all your exports with --replace."
+                f"The shop's history is damaged: {path} is missing or has changed. Run `regulars restore BACKUP "
+                "SHOP --replace`, or build again from all your exports with --replace."
             )
         return data
 

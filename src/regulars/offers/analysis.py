@@ -10,6 +10,7 @@ import polars as pl
 
 from regulars.analysis import Analysis, Figure, Job
 from regulars.core.errors import UnsupportedError
+from regulars.core.record import save_array
 from regulars.history import Shard
 from regulars.offers import purchases
 from regulars.offers.baskets import NO_SEGMENT, PurchaseHistory
@@ -93,7 +94,7 @@ class OfferAnalysis(Analysis[OfferSettings, OfferFindings]):
     def save(self, folder: Path) -> None:
         super().save(folder)
         purchases.join_pieces(self.pieces, folder)
-        np.save(folder / purchases.POOLED, self.recommender.catalogue.canonical)
+        save_array(folder / purchases.POOLED, self.recommender.catalogue.canonical)
         (folder / FLAGS).write_text(self.overrides, encoding="utf-8")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from regulars.core.record import save_array
 from regulars.offers.baskets import NOTHING, PurchaseHistory
 
 FOLDER = "history"
@@ -17,7 +18,7 @@ def save_history(history: PurchaseHistory, folder: Path) -> None:
     """Write the arrays into a build that is not yet sealed."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, values in history._asdict().items():
-        np.save(folder / f"{name}.npy", values)
+        save_array(folder / f"{name}.npy", values)
 
 
 def load_history(folder: Path, *, mapped: bool = True) -> PurchaseHistory:

@@ -16,15 +16,14 @@ from regulars.ingest.clean.exclusion import KEYS, details_of
 from regulars.ingest.clean.people import MANY_NAMES
 from regulars.pipeline.finding import meant_by, phone_key
 from regulars.pipeline.removing import Holdings, Report
-from regulars.store.folder import BUILDS, MARKER, Folder
-from regulars.store.layout import LEDGER_FILES, UNREADABLE, files_in, is_saved, written_lists
-from regulars.store.ledger import NOTE, live_tables, open_ledger
+from regulars.store.folder import BUILDS, SETTINGS, Folder
+from regulars.store.layout import LEDGER_FILES, MODELS, OWN_FILES, UNREADABLE, files_in, is_saved, written_lists
+from regulars.store.ledger import live_tables, open_ledger
 from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.erasures import marked_keys, wipe_free_space
 from regulars.store.list_files import TABLES
 from regulars.store.remains import in_ledger, in_other_file, in_own_file
 from regulars.store.scrubbing import keys_held
-from regulars.store.secret import KEY_FILE
 from regulars.store.traces import Traces
 
 _DATA = {*TABLES, ".json", ".jsonl", ".gz", ".zip", ".sqlite", ".db", ".bak"}
@@ -170,8 +169,8 @@ def _users_files(folder: Folder, lists: set[Path], *, models: bool = False) -> I
     public = folder.path / BUILDS / str(folder.current_id()) / "public"
     for path in files_in(folder.path):
         name = path.relative_to(folder.path)
-        ours = str(name) in (MARKER, NOTE, KEY_FILE, "erased.keys", *LEDGER_FILES) or path.name.startswith("~$")
-        ours = ours or is_saved(folder, path) or path in lists or (name.parts[0] == "uplift" and not models)
+        ours = str(name) in OWN_FILES - {SETTINGS} or path.name.startswith("~$")
+        ours = ours or is_saved(folder, path) or path in lists or (name.parts[0] == MODELS and not models)
         if not (ours or ((public / name).is_file() and filecmp.cmp(public / name, path, shallow=False))):
             yield path
 

@@ -18,13 +18,14 @@ from regulars.engine.scratch import clear_abandoned
 from regulars.history.ids import keys_of
 from regulars.history.marks import Marks
 from regulars.history.records import History
+from regulars.ingest import Receipt
 from regulars.ingest.clean.exclusion import DETAILS, details_in, find_erased, marked_details, with_keys
 from regulars.ingest.clean.forgetting import without_customers
 from regulars.offers import purchases
 from regulars.pipeline.builds import scan_customers
 from regulars.pipeline.finding import Details, build_details
 from regulars.store.erased import erased_here, note_erased
-from regulars.store.files import is_draft
+from regulars.store.files import clear_drafts, is_draft
 from regulars.store.folder import BUILDS, Change, Folder, State
 from regulars.store.history import load_history, save_history
 from regulars.store.layout import UNREADABLE, files_in, written_lists
@@ -80,12 +81,10 @@ class Holdings:
 
             def copied(state: State, history: History) -> State:
                 name = state.history and save_history(without_customers(history, erased, self.engine), change)
-                return State(self._copy(change, state.build), name)
+                return State(self._copy(change, state.build, report), name)
 
             change.state = copied(change.state, self.now)
             change.undo = change.undo and copied(change.undo, self.then)
-            if change.state.build:
-                report(self.folder, self.folder.path / BUILDS / change.state.build)
         self._clear_leftovers()
         return traces, deleted
 
@@ -118,7 +117,7 @@ class Holdings:
         headers = {plain(one.columns["customer"]) for one in self._both().exports if "customer" in one.columns}
         return Traces(marks, {*spellings, *hashes}, headers)
 
-    def _copy(self, change: Change, name: str | None) -> str | None:
+    def _copy(self, change: Change, name: str | None, report: Report) -> str | None:
         """The name of a copy of the build without the marked customers. A damaged build is dropped."""
         if (build := self.folder.path / BUILDS / str(name)) not in self.builds:
             return None
@@ -126,15 +125,16 @@ class Holdings:
         copy_without(build, draft := change.draft(BUILDS), keys)
         if (draft / "offers").exists():
             purchases.forget(draft / "offers", keys)
+        if keys:  # its sample orders may be theirs
+            Receipt.load(draft / "receipt").model_copy(update={"samples": []}).save(draft / "receipt")
+        report(self.folder, draft)
         return draft.name
 
     def _clear_leftovers(self) -> None:
         """Delete old builds, and the drafts and shards of commands that were killed."""
-        lists = [one.path for one in written_lists(self.folder.path, self.ledger) if one.own]
-        beside = (
-            draft for path in lists for draft in path.parent.glob(".*") if draft.name.startswith(f".{path.stem}.")
-        )
-        for draft in filter(is_draft, [*files_in(self.folder.path), *beside]):
+        for written in (one for one in written_lists(self.folder.path, self.ledger) if one.own):
+            clear_drafts(written.path)
+        for draft in filter(is_draft, files_in(self.folder.path)):
             draft.unlink(missing_ok=True)
         clear_abandoned()
         clear_abandoned(self.folder.path.parent)  # Spark's

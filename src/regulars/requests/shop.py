@@ -72,6 +72,27 @@ class EraseRequest(Settings):
     """Also accept one that the shop has not seen yet, or that several customers share."""
 
 
+class BackupRequest(Settings):
+    """What `backup` takes."""
+
+    shop: ShopFolder
+    file: Annotated[Path, Flag("FILE")]
+    """Where to write it, outside the shop's folder. Only an earlier backup of this shop is overwritten."""
+
+
+class RestoreRequest(Settings):
+    """What `restore` takes."""
+
+    file: Annotated[Path, Flag("FILE")]
+    """The backup."""
+    shop: ShopFolder
+    """A new or empty folder, or the shop's own."""
+    replace: bool = False
+    """Set the history and settings of a shop that is there back to the backup's."""
+    local_ledger: bool = False
+    """Keep the ledger in the folder, although the backup is of one in PostgreSQL."""
+
+
 class AcceptLedgerRequest(Settings):
     """What `accept_ledger` takes."""
 

@@ -1,5 +1,6 @@
 """Writing files so that a reader sees the old one or the new one, whole."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -46,6 +47,18 @@ def replacing(path: Path) -> Iterator[Path]:
 def is_draft(path: Path) -> bool:
     """Whether this is what `replacing` writes to, and leaves behind if it is killed."""
     return re.fullmatch(r"\..+\.\d+\.draft(\.[^.]*)?", path.name) is not None
+
+
+def clear_drafts(path: Path) -> None:
+    """Delete what killed runs were writing in place of a file."""
+    for draft in path.parent.glob(f".{glob.escape(path.stem)}.*"):
+        if is_draft(draft):
+            draft.unlink(missing_ok=True)
+
+
+def is_within(name: str) -> bool:
+    """Whether a path, taken from within a folder, names something inside that folder."""
+    return bool((path := Path(name)).parts) and not path.anchor and ".." not in path.parts
 
 
 def write_text(path: Path, text: str) -> None:

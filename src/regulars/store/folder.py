@@ -71,25 +71,30 @@ class Folder:
             self._marker()
         elif self.path.is_file():
             raise InputError(f"{self.path} is a file. Give --out a new or empty folder.", setting="out")
-        elif self.path.exists() and (
-            others := sorted({p.name for p in self.path.glob("*") if not is_draft(p)} - _HARMLESS)
-        ):
-            raise InputError(
-                f"{self.path} holds files that Regulars did not write, such as {others[0]!r}. "
-                "Give --out a new or empty folder.",
-                setting="out",
-            )
+        else:
+            self.check_empty((), "Give --out a new or empty folder.", "out")
+
+    def check_empty(self, but: Collection[str], remedy: str, setting: str) -> None:
+        """Refuse a place that holds anything but those names, the settings and what a kill leaves."""
+        if others := sorted({path.name for path in self.path.glob("*") if not is_draft(path)} - {*_HARMLESS, *but}):
+            message = f"{self.path} holds files that Regulars did not write, such as {others[0]!r}. {remedy}"
+            raise InputError(message, setting=setting)
 
     def claim(self) -> None:
         """Make the folder ours, if it is not yet."""
         self.check_writable()
         if not (self.path / MARKER).exists():
-            make_folder(self.path)
-            self._point_to(State(), None)
+            self.take_over()
             if self.kind == "shop":  # at once, so that every copy of the folder has the same
                 from regulars.store.secret import own_secret
 
                 own_secret(self.path)
+
+    def take_over(self) -> None:
+        """Give the folder a marker if it has none, whatever else it holds."""
+        if not (self.path / MARKER).exists():
+            make_folder(self.path)
+            self._point_to(State(None, self._last_history()), None)
 
     def current_id(self) -> str | None:
         """The name of the current build, if there is one. Cheap enough to poll."""
@@ -100,8 +105,7 @@ class Folder:
         if not (self.path / MARKER).exists():
             return State()
         marker = self._marker()
-        sealed = (name for name in reversed(self.numbered(HISTORY)) if not damage(self.path / HISTORY / name, bool))
-        return State(marker["current"], marker["history"] if "history" in marker else next(sealed, None))
+        return State(marker["current"], marker["history"] if "history" in marker else self._last_history())
 
     def undo_state(self) -> State | None:
         """The state before the last import, while that can be taken back."""
@@ -194,6 +198,10 @@ class Folder:
                 with suppress(OSError):
                     path.unlink()
         return [path for path in old if path.exists()]
+
+    def _last_history(self) -> str | None:
+        sealed = (name for name in reversed(self.numbered(HISTORY)) if not damage(self.path / HISTORY / name, bool))
+        return next(sealed, None)
 
     def _clear_unfinished(self) -> None:
         """Delete what a killed command was writing, which may be what has filled the disk."""

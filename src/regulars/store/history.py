@@ -10,7 +10,7 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.history.parts import Part
 from regulars.history.records import History
-from regulars.store.files import flush
+from regulars.store.files import flush, replacing
 from regulars.store.folder import HISTORY, ROWS, ROWS_USED, Change, Folder
 from regulars.store.modes import access_for, make_folder
 from regulars.store.seals import damage
@@ -32,7 +32,7 @@ def load_history(folder: Folder, tables: Collection[str] = TABLES, *, undone: bo
     home, files = folder.path / HISTORY / state.history, {f"{name}.parquet": name for name in tables}
     if fault := damage(home, lambda file: file == RECORD or file in files):
         raise InputError(
-            f"The shop's history in {home} is damaged ({fault}). Put the folder {HISTORY} back from a backup, or "
+            f"The shop's history in {home} is damaged ({fault}). Run `regulars restore BACKUP SHOP --replace`, or "
             "build again from all your exports with --replace."
         )
     loaded = {name: pl.read_parquet(home / file, glob=False) for file, name in files.items() if (home / file).exists()}
@@ -40,12 +40,23 @@ def load_history(folder: Folder, tables: Collection[str] = TABLES, *, undone: bo
     return history.with_parts(lambda part: _at(part, folder.path / ROWS / Path(part.path).name))
 
 
+def whole_history(folder: Folder) -> History:
+    """`load_history`, once every file of rows has matched its checksum too."""
+    history = load_history(folder)
+    for part in history.parts():
+        part.checked()
+    return history
+
+
 def save_history(history: History, change: Change) -> str:
     """Write a new state of the history as part of a change, and give its name. New files of rows are moved in."""
     home, rows = change.draft(HISTORY), change.folder.path / ROWS
     make_folder(rows)
     for path in (Path(part.path) for part in history.parts()):
-        if path.parent != rows:
+        if path.parent != rows and (rows / path.name).exists():  # a backup's copy, and the shop's may be damaged
+            with replacing(rows / path.name) as draft:
+                shutil.copyfile(path, draft)
+        elif path.parent != rows:
             access = access_for(rows / path.name)
             flush(moved := Path(shutil.move(path, rows)))
             access.give(moved)

@@ -9,15 +9,19 @@ from typing import NamedTuple
 import polars as pl
 from fastexcel import FastExcelError
 
-from regulars.store.folder import BUILDS, HISTORY, MARKER, ROWS, ROWS_FILE, Folder
-from regulars.store.ledger import FILE
+from regulars.store import erased
+from regulars.store.files import is_within
+from regulars.store.folder import BUILDS, HISTORY, MARKER, ROWS, ROWS_FILE, SETTINGS, Folder
+from regulars.store.ledger import FILE, NOTE
 from regulars.store.ledger.campaign_tables import lists
 from regulars.store.ledger.database import Ledger
-from regulars.store.ledger.identity import is_inside, read_note
+from regulars.store.ledger.identity import read_note
+from regulars.store.secret import KEY_FILE
 
-LISTS = "lists"
+LISTS, MODELS = "lists", "uplift"
 LEDGER_FILES = [f"{FILE}{end}" for end in ("", "-wal", "-shm")]
 """Only SQLite may open these: closing one would release the locks that it holds in this process."""
+OWN_FILES = {MARKER, SETTINGS, NOTE, KEY_FILE, erased.FILE, *LEDGER_FILES}
 UNREADABLE = (OSError, EOFError, ValueError, csv.Error, zipfile.BadZipFile, FastExcelError, pl.exceptions.PolarsError)
 """What reading a user's file may raise."""
 
@@ -46,13 +50,28 @@ def is_saved(folder: Folder, path: Path) -> bool:
     return home in (BUILDS, HISTORY) and len(rest) > 1 and rest[0] in folder.numbered(home)
 
 
+def kept_files(folder: Folder) -> list[Path]:
+    """Every file beside the `OWN_FILES`, builds and history that is not known to be derived, hidden or a ledger.
+
+    The markers of folders within come first: what they name is then either still there or found to be gone.
+    """
+    published = {file.name for file in (folder.path / BUILDS).glob("*/public/*")}
+
+    def is_kept(path: Path) -> bool:
+        name = path.relative_to(folder.path)
+        passing = any(part.startswith((".", "~$")) for part in name.parts) or str(name).startswith(FILE)
+        return not (passing or str(name).lower() in OWN_FILES or str(name) in published or is_saved(folder, path))
+
+    return sorted(filter(is_kept, files_in(folder.path)), key=lambda path: path.name != MARKER)
+
+
 def written_lists(shop: Path, ledger: Ledger) -> list[ListFile]:
     """Every file under `lists/`, the lists that were written elsewhere, and workbooks saved beside those."""
     with ledger.reading() as connection:
         noted = {row.path: row.country_code for row in connection.execute(lists.select())}
     note, found = read_note(shop), {path: ListFile(path, True) for path in (shop / LISTS).rglob("[!.~]*")}
     for name, code in noted.items():
-        homes = (folder for folder in Path(name).parents if not is_inside(name) and (folder / MARKER).exists())
+        homes = (folder for folder in Path(name).parents if not is_within(name) and (folder / MARKER).exists())
         own = not (note and name in note.inherited) and next(homes, shop).resolve() == shop.resolve()
         found.setdefault((shop / name).with_suffix(".xlsx"), ListFile((shop / name).with_suffix(".xlsx"), False))
         found[shop / name] = ListFile(shop / name, own, code)

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from regulars.store.files import flush, write_text
+from regulars.store.files import flush, is_within, write_text
 
 MANIFEST = "manifest.json"
 
@@ -23,6 +23,8 @@ def damage(folder: Path, wanted: Callable[[str], bool]) -> str | None:
     """What is wrong with the sealed files whose names are `wanted`, if anything is."""
     try:
         sums = dict(json.loads((folder / MANIFEST).read_bytes())["files"])
+        if not all(map(is_within, sums)):
+            return f"{MANIFEST} has changed"
         return next((f"{f} has changed" for f in filter(wanted, sums) if _checksum(folder / f) != sums[f]), None)
     except (OSError, ValueError, KeyError, TypeError) as error:
         return str(error)

@@ -36,6 +36,19 @@ def write_settings(shop: Path, table: str, settings: Settings) -> None:
     write_text(shop / SETTINGS, tomlkit.dumps(document))
 
 
+def portable_settings(shop: Path) -> str:
+    """The settings' text without `[ledger]`, which may hold a password and belongs to the place."""
+    (document := _document(shop)).pop("ledger", None)
+    return tomlkit.dumps(document)
+
+
+def merged_settings(backup: Path, shop: Path, *, only_ledger: bool) -> str:
+    """The text of a backup's settings, with the shop's own tables in place of its, or only the shop's `[ledger]`."""
+    document = _document(backup)
+    document.update({name: table for name, table in _document(shop).items() if name == "ledger" or not only_ledger})
+    return tomlkit.dumps(document)
+
+
 def _document(shop: Path) -> tomlkit.TOMLDocument:
     path = shop / SETTINGS
     try:

@@ -15,6 +15,7 @@ from uuid import uuid4
 import numpy as np
 import polars as pl
 
+from regulars.core.record import save_array
 from regulars.engine import Engine
 from regulars.engine.spill import Parcel, Spill, parcels_for, spill
 from regulars.history.parts import Part
@@ -106,7 +107,7 @@ def survey(batches: Sequence[list[Place]], cut: datetime, engine: Engine, known:
         signs.append(found)
     crowded = engine.scratch / f"{uuid4().hex}.npy" if len(uses) else None
     if crowded:
-        np.save(crowded, np.packbits(np.right_shift(uses, 1, out=uses), bitorder="little"))
+        save_array(crowded, np.packbits(np.right_shift(uses, 1, out=uses), bitorder="little"))
     return Survey(
         currencies={code for some in signs for code in some.currencies},
         logs_actions=any(some.actions - {"purchase", "ignore"} for some in signs),

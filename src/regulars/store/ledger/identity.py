@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.store.erased import erased_here
-from regulars.store.files import write_text
+from regulars.store.files import is_within, write_text
 from regulars.store.ledger import FILE, NOTE, VARIABLE, WrongLedgerError, had_ledger, ledger_url
 from regulars.store.ledger.campaign_tables import lists
 from regulars.store.ledger.database import Ledger
@@ -94,17 +94,12 @@ def _make_if_absent(shop: Path, ledger: Ledger) -> None:
 
 def _write_note(shop: Path, ledger: Ledger, inheriting: bool) -> None:
     with ledger.reading() as connection:
-        outside = [path for path in connection.scalars(sa.select(lists.c.path)) if not is_inside(path)]
+        outside = [path for path in connection.scalars(sa.select(lists.c.path)) if not is_within(path)]
     with brief_lock(shop):
         before = read_note(shop)
         inherited = outside if inheriting else before.inherited if before else []
         note = LedgerNote(id=ledger.id, home=str(shop.resolve()), inherited=inherited)
         write_text(shop / NOTE, note.model_dump_json() + "\n")
-
-
-def is_inside(path: str) -> bool:
-    """Whether a list's path, as the ledger holds it, is within the shop folder."""
-    return not Path(path).anchor and ".." not in Path(path).parts
 
 
 def _refusal(shop: Path, ledger: Ledger, fault: str) -> InputError:
