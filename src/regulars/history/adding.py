@@ -36,18 +36,22 @@ def with_exports(
     how, stored, sources = how or ImportOptions(), list(history.exports), list(history.sources)
     fresh: list[tuple[Export, Export | None]] = []
     repeated = []
+    known, by_digest = list(stored), {old.digest: old for old in reversed(stored) if old.digest}
     for export in exports:
-        known = [*stored, *(one for one, _ in fresh)]
-        before = next((old for old in known if export.digest and old.digest == export.digest), None)
+        before = by_digest.get(export.digest)
         name = how.source_name or (before.source if before else joins.get(export.digest))
         name = _named(name, sources) if name else _by_layout(export, known, sources, export.digest not in joins)
         if before and _is_repeat(export, name, before, history, how):
             repeated.append(export.name)
             continue
-        stored = [old for old in stored if old is not before]
+        if before:
+            stored = [old for old in stored if old is not before]
+            known = [*stored, *(one for one, _ in fresh)]
         reread = before if before and before.source == name and how.overlap is None else None
         facts = {"source": name, "added": reread.added if reread else history.next_import, "overlap": how.overlap}
         fresh.append((export.model_copy(update=facts), reread))
+        known.append(fresh[-1][0])
+        by_digest |= {export.digest: known[-1]} if export.digest else {}
     everything = [*stored, *(export for export, _ in fresh)]
     used = [source for source in sources if any(export.source == source.name for export in everything)]
     return Addition(
@@ -74,9 +78,11 @@ def _named(name: str, sources: list[OrderSource]) -> str:
 
 def _by_layout(export: Export, others: Sequence[Export], sources: list[OrderSource], may_be_named: bool) -> str:
     named = {source.name for source in sources if source.named}
-    alike = [other for other in reversed(others) if export.same_layout(other)]
-    if unnamed := [other.source for other in alike if other.source not in named]:
-        return unnamed[0]
+    alike = []
+    for other in filter(export.same_layout, reversed(others)):
+        if other.source not in named:
+            return other.source
+        alike.append(other)
     choices = sorted({other.source for other in alike if may_be_named and set(other.stores) & set(export.stores)})
     if len(choices) > 1:
         raise InputError(

@@ -30,22 +30,30 @@ def settings_for(
     """
     years = {export.digest: export.year for export in stored}
     spare = saved.year if saved.headers is None and saved.year not in years.values() else None
-    settings = []
-    for table, digest in zip(tables, digests, strict=True):
-        exact = [_fingerprint(table.headers), _fingerprint(name for one in tables for name in one.headers)]
+    together = _fingerprint(name for table in tables for name in table.headers)
+
+    def for_headers(table: InputTable) -> ReadSettings:
+        exact = [_fingerprint(table.headers), together]
         near = [_fingerprint(export.headers) for export in reversed(precedents) if export.precedent_for(table.headers)]
-        own = saved.for_headers(*exact, *near)
-        if not saved.has_answers_for(*exact):  # columns have come or gone
-            own = _fitted(own, table)
-        own = given.over(own)
-        settings.append(own.changed(year=given.year or years.get(digest) or spare))
-    return settings
+        own = saved.for_headers(*exact, *dict.fromkeys(near))
+        return given.over(own if saved.has_answers_for(*exact) else _fitted(own, table))  # columns have come or gone
+
+    kinds = {columns: for_headers(table) for columns, table in _by_columns(tables).items()}
+    own = (kinds[tuple(table.columns)] for table in tables)
+    chosen = (given.year or years.get(digest) or spare for digest in digests)
+    return [one.changed(year=year) if year else one for one, year in zip(own, chosen, strict=True)]
+
+
+def _by_columns(tables: Sequence[InputTable]) -> dict[tuple[str, ...], InputTable]:
+    """One table for each set of columns, since thousands of daily files may have the same."""
+    return {tuple(table.columns): table for table in tables}
 
 
 def to_remember(tables: Sequence[InputTable], settings: Sequence[ReadSettings], saved: SavedAnswers) -> SavedAnswers:
     """The saved answers with those for each table, which leave out the columns that only another table has."""
-    for table, own in zip(tables, settings, strict=True):
-        saved = saved.including(_fitted(own, table))
+    for table, own, following in zip(tables, settings, [*tables[1:], None], strict=True):
+        if following is None or following.columns != table.columns:
+            saved = saved.including(_fitted(own, table))
     return saved
 
 
