@@ -1,7 +1,10 @@
 """A folder of exports usually holds other things too."""
 
+from datetime import date, timedelta
+
 import pytest
 
+import regulars
 from regulars.api.inspect import inspect
 from regulars.core.errors import InputError
 from regulars.store.folder import MARKER
@@ -36,3 +39,30 @@ def test_saved_excluded_rows_are_not_read_again(tmp_path):
     (tmp_path / "march.csv").write_text("order,date,amount,status\n1,2025-03-01,5,\n2,2025-03-01,70,cancelled\n")
     inspect(tmp_path / "march.csv", excluded=tmp_path / "left_out.csv")
     assert inspect(tmp_path).net == 5
+
+
+def days(folder, numbers):
+    folder.mkdir(exist_ok=True)
+    for n in numbers:
+        rows = (f"{k},{date(2025, 1, 1) + timedelta(n)} 1{k}:00,c{(n + k) % 9},Tea,2,paid\n" for k in range(3))
+        (folder / f"day{n:03}.csv").write_text("order,date,customer,item,amount,status\n" + "".join(rows))
+    return folder
+
+
+def test_many_daily_files_are_one_export_that_still_names_each(tmp_path):
+    folder = days(tmp_path / "days", range(120))
+    text = (folder / "day007.csv").read_text()
+    (folder / "day007 again.csv").write_text(text)
+    (late := folder / "day100.csv").write_text(late.read_text().replace("paid", "cancelled", 1))
+    receipt = inspect(folder, excluded=tmp_path / "left_out.csv")
+    assert (receipt.orders, receipt.net, len(receipt.files)) == (359, 718, 3)
+    assert "day100.csv,2,Cancelled" in (tmp_path / "left_out.csv").read_text().replace('"', "")
+    late.write_text(late.read_text().replace(",2,paid", ",two,paid"))
+    with pytest.raises(InputError, match=r"day100\.csv, line 3 has 'two'"):
+        inspect(folder)
+
+
+def test_a_day_that_is_missing_from_many_files_removes_no_stored_order(tmp_path):
+    how = {"out": tmp_path / "shop", "only": "segments", "segments": 1}
+    regulars.build(days(tmp_path / "first", range(110)), **how)
+    assert regulars.build(days(tmp_path / "later", set(range(120)) - {50}), **how).receipt.orders == 360

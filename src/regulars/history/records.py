@@ -1,6 +1,6 @@
 """What a shop remembers: its exports' rows, its people and its catalogue, and how each arrived."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime
 from typing import Any, Self
 
@@ -18,6 +18,12 @@ DAYS = pl.Schema({"source": pl.String, "store": pl.String, "day": pl.Date, "orde
 REFUSALS = pl.Schema({"key": pl.UInt64(), "address": pl.UInt64(), "time": pl.Datetime("us"), "listed": pl.Boolean()})
 """The keys of a person's id and address, when an order last said no, or else that a customer table did."""
 _TELLING_ROLES = ("time", "order", "customer", "item", "amount", "gross", "price")
+
+
+def place_of(line: int, unit: str, files: Sequence[tuple[int, str]]) -> str:
+    """A row's file and its line there, among files as in `Export.files`."""
+    before, name = next((file for file in reversed(files) if file[0] < line), files[0])
+    return f"{name}, {unit} {line - before}"
 
 
 class Period(Record):
@@ -80,6 +86,8 @@ class Export(Record):
     """Whether its rows took their orders or prices from other tables."""
     warnings: list[str] = []
     """For the import that brings it."""
+    files: list[tuple[int, str]] = []
+    """If it is a bundle of small files: the lines that come before each, and its name."""
     digest: str = ""
     """Of its content."""
     reading: str = ""
@@ -89,6 +97,10 @@ class Export(Record):
     added: int = 0
     """The number of its import."""
     parts: list[Part] = []
+
+    def place(self, line: int) -> str:
+        """Where a row is, for a message."""
+        return place_of(line, self.unit, self.files or [(0, self.name)])
 
     def fits(self, headers: Collection[str]) -> bool:
         """Whether plain headers include those by which this export says who bought what and when."""

@@ -49,7 +49,7 @@ def _check_readable(intake: Intake) -> None:
         first, others = min(faults), sum(fault.rows for fault in faults) - 1
         export = intake.exports[first.file]
         raise Question(
-            f"{export.name}, {export.unit} {first.line} has {first.what}"
+            f"{export.place(first.line)} has {first.what}"
             + (f"; {others:,} more rows are unreadable." if others else "."),
             "Correct the file, choose another column with --map, or leave such rows out with --unreadable skip.",
             {"leave such rows out": {"unreadable": "skip"}},

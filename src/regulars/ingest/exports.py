@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from hashlib import sha256
 
 import polars as pl
 
 from regulars.engine import Engine
-from regulars.history.records import Export, Period
+from regulars.history.records import Export, Period, place_of
 from regulars.history.spans import find_spans
 from regulars.ingest.aliases import find_aliases
+from regulars.ingest.bundles import days_with_rows
 from regulars.ingest.columns.draft import WITNESSES
 from regulars.ingest.columns.roles import Roles, assign_roles, check_all_orders
 from regulars.ingest.receipt import remarks
@@ -65,7 +67,15 @@ def parse_tables(
     held = [(export.name, export.columns) for export in stored if export.parts]
     check_all_orders([*held, *((table.name, own.columns) for table, own in zip(tables, roles, strict=True))])
     plans = [
-        ParseJob(f"{table.name}, {table.unit}", own, how, cut, engine.scratch, lasting, divert)
+        ParseJob(
+            partial(place_of, unit=table.unit, files=table.files or [(0, table.name)]),
+            own,
+            how,
+            cut,
+            engine.scratch,
+            lasting,
+            divert,
+        )
         for table, own, how in zip(tables, roles, settings, strict=True)
     ]
     plans = _with_baskets(tables, plans, like)
@@ -160,7 +170,8 @@ def _export(table: InputTable, plan: ParseJob, pieces: list[Parsed], spelling: S
         total=_total(pieces),
         lines=(min(lines, default=0), max(lines, default=0)),
         stores=list({store: None for piece in pieces for store in piece.stores}),
-        spans=spans,
+        spans=list(days_with_rows(spans, days["day"])) if table.files else spans,
+        files=table.files,
         start=start,
         end=end,
         basket=plan.basket,

@@ -131,7 +131,7 @@ def _question(
     rows, saved = rows.sort("file", "line").head(1_000), intake.settings
     export, names = intake.exports[rows["file"][0]], pl.Series([export.name for export in intake.exports])
     return Question(
-        f"{seen} ({export.name}, {export.unit} {rows['line'][0]}).",
+        f"{seen} ({export.place(rows['line'][0])}).",
         remedy,
         {"leave them out": {setting: "skip"}, "they are right": {setting: "keep"}},
         rows=rows.with_columns(file=names.gather(rows["file"])),

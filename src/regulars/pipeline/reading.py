@@ -18,6 +18,7 @@ from regulars.history.marks import NOBODY, Marks
 from regulars.history.records import History
 from regulars.history.settings import Closure, HistorySettings, ImportOptions
 from regulars.ingest import ReadSettings, Receipt, Source
+from regulars.ingest.bundles import bundled
 from regulars.ingest.doubts import check
 from regulars.ingest.exports import digests, parse_tables
 from regulars.ingest.intake import Intake, cut_after
@@ -162,7 +163,8 @@ def take_in(
         try:
             joining = for_side_tables(given.over(saved.for_headers(saved.headers)), saved)
             related = relate(opened, joining, inputs.history, engine.scratch)
-            tables, inputs = related.tables, replace(inputs, items=related.items, customers=related.customers)
+            tables = bundled(related.tables, joining.map)
+            inputs = replace(inputs, items=related.items, customers=related.customers)
             marks = digests(tables, engine) if lasting else [""] * len(tables)
             precedents = [one for one in stored if (how.source_name or one.source).casefold() == one.source.casefold()]
             settings = settings_for(tables, marks, given, saved, stored, precedents)

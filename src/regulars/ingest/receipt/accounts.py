@@ -52,17 +52,22 @@ def _money(millionths: float) -> float:
 def excluded_rows(paths: list[Path], exports: list[Export]) -> pl.LazyFrame:
     """The excluded rows as a user reads them, in the order of their files."""
     rows = pl.scan_parquet(paths, glob=False) if paths else pl.LazyFrame(schema=_EXCLUDED)
-    names = {n: export.name for n, export in enumerate(exports)}
+    files = [(n, *file) for n, export in enumerate(exports) for file in export.files or [(0, export.name)]]
+    places = pl.LazyFrame(files, {"file": pl.UInt32, "before": pl.UInt32, "file name": pl.String}, orient="row")
     reason = pl.col("reason").replace_strict(REASONS, return_dtype=pl.String)
     unreadable = pl.when(pl.col("reason") == "unreadable").then("fault")
     return (
         rows.select(list(_EXCLUDED))
         .sort("file", "line")
+        .join_asof(
+            places, left_on="line", right_on="before", by="file", allow_exact_matches=False, check_sortedness=False
+        )
         .with_columns(
-            pl.col("file").replace_strict(names, return_dtype=pl.String),
+            file="file name",
+            line=pl.col("line") - pl.col("before"),
             reason=pl.concat_str(reason, unreadable, separator=": ", ignore_nulls=True),
         )
-        .drop("fault")
+        .drop("fault", "before", "file name")
     )
 
 

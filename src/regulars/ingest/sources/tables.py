@@ -12,6 +12,7 @@ import polars.selectors as cs
 
 from regulars.core.errors import InputError
 from regulars.core.text import plain
+from regulars.history.records import place_of
 
 LINE = "\0line"
 """The column in which a loaded piece gives each row's place in its file."""
@@ -56,6 +57,8 @@ class InputTable:
     joined: list[str] = field(default_factory=list)
     """What was joined to it, in sentences."""
     warnings: list[str] = field(default_factory=list)
+    files: list[tuple[int, str]] = field(default_factory=list)
+    """As in `Export.files`."""
 
     def __post_init__(self) -> None:
         check_width(self.name, len(self.columns))
@@ -72,7 +75,7 @@ class InputTable:
 
     def place(self, line: int) -> str:
         """Where a row is, for a message."""
-        return f"{self.name}, {self.unit} {line}"
+        return place_of(line, self.unit, self.files or [(0, self.name)])
 
 
 def check_width(name: str, columns: int) -> None:

@@ -49,8 +49,8 @@ Divert = Callable[[pl.DataFrame], tuple[pl.DataFrame, Any]]
 class ParseJob:
     """How to parse the pieces of one table."""
 
-    place: str
-    """The table's name and its word for a row."""
+    place: Callable[[int], str]
+    """Where a line is, for a message."""
     roles: Roles
     settings: ReadSettings
     cut: datetime
@@ -126,7 +126,7 @@ class RowParser:
         if rounded is not None:
             for row in rounded.arg_true().head(1):
                 raise InputError(
-                    f"{self.plan.place} {self.raw[LINE][row]}: the ids in {ids.name!r} have lost digits to a "
+                    f"{self.plan.place(self.raw[LINE][row])}: the ids in {ids.name!r} have lost digits to a "
                     "spreadsheet, which shows them like 1.1E+18. Use the export as it was downloaded."
                 )
         return ids

@@ -112,8 +112,9 @@ def _check_days(table: InputTable, shown: dict[Topic, dict[str, Example]], setti
         if len(examples) > 1:
             day, month = examples["dmy"], examples["mdy"]
             raise InputError(
-                f"{table.place(day.line)} puts the day first in {column!r} ({day.value!r}), but {table.unit} "
-                f"{month.line} puts the month first ({month.value!r}). No --date-order fits both: export it again."
+                f"{table.place(day.line)} puts the day first in {column!r} ({day.value!r}), but "
+                f"{table.place(month.line).removeprefix(table.name + ', ')} puts the month first ({month.value!r}). "
+                "No --date-order fits both: export it again."
             )
         for order, (line, value) in examples.items():
             if settings.date_order not in (None, order):
