@@ -44,7 +44,7 @@ def test_saved_excluded_rows_are_not_read_again(tmp_path):
 def days(folder, numbers):
     folder.mkdir(exist_ok=True)
     for n in numbers:
-        rows = (f"{k},{date(2025, 1, 1) + timedelta(n)} 1{k}:00,c{(n + k) % 9},Tea,2,paid\n" for k in range(3))
+        rows = (f"{n}-{k},{date(2025, 1, 1) + timedelta(n)} 1{k}:00,c{(n + k) % 9},Tea,2,paid\n" for k in range(3))
         (folder / f"day{n:03}.csv").write_text("order,date,customer,item,amount,status\n" + "".join(rows))
     return folder
 

@@ -75,6 +75,17 @@ def test_an_orders_money_counts_once(dump):
     assert regulars.inspect(dump(unpriced | {"products": "sku,price\nA,3\nB,5\n"})).net == 10
 
 
+@pytest.mark.parametrize("subtotal", [11, 9])
+def test_an_orders_subtotal_may_be_before_its_discount_or_after(dump, subtotal):
+    orders = f"order_id,date,subtotal,discount,tax,total\n1,2025-03-01,{subtotal},2,1,10\n"
+    assert regulars.inspect(dump({"a": orders, "b": "order_id,sku,quantity,price\n1,A,2,3\n1,B,1,5\n"})).net == 9
+
+
+def test_lines_whose_orders_have_no_id_are_refused_for_that(dump):
+    with pytest.raises(regulars.InputError, match=r"order_items\.csv has no time.*same header in both"):
+        regulars.inspect(dump({"orders": "date,total\n2025-03-01,5\n", "order_items": LINES}))
+
+
 def test_other_tables_of_the_orders_add_nothing_and_are_named(dump):
     payments = "order_id,payment_date,amount\n1,2025-03-01,6\n1,2025-03-02,5\n2,2025-03-02,3\n"
     returns = "order_id,cake_id,quantity\n1,A,1\n"
@@ -160,6 +171,21 @@ def test_the_second_month_needs_only_its_orders_and_lines(dump, tmp_path):
     assert (len(log.imports), len(log.sources)) == (2, 1)
     with pytest.raises(regulars.InputError, match="give that file too"):
         build(dump({"order_items": APRIL["order_items"]}), tmp_path)
+
+
+def test_files_that_are_only_measured_are_priced_from_the_shop_too(dump, tmp_path):
+    def everyone(*days):
+        orders = [(f"{day}/{n}", day, n) for day in days for n in range(8)]
+        return {
+            "orders": "id,created_at,customer_id\n" + "".join(f"{order},{day},{n}\n" for order, day, n in orders),
+            "order_items": "order_id,cake_id,quantity\n" + "".join(f"{order},A,1\n" for order, _, _ in orders),
+        }
+
+    build(dump(everyone("2025-03-01") | {"cakes": PRODUCTS}), tmp_path)
+    how = {"assume_consent": True, "holdout": 0.5, "days": 2, "start": date(2025, 3, 2)}
+    regulars.plan_campaign(tmp_path / "shop", "spring", **how)
+    measured = regulars.measure_campaign(tmp_path / "shop", dump(everyone("2025-03-02", "2025-03-03")))
+    assert measured.result.extra_spend.value == 0  # without money there would be none
 
 
 def test_a_new_price_is_not_put_on_old_orders(dump, tmp_path):

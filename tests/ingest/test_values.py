@@ -124,3 +124,10 @@ def test_columns_are_found_in_any_case_and_spacing():
     assert find_column(["Test Arm", "x"], "test_arm") == "Test Arm"
     with pytest.raises(InputError, match=r"--arm 'y' is not a column.*'Test Arm', 'x'"):
         find_column(["Test Arm", "x"], "y", "--arm")
+
+
+@pytest.mark.parametrize("plain", ['"{}"', "{}"])
+def test_rows_that_a_spreadsheet_saved_as_one_cell_each(receipt, plain):
+    rows = [plain.format("date,item,amount"), '"2025-03-01,""Tea, green"",5"', plain.format("2025-03-02,Jam,2")]
+    read = receipt("\n".join(rows))
+    assert (read.net, read.items) == (7, 2)

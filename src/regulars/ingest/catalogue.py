@@ -69,6 +69,8 @@ def _described(
             column for column in table.columns if re.fullmatch(f"{thing}(?:{words})|(?:{words}){thing}", bare(column))
         ]
         roles = dict.fromkeys([role] if own else [], "".join(own[:1])) | roles
+    named = (column for column in table.columns if bare(column).endswith("name") and column not in roles.values())
+    roles = dict(zip(["name"], (one for one in named if not _NOT_PRODUCTS.search(bare(one))), strict=False)) | roles
     numbers = {roles[role] for role in ("price", "cost") if role in roles}
     rows = typed(table, settings, set(table.columns) - numbers, numbers)
     frame = pl.DataFrame({role: rows.get_column(column) for role, column in roles.items()})

@@ -61,7 +61,8 @@ def orders_to_measure(request: MeasureRequest, campaign: Campaign) -> Orders:
     """The request's exports or, with none, the shop's history as far into the window as it has no gap."""
     given, folder = request.narrowed(ReadSettings), Folder(request.shop)
     if request.source is not None:
-        return read(request.source, given, folder.path, as_of=request.as_of).orders
+        known = load_history(folder, ["catalogue"])
+        return read(request.source, given, folder.path, as_of=request.as_of, known=known).orders
     covered = shop_coverage(folder, orders_of(folder, load_history(folder, ["days"])))
     return read(folder.path, given, as_of=_known_until(covered, campaign, request.as_of), gaps=False).orders
 

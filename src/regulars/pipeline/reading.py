@@ -71,6 +71,8 @@ class Inputs:
     customers: Source = None
     history: History | None = None
     """What they are added to. Without one, the rows are not made to be kept."""
+    known: History | None = None
+    """A history that they are not added to, but whose catalogue and joins they may rely on."""
     as_of: date | None = None
     without: Marks = NOBODY
     """The marks of customers to leave out."""
@@ -162,7 +164,7 @@ def take_in(
     while True:
         try:
             joining = for_side_tables(given.over(saved.for_headers(saved.headers)), saved)
-            related = relate(opened, joining, inputs.history, engine.scratch)
+            related = relate(opened, joining, inputs.history or inputs.known, engine.scratch)
             tables = bundled(related.tables, joining.map)
             inputs = replace(inputs, items=related.items, customers=related.customers)
             marks = digests(tables, engine) if lasting else [""] * len(tables)

@@ -181,6 +181,9 @@ def _names(link: Link, extra: Sequence[str], priced: bool) -> dict[str, str]:
             names[column] = f"order status ({column})" if role == "status" else f"{column} of the order"
         else:
             names[column] = column
+    if {"subtotal", "discount"} <= taken and ("total" in taken or not priced or lines.having("price", "amount")):
+        # It may be before the discount or after it, and the other figures say all that it could.
+        names = {column: name for column, name in names.items() if bare(name) != "ordersubtotal"}
     if not priced and not taken & {"subtotal", "tax", "shipping"}:
         totals = [column for column, name in names.items() if name.startswith("order total (")] or orders.having(
             "order_total"

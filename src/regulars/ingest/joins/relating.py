@@ -70,6 +70,7 @@ def relate(given: Related, settings: ReadSettings, history: History | None, scra
             for one in sales:
                 one.product = _product_link(one.kind, kinds_of(tables, {}))
     if not any(one.links or one.precedent for one in sales):
+        _check_placed([kind for kind in kinds if not kind.tables[0].spare], [one.kind for one in sales])
         return replace(given, tables=[table for table in given.tables if not table.spare])
 
     products = _side_tables([one.product for one in sales], "item", kinds) if given.items is None else []
@@ -107,6 +108,15 @@ def _find_sales(kinds: list[Kind], stored: Sequence[Export]) -> list[_Sales]:
         sales, key=lambda one: (bool(one.orders), len(one.links), len(one.kind.having(*MONEY, "quantity", "order")))
     )
     return [one for one in sales if one.orders or one.kind.like(main.kind) or _sells_too(one.kind, main)]
+
+
+def _check_placed(kinds: list[Kind], dated: list[Kind]) -> None:
+    for kind in (kind for kind in kinds if dated and kind not in dated and lists_products(kind)):
+        for column in kind.having("order")[:1]:
+            raise InputError(
+                f"{kind.name} has no time, and its {column!r} is not known to be the id of any other table's rows. "
+                f"Give the orders' id the same header in both, or leave {kind.name} out."
+            )
 
 
 def _sheet_sells(sales: list[_Sales]) -> bool:

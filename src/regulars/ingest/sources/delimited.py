@@ -25,6 +25,7 @@ PIECE_BYTES = 24 << 20
 LONGEST_LINE = 1 << 20
 _BLOCK = 1 << 17  # small enough to stay in the processor's cache
 _MOST_QUOTED_LINES = 10_000  # past that, an open quote was a stray one
+_ONE_CELL = re.compile(r'"((?:[^"]|"")*+)"\s*')
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 
 
@@ -49,6 +50,24 @@ def as_utf8(path: Path, name: str, encoding: str | None, scratch: Path) -> tuple
     except UnicodeError:
         raise _not_text(name) from None
     return copy, found.upper().removesuffix("-SIG").replace("CP", "Windows-")
+
+
+def unwrapped(path: Path, scratch: Path) -> Path:
+    """A UTF-8 file as it was before a spreadsheet took each row for one cell, and saved that in quotes."""
+    with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as text:
+        top = [line for line in islice(iter(lambda: text.readline(LONGEST_LINE), ""), 20) if line.strip()]
+        rows = [_unquoted(line) for line in top if _ONE_CELL.fullmatch(line)]
+        widths = ({len(row) for row in _rows([_unquoted(top[0]), *rows], mark)[0]} for mark in ",;\t")
+        if not rows or not any(len(width) == 1 and min(width) > 2 for width in widths):
+            return path
+        text.seek(0)
+        with (copy := scratch / uuid4().hex).open("w", encoding="utf-8", errors="surrogateescape", newline="") as out:
+            out.writelines(map(_unquoted, text))
+    return copy
+
+
+def _unquoted(line: str) -> str:
+    return cell[1].replace('""', '"') + "\n" if (cell := _ONE_CELL.fullmatch(line)) else line
 
 
 def _not_text(name: str) -> InputError:

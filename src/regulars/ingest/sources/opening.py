@@ -16,7 +16,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.ingest.sources.database import Database, is_url
-from regulars.ingest.sources.delimited import as_utf8, delimited_table
+from regulars.ingest.sources.delimited import as_utf8, delimited_table, unwrapped
 from regulars.ingest.sources.header import distinct_names
 from regulars.ingest.sources.tables import PIECE_ROWS, InputTable, damaged, held_table, parquet_table, streamed_table
 from regulars.ingest.sources.workbook import check_extent, workbook_tables
@@ -166,7 +166,7 @@ class Opener:
             _check_size(name, path.stat().st_size)
             return held_table(name, _records(name, json.loads(path.read_bytes(), parse_float=str)), "JSON")
         if not re.match(r'\{\s*"', start):
-            return delimited_table(path, name, encoding, self.known)
+            return delimited_table(unwrapped(path, self.scratch), name, encoding, self.known)
         return streamed_table(name, _json_lines(path, name), "JSON Lines", self.scratch)
 
 
