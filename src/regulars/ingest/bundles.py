@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import timedelta
 from itertools import accumulate
 
 import polars as pl
@@ -37,7 +37,8 @@ def bundled(tables: list[InputTable], told: Mapping[str, str]) -> list[InputTabl
     for table in tables if len(tables) >= FEWEST_FILES else ():
         if table.rows <= MOST_ROWS and len(table.pieces) == 1 and not table.joined:
             shapes.setdefault((table.form, *table.sample.schema.items()), []).append(table)
-    bundles, taken = [], set()
+    bundles: list[InputTable] = []
+    taken = set()
     for alike in (alike for alike in shapes.values() if len(alike) >= FEWEST_FILES):
         frames = [table.pieces[0].load(table.columns) for table in alike]
         shared = _overlapping(frames, Kind(alike, told))
@@ -81,9 +82,8 @@ def _bundle(members: list[tuple[InputTable, pl.DataFrame]]) -> InputTable:
 def days_with_rows(spans: Sequence[Period], days: pl.Series) -> Iterator[Period]:
     """A bundle's spans, less the days on which it has no row: the file of such a day may simply be missing."""
     for span in spans:
-        run: list[date] = []
-        for day in [*days.filter(days.is_between(span.first, span.last)).sort(), None]:
-            if run and day != run[-1] + timedelta(1):
-                yield Period(first=run[0], last=run[-1])
-                run = []
-            run.append(day)
+        inside = days.filter(days.is_between(span.first, span.last)).sort().to_frame("day")
+        runs = inside.group_by(
+            (pl.col("day").diff() > timedelta(1)).fill_null(True).cum_sum().alias("run"), maintain_order=True
+        )
+        yield from (Period(first=run["day"][0], last=run["day"][-1]) for _, run in runs)
