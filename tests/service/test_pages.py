@@ -124,7 +124,7 @@ def test_the_manuals_shop_page(shop, browser, monkeypatch):
     monkeypatch.setenv("REGULARS_SHOP_KEY", KEYS["shop"])
     manual = (Path(__file__).parents[2] / "docs" / "serving.md").read_text(encoding="utf-8")
     html, python = re.search(r"```html\n(.*?)```\s*```py\n(.*?)```", manual, re.DOTALL).groups()
-    offers, example = regulars.load(shop).recommend(cart=["PIZ-01"], n=3).items, {"__name__": "web_shop"}
+    offers, example = regulars.load(shop).recommend(cart=["PIZ-01"], n=3, discreet=True).items, {"__name__": "web_shop"}
     with on_a_thread(shop, KEYS) as url:
         exec(python.replace("http://127.0.0.1:8000", url).replace("timeout=1", "timeout=30, trust_env=False"), example)
         example["app"].get("/")(lambda: f'<link rel="icon" href="data:,">{html}')

@@ -114,7 +114,7 @@ class LedgerHealth:
     def _fail(self, use: Use, error: InputError) -> None:
         text = str(error)
         if "disk is full" in text or "No space left" in text or self._is_full():
-            self._failed[use] = LedgerFault("disk full", f"The ledger's disk is full. Free some space. {text}")
+            self._failed[use] = LedgerFault("disk full", "The ledger's disk is full. Free some space.")
         elif "database is locked" in text:
             self._failed[use] = _WAITING
         else:

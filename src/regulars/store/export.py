@@ -1,5 +1,6 @@
 """Tables out: CSV that Excel opens correctly, Parquet and xlsx."""
 
+import io
 from pathlib import Path
 
 import polars as pl
@@ -73,8 +74,9 @@ def _write_workbook(table: pl.LazyFrame, path: Path) -> None:
     if rows.width > XLSX_COLUMNS:
         raise InputError(f"A sheet holds {XLSX_COLUMNS:,} columns and this table has more. Use .csv or .parquet.")
     columns = [_for_cells(column) for column in rows]
+    content = io.BytesIO()  # a zip file that fails on a full disk prints a traceback when it is collected
     try:
-        with Workbook(path, {"nan_inf_to_errors": True, "remove_timezone": True}) as workbook:
+        with Workbook(content, {"nan_inf_to_errors": True, "remove_timezone": True}) as workbook:
             sheet = workbook.add_worksheet()
             sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula or a link
             sheet.write_row(0, 0, rows.columns, workbook.add_format({"bold": True}))
@@ -85,7 +87,8 @@ def _write_workbook(table: pl.LazyFrame, path: Path) -> None:
             sheet.freeze_panes(1, 0)
             sheet.autofit()
     except FileCreateError as error:
-        raise error.args[0] from None  # the OSError that it wraps
+        raise error.args[0] from None  # the OSError that it wraps, from a temporary file
+    path.write_bytes(content.getbuffer())
 
 
 def _for_cells(column: pl.Series) -> pl.Series:

@@ -51,7 +51,9 @@ class LiveTest(Shown, LiveResult):
         if self.comparison is None:
             return [*heading, *totals]
         overall = self.comparison.model_copy(update={"breakdown": []})
-        if whole := [e for e in overall.results if e.metric in WHOLE_ORDER and e.relative is not None]:
+        if whole := [
+            e for e in overall.results if e.metric in WHOLE_ORDER and None not in (e.relative_low, e.relative_high)
+        ]:
             heading.append(overall.model_copy(update={"results": whole}).chart())
         blocks = [*heading, *totals, *overall.blocks()[1:]]
         if self.comparison.breakdown:
