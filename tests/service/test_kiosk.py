@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import httpx2
 import polars as pl
-import pytest
 from playwright.sync_api import expect
 from serving import KEYS, REGULAR, configure, eventually, on_a_thread
 
@@ -15,12 +14,6 @@ from regulars.store.ledger import live_tables, open_ledger
 QUESTIONS = '[serve.kiosk]\nquestions = [{ text = "Useful?" }, { text = "Again?" }, { text = "Quick?" }]'
 NEWCOMER = "C100008"
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with chromium() as browser:
-        yield browser
 
 
 @contextmanager

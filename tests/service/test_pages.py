@@ -7,7 +7,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import httpx2
-import pytest
 from playwright.sync_api import expect
 from serving import KEYS, MARKUP, REGULAR, configure, eventually, on_a_thread
 from werkzeug.serving import make_server
@@ -25,12 +24,6 @@ control = "a"
 arms = { a = { model = "blend" }, b = { model = "blend" } }
 """
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with chromium() as browser:
-        yield browser
 
 
 @contextmanager
