@@ -2,7 +2,8 @@
 
 import os
 import socket
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import httpx2
@@ -10,7 +11,7 @@ import pytest
 import sqlalchemy as sa
 from serving import REGULAR, as_a_command, client_of, configure, eventually, offered, on_a_thread
 
-from regulars.store.ledger import live_tables, open_ledger
+from regulars.store.ledger import FILE, live_tables, open_ledger
 
 EVENT = {"id": "a", "type": "bought", "customer": REGULAR, "items": [{"item": "Cola"}]}
 
@@ -66,6 +67,21 @@ def test_a_full_disk(shop, caplog):
         most[0] = 10**6
         assert_recovers(client, caplog)
     assert written(shop) == [1, 1]
+
+
+def test_a_ledger_that_goes_missing_and_is_put_back(shop, caplog, tmp_path):
+    with client_of(shop) as client:
+        best = offered(client, model="popular")[0]
+        with closing(sqlite3.connect(shop / FILE)) as file, closing(sqlite3.connect(tmp_path / "copy")) as copy:
+            file.backup(copy)
+        client.post("/v1/availability", json={"items": {best: False}}).raise_for_status()
+        eventually(lambda: best not in offered(client))
+        for path in shop.glob(f"{FILE}*"):
+            path.unlink()
+        assert_down(client, caplog, "unusable", "restore")
+        (tmp_path / "copy").replace(shop / FILE)
+        assert_recovers(client, caplog)
+        eventually(lambda: best in offered(client, model="popular"))
 
 
 def test_ids_too_long_for_an_index_are_a_mistake_and_no_outage(shop, ledger_url):

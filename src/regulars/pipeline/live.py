@@ -10,7 +10,6 @@ from regulars.core.record import Record
 from regulars.experiments import CompareSettings, Comparison
 from regulars.experiments.live import OF_OFFERS, WHOLE_ORDER, attribute, last_per_visit, opinions_by_model, outcomes
 from regulars.experiments.results import Effect
-from regulars.offers.controls import Unmatched
 from regulars.store.serve_settings import NO_OFFER, LiveTestPlan, ServeSettings
 
 if TYPE_CHECKING:
@@ -51,19 +50,6 @@ class OpinionTally(Record):
     by_model: pl.DataFrame
     answers: pl.DataFrame
     """`question`, `answer`, `people` and their `share` of those who answered it."""
-
-
-class ServiceStatus(Record):
-    """The state of a running service."""
-
-    build: int
-    as_of: date
-    buyers_since: int
-    ledger_fault: str | None
-    update_error: str | None
-    unmatched: list[Unmatched]
-    unavailable: pl.DataFrame
-    """`store` (null for all), `item` and `name`, from the settings and from stock updates."""
 
 
 def live_results(ledger: "Ledger", settings: ServeSettings) -> list[LiveResult]:

@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from regulars.core.blocks import Page
 from regulars.core.money import in_currency
-from regulars.pipeline.live import LiveResult, ServiceStatus, live_results, tally_opinions
+from regulars.pipeline.live import LiveResult, live_results, tally_opinions
+from regulars.pipeline.service_status import ServiceStatus
 from regulars.report.document import render
 from regulars.report.pages.live import Opinions, live_page
 from regulars.report.pages.service import faults, service_page

@@ -3,7 +3,7 @@
 import polars as pl
 
 from regulars.core.blocks import Block, Facts, Page, Table, Text
-from regulars.pipeline.live import ServiceStatus
+from regulars.pipeline.service_status import ServiceStatus
 
 MOST_ROWS = 500
 
