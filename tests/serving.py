@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import contextmanager
 from functools import cache
+from html import unescape
 
 import httpx2
 import polars as pl
@@ -18,7 +19,7 @@ from fastapi.testclient import TestClient
 import regulars
 from regulars.service import create_app
 from regulars.service.auth import VARIABLES
-from regulars.service.protocol import TimedProtocol
+from regulars.service.run import _OPTIONS
 from regulars.simulate.chain import pizza_chain
 
 KEYS = {"shop": "s" * 20, "staff": "t" * 20, "kiosk": f"{'k' * 20}, {'l' * 20}"}
@@ -67,6 +68,11 @@ def offered(client, **ask):
     return [offer["item"] for offer in response.json()["items"]]
 
 
+def staff_words(client):
+    """The staff page's text, with single spaces."""
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", client.get("/staff").text.partition("</main>")[0])).split())
+
+
 def eventually(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -78,9 +84,7 @@ def eventually(condition, seconds=60):
 @contextmanager
 def on_a_thread(shop, keys=None):
     """The address of a service on a free loopback port."""
-    server = uvicorn.Server(
-        uvicorn.Config(create_app(shop, keys), port=0, log_level="error", ws="none", http=TimedProtocol)
-    )
+    server = uvicorn.Server(uvicorn.Config(create_app(shop, keys), port=0, **_OPTIONS | {"log_level": "error"}))
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx2
 import pytest
 import sqlalchemy as sa
-from serving import REGULAR, as_a_command, client_of, configure, eventually, offered, on_a_thread
+from serving import REGULAR, as_a_command, client_of, configure, eventually, offered, on_a_thread, staff_words
 
 from regulars.store.ledger import FILE, live_tables, open_ledger
 
@@ -139,7 +139,7 @@ def test_the_staff_page_names_what_is_out_of_stock_and_settings_with_no_effect(s
     configure(shop, '[offers]\nblocked = ["Colla"]\nunavailable.Harbour = ["Pepperoni"]')
     with client_of(shop) as client:
         client.post("/v1/availability", json={"items": {"Cola": False}}).raise_for_status()
-        eventually(lambda: "<td>Every store</td><td>Cola</td>" in client.get("/staff").text)
-        page = client.get("/staff").text
-    assert "<td>Harbour</td><td>Pepperoni</td>" in page
-    assert "blocked has no effect for &#39;Colla&#39;" in page
+        eventually(lambda: "Every store Cola" in staff_words(client))
+        page = staff_words(client)
+    assert "Harbour Pepperoni" in page
+    assert "blocked has no effect for 'Colla'" in page

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from serving import REGULAR, client_of, configure, eventually, offered
+from serving import REGULAR, client_of, configure, eventually, offered, staff_words
 from statsmodels.stats.proportion import proportion_confint
 
 from regulars.api.live import live_tests, opinions
@@ -139,10 +139,10 @@ def test_the_staff_page_from_before_a_tests_first_reply_to_its_first_orders(shop
         assert "%" not in revenue
         order = {"type": "bought", "items": [{"item": "Cola", "amount": 8}]}
         client.post("/v1/events", json=[order | {"id": arm, "visitor": str(arms.index(arm))} for arm in set(arms)])
-        page = client.get("/staff").text
+        page = staff_words(client)
     unbounded = {"relative": 0.5, "relative_low": -1.0, "relative_high": None}
     assert live_tests(shop)[0].comparison.results[0].model_copy(update=unbounded).relative_change() == "+50.0%"
-    assert f'<td>old</td><td class="number">{arms.count("old")}</td><td class="number">8.00</td>' in page
+    assert f"old {arms.count('old')} 8.00 1" in page
 
 
 def test_opinions(shop, ledger_url):

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 import pytest
 import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
 from serving import KEYS, REGULAR, client_of, configure, eventually
 
 import regulars
@@ -17,7 +19,8 @@ from regulars.service.events import record_events
 from regulars.service.offers import make_offers
 from regulars.service.pages import staff
 from regulars.service.schemas import Event, RecommendBody
-from regulars.store.ledger import live_records, live_tables, live_upkeep, open_ledger
+from regulars.store.ledger import FILE, live_records, live_tables, live_upkeep, open_ledger, schema
+from regulars.store.serve_settings import serve_settings
 
 DAY = 24 * 3600
 
@@ -197,6 +200,33 @@ def test_an_order_of_unknown_value_is_never_taken_as_worth_nothing(shop):
     with client_of(shop) as client:  # with no test it still joins the customer's history
         client.post("/v1/events", json=order | {"id": "b"}).raise_for_status()
     assert live_tests(shop)[0].totals["orders", "revenue"].row(0) == (1, 7)
+
+
+def test_a_released_ledgers_sign_ins_and_order_times_are_recovered(shop, ledger_url):
+    configure(shop, plan())
+    url = ledger_url.replace("postgresql:", "postgresql+psycopg:") if ledger_url else f"sqlite:///{shop / FILE}"
+    with (engine := sa.create_engine(url)).begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(schema.MIGRATIONS))
+        command.upgrade(config, "0002")
+        at = datetime(2020, 3, 1, 3, tzinfo=UTC).timestamp()  # noon in Tokyo
+        line = """'[{"item": "tea", "quantity": 1, "amount": 5}]'"""
+        rows = {
+            "live_tests": f"('t', '{serve_settings(shop).test.model_dump_json()}', {at + 60})",
+            "enrolments": f"('t', 'va', 'old', 'web', {at}), ('t', 'c-7', 'new', 'web', {at + 60})",
+            "impressions (id, at, key, visitor, model, items, test, arm)": ", ".join(
+                f"('{n}', {at + 60}, -7, '{visitor}', 'popular', '[]', 't', 'new')" for n, visitor in enumerate("aab")
+            ),
+            "events (id, type, at, time, visitor, lines, total, tick)": ", ".join(
+                f"('{hour}', 'bought', {at + 7200}, '2020-03-01T{hour}:10:00', 'b', {line}, {hour}, 1)"
+                for hour in (11, 13)
+            ),
+        }
+        for table, values in rows.items():
+            connection.exec_driver_sql(f"INSERT INTO {table} VALUES {values}")
+    engine.dispose()
+    [test] = live_tests(shop)
+    assert (test.totals["arm", "people", "revenue"].rows(), test.early_orders) == ([("old", 1, 13)], 1)
 
 
 def count(shop, table):

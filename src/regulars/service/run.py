@@ -25,20 +25,20 @@ from regulars.requests.shop import ServeRequest
 from regulars.service.app import create_app
 from regulars.service.auth import HOW_TO_MAKE_KEYS, Keys, is_loopback
 from regulars.service.metrics import SHARED_FOLDER
-from regulars.service.protocol import TimedProtocol
 
 _SHOP = "REGULARS_SERVED_SHOP"
 _MEMORY = "/dev/shm"
 MOST_CONNECTIONS = 65_536
 _OPTIONS: dict[str, Any] = {
     "access_log": False,  # a path may hold a customer's id
-    "http": TimedProtocol,
+    "http": "regulars.service.protocol:TimedProtocol",  # by name, or a worker would import it before answering pings
     "log_level": "warning",
     "proxy_headers": False,
     "server_header": False,
     "lifespan": "on",
     "ws": "none",
     "timeout_graceful_shutdown": 15,
+    "timeout_worker_healthcheck": 30,  # a busy machine must not get its workers killed as they start
 }
 
 
