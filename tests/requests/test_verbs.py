@@ -30,6 +30,12 @@ TWINS = {
         " --replace --source --overlap",
     ),
     "imports": ("imports", "shop", "--undo --closed --source"),
+    "changes": ("changes", "shop month", "--month --start --end"),
+    "worth": ("worth", "shop by", "--by --days --ad-spend --margin --acquisition-cost"),
+    "places": ("places", "shop by", "--by"),
+    "forecasts": ("forecasts", "shop", ""),
+    "products": ("products", "shop", ""),
+    "hours": ("hours", "shop", ""),
     "recommend": (
         "Shop.recommend",
         "self customer cart",
@@ -94,11 +100,14 @@ SAMPLES = {
     "currency": (["EUR"], "EUR"),
     "year": (["2024"], 2024),
     "country_code": (["44"], "44"),
+    "month": (["2025-03"], "2025-03"),
+    "end": (["2025-03-04"], date(2025, 3, 4)),
     "as_of": (["2025-03-04"], date(2025, 3, 4)),
     "start": (["2025-03-04"], date(2025, 3, 4)),
 }
 NEEDS = {
     **{("campaign plan", f"{keyword}_within"): {keyword} for keyword in ("bought", "not_bought")},
+    ("changes", "end"): {"start"},
     ("compare", "planned"): {"always_valid"},
     **{("power", keyword): {"source", "metric"} for keyword in ("source", "metric", "adjust")},
 }

@@ -20,6 +20,7 @@ from regulars.pipeline.builds import scan_customers
 from regulars.pipeline.engines import choose_engine
 from regulars.pipeline.importing import importing
 from regulars.pipeline.reading import Inputs
+from regulars.pipeline.sales import add_sales
 from regulars.registry import ANALYSES
 from regulars.report.imports import added_blocks
 from regulars.requests.options import verb
@@ -70,6 +71,7 @@ def build(request: BuildRequest) -> Built:
         if request.xlsx:
             check_fits_sheet(orders.n_customers)
         analyse(orders, folder, draft, wanted, flags, title or folder.path.name)
+        build.forecasts[:] = add_sales(orders, folder.path, draft, build.forecasts, replaced=request.replace)
         table = scan_customers(draft)
         with working("Writing tables"):
             for kind in ("csv", "xlsx") if request.xlsx else ("csv",):

@@ -114,9 +114,11 @@ class Shop(Shown):
 
     def blocks(self) -> list[Block]:
         """Each page's first sentence, and where the files are."""
+        from regulars.report.pages.sales import opening_pages
         from regulars.report.shop import build_pages
 
-        pages = build_pages(BuildFindings.load(self.build), self.folder.path)
+        found = BuildFindings.load(self.build)
+        pages = [*opening_pages(found.sales, self.folder.path), *build_pages(found, self.folder.path)]
         leads = pl.DataFrame({"Page": [page.title for page in pages], "Finding": [page.lead for page in pages]})
         files = f"\nReport:    {self.report}"
         if "customer" in self.summary.roles:

@@ -27,6 +27,16 @@ COMMANDS = {
         "orders:ImportsRequest",
         "api.imports:imports",
     ),
+    "changes": Command("What changed in a month, and why.", "sales:ChangesRequest", "api.sales:changes"),
+    "worth": Command("What a new customer is worth, and when they pay back.", "sales:WorthRequest", "api.sales:worth"),
+    "places": Command("How stores, channels and countries differ.", "sales:PlacesRequest", "api.sales:places"),
+    "forecasts": Command(
+        "The next months' sales, and whether earlier forecasts came true.", "sales:ShopRequest", "api.sales:forecasts"
+    ),
+    "products": Command(
+        "What is rising, falling, earning and selling together.", "sales:ShopRequest", "api.sales:products"
+    ),
+    "hours": Command("Orders by weekday and hour.", "sales:ShopRequest", "api.sales:hours"),
     "recommend": Command("What to offer a customer or a cart.", "shop:RecommendRequest", "cli.recommend:recommend"),
     "due": Command("Who is due to reorder what.", "shop:DueRequest", "api.due:due"),
     "repeat": Command("Which new buyers will come back.", "repeat:RepeatRequest", "api.repeat:predict_repeat"),

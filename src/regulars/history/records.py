@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import polars as pl
 from pydantic import Field
@@ -143,6 +143,27 @@ class Import(Record):
     """Whether a new catalogue, and a new table of customers, came with it."""
 
 
+class IssuedForecast(Period):
+    """A total that was forecast for some days, as it was issued. It names nobody."""
+
+    of: Literal["shop", "customers"]
+    """All sales, or only those to the customers who had ordered by the day of issue."""
+    issued: date
+    """The as-of day of the build that made it."""
+    value: float
+    low: float | None = None
+    high: float | None = None
+    """The ends of its 80% range."""
+    buyers: float | None = None
+    """How many of those customers were expected to order."""
+    money: bool
+    """False when orders are counted in place of money."""
+    basis: float
+    """What the history then held for the weeks before. If that changes much, it is no longer the same shop."""
+    replayed: bool = False
+    """Made with `--as-of`, when later orders were in the history already. They had no part in it."""
+
+
 class History(Record):
     """Everything that has been imported and not taken back."""
 
@@ -163,6 +184,8 @@ class History(Record):
     """What replaced rows said of a `key`, in columns that the export which replaced them lacks."""
     refusals: pl.DataFrame = Field(default_factory=lambda: pl.DataFrame(schema=REFUSALS))
     """They outlast an undo and a replacement."""
+    forecasts: list[IssuedForecast] = []
+    """Oldest first. An undo takes back those that were issued since the import."""
     answers: tuple[dict[str, Any], dict[str, Any]] = ({}, {})
     """The saved answers about files before the last import and after it, for undoing."""
 
@@ -178,6 +201,7 @@ class History(Record):
             catalogues
             and self.parts() == other.parts()
             and self.days.equals(other.days)
+            and self.forecasts == other.forecasts
             and self.refusals.equals(other.refusals)
         )
 

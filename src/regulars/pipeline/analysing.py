@@ -18,6 +18,7 @@ from regulars.history import Orders, Shard
 from regulars.pipeline.builds import CUSTOMERS, FINDINGS, scan_customers
 from regulars.registry import ANALYSES
 from regulars.segments.settings import SegmentSettings
+from regulars.sales.places import usual_places
 from regulars.store.builds import Summary
 from regulars.store.export import XLSX_ROWS, write_table
 from regulars.store.folder import FORMAT, Folder
@@ -107,6 +108,7 @@ def _score(analyses: list[Analysis], folder: Path, shard: Shard) -> Path:
     table = shard.customers
     for analysis in analyses:
         table = table.hstack(analysis.score(shard, table))
+    table = table.hstack(usual_places(shard))
     table.drop("key").write_parquet(path := folder / f"{shard.number}.parquet", compression="lz4", statistics=False)
     return path
 

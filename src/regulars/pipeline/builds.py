@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import polars as pl
 
@@ -13,9 +13,15 @@ from regulars.history.orders import scan_lines
 from regulars.ingest import Receipt
 from regulars.registry import ANALYSES
 from regulars.store.builds import Summary, line_files
-from regulars.store.folder import Folder
+from regulars.store.folder import BUILDS, Folder
+from regulars.store.seals import damage
+
+if TYPE_CHECKING:
+    from regulars.sales.findings import SalesFindings
 
 CUSTOMERS, FINDINGS = "public/customers.parquet", "findings"
+SALES = "sales"
+"""The name of the part that every build has, whatever its `--only`."""
 MOST_ACTIONS = 3
 
 
@@ -37,6 +43,14 @@ def open_build(folder: Folder) -> Path:
                 return upgrade(folder)
         except (InputError, OSError) as error:
             log.warning("The build stays in the earlier format for now, and is used as it is. %s", error)
+    return build
+
+
+def checked_build(folder: Folder, *files: str) -> Path:
+    """`open_build` for a question that reads little: only the summary, the receipt and those `files` are checked."""
+    build, wanted = folder.path / BUILDS / str(folder.current_id()), ("summary/", "receipt/", *files)
+    if damage(build, lambda file: file.startswith(wanted)) or Summary.load(build / "summary").format == 1:
+        return open_build(folder)  # which says what is wrong
     return build
 
 
@@ -65,14 +79,18 @@ class BuildFindings(NamedTuple):
     summary: Summary
     receipt: Receipt
     analyses: dict[str, Findings]
+    sales: "SalesFindings | None" = None
+    """None in a build from before shops kept their orders."""
 
     @classmethod
     def load(cls, build: Path) -> Self:
         """Read them from a build, or from a draft that has been analysed."""
+        from regulars.sales.findings import SalesFindings
+
         summary = Summary.load(build / "summary")
-        return cls(
-            summary, Receipt.load(build / "receipt"), {name: load_findings(build, name) for name in summary.parts}
-        )
+        analyses = {name: load_findings(build, name) for name in summary.parts}
+        sales = SalesFindings.load(saved) if (saved := build / FINDINGS / SALES).exists() else None
+        return cls(summary, Receipt.load(build / "receipt"), analyses, sales)
 
     def best_actions(self) -> list[Action]:
         """The few with the most money at stake or, where that is not known, the most people."""

@@ -10,7 +10,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.history.records import History, Import
+from regulars.history.records import History, Import, IssuedForecast
 from regulars.history.refusals import refusals_in
 from regulars.history.settings import ImportOptions
 from regulars.ingest import ReadSettings
@@ -35,6 +35,8 @@ class Importing:
     added: Import | None
     repeated: list[str]
     """The files that were in the history already."""
+    forecasts: list[IssuedForecast]
+    """Those that the history keeps. The build brings the list up to date."""
 
 
 @contextmanager
@@ -69,7 +71,8 @@ def importing(folder: Folder, inputs: Inputs, given: ReadSettings, how: ImportOp
             draft = change.new_build()
             reading = Reading(orders.moved_to(draft / LINES), receipt, answers, intake.excluded())
             reading.save(draft)
-            yield Importing(reading, draft, added, intake.addition.repeated)
+            yield (build := Importing(reading, draft, added, intake.addition.repeated, list(before.forecasts)))
+            after = after.having(forecasts=build.forecasts)
             if added or not after.same_as(before):
                 change.state = change.state._replace(history=save_history(after, change))
             change.undo = state if added else change.undo
@@ -83,7 +86,8 @@ def _starting_point(folder: Folder, afresh: bool) -> History:
             return load_history(folder)
         with suppress(InputError):  # a damaged history can be replaced
             old = load_history(folder, ["refusals"])
-            return History(refusals=old.refusals, former_digests=[*old.former_digests, *old.people_digests])
+            digests = [*old.former_digests, *old.people_digests]
+            return History(refusals=old.refusals, former_digests=digests, forecasts=old.forecasts)
     if (build := folder.previous()) and (build / "people.parquet").exists():
         return History(refusals=refusals_in(pl.read_parquet(build / "people.parquet", glob=False)))
     return History()

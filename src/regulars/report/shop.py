@@ -13,19 +13,23 @@ from regulars.registry import ANALYSES
 from regulars.report.document import render
 from regulars.report.pages.campaigns import WHOM, WORKED, whom_page, worked_page
 from regulars.report.pages.data import data_page
+from regulars.report.pages.sales import opening_pages, sales_pages
 from regulars.report.pages.week import week_page
 
 
 def build_pages(build: BuildFindings, shop: Path) -> list[Page]:
-    """Your data, then each analysis's pages or the reason why it has none."""
+    """Your data, each analysis's pages or the reason why it has none, then the pages on sales.
+
+    A till with no customers gets no page for what it cannot have: Your data says what that is.
+    """
     pages = [data_page(build.receipt, shop)]
     for name, entry in ANALYSES.items():
         if found := build.analyses.get(name):
             pages += resolve_name(entry.pages)(found, shop)
             pages[-1].blocks += _moves(found.moves) if found.moves else []
-        else:
+        elif "customer" in build.summary.roles:
             pages += [Page(title, build.summary.why_absent(name)) for title in entry.titles]
-    return pages
+    return pages + sales_pages(build.sales, shop)
 
 
 def shop_report(build: BuildFindings, activity: Activity | None, shop: Path) -> str:
@@ -34,7 +38,8 @@ def shop_report(build: BuildFindings, activity: Activity | None, shop: Path) -> 
     week = week_page(build.best_actions(), built, shop)
     if covered := build.receipt.coverage:
         week.blocks[:0] = [Text(warning, "warning") for warning in covered.warnings(summary.as_of, recent=True)]
-    pages = [week, *built, *_ledger_pages(activity, summary.roles, shop)]
+    pages = [week, *built] if "customer" in summary.roles else built[::-1]
+    pages = [*opening_pages(build.sales, shop), *pages, *_ledger_pages(activity, summary.roles, shop)]
     return render(summary.title, f"Orders from {summary.first_day} to {summary.as_of}", pages)
 
 
@@ -43,15 +48,14 @@ def _ledger_pages(activity: Activity | None, roles: frozenset[str], shop: Path) 
         lead = "The ledger could not be read when this report was written. Run `regulars campaign list` to see why."
         return [Page(WHOM, lead), Page(WORKED, lead)]
     campaigns, lessons, tests = activity
-    lead = "Campaigns need to know who ordered. Name that column with --map customer=COLUMN."
-    whom, worked = Page(WHOM, lead), Page(WORKED, lead)
+    whom, worked = Page(WHOM, ""), Page(WORKED, "")
     if "customer" in roles or campaigns:
         whom, worked = whom_page(campaigns, shop, lessons), worked_page(campaigns, shop)
     if tests:
         from regulars.report.pages.live import with_live_tests
 
         worked = with_live_tests(worked, tests, alone=not campaigns)
-    return [whom, worked]
+    return [page for page in (whom, worked) if page.lead]
 
 
 def _moves(moves: Moves) -> list[Block]:

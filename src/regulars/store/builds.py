@@ -8,6 +8,7 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.engine import LocalEngine
+from regulars.engine.hashing import shard_of
 from regulars.history import Orders
 from regulars.ingest import Receipt
 from regulars.store.folder import LINES
@@ -32,11 +33,13 @@ class Summary(Record):
         return self.skipped.get(part, "It is newer than this build. Build again to add it.")
 
 
-def line_files(build: Path) -> list[Path]:
-    """A build's shards, once they have matched their checksums."""
+def line_files(build: Path, key: int | None = None) -> list[Path]:
+    """A build's shards, or only the one that holds a customer's `key`, once they have matched their checksums."""
     if not (shards := sorted((build / LINES).glob("*.parquet"))):
         raise InputError(f"{build.parents[1]} has no history of orders. Build it again from your exports.")
-    if fault := damage(build, lambda file: file.startswith(f"{LINES}/")):
+    if key is not None:
+        shards = [shards[pl.select(shard_of(pl.lit(key, pl.UInt64), len(shards))).item()]]
+    if fault := damage(build, lambda file: file.startswith(f"{LINES}/{'' if key is None else shards[0].name}")):
         raise InputError(f"The build in {build} is damaged ({fault}). Build it again: the history is kept.")
     return shards
 

@@ -1,0 +1,132 @@
+"""The questions about sales, in a build and after it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from regulars.core.errors import InputError, UnsupportedError
+from regulars.history import Orders
+from regulars.history.people import country_column
+from regulars.history.records import IssuedForecast, Period
+from regulars.ingest import ReadSettings, Receipt
+from regulars.pipeline.builds import CUSTOMERS, FINDINGS, SALES, checked_build, load_findings, scan_customers
+from regulars.requests.sales import ChangesRequest, PlacesRequest, WorthRequest
+from regulars.sales.analysis import SalesJob, analyse_sales
+from regulars.sales.changes import SalesChanges, find_changes
+from regulars.sales.days import TradingDays
+from regulars.sales.findings import SalesBasis, SalesFindings
+from regulars.sales.grouping import Grouping, attributes_of
+from regulars.sales.order_table import add_up, map_orders, sample_orders
+from regulars.sales.payback import Worth, find_worth, margin_of
+from regulars.sales.periods import check_period, latest_period, month_of
+from regulars.sales.places import OF_ORDERS, PlaceComparer, Places, kinds_of_place, place_sales
+from regulars.sales.settings import PaybackSettings, SalesSettings
+from regulars.sales.worth import WorthStudy
+from regulars.store.builds import Summary, build_orders
+from regulars.store.folder import Folder
+from regulars.store.settings import read_settings
+
+PEOPLE = "people.parquet"
+
+
+def add_sales(
+    orders: Orders, shop: Path, draft: Path, kept: Sequence[IssuedForecast], *, replaced: bool
+) -> list[IssuedForecast]:
+    """Write the findings on sales into the draft of a build that has been analysed, and give the forecasts to keep.
+
+    `kept` are those in the history, and `replaced` is whether that has just been started afresh.
+    """
+    receipt, settings = Receipt.load(draft / "receipt"), read_settings(shop, SALES, SalesSettings)
+    horizon = load_findings(draft, "value").horizon if "value" in Summary.load(draft / "summary").parts else None
+    job = SalesJob(orders, settings, receipt.coverage, receipt.net, scan_customers(draft), horizon, kept, replaced)
+    findings, basis, forecasts = analyse_sales(job)
+    findings.save(draft / FINDINGS / SALES)
+    basis.save(draft / SALES)
+    return forecasts
+
+
+def open_sales(folder: Folder, *files: str) -> Path:
+    """The current build, once what every question reads, and those further files, have matched their checksums."""
+    build = checked_build(folder, "items.parquet", f"{SALES}/", *files)
+    if not (build / SALES).exists():
+        raise InputError(
+            f"{folder.path} was built before shops kept their orders. Build it again from all your exports, as in: "
+            "regulars build orders.csv --out SHOP"
+        )
+    return build
+
+
+def saved_sales(folder: Folder) -> tuple[SalesFindings, Path]:
+    """What the current build found, and that build."""
+    build = open_sales(folder, f"{FINDINGS}/{SALES}/")
+    return SalesFindings.load(build / FINDINGS / SALES), build
+
+
+def ask_changes(request: ChangesRequest) -> tuple[SalesChanges, Path]:
+    """The answer, and the build that it is from."""
+    build = open_sales(Folder(request.shop))
+    basis = SalesBasis.load(build / SALES)
+    known = basis.known
+    if request.month:
+        period = month_of(date.fromisoformat(f"{request.month}-01"))
+    elif request.start:
+        period = Period(first=request.start, last=request.end or max(known.last, request.start))
+    else:
+        period = latest_period(known)
+    check_period(known, period, "month" if request.month else "start")
+    orders = build_orders(build)
+    return find_changes(orders, known, TradingDays(basis.totals, known), period), build
+
+
+def ask_worth(request: WorthRequest) -> tuple[Worth, Path]:
+    """The answer, and the build that it is from."""
+    folder = Folder(request.shop)
+    saved = read_settings(folder.path, SALES, SalesSettings).narrowed(PaybackSettings)
+    settings = saved.changed(margin=request.margin, acquisition_cost=request.acquisition_cost)
+    build = open_sales(folder)
+    orders = _with_people(build_orders(build), build)
+    if (grouping := Grouping.named(request.by, orders)).people is not None:
+        open_sales(folder, PEOPLE)
+    ads = None
+    if request.ad_spend is not None:
+        from regulars.ingest.ad_spend import read_ad_spend
+
+        ads = read_ad_spend(request.ad_spend, request.narrowed(ReadSettings), grouping.by)
+    study = WorthStudy(orders, SalesBasis.load(build / SALES).known, *sample_orders(orders), request.days)
+    if (request.acquisition_cost or ads is not None) and margin_of(study, settings) is None:
+        lack = "Give it, as in --margin 0.4." if study.sample.money else "These orders have no amounts."
+        raise InputError(f"Payback needs the share of sales that is margin. {lack}", setting="margin")
+    return find_worth(study, grouping, settings, ads, everyone=True), build
+
+
+def ask_places(request: PlacesRequest) -> tuple[Places, Path]:
+    """The answer, and the build that it is from."""
+    build = open_sales(Folder(request.shop), PEOPLE, CUSTOMERS)
+    orders, study = _with_people(build_orders(build), build), None
+    kinds = kinds_of_place(orders)
+    if request.by:
+        grouping = Grouping.named(request.by, orders, of_orders=OF_ORDERS)
+        kinds = ["country" if grouping.by == country_column(attributes_of(orders)) else str(grouping.by)]
+    elif not kinds:
+        raise UnsupportedError(
+            "The orders name no store, channel or country. If a column does, build again with --map store=COLUMN or "
+            "--map channel=COLUMN."
+        )
+    with suppress(UnsupportedError):
+        study = WorthStudy(orders, SalesBasis.load(build / SALES).known, *sample_orders(orders), None)
+    sales = {
+        by: add_up(map_orders(orders, partial(place_sales, by), [by], "Adding up sales"), "name")
+        for by in kinds
+        if by in OF_ORDERS and by in orders.roles
+    }
+    comparer = PlaceComparer(orders, Receipt.load(build / "receipt").net, scan_customers(build), study, everyone=True)
+    return comparer.compare(kinds, sales), build
+
+
+def _with_people(orders: Orders, build: Path) -> Orders:
+    return replace(orders, people=pl.scan_parquet(build / PEOPLE, glob=False)) if (build / PEOPLE).exists() else orders

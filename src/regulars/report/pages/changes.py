@@ -1,0 +1,175 @@
+"""What changed: a period against the one before and against last year."""
+
+from pathlib import Path
+
+from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Text
+from regulars.core.text import counted
+from regulars.history.coverage import SERIOUS_SHARE
+from regulars.report.pages.sales_words import Units, day_words, moved, period_words, table
+from regulars.report.shell import command
+from regulars.sales.changes import ChangePart, Mover, SalesChange, SalesChanges
+from regulars.sales.periods import is_month, length
+
+TITLE = "What changed"
+FEW_ORDERS = 100
+_PARTS = {
+    "trading days": "Trading days",
+    "new": "New customers",
+    "returning": "Returning customers",
+    "won back": "Won-back customers",
+    "guests": "Guests",
+    "refunds": "Refunds of earlier orders",
+}
+_METHOD = (
+    "A customer is new in the period of their first order, won back if they had been away over {lapse} days, and "
+    "otherwise returning. Days that the history lacks in either period are left out of both. Trading days is what the "
+    "earlier period would have gained or lost with the later one's weekdays, less any days on which the shop was "
+    "evidently shut. What remains of each group's change is shared among the number of customers, their orders each "
+    "and the size of an order, so that the three add up. Products, stores and accounts are not adjusted for trading "
+    "days."
+)
+
+
+def changes_page(found: SalesChanges, shop: Path | None) -> Page:
+    """The page. With a `shop`, it gives the command that says more."""
+    units, year = Units(found.money), found.last_year
+    facts = {period_words(found.period) + _so_far(found): units.exact(found.now)}
+    if found.growth is not None:
+        facts[f"Against {period_words(found.against)}"] = f"{found.growth:+z,.0%}"
+    if year and year.growth is not None:
+        facts[f"Against {period_words(year.against)}"] = f"{year.growth:+z,.0%}"
+    blocks: list[Block] = [*_caveats(found), Facts(facts)]
+    if (since := found.so_far) and since.growth_per_day is not None:
+        words = f"Since then, {period_words(since.period)} has brought {units.exact(since.now)}"
+        blocks.append(Text(f"{words}: {moved(since.growth_per_day)} per trading day on the same days a month before."))
+    if found.growth is not None:
+        blocks += _causes(found, units)
+    if year and year.growth is not None:
+        own = [block for block in _caveats(year) if block not in blocks]
+        blocks.append(Details(f"Against {period_words(year.against)}", [*own, *_causes(year, units)]))
+    if shop:
+        period = found.period
+        month = ["--month", f"{period.first:%Y-%m}"] if is_month(period) else None
+        blocks += [Text(f"To see any other period{' and name the accounts' * bool(found.accounts)}:", "note")]
+        blocks += [command("changes", shop, *(month or ["--start", str(period.first), "--end", str(period.last)]))]
+    method: list[Block] = [Text(_METHOD.format(lapse=found.lapse_days))]
+    if (surprise := found.surprise) and surprise.verdict != "cannot tell":
+        by = f"chance and the {counted(surprise.earlier, 'earlier change')}" if surprise.earlier > 3 else "chance alone"
+        method += [Text(f"By {by}, {surprise.low:+z,.0%} to {surprise.high:+z,.0%} per trading day is no surprise.")]
+    return Page(TITLE, _lead(found, units), blocks, method)
+
+
+def _so_far(found: SalesChange) -> str:
+    return " so far" * ("part period" in found.caveats)
+
+
+def _lead(found: SalesChanges, units: Units) -> str:
+    lead, before = f"{period_words(found.period)}{_so_far(found)} brought {units.exact(found.now)}", found.against
+    if found.growth is None or found.growth_per_day is None:
+        return f"{lead}. The history has too little of {period_words(before)} to compare it with."
+    same = "the same days of " * any(part.part == "unmatched days" for part in found.parts)
+    lead += f", {moved(found.growth)} {'with' if moved(found.growth) == 'level' else 'on'} {same}{period_words(before)}"
+    if abs(found.growth_per_day - found.growth) >= 0.02:
+        lead += f" ({moved(found.growth_per_day)} per trading day)"
+    if found.money and min(found.orders) < FEW_ORDERS:
+        lead += f", from {counted(found.orders[1], 'order')} against {found.orders[0]:,}"
+    assert found.surprise
+    verdict, then = found.surprise.verdict, found.surprise.year_before or 0
+    verdicts = {
+        "usual": "That is within the shop's usual ups and downs.",
+        "chance": "That could be chance.",
+        "seasonal": f"That looks like the season: a year before, it was {moved(then)}.",
+        "unusual": "That is unusual for the shop"
+        + (f": a year before, it was {moved(then)}." if found.surprise.year_before is not None else "."),
+        "cannot tell": "That is more than chance, but the history is too short to say whether it is unusual.",
+    }
+    return f"{lead}. {verdicts[verdict]}"
+
+
+def _caveats(found: SalesChange) -> list[Block]:
+    notes, caveats = [], found.caveats
+    if gap := caveats.get("gap"):
+        days = day_words(gap["first"]) + f" to {day_words(gap['last'])}" * (gap["last"] != gap["first"])
+        whose = f" of {gap['place']}" if gap["place"] else ""
+        more = f", and has {counted(gap['others'], 'more gap')}" if gap["others"] else ""
+        notes.append(f"The history has no orders{whose} for {days}{more}. Those days are left out of both periods.")
+    if (start := caveats.get("history starts")) and found.compared_days:
+        notes.append(
+            f"The history starts on {day_words(start['first'])}, so only {found.compared_days} of "
+            f"{length(found.period)} days are compared."
+        )
+    if "not known new" in caveats and found.growth is not None:
+        notes.append("So near the history's start or a gap in it, some “new” customers may be old ones coming back.")
+    if begun := caveats.get("new source"):
+        notes.append(
+            f"The source {begun['source']} starts on {day_words(begun['first'])}. If it was selling before that, add "
+            "its earlier exports: until then it counts as growth."
+        )
+    minor = gap and gap["share"] < SERIOUS_SHARE
+    return [Text(note, "note" if minor and not n else "warning") for n, note in enumerate(notes)]
+
+
+def _causes(found: SalesChange, units: Units) -> list[Block]:
+    """The chart, the split, and who and what is behind it."""
+    parts = [part for part in found.parts if part.part in _PARTS and (part.before or abs(part.change) >= 0.005)]
+    named = any(part.part in ("new", "returning", "won back") for part in parts)
+    causes = [cause for part in parts for cause in _split(part, named=named) if abs(cause[1]) >= 0.005]
+    bars = [(_PARTS[part.part], part.change) for part in parts] if named else causes
+    blocks: list[Block] = []
+    if causes:
+        words, change = max(causes, key=lambda cause: abs(cause[1]))
+        series = [Series("Change", [change for _, change in bars])]
+        title = f"What made {units.signed(found.compared_now - found.compared_before)}"
+        blocks += [Text(f"The largest part was {words[0].lower()}{words[1:]} ({units.signed(change)}).")]
+        blocks += [Chart("hbar", title, [words for words, _ in bars], series, units.spec)]
+    amounts = dict.fromkeys(
+        ["Change", "Before", "Now", "From their number", "From how often", "From order size"], units.spec
+    )
+    if named:
+        rows = [_row(part, units) for part in parts]
+        blocks += table("By kind of customer", rows, amounts)
+    else:
+        blocks += table("Orders and their size", [{"Part": words, "Change": change} for words, change in bars], amounts)
+    for part in (part for part in found.parts if part.part == "unmatched days"):
+        words = f"On the days compared, {units.exact(found.compared_before)} became {units.exact(found.compared_now)}."
+        totals = f"With the other days ({units.signed(part.change)}), the totals are {units.exact(found.before)}"
+        blocks.append(Text(f"{words} {totals} and {units.exact(found.now)}.", "note"))
+    movers = {"Product": found.products, "Store": found.stores, "Channel": found.channels, "Account": found.accounts}
+    tables = [block for noun, some in movers.items() for block in table("", _movers(noun, some, found), amounts)]
+    return blocks + ([Heading("What rose and fell most"), *tables] if tables else [])
+
+
+def _split(part: ChangePart, *, named: bool) -> list[tuple[str, float]]:
+    """A part's causes, in words."""
+    if part.customers is None or part.frequency is None or part.size is None:
+        days = "More or better trading days" if part.change > 0 else "Fewer or weaker trading days"
+        return [(days if part.part == "trading days" else _PARTS[part.part], part.change)]
+    who, many = _PARTS[part.part].lower(), "More" if part.customers > 0 else "Fewer"
+    counted_as = ("guest orders" if named else "orders a trading day") if part.part == "guests" else who
+    return [
+        (f"{many} {counted_as}", part.customers),
+        (f"{who.capitalize()} ordering {'more' if part.frequency > 0 else 'less'} often", part.frequency),
+        (f"{'Larger' if part.size > 0 else 'Smaller'} orders" + f" from {who}" * named, part.size),
+    ]
+
+
+def _row(part: ChangePart, units: Units) -> dict[str, object]:
+    people = part.before and part.now and part.part != "refunds"
+    return {
+        "Part": _PARTS[part.part],
+        "Change": part.change,
+        "People": f"{part.before.customers:,} → {part.now.customers:,}" if people and part.before and part.now else "",
+        "From their number": part.customers,
+        "From how often": None if part.part == "guests" else part.frequency,
+        "From order size": part.size if units.money else None,
+    }
+
+
+def _movers(noun: str, movers: list[Mover], found: SalesChange) -> list[dict[str, object]]:
+    """Accounts that go unnamed are worth listing only if they move the shop."""
+    if movers and movers[0].name is None:
+        movers = [one for one in movers if abs(one.change) >= 0.02 * max(found.compared_before, found.compared_now)][:5]
+    return [
+        {noun: one.name or f"Account {n}", "Change": one.change, "Before": one.before, "Now": one.now}
+        for n, one in enumerate(sorted(movers, key=lambda one: -one.change), 1)
+    ]
