@@ -41,7 +41,8 @@ def test_a_new_analysis_gets_its_settings_column_page_and_audience(plugged_in, c
     assert f"{best} {amount:,.0f}" in " ".join(words_by_page(shop.report)["weekdays"])
     assert f"Write to those who come on {best}" in " ".join(words_by_page(shop.report)["this-week"])
 
-    planned = cli(*shlex.split(commands_in(shop.report)[0])[1:], "--assume-consent", "--json")
+    plan = next(command for command in commands_in(shop.report) if "campaign plan" in command)
+    planned = cli(*shlex.split(plan)[1:], "--assume-consent", "--json")
     assert json.loads(planned.out)["matched"] == len(shop.customers.filter(weekday=best)) > 0
 
 

@@ -8,6 +8,7 @@ from .api.campaign import measure_campaign as measure_campaign
 from .api.campaign import plan_campaign as plan_campaign
 from .api.compare import compare as compare
 from .api.compare import power as power
+from .api.customer import customer as customer
 from .api.demo import demo as demo
 from .api.due import due as due
 from .api.erase import erase as erase

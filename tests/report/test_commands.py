@@ -53,7 +53,7 @@ def test_every_action_chooses_the_people_that_it_counts(shop, paste):
 def test_every_command_runs_from_the_first_campaign_to_the_next(shop, paste):
     commands = list(dict.fromkeys(commands_in(shop.report)))
     *_, first, measure = commands
-    assert len(commands) == 8
+    assert len(commands) == 10
     for command in commands[:-2]:
         paste(command + " --dry-run" * ("campaign plan" in command))
     paste(first)

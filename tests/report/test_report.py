@@ -11,8 +11,9 @@ from regulars.pipeline.builds import BuildFindings
 from regulars.simulate.chain import pizza_chain
 
 TITLES = [
-    *["This week", "Your data", "Segments", "Value", "Slipping"],
-    *["Second order", "Reorders", "Offers", "Whom to mail", "Did it work"],
+    *["What changed", "This week", "Your data", "Segments", "Value", "Slipping"],
+    *["Second order", "Reorders", "Offers", "Forecast", "New customers", "Stores and channels", "Products"],
+    *["Busy hours", "Whom to mail", "Did it work"],
 ]
 MARKUP = "<b>'\"</script><img src=x onerror=alert(1)> "
 
@@ -44,7 +45,7 @@ def page(browser, shop):
 
 def test_every_page_opens_by_keyboard_and_draws_its_charts(page):
     assert page.locator("nav a").all_inner_texts() == TITLES
-    assert page.locator("h2:visible").all_inner_texts() == ["This week"]
+    assert page.locator("h2:visible").all_inner_texts() == ["What changed"]
     for title in [*TITLES[1:], TITLES[0]]:
         page.locator("nav").get_by_text(title, exact=True).press("Enter")
         page.wait_for_selector(f"h2:focus:text-is('{title}')")
@@ -80,7 +81,7 @@ def test_no_address_is_in_the_file(shop):
 def test_a_shop_with_no_customers_is_not_told_to_plan_a_campaign():
     shop = regulars.build(pizza_chain(customers=50, days=60).orders.drop("customer"), only="segments")
     report = shop.report.read_text(encoding="utf-8")
-    assert report.count("Campaigns need to know who ordered") == 2
+    assert not {"this-week", "whom-to-mail", "did-it-work", "segments"} & set(words_by_page(shop.report))
     assert "regulars campaign plan" not in report
     assert "customers.csv" not in repr(shop)
 

@@ -36,6 +36,7 @@ TWINS = {
     "forecasts": ("forecasts", "shop", ""),
     "products": ("products", "shop", ""),
     "hours": ("hours", "shop", ""),
+    "customer": ("customer", "shop customer", "--out"),
     "recommend": (
         "Shop.recommend",
         "self customer cart",

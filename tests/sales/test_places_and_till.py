@@ -135,7 +135,7 @@ ODD = {
 
 @pytest.mark.parametrize("name", ODD)
 def test_every_question_of_an_odd_shop_is_answered_or_refused_in_words(name, cli):
-    shop = build(ODD[name])
+    shop = build(ODD[name], busy_accounts="keep", stray_dates="keep")
     words = " ".join(word for page in words_by_page(shop.report).values() for word in page).lower().split()
     assert not {"nan", "inf", "nan%", "inf%"} & set(words)
     for question in ("changes", "worth", "worth --by store --margin 0.3", "places", "forecasts", "products", "hours"):

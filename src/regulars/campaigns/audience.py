@@ -23,13 +23,17 @@ _OWN = ["key", "address", "mailed", "uplift", "best_arm", "gain", "expected_orde
 
 
 class Customers:
-    """The customer table of a build, joined to what is known of each person."""
+    """The customer table of a build, joined to what is known of each person.
 
-    def __init__(self, build: Path, as_of: date, horizon: int | None) -> None:
+    With `only`, it has just that customer, and any others at their address.
+    """
+
+    def __init__(self, build: Path, as_of: date, horizon: int | None, only: str | None = None) -> None:
         self.build, self.as_of, self.horizon = build, as_of, horizon
         self.notes: list[str] = []
         """How the predictions behind the audiences that were matched did in their backtests."""
-        table = pl.read_parquet(build / "public" / "customers.parquet", glob=False)
+        wanted = pl.lit(True) if only is None else pl.col("customer").is_in(_household(build / "people.parquet", only))
+        table = pl.scan_parquet(build / "public" / "customers.parquet", glob=False).filter(wanted).collect()
         if table.is_empty():
             raise InputError("This build has no identified customers. Build again with `--map customer=COLUMN`.")
         table = table.with_columns(
@@ -39,7 +43,7 @@ class Customers:
         )
         self.columns = table.columns
         """Those that are saved with a campaign. The others come from the shop's own table of people."""
-        self.table = _with_people(table.with_columns(keys_of(table["customer"])), build / "people.parquet")
+        self.table = _with_people(table.with_columns(keys_of(table["customer"])), build / "people.parquet", wanted)
 
     def refusing(self, keys: pl.Series) -> Self:
         """These customers, with a no for each whose id or address has one of those keys."""
@@ -76,9 +80,18 @@ class Customers:
         return days * chance * pace / (1 - (-pace * self.horizon).exp())  # at their pace, given one order at least
 
 
-def _with_people(table: pl.DataFrame, path: Path) -> pl.DataFrame:
+def _household(path: Path, customer: str) -> list[str]:
+    """A customer, and the others who have their email address."""
+    if not (path.exists() and "email" in pl.read_parquet_schema(path)):
+        return [customer]
+    people = pl.scan_parquet(path, glob=False).select("customer", pl.col("email").str.to_lowercase())
+    theirs = people.filter(customer=customer).drop_nulls().collect()["email"].to_list()
+    return [customer, *(people.filter(email=theirs[0]).collect()["customer"] if theirs else [])]
+
+
+def _with_people(table: pl.DataFrame, path: Path, wanted: pl.Expr) -> pl.DataFrame:
     if path.exists():
-        people = pl.read_parquet(path, glob=False)
+        people = pl.scan_parquet(path, glob=False).filter(wanted).collect()
         keys = keys_of(people["customer"])
         people = people.drop(*table.columns, *_OWN, strict=False)
         if people.width:

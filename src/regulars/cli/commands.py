@@ -37,6 +37,9 @@ COMMANDS = {
         "What is rising, falling, earning and selling together.", "sales:ShopRequest", "api.sales:products"
     ),
     "hours": Command("Orders by weekday and hour.", "sales:ShopRequest", "api.sales:hours"),
+    "customer": Command(
+        "One customer's orders, scores, consent and mailings.", "sales:CustomerRequest", "api.customer:customer"
+    ),
     "recommend": Command("What to offer a customer or a cart.", "shop:RecommendRequest", "cli.recommend:recommend"),
     "due": Command("Who is due to reorder what.", "shop:DueRequest", "api.due:due"),
     "repeat": Command("Which new buyers will come back.", "repeat:RepeatRequest", "api.repeat:predict_repeat"),

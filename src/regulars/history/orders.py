@@ -97,9 +97,11 @@ def read_shard(path: Path) -> pl.DataFrame:
     return pl.scan_parquet(path, glob=False).drop(*ORIGIN).collect().rechunk()
 
 
-def scan_lines(paths: list[Path], items: pl.DataFrame) -> pl.LazyFrame:
-    """The lines of some shards as a user knows them: with the shop's own ids, and the products' names."""
-    lines = pl.scan_parquet(paths, glob=False).rename({"order": "order_key", "number": "order"}).drop("key")
+def scan_lines(paths: list[Path], items: pl.DataFrame, key: int | None = None) -> pl.LazyFrame:
+    """The lines of some shards, or of one `key`, as a user knows them: with the shop's own ids and products' names."""
+    lines = pl.scan_parquet(paths, glob=False)
+    lines = lines if key is None else lines.filter(pl.col("key") == pl.lit(key, pl.UInt64))
+    lines = lines.rename({"order": "order_key", "number": "order"}).drop("key")
     products = {name: pl.lit(items[name]).gather(pl.col("item")) for name in ("item", "name", "category")}
     first = ["customer", "order", "time", *products, "quantity", "amount", "purchase", "source"]
     return lines.with_columns(**products).select(*first, pl.exclude(*first, "order_key"), "order_key")

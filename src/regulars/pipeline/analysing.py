@@ -17,8 +17,8 @@ from regulars.core.progress import log, working
 from regulars.history import Orders, Shard
 from regulars.pipeline.builds import CUSTOMERS, FINDINGS, scan_customers
 from regulars.registry import ANALYSES
-from regulars.segments.settings import SegmentSettings
 from regulars.sales.places import usual_places
+from regulars.segments.settings import SegmentSettings
 from regulars.store.builds import Summary
 from regulars.store.export import XLSX_ROWS, write_table
 from regulars.store.folder import FORMAT, Folder

@@ -90,9 +90,10 @@ def _not_blank(text: str) -> str:
     return text.strip()
 
 
-class CustomerRequest(ShopRequest):
+class CustomerRequest(Settings):
     """What `customer` takes."""
 
+    shop: ShopFolder
     customer: Annotated[str, AS_TEXT, AfterValidator(_not_blank), Flag("ID")]
     """Their id, email address or phone number."""
     out: Path | None = None

@@ -117,7 +117,7 @@ class PlaceComparer:
     def _table(self, by: str, sales: pl.DataFrame | None) -> PlaceTable:
         grouping, study = Grouping.named(by, self.orders), self.study
         rows = self._counts(grouping, sales)
-        figures = {"slipping": _shares(rows.select("name", "slipping", "present"))}
+        figures = {"repeat_rate": {}, "worth": {}, "slipping": _shares(rows.select("name", "slipping", "present"))}
         if study:
             sums = study.sums(grouping, everyone=self.everyone)
             figures["repeat_rate"] = _shares(sums.select("group", "again", "tried"))
@@ -129,8 +129,10 @@ class PlaceComparer:
         marks = {measure: _standing_out(own, share=measure != "worth") for measure, own in figures.items()}
         places = [
             Place(
-                **{name: row[name] for name in ("name", "sales", "orders", "customers")}
-                | {measure: own.get(row["name"]) for measure, own in figures.items()},
+                **{name: row[name] for name in ("name", "sales", "orders", "customers")},
+                repeat_rate=figures["repeat_rate"].get(row["name"]),
+                worth=figures["worth"].get(row["name"]),
+                slipping=figures["slipping"].get(row["name"]),
                 stands_out={measure: own[row["name"]] for measure, own in marks.items() if row["name"] in own},
                 audience=_audience(by, row),
             )
@@ -204,4 +206,4 @@ def _standing_out(figures: dict[str, Figure], *, share: bool) -> dict[str, bool]
 
 def _audience(by: str, row: dict[str, Any]) -> Audience | None:
     named = row["customers"] and row["name"] not in (UNKNOWN, OTHERS) and by in (*OF_ORDERS, "country")
-    return Audience.checked({by: row["name"]}) if named and by in Audience.model_fields else None
+    return Audience.checked({by: row["name"]}) if named else None

@@ -1,0 +1,77 @@
+"""One customer, looked up by id, address or phone."""
+
+import json
+
+import polars as pl
+import pytest
+from planted_sales import CHAIN, build
+from shopkeeping import daily
+
+import regulars
+
+RETURNER = CHAIN.orders.filter(pl.col("quantity") < 0).drop_nulls("customer")["customer"][0]
+
+
+def test_orders_favourites_and_scores_agree_with_the_export_and_the_customer_table(chain, cli):
+    found = json.loads(cli("customer", chain.folder.path, RETURNER, "--json").out)
+    lines, row = CHAIN.orders.filter(customer=RETURNER), chain.customers.filter(customer=RETURNER).row(0, named=True)
+    sums = lines.group_by(pl.col("order").cast(str)).agg(pl.sum("amount"))
+    assert {one["order"]: one["amount"] for one in found["orders"] + found["refunds"]} == pytest.approx(
+        dict(sums.rows())
+    )
+    assert len(found["orders"]) == row["orders"] and found["refunds"]
+    assert sum(len(one["lines"]) for one in found["orders"] + found["refunds"]) == len(lines)
+    for name in ("spend", "predicted_spend", "p_order", "stage", "reason_1", "store"):
+        assert found[name] == row[name]
+    counts = lines.filter(pl.col("quantity") > 0).group_by("item").agg(pl.n_unique("order"))
+    assert counts.row(by_predicate=pl.col("item") == found["favourites"][0]["item"])[1] == counts["order"].max()
+    assert found["favourites"][0]["orders"] == counts["order"].max()
+    shown = regulars.customer(chain, RETURNER)
+    assert row["reason_1"] in str(shown) and "<table>" in shown._repr_html_()
+
+
+def test_they_are_found_by_address_or_phone_however_it_is_typed(chain):
+    person = CHAIN.people.row(by_predicate=pl.col("customer") == RETURNER, named=True)
+    for text in (f" {RETURNER} ", person["email"].upper(), person["phone"].replace(" ", "-")):
+        found = regulars.customer(chain, text)
+        assert (found.customer, found.consent, found.attributes["age"]) == (RETURNER, person["consent"], person["age"])
+
+
+def test_nobody_and_several_are_refused(cli):
+    people = pl.DataFrame({"customer": ["c1", "c2"], "email": "both@example.com", "consent": ["yes", "no"]})
+    shop = build(daily("2025-01-01", "2025-01-20"), customers=people)
+    assert "'c1', 'c2'" in cli("customer", shop.folder.path, "both@example.com").err
+    assert cli("customer", shop.folder.path, "c99").code == cli("customer", shop.folder.path, " ").code == 2
+    assert [regulars.customer(shop, one).consent for one in ("c1", "c2", "c3")] == [False, False, None]
+
+
+def test_mailings_and_later_refusals_come_from_the_ledger_and_erasure_ends_it(tmp_path):
+    people = pl.select(customer=pl.format("c{}", pl.int_range(200)), consent=True)
+    shop = build(daily("2025-01-01", "2025-02-20", customers=200), tmp_path / "shop", customers=people)
+    plan = regulars.plan_campaign(shop, "spring", holdout=0.3, refused=pl.DataFrame({"customer": ["c7"]}))
+    listed = set(pl.read_csv(plan.list_file)["customer"])
+    held = min(set(shop.customers["customer"]) - listed - {"c7"})
+    for one, held_out in ((min(listed), False), (held, True)):
+        found = regulars.customer(shop, one)
+        assert found.consent and [(m.name, m.day, m.held_out) for m in found.mailings] == [
+            ("spring", plan.start, held_out)
+        ]
+    refuser = regulars.customer(shop, "c7")
+    assert (refuser.consent, refuser.mailings) == (False, [])
+    regulars.erase(shop, held)
+    with pytest.raises(regulars.InputError, match="No customer"):
+        regulars.customer(shop, held)
+    assert held not in {one.name for one in regulars.changes(shop).accounts}
+
+
+def test_their_page_keeps_text_as_text_and_stays_out_of_the_shop_folder(cli, tmp_path):
+    shop = build(daily("2025-01-01", "2025-01-20").with_columns(item=pl.lit("<i>Tea")), tmp_path / "shop")
+    assert cli("customer", shop.folder.path, "c3", "--out", page := tmp_path / "c3.html").code == 0
+    assert "&lt;i&gt;Tea" in (text := page.read_text(encoding="utf-8")) and "<i>Tea" not in text
+    assert cli("customer", shop.folder.path, "c3", "--out", shop.report).code == 2
+
+
+def test_a_build_that_kept_no_orders_still_has_their_scores(released):
+    row = regulars.load(released.shop).customers.row(0, named=True)
+    found = regulars.customer(released.shop, row["customer"])
+    assert found.orders == [] and found.scores["predicted_spend"] == row["predicted_spend"] and "Expected" in str(found)
