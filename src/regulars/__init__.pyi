@@ -4,6 +4,7 @@ from .api.backup import restore as restore
 from .api.build import build as build
 from .api.campaign import close_campaign as close_campaign
 from .api.campaign import list_campaigns as list_campaigns
+from .api.campaign import mark_campaign as mark_campaign
 from .api.campaign import measure_campaign as measure_campaign
 from .api.campaign import plan_campaign as plan_campaign
 from .api.compare import compare as compare

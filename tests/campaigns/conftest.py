@@ -33,7 +33,7 @@ class Corner:
 
     def orders(self, customers, first=1, days=28, amount=20.0):
         """An order for each id, spread over the days from that day of April."""
-        times = [datetime(2025, 4, first, 12) + timedelta(days=n % days) for n in range(len(customers))]
+        times = [datetime(2025, 3, 31, 12) + timedelta(days=first + n % days) for n in range(len(customers))]
         numbers = [f"N{first}-{n}" for n in range(len(customers))]
         return pl.DataFrame({"order": numbers, "time": times, "customer": list(customers), "amount": amount})
 

@@ -6,6 +6,7 @@ import pytest
 
 import regulars
 from regulars.campaigns.lists import list_rows
+from regulars.core.errors import InputError
 from regulars.requests.campaigns import ListSettings
 from regulars.store.ledger import open_ledger
 
@@ -61,6 +62,31 @@ def test_a_country_code_is_added_only_once(phone):
         PEOPLE.head(1).with_columns(phone=pl.lit(phone)), "", ListSettings(format="meta", country_code="1")
     )
     assert table["phone"][0] == sha("14155550100")
+
+
+@pytest.mark.parametrize(
+    ("code", "phone", "whole"),
+    [
+        ("45", "4520123456", "4520123456"),
+        ("45", "45 20 12 34", "4545201234"),
+        ("45", "20123456", "4520123456"),
+        ("49", "4915123456789", "4915123456789"),
+        ("49", "0151 23456789", "4915123456789"),
+        ("39", "02 1234 5678", "390212345678"),
+        ("39", "393 123 4567", "393931234567"),
+        ("91", "91234 56789", "919123456789"),
+        ("7", "8 (912) 345-67-89", "79123456789"),
+        ("36", "06 20 123 4567", "36201234567"),
+    ],
+)
+def test_each_countrys_numbers_follow_its_own_plan(code, phone, whole):
+    person = PEOPLE.head(1).with_columns(phone=pl.lit(phone))
+    assert list_rows(person, "", ListSettings(format="meta", country_code=code))["phone"][0] == sha(whole)
+
+
+def test_a_calling_code_of_no_country_is_refused(shop):
+    with pytest.raises(InputError, match="no country has"):
+        shop.plan(format="meta", country_code="999")
 
 
 def test_erasure_reaches_every_list_and_table(shop, tmp_path, ledger_url):

@@ -8,8 +8,7 @@ import pytest
 import regulars
 from regulars.api.demo import run_demo_campaign
 from regulars.campaigns.learning import load_model, model_folder
-from regulars.campaigns.outcomes import Window
-from regulars.campaigns.verdict import judge
+from regulars.campaigns.verdict import Arms
 from regulars.core.errors import InputError
 from regulars.simulate.campaigns import QUIET_DAYS, RESPONSE
 
@@ -45,8 +44,8 @@ def test_the_whole_loop_on_simulated_truth(shop, history, people, ledger_url):
 
     measure(shop, shop.orders(buyers(chosen, 0.4, 1), first=29), "summer")
     assert load_model(model_folder(shop.path, "spring")).people == len(members) + len(chosen)
-    unlike = shop.plan("autumn", like="spring", days=7, start="2025-04-29", top=600)
-    measure(shop, shop.orders(buyers(shop.members("autumn"), 0, 2), first=29, days=7), "autumn")
+    unlike = shop.plan("autumn", like="spring", days=7, start="2025-05-27", top=600)
+    measure(shop, shop.orders(buyers(shop.members("autumn"), 0, 2), first=57, days=7), "autumn")
     assert unlike.kind == "autumn"
     assert load_model(model_folder(shop.path, "autumn")).people == 600
     assert load_model(model_folder(shop.path, "spring")).people == len(members) + len(chosen)
@@ -83,15 +82,12 @@ def test_verdicts(shop, effect, cost, verdict):
 
 def test_false_wins_are_rare_and_the_promised_effect_is_found(shop):
     planned, members, random = shop.plan(top=1500, by="spend"), shop.members(), np.random.default_rng(0)
-    window = Window(
-        planned.end, pl.DataFrame(schema={"key": pl.UInt64, "day": pl.Int64, "orders": pl.Int64}), None, None
-    )
 
     def worked(extra):
         rates = members["expected_orders"].to_numpy() * random.gamma(3, 1 / 3, 1500)
         orders = pl.Series(random.poisson(rates + extra / planned.mailed * members["mailed"].to_numpy()))
         people = members.with_columns(orders_after=orders, ordered=orders > 0)
-        return judge(planned, people, window, money=False, notes=[]).verdict == "worked"
+        return Arms(planned, people, money=False).judge().verdict == "worked"
 
     assert sum(worked(0) for _ in range(40)) <= 4  # 1 is expected
     assert 0.65 <= np.mean([worked(planned.detectable.extra_orders) for _ in range(25)]) <= 0.98
@@ -117,19 +113,13 @@ def test_no_buyers_is_said_plainly(shop):
     json.dumps(measured.model_dump(mode="json"), allow_nan=False)
 
 
-def test_a_later_campaign_in_the_window_is_pointed_out(shop):
-    shop.plan(top=50, by="spend", margin=0.5, cost=0)
-    shop.plan("second", top=50, by="spend")
-    assert "on the list of second" in measure(shop, shop.orders(["C1"] * 28)).result.notes[0]
-
-
 def test_exports_that_cannot_answer_are_refused(shop, history):
     with pytest.raises(InputError, match="campaign plan"):
         regulars.measure_campaign(shop.path, history)
     shop.plan()
     for orders, words in [
         (history, "ends on 2025-03-31, before"),
-        (shop.orders(["C1"] * 28, first=15), "begins on 2025-04-15"),
+        (shop.orders(["C1"] * 28, first=15), "lacks the orders from 2025-04-01 to 2025-04-14"),
         (shop.orders([f"person{n}@example.com" for n in range(50)]), "--map customer"),
     ]:
         with pytest.raises(InputError, match=words):

@@ -9,6 +9,7 @@ import pytest
 import regulars
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
+from regulars.simulate.chain import pizza_chain
 from regulars.store.ledger import open_ledger
 
 
@@ -31,25 +32,6 @@ def test_planning_again_never_redraws_even_after_a_rebuild(shop, history, people
         shop.plan(holdout=0.5)
     assert len(regulars.list_campaigns(shop.path).campaigns) == 1
     assert "Open: spring" in (shop.path / "report.html").read_text(encoding="utf-8")
-
-
-def test_open_holdouts_stay_out_of_other_lists_until_closed(shop, ledger_url):
-    shop.plan()
-    assert not set(shop.members(shop.plan("second").name)["customer"]) & shop.held_out()
-    regulars.close_campaign(shop.path, "spring")
-    third = set(shop.listed(shop.plan("third"))["customer"])
-    assert third & shop.held_out()
-    assert not third & shop.held_out("second")
-
-
-def test_a_list_written_again_spares_the_holdout_of_a_later_open_campaign(shop):
-    drawn = set(shop.listed(shop.plan())["customer"])
-    shop.plan("second", top=500, by="spend")
-    again = shop.plan()
-    assert set(shop.listed(again)["customer"]) == drawn - shop.held_out("second")
-    assert "100 who were drawn for mailing are not in this list, as second has since held them out." in again.notes
-    regulars.close_campaign(shop.path, "second")
-    assert set(shop.listed(shop.plan())["customer"]) == drawn
 
 
 def test_unknown_consent_stops_the_plan(shop, cli):
@@ -115,7 +97,7 @@ def test_a_dry_run_leaves_no_trace_and_matches_the_real_plan(shop):
 
 def test_the_report_names_nobody_and_keeps_text_as_text(shop):
     shop.plan(where="customer <> 'C1234' and email <> 'Person7@example.com'")
-    shop.plan("other", where="cast(stage as text) <> '<b>bold</b>'")
+    shop.plan("other", start="2025-05-01", where="cast(stage as text) <> '<b>bold</b>'")
     report = (shop.path / "report.html").read_text(encoding="utf-8")
     assert "C1234" not in report and "Person7" not in report
     assert "&lt;b&gt;bold" in report and "<b>bold" not in report
@@ -205,3 +187,41 @@ def test_a_yes_for_another_address_does_not_lift_a_refusal(shop):
 def test_a_bare_list_of_refusals_loses_nobody_to_the_header(shop, tmp_path, lines):
     (gone := tmp_path / "gone.csv").write_text(lines)
     assert shop.plan(refused=gone, dry_run=True).left_out == {"refused": 292}
+
+
+def test_a_dry_run_only_notes_that_consent_is_not_known(shop):
+    assert "not known for 100 of" in shop.plan(assume_consent=False, dry_run=True).notes[0]
+
+
+def test_a_yes_at_an_old_checkout_is_unknown_and_a_no_stands(tmp_path, history):
+    answers = history.with_columns(pl.col("customer").str.ends_with("0").not_().alias("Accepts Marketing"))
+    built = regulars.build(answers, tmp_path / "shop", only="value")
+    planned = regulars.plan_campaign(built, "spring", consented_only=True)
+    lately = built.customers.filter(pl.col("last_order") > date(2025, 3, 1), ~pl.col("customer").str.ends_with("0"))
+    assert planned.left_out == {"refused": 300, "consent not known": 2700 - len(lately)}
+    assert set(pl.read_csv(planned.list_file)["customer"]) < set(lately["customer"])
+
+
+def test_a_suppressed_profile_is_a_no_though_it_is_subscribed(shop, tmp_path):
+    reasons = ['[{"reason": "SPAM_COMPLAINT"}]', "HARD_BOUNCE", "USER_SUPPRESSED", "[]", None, "[]"]
+    profiles = {
+        "Email": [f"person{n}@example.com" for n in range(1, 7)],
+        "Email Marketing Consent": "SUBSCRIBED",
+        "Email Suppressions": reasons,
+        "Unsubscribed": ["no"] * 5 + ["2025-03-01"],
+    }
+    pl.DataFrame(profiles).write_csv(path := tmp_path / "profiles.csv")
+    shop.plan(consent=path)
+    assert set(shop.members()["customer"]) & {f"C{n}" for n in range(1, 7)} == {"C4", "C5"}
+
+
+def test_orders_left_alone_are_learnt_from_people_like_them(tmp_path):
+    orders, cut = pizza_chain(customers=3000, days=300).orders.filter(pl.col("quantity") > 0), pl.col("time").max()
+    known = pl.col("time").dt.date() <= cut.dt.date() - pl.duration(days=28)
+    built = regulars.build(orders.filter(known), tmp_path / "shop", only="value")
+    for name, where in {"quiet": "days_since_last > 45", "regular": "days_since_last <= 45"}.items():
+        planned = regulars.plan_campaign(built, name, where=where, assume_consent=True)
+        theirs = pl.col("customer").is_in(pl.read_csv(planned.list_file, infer_schema=False)["customer"].implode())
+        placed, (low, high) = orders.filter(~known, theirs)["order"].n_unique(), planned.detectable.orders_range
+        assert low < placed < high
+        assert planned.detectable.orders_anyway == pytest.approx(placed, rel=0.25)

@@ -27,7 +27,8 @@ def test_a_campaign_is_measured_from_the_history_as_from_the_export(planned, cli
     assert planned.imports().last_day == date(2025, 1, 31)
     planned.add(FEBRUARY, as_of="2025-02-03")
     assert from_file.over
-    assert regulars.measure_campaign(planned.path).result == from_file
+    from_history = regulars.measure_campaign(planned.path).result
+    assert from_history.model_copy(update={"source": "export", "totals": None}) == from_file
 
 
 def test_a_gap_in_the_window_is_not_taken_for_silence(planned, caplog):

@@ -76,10 +76,10 @@ def test_the_report_is_rewritten_with_every_page(released, monkeypatch):
     before = words_by_page(released.shop / "report.html")
     after = words_by_page(refresh_report(regulars.load("shop").folder))
     assert [page for page in after if page in before] == list(before) and len(before) == 9
-    for page in ("your-data", "whom-to-mail"):
-        assert after[page] == before[page], page
-    results = [one["did-it-work"] for one in (before, after)]  # all but how to measure the open campaign
-    assert results[0][: results[0].index("Measure")] == results[1][: results[1].index("Measure")]
+    assert after["your-data"] == before["your-data"]
+    for page, end in {"whom-to-mail": "How", "did-it-work": "Measure"}.items():  # up to the advice, which has changed
+        assert after[page][: before[page].index(end)] == before[page][: before[page].index(end)], page
+    results = [one["did-it-work"][: one["did-it-work"].index("Before")] for one in (before, after)]  # not the method
     figures = [Counter(word for word in one[one.index("--name") :] if any(map(str.isdigit, word))) for one in results]
     assert figures[0] == figures[1]  # the live test's, whose tables have moved
     for page in ("second-order", "offers"):  # the words have changed, and no share has been lost
@@ -113,7 +113,7 @@ def test_the_findings_are_those_of_a_new_build(tmp_path, monkeypatch):
 def test_the_open_campaign_is_measured_as_the_release_would_and_the_next_is_planned(released, cli):
     measured = cli("campaign", "measure", released.shop, released.path / "later.csv", "--name", "winter", "--json")
     expected = released.answers["winter measured on later.csv"]["result"]
-    assert_alike(json.loads(measured.out)["result"], expected)
+    assert_alike(json.loads(measured.out)["result"], expected | {"p": expected["p"] / 2})  # profit alone is tested
     listed = pl.read_csv(regulars.plan_campaign(released.shop, "next", like="autumn").list_file)["customer"]
     barred = {released.answers["erased"]}.union(*released.answers["refused"].values())
     assert len(listed) > 20 and not barred & set(listed)

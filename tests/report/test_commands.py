@@ -52,13 +52,13 @@ def test_every_action_chooses_the_people_that_it_counts(shop, paste):
 
 def test_every_command_runs_from_the_first_campaign_to_the_next(shop, paste):
     commands = list(dict.fromkeys(commands_in(shop.report)))
-    *_, first, measure = commands
-    assert len(commands) == 10
-    for command in commands[:-2]:
-        paste(command + " --dry-run" * ("campaign plan" in command))
+    *_, first = commands
+    assert len(commands) == 9
+    for command in commands[:-1]:
+        harmless = " --dry-run" * ("campaign plan" in command) + f" --as-of {AS_OF}" * ("regulars build" in command)
+        paste(command + harmless)
     paste(first)
     (named,) = (command for command in commands_in(shop.report) if "campaign measure" in command)
-    paste(measure)
     paste(named)
     (following,) = (command for command in commands_in(shop.report) if "--like" in command)
     paste(following)

@@ -53,14 +53,15 @@ TWINS = {
     "uplift fit": (
         "fit_uplift",
         "source out",
-        "--arm --control --outcome --out --model --ignore --keep --cost --margin --encoding --decimal --date-order",
+        "--arm --control --outcome --out --model --ignore --keep --cost --margin --order-value --discount "
+        "--encoding --decimal --date-order",
     ),
     "uplift score": ("score_uplift", "fitted source out", "--out --encoding --decimal --date-order"),
     "compare": (
         "compare",
         "source",
         "--arm --control --metric --split --adjust --by --person --lower-is-better --blanks --confidence "
-        "--always-valid --planned --encoding --decimal",
+        "--not-randomised --always-valid --planned --encoding --decimal",
     ),
     "power": (
         "power",
@@ -73,9 +74,14 @@ TWINS = {
         "shop name",
         "--name --holdout --days --format --country-code --out --dry-run --map --encoding --segment --stage "
         "--value-class --returner --where --top --by --like --uplift --budget --consent --refused --assume-consent "
-        "--consented-only --start --cost --margin",
+        "--consented-only --start --cost --margin --discount --programme",
     ),
-    "campaign measure": ("measure_campaign", "shop source name", f"--name --as-of --start --cost --margin {READING}"),
+    "campaign measure": (
+        "measure_campaign",
+        "shop source name",
+        f"--name --as-of --start --cost --margin --discount --programme {READING}",
+    ),
+    "campaign mark": ("mark_campaign", "shop name", "--name --sent --not-sent"),
     "campaign list": ("list_campaigns", "shop", ""),
     "campaign close": ("close_campaign", "shop name", "--name"),
     "serve": ("serve", "shop", "--port --host --workers"),
@@ -104,11 +110,13 @@ SAMPLES = {
     "month": (["2025-03"], "2025-03"),
     "end": (["2025-03-04"], date(2025, 3, 4)),
     "as_of": (["2025-03-04"], date(2025, 3, 4)),
+    "sent": (["2025-03-04"], date(2025, 3, 4)),
     "start": (["2025-03-04"], date(2025, 3, 4)),
 }
 NEEDS = {
     **{("campaign plan", f"{keyword}_within"): {keyword} for keyword in ("bought", "not_bought")},
     ("changes", "end"): {"start"},
+    **{("campaign mark", keyword): {"sent"} for keyword in ("shop", "name")},
     ("compare", "planned"): {"always_valid"},
     **{("power", keyword): {"source", "metric"} for keyword in ("source", "metric", "adjust")},
 }

@@ -210,3 +210,27 @@ def test_a_feature_that_gives_away_the_outcome_stops_the_run(outcome, leak):
 def test_bad_input_gets_a_clear_message(table, changes, error, message):
     with pytest.raises(error, match=message):
         fit(table, SETTINGS.changed(**changes))
+
+
+def test_a_margin_is_a_share_of_the_full_price_and_a_discount_is_paid_on_every_order():
+    table = simulate_campaign(4000, effect="even").table.drop("spend")
+    flags = {"arm": "arm", "control": "holdout", "outcome": "bought", "cost": 0.1, "margin": 0.5}
+    with pytest.raises(InputError, match="--order-value"):
+        fit(table, UpliftSettings(**flags))
+    assert fit(table, UpliftSettings(**flags, order_value=40)).settings.break_even == 0.1 / 20
+    counted = fit(table, UpliftSettings(**flags, order_value=40, discount=0.4))
+    paid = table.with_columns(bought=pl.col("bought") * pl.when(arm="mail").then(24.0).otherwise(40.0))
+    rates = dict(table.group_by("arm").agg(pl.mean("bought")).rows())
+    for found in (counted, fit(paid, UpliftSettings(**flags, discount=0.4))):
+        assert found.arms[0].effect.value == pytest.approx(4 * rates["mail"] - 20 * rates["holdout"])
+        assert found.verdict == "no one"
+
+
+def test_of_two_mailings_the_advice_says_which_to_send():
+    random = np.random.default_rng(0)
+    arm = random.choice(["none", "letter", "coupon"], 6000)
+    bought = random.random(6000) < 0.1 + 0.1 * (arm == "letter") + 0.2 * (arm == "coupon")
+    table = pl.DataFrame({"arm": arm, "age": random.integers(18, 80, 6000), "bought": bought})
+    found = fit(table, UpliftSettings(arm="arm", control="none", outcome="bought"))
+    assert "send coupon: it clearly did better than letter" in found.advice
+    assert found.choice.lead.low < 0.1 < found.choice.lead.high

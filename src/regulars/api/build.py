@@ -6,9 +6,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from regulars.api.report import warn_of_caveats, write_report
+from regulars.api.report import refresh_report, warn_of_caveats, write_report
 from regulars.api.shop import Shop
-from regulars.core.blocks import Block
+from regulars.campaigns.records import Measurement
+from regulars.core.blocks import Block, Text
 from regulars.core.errors import InputError
 from regulars.core.progress import working
 from regulars.engine.scratch import scratch_folder
@@ -19,10 +20,12 @@ from regulars.pipeline.analysing import analyse, with_segment_names
 from regulars.pipeline.builds import scan_customers
 from regulars.pipeline.engines import choose_engine
 from regulars.pipeline.importing import importing
+from regulars.pipeline.outcomes import settle
 from regulars.pipeline.reading import Inputs
 from regulars.pipeline.sales import add_sales
 from regulars.registry import ANALYSES
 from regulars.report.imports import added_blocks
+from regulars.report.pages.campaign_results import finding
 from regulars.requests.options import verb
 from regulars.requests.orders import BuildRequest
 from regulars.store.erased import erased_here
@@ -33,20 +36,22 @@ from regulars.store.settings import write_settings
 
 
 class Built(Shop):
-    """A shop that was just built, and what was `added` to its history for that."""
+    """A shop that was just built, what was `added` to its history, and the campaigns `measured` by that."""
 
-    def __init__(self, path: Path, added: Import | None, repeated: list[str]) -> None:
+    def __init__(self, path: Path, added: Import | None, repeated: list[str], measured: list[Measurement]) -> None:
         super().__init__(path)
-        self.added, self.repeated = added, repeated
+        self.added, self.repeated, self.measured = added, repeated, measured
 
     def as_json(self) -> dict[str, Any]:
-        """The shop's fields, with `added` and the files that were `repeated`."""
+        """The shop's fields, with `added`, the files that were `repeated` and the campaigns `measured`."""
         added = self.added and self.added.model_dump(mode="json")
-        return super().as_json() | {"added": added, "repeated": self.repeated}
+        measured = [campaign.model_dump(mode="json") for campaign in self.measured]
+        return super().as_json() | {"added": added, "repeated": self.repeated, "measured": measured}
 
     def blocks(self) -> list[Block]:
         """What the import did, then the shop's findings."""
-        return [*added_blocks(self.added, self.repeated), *super().blocks()]
+        verdicts = (Text(finding(campaign)) for campaign in self.measured)
+        return [*added_blocks(self.added, self.repeated), *verdicts, *super().blocks()]
 
 
 @verb(BuildRequest, "source", "out")
@@ -85,7 +90,9 @@ def build(request: BuildRequest) -> Built:
             finish_erasures(folder, ledger, write_report)
     if named:
         write_settings(folder.path, "segments", named)
-    return Built(folder.path, build.added, build.repeated)
+    if (measured := settle(folder)) is not None:
+        refresh_report(folder)
+    return Built(folder.path, build.added, build.repeated, measured or [])
 
 
 def _check_parts(names: Iterable[str], flag: str, setting: str) -> None:

@@ -4,6 +4,7 @@ from regulars.api.report import refresh_report
 from regulars.core.blocks import Block
 from regulars.core.display import Shown
 from regulars.pipeline.imports import ImportLog, import_log, note_closed, undo_import
+from regulars.pipeline.outcomes import settle
 from regulars.report.imports import log_blocks
 from regulars.requests.options import verb
 from regulars.requests.orders import ImportsRequest
@@ -22,9 +23,13 @@ class Imports(Shown, ImportLog):
 def imports(request: ImportsRequest) -> Imports:
     """What was added to a shop's history, and which days it covers. `undo` first takes the last import back."""
     folder = Folder(request.shop)
-    undone = undo_import(folder) if request.undo else None
-    if undone and folder.current_id():
-        refresh_report(folder)
-    if closures := request.closures():
+    undone, closures = None, request.closures()
+    if request.undo:
+        undone, before = undo_import(folder)
+        settle(folder, before)
+    if closures:
         note_closed(folder, closures)
+        settle(folder)
+    if (undone or closures) and folder.current_id():
+        refresh_report(folder)
     return Imports.model_validate(dict(import_log(folder)) | {"undone": undone, "noted": closures})

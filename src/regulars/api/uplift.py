@@ -49,5 +49,5 @@ def score_uplift(request: ScoreUpliftRequest) -> pl.DataFrame:
 
 
 def _report(result: Uplift, folder: Path) -> str:
-    subtitle = f"A campaign of {result.people:,} people, judged on {result.settings.outcome}"
+    subtitle = f"A campaign of {result.people:,} people, judged on {result.settings.subject}"
     return render(folder.name, subtitle, [uplift_page(result, folder)])

@@ -14,7 +14,6 @@ from regulars.core.text import listed
 from regulars.history.ids import keys_of
 from regulars.history.people import country_column
 from regulars.ingest.clean.people import CONTACT
-from regulars.requests.campaigns import DrawSettings
 
 ADDRESS = r"^[^\s@=,;<>()]+@[^\s@,;<>()]+\.[^\s@,;<>()]+$"
 _FILTERS = {"segment": "segments", "stage": "value", "value_class": "value", "returner": "repeat"}
@@ -102,13 +101,6 @@ def _with_people(table: pl.DataFrame, path: Path, wanted: pl.Expr) -> pl.DataFra
     texts = pl.col("email").str.strip_chars(), pl.col("customer")
     table = table.with_columns(email=pl.coalesce(pl.when(text.str.contains(ADDRESS)).then(text) for text in texts))
     return table.with_columns(address=keys_of(table["email"]))
-
-
-def describe(draw: DrawSettings, harmless: list[str]) -> list[str]:
-    """The filters as flags. A condition is left out unless it uses only `harmless` columns."""
-    if draw.where is not None and not set(pl.sql_expr(draw.where).meta.root_names()) <= set(harmless):
-        draw = draw.model_copy(update={"where": "…"})
-    return draw.flags()
 
 
 def _one_of(table: pl.DataFrame, name: str, values: list[str]) -> pl.Series:

@@ -17,6 +17,10 @@ class Funnel:
     people: pl.DataFrame
     left_out: list[LeftOut] = field(default_factory=list)
 
+    @property
+    def reasons(self) -> set[Exclusion]:
+        return {one.reason for one in self.left_out}
+
     def keep(self, condition: pl.Expr, otherwise: Exclusion, name: str | None = None) -> None:
         """`name` is that of the list which took the others, if one did."""
         kept = self.people.filter(condition)

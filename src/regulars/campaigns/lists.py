@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
+from regulars.campaigns.phones import international
 from regulars.requests.campaigns import ListSettings
 from regulars.store.export import guard, write_table
 from regulars.store.files import replacing
@@ -43,7 +44,7 @@ def reachable(settings: ListSettings) -> pl.Expr:
     if settings.format in ("csv", "braze"):
         return pl.col("customer").is_not_null()
     by_mail = pl.col("email").is_not_null()
-    return by_mail | _international(settings.country_code).is_not_null() if settings.format == "meta" else by_mail
+    return by_mail | international(settings.country_code).is_not_null() if settings.format == "meta" else by_mail
 
 
 def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings, extra: Sequence[str] = ()) -> pl.DataFrame:
@@ -55,7 +56,7 @@ def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings, extra
     if settings.format == "meta":
         worth = pl.coalesce(cs.by_name("predicted_spend", require_all=False), "spend").clip(lower_bound=0).round(2)
         rows = people.select(
-            pl.col("email").str.to_lowercase(), phone=_international(settings.country_code), value=worth
+            pl.col("email").str.to_lowercase(), phone=international(settings.country_code), value=worth
         )
         return rows.with_columns(_sha256(rows["email"]), _sha256(rows["phone"]))
     facts = people.select(*extra, *(name for name in ATTRIBUTES if name in people))
@@ -77,7 +78,10 @@ def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings, extra
 
 def hashed_details(people: pl.DataFrame, country_code: str | None) -> list[str]:
     """Every hash by which a list for Meta may name those people."""
-    details = people.select(pl.col("email").str.strip_chars().str.to_lowercase(), phone=_international(country_code))
+    details = people.select(pl.col("email").str.strip_chars().str.to_lowercase(), phone=international(country_code))
+    if country_code:  # in an older list, a number may have had the code put before its own
+        digits = pl.col("phone").str.replace_all(r"\D", "").str.strip_chars_start("0")
+        details = details.hstack(people.select(doubled=country_code.lstrip("+") + digits))
     return [one for column in details for one in _sha256(column) if one]
 
 
@@ -88,21 +92,6 @@ def write_list(rows: pl.DataFrame, path: Path, settings: ListSettings) -> None:
     else:
         with replacing(path) as draft:
             rows.write_csv(draft)
-
-
-def _international(country_code: str | None) -> pl.Expr:
-    """The phone number as digits that start with the country code; null if that is not known."""
-    text = (
-        pl.col("phone").str.replace(r"\(0\)", "").str.replace(r"(?i)\s*(x|ext).*$", "").str.replace_all(r"[^\d+]", "")
-    )
-    digits = text.str.replace_all(r"\D", "")
-    number: pl.Expr = pl.when(text.str.contains(r"^(\+|00)")).then(digits.str.strip_chars_start("0"))
-    if country_code is not None:
-        code = country_code.lstrip("+")
-        has_code = digits.str.starts_with(code) & (digits.str.len_bytes() > 10)  # longer than a national number
-        national = digits if code == "39" else digits.str.strip_chars_start("0")  # Italy keeps its leading 0
-        number = number.fill_null(pl.when(has_code).then(digits).otherwise(code + national))
-    return pl.when(number.str.len_bytes().is_between(8, 15)).then(number)
 
 
 def _sha256(texts: pl.Series) -> pl.Series:

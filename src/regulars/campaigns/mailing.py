@@ -6,14 +6,23 @@ import polars as pl
 
 from regulars.campaigns.audience import Customers
 from regulars.campaigns.consent import Consent, among
+from regulars.campaigns.contacts import leave_out_taken
+from regulars.campaigns.funnel import Funnel
 from regulars.campaigns.lists import list_rows, reachable, write_list
-from regulars.campaigns.planning import Funnel, check_start, fingerprints, open_holdouts
+from regulars.campaigns.planning import fingerprints
 from regulars.campaigns.records import Campaign
+from regulars.campaigns.sending import checked_day
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
 from regulars.core.settings import flag_of
 from regulars.requests.campaigns import DrawSettings, PlanRequest, Terms
 from regulars.store.modes import make_folder
+
+_SINCE = {
+    "refused": "they do not now have consent",
+    "contact cap": "{} takes them within the contact cap",
+    "no address": "this tool has no address for them",
+}
 
 
 def check_same_draw(campaign: Campaign, draw: DrawSettings) -> None:
@@ -30,7 +39,8 @@ def check_same_draw(campaign: Campaign, draw: DrawSettings) -> None:
 def with_terms(campaign: Campaign, terms: Terms) -> Campaign:
     """The campaign under whichever terms are given."""
     changed = campaign.model_copy(update=terms.narrowed(Terms).model_dump(exclude_none=True))
-    check_start(changed.start, changed.as_of)
+    if changed.start != campaign.start:
+        checked_day(changed.start, changed.as_of)
     return changed
 
 
@@ -64,14 +74,13 @@ def mail(
     now = consent.apply(mailed.join(customers.table.select("key", "consent"), on="key", how="left"))
     refusing = customers.table.filter(~pl.col("consent"))["address"]
     funnel = Funnel(now.sort("customer"))
-    funnel.keep(
-        pl.col("consent").fill_null(not request.consented_only) & ~among(refusing), "they do not now have consent"
-    )
-    later = {n: other for n, other in store.campaigns().items() if n > number}  # the draw avoided earlier holdouts
-    for name, held in open_holdouts(store, later).items():
-        funnel.keep(~among(held), f"{name} has since held them out")
+    funnel.keep(pl.col("consent").fill_null(not request.consented_only) & ~among(refusing), "refused")
+    if campaign.cap_days is not None and not (
+        campaign.sent or campaign.result
+    ):  # its day may have moved since the draw
+        leave_out_taken(funnel, store, campaign.start, but=campaign.name)
     allowed = len(funnel.people)
-    funnel.keep(reachable(request), "this tool has no address for them")
+    funnel.keep(reachable(request), "no address")
     if allowed and funnel.people.is_empty():
         raise InputError(
             f"No address was known for anyone in {campaign.name} when it was drawn, so there is no "
@@ -80,8 +89,8 @@ def mail(
         )
     rows = list_rows(customers.with_products(funnel.people), campaign.name, request)
     remarks = [
-        f"{count:,} who were drawn for mailing are not in this list, as {why}."
-        for why, count in funnel.left_out.items()
+        f"{one.people:,} who were drawn for mailing are not in this list, as {_SINCE[one.reason].format(one.name)}."
+        for one in funnel.left_out
     ]
     make_folder(path.parent)
     store.note_list(path, number, request)

@@ -1,22 +1,23 @@
 """From a build's customers to a campaign's two arms."""
 
 import math
-from dataclasses import dataclass, field
-from datetime import date, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
-from regulars.campaigns.audience import Customers, describe
-from regulars.campaigns.consent import among
-from regulars.campaigns.learning import load_model, model_folder, with_gain
-from regulars.campaigns.lists import reachable
-from regulars.campaigns.records import Campaign, Detectable
+from regulars.campaigns.audience import Customers
+from regulars.campaigns.baseline import Baseline, left_alone
+from regulars.campaigns.contacts import leave_out_taken, shared_settings
+from regulars.campaigns.funnel import Funnel, check_consent, keep_contactable
+from regulars.campaigns.learning import lesson, load_model, predicts_profit, with_gain
+from regulars.campaigns.records import Campaign, Detectable, Exclusion
 from regulars.campaigns.store import Store
+from regulars.core.audience import Audience
 from regulars.core.errors import InputError
 from regulars.core.text import find_column
 from regulars.engine import hash_text
 from regulars.experiments import PowerSettings, draw_holdout, plan_test
+from regulars.history import Orders
 from regulars.requests.campaigns import DAYS, HOLDOUT, DrawSettings, PlanRequest, Terms
 from regulars.store.folder import Folder
 
@@ -34,80 +35,57 @@ class Draw(NamedTuple):
     notes: list[str]
 
 
-@dataclass
-class Funnel:
-    """The people who remain, and how many were left out for each reason."""
-
-    people: pl.DataFrame
-    left_out: dict[str, int] = field(default_factory=dict)
-
-    def keep(self, condition: pl.Expr, otherwise: str) -> None:
-        kept = self.people.filter(condition)
-        if len(kept) < len(self.people):
-            self.left_out[otherwise] = len(self.people) - len(kept)
-        self.people = kept
-
-
 def fingerprints(draw: DrawSettings) -> dict[str, int]:
     """A hash of each setting that was given."""
     given = draw.narrowed(DrawSettings).model_dump(exclude_defaults=True)
     return {name: hash_text(repr(value)) for name, value in given.items()}
 
 
-def check_start(start: date, as_of: date) -> date:
-    """A window must open after the orders by which its audience was chosen."""
-    if not as_of < start <= as_of + timedelta(days=3650):
-        raise InputError(
-            f"--start is {start}, and the audience is chosen from orders up to {as_of}. Give the day of sending, "
-            "which comes after that.",
-            setting="start",
-        )
-    return start
+def draw_campaign(store: Store, customers: Customers, orders: Orders | None, request: PlanRequest) -> Draw:
+    """Choose the audience from `customers`, whose consent is up to date, and hold some of it out at random.
 
-
-def draw_campaign(store: Store, known: dict[int, Campaign], customers: Customers, request: PlanRequest) -> Draw:
-    """Choose the audience from `customers`, whose consent is up to date, and hold some of it out at random."""
+    `orders` are the build's, if it keeps them.
+    """
     name, draw, terms = request.name, request.narrowed(DrawSettings), request.narrowed(Terms)
     like = store.find(draw.like, "like")[1] if draw.like is not None else None
     if like:
-        terms = Terms(cost=like.cost, margin=like.margin).changed(**dict(terms))
+        inherited = Terms(cost=like.cost, margin=like.margin, discount=like.discount, programme=like.programme)
+        terms = inherited.changed(**dict(terms))
     days, share = draw.days or (like.days if like else DAYS), draw.holdout or (like.holdout if like else HOLDOUT)
-    latest = max([customers.as_of, *(other.result.last_day for other in known.values() if other.result)])
-    start = check_start(terms.start or latest + timedelta(days=1), customers.as_of)
+    start, shared = store.sending_day(terms.start, customers.as_of), shared_settings(store.shop)
     model, notes = _model(store, draw, like)
 
-    funnel = Funnel(customers.matching(draw))
-    matched = len(funnel.people)
-    audience = describe(draw, [column for column in customers.columns if column != "customer"])
-    _leave_out_unmailable(funnel, store, known, request)
-    margin = terms.margin or (like.result.margin if like and like.result else None)
+    funnel, audience = Funnel(customers.matching(draw)), draw.narrowed(Audience)
+    matched, chosen = len(funnel.people), bool(model or audience.flags())
+    keep_contactable(funnel, request, request)
+    leave_out_taken(funnel, store, start, chosen_on=customers.as_of if chosen else None)
+    margin = terms.margin or (like.result.margin if like and like.result else None) or shared.margin
     _keep_best(funnel, draw, model, terms.cost, margin, share)
-    _check(funnel, matched, request)
+    _check(funnel, matched, request, shared.cap_days)
+    notes += check_consent(funnel.people, request, dry_run=request.dry_run)
 
     people = funnel.people
     held_out = min(_held_out(len(people), share), len(people) - 2)
-    saved = [
-        "key",
-        *customers.columns,
-        "email",
-        "phone",
-        "address",
-        *(c for c in ("uplift", "best_arm") if c in people),
-    ]
+    baseline = left_alone(orders, people, days) if orders else None
+    scores = [column for column in ("uplift", "best_arm") if column in people]
     members = people.select(
-        *saved,
-        expected_orders=customers.expected_orders(days),
+        *("key", *customers.columns, "email", "phone", "address", *scores),
+        expected_orders=baseline.orders if baseline else customers.expected_orders(days),
         mailed=~draw_holdout(people["key"].to_numpy(), held_out, name.lower()),
     )
-    pooled = like is not None and (days, share) == (like.days, like.holdout)
-    if like and not pooled:
-        notes.append(f"Its window or holdout differs from {like.name}'s, so the two will not be learnt from together.")
-    if like and audience != like.audience:
+    if private := _may_name_someone(audience.where):
+        audience = audience.model_copy(update={"where": None})
+    alike = like is not None and (days, share, terms.discount or 0) == (like.days, like.holdout, like.discount or 0)
+    if like and not alike:
+        notes.append(f"Its window, holdout or discount is not {like.name}'s, so the two are not learnt from together.")
+    if like and model and audience.flags() != like.filter.flags():
         notes.append(f"The model learnt from {like.name}'s audience, and may rank other kinds of people less well.")
     campaign = Campaign(
         name=name,
-        kind=like.kind if like and pooled else name,
-        audience=audience,
+        kind=like.kind if like and alike else name,
+        programme=terms.programme or name,
+        filter=audience,
+        private_where=private,
         drawn_with=fingerprints(draw),
         as_of=customers.as_of,
         start=start,
@@ -115,46 +93,32 @@ def draw_campaign(store: Store, known: dict[int, Campaign], customers: Customers
         holdout=share,
         cost=terms.cost,
         margin=terms.margin,
+        discount=terms.discount,
+        cap_days=shared.cap_days,
         matched=matched,
-        left_out=funnel.left_out,
+        exclusions=funnel.left_out,
         mailed=len(people) - held_out,
         held_out=held_out,
-        detectable=_detectable(members["expected_orders"], held_out),
+        detectable=_detectable(members["expected_orders"], held_out, baseline),
     )
     return Draw(campaign, members, notes + customers.notes)
 
 
+def _may_name_someone(condition: str | None) -> bool:
+    used = pl.sql_expr(condition).meta.root_names() if condition is not None else []
+    return any(column.lower() in ("customer", "email", "phone") for column in used)
+
+
 def _model(store: Store, draw: DrawSettings, like: Campaign | None) -> tuple["Uplift | None", list[str]]:
     if draw.uplift is not None:
-        folder = Folder(draw.uplift, "uplift")
+        model = load_model(Folder(draw.uplift, "uplift"))
     elif like is None:
         return None, []
-    elif not (folder := model_folder(store.shop, like.kind)).current_id():
+    elif taught := lesson(store.shop, like.kind, list(store.campaigns().values())):
+        model = taught
+    else:
         return None, [f"{like.name} has taught no uplift model, being too small or not yet measured to its end."]
-    model = load_model(folder)
     return model, [] if model.verdict == "target" else [f"The uplift model's verdict is: {model.advice}"]
-
-
-def open_holdouts(store: Store, campaigns: dict[int, Campaign]) -> dict[str, pl.Series]:
-    """For each of these campaigns that is open, the keys of its holdout's ids and addresses."""
-    holdouts = {}
-    for number, campaign in campaigns.items():
-        if campaign.is_open:
-            held = store.table(number, "features", ["key", "address", "mailed"]).filter(~pl.col("mailed"))
-            holdouts[campaign.name] = pl.concat([held["key"], held["address"]])
-    return holdouts
-
-
-def _leave_out_unmailable(funnel: Funnel, store: Store, known: dict[int, Campaign], request: PlanRequest) -> None:
-    funnel.keep(pl.col("consent").fill_null(True), "refused")
-    if request.consented_only:
-        funnel.keep(pl.col("consent").is_not_null(), "consent not known")
-    for name, held in open_holdouts(store, known).items():
-        funnel.keep(~among(held), f"held out of {name}")
-    funnel.keep(reachable(request), "no address")
-    if funnel.people["address"].drop_nulls().is_duplicated().any():  # one inbox must not be in both arms
-        funnel.people = funnel.people.sort("consent", "last_order", "key", descending=True, nulls_last=True)
-        funnel.keep(pl.col("address").is_null() | pl.col("address").is_first_distinct(), "same address as another")
 
 
 def _held_out(people: int, share: float) -> int:
@@ -168,9 +132,10 @@ def _keep_best(
     if model and len(funnel.people):
         funnel.people = with_gain(funnel.people, model)
         if any(arm.ranks for arm in model.arms):
+            margin = 1 if predicts_profit(model) else margin
             break_even = cost / margin if cost and margin else 0
             funnel.keep(pl.col("gain") > break_even, "not expected to pay" if break_even else "not expected to respond")
-    limits = {f"outside the top {draw.top:,}": draw.top} if draw.top else {}
+    limits: dict[Exclusion, int] = {"outside the top": draw.top} if draw.top else {}
     if draw.budget is not None:
         if not cost:
             raise InputError("--budget needs --cost: what it costs to mail one person.", setting="cost")
@@ -192,38 +157,44 @@ def _keep_best(
         raise InputError(f"--by names {by!r}, which holds neither numbers nor days. Try `--by spend`.", setting="by")
     funnel.people = funnel.people.sort(by, "key", descending=True, nulls_last=True)
     for reason, size in limits.items():
-        funnel.keep(pl.int_range(pl.len()) < min(size, len(funnel.people)), reason)
-
-
-def _check(funnel: Funnel, matched: int, request: PlanRequest) -> None:
-    if len(funnel.people) < FEWEST:
-        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in funnel.left_out.items())
-        remedy = "Widen the audience"
-        if "no address" in funnel.left_out:
-            remedy = (
-                f"A {request.format} list needs addresses: build again with `--customers FILE`, or use `--format csv`"
-            )
-        raise InputError(
-            f"{matched:,} customers match and {len(funnel.people)} can be mailed{f' ({reasons})' if reasons else ''}; "
-            f"a campaign with a holdout needs at least {FEWEST}. {remedy}."
-        )
-    if not request.assume_consent and (count := funnel.people["consent"].null_count()):
-        raise InputError(
-            f"Consent to be mailed is not known for {count:,} of the {len(funnel.people):,} people chosen. Add "
-            "--assume-consent to vouch that they agreed, --consented-only to leave them out, or --consent FILE with "
-            "their answers. Nothing was drawn.",
-            setting="consent",
+        funnel.keep(
+            pl.int_range(pl.len()) < min(size, len(funnel.people)), reason, f"{size:,}" if "top" in reason else None
         )
 
 
-def _detectable(expected: pl.Series, held_out: int) -> Detectable:
+def _check(funnel: Funnel, matched: int, request: PlanRequest, cap_days: int) -> None:
+    if len(funnel.people) >= FEWEST:
+        return
+    counts, reasons = ", ".join(f"{one.label}: {one.people:,}" for one in funnel.left_out), funnel.reasons
+    remedy, setting = "Widen the audience", None
+    if reasons & {"contact cap", "still being measured"}:
+        setting = "start"
+        remedy = (
+            f"Messages to one person are {cap_days} days apart, and a list that picks by recent orders waits for the "
+            "end of another's window. Give a later --start or, if that list never went out, say so with "
+            "`regulars campaign mark --not-sent`"
+        )
+    elif "no address" in reasons:
+        remedy = f"A {request.format} list needs addresses: build again with `--customers FILE`, or use `--format csv`"
+    elif "consent not known" in reasons:
+        remedy, setting = "Give people's current answers with --consent FILE", "consent"
+    raise InputError(
+        f"{matched:,} customers match and {len(funnel.people)} can be mailed{f' ({counts})' if counts else ''}; "
+        f"a campaign with a holdout needs at least {FEWEST}. {remedy}.",
+        setting=setting,
+    )
+
+
+def _detectable(expected: pl.Series, held_out: int, baseline: Baseline | None) -> Detectable:
     """Orders vary as Poisson counts whose rates are themselves only roughly known."""
     rates, people = expected.to_numpy(), len(expected)
-    mean = max(float(rates.mean()), 1e-4)
+    mean, mailed = max(float(rates.mean()), 1e-4), people - held_out
     spread, effect = mean + float((rates**2).mean()) / 3, 0.0
     for _ in range(4):  # the extra orders add variance of their own
         sd = math.sqrt(spread + effect * (1 - held_out / people))
         effect = plan_test(PowerSettings(sd=sd, people=people, holdout=held_out / people, metrics=2)).effect
     return Detectable(
-        orders_anyway=round(mean * (people - held_out), 4), extra_orders=round(effect * (people - held_out), 4)
+        orders_anyway=round(mean * mailed, 4),
+        orders_range=baseline.range_of(mean * mailed) if baseline else None,
+        extra_orders=round(effect * mailed, 4),
     )

@@ -4,7 +4,12 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal
 
+from pydantic import computed_field
+
+from regulars.campaigns.results import Measure, Result, Verdict
+from regulars.core.audience import Audience
 from regulars.core.record import Record
+from regulars.experiments.pooling import Pooled
 
 Exclusion = Literal[
     "refused",
@@ -40,19 +45,13 @@ class LeftOut(Record):
         }.get(self.reason, self.reason)
 
 
-class Extra(Record):
-    """What the mailing added over all who were mailed, with its 95% interval where there is one."""
-
-    value: float
-    low: float | None
-    high: float | None
-
-
 class Detectable(Record):
     """The smallest effect that a campaign would find four times in five."""
 
     orders_anyway: float
     """Roughly what those mailed would order in the window with no mailing."""
+    orders_range: tuple[float, float] | None = None
+    """Where that would fall about 19 times in 20, by how the shop's orders have moved so far."""
     extra_orders: float
 
     @property
@@ -65,47 +64,17 @@ class Detectable(Record):
         return self.lift > 0.5
 
 
-class Result(Record):
-    """What the orders showed, from the campaign's start to `last_day`."""
-
-    last_day: date
-    over: bool
-    """Whether the export reached the end of the window."""
-    verdict: Literal["worked", "hurt", "cannot tell"]
-    reason: str
-    mailed: int
-    held_out: int
-    mailed_buyers: int
-    held_out_buyers: int
-    extra_orders: Extra
-    extra_spend: Extra | None
-    extra_profit: Extra | None
-    """After the cost of mailing. None when the margin is not known."""
-    margin: float | None
-    p: float | None
-    """The smaller of the p-values for orders and money, adjusted for there being two."""
-    mailed_curve: list[float]
-    """Orders per person so far, on each day."""
-    held_out_curve: list[float]
-    notes: list[str]
-
-    @property
-    def mailed_rate(self) -> float:
-        return self.mailed_buyers / self.mailed
-
-    @property
-    def held_out_rate(self) -> float:
-        return self.held_out_buyers / self.held_out
-
-
 class Campaign(Record):
     """A plan, and its latest result."""
 
     name: str
     kind: str
     """The name of the first of the like campaigns that are learnt from together."""
-    audience: list[str]
-    """The flags that chose it, without a filter that could name somebody."""
+    programme: str
+    """The name under which it is pooled with other rounds."""
+    filter: Audience
+    private_where: bool = False
+    """Whether the filter had a condition that is not kept, as it could name somebody."""
     drawn_with: dict[str, int]
     """A hash of each of its `DrawSettings`, to notice a change."""
     as_of: date
@@ -115,15 +84,33 @@ class Campaign(Record):
     holdout: float
     cost: float | None
     margin: float | None
+    discount: float | None = None
+    cap_days: int | None
+    """The contact cap under which it was drawn. None if that was before there was one."""
     matched: int
-    left_out: dict[str, int]
-    """Each reason for which some who matched are in neither arm."""
+    exclusions: list[LeftOut]
+    """Those who matched and are in neither arm."""
     mailed: int
     held_out: int
     detectable: Detectable
     result: Result | None = None
     closed: bool = False
     """Given up without a final result."""
+    sent: bool = False
+    not_sent: bool = False
+    """Whether the user has said that it went out on `start`, or that it never did."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def audience(self) -> list[str]:
+        """The filter as flags, for reading."""
+        return [*self.filter.flags(), *["--where", "…"] * self.private_where]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def left_out(self) -> dict[str, int]:
+        """The `exclusions`, by their labels."""
+        return {one.label: one.people for one in self.exclusions}
 
     @property
     def end(self) -> date:
@@ -137,20 +124,35 @@ class Campaign(Record):
 
     @property
     def is_open(self) -> bool:
-        """Whether its holdout is still kept out of other lists."""
+        """Whether it still awaits a final result."""
         return not (self.finished or self.closed)
 
     @property
     def counts_as_sent(self) -> bool:
         """Whether its people count as contacted. One that was closed with no sign of having been sent does not."""
-        return not self.closed or self.result is not None
+        return not self.not_sent and (not self.closed or self.sent or self.result is not None)
 
     @property
     def status(self) -> str:
         """The verdict, or why there is none."""
         if self.result and self.result.over:
             return self.result.verdict
-        return "closed" if self.closed else "running" if self.result else "planned"
+        if self.closed:
+            return "not sent" if self.not_sent else "closed"
+        return "running" if self.result or self.sent else "planned"
+
+
+class Programme(Record):
+    """The totals of several finished rounds. Their intervals hold however often they are looked at."""
+
+    name: str
+    rounds: list[str]
+    mailed: int
+    verdict: Verdict
+    judged_on: Measure
+    extra_orders: Pooled
+    extra_spend: Pooled | None
+    extra_profit: Pooled | None
 
 
 class Plan(Campaign):
@@ -169,3 +171,9 @@ class Measurement(Campaign):
     shop: Path
     lesson: str | None
     """What it teaches about whom to mail next."""
+    recorded: bool = True
+    """False if the ledger keeps a final result that rests on more."""
+    pooled: Programme | None = None
+    """Its programme, once that has several finished rounds."""
+    next_name: str | None = None
+    """A free name for another round."""

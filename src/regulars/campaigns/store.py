@@ -62,7 +62,7 @@ class Store:
         with self.ledger.writing(LOCK) as connection:
             if connection.scalar(sa.select(sa.func.count()).select_from(campaigns)) != known:
                 raise InputError("Another campaign was planned at the same moment. Run this command again.")
-            row = {"name": campaign.name.lower(), "record": campaign.model_dump_json()}
+            row = {"name": campaign.name.lower(), "record": _record(campaign)}
             number = connection.execute(campaigns.insert().values(row)).inserted_primary_key[0]  # type: ignore[index]
             arms = members.select(_signed(members["key"]), "customer", "mailed").sort("key")
             for piece in arms.iter_slices(PIECE):
@@ -82,9 +82,7 @@ class Store:
     def update(self, number: int, campaign: Campaign, outcomes: pl.DataFrame | None = None) -> None:
         """Replace a campaign's record and, if they are given, its people's outcomes."""
         with self.ledger.writing(LOCK) as connection:
-            connection.execute(
-                campaigns.update().where(campaigns.c.id == number).values(record=campaign.model_dump_json())
-            )
+            connection.execute(campaigns.update().where(campaigns.c.id == number).values(record=_record(campaign)))
             if outcomes is not None:
                 connection.execute(snapshots.delete().where(_snapshot(number, "outcomes")))
                 _save(connection, number, "outcomes", outcomes)
@@ -135,6 +133,11 @@ class Store:
             pieces = connection.execute(snapshots.select().where(_spans(key), snapshots.c.kind == "features"))
             rows = {piece.campaign: pl.read_parquet(piece.parquet).filter(_is(key)) for piece in pieces}
         return {number: row for number, row in rows.items() if len(row)}
+
+
+def _record(campaign: Campaign) -> str:
+    """Its data, without the words that are made from it."""
+    return campaign.model_dump_json(exclude_computed_fields=True)
 
 
 def _signed(keys: pl.Series) -> pl.Series:

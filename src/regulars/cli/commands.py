@@ -68,8 +68,13 @@ COMMANDS = {
     "campaign list": Command(
         "Show every campaign and how it stands.", "campaigns:CampaignsRequest", "api.campaign:list_campaigns"
     ),
+    "campaign mark": Command(
+        "Say that a campaign was sent on another day, or not at all.",
+        "campaigns:MarkRequest",
+        "api.campaign:mark_campaign",
+    ),
     "campaign close": Command(
-        "Give a campaign up, so that its holdout can be mailed by others.",
+        "Give a campaign up, so that other lists may take its people.",
         "campaigns:CloseRequest",
         "api.campaign:close_campaign",
     ),

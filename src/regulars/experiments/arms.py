@@ -14,6 +14,8 @@ FEWEST_IDS = 20
 """A column with fewer values than this is no id, whatever its name."""
 CHECKED_IDS = 100_000  # rows in which to look for a person who has several
 _PERSON = re.compile(r"(?i)((customer|user|member|client|person|unique)[\W_]?)?(id|uuid|no|nr|number|key|e-?mail)?")
+MOST_LEVELS = 30
+_EARLIER = re.compile(r"(?i)before|baseline|histor|earlier|previous|(?<![a-z])(pre|prev|prior|past)(?![a-z])")
 _ANSWERS = {**dict.fromkeys(["true", "yes", "y"], "1"), **dict.fromkeys(["false", "no", "n"], "0")}
 
 
@@ -125,6 +127,28 @@ def earlier_fact(table: pl.DataFrame, name: str) -> pl.Series:
     if all(part.min() == part.max() for part in (values.head(999), values)):
         raise InputError(f"--adjust names {name!r}, which is the same for everyone. Leave it out.", setting="adjust")
     return values.fill_null(strategy="mean") if values.has_nulls() else values
+
+
+def earlier_facts(table: pl.DataFrame, names: Collection[str], *, categories: bool) -> dict[str, pl.Series]:
+    """`earlier_fact` by name. With `categories`, a column of a few words gives a 0 or 1 for each of them."""
+    facts = {}
+    for name in names:
+        values = table[find_column(table.columns, name, "--adjust")]
+        try:
+            facts[name] = earlier_fact(table, name)
+        except InputError:
+            if not categories or values.dtype.is_numeric() or not 1 < values.n_unique() <= MOST_LEVELS:
+                raise
+            words = values.cast(pl.String).fill_null("(blank)")
+            facts |= {f"{name}: {word}": (words == word).cast(pl.Float64) for word in words.unique().sort()}
+    return facts
+
+
+def named_as_earlier(table: pl.DataFrame, used: Collection[str]) -> list[str]:
+    """The other columns of numbers whose names say that they were known before the test."""
+    named = (table[name] for name in table.columns if name not in used and _EARLIER.search(name))
+    usable = (one for one in named if one.dtype.is_numeric() and one.cast(pl.Float64).drop_nans().is_finite().all())
+    return [one.name for one in usable if one.cast(pl.Float64).drop_nans().drop_nulls().n_unique() > 1]
 
 
 def _refuse(values: pl.Series, bad: pl.Series, why: str) -> None:

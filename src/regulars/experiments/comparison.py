@@ -12,10 +12,20 @@ from scipy import special
 
 from regulars.core.errors import InputError
 from regulars.core.text import find_column, listed, matching
-from regulars.experiments.arms import earlier_fact, find_control, is_rate, numbers, refuse_repeats, split_rows
+from regulars.experiments.adjustment import Values
+from regulars.experiments.arms import (
+    earlier_facts,
+    find_control,
+    is_rate,
+    named_as_earlier,
+    numbers,
+    refuse_repeats,
+    split_rows,
+)
 from regulars.experiments.difference import difference
-from regulars.experiments.results import Comparison, Effect
+from regulars.experiments.results import Comparison, CovariateBalance, Effect
 from regulars.experiments.settings import CompareSettings
+from regulars.experiments.weighting import Weighting
 
 MOST_ARMS = 50
 MOST_GROUPS = 200
@@ -39,8 +49,14 @@ def compare_arms(table: pl.DataFrame, settings: CompareSettings) -> Comparison:
             f"--lower-is-better names {listed(sorted(unknown))}. Give it as a --metric too.", setting="lower_is_better"
         )
     metrics = [_metric(table.columns, name) for name in dict.fromkeys(settings.metrics)]
-    table = _prepared(table, settings, metrics)
-    facts = [f"before {n}" for n in range(len(settings.adjust))]
+    used = [*(column for metric in metrics for column in metric.columns), *filter(None, (settings.arm, settings.by))]
+    used = [column for name in used for column in matching(table.columns, name)]
+    known = earlier_facts(table, settings.adjust or named_as_earlier(table, used), categories=settings.not_randomised)
+    if settings.not_randomised and not known:
+        message = "--not-randomised needs what was known of people before, as in `--adjust spend_before`."
+        raise InputError(message, setting="adjust")
+    table = _prepared(table, settings, metrics, list(known.values()))
+    facts = [f"before {n}" for n in range(len(known))]
 
     arms = split_rows(_per_person(table, ["arm"]).drop("group", strict=False), "arm", "arm", MOST_ARMS)
     if "" in arms:
@@ -50,7 +66,13 @@ def compare_arms(table: pl.DataFrame, settings: CompareSettings) -> Comparison:
         raise InputError(f"Every row is in the arm {control!r}, so the other arm is empty. Add its rows.")
     sizes = {name: len(rows) for name, rows in arms.items()}
     split_p = _split_p(sizes, settings.split) if settings.split else None
-    warnings = _imbalances(arms, control, dict(zip(settings.adjust, facts, strict=True)))
+    warnings = [] if settings.not_randomised else _imbalances(arms, control, dict(zip(known, facts, strict=True)))
+    if warnings:
+        settings = settings.model_copy(update={"not_randomised": True})
+    facts = facts if settings.adjust or settings.not_randomised else []
+    balance, effective = (
+        _balance(arms, control, dict(zip(known, facts, strict=True))) if settings.not_randomised else ([], {})
+    )
     if broken := split_p is not None and split_p < BROKEN:
         warnings.append(
             f"The arms' sizes do not fit the planned split (p < {BROKEN}), so people were lost or added "
@@ -73,7 +95,10 @@ def compare_arms(table: pl.DataFrame, settings: CompareSettings) -> Comparison:
         by=settings.by,
         split_p=split_p,
         confidence=settings.confidence,
-        always_valid=settings.always_valid,
+        always_valid=settings.always_valid and not settings.not_randomised,
+        randomised=not settings.not_randomised,
+        balance=balance,
+        effective_people=effective,
         warnings=warnings,
     )
 
@@ -93,7 +118,9 @@ def _metric(columns: Collection[str], name: str) -> Metric:
     return Metric(name, [find_column(columns, part, "--metric") for part in ([name] if whole else name.split("/", 1))])
 
 
-def _prepared(table: pl.DataFrame, settings: CompareSettings, metrics: list[Metric]) -> pl.DataFrame:
+def _prepared(
+    table: pl.DataFrame, settings: CompareSettings, metrics: list[Metric], facts: list[pl.Series]
+) -> pl.DataFrame:
     """The columns in use, checked, under names that cannot clash."""
     labels = {"arm": settings.arm, "group": settings.by, "person": settings.person}
     flags = {"arm": "--arm", "group": "--by", "person": "--person"}
@@ -114,7 +141,7 @@ def _prepared(table: pl.DataFrame, settings: CompareSettings, metrics: list[Metr
                 setting="blanks",
             )
         columns[f"value {name}"] = values.fill_null(strategy="zero") if settings.blanks == "zero" else values
-    return pl.DataFrame(columns | {f"before {n}": earlier_fact(table, name) for n, name in enumerate(settings.adjust)})
+    return pl.DataFrame(columns | {f"before {n}": fact for n, fact in enumerate(facts)})
 
 
 def _per_person(table: pl.DataFrame, within: list[str]) -> pl.DataFrame:
@@ -155,14 +182,15 @@ def _metric_rows(
     found = []
     for arm in (arm for arm in arms if arm != control):
         mine, theirs = known[arm], known[control]
-        result = difference(
-            top[arm],
-            top[control],
-            per=(_floats(mine, names[1]), _floats(theirs, names[1])) if kind == "ratio" else None,
-            before=(mine[facts].to_numpy(), theirs[facts].to_numpy()) if facts else None,
-            confidence=settings.confidence,
-            planned=settings.planned if settings.always_valid else None,
-        )
+        per = (_floats(mine, names[1]), _floats(theirs, names[1])) if kind == "ratio" else None
+        before = (mine[facts].to_numpy(), theirs[facts].to_numpy()) if facts else None
+        if before and settings.not_randomised and len(mine) and len(theirs):
+            result = Weighting(*before).difference(Values(top[arm], top[control]), per, settings.confidence)
+        else:
+            planned = settings.planned if settings.always_valid else None
+            result = difference(
+                top[arm], top[control], per=per, before=before, confidence=settings.confidence, planned=planned
+            )
         sizes = {"people": len(mine), "control_people": len(theirs)}
         totals = {"total": float(top[arm].sum()), "control_total": float(top[control].sum())}
         found.append({"metric": metric.name, "arm": arm, "kind": kind} | sizes | totals | asdict(result))
@@ -208,6 +236,19 @@ def _imbalances(arms: Mapping[str, pl.DataFrame], control: str, facts: Mapping[s
             warnings.append(
                 f"The arm {arm!r} differs from the control by {gap.difference:+,.4g} in {name!r} (p < {BROKEN}). "
                 "Either the arms were not drawn at random or that column was measured after the test began, so "
-                "these differences may not be the test's doing."
+                "no verdict is given."
             )
     return warnings
+
+
+def _balance(
+    arms: Mapping[str, pl.DataFrame], control: str, facts: Mapping[str, str]
+) -> tuple[list[CovariateBalance], dict[str, tuple[int, int]]]:
+    """How alike each arm and the control are on each fact, and the people to whom each pair is equal when weighted."""
+    rows, people = [], {}
+    for arm in (arm for arm in arms if arm != control):
+        weighting = Weighting(*(arms[side][list(facts.values())].to_numpy() for side in (arm, control)))
+        rows += [CovariateBalance(column=c, arm=arm, **row) for c, row in zip(facts, weighting.balance(), strict=True)]
+        mine, theirs = map(round, weighting.effective_people)
+        people[arm] = mine, theirs
+    return rows, people

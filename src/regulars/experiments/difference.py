@@ -56,7 +56,7 @@ def difference(
     if not len(values.arm) or not len(values.control):
         return Difference(note="One arm has nobody in it.")
     values, alike = (values, values) if per is None else _linearised(values, Values(*per))
-    plain = _levels(float(values.arm.mean()), float(values.control.mean()))
+    plain = levels(float(values.arm.mean()), float(values.control.mean()))
     if min(len(values.arm), len(values.control)) < 2:
         return replace(plain, note="An arm needs at least two people for an interval. Give a row per person.")
     first = alike.arm[0]
@@ -72,7 +72,7 @@ def difference(
             return replace(plain, note="The columns to adjust by give this metric exactly. Use only earlier facts.")
         values = fit.residuals(values, before)
         alike = values if per is None else fit.residuals(alike, before)
-        plain = _levels(float(values.arm.mean()), float(values.control.mean()))
+        plain = levels(float(values.arm.mean()), float(values.control.mean()))
     return _judged(replace(plain, variance_removed=removed), values, alike, shared, confidence, planned)
 
 
@@ -80,7 +80,8 @@ def _rows(pair: tuple[np.ndarray, np.ndarray], used: list[np.ndarray]) -> Values
     return Values(*(side if len(rows) == len(side) else side[rows] for side, rows in zip(pair, used, strict=True)))
 
 
-def _levels(mean: float, control_mean: float) -> Difference:
+def levels(mean: float, control_mean: float) -> Difference:
+    """Two means and their difference, with no interval."""
     relative = mean / control_mean - 1 if control_mean > 0 else None
     return Difference(mean=mean, control_mean=control_mean, difference=mean - control_mean, relative=relative)
 
@@ -136,7 +137,7 @@ def _judged(
     unseen = needed * math.sqrt(second * reach) + needed**2 / 2 * math.sqrt(fourth / second) / sizes.min()
     down = null.critical(needed) or max(unseen, plain.difference) / error
     up = null.critical(-needed) or min(-unseen, plain.difference) / error
-    limits = [_fieller(plain.mean, plain.control_mean, variances, shared, t) for t in (down, up)]
+    limits = [fieller(plain.mean, plain.control_mean, variances, shared, t) for t in (down, up)]
     low, high = plain.difference - down * error, plain.difference - up * error
     return replace(plain, low=low, high=high, relative_low=limits[0], relative_high=limits[1], p=p)
 
@@ -148,7 +149,7 @@ def _evidence(score: float, confidence: float, progress: float | None) -> tuple[
     return mixture(score, progress, confidence)
 
 
-def _fieller(mean: float, base: float, variances: np.ndarray, shared: float, t: float) -> float | None:
+def fieller(mean: float, base: float, variances: np.ndarray, shared: float, t: float) -> float | None:
     """The relative change R − 1 at which (mean − R·base) / its standard error equals t, if there is one."""
     a = base**2 - t**2 * (variances[1] + shared)
     b = mean * base - t**2 * shared

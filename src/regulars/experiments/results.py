@@ -63,6 +63,19 @@ class Effect(Record):
         return f"{centre} ({low} or more)" if self.relative_high is None else f"{centre} ({low} to {high})"
 
 
+class CovariateBalance(Record):
+    """An earlier fact in an arm and the control, as they are and when weighted. Gaps are in standard deviations."""
+
+    column: str
+    arm: str
+    mean: float
+    control_mean: float
+    gap: float
+    weighted_mean: float
+    weighted_control_mean: float
+    weighted_gap: float
+
+
 class Comparison(Shown, Record):
     """Each arm against the control."""
 
@@ -76,6 +89,11 @@ class Comparison(Shown, Record):
     confidence: float
     always_valid: bool
     warnings: list[str]
+    randomised: bool = True
+    """If not, the results are weighted estimates, with no p-value and no verdict."""
+    balance: list[CovariateBalance] = []
+    effective_people: dict[str, tuple[int, int]] = {}
+    """For each arm, the people of equal weight to whom it and the control come when they are weighted."""
 
     def table(self) -> pl.DataFrame:
         """The results and then the breakdown, a row each."""
@@ -83,6 +101,12 @@ class Comparison(Shown, Record):
 
     def lead(self) -> str:
         """The finding in a sentence."""
+        if not self.randomised:
+            return (
+                "The arms were not drawn at random, so this is an estimate and not proof. It compares people who were "
+                f"alike on {', '.join(dict.fromkeys(row.column for row in self.balance))}; whatever else decided who "
+                "was in which arm is still in it. Only a random holdout can show what a campaign did."
+            )
         clear: dict[tuple[str, str], list[str]] = {}
         for effect in self.results:
             if effect.verdict != "cannot tell":
@@ -104,9 +128,13 @@ class Comparison(Shown, Record):
     def blocks(self) -> list[Block]:
         """The finding, any warnings, the results and the breakdown."""
         blocks: list[Block] = [Text(self.lead()), *(Text(text, "warning") for text in self.warnings)]
-        blocks.append(_table(self.results, "Per person", None))
+        if self.randomised:
+            blocks.append(_table(self.results, "Per person", None))
+        else:
+            blocks += [_table(self.results, "Per person, weighted", None, tested=False), _balance(self.balance)]
         if self.breakdown:
-            blocks += [_table(self.breakdown, f"By {self.by}", self.by), _totals(self.breakdown, str(self.by))]
+            blocks += [_table(self.breakdown, f"By {self.by}", self.by, tested=self.randomised)]
+            blocks += [_totals(self.breakdown, str(self.by))] * self.randomised
         notes = [f"{effect.metric}: {effect.note}" for effect in self.results + self.breakdown if effect.note]
         blocks += [Text(note, "warning") for note in dict.fromkeys(notes)]
         return [*blocks, Text(self._small_print(), "note")]
@@ -116,8 +144,15 @@ class Comparison(Shown, Record):
         if self.split_p is not None:
             doubt = ", which is unusual enough to look into" if self.split_p < 0.01 else ""
             words.append(f"Sizes against the planned split: p = {self.split_p:.2g}{doubt}.")
+        if not self.randomised:
+            words += [
+                f"Weighted, {arm} counts as {mine:,} people and {self.control} as {theirs:,}."
+                for arm, (mine, theirs) in self.effective_people.items()
+            ]
+            return " ".join([*words, f"Intervals are {100 * self.confidence:g}%, and allow only for chance."])
         valid = ", and stay valid however often you look" if self.always_valid else ""
         words.append(f"Intervals are {100 * self.confidence:g}%{valid}.")
+        words.append("All of this holds only if people were put in the arms at random.")
         if len(self.results) > 1 or self.breakdown:
             words.append("Verdicts use the adjusted p, which allows for the number of comparisons.")
         if removed := [effect.variance_removed for effect in self.results if effect.variance_removed is not None]:
@@ -131,7 +166,7 @@ def _p(value: float | None) -> str:
     return "<0.0001" if value is not None and value < 0.0001 else show(value, ".4f" if value and value < 0.1 else ".2f")
 
 
-def _table(effects: Sequence[Effect], title: str, by: str | None) -> Table:
+def _table(effects: Sequence[Effect], title: str, by: str | None, *, tested: bool = True) -> Table:
     rows = [
         ({"Group": effect.group} if by else {})
         | {
@@ -146,7 +181,19 @@ def _table(effects: Sequence[Effect], title: str, by: str | None) -> Table:
         }
         for effect in effects
     ]
-    return Table(pl.DataFrame(rows), title)
+    table = pl.DataFrame(rows)
+    return Table(table if tested else table.select(table.columns[:-2]), title)
+
+
+def _balance(rows: Sequence[CovariateBalance]) -> Table:
+    headers = {"column": "Known before", "arm": "Arm", "control_mean": "Control", "mean": "In arm", "gap": "Gap"}
+    headers |= {
+        "weighted_control_mean": "Control, weighted",
+        "weighted_mean": "In arm, weighted",
+        "weighted_gap": "Gap left",
+    }
+    table = pl.DataFrame([dict(row) for row in rows]).select(list(headers)).rename(headers)
+    return Table(table, "Balance, with gaps in standard deviations", dict.fromkeys(["Gap", "Gap left"], "+z.2f"))
 
 
 def _totals(effects: Sequence[Effect], by: str) -> Table:

@@ -31,6 +31,8 @@ class CompareSettings(Settings):
     """An arm's share as planned, to check the arms' sizes."""
     adjust: Annotated[list[str], ONE_OR_SEVERAL] = []
     """A column known before the test, such as earlier spend, to narrow the intervals."""
+    not_randomised: bool = False
+    """The arms were not drawn at random. They are weighted to be alike on `adjust`, and no verdict is given."""
     by: str | None = None
     """A column to break the results down by, such as the channel."""
     person: str | None = None

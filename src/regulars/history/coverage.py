@@ -68,12 +68,12 @@ class Coverage(Record):
         """The store or source that a gap is in, unless that is the whole shop."""
         return gap.store or (gap.source if len(self.sources) > 1 else None)
 
-    def lacking(self, gap: MissingDays) -> str:
+    def lacking(self, gap: MissingDays, what: str = "history") -> str:
         """A gap, for a message."""
         days = f"on {gap.first}" if gap.first == gap.last else f"from {gap.first} to {gap.last}"
         place = self.place_of(gap)
         whose = f"of the {'store' if gap.store else 'source'} {place!r} " if place else ""
-        return f"The history lacks the orders {whose}{days}"
+        return f"The {what} lacks the orders {whose}{days}"
 
     def serious_gaps(self, first: date, last: date) -> list[MissingDays]:
         """Those that touch these days, and open while `SERIOUS_SHARE` of the orders is missing. The earliest leads."""
@@ -111,8 +111,11 @@ class _Hull(NamedTuple):
     stores: list[str | None]
 
 
-def coverage(history: History, closed: Sequence[Closure] = ()) -> Coverage:
-    """The days that a history covers, given those on which the owner says that the shop was `closed`."""
+def coverage(history: History, closed: Sequence[Closure] = (), since: date | None = None) -> Coverage:
+    """The days that a history covers, given those on which the owner says that the shop was `closed`.
+
+    If the shop is known to have traded `since` some day, any days from then to the first export can be a gap too.
+    """
     imported = {one.number: one.day for one in history.imports}
     hulls: dict[str, list[_Hull]] = {}
     unfinished: dict[str, list[Period]] = {}
@@ -124,13 +127,15 @@ def coverage(history: History, closed: Sequence[Closure] = ()) -> Coverage:
         if first <= last:
             hulls.setdefault(export.source, []).append(_Hull(Period(first=first, last=last), export.stores))
     end = max((period.last for own in hulls.values() for period, _ in own), default=date.min)
+    begin = min((period.first for own in hulls.values() for period, _ in own), default=date.max)
     sources, gaps = [], list[MissingDays]()
     for name, own in sorted(hulls.items()):
         days, first = history.days.filter(source=name), min(period.first for period, _ in own)
         stores, last = days["store"].drop_nulls().unique().sort().to_list(), max(period.last for period, _ in own)
         sources.append(SourceDays(source=name, first=first, last=last, stores=stores, orders=int(days["orders"].sum())))
-        shop = Calendar.of(history.days["day"], history.days["orders"], first, end)
-        gaps += _gaps(name, days, own, unfinished.get(name, []), shop, closed)
+        opening = min(since or first, first) if first == begin else first
+        shop = Calendar.of(history.days["day"], history.days["orders"], opening, end)
+        gaps += _gaps(name, days, own, unfinished.get(name, []), shop, closed, late=opening < first)
     return Coverage(sources=sources, gaps=sorted(gaps, key=lambda gap: (gap.first, gap.source, gap.store or "")))
 
 
@@ -141,10 +146,13 @@ def _gaps(
     unfinished: list[Period],
     shop: Calendar,
     closed: Sequence[Closure],
+    *,
+    late: bool,
 ) -> Iterator[MissingDays]:
     """Those of the whole source, then those that only one store has.
 
     An export of several stores leaves out any that sold nothing, so it covers them all. One of none says nothing.
+    A `late` source is judged from the calendar's first day, and others from their first sale.
     """
     stores, whole = days.partition_by("store", as_dict=True), shop.period(0, len(shop.orders))
     unknown, storeless = list[Period](), [period for period, held in hulls if not any(held)]
@@ -152,7 +160,8 @@ def _gaps(
         calendar = Calendar.of(own["day"], own["orders"], whole.first, whole.last)
         covered = calendar.mask([period for period, held in hulls if store in (None, *held) or len(held) > 1])
         shut = [_while_shut(one, own["day"]) for one in closed if one.holds_for(source, store)]
-        judged = ~calendar.mask([*shut, *unknown]) & (np.cumsum(covered & (calendar.orders > 0)) > 0)
+        begun = (np.cumsum(covered & (calendar.orders > 0)) > 0) | (late and store is None)
+        judged = ~calendar.mask([*shut, *unknown]) & begun
         found = [
             MissingDays(
                 **dict(calendar.period(silence.start, silence.stop)),

@@ -176,8 +176,17 @@ class Intake:
         tasks = [ShardParts(*(parcels_for(some, n) for some in spills)) for n in range(self.shards)]
         sources = [export.source for export in self.exports]
         optional = [name for name in OPTIONAL if name in self.roles]
+        days = pl.concat(part.days["day"] for part in self.cleaned).sort()
+        as_of = self.as_of or days[-1]
         job = Assembly(
-            pl.Enum(self.products["item"]), self.codes, optional, sources, self.people_schema(), lifting, self.folder
+            pl.Enum(self.products["item"]),
+            self.codes,
+            optional,
+            sources,
+            self.people_schema(),
+            lifting,
+            as_of,
+            self.folder,
         )
         shards = list(self.engine.map(partial(assemble_shard, job), tasks, "Sorting by customer"))
         discard(parcels for some in spills for parcels in some)
@@ -185,14 +194,13 @@ class Intake:
         items = price_products(self.products, sales, add_up((shard.prices for shard in shards), "item", "paid"))
         people = [shard.people for shard in shards if shard.people]
         absent = {role for role, count in (("item", len(items)), ("customer", self.n_customers)) if not count}
-        days = pl.concat(part.days["day"] for part in self.cleaned).sort()
         orders = Orders(
             engine=self.engine,
             paths=[shard.path for shard in shards],
             items=items,
             roles=frozenset(self.roles - absent - {"undated"}),
             first_day=days[0],
-            as_of=self.as_of or days[-1],
+            as_of=as_of,
             n_lines=self.counts["lines"],
             n_orders=self.counts["orders"],
             n_customers=self.n_customers,

@@ -7,7 +7,7 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.core.text import find_column, listed, matching, plain
 from regulars.history.ids import customer_keys
-from regulars.ingest.clean.people import ATTRIBUTE, CONTACT, contact_columns, is_attribute
+from regulars.ingest.clean.people import ATTRIBUTE, CONTACT, contact_columns, has_opted_out, is_attribute
 from regulars.ingest.columns.roles import usual_columns
 from regulars.ingest.columns.vocabulary import HEADERS
 from regulars.ingest.joins.links import named_by
@@ -73,9 +73,13 @@ def read_people(source: Source, settings: ReadSettings, header: str | None = Non
                     "Name it with --map customers.customer=COLUMN.",
                     setting="map",
                 )
-            attributes = [name for name in table.columns if name not in roles.values() and is_attribute(name)]
+            free = [name for name in table.columns if name not in roles.values()]
+            barring = [name for name in free if "opt_out" in roles and plain(name) in HEADERS["opt_out"]]
+            attributes = [name for name in free if name not in barring and is_attribute(name)]
             rows = typed(table, settings, set(table.columns) - set(attributes))
             cells = {role: rows.get_column(column) for role, column in roles.items()}
+            for name in barring:  # a no in any such column counts
+                cells["opt_out"] = has_opted_out(cells["opt_out"]) | has_opted_out(rows.get_column(name))
             columns = {
                 ATTRIBUTE + cells.name: cells
                 for cells in rows

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from regulars.campaigns.learning import load_model, model_folder
+from regulars.campaigns.learning import lesson, teaches
 from regulars.campaigns.records import Campaign
 from regulars.core.errors import InputError
 from regulars.core.progress import log
@@ -45,9 +45,9 @@ def read_activity(folder: Folder) -> Activity | None:
     try:
         campaigns, lessons = saved_campaigns(folder), dict[str, tuple[Campaign, "Uplift"]]()
         for campaign in reversed(campaigns):
-            wanted = campaign.finished and campaign.kind not in lessons and len(lessons) < MOST_LESSONS
-            if wanted and (saved := model_folder(folder.path, campaign.kind)).previous():
-                lessons[campaign.kind] = campaign, load_model(saved)
+            wanted = teaches(campaign, campaign.kind) and campaign.kind not in lessons and len(lessons) < MOST_LESSONS
+            if wanted and (model := lesson(folder.path, campaign.kind, campaigns)):
+                lessons[campaign.kind] = campaign, model
         with open_ledger(folder.path) as ledger:
             return Activity(campaigns, list(lessons.values()), live_results(ledger, serve_settings(folder.path)))
     except InputError as error:

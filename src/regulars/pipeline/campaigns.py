@@ -8,17 +8,20 @@ import polars as pl
 from regulars.campaigns.audience import Customers
 from regulars.campaigns.consent import bring_up_to_date
 from regulars.campaigns.funnel import Funnel
+from regulars.campaigns.outcomes import Evidence
 from regulars.campaigns.records import Campaign
+from regulars.campaigns.sending import today
 from regulars.core.errors import InputError
 from regulars.core.progress import log
 from regulars.history import Orders
-from regulars.history.coverage import Coverage
+from regulars.history.coverage import Coverage, Seen, coverage
+from regulars.history.records import DAYS, History, Import
 from regulars.ingest import ReadSettings
 from regulars.pipeline.builds import load_findings
-from regulars.pipeline.reading import orders_of, read, shop_coverage
+from regulars.pipeline.reading import Reading, closures_of, orders_of, read, shop_coverage, shop_in
 from regulars.requests.campaigns import ConsentOptions, MeasureRequest
-from regulars.store.builds import Summary
-from regulars.store.folder import Folder
+from regulars.store.builds import Summary, build_orders
+from regulars.store.folder import LINES, Folder
 from regulars.store.history import load_history
 from regulars.store.ledger import has_ledger, open_ledger
 
@@ -57,30 +60,54 @@ def recent_gaps(folder: Folder, as_of: date) -> list[str]:
     return shop_coverage(folder, load_history(folder, ["days"])).warnings(as_of, recent=True)
 
 
-def orders_to_measure(request: MeasureRequest, campaign: Campaign) -> Orders:
-    """The request's exports or, with none, the shop's history as far into the window as it has no gap."""
+def kept_orders(build: Path) -> Orders | None:
+    """A build's orders, unless it is from before shops kept them."""
+    return build_orders(build) if (build / LINES).is_dir() else None
+
+
+def seen_of(campaign: Campaign, history: History, folder: Folder, as_of: date | None = None) -> tuple[Seen, Coverage]:
+    """How much of a campaign's window some orders cover, and what they cover in all."""
+    covered = coverage(history, closures_of(folder), since=campaign.start)
+    return covered.seen(campaign.start, campaign.end, as_of), covered
+
+
+def orders_to_measure(request: MeasureRequest, campaign: Campaign) -> Evidence:
+    """The request's exports or, with none, the shop's history; as far into the window as they have no gap."""
     given, folder = request.narrowed(ReadSettings), Folder(request.shop)
-    if request.source is not None:
-        known = load_history(folder, ["catalogue"])
-        return read(request.source, given, folder.path, as_of=request.as_of, known=known).orders
-    covered = shop_coverage(folder, orders_of(folder, load_history(folder, ["days"])))
-    return read(folder.path, given, as_of=_known_until(covered, campaign, request.as_of), gaps=False).orders
+    if shop := folder if request.source is None else shop_in(request.source):
+        seen = _checked(campaign, orders_of(shop, load_history(shop, ["days"])), shop, request.as_of, "history")
+        orders = read(shop.path, given, as_of=seen.last_day, gaps=False).orders
+        return Evidence(orders, seen, from_history=shop.path.samefile(folder.path))
+    reading = read(request.source, given, folder.path, as_of=request.as_of, known=load_history(folder, ["catalogue"]))
+    return Evidence(reading.orders, _checked(campaign, _as_history(reading), folder, request.as_of, "export"), False)
 
 
-def _known_until(covered: Coverage, campaign: Campaign, as_of: date | None) -> date:
-    until = min(as_of or covered.last_day, campaign.end)
-    if gap := next(iter(covered.serious_gaps(campaign.start, until)), None):
+def _as_history(reading: Reading) -> History:
+    """Exports as if they had been imported today, so that their gaps are found as a history's are."""
+    lines = pl.scan_parquet(reading.orders.paths, glob=False).filter("purchase")
+    store = pl.col("store") if "store" in lines.collect_schema() else pl.lit(None, pl.String)
+    days = lines.group_by("source", store=store, day=pl.col("time").dt.date()).agg(orders=pl.col("order").n_unique())
+    imports = [Import(number=export.added, day=today()) for export in reading.exports]
+    return History(exports=list(reading.exports), imports=imports, days=days.collect().cast(DAYS))
+
+
+def _checked(campaign: Campaign, history: History, folder: Folder, as_of: date | None, what: str) -> Seen:
+    """What is seen of the window, or an error if nothing is."""
+    seen, covered = seen_of(campaign, history, folder, as_of)
+    starts = f"{campaign.name} starts on {campaign.start}"
+    if seen.gap:
         missing = (
-            f"{covered.lacking(gap)}, in the window of {campaign.name}. Add their export, or say that the shop was "
-            "closed: see `regulars imports`."
+            f"{covered.lacking(seen.gap, what)}, in the window of {campaign.name}. Add those days' orders, or say "
+            "that the shop was closed: see `regulars imports`."
         )
-        if gap.first <= campaign.start:
-            raise InputError(missing)
+        if seen.last_day is None:
+            raise InputError(f"{missing} If it was sent later, give the day as --start.", setting="source")
         log.warning("%s", missing)
-        return gap.first - timedelta(days=1)
-    if until < campaign.start:
+    if seen.last_day is None:
+        ends = "The export ends on" if what == "export" else "The history is complete up to"
         raise InputError(
-            f"The history is complete up to {until}, before {campaign.name} starts on {campaign.start}. Add a newer "
-            "export with `regulars build` or, if it was sent earlier, give that day as --start."
+            f"{ends} {min(as_of or covered.last_day, campaign.start - timedelta(days=1))}, before {starts}. Add newer "
+            "orders or, if it was sent earlier, give that day as --start.",
+            setting="source",
         )
-    return until
+    return seen

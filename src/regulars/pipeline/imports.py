@@ -9,7 +9,7 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.core.text import listed
 from regulars.history.coverage import Coverage
-from regulars.history.records import Import
+from regulars.history.records import History, Import
 from regulars.history.refusals import combined
 from regulars.history.settings import Closure, HistorySettings
 from regulars.ingest.settings import SavedAnswers
@@ -72,22 +72,22 @@ def note_closed(folder: Folder, closures: Sequence[Closure]) -> None:
         write_settings(folder.path, "history", HistorySettings(closed=closed))
 
 
-def undo_import(folder: Folder) -> Import:
-    """Put the history and the build back as they were before the last import, and give that import.
+def undo_import(folder: Folder) -> tuple[Import, History]:
+    """Put the history and the build back as they were before the last import. Gives that import, and what it left.
 
     Refusals stay, and so do erasures and the ledger. The answers that it saved go, unless they were edited since.
     """
     with _existing(folder).changing() as change:
         if change.undo is None:
             raise InputError(f"{folder.path} has no import to take back: only the last one can be.", setting="undo")
-        now, then = load_history(folder, ["refusals"]), load_history(folder, undone=True)
+        now, then = load_history(folder, ["refusals", "days"]), load_history(folder, undone=True)
         history = save_history(then.having(refusals=combined(then.refusals, now.refusals)), change)
         build = change.undo.build if change.undo.build and not folder.fault_in(change.undo.build) else None
         change.state, change.undo = State(build, history), None
     (was, became), saved = now.answers, saved_answers(folder.path)
     if saved.about_files() == became:
         write_settings(folder.path, "input", SavedAnswers.checked(saved.about_shop() | was))
-    return now.imports[-1]
+    return now.imports[-1], now
 
 
 def _existing(folder: Folder) -> Folder:

@@ -1,5 +1,6 @@
 """Reading orders for a verb: from files, from a shop's history, or from files that are added to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
@@ -15,7 +16,7 @@ from regulars.history import Orders
 from regulars.history.adding import Addition
 from regulars.history.coverage import Coverage, coverage
 from regulars.history.marks import NOBODY, Marks
-from regulars.history.records import History
+from regulars.history.records import Export, History
 from regulars.history.settings import Closure, HistorySettings, ImportOptions
 from regulars.ingest import ReadSettings, Receipt, Source
 from regulars.ingest.bundles import bundled
@@ -49,6 +50,8 @@ class Reading:
     receipt: Receipt
     answers: SavedAnswers
     excluded: pl.LazyFrame
+    exports: Sequence[Export] = ()
+    """What `read` took the orders from."""
 
     def save(self, build: Path) -> None:
         """Write the receipt and the excluded rows into a new build."""
@@ -111,7 +114,7 @@ def read(
     receipt = make_receipt(intake, covered)
     for warning in receipt.warnings:
         log.warning("%s", warning)
-    return Reading(intake.orders()[0], receipt, saved, intake.excluded())
+    return Reading(intake.orders()[0], receipt, saved, intake.excluded(), intake.exports)
 
 
 def shop_in(source: Source) -> Folder | None:

@@ -42,6 +42,10 @@ class MarkOptions(Settings):
         return self
 
 
+def _stripped(name: object) -> object:
+    return name.strip() if isinstance(name, str) else name
+
+
 class Terms(Settings):
     """What is needed to judge a campaign. It may be given when planning or when measuring."""
 
@@ -49,11 +53,15 @@ class Terms(Settings):
     section: ClassVar[str] = "Terms"
 
     start: Day = None
-    """The day of sending, as YYYY-MM-DD. By default the day after the latest orders known when it was planned."""
+    """The day of sending, as YYYY-MM-DD. By default today, or for orders over 90 days old, the day after them."""
     cost: float | None = Field(default=None, ge=0)
     """The cost of mailing one person."""
     margin: float | None = Field(default=None, gt=0, le=1)
-    """The share of spend that is profit, such as 0.4. By default it comes from the products' costs."""
+    """The share of the full price that is profit, such as 0.4. By default profit comes from the products' costs."""
+    discount: float | None = Field(default=None, ge=0, lt=1)
+    """The share of the price that the mailing takes off, such as 0.2. The orders' amounts are already net of it."""
+    programme: Annotated[str | None, BeforeValidator(_stripped)] = Field(default=None, min_length=1, max_length=64)
+    """A name that rounds of one mailing share, so that their results are pooled. By default that of `like`."""
 
 
 class DrawSettings(Audience):
@@ -136,7 +144,7 @@ class MeasureRequest(Terms, ReadOptions):
     source: OrderFilesOrNone = None
     """Order exports that cover the campaign's window. They are not added to the history. By default that is used."""
     name: str | None = None
-    """The campaign. It may be left out when only one is open."""
+    """The campaign. It may be left out when only one is open or, with none open, to mean the last that ended."""
     as_of: Day = None
     """The day through which the orders are complete, as YYYY-MM-DD. By default the last that they cover."""
 
@@ -152,3 +160,13 @@ class CloseRequest(CampaignsRequest):
 
     name: str
     """The campaign."""
+
+
+class MarkRequest(MarkOptions, CloseRequest):
+    """What `mark_campaign` takes."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.sent or self.not_sent):
+            raise InputError("Say what became of it: --sent DAY, or --not-sent.", setting="sent")
+        return self

@@ -55,6 +55,14 @@ class ArmResult(Record):
         return self.rankings[self.ranked_by]
 
 
+class Choice(Record):
+    """Of several mailings, the one that did best on average."""
+
+    arm: str
+    runner_up: str
+    lead: Estimate
+
+
 class Uplift(Record):
     """A fitted model, and how far to trust it."""
 
@@ -69,6 +77,7 @@ class Uplift(Record):
     arms: list[ArmResult]
     verdict: Verdict
     model: UpliftModel
+    choice: Choice | None = None
 
     @property
     def people(self) -> int:
@@ -77,8 +86,22 @@ class Uplift(Record):
 
     @property
     def advice(self) -> str:
-        """The verdict as a sentence, or one for each verdict where the arms differ."""
-        works, fails = ("pays", "loses money") if self.settings.break_even else ("works", "does harm")
+        """The verdict as a sentence, or one for each verdict where the arms differ; then which of them to send."""
+        return " ".join([self._verdicts(), *self._which()])
+
+    def _which(self) -> list[str]:
+        verdicts = {arm.name: arm.verdict for arm in self.arms}
+        if not (choice := self.choice) or not {"target", "everyone"} & set(verdicts.values()):
+            return []
+        each = ["To choose for each person, follow best_arm in the scores."] * ("target" in verdicts.values())
+        if verdicts[choice.arm] not in ("target", "everyone"):
+            return each
+        lead = "clearly did better than" if choice.lead.low > 0 else "did best, though not clearly better than"
+        return [f"If you send one mailing, send {choice.arm}: it {lead} {choice.runner_up}.", *each]
+
+    def _verdicts(self) -> str:
+        priced = self.settings.break_even or self.settings.subject == "profit"
+        works, fails = ("pays", "loses money") if priced else ("works", "does harm")
         sentences = []
         for verdict in get_args(Verdict):
             advice = _ADVICE[verdict].format(works=works, fails=fails)
@@ -91,9 +114,9 @@ class Uplift(Record):
 
     def profit(self, arm: ArmResult) -> pl.DataFrame | None:
         """By `depth`, the `profit` per person on the whole list, with `low` and `high`; None without a margin."""
-        if self.settings.margin is None:
+        if self.settings.worth is None:
             return None
-        net = pl.col("gain", "low", "high") * self.settings.margin - pl.col("depth") * (self.settings.cost or 0)
+        net = pl.col("gain", "low", "high") * self.settings.worth - pl.col("depth") * (self.settings.cost or 0)
         return arm.evidence.curve.with_columns(net).rename({"gain": "profit"})
 
     def profit_at(self, arm: ArmResult, depth: float) -> list[float]:
@@ -102,6 +125,11 @@ class Uplift(Record):
         return (
             [] if curve is None else [np.interp(depth, curve["depth"], one) for one in curve["profit", "low", "high"]]
         )
+
+    def profit_of_all(self, arm: ArmResult) -> list[float]:
+        """`profit_at` the whole list, from the average effect on which the verdict rests."""
+        worth = self.settings.worth
+        return [] if worth is None else [end * worth - (self.settings.cost or 0) for end in arm.effect]
 
     def summary(self) -> dict[str, Any]:
         """The findings as JSON values."""
@@ -116,6 +144,7 @@ class Uplift(Record):
             "balance_p": self.balance.p,
             "features": self.model.features,
             "left_out": self.left_out,
+            "choice": self.choice and dict(self.choice) | {"lead": self.choice.lead._asdict()},
             "arms": [self._arm_summary(arm) for arm in self.arms],
         }
 

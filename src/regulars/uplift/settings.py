@@ -27,9 +27,23 @@ class UpliftSettings(Settings):
     cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """The cost of mailing one person."""
     margin: float | None = Field(default=None, gt=0, allow_inf_nan=False)
-    """The profit on one purchase or, if the outcome is money, the share of it that is profit."""
+    """The share of the full price that is profit, such as 0.4. Above 1, it is the money earned on one purchase."""
+    order_value: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """What one purchase comes to at the full price, if the outcome counts purchases and is not money."""
+    discount: float | None = Field(default=None, ge=0, lt=1)
+    """The share of the price that the mailing took off, such as 0.2. An outcome in money is already net of it."""
+
+    @property
+    def worth(self) -> float | None:
+        """The profit on one unit of uplift, if that is known. With a discount, it is profit itself that is modelled."""
+        return None if self.margin is None else 1 if self.discount else self.margin * (self.order_value or 1)
 
     @property
     def break_even(self) -> float:
         """The uplift at which mailing a person just pays."""
-        return self.cost / self.margin if self.cost and self.margin else 0.0
+        return self.cost / self.worth if self.cost and self.worth else 0.0
+
+    @property
+    def subject(self) -> str:
+        """What the uplift is of."""
+        return "profit" if self.discount or self.outcome == "profit_after" else self.outcome

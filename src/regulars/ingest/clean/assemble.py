@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -49,6 +50,7 @@ class Assembly:
     """Of each file."""
     people: pl.Schema | None
     lifting: bool
+    as_of: date
     folder: Path
 
 
@@ -97,7 +99,7 @@ def assemble_shard(job: Assembly, parts: ShardParts) -> Assembled:
     if job.people is not None:
         customers = lines.filter(pl.col("key").ne_missing(pl.col("key").shift()) & pl.col("customer").is_not_null())
         heard = heard if heard is None else heard.filter(~pl.col("hidden"), pl.col("age") != REPLACED)
-        described = describe_people(customers, heard, listed, refusals["key"], job.people)
+        described = describe_people(customers, heard, listed, refusals["key"], job.people, job.as_of)
         described.write_parquet(people := path.with_suffix(".people"))
     return Assembled(path, people, refusals, *_sales(lines))
 

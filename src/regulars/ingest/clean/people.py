@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, timedelta
 
 import polars as pl
 
 from regulars.core.text import plain
 from regulars.engine import stable_hash
 from regulars.history.ids import customer_keys
+from regulars.history.shard import day_after
 from regulars.history.side_tables import BOOKKEEPING
-from regulars.ingest.values.text import BLANKS, SHARED_ADDRESSES, is_yes, spread, tidy
+from regulars.ingest.values.text import BLANKS, SHARED_ADDRESSES, is_set, is_yes, spread, tidy
 
 CONTACT = {"email": pl.String, "phone": pl.String, "consent": pl.Boolean}
 ATTRIBUTE = "attribute:"
 """What starts the name of an attribute's column while it travels with the lines."""
+CHECKOUT_DAYS = 30
+"""A yes in an order is the answer at that checkout. After this many days it no longer says what the person wants."""
 MANY_NAMES = 5
 """An address under which this many people have ordered is not one customer."""
 _PRIVATE = re.compile(
@@ -41,8 +45,13 @@ def contact_columns(
         columns["consent"] = is_yes(cells["consent"])
     if "opt_out" in cells:
         consent = columns.get("consent", pl.Series(dtype=pl.Boolean).clear(len(raw)))
-        columns["consent"] = consent.set(is_yes(cells["opt_out"]).fill_null(False), False)
+        columns["consent"] = consent.set(has_opted_out(cells["opt_out"]), False)
     return columns
+
+
+def has_opted_out(cells: pl.Series) -> pl.Series:
+    """Whether each cell holds a yes, a day or a reason, as a list of suppressions does unless it is empty."""
+    return is_set(tidy(cells, rf"{BLANKS}|\[\s*\]|\{{\s*\}}|unknown|not?[ _](?:suppress\w+|unsubscribed)", ids=True))
 
 
 def _hashed_names(names: pl.Series) -> pl.Series:
@@ -95,6 +104,7 @@ def describe_people(
     listed: pl.DataFrame | None,
     refusing: pl.Series,
     schema: pl.Schema,
+    as_of: date,
 ) -> pl.DataFrame:
     """A row per customer (given with their `key`), from what their orders say and what customer tables list.
 
@@ -103,6 +113,10 @@ def describe_people(
     people = customers.select("key", "customer")
     if heard is not None:
         people = people.join(latest_word(heard).drop("time"), on="key", how="left", maintain_order="left")
+        if "consent" in heard:
+            lately = heard.filter("consent", pl.col("time") >= day_after(as_of - timedelta(days=CHECKOUT_DAYS)))
+            current = ~pl.col("consent") | pl.col("key").is_in(lately["key"].implode())
+            people = people.with_columns(consent=pl.when(current).then("consent"))
     if listed is not None:
         theirs = people.select("key").join(listed, on="key", how="left", maintain_order="left")
         if heard is not None:

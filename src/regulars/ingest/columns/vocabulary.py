@@ -141,7 +141,8 @@ _HEADERS = {
     "phone": _PHONE,
     "consent": "consent marketingconsent emailconsent acceptsmarketing acceptsemailmarketing emailmarketingconsent"
     " emailsubscriptionstatus optin marketingoptin emailoptin subscribed newsletter einwilligung consentement",
-    "opt_out": "optout optedout unsubscribed donotemail donotcontact emailoptout",
+    "opt_out": "optout optedout unsubscribed donotemail donotcontact emailoptout emailsuppressions emailsuppression"
+    " emailmarketingsuppressions emailsuppressed suppressions suppression suppressed suppressionreason",
     "buyer": _BUYER,
     "basket": "",
     "other_id": "",

@@ -1,13 +1,20 @@
-"""The Whom to mail and Did it work pages, and the same findings for a terminal."""
+"""The Whom to mail and Did it work pages, and a plan for a terminal."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import polars as pl
-
-from regulars.campaigns.records import Campaign, Extra
-from regulars.core.blocks import MISSING, Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
+from regulars.campaigns.programmes import next_name, programme_of, programmes
+from regulars.campaigns.records import Campaign
+from regulars.core.blocks import Block, Details, Facts, Heading, Page, Table, Text, show
+from regulars.report.pages.campaign_results import (
+    campaigns_table,
+    finding,
+    orders_chart,
+    programme_blocks,
+    programme_finding,
+    result_blocks,
+)
 from regulars.report.shell import command, typed
 
 if TYPE_CHECKING:
@@ -15,18 +22,16 @@ if TYPE_CHECKING:
 
 WHOM, WORKED = "Whom to mail", "Did it work"
 DETAILED = 12  # the latest campaigns whose results are given in full
-_AVERAGE_SPEND = (
-    "Profit on this page values each extra buyer or order at the campaign's average. Those whom a mailing tips into "
-    "buying often spend less, so it may be too high. Did it work measures profit from what was really spent."
-)
 _METHOD = [
     "Before anything is sent, a random share of the audience is held out. Everyone drawn for mailing is then compared "
     "with that holdout, whether or not they opened the mail. Extra orders, spend and profit are the difference per "
     "person times the number mailed, with 95% intervals.",
     "The comparison is adjusted for what was expected of each person on the day of the plan, which narrows the "
     "intervals, so it may differ a little from the gap in the chart. The test is a randomisation test, which stays "
-    "right for rare, large orders and small holdouts. The verdict allows for testing both orders and money, so an "
-    "interval that only just clears 0 may not earn one. No verdict is given before the window ends.",
+    "right for rare, large orders and small holdouts. No verdict is given until the orders cover the whole window.",
+    "Where profit is known, it alone decides: what was paid, less the cost of the goods and of the mailing. Otherwise "
+    "spend or orders do, and the verdict allows for testing both. Rounds of one programme are each compared with "
+    "their own holdout, and those differences are added up.",
 ]
 
 
@@ -44,14 +49,17 @@ def whom_page(campaigns: Sequence[Campaign], shop: Path, lessons: Sequence[tuple
 
     (latest, page), *others = ((campaign, uplift_page(model)) for campaign, model in lessons)
     blocks = list(page.blocks)
-    if any(campaign.result and campaign.result.margin for campaign, _ in lessons):
-        blocks.append(Text(_AVERAGE_SPEND, "note"))
-    blocks += [Heading("The next list"), *again_blocks(latest, shop)]
+    again = {
+        one.name: again_blocks(one, shop, next_name(one, campaigns)) for one, m in lessons if m.verdict != "no one"
+    }
+    blocks += [Heading("The next list"), *again[latest.name]] if latest.name in again else []
     for campaign, other in others:
-        folded = [Text(other.lead), *other.blocks, *again_blocks(campaign, shop)]
+        folded = [Text(other.lead), *other.blocks, *again.get(campaign.name, [])]
         blocks.append(Details(f"Campaigns like {campaign.name}", folded))
-    pooling = Text("Only campaigns planned with --like, with the same window and holdout, are learnt from together.")
-    lead = f"From “{latest.name}”: {page.lead[:1].lower()}{page.lead[1:]}"
+    pooling = Text("Campaigns planned with --like are learnt from together if window, holdout and discount are alike.")
+    pooled = programme_of(latest, campaigns)
+    source = f"the {len(pooled.rounds)} rounds of “{pooled.name}”" if pooled else f"“{latest.name}”"
+    lead = f"From {source}: {page.lead[:1].lower()}{page.lead[1:]}"
     return Page(WHOM, lead, blocks + waiting, [pooling, *page.method])
 
 
@@ -61,10 +69,13 @@ def worked_page(campaigns: Sequence[Campaign], shop: Path) -> Page:
         lead = "No campaign has been planned yet. Only a random holdout can show what a mailing changed."
         return Page(WORKED, lead, _first_steps(shop))
     measured = sorted((c for c in reversed(campaigns) if c.result), key=lambda c: not c.finished)
-    blocks: list[Block] = [_chart(measured[0]), *result_blocks(measured[0])] if measured else []
+    blocks = [*orders_chart(measured[0]), *result_blocks(measured[0])] if measured else []
+    for programme in programmes(campaigns)[::-1]:
+        blocks += [Heading(f"Programme: {programme.name}"), Text(programme_finding(programme))]
+        blocks += programme_blocks(programme)
     blocks += [Heading("Every campaign"), Table(campaigns_table(campaigns[::-1]).data.drop("End", "Held out"))]
     for campaign in measured[1:DETAILED]:
-        folded = [Text(finding(campaign)), _chart(campaign), *result_blocks(campaign)]
+        folded = [Text(finding(campaign)), *orders_chart(campaign), *result_blocks(campaign)]
         blocks.append(Details(campaign.name, folded))
     for campaign in (campaign for campaign in campaigns if campaign.is_open):
         blocks += measure_blocks(campaign, shop)
@@ -81,10 +92,11 @@ def plan_blocks(campaign: Campaign) -> list[Block]:
         "Held out": show(campaign.held_out),
     }
     least = campaign.detectable
+    likely = " (anywhere from {:,.0f} to {:,.0f})".format(*least.orders_range) if least.orders_range else ""
     power = (
-        f"Left alone, those to be mailed would place roughly {least.orders_anyway:,.0f} orders in {campaign.days} "
-        f"days. The smallest effect that this campaign is likely to detect is about {least.extra_orders:,.0f} extra "
-        f"orders (+{least.lift:,.0%})."
+        f"Left alone, those to be mailed would place roughly {least.orders_anyway:,.0f} orders{likely} in "
+        f"{campaign.days} days. The smallest effect that this campaign is likely to detect is about "
+        f"{least.extra_orders:,.0f} extra orders (+{least.lift:,.0%})."
     )
     if least.weak:
         power += " Anything less will probably end in “cannot tell”: a larger audience, holdout or window sees more."
@@ -97,106 +109,27 @@ def plan_blocks(campaign: Campaign) -> list[Block]:
 
 
 def measure_blocks(campaign: Campaign, shop: Path) -> list[Block]:
-    """How to measure an open campaign."""
-    when = (
-        f"Measure {campaign.name} once you have added the orders up to {campaign.end}. If it is not sent on "
-        f"{campaign.start}, add --start with the real day."
-    )
-    return [Text(when), command("campaign measure", shop, "--name", campaign.name)]
+    """What is still to happen to an open campaign."""
+    when = f"{campaign.name} is measured by the build that adds the orders up to {campaign.end}."
+    if not (campaign.sent or campaign.result):
+        when += f" If it does not go out on {campaign.start}, say so with “regulars campaign mark”."
+    return [Text(f"{when} To see how it stands:"), command("campaign measure", shop, "--name", campaign.name)]
 
 
-def again_blocks(campaign: Campaign, shop: Path) -> list[Block]:
-    """How to plan the next campaign of a kind."""
-    flags = ["--name", f"{campaign.name[:58]}-next", "--like", campaign.name, *campaign.audience]
+def again_blocks(campaign: Campaign, shop: Path, name: str) -> list[Block]:
+    """How to plan the next campaign of a kind, under a new name."""
+    if campaign.private_where:
+        words = f"To plan the next one, repeat your command for {campaign.name} with a new --name and with"
+        return [Text(f"{words} {typed(['--like', campaign.name])}. Its --where was not kept, as it may name someone.")]
     return [
-        Text("To plan the next one with what this one taught, build again with the newer orders, then run:"),
-        command("campaign plan", shop, *flags),
+        Text("To plan the next one with what this one taught, build with the latest orders, then run:"),
+        command("campaign plan", shop, "--name", name, "--like", campaign.name, *campaign.filter.flags()),
     ]
-
-
-def finding(campaign: Campaign) -> str:
-    """A measured campaign's verdict in a sentence or two."""
-    assert campaign.result
-    name, verdict, reason = f"“{campaign.name}”", campaign.result.verdict, campaign.result.reason
-    if verdict == "cannot tell":
-        return f"Cannot tell whether {name} worked. {reason}"
-    figures = f"{_signed(campaign.result.extra_orders.value, 'z,.0f')} orders"
-    if profit := campaign.result.extra_profit:
-        figures += f" and {_signed(profit.value, 'money')} in profit"
-    return f"{name} {verdict}: about {figures}. {reason}"
-
-
-def result_blocks(campaign: Campaign) -> list[Block]:
-    """A measured campaign's figures."""
-    result = campaign.result
-    assert result
-    extras = {
-        "Extra orders": (result.extra_orders, "z,.0f"),
-        "Extra spend": (result.extra_spend, "money"),
-        "Extra profit" + (", after mailing costs" if campaign.cost else ""): (result.extra_profit, "money"),
-    }
-    rows = [
-        {" ": name, "Estimate": _signed(extra.value, spec), "95% interval": _interval(extra, spec)}
-        for name, (extra, spec) in extras.items()
-        if extra
-    ]
-    ordered = {
-        "Mailed": show(result.mailed),
-        "Mailed who ordered": f"{result.mailed_rate:.1%}",
-        "Held out": show(result.held_out),
-        "Held out who ordered": f"{result.held_out_rate:.1%}",
-    }
-    title = f"{campaign.start} to {result.last_day}" + ("" if result.over else ", so far")
-    notes = [Text(note, "note") for note in result.notes]
-    return [Facts(ordered), Table(pl.DataFrame(rows), title), *notes]
-
-
-def campaigns_table(campaigns: Sequence[Campaign]) -> Table:
-    """A row for each campaign."""
-    results = [campaign.result for campaign in campaigns]
-    columns = {
-        "Campaign": [campaign.name for campaign in campaigns],
-        "Start": [campaign.start for campaign in campaigns],
-        "End": [campaign.end for campaign in campaigns],
-        "Mailed": [campaign.mailed for campaign in campaigns],
-        "Held out": [campaign.held_out for campaign in campaigns],
-        "Status": [campaign.status for campaign in campaigns],
-        "Extra orders": [_estimate(result.extra_orders if result else None, "z,.0f") for result in results],
-        "Extra profit": [_estimate(result.extra_profit if result else None, "money") for result in results],
-    }
-    return Table(pl.DataFrame(columns))
-
-
-def _chart(campaign: Campaign) -> Chart:
-    assert campaign.result
-    curves = campaign.result.mailed_curve, campaign.result.held_out_curve
-    mailed, held_out = ([0, *(100 * orders for orders in curve)] for curve in curves)
-    title = f"{campaign.name}: orders so far for every 100 people"
-    series = [Series("Mailed", mailed), Series("Held out", held_out, reference=True)]
-    return Chart("line", title, range(len(mailed)), series, ",.1f", "Days since sending", ",.0f")
 
 
 def _first_steps(shop: Path) -> list[Block]:
     return [
         Text("Plan a campaign. It holds a random fifth of the audience out and writes the list of the rest:"),
         command("campaign plan", shop, "--name", "first-test"),
-        Text("Send the list, and four weeks later build with the newer orders and measure it:"),
-        command("campaign measure", shop),
+        Text("Send the list. The build that adds the next four weeks' orders measures it."),
     ]
-
-
-def _signed(value: float, spec: str) -> str:
-    text = show(value, "z,.0f" if abs(value) >= 100 else spec)
-    return text if text.startswith("-") or not text.strip("0.") else f"+{text}"
-
-
-def _interval(extra: Extra, spec: str) -> str:
-    if extra.low is None or extra.high is None:
-        return MISSING
-    return f"{_signed(extra.low, spec)} to {_signed(extra.high, spec)}"
-
-
-def _estimate(extra: Extra | None, spec: str) -> str | None:
-    if extra is None:
-        return None
-    return _signed(extra.value, spec) + ("" if extra.low is None else f" ({_interval(extra, spec)})")

@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
+from regulars.core.money import money
 from regulars.report.pages.uplift_thesis import study_blocks
 from regulars.report.shell import command
 from regulars.stats.intervals import Estimate
@@ -25,7 +26,7 @@ def uplift_page(result: Uplift, folder: Path | None = None) -> Page:
     """The verdict and its evidence. With the `folder` that holds the model, also the command that makes a list."""
     blocks = _warnings(result)
     if len(result.arms) > 1 or not result.balance.randomised:
-        blocks.append(_arms_table(result))
+        blocks += [_arms_table(result), *_choice(result)]
     for arm in result.arms if result.balance.randomised else []:
         blocks += [Heading(f"Arm {arm.name}")] * (len(result.arms) > 1) + _arm_blocks(result, arm)
     if folder and result.verdict == "target":
@@ -36,6 +37,7 @@ def uplift_page(result: Uplift, folder: Path | None = None) -> Page:
 def uplift_brief(result: Uplift) -> list[Block]:
     """The findings in a few lines, for a terminal or a notebook."""
     blocks = [Text(f"Verdict: {result.verdict}. {result.advice}"), *_warnings(result), _arms_table(result)]
+    blocks += _choice(result)
     for arm in result.arms if result.balance.randomised else []:
         if findings := [*_naive_notice(arm), *_responders(result, arm), *_profit_notice(result, arm)]:
             blocks += [Heading(f"Arm {arm.name}"), *findings]
@@ -58,12 +60,18 @@ def _arms_table(result: Uplift) -> Table:
         "Arm": [f"{result.control} (control)", *(arm.name for arm in result.arms)],
         "Verdict": [None, *(arm.verdict for arm in result.arms)],
         "People": [result.control_people, *(arm.people for arm in result.arms)],
-        result.settings.outcome + " (mean)": [result.control_mean, *(arm.mean for arm in result.arms)],
+        result.settings.subject + " (mean)": [result.control_mean, *(arm.mean for arm in result.arms)],
     }
     if result.balance.randomised:
         columns["Uplift (95% interval)"] = [None, *(_interval(result, arm.effect) for arm in result.arms)]
         columns["Ranking's p"] = [None, *(_p(arm.evidence.p, "") for arm in result.arms)]
     return Table(pl.DataFrame(columns), formats={list(columns)[3]: ".2%" if result.binary else "money"})
+
+
+def _choice(result: Uplift) -> list[Block]:
+    if (choice := result.choice) is None:
+        return []
+    return [Text(f"{choice.arm} against {choice.runner_up}: {_interval(result, choice.lead)}.")]
 
 
 def _p(p: float, equals: str = "= ") -> str:
@@ -95,7 +103,7 @@ def _by_depth(title: str, curve: pl.DataFrame, series: list[Series], y_title: st
 
 
 def _arm_blocks(result: Uplift, arm: ArmResult) -> list[Block]:
-    outcome, evidence, name = f"“{result.settings.outcome}”", arm.evidence, NAMES[arm.ranked_by]
+    outcome, evidence, name = f"“{result.settings.subject}”", arm.evidence, NAMES[arm.ranked_by]
     level, spec = (".2%", ".1%") if result.binary else ("money", ",.2f")
     facts = {
         f"{outcome} among {arm.people:,} mailed": show(arm.mean, level),
@@ -155,16 +163,18 @@ def _profit_notice(result: Uplift, arm: ArmResult) -> list[Block]:
         )
         return [Text(text, "note")] if arm.verdict == "target" else []
 
-    def earned(depth: float) -> str:
-        value, low, high = (show(PER * part, "z,.0f") for part in result.profit_at(arm, depth))
+    def earned(profit: list[float]) -> str:
+        value, low, high = (money(PER * part, 0) for part in profit)
         return f"{value} ({low} to {high})"
 
-    text = f"Per {PER:,} people listed, mailing everyone would have made a profit of {earned(1)}."
+    text = (
+        f"Per {PER:,} people listed, mailing everyone would have made a profit of {earned(result.profit_of_all(arm))}."
+    )
     if arm.verdict == "target":
         text += (
             f" Mailing only the top {arm.depth:.0%}, whose predicted uplift is above "
             f"{_amount(result, result.settings.break_even)} and so covers the cost, "
-            f"would have made {earned(arm.depth)}."
+            f"would have made {earned(result.profit_at(arm, arm.depth))}."
         )
     return [Text(text)]
 
@@ -173,7 +183,7 @@ def _profit(result: Uplift, arm: ArmResult) -> list[Block]:
     profit = result.profit(arm)
     if profit is None:
         return _profit_notice(result, arm)
-    title = f"Profit by depth, at a cost of {result.settings.cost or 0:g} and a margin of {result.settings.margin:g}"
+    title = f"Profit by depth, at a cost of {result.settings.cost or 0:g} a person"
     chart = _by_depth(title, profit, [_series("Profit", profit, "profit", PER)], f"Profit per {PER:,} listed")
     return [Heading("How deep to mail"), *_profit_notice(result, arm), chart]
 
