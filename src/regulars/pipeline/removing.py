@@ -21,7 +21,6 @@ from regulars.history.records import History
 from regulars.ingest import Receipt
 from regulars.ingest.clean.exclusion import DETAILS, details_in, find_erased, marked_details, with_keys
 from regulars.ingest.clean.forgetting import without_customers
-from regulars.offers import purchases
 from regulars.pipeline.builds import scan_customers
 from regulars.pipeline.finding import Details, build_details
 from regulars.store.erased import erased_here, note_erased
@@ -124,6 +123,8 @@ class Holdings:
         keys: Collection[int] = keys_held(build, self.marks)
         copy_without(build, draft := change.draft(BUILDS), keys)
         if (draft / "offers").exists():
+            from regulars.offers import purchases  # loads SciPy
+
             purchases.forget(draft / "offers", keys)
         if keys:  # its sample orders may be theirs
             Receipt.load(draft / "receipt").model_copy(update={"samples": []}).save(draft / "receipt")
