@@ -88,6 +88,10 @@ def test_orders_in_json_share_their_money_by_the_prices_in_them(tmp_path):
     assert read_orders(path)[0].items.select("name", "revenue").rows() == [("Coaster", 3), ("Mug", 12)]
 
 
+def test_counted_products_are_found_under_any_header():
+    assert units(table(["Beer x4 + Tea x2", "Beer x1"], "Getränke")) == {"Beer": 5, "Tea": 2}
+
+
 def test_the_user_has_the_last_word():
     assert units(table(["Jam, Tea"], "Stuff"), map={"basket": "Stuff"}) == {"Jam": 1, "Tea": 1}
     assert units(table(["1× Jam, 1× Tea"]), map={"basket": ""}) == {"1× Jam, 1× Tea": 1}

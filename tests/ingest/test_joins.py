@@ -86,6 +86,12 @@ def test_lines_whose_orders_have_no_id_are_refused_for_that(dump):
         regulars.inspect(dump({"orders": "date,total\n2025-03-01,5\n", "order_items": LINES}))
 
 
+@pytest.mark.parametrize(("header", "how"), [("valor_total_venda", {}), ("Kassa", {"map": {"amount": "Kassa"}})])
+def test_an_orders_money_under_any_header_is_not_multiplied(dump, header, how):
+    tables = {"a": f"order_id,date,{header}\n1,2025-03-01,10\n", "b": "order_id,sku,quantity\n1,A,2\n1,B,1\n"}
+    assert regulars.inspect(dump(tables), **how).net == 10
+
+
 def test_other_tables_of_the_orders_add_nothing_and_are_named(dump):
     payments = "order_id,payment_date,amount\n1,2025-03-01,6\n1,2025-03-02,5\n2,2025-03-02,3\n"
     returns = "order_id,cake_id,quantity\n1,A,1\n"

@@ -123,7 +123,7 @@ def assign_roles(
             found |= {role: "" for role in LINE_MONEY if role not in given}
         found |= {role: name for role, name in _inherited(table, given, latest).items() if role == "customer"} | found
         _prove(draft, usable)
-    found = {role: column for role, column in found.items() if column}
+    found = _once_an_order({role: column for role, column in found.items() if column}, table, given)
     if "time" not in found and not found.keys() >= {"month", "day"}:
         answers = {column: {"map": {"time": column}} for column in table.columns[:40]}
         seen = f"{table.name} has no column that is known to hold the order's time, among {listed(table.columns)}."
@@ -135,6 +135,16 @@ def assign_roles(
     attributes = attributes if "customer" in found else []
     unused = [column for column in table.columns if column not in {*found.values(), *attributes}]
     return Roles(layout, found, frozenset(given), attributes, frozenset(draft.proven), draft.notes, unused)
+
+
+def _once_an_order(found: dict[str, str], table: InputTable, given: Mapping[str, str]) -> dict[str, str]:
+    """A figure from a table of orders is the whole order's, whatever it was taken for. A line's would multiply."""
+    whole = dict.fromkeys(LINE_MONEY, "order_total") | {"shipping": "order_shipping"}
+    whole |= {"discount": "order_discount"} if "discount" in given else {}  # unasked, it may be a share
+    for role in (*whole, "quantity", "cost", "profit"):
+        if found.get(role) in table.of_orders and (column := found.pop(role)) and role in whole:
+            found = found | {whole[role]: column} if role in given else {whole[role]: column} | found
+    return found
 
 
 def check_all_orders(tables: Sequence[tuple[str, Mapping[str, str]]]) -> None:

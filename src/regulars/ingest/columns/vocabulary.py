@@ -60,7 +60,7 @@ _HEADERS = {
     " zeitstempel datum dato fecha data dateheure dateetheure fechayhora dataora time day",
     "clock": "time ordertime transactiontime timeofday uhrzeit zeit heure hora ora tijd tid klockslag godzina",
     "customer": _ids(
-        "customer client cust user member household buyer shopper guest kunden kunde kund klant",
+        "customer client cust user member membership household buyer shopper guest kunden kunde kund klant",
         "client cliente klienta",
     )
     + " customeruniqueid loyaltyid loyaltynumber loyaltycard visitorid accountid customer client user member household"
@@ -72,6 +72,7 @@ _HEADERS = {
     + " artnr asin upc ean barcode item",
     "name": "productname itemname producttitle itemtitle product item menuitem article productdescription"
     " itemdescription lineitemname productsold itemsold name description title dish"
+    " dishname plat plats plato platos piatto gericht"
     f" {_each(_PRODUCT_FIRST, 'name bezeichnung naam omschrijving namn navn')}"
     f" {_of('nom libelle nombre nome descripcion descrizione nazwa', _PRODUCT)} artikel produkt {_PRODUCT} vare"
     " bezeichnung designation libelle descripcion descrizione descricao omschrijving benamning beskrivning beskrivelse",

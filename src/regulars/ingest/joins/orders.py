@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from regulars.core.text import bare, counted, matching, plain
+from regulars.ingest.columns.clues import is_rate, kind_of, says
 from regulars.ingest.joins.links import Kind, Link, links
 from regulars.ingest.joins.rows import Lookup, key_of, staged
 from regulars.ingest.sources.tables import InputTable
@@ -165,11 +166,15 @@ def _names(link: Link, extra: Sequence[str], priced: bool) -> dict[str, str]:
         role, header = orders.roles.get(column), bare(column)
         figure = "subtotal" if header.startswith(("subtotal", "soustotal")) else _OF_THE_ORDER.get(role or "")
         figure = "tax" if _TAX.fullmatch(header) else figure
+        if not (role or figure) and kind_of(column) == "total" and says(column, r"\btotale?\b") and not is_rate(column):
+            figure = "total"
         if (
             role == "discount"
             and not as_text(orders.tables[0].sample[column]).str.contains(r"^\D*0*[1-9]\d*(?:[.,]\d*)?[^%\d]*$").any()
         ):
             figure = role = None  # a share, which is the same of each line
+        if role and matching([column], orders.told.get(role, "")) and not matching(lines.columns, column):
+            figure = role = None  # it keeps the header by which the user named it
         if figure and figure not in taken:
             names[column] = f"order {figure} ({re.sub(r'[][()%]', '', column)})"
             taken.add(figure)

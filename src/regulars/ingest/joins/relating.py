@@ -212,6 +212,7 @@ def _joined(
         own, lookups, said = table.columns, more, notes
         if sales.orders:
             own, lookup, name = orders.lookup(table, sales.orders, priced=sales.priced or not prices)
+            table = replace(table, of_orders=lookup.columns)
             lookups, said = (
                 [lookup, *more],
                 [f"{table.name} takes its orders from {name}, by {listed(lookup.by)}.", *notes],

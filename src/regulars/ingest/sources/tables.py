@@ -1,6 +1,6 @@
 """A table from any source, as pieces that tasks can load on their own."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -54,6 +54,8 @@ class InputTable:
     """Whether it is one of a workbook's other sheets, which are read only if the orders refer to them."""
     roles: Mapping[str, str] = field(default_factory=dict)
     """Role to column, where a join with another table has shown that."""
+    of_orders: Collection[str] = ()
+    """The columns that it took from a table of orders. Each line of an order has the same cell in them."""
     joined: list[str] = field(default_factory=list)
     """What was joined to it, in sentences."""
     warnings: list[str] = field(default_factory=list)

@@ -50,6 +50,10 @@ def find_basket(
     ):
         if basket := _style(sample, column, columns, bool(told)):
             return column, basket
+    for column in () if own else (name for name in sample.columns if name not in columns.values()):
+        cells = _cells(sample, column)
+        if cells.str.contains(r"\d ?[x×] ?\p{L}|\p{L} [x×] ?\d").any() and (basket := _counted(cells)):
+            return column, basket  # under any header, nothing else is written so
     return None
 
 
