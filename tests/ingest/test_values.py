@@ -131,3 +131,8 @@ def test_rows_that_a_spreadsheet_saved_as_one_cell_each(receipt, plain):
     rows = [plain.format("date,item,amount"), '"2025-03-01,""Tea, green"",5"', plain.format("2025-03-02,Jam,2")]
     read = receipt("\n".join(rows))
     assert (read.net, read.items) == (7, 2)
+
+
+def test_a_first_row_of_short_numbers_is_no_header(file):
+    assert len(read_table(file("f1;1;1600;3;4800\nf1;2;700;2;1400\n"))) == 2
+    assert read_table(file("shop;2023;2024\nnorth;5;7\n")).columns == ["shop", "2023", "2024"]

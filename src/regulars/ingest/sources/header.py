@@ -34,10 +34,18 @@ def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[
 
     best = max(range(min(first_full + 2, len(rows))), key=likeness)
     figures = [cell for cell in filled[best] if _FIGURE.fullmatch(cell)]
-    if 2 * len(figures) >= len(filled[best]) and not all(map(_SHORT_NUMBER.fullmatch, figures)):
+    if 2 * len(figures) >= len(filled[best]) and not _are_labels(figures):
         start = next(n for n, cells in enumerate(filled) if len(cells) > width / 2)
         return start, [str(n + 1) for n in range(max(map(len, rows)))]
     return best + 1, distinct_names(rows[best])
+
+
+def _are_labels(figures: Sequence[str]) -> bool:
+    """Whether numbers could head columns: years, sizes or the like, which are short and in order."""
+    return all(map(_SHORT_NUMBER.fullmatch, figures)) and (numbers := list(map(int, figures))) in (
+        sorted(set(numbers)),
+        sorted(set(numbers), reverse=True),
+    )
 
 
 def distinct_names(cells: Sequence[str]) -> list[str]:
