@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from regulars.analysis import Action, Analysis, Figure, Findings
+from regulars.analysis import Action, Analysis, Findings
 from regulars.core.audience import Audience
 from regulars.core.blocks import Advice, Page, Table
 from regulars.core.errors import UnsupportedError
@@ -49,13 +49,11 @@ class WeekdayAnalysis(Analysis[WeekdaySettings, WeekdayFindings]):
         return WeekdayFindings(sales=self.sales, best=self.sales["weekday"][0])
 
     def audiences(self, findings, customers):
-        theirs = customers.filter(weekday=findings.best).collect()
         audience = Audience(where=f"weekday = '{findings.best}'")
-        stake = Figure(value=theirs["spend"].sum(), people=len(theirs))
-        return [Action(name="best-day", audience=audience, people=len(theirs), at_stake=stake)]
+        return [Action(name="best-day", audience=audience)]
 
 
 def pages(found, shop):
     table = Table.of(found.sales, weekday="Day", amount=("Sales", "money"))
-    advice = {"best-day": Advice(f"Write to those who come on {found.best}", "It is your best day.", "Spent so far")}
+    advice = {"best-day": Advice(f"Write to those who come on {found.best}", "It is your best day.")}
     return [Page("Weekdays", f"{found.best} sells most.", [table], advice=advice)]

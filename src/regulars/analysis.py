@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import polars as pl
 
@@ -28,12 +28,17 @@ class Figure(Record):
 
 
 class Action(Record):
-    """People who are worth a campaign, and a `name` for it. `at_stake` is money, and never a promised gain."""
+    """People who may be worth a campaign, and a `name` for it."""
 
     name: str
     audience: Audience
-    people: int
-    at_stake: Figure | None = None
+
+
+class Members(NamedTuple):
+    """The `keys` of an action's people, among the `share` of the customers who have the lowest keys."""
+
+    keys: pl.Series
+    share: float
 
 
 class Moves(Record):
@@ -96,8 +101,12 @@ class Analysis(ABC, Generic[S, F]):
         """Sum up the fit and the whole customer table."""
 
     def audiences(self, findings: F, customers: pl.LazyFrame) -> list[Action]:
-        """The people worth a campaign: at most one action for each question that the analysis answers."""
+        """The people who may be worth a campaign. This week sizes and ranks them."""
         return []
+
+    def members(self) -> Mapping[str, Members]:
+        """By name, for each action whose audience cannot be told from the customer table."""
+        return {}
 
     def records(self) -> Mapping[str, Record | pl.DataFrame]:
         """The models and tables to keep beside the findings, by name."""

@@ -52,12 +52,12 @@ def test_chances_and_audiences_follow_the_first_product(shop):
 
 
 def test_the_page_gives_the_wait_the_product_and_the_action(shop):
-    page, unlikely = page_of(shop, "Second order"), shop.customers.filter(returner="unlikely")
+    page = page_of(shop, "Second order")
     assert int(page.lead.split("%")[0].split()[-1]) == pytest.approx(100 - 25 * 0.988**90 - 75 * 0.997**90, abs=2.5)
     assert next(block for block in page.blocks if "First products most" in getattr(block, "title", "")).x[0] == "beans"
     (action,) = load_findings(shop.build, "repeat").actions
-    assert (action.people, action.at_stake.value) == (len(unlikely), unlikely["spend"].sum())
-    assert f"--name second-order-{shop.summary.as_of} --returner unlikely<" in shop.report.read_text(encoding="utf-8")
+    planned = regulars.plan_campaign(shop, "x", dry_run=True, **action.audience.model_dump(exclude_defaults=True))
+    assert planned.matched == shop.customers["returner"].count()
 
 
 def test_a_sample_scores_everyone_whatever_the_shards(monkeypatch):

@@ -12,8 +12,6 @@ from reports import commands_in
 
 import regulars
 from regulars.core.audience import Audience
-from regulars.pipeline.builds import BuildFindings
-from regulars.report.shell import plan_command
 from regulars.simulate.chain import pizza_chain
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="pastes into a POSIX shell")
@@ -39,15 +37,6 @@ def shop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     orders = CHAIN.orders.with_columns(item="-" + pl.col("item"))
     return regulars.build(orders, FOLDER, customers=CHAIN.people.with_columns(consent=True), as_of=AS_OF)
-
-
-def test_every_action_chooses_the_people_that_it_counts(shop, paste):
-    actions = [action for found in BuildFindings.load(shop.build).analyses.values() for action in found.actions]
-    assert len(actions) == 5
-    for action in actions:
-        planned = json.loads(paste(f"{plan_command(shop.folder.path, action).text} --dry-run --json"))
-        assert planned["mailed"] + planned["held_out"] == action.people
-        assert planned["audience"] == action.audience.flags()
 
 
 def test_every_command_runs_from_the_first_campaign_to_the_next(shop, paste):

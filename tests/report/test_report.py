@@ -5,8 +5,6 @@ import pytest
 from reports import words_by_page
 
 import regulars
-from regulars.analysis import Action, Figure, Findings
-from regulars.core.audience import Audience
 from regulars.pipeline.builds import BuildFindings
 from regulars.simulate.chain import pizza_chain
 
@@ -86,20 +84,11 @@ def test_a_shop_with_no_customers_is_not_told_to_plan_a_campaign():
     assert "customers.csv" not in repr(shop)
 
 
-def test_this_week_takes_the_most_money_and_then_the_most_people():
-    def found(*sizes):
-        stakes = [(people, stake and Figure(value=stake, people=people)) for people, stake in sizes]
-        return Findings(actions=[Action(name="", audience=Audience(), people=n, at_stake=stake) for n, stake in stakes])
-
-    analyses = {"a": found((900, None), (0, 500)), "b": found((5, 10), (20, None)), "c": found((6, 30))}
-    assert [action.people for action in BuildFindings(None, None, analyses).best_actions()] == [6, 5, 900]
-
-
 def test_a_caveat_goes_with_every_figure_from_the_forecast_and_is_logged(caplog):
     shop = regulars.build(pizza_chain(customers=300, days=200).orders, only="value", horizon=365)
     found = BuildFindings.load(shop.build).analyses["value"]
-    figures = [found.expected, found.at_risk, *(action.at_stake for action in found.actions)]
-    assert len(figures) == 4 and all(figure.caveats["extrapolated"] == {"tried": 66} for figure in figures)
+    figures = [found.expected, found.at_risk]
+    assert all(figure.caveats["extrapolated"] == {"tried": 66} for figure in figures)
     assert caplog.text.count("forecast is extrapolated") == 1
     pages = words_by_page(shop.report)
     assert all("forecast is extrapolated" in " ".join(pages[name]) for name in ("value", "slipping"))

@@ -5,6 +5,7 @@ from pathlib import Path
 from regulars.core.money import in_currency
 from regulars.core.progress import log
 from regulars.pipeline.activity import read_activity
+from regulars.pipeline.agenda import agenda
 from regulars.pipeline.builds import BuildFindings
 from regulars.report.shop import build_pages, shop_report
 from regulars.store.files import write_text
@@ -31,5 +32,7 @@ def warn_of_caveats(folder: Folder, build: Path) -> None:
 
 def _html(folder: Folder, build: Path) -> str:
     findings = BuildFindings.load(build)
+    activity = read_activity(folder)
+    proposals = None if activity is None else agenda(folder, build, findings, activity.campaigns)
     with in_currency(findings.receipt.currency):
-        return shop_report(findings, read_activity(folder), folder.path)
+        return shop_report(findings, activity, proposals, folder.path)

@@ -24,14 +24,15 @@ _OWN = ["key", "address", "mailed", "uplift", "best_arm", "gain", "expected_orde
 class Customers:
     """The customer table of a build, joined to what is known of each person.
 
-    With `only`, it has just that customer, and any others at their address.
+    With `only`, it has just those ids; or, given one id, that customer and any others at their address.
     """
 
-    def __init__(self, build: Path, as_of: date, horizon: int | None, only: str | None = None) -> None:
+    def __init__(self, build: Path, as_of: date, horizon: int | None, only: str | list[str] | None = None) -> None:
         self.build, self.as_of, self.horizon = build, as_of, horizon
         self.notes: list[str] = []
         """How the predictions behind the audiences that were matched did in their backtests."""
-        wanted = pl.lit(True) if only is None else pl.col("customer").is_in(_household(build / "people.parquet", only))
+        ids = _household(build / "people.parquet", only) if isinstance(only, str) else only
+        wanted = pl.lit(True) if ids is None else pl.col("customer").is_in(ids)
         table = pl.scan_parquet(build / "public" / "customers.parquet", glob=False).filter(wanted).collect()
         if table.is_empty():
             raise InputError("This build has no identified customers. Build again with `--map customer=COLUMN`.")

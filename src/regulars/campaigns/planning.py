@@ -99,7 +99,7 @@ def draw_campaign(store: Store, customers: Customers, orders: Orders | None, req
         exclusions=funnel.left_out,
         mailed=len(people) - held_out,
         held_out=held_out,
-        detectable=_detectable(members["expected_orders"], held_out, baseline),
+        detectable=detectable(members["expected_orders"], len(members), held_out, baseline),
     )
     return Draw(campaign, members, notes + customers.notes)
 
@@ -185,9 +185,12 @@ def _check(funnel: Funnel, matched: int, request: PlanRequest, cap_days: int) ->
     )
 
 
-def _detectable(expected: pl.Series, held_out: int, baseline: Baseline | None) -> Detectable:
-    """Orders vary as Poisson counts whose rates are themselves only roughly known."""
-    rates, people = expected.to_numpy(), len(expected)
+def detectable(expected: pl.Series, people: int, held_out: int, baseline: Baseline | None = None) -> Detectable:
+    """What a campaign could show, given the orders `expected` of its people or of a sample of them.
+
+    Orders vary as Poisson counts whose rates are themselves only roughly known.
+    """
+    rates = expected.to_numpy()
     mean, mailed = max(float(rates.mean()), 1e-4), people - held_out
     spread, effect = mean + float((rates**2).mean()) / 3, 0.0
     for _ in range(4):  # the extra orders add variance of their own

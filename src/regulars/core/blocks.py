@@ -113,11 +113,10 @@ Block = Heading | Text | Facts | Table | Chart | Details
 
 
 class Advice(NamedTuple):
-    """The words for an action: what to do, why, and what its money at stake measures."""
+    """The words for an action: what to do, and why."""
 
     title: str
     why: str
-    stake: str = "At stake"
 
 
 @dataclass

@@ -11,11 +11,12 @@ from typing import Any
 
 import polars as pl
 
-from regulars.analysis import Analysis, Findings, Job, Moves
+from regulars.analysis import Action, Analysis, Findings, Job, Moves
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import log, working
 from regulars.history import Orders, Shard
 from regulars.pipeline.builds import CUSTOMERS, FINDINGS, scan_customers
+from regulars.pipeline.prospects import write_prospects
 from regulars.registry import ANALYSES
 from regulars.sales.places import usual_places
 from regulars.segments.settings import SegmentSettings
@@ -67,13 +68,17 @@ def analyse(
             shutil.copytree(before, draft / name)
 
     _write_customers(orders, list(fitted.values()), previous, draft / CUSTOMERS)
+    actions: list[Action] = []
     with working("Saving the findings"):
         for name, analysis in fitted.items():
             analysis.save(draft / name)
-            describe(analysis, scan_customers(draft)).save(draft / FINDINGS / name)
+            (found := describe(analysis, scan_customers(draft))).save(draft / FINDINGS / name)
+            actions += found.actions
     days = {"first_day": orders.first_day, "as_of": orders.as_of}
     summary = Summary(format=FORMAT, title=title, roles=orders.roles, parts=list(fitted), skipped=skipped, **days)
     summary.save(draft / "summary")
+    members = {name: one for analysis in fitted.values() for name, one in analysis.members().items()}
+    write_prospects(draft, actions, orders, members)
 
 
 def with_segment_names(folder: Folder, given: Mapping[str, str]) -> SegmentSettings:

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 CUSTOMERS, FINDINGS = "public/customers.parquet", "findings"
 SALES = "sales"
 """The name of the part that every build has, whatever its `--only`."""
-MOST_ACTIONS = 3
 
 
 def built_folder(path: str | Path) -> Folder:
@@ -92,8 +91,6 @@ class BuildFindings(NamedTuple):
         sales = SalesFindings.load(saved) if (saved := build / FINDINGS / SALES).exists() else None
         return cls(summary, Receipt.load(build / "receipt"), analyses, sales)
 
-    def best_actions(self) -> list[Action]:
-        """The few with the most money at stake or, where that is not known, the most people."""
-        actions = (action for found in self.analyses.values() for action in found.actions if action.people)
-        ranked = sorted(actions, key=lambda one: (one.at_stake.value if one.at_stake else 0, one.people), reverse=True)
-        return ranked[:MOST_ACTIONS]
+    def actions(self) -> list[Action]:
+        """Those of every analysis."""
+        return [action for found in self.analyses.values() for action in found.actions]

@@ -26,16 +26,16 @@ from regulars.store.history import load_history
 from regulars.store.ledger import has_ledger, open_ledger
 
 
-def shop_customers(folder: Folder, build: Path) -> Customers:
+def shop_customers(folder: Folder, build: Path, only: list[str] | None = None) -> Customers:
     """A build's customers, with a no for each who has refused anywhere in the history."""
     summary = Summary.load(build / "summary")
     horizon = load_findings(build, "value").horizon if "value" in summary.parts else None
-    return Customers(build, summary.as_of, horizon).refusing(refused_keys(folder))
+    return Customers(build, summary.as_of, horizon, only).refusing(refused_keys(folder))
 
 
-def free_customers(folder: Folder, build: Path) -> Customers:
+def free_customers(folder: Folder, build: Path, only: list[str] | None = None) -> Customers:
     """Those whom a list that is chosen now could take: neither refusing nor taken by another list."""
-    customers = shop_customers(folder, build)
+    customers = shop_customers(folder, build, only)
     funnel = Funnel(customers.table)
     if has_ledger(folder.path):
         from regulars.campaigns.contacts import leave_out_taken

@@ -18,7 +18,8 @@ from regulars.core.progress import working
 from regulars.offers.analysis import summarise_offers
 from regulars.offers.findings import OfferEvaluation
 from regulars.pipeline.analysing import describe
-from regulars.pipeline.builds import FINDINGS, scan_customers
+from regulars.pipeline.builds import FINDINGS, BuildFindings, scan_customers
+from regulars.pipeline.prospects import write_prospects
 from regulars.repeat.analysis import SecondOrder, SecondOrderAnalysis
 from regulars.segments.analysis import SegmentAnalysis
 from regulars.segments.model import Segments
@@ -47,6 +48,7 @@ def upgrade(folder: Folder) -> Path:
         for name in summary.parts:
             recover_findings(old, name).save(draft / FINDINGS / name)
         summary.model_copy(update={"format": FORMAT}).save(draft / "summary")
+        write_prospects(draft, BuildFindings.load(draft).actions(), None, {})
         if (report := folder.path / "report.html").exists():  # unlike the build's own, it has the later campaigns
             shutil.copyfile(report, draft / "public" / report.name)
     return draft
@@ -69,7 +71,7 @@ def recover_findings(build: Path, name: str) -> Findings:
         paper = PaperResult.load(part / "paper") if (part / "paper").exists() else None
         analysis = ValueAnalysis(ValueModel.load(part / "model"), paper)
     else:
-        analysis = SecondOrderAnalysis(SecondOrder.load(part), items["name"], money)
+        analysis = SecondOrderAnalysis(SecondOrder.load(part), items["name"])
     return describe(analysis, scan_customers(build))
 
 

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import polars as pl
 
-from regulars.analysis import Action, Analysis, Job
+from regulars.analysis import Action, Analysis, Job, Members
 from regulars.core.audience import Audience
 from regulars.core.days import day_of
 from regulars.history import Shard
 from regulars.reorder.findings import ReorderFindings
-from regulars.reorder.model import ReorderModel, training_sample
+from regulars.reorder.model import MOST_LINES, ReorderModel, training_sample
 from regulars.reorder.settings import ReorderSettings
 
 MOST_PRODUCTS = 15
@@ -24,6 +24,7 @@ class ReorderAnalysis(Analysis[ReorderSettings, ReorderFindings]):
 
     model: ReorderModel
     found: ReorderFindings
+    due: Members
 
     @classmethod
     def fit(cls, job: Job[ReorderSettings]) -> Self:
@@ -42,7 +43,7 @@ class ReorderAnalysis(Analysis[ReorderSettings, ReorderFindings]):
             products=orders.items["item", "name"][products["item"]].hstack(products.drop("item")),
             backtest=model.backtest,
         )
-        return cls(model, found)
+        return cls(model, found, Members(due["key"].unique(), orders.sample_share(MOST_LINES)))
 
     def score(self, shard: Shard, customers: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame()
@@ -55,5 +56,7 @@ class ReorderAnalysis(Analysis[ReorderSettings, ReorderFindings]):
 
     def audiences(self, findings: ReorderFindings, customers: pl.LazyFrame) -> list[Action]:
         """Those with something due."""
-        name, audience = f"due-{day_of(self.model.today)}", Audience(due=findings.within)
-        return [Action(name=name, audience=audience, people=findings.customers)]
+        return [Action(name=name, audience=Audience(due=findings.within)) for name in self.members()]
+
+    def members(self) -> dict[str, Members]:
+        return {f"due-{day_of(self.model.today)}": self.due} if len(self.due.keys) else {}

@@ -48,7 +48,6 @@ class SecondOrderAnalysis(Analysis[RepeatSettings, SecondOrderFindings]):
     result: SecondOrder
     names: pl.Series
     """The products'."""
-    money: bool
     scope: Scope | None = None
     snapshot: SharedTallies | None = None
 
@@ -59,7 +58,7 @@ class SecondOrderAnalysis(Analysis[RepeatSettings, SecondOrderFindings]):
         horizon = settings.horizon or default_horizon((orders.as_of - orders.first_day).days + 1)
         scope = scope_of(orders, "shop", settings.recent or horizon, horizon, one_order=True)
         share = orders.sample_share(SAMPLE_LINES, SAMPLE_CUSTOMERS)
-        names, money = orders.items["name"], "amount" in orders.roles
+        names = orders.items["name"]
         log = Log(orders, scope).sample(share)
         assert log.held
         cohorts = count_cohorts(orders.items["price"].to_numpy(), None, log.held)
@@ -74,10 +73,10 @@ class SecondOrderAnalysis(Analysis[RepeatSettings, SecondOrderFindings]):
             snapshots = tally_shared(log, wanted)
             fitted = fit_repeat(log, snapshots, queries, sum(counts[:-1]), "blend", quick=True)
         except UnsupportedError as reason:
-            return cls(result.model_copy(update={"unscored": str(reason)}), names, money)
+            return cls(result.model_copy(update={"unscored": str(reason)}), names)
         average = fitted.model.predict(describe(snapshots[now.cutoff], now, log.held), fitted.name).mean()
         result = result.model_copy(update={"fitted": fitted, "average": float(average)})
-        return cls(result, names, money, scope, snapshots[now.cutoff])
+        return cls(result, names, scope, snapshots[now.cutoff])
 
     def score(self, shard: Shard, customers: pl.DataFrame) -> pl.DataFrame:
         since, fitted = self.result.question.as_of - timedelta(self.result.question.recent), self.result.fitted
@@ -115,13 +114,6 @@ class SecondOrderAnalysis(Analysis[RepeatSettings, SecondOrderFindings]):
         )
 
     def audiences(self, findings: SecondOrderFindings, customers: pl.LazyFrame) -> list[Action]:
-        """Those unlikely to return."""
-        return [
-            Action(
-                name=f"second-order-{findings.question.as_of}",
-                audience=Audience(returner=["unlikely"]),
-                people=people,
-                at_stake=Figure(value=spend, people=people) if self.money else None,
-            )
-            for people, spend in findings.returners.filter(returner="unlikely")["people", "spend"].rows()
-        ]
+        """Everyone who recently ordered once. A ranking says who will return, and not whom a message moves."""
+        name, audience = f"second-order-{findings.question.as_of}", Audience(returner=["likely", "unlikely"])
+        return [Action(name=name, audience=audience)] if len(findings.returners) else []

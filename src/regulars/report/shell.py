@@ -6,7 +6,6 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from regulars.analysis import Action
 from regulars.core.blocks import Text
 
 
@@ -25,8 +24,3 @@ def quoted(path: str | Path) -> str:
 def command(verb: str, folder: str | Path, *words: str) -> Text:
     """A command on a folder."""
     return Text(f"regulars {verb} {quoted(folder)} {typed(words)}".rstrip(), "command")
-
-
-def plan_command(shop: Path, action: Action) -> Text:
-    """The command that draws an action's list."""
-    return command("campaign plan", shop, "--name", action.name, *action.audience.flags())

@@ -8,6 +8,7 @@ import polars as pl
 from regulars.analysis import Moves
 from regulars.core.blocks import Block, Heading, Page, Table, Text
 from regulars.pipeline.activity import Activity
+from regulars.pipeline.agenda import Proposal
 from regulars.pipeline.builds import BuildFindings
 from regulars.registry import ANALYSES
 from regulars.report.document import render
@@ -32,10 +33,10 @@ def build_pages(build: BuildFindings, shop: Path) -> list[Page]:
     return pages + sales_pages(build.sales, shop)
 
 
-def shop_report(build: BuildFindings, activity: Activity | None, shop: Path) -> str:
-    """The report's HTML. `activity` is None if the ledger could not be read."""
+def shop_report(build: BuildFindings, activity: Activity | None, proposals: list[Proposal] | None, shop: Path) -> str:
+    """The report's HTML. `activity` and `proposals` are None if the ledger could not be read."""
     summary, built = build.summary, build_pages(build, shop)
-    week = week_page(build.best_actions(), built, shop)
+    week = week_page(proposals, built, shop, money="amount" in summary.roles)
     if covered := build.receipt.coverage:
         week.blocks[:0] = [Text(warning, "warning") for warning in covered.warnings(summary.as_of, recent=True)]
     pages = [week, *built] if "customer" in summary.roles else built[::-1]

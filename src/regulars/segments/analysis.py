@@ -116,8 +116,8 @@ class SegmentAnalysis(Analysis[SegmentSettings, SegmentFindings]):
         """The segment with the most business, if the segments are real."""
         if findings.firmness == "not real":
             return []
-        number, people = findings.segments["segment", "customers"].row(findings.top)
-        return [Action(name=f"segment-{number}-{self.as_of}", audience=Audience(segment=[str(number)]), people=people)]
+        number = findings.segments["segment"][findings.top]
+        return [Action(name=f"segment-{number}-{self.as_of}", audience=Audience(segment=[str(number)]))]
 
     def _caveats(self) -> Caveats:
         grouping, segments, caveats = self.model.grouping, self.model.segments, Caveats()

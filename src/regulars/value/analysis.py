@@ -17,7 +17,7 @@ from regulars.value.paper import PaperModel, PaperResult, Windows, one_hot
 from regulars.value.settings import ValueSettings
 
 SHARES = np.r_[0, 0.01, 0.02, 0.05, np.arange(1, 11) / 10]
-LIST_SIZE, MOST_RANKED = 500, 15
+MOST_RANKED = 15
 SMALLEST_COHORT = 5
 FEWEST = 20  # people on each side, for a measure of ranking
 
@@ -63,7 +63,7 @@ class ValueAnalysis(Analysis[ValueSettings, ValueFindings]):
         stages = customers.group_by("stage").agg(*means, *sums).sort("stage").collect()
         at_risk = stages.filter(pl.col("stage") == "slipping")["value_at_risk", "customers"].rows()
         ahead, so_far = _concentration(table["predicted_spend"]), _concentration(table[past])
-        ranked = _most_at_risk(customers, "slipping").head(MOST_RANKED).with_row_index("rank", 1)
+        ranked = _most_at_risk(customers).with_row_index("rank", 1)
         ranked = ranked.with_columns(
             days_away=(day_of(model.today) - pl.col("last_order")).dt.total_days(),
             gap=(pl.col("last_order") - pl.col("first_order")).dt.total_days() / (pl.col("orders") - 1),
@@ -97,12 +97,11 @@ class ValueAnalysis(Analysis[ValueSettings, ValueFindings]):
         )
 
     def audiences(self, findings: ValueFindings, customers: pl.LazyFrame) -> list[Action]:
-        """The best of the active customers, and the slipping (or else lapsed) ones with most at risk."""
-        active = customers.filter(pl.col("stage") == "active").select("predicted_spend").collect().to_series()
-        stage = "slipping" if len(findings.most_at_risk) else "lapsed"
-        best = active.top_k(min(LIST_SIZE, len(active) // 10))
-        at_risk = _most_at_risk(customers, stage)["value_at_risk"]
-        return [*_action(findings, "best", "active", best), *_action(findings, stage, stage, at_risk)]
+        """The active customers of the top class, the slipping ones, and the lapsed."""
+        best = Audience(stage=["active"], value_class=findings.classes["value_class"][:1].to_list())
+        audiences = {"best": best, "slipping": Audience(stage=["slipping"]), "lapsed": Audience(stage=["lapsed"])}
+        present = {name: one for name, one in audiences.items() if one.stage[0] in findings.stages["stage"]}
+        return [Action(name=f"{name}-{findings.as_of}", audience=one) for name, one in present.items()]
 
     def _caveats(self) -> Caveats:
         model, caveats = self.model, Caveats()
@@ -135,22 +134,13 @@ class ValueAnalysis(Analysis[ValueSettings, ValueFindings]):
         )
 
 
-def _action(found: ValueFindings, name: str, stage: str, values: pl.Series) -> list[Action]:
-    """For those of a stage who have these, its highest values of a column; nothing if there are none."""
-    if not (count := len(values)):
-        return []
-    stake = Figure(value=float(values.sum()), people=count, caveats=found.expected.caveats) if found.money else None
-    audience = Audience(stage=[stage], top=count, by=values.name)
-    return [Action(name=f"{name}-{found.as_of}", audience=audience, people=count, at_stake=stake)]
-
-
 def _concentration(values: pl.Series) -> np.ndarray:
     """The share of the total held by each of `SHARES` of the customers, largest first."""
     sums = np.r_[0, np.cumsum(np.sort(values.clip(0).to_numpy())[::-1])]
     return np.interp(SHARES * len(values), np.arange(len(sums)), sums) / (sums[-1] or 1)
 
 
-def _most_at_risk(customers: pl.LazyFrame, stage: str) -> pl.DataFrame:
+def _most_at_risk(customers: pl.LazyFrame) -> pl.DataFrame:
     columns = ["value_at_risk", "spend", "orders", "last_order", "first_order", "p_order"]
-    chosen = customers.filter(pl.col("stage") == stage, pl.col("value_at_risk") > 0).select(columns)
-    return chosen.top_k(LIST_SIZE, by=columns).sort(columns, descending=True).collect()
+    chosen = customers.filter(pl.col("stage") == "slipping", pl.col("value_at_risk") > 0).select(columns)
+    return chosen.top_k(MOST_RANKED, by=columns).sort(columns, descending=True).collect()

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import polars as pl
+
 from regulars.core.blocks import Block, Chart, Page, Series, Text
 from regulars.ingest import Receipt
 from regulars.report.imports import coverage_blocks
@@ -18,9 +20,11 @@ def data_page(receipt: Receipt, shop: Path | None = None) -> Page:
 
 
 def _months(receipt: Receipt) -> list[Chart]:
-    """Sales by month, in which a gap in the export shows at a glance."""
+    """Sales per day, so that a part month is no collapse, while a gap in the export still shows at a glance."""
     if not receipt.has_money or len(receipt.net_by_month) < 2:
         return []
-    days = [f"{month}-01" for month in receipt.net_by_month]
-    series = [Series("Net sales", list(receipt.net_by_month.values()))]
-    return [Chart("bar", "Net sales by month", days, series, ",.0f")]
+    firsts = pl.Series([f"{month}-01" for month in receipt.net_by_month])
+    starts = firsts.str.to_date()
+    days = starts.dt.month_end().clip(upper_bound=receipt.last_day) - starts.clip(lower_bound=receipt.first_day)
+    each = pl.Series(receipt.net_by_month.values(), dtype=pl.Float64) / (days.dt.total_days() + 1)
+    return [Chart("bar", "Net sales a day, by month", firsts, [Series("Net sales a day", each)], "money")]

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import polars as pl
+
 from regulars.core.blocks import Advice, Block, Details, Facts, Heading, Page, Text, show
 from regulars.core.text import counted
 from regulars.repeat.findings import RankingFindings, SecondOrderFindings
@@ -29,12 +31,11 @@ def pages(found: SecondOrderFindings, shop: Path) -> list[Page]:
     if len(found.promotions):
         page.blocks += [Heading("Promotions"), shared.rates_table("", "First order", shared.promotions(found))]
     for action in found.actions:
-        chance = found.returners.filter(returner=action.audience.returner[0])["chance"].item()
+        chance = found.returners.select(pl.col("chance").dot("people") / pl.sum("people")).item()
         page.advice[action.name] = Advice(
             "Ask first-time customers for a second order",
-            f"They ordered once, in the last {question.recent} days, and only about {chance:.0%} of them will order "
+            f"They ordered once, in the last {question.recent} days, and about {chance:.0%} of them will order "
             f"again in the next {question.horizon} if left alone.",
-            "Spent on their first orders",
         )
     return [page]
 

@@ -52,7 +52,8 @@ def pages(found: SegmentFindings, shop: Path) -> list[Page]:
             blocks.append(Details("Give a segment your own name", [Text("Put it after the id. It is kept."), rename]))
     advice = Advice(
         f"Test a mailing to “{found.segments['segment_name'][found.top]}”",
-        f"No segment brings more {found.measure}. Write about its favourites, and let a holdout show the effect.",
+        f"No segment brings more {found.measure}. Write about its favourites, and let a holdout show the effect. "
+        + _FIRMNESS[found.firmness] * (found.firmness != "firm"),
     )
     return [Page("Segments", _lead(found), blocks, _method(found), advice={one.name: advice for one in found.actions})]
 

@@ -1,14 +1,11 @@
 """Slipping: who has been away for longer than is usual for them, ranked by value at risk."""
 
-from pathlib import Path
-
 import polars as pl
 
 from regulars.core.blocks import Advice, Block, Chart, Page, Series, Table, Text
 from regulars.core.days import day_of
 from regulars.core.text import counted
 from regulars.report.pages.value_words import CHANCE, amount, measure, unit, warnings
-from regulars.report.shell import plan_command
 from regulars.value.findings import ValueFindings
 
 _MEANINGS = (
@@ -17,7 +14,7 @@ _MEANINGS = (
 )
 _CAMPAIGNS = {
     "slipping": ("Reach your slipping customers", "They have been away for unusually long."),
-    "lapsed": ("Win back lapsed customers", "They have probably left, but were once worth the most."),
+    "lapsed": ("Win back lapsed customers", "They have probably left."),
 }
 _STAGES = (
     "Each customer's usual gap between orders, and how even their gaps are, come from their own history. While that is "
@@ -32,7 +29,7 @@ _AT_RISK = (
 )
 
 
-def slipping_page(found: ValueFindings, shop: Path) -> Page:
+def slipping_page(found: ValueFindings) -> Page:
     """The page. It shows ranks, never ids."""
     lead = "No customer has been away for unusually long without having lapsed already."
     if risk := found.at_risk:
@@ -51,11 +48,9 @@ def slipping_page(found: ValueFindings, shop: Path) -> Page:
     for action in found.actions:
         (stage,) = action.audience.stage
         if stage in _CAMPAIGNS:
-            page.advice[action.name] = Advice(*_CAMPAIGNS[stage], f"Spend at risk in {found.horizon} days")
-        if stage == "slipping":
-            who = counted(action.people, "customer")
-            note = f"This lists the {who} with most at risk, and holds some back to measure the effect:"
-            page.blocks += [_ranking(found), Text(note), plan_command(shop, action)]
+            page.advice[action.name] = Advice(*_CAMPAIGNS[stage])
+    if len(found.most_at_risk):
+        page.blocks += [_ranking(found), Text("This week says whether a campaign to them could be measured, and how.")]
     return page
 
 

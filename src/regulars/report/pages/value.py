@@ -40,9 +40,9 @@ def pages(found: ValueFindings, shop: Path) -> list[Page]:
         *_cohorts(found),
     ]
     why = f"These active customers have the highest forecasts for the next {days} days."
-    best = Advice("Look after your best customers", why, f"Spend expected in {days} days")
+    best = Advice("Look after your best customers", why)
     advice = {action.name: best for action in found.actions if action.audience.stage == ["active"]}
-    return [Page("Value", lead, blocks, method_blocks(found), warnings(found), advice), slipping_page(found, shop)]
+    return [Page("Value", lead, blocks, method_blocks(found), warnings(found), advice), slipping_page(found)]
 
 
 def _cohorts(found: ValueFindings) -> list[Block]:
