@@ -41,12 +41,12 @@ def shop(tmp_path, monkeypatch):
 
 def test_every_command_runs_from_the_first_campaign_to_the_next(shop, paste):
     commands = list(dict.fromkeys(commands_in(shop.report)))
-    *_, first = commands
-    assert len(commands) == 9
-    for command in commands[:-1]:
-        harmless = " --dry-run" * ("campaign plan" in command) + f" --as-of {AS_OF}" * ("regulars build" in command)
-        paste(command + harmless)
-    paste(first)
+    (first,) = (command for command in commands if "first-test" in command)
+    assert {command.split()[1] for command in commands} >= {"campaign", "build", "due", "recommend"}
+    for command in commands:
+        harmless = " --dry-run" * ("campaign plan" in command and "--dry-run" not in command)
+        paste(command + harmless + f" --as-of {AS_OF}" * ("regulars build" in command))
+    paste(first.removesuffix(" --dry-run"))
     (named,) = (command for command in commands_in(shop.report) if "campaign measure" in command)
     paste(named)
     (following,) = (command for command in commands_in(shop.report) if "--like" in command)

@@ -20,6 +20,7 @@ from regulars.report.shell import command, typed
 if TYPE_CHECKING:
     from regulars.uplift import Uplift
 
+_PREVIEW = "This shows the plan, and any consent that is missing. Without --dry-run it writes the list."
 WHOM, WORKED = "Whom to mail", "Did it work"
 DETAILED = 12  # the latest campaigns whose results are given in full
 _METHOD = [
@@ -122,14 +123,14 @@ def again_blocks(campaign: Campaign, shop: Path, name: str) -> list[Block]:
         words = f"To plan the next one, repeat your command for {campaign.name} with a new --name and with"
         return [Text(f"{words} {typed(['--like', campaign.name])}. Its --where was not kept, as it may name someone.")]
     return [
-        Text("To plan the next one with what this one taught, build with the latest orders, then run:"),
-        command("campaign plan", shop, "--name", name, "--like", campaign.name, *campaign.filter.flags()),
+        Text(f"To plan the next one with what this one taught, build with the latest orders. {_PREVIEW}"),
+        command("campaign plan", shop, "--name", name, "--like", campaign.name, *campaign.filter.flags(), "--dry-run"),
     ]
 
 
 def _first_steps(shop: Path) -> list[Block]:
     return [
-        Text("Plan a campaign. It holds a random fifth of the audience out and writes the list of the rest:"),
-        command("campaign plan", shop, "--name", "first-test"),
+        Text(f"Plan a campaign. It holds a random fifth of the audience out, and lists the rest. {_PREVIEW}"),
+        command("campaign plan", shop, "--name", "first-test", "--dry-run"),
         Text("Send the list. The build that adds the next four weeks' orders measures it."),
     ]
