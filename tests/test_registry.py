@@ -106,12 +106,12 @@ def test_opening_and_showing_a_shop_load_no_model(shop):
     assert "scipy" not in loaded_by("regulars.close_campaign, regulars.live_tests")
 
 
-def test_rewriting_the_report_reads_neither_models_nor_customers(released):
+def test_rewriting_the_report_reads_no_model(released):
     build = regulars.load(released.shop).build
     watch = "sys.addaudithook(lambda event, given: event == 'open' and print(given[0]))"
     code = (
-        "import polars; from regulars.api.report import refresh_report; folder = regulars.load(sys.argv[1]).folder;"
-        f"build = folder.current(); folder.current = lambda: build; polars.scan_parquet = None; {watch};"
+        "from regulars.api.report import refresh_report; folder = regulars.load(sys.argv[1]).folder;"
+        f"build = folder.current(); folder.current = lambda: build; {watch};"
         "refresh_report(folder)"
     )
     used = loaded_by(code, released.shop)

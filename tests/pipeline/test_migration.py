@@ -76,6 +76,8 @@ def test_the_report_is_rewritten_with_every_page(released, monkeypatch):
     before = words_by_page(released.shop / "report.html")
     after = words_by_page(refresh_report(regulars.load("shop").folder))
     assert [page for page in after if page in before] == list(before) and len(before) == 9
+    for words in (before["your-data"], after["your-data"]):  # its chart is now of sales a day
+        del words[words.index("units:") : words.index("gross") if "gross" in words else None]
     assert after["your-data"] == before["your-data"]
     for page, end in {"whom-to-mail": "How", "did-it-work": "Measure"}.items():  # up to the advice, which has changed
         assert after[page][: before[page].index(end)] == before[page][: before[page].index(end)], page
