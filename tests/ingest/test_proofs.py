@@ -193,7 +193,10 @@ def test_who_bought_what(receipt, text, customers, best):
 
 @pytest.mark.parametrize("header", ["SalesOrderNo", "Checkout Session ID", "id"])
 def test_a_day_s_orders_are_told_apart_under_an_unusual_header(receipt, header):
-    assert receipt(f"{header},Date,Email,Total\n71,{DAY},a@x.example,1\n72,{DAY},a@x.example,2\n").orders == 2
+    assert (
+        receipt(f"{header},Date,Email,Items,Total\n71,{DAY},a@x.example,Tea,1\n72,{DAY},a@x.example,Bun,2\n").orders
+        == 2
+    )
 
 
 def test_order_ids_that_collapse_are_asked_about(receipt):

@@ -18,6 +18,7 @@ from regulars.ingest.intake import SHARD_LINES, Intake, cut_after
 from regulars.ingest.sense import needs_rows
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import InputTable
+from regulars.ingest.values.text import as_text
 
 PIECES = range(4, 400)  # fewer gain nothing; more would need too much memory for the check
 
@@ -29,8 +30,10 @@ def quick_intake(table: InputTable, settings: ReadSettings, engine: Engine, as_o
     roles = assign_roles(table, settings, table.columns)
     if "order" not in roles.columns:
         return None
-    one, other = (piece.load([roles.columns["order"]])[roles.columns["order"]] for piece in table.pieces[:2])
-    if one.is_in(other.unique().implode()).sum() > len(one) / 100:  # the orders are scattered
+    column = roles.columns["order"]
+    some = table.sample.head(table.pieces[0].rows // 2), table.pieces[1].load([column])
+    first, later = (as_text(rows.get_column(column)) for rows in some)
+    if later.is_in(first.drop_nulls().implode()).any():  # the orders are scattered
         return None
     job = Cleaning(
         cut=cut_after(as_of),

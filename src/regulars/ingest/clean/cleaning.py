@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from regulars.engine import shard_of, stable_hash
@@ -159,7 +160,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
         outliers=outliers_in(rows, orders),
         open_refunds=open_refunds(rows, refunded),
         buyers=spill(orders.filter("known").select("key"), to_shard, job.folder),
-        others=spill(_others(rows, excluded), to_shard, job.folder),
+        others=spill(_others(lines, excluded), to_shard, job.folder),
         lines=spill(lines.select(*LINES, *job.optional, "number", "file"), to_shard, job.folder)
         if job.keep_lines
         else {},
@@ -176,15 +177,15 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
 def _orders(lines: pl.DataFrame) -> pl.DataFrame:
     """Each purchase's `order`, `key` and number of `lines`, and whether its customer is `known`."""
     bought = lines.select("key", "order", known=pl.col("customer").is_not_null()).filter(lines["purchase"])
-    orders = bought.with_row_index("lines").filter(pl.col("order").ne_missing(pl.col("order").shift()))
-    orders = orders.with_columns(pl.col("lines").shift(-1, fill_value=len(bought)) - pl.col("lines"))
+    starts = tallies.run_starts(bought["order"].to_numpy())
+    orders = bought[starts].with_columns(lines=np.diff(starts, append=len(bought)))
     if has_repeats(orders["order"]):
         return orders.group_by("order").agg(pl.first("key", "known"), pl.sum("lines"))
     return orders
 
 
-def _others(rows: pl.DataFrame, excluded: pl.DataFrame) -> pl.DataFrame:
-    unsold = rows.select("key", "customer").filter(rows.select(~_buying(rows)).to_series())
+def _others(lines: pl.DataFrame, excluded: pl.DataFrame) -> pl.DataFrame:
+    unsold = lines.select("key", "customer")[(~lines["purchase"]).arg_true()]
     left = excluded.filter(~_REASON.is_in(["erased", "later", "overlap", "total", "note"])).select("key", "customer")
     return pl.concat([unsold, left]).drop_nulls().select("key").unique()
 

@@ -28,7 +28,7 @@ class Outliers(NamedTuple):
 
 def bucket_of(keys: np.ndarray) -> np.ndarray:
     """The bucket of each customer's key."""
-    return (keys % BUCKETS).astype(np.intp)
+    return (keys & (BUCKETS - 1)).astype(np.intp)
 
 
 def described(rows: pl.DataFrame) -> pl.DataFrame:
@@ -43,7 +43,7 @@ def outliers_in(rows: pl.DataFrame, orders: pl.DataFrame) -> Outliers:
     floor = np.sort(sizes[:: max(1, len(sizes) // 5_000)])[-LARGEST:][:1].sum()  # so that few need be ranked
     places = np.flatnonzero(sizes > floor)
     places = np.r_[places, np.flatnonzero(sizes == floor)[:LARGEST]] if len(places) < LARGEST else places
-    known = orders.filter("known")
+    known = orders.select("key", "lines").filter(orders["known"])
     buckets = bucket_of(known["key"].to_numpy())
     return Outliers(
         described(rows[places[np.argsort(sizes[places])[-LARGEST:]]]),

@@ -80,7 +80,11 @@ def usual_columns(
         by_header.setdefault(bare(column), []).append(column)
     for role in (role for role in headers if role not in found):
         taken = {column for other, column in found.items() if not (role in CONTACTS and other == "customer")}
-        free = ([column for column in by_header.get(header, []) if column not in taken] for header in headers[role])
+        free = (
+            [column for column in by_header[header] if column not in taken]
+            for header in headers[role]
+            if header in by_header
+        )
         if best := next(filter(None, free), None):
             if len(best) > 1 and role in _WEIGHTY and not alike(best):
                 answers = {column: {"map": {role: column}} for column in best}

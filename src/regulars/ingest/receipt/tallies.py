@@ -58,18 +58,22 @@ def account(rows: pl.DataFrame, excluded: pl.DataFrame, refunded: pl.DataFrame |
 
 def net_by_day(lines: pl.DataFrame) -> pl.DataFrame:
     """The `net`, in millionths, of each `day` that has lines, and how many `lines`."""
-    days = lines["time"].to_physical().to_numpy() // _DAY
-    first = days.min() if len(days) else 0
-    days -= first
-    net = np.bincount(days, lines.select(millionths(AMOUNT)).to_series().to_numpy()).astype(float)
-    seen = np.flatnonzero(counts := np.bincount(days))
-    return pl.DataFrame({"day": pl.Series(seen + first).cast(pl.Date), "net": net[seen], "lines": counts[seen]})
+    times = lines["time"].to_physical().to_numpy()
+    starts = run_starts(days := times // _DAY)  # neighbours mostly share their day
+    net = np.add.reduceat(np.rint(lines["amount"].to_numpy() * 1e6), starts) if len(starts) else np.zeros(0)
+    runs = pl.DataFrame({"day": days[starts], "net": net, "lines": np.diff(starts, append=len(days))})
+    return runs.group_by(pl.col("day").cast(pl.Date)).sum().sort("day")
+
+
+def run_starts(values: np.ndarray) -> np.ndarray:
+    """The place of each value that differs from the one before it."""
+    return np.flatnonzero(np.r_[True, values[1:] != values[:-1]][: len(values)])
 
 
 def sample_orders(lines: pl.DataFrame, orders: pl.Series) -> pl.DataFrame:
     """The purchases of those few of the orders whose hashes are lowest, so that any cut of the rows picks the same."""
-    last = orders.bottom_k(SAMPLES).max()
-    some = lines.filter(pl.col("order") <= pl.lit(last, pl.UInt64)).filter(_PURCHASE)
+    last = np.partition(orders.to_numpy(), min(SAMPLES, len(orders)) - 1)[:SAMPLES].max() if len(orders) else 0
+    some = lines[np.flatnonzero(lines["order"].to_numpy() <= last)].filter(_PURCHASE)
     label = pl.coalesce(name for name in ("name", "item") if name in some)
     return some.select("order", "number", "time", "customer", "quantity", "amount", product=label)
 

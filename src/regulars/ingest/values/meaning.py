@@ -67,7 +67,9 @@ def with_kinds(rows: pl.DataFrame, known: Mapping[str, str]) -> pl.DataFrame:
     item = rows["item"]
     label = rows["name"].fill_null(item) if "name" in rows else item
     values = label.drop_nulls().unique()
-    values = values.filter(values.str.contains(r"[^0-9]"))  # a bare number says nothing, and there may be millions
+    values = values.filter(values.str.contains(r"[^0-9]{3}"))  # a bare code says nothing, and there may be millions
+    if values.is_empty() and not known and "gift_card" not in rows:
+        return rows
     kind = spread(label, values, values.to_frame("label").select(line_kind(pl.col("label"))).to_series())
     if known:
         for column in (label, item):

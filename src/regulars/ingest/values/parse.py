@@ -92,8 +92,9 @@ def _days(rows: pl.DataFrame) -> pl.DataFrame:
     marks += [pl.col(name).fill_null(False) for name in ("void", "returned") if name in rows]
     marks += [pl.col("order_refund").fill_null(0.0) != 0] * ("order_refund" in rows)
     time, back = pl.col("time"), pl.col("back")
+    opens = _changes("time", "number", *["customer"] * rows["number"].has_nulls()) & time.is_not_null()
     firsts = rows.select("time", back=pl.col("quantity").lt(0) | _NEGATIVE, amended=pl.any_horizontal(False, *marks))
-    firsts = firsts.filter(rows.select(_changes("time", "number", "customer") & time.is_not_null()).to_series())
+    firsts = firsts.filter(rows.select(opens).to_series())
     return firsts.group_by(day=time.dt.date()).agg(
         sales=(~back).sum(),
         amended=(~back & pl.col("amended")).sum(),
