@@ -83,7 +83,8 @@ def test_the_report_is_rewritten_with_every_page(released, monkeypatch):
         assert after[page][: before[page].index(end)] == before[page][: before[page].index(end)], page
     results = [one["did-it-work"][: one["did-it-work"].index("Before")] for one in (before, after)]  # not the method
     figures = [Counter(word for word in one[one.index("--name") :] if any(map(str.isdigit, word))) for one in results]
-    assert figures[0] == figures[1]  # the live test's, whose tables have moved
+    charted = Counter(["95%", "-9%", "-0%"])  # a live test is now charted only once its intervals are bounded
+    assert figures[0] == figures[1] + charted
     for page in ("second-order", "offers"):  # the words have changed, and no share has been lost
         shares = [set(re.findall(r"\d+\.\d%", " ".join(one[page]))) for one in (before, after)]
         assert shares[0] and shares[0] <= shares[1], page

@@ -87,5 +87,7 @@ def _why_not(one: Proposal) -> str:
         return f"Running, as {one.name}"
     if one.status == "ready":
         return f"Could be planned with {' '.join(one.action.audience.flags())}"
+    if not one.people:
+        return "All have refused, or are on another list"
     free = f"Only {one.people:,} are free to be mailed. " * (one.people < one.matched)
     return free + ("Too few to measure" if one.lift is None else f"A test could show no rise under {one.lift:.0%}")
