@@ -122,3 +122,15 @@ def test_the_ledger_holds_data_and_a_thin_campaign_names_no_flag_of_another_comm
         record = json.loads(connection.exec_driver_sql("SELECT record FROM campaigns").scalar())
     assert (record["filter"]["top"], record["result"]["why"]) == (300, "no orders")
     assert not {"audience", "left_out", "reason", "notes"} & {*record, *record["result"]}
+
+
+@pytest.mark.parametrize(("terms", "advice"), [({"discount": 0.5}, "Mail no one"), ({}, "This campaign cannot say")])
+def test_a_round_that_hurt_is_not_outweighed_by_an_earlier_one_that_worked(shop, terms, advice):
+    shop.plan(margin=0.5, holdout=0.5, cost=0)
+    regulars.measure_campaign(shop.path, bought(shop, paid=(40.0, 160.0)))
+    shop.plan("summer", like="spring", **terms)
+    orders = bought(shop, "summer", paid=(40.0, 21.0), first=29, seed=1)
+    measured = regulars.measure_campaign(shop.path, orders)
+    assert measured.status == "hurt" and measured.lesson.startswith(advice)
+    assert (measured.pooled and measured.pooled.verdict) == (None if terms else "worked")
+    assert "--like" not in str(measured)

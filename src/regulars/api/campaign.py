@@ -53,7 +53,11 @@ class Measured(Shown, Measurement):
             blocks += [Text(f"\n{results.programme_finding(self.pooled)}"), *results.programme_blocks(self.pooled)]
         if self.lesson:
             blocks.append(Text(f"\n{self.lesson}"))
-        if self.next_name and (self.pooled.verdict if self.pooled else self.status) == "worked":
+        if (
+            self.next_name
+            and self.status != "hurt"
+            and (self.pooled.verdict if self.pooled else self.status) == "worked"
+        ):
             blocks += words.again_blocks(self, self.shop, self.next_name)
         return blocks
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 import polars.selectors as cs
 
-from regulars.campaigns.programmes import programme_of
+from regulars.campaigns.programmes import pooled, programme_of
 from regulars.campaigns.records import Campaign
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import working
@@ -50,11 +50,8 @@ def campaign_table(store: "Store", number: int, outcomes: Sequence[str] = OUTCOM
 
 
 def teaches(campaign: Campaign, kind: str) -> bool:
-    """Whether a kind's model learns from it: it has a final result, which no other campaign has blurred."""
-    result = campaign.result
-    return campaign.kind == kind and bool(
-        result and result.over and result.rounds and "corrected" not in result.caveats
-    )
+    """Whether a kind's model learns from it."""
+    return campaign.kind == kind and campaign.result is not None and campaign.result.teaches
 
 
 def relearn(store: "Store", kind: str) -> str | None:
@@ -105,22 +102,23 @@ def _fit(store: "Store", like: dict[int, Campaign]) -> "Uplift":
 
 
 def _agreeing(model: "Uplift", kind: str, campaigns: Sequence[Campaign]) -> "Uplift":
-    """The model says who responds. Whether mailing them all pays is for the measured verdict to say."""
-    latest = [campaign for campaign in campaigns if teaches(campaign, kind)][-1]
-    standing = programme_of(latest, campaigns) or latest.result
+    """The model says who responds. Whether mailing them all pays is for its rounds' verdicts to say."""
+    *_, latest = taught = [campaign for campaign in campaigns if teaches(campaign, kind)]
+    standing = pooled(taught) or latest.result
     assert latest.result and standing
     (arm,), profit, settings = model.arms, standing.extra_profit, model.settings
-    verdict = _VERDICTS[standing.verdict]
+    said = {one.verdict for one in (standing, latest.result, programme_of(latest, campaigns)) if one}
+    verdict = "no evidence" if {"worked", "hurt"} <= said else _VERDICTS[standing.verdict]
     if predicts_profit(model):
         if profit and profit.low is not None and profit.high is not None:
             ends = (end / standing.mailed + (settings.cost or 0) for end in (profit.value, profit.low, profit.high))
             arm = arm.model_copy(update={"effect": Estimate(*ends)})
-        shown = standing.verdict != "hurt" or model.profit_at(arm, arm.depth)[1] > 0
+        shown = "hurt" not in said or model.profit_at(arm, arm.depth)[1] > 0
         targets = arm.verdict == "target" and shown
     else:  # it knows who buys more, and not who pays
         settings = settings.model_copy(update={"cost": None, "margin": None})
         unpriced = latest.discount or latest.result.why in ("needs margin", "profit unclear")
-        targets = arm.verdict == "target" and standing.verdict != "hurt" and not unpriced
+        targets = arm.verdict == "target" and "hurt" not in said and not unpriced
     if targets or arm.verdict == "not randomised":
         verdict = arm.verdict
     arm = arm.model_copy(update={"verdict": verdict})

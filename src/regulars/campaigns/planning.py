@@ -49,7 +49,8 @@ def draw_campaign(store: Store, customers: Customers, orders: Orders | None, req
     name, draw, terms = request.name, request.narrowed(DrawSettings), request.narrowed(Terms)
     like = store.find(draw.like, "like")[1] if draw.like is not None else None
     if like:
-        inherited = Terms(cost=like.cost, margin=like.margin, discount=like.discount, programme=like.programme)
+        programme = like.programme if terms.discount in (None, like.discount or 0) else None  # or it is another offer
+        inherited = Terms(cost=like.cost, margin=like.margin, discount=like.discount, programme=programme)
         terms = inherited.changed(**dict(terms))
     days, share = draw.days or (like.days if like else DAYS), draw.holdout or (like.holdout if like else HOLDOUT)
     start, shared = store.sending_day(terms.start, customers.as_of), shared_settings(store.shop)
@@ -131,7 +132,7 @@ def _keep_best(
     """Apply the model, --top and --budget."""
     if model and len(funnel.people):
         funnel.people = with_gain(funnel.people, model)
-        if any(arm.ranks for arm in model.arms):
+        if model.verdict in ("target", "no one") and any(arm.ranks for arm in model.arms):
             margin = 1 if predicts_profit(model) else margin
             break_even = cost / margin if cost and margin else 0
             funnel.keep(pl.col("gain") > break_even, "not expected to pay" if break_even else "not expected to respond")
@@ -174,6 +175,8 @@ def _check(funnel: Funnel, matched: int, request: PlanRequest, cap_days: int) ->
             "end of another's window. Give a later --start or, if that list never went out, say so with "
             "`regulars campaign mark --not-sent`"
         )
+    elif reasons & {"not expected to pay", "not expected to respond"}:
+        remedy = "The model expects no gain from them: change the offer, and plan without it"
     elif "no address" in reasons:
         remedy = f"A {request.format} list needs addresses: build again with `--customers FILE`, or use `--format csv`"
     elif "consent not known" in reasons:

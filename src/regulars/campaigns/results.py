@@ -101,6 +101,11 @@ class Result(Judgement):
         return self.why == "overlap"
 
     @property
+    def teaches(self) -> bool:
+        """Whether a model may learn from it: it is final, and no other campaign has blurred it."""
+        return self.over and bool(self.rounds) and "corrected" not in self.caveats
+
+    @property
     def orders(self) -> float:
         """Those of both arms."""
         return self.mailed_curve[-1] * self.mailed + self.held_out_curve[-1] * self.held_out

@@ -67,7 +67,8 @@ def settle_campaigns(folder: Folder, store: "Store", undone: History | None = No
         if not due or orders is None or daily is None:
             continue
         if seen.gap:
-            log.warning("%s, so %s cannot be measured to its end.", covered.lacking(seen.gap), campaign.name)
+            words = "%s, so %s cannot be measured to its end. Add them, or give it up with `regulars campaign close`."
+            log.warning(words, covered.lacking(seen.gap), campaign.name)
         if seen.last_day is None:
             continue
         now = seen.last_day, seen.gap, window_totals(daily, campaign.start, seen.last_day)

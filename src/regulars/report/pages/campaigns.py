@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from regulars.campaigns.programmes import next_name, programme_of, programmes
+from regulars.campaigns.programmes import next_name, programmes
 from regulars.campaigns.records import Campaign
 from regulars.core.blocks import Block, Details, Facts, Heading, Page, Table, Text, show
 from regulars.report.pages.campaign_results import (
@@ -58,8 +58,8 @@ def whom_page(campaigns: Sequence[Campaign], shop: Path, lessons: Sequence[tuple
         folded = [Text(other.lead), *other.blocks, *again.get(campaign.name, [])]
         blocks.append(Details(f"Campaigns like {campaign.name}", folded))
     pooling = Text("Campaigns planned with --like are learnt from together if window, holdout and discount are alike.")
-    pooled = programme_of(latest, campaigns)
-    source = f"the {len(pooled.rounds)} rounds of “{pooled.name}”" if pooled else f"“{latest.name}”"
+    rounds = sum(one.kind == latest.kind and bool(one.result and one.result.teaches) for one in campaigns)
+    source = f"{rounds} campaigns like “{latest.name}”" if rounds > 1 else f"“{latest.name}”"
     lead = f"From {source}: {page.lead[:1].lower()}{page.lead[1:]}"
     return Page(WHOM, lead, blocks + waiting, [pooling, *page.method])
 
