@@ -52,8 +52,10 @@ def test_a_final_result_follows_corrected_orders_and_outlasts_a_history_that_no_
 
 
 def test_a_gap_keeps_a_result_open_and_is_named_until_it_is_explained(shop, april, cli):
-    add(shop, april.filter(DAY <= 7))
     add(shop, april.filter(DAY > 20))
+    assert (stored(shop).result, stored(shop).gap.first) == (None, date(2025, 4, 1))
+    add(shop, april.filter(DAY <= 7))
+    assert stored(shop).gap is None
     result = json.loads(cli("campaign", "list", shop.path, "--json").out)["campaigns"][0]["result"]
     assert (result["over"], result["why"], result["last_day"]) == (False, "gap", "2025-04-07")
     assert (result["gap"]["first"], result["gap"]["last"]) == ("2025-04-08", "2025-04-20")

@@ -24,6 +24,7 @@ def test_build_and_write_customers(cli, orders, tmp_path):
     built["receipt"]["coverage"] = None
     assert (built["as_of"], built["parts"], built["receipt"]) == (receipt["last_day"], ["segments"], receipt)
     assert "--only" in built["skipped"]["value"]
+    assert built["skips"]["value"] == {"why": "not asked", "setting": "only"}
 
     done = cli("write-customers", shop, f"sqlite:///{(tmp_path / 'crm.db').as_posix()}?table=people", "--json")
     assert json.loads(done.out) == {"rows": receipt["customers"], "to": "people"}

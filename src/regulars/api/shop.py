@@ -109,6 +109,7 @@ class Shop(Shown):
             "as_of": summary.as_of.isoformat(),
             "parts": summary.parts,
             "skipped": dict(sorted(summary.skipped.items())),
+            "skips": {name: dict(skip) for name, skip in summary.skips.items()},
             "receipt": self.receipt.as_json(),
         }
 

@@ -46,8 +46,8 @@ def measure(
                 update={"over": False, "verdict": "cannot tell", "why": "fewer orders", "arms": {}}
             )
         if not result.over:
-            return Reckoning(campaign.model_copy(update={"result": result}), recorded=False)
-    campaign = campaign.model_copy(update={"result": result})
+            return Reckoning(campaign.model_copy(update={"result": result, "gap": None}), recorded=False)
+    campaign = campaign.model_copy(update={"result": result, "gap": None})
     kept = [name for name in ("key", *learning.OUTCOMES, learning.PROFIT) if name in people]
     store.update(number, campaign, people.select(kept))
     return Reckoning(campaign, True, learning.relearn(store, campaign.kind) if result.over or before.finished else None)
@@ -55,7 +55,7 @@ def measure(
 
 def forget_result(store: Store, number: int, before: Campaign, campaign: Campaign) -> Campaign:
     """Record a campaign as not measured, and take what it taught out of its kind's model."""
-    store.update(number, campaign := campaign.model_copy(update={"result": None}))
+    store.update(number, campaign := campaign.model_copy(update={"result": None, "gap": None}))
     if before.finished:
         learning.relearn(store, campaign.kind)
     return campaign

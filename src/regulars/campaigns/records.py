@@ -10,6 +10,7 @@ from regulars.campaigns.results import Measure, Result, Verdict
 from regulars.core.audience import Audience
 from regulars.core.record import Record
 from regulars.experiments.pooling import Pooled
+from regulars.history.coverage import MissingDays
 
 Exclusion = Literal[
     "refused",
@@ -94,6 +95,8 @@ class Campaign(Record):
     held_out: int
     detectable: Detectable
     result: Result | None = None
+    gap: MissingDays | None = None
+    """Missing days with which its window opens, so that it has no result at all."""
     closed: bool = False
     """Given up without a final result."""
     sent: bool = False

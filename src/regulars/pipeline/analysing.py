@@ -20,7 +20,7 @@ from regulars.pipeline.prospects import write_prospects
 from regulars.registry import ANALYSES
 from regulars.sales.places import usual_places
 from regulars.segments.settings import SegmentSettings
-from regulars.store.builds import Summary
+from regulars.store.builds import Skip, Summary
 from regulars.store.export import XLSX_ROWS, write_table
 from regulars.store.folder import FORMAT, Folder
 from regulars.store.settings import read_settings
@@ -53,6 +53,7 @@ def analyse(
 
     fitted: dict[str, Analysis] = {}
     skipped = dict.fromkeys(ANALYSES.keys() - wanted, "It was left out by --only. Build again without that flag.")
+    skips = dict.fromkeys(sorted(skipped), Skip(why="not asked", setting="only"))
     for name, entry in ANALYSES.items():
         before = previous / name if previous and (previous / name).exists() else None
         if name in wanted:
@@ -62,7 +63,7 @@ def analyse(
                 with working(f"Fitting {name}"):
                     fitted[name] = kind.fit(Job(orders, settings, frozenset(given), before, dict(fitted)))
             except UnsupportedError as reason:
-                skipped[name] = str(reason)
+                skipped[name], skips[name] = str(reason), Skip(why="unsupported", setting=reason.setting)
                 log.warning("Skipped %s. %s", name, reason)
         if name in skipped and entry.carried_over and before:
             shutil.copytree(before, draft / name)
@@ -75,7 +76,9 @@ def analyse(
             (found := describe(analysis, scan_customers(draft))).save(draft / FINDINGS / name)
             actions += found.actions
     days = {"first_day": orders.first_day, "as_of": orders.as_of}
-    summary = Summary(format=FORMAT, title=title, roles=orders.roles, parts=list(fitted), skipped=skipped, **days)
+    summary = Summary(
+        format=FORMAT, title=title, roles=orders.roles, parts=list(fitted), skipped=skipped, skips=skips, **days
+    )
     summary.save(draft / "summary")
     members = {name: one for analysis in fitted.values() for name, one in analysis.members().items()}
     write_prospects(draft, actions, orders, members)

@@ -64,6 +64,8 @@ def settle_campaigns(folder: Folder, store: "Store", undone: History | None = No
             campaign = measuring.forget_result(store, number, campaign, campaign)
             result, own = None, False
         due = seen.complete or (not campaign.finished and (own or covered.last_day >= campaign.end))
+        if (opening := seen.gap if due and seen.last_day is None and result is None else None) != campaign.gap:
+            store.update(number, campaign := campaign.model_copy(update={"gap": opening}))
         if not due or orders is None or daily is None:
             continue
         if seen.gap:

@@ -2,6 +2,7 @@
 
 from datetime import date
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
@@ -15,6 +16,13 @@ from regulars.store.folder import LINES
 from regulars.store.seals import damage
 
 
+class Skip(Record):
+    """Why a build lacks a part, and the setting that is at fault or would mend it, if one is."""
+
+    why: Literal["not asked", "unsupported"]
+    setting: str | None
+
+
 class Summary(Record):
     """Saved as `summary/` in each build."""
 
@@ -26,7 +34,9 @@ class Summary(Record):
     roles: frozenset[str]
     parts: list[str]
     skipped: dict[str, str]
-    """Part to the reason why."""
+    """Part to the reason why, in words."""
+    skips: dict[str, Skip] = {}
+    """The same as data. Builds of the first format have only the words."""
 
     def why_absent(self, part: str) -> str:
         """Why the build lacks a part, which may also be newer than the build."""

@@ -112,6 +112,8 @@ def plan_blocks(campaign: Campaign) -> list[Block]:
 def measure_blocks(campaign: Campaign, shop: Path) -> list[Block]:
     """What is still to happen to an open campaign."""
     when = f"{campaign.name} is measured by the build that adds the orders up to {campaign.end}."
+    if campaign.gap:
+        when += f" Those from {campaign.gap.first} to {campaign.gap.last} are missing."
     if not (campaign.sent or campaign.result):
         when += f" If it does not go out on {campaign.start}, say so with “regulars campaign mark”."
     return [Text(f"{when} To see how it stands:"), command("campaign measure", shop, "--name", campaign.name)]
