@@ -88,3 +88,12 @@ def test_marking_a_finished_campaign_as_sent_late_measures_its_real_window(shop,
     (late,) = regulars.mark_campaign(shop.path, "spring", sent="2025-04-04").campaigns
     assert (late.finished, late.result.last_day) == (True, date(2025, 5, 1))
     assert regulars.mark_campaign(shop.path, "spring", sent="2025-04-20").campaigns[0].result is None
+
+
+@pytest.mark.parametrize("measured_first", [True, False])
+def test_an_undo_takes_back_a_result_from_the_very_export_that_it_removes(shop, april, measured_first):
+    steps = [lambda: regulars.measure_campaign(shop.path, april), lambda: add(shop, april)]
+    for step in steps if measured_first else reversed(steps):
+        step()
+    regulars.imports(shop.path, undo=True)
+    assert stored(shop).result is None

@@ -28,7 +28,7 @@ def test_a_campaign_is_measured_from_the_history_as_from_the_export(planned, cli
     planned.add(FEBRUARY, as_of="2025-02-03")
     assert from_file.over
     from_history = regulars.measure_campaign(planned.path).result
-    assert from_history.model_copy(update={"source": "export", "totals": None}) == from_file
+    assert from_history.model_copy(update={"source": "export"}) == from_file
 
 
 def test_a_gap_in_the_window_is_not_taken_for_silence(planned, caplog):

@@ -19,7 +19,7 @@ from regulars.core.record import Record
 from regulars.pipeline.activity import saved_campaigns
 from regulars.pipeline.builds import built_folder
 from regulars.pipeline.campaigns import kept_orders, orders_to_measure, recent_gaps, shop_customers
-from regulars.pipeline.outcomes import settle_campaigns
+from regulars.pipeline.following import settle_campaigns
 from regulars.pipeline.removing import finish_erasures
 from regulars.report.pages import campaign_results as results
 from regulars.report.pages import campaigns as words

@@ -40,6 +40,8 @@ def measure(
     """
     result, people = _result(store, number, campaign, evidence, build)
     if (final := before.result) and final.over and campaign.start == before.start:
+        if final.source == "history" and final.totals == result.totals:  # the export is one that was imported
+            result = result.model_copy(update={"source": "history"})
         restated = evidence.from_history and final.source == "history"
         if result.over and not restated and not final.withheld and result.orders < COMPLETE * final.orders:
             result = result.model_copy(
@@ -97,7 +99,7 @@ def _result(
         over=seen.complete,
         gap=seen.gap,
         source="history" if evidence.from_history else "export",
-        totals=window_totals(daily_totals(orders, first), first, seen.last_day) if evidence.from_history else None,
+        totals=window_totals(daily_totals(orders, first), first, seen.last_day),
         mailed_buyers=mailed[0],
         held_out_buyers=held_out[0],
         margin=how.margin if how else None,

@@ -67,7 +67,7 @@ class Result(Judgement):
     source: Literal["history", "export"] | None
     """Where the orders came from. None if that was not recorded."""
     totals: tuple[int, float] | None = None
-    """The number and sum of all the history's lines in the window, to notice when they change."""
+    """The number and sum of all the lines in the window, to notice when they change."""
     mailed_buyers: int
     held_out_buyers: int
     margin: float | None
