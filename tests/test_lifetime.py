@@ -113,7 +113,7 @@ class Lifetime:
         rows = [(n, day, who, f"{who}@post.example", money) for n, (day, who, money) in orders_of(week).items()]
         export = self.table(f"week{week}", rows, ["order", "date", "customer", "email", "amount"])
         people = self.table("people", [(refuser, "no")], ["customer", "consent"])
-        flags = "--customers", people, "--out", self.shop, "--only", "value"
+        flags = "--customers", people, "--out", self.shop, "--only", "repeat"
         if self.run(fault, "build", export, *flags, insist=insist) or len(self.orders()) > len(self.folder.orders):
             self.folder.orders |= {n: who for n, (_, who, _) in orders_of(week).items() if who not in self.erased}
             self.folder.refusing.add(refuser)
@@ -133,7 +133,7 @@ class Lifetime:
         except AssertionError as error:  # the shop may refuse, when everyone is taken, but never for its state
             assert "ledger" not in str(error).lower() and "damaged" not in str(error)
             return
-        self.ledger.holdouts = self.holdouts() | self.ledger.holdouts
+        self.ledger.holdouts = self.recorded()[1] | self.ledger.holdouts
         if planned:
             self.ledger.refusing.add(refuser)
             listed = set(pl.read_csv(planned["list_file"])["customer"])
@@ -159,7 +159,7 @@ class Lifetime:
             live.add_events(ledger, [row])
             acknowledged = True
         self.seen["event" if acknowledged else fault[0]] += 1
-        if who not in self.erased and (acknowledged or name in self.events()):
+        if who not in self.erased and (acknowledged or name in self.recorded()[0]):
             self.ledger.events[name] = who
 
     def erase(self, fault):
@@ -184,7 +184,7 @@ class Lifetime:
             [set(), {"ledger"}, {"folder"} if self.url else {"folder", "ledger"}, {"folder", "ledger"}]
         )
         if "ledger" in lost:
-            self.holdouts()  # so that there is one to lose
+            self.recorded()  # so that there is one to lose
             lose_ledger(self.shop, self.url)
             assert self.cli("campaign", "plan", self.shop, "--name", "blind", "--assume-consent").code == 2
         if "folder" in lost:
@@ -204,35 +204,35 @@ class Lifetime:
     def orders(self):
         return dict(regulars.load(self.shop).orders.select("order", "customer").collect().iter_rows())
 
-    def query(self, statement):
+    def recorded(self):
+        """The ledger's events, and each campaign's holdout."""
+        drawn = sa.select(campaigns.c.name, *assignments.c["customer", "mailed"])
         with open_ledger(self.shop) as ledger, ledger.reading() as connection:
-            return connection.execute(statement).all()
-
-    def events(self):
-        return {name for (name,) in self.query(sa.select(live_tables.events.c.id))}
-
-    def holdouts(self):
-        columns = campaigns.c.name, assignments.c.customer, assignments.c.mailed
-        rows = self.query(
-            sa.select(*columns).join_from(campaigns, assignments, assignments.c.campaign == campaigns.c.id)
-        )
+            events = set(connection.scalars(sa.select(live_tables.events.c.id)))
+            rows = connection.execute(drawn.where(assignments.c.campaign == campaigns.c.id)).all()
         assert not self.erased & {who for _, who, _ in rows}
-        return {name: {who for one, who, mailed in rows if one == name and not mailed} for name, _, _ in rows}
+        holdouts = {name: set() for name, _, _ in rows}
+        for name, who, _ in (row for row in rows if not row.mailed):
+            holdouts[name].add(who)
+        return events, holdouts
 
     def check(self):
         assert self.orders() == self.folder.orders
-        assert self.events() == self.ledger.events.keys()
-        assert self.holdouts() == self.ledger.holdouts
+        assert self.recorded() == (self.ledger.events.keys(), self.ledger.holdouts)
         for path in (self.shop / "customers.csv", *self.shop.glob("lists/*")):
             assert not any(who in path.read_text(encoding="utf-8") for who in self.erased), path
 
 
-def test_nothing_is_lost_and_nobody_is_wrongly_listed(tmp_path, ledger_url, cli, monkeypatch):  # noqa: F811
+def test_nothing_is_lost_and_nobody_is_wrongly_listed(tmp_path, ledger_url, cli, capsys, monkeypatch):  # noqa: F811
     monkeypatch.setattr(os, "fsync", lambda file: None)
-    rng, seen, deck = random.Random(f"{SEED} {bool(ledger_url)}"), Counter(), []
+    monkeypatch.setattr("regulars.api.report.shop_report", lambda *_: "")  # half of the time, and no part of the model
+    seen = Counter()
     for step in range(STEPS):
         if step % LIFETIME == 0:
+            with capsys.disabled() if STEPS > LIFETIME else nullcontext():
+                print(f"{step} steps done")
             shutil.rmtree(tmp_path / "life", ignore_errors=True)
+            rng, deck = random.Random(f"{SEED + step // LIFETIME} {bool(ledger_url)}"), []
             shop = Lifetime(tmp_path / "life", ledger_url, cli, rng, seen)
         deck = deck or rng.sample(DECK, len(DECK))
         name, fault = deck.pop(), shop.fault(0.45)
@@ -240,7 +240,7 @@ def test_nothing_is_lost_and_nobody_is_wrongly_listed(tmp_path, ledger_url, cli,
             getattr(shop, name)(fault)
             shop.check()
         except BaseException as error:
-            error.add_note(f"At step {step}: {name}, with {fault[0] if fault else 'no fault'}")
+            error.add_note(f"Seed {SEED + step // LIFETIME}, step {step % LIFETIME}: {name}, with {fault[0] if fault else 'no fault'}")
             raise
     print(f"{STEPS} steps: {dict(sorted(seen.items()))}")
     assert all(seen[done] for done in ("build", "plan", "listed", "event", "erase", "backup", "restore"))

@@ -99,7 +99,7 @@ def test_erasure_covers_the_history_and_what_is_kept_for_undoing(shop):
 
 
 def test_someone_who_is_only_in_hidden_or_replaced_orders_can_be_erased(shop):
-    shop.add(JANUARY.with_columns(customer=pl.lit("yves")))
+    shop.add(JANUARY.with_columns(customer=pl.lit("yves")), busy_accounts="keep")
     shop.add(JANUARY, FEBRUARY.tail(5).with_columns(customer=pl.lit("zelda")), as_of="2025-01-31", replace=True)
     regulars.erase(shop.path, ["zelda", "yves"])
     assert traces(shop, "zelda") == traces(shop, "yves") == []

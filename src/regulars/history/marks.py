@@ -54,6 +54,8 @@ class Marks:
 
     def among(self, keys: pl.Series) -> set[int]:
         """Those of the unsigned keys that are marked."""
+        if not keys.count():
+            return set()
         hinted, values = np.zeros(1 << 64 - _HASHED, bool), keys.drop_nulls().to_numpy().astype(np.uint64)
         hinted[[mark >> _HASHED for mark in self.values]] = True
         return {key for key in set(values[hinted[self._hint(values)]].tolist()) if key in self}

@@ -31,7 +31,7 @@ def in_ledger(ledger: Ledger, traces: Traces) -> list[str]:
         for table in all_tables():
             for column in (column for column in table.c if isinstance(column.type, sa.String)):
                 texts = connection.scalars(sa.select(column).where(column.contains("@")).distinct()).all()
-                if traces.in_text(pl.Series(texts, dtype=pl.String)).any():
+                if texts and traces.in_text(pl.Series(texts, dtype=pl.String)).any():
                     found.add(table.name)
     return sorted(found)
 
@@ -87,6 +87,6 @@ def _in_own_table(rows: pl.DataFrame, traces: Traces) -> bool:
 def _in_text(path: Path, traces: Traces, *, codes: bool) -> bool:
     with path.open(encoding=codec_of(path), errors="replace") as file:
         while lines := list(islice(file, AT_ONCE)):
-            if traces.in_text(pl.Series(lines), codes=codes).any():
+            if (codes or any("@" in line for line in lines)) and traces.in_text(pl.Series(lines), codes=codes).any():
                 return True
     return False

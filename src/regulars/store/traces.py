@@ -45,17 +45,21 @@ class Traces:
     def in_ids(self, cells: pl.Series) -> pl.Series:
         """Whether each cell is an erased person's id."""
         ids = cells.drop_nulls().unique()
-        found = self.in_keys(keys_of(ids)) | self.in_keys(keys_of(unguarded(ids))) | ids.is_in(list(self.spellings))
-        found |= self.in_keys(phone_keys_of_ids(ids))
+        found = self.in_keys(keys_of(ids)) | self.in_keys(phone_keys_of_ids(ids)) | ids.is_in(list(self.spellings))
+        if ids.str.starts_with("'").any():
+            found |= self.in_keys(keys_of(unguarded(ids)))
         return cells.is_in(ids.filter(found).implode()).fill_null(False)
 
     def in_text(self, cells: pl.Series, *, codes: bool = False) -> pl.Series:
         """Whether each cell has such an address in it or, if `codes`, an id that could be nothing else."""
+        if not (codes or cells.str.contains("@", literal=True).any()):
+            return pl.repeat(False, len(cells), eager=True)
         words = cells.str.extract_all(f"{_ADDRESS}|{_CODE}" if codes else _ADDRESS).alias("word")
         rows = (
             words.to_frame().with_row_index().explode("word").filter(pl.col("word").str.len_chars() >= _SHORTEST_CODE)
         )
-        theirs = rows.filter(self.in_ids(rows["word"]) | self.in_ids(rows["word"].str.strip_chars_start("'=")))
+        rows = pl.concat([rows, rows.with_columns(pl.col("word").str.strip_chars_start("'="))])
+        theirs = rows.filter(self.in_ids(rows["word"]))
         return pl.int_range(len(cells), dtype=pl.UInt32, eager=True).is_in(theirs["index"].implode())
 
     def in_rows(self, head: Sequence[Sequence[str]], rows: Sequence[Sequence[str]], *, is_list: bool) -> list[bool]:
