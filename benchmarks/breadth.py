@@ -55,6 +55,9 @@ def shop_verbs(way: str, orders: Path, folder: Path) -> Timings:
     yield "campaign measure", both(way, lambda: regulars.measure_campaign(shop, orders, "all"), *measure)
     if way == "Python":
         yield from http_calls(shop, best)
+    file, back = f"{shop}.zip", f"{shop}-restored"
+    yield "backup", both(way, lambda: regulars.backup(shop, file), "backup", shop, file)
+    yield "restore", both(way, lambda: regulars.restore(file, back, replace=True), "restore", file, back, "--replace")
     yield "erase", both(way, lambda: regulars.erase(shop, best), "erase", shop, "--customer", best)
 
 

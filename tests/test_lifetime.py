@@ -240,7 +240,8 @@ def test_nothing_is_lost_and_nobody_is_wrongly_listed(tmp_path, ledger_url, cli,
             getattr(shop, name)(fault)
             shop.check()
         except BaseException as error:
-            error.add_note(f"Seed {SEED + step // LIFETIME}, step {step % LIFETIME}: {name}, with {fault[0] if fault else 'no fault'}")
+            seed, cause = SEED + step // LIFETIME, fault[0] if fault else "no fault"
+            error.add_note(f"Seed {seed}, step {step % LIFETIME}: {name}, with {cause}")
             raise
     print(f"{STEPS} steps: {dict(sorted(seen.items()))}")
     assert all(seen[done] for done in ("build", "plan", "listed", "event", "erase", "backup", "restore"))

@@ -13,7 +13,7 @@ from shopkeeping import SmallShop, daily
 import regulars
 from regulars import InputError
 from regulars.pipeline import backing_up
-from regulars.store.ledger import FILE, VARIABLE, live, open_ledger
+from regulars.store.ledger import FILE, VARIABLE, copying, live, open_ledger
 from regulars.store.ledger.schema import all_tables
 
 JANUARY, FEBRUARY = daily("2025-01-01", "2025-01-31"), daily("2025-02-01", "2025-02-10")
@@ -165,6 +165,27 @@ def test_a_build_that_ends_meanwhile_spoils_nothing(shop, monkeypatch):
     regulars.backup(shop.path, shop.backup)
     regulars.restore(shop.backup, shop.home / "back")
     assert regulars.load(shop.home / "back").receipt.orders == 410
+
+
+def test_a_postgresql_ledger_is_copied_as_it_was_at_one_moment(shop, postgres, monkeypatch):
+    def plan_meanwhile(*arguments, merge=copying._merge_campaigns):
+        merged = merge(*arguments)
+        patch.undo()
+        plan(shop.path, "meanwhile")
+        with open_ledger(shop.path) as serving:
+            send(serving, "meanwhile")
+        return merged
+
+    with new_database(postgres) as url, monkeypatch.context() as patch:
+        monkeypatch.setenv(VARIABLE, url)
+        plan(shop.path, "first")
+        before = rows(shop.path)
+        patch.setattr(copying, "_merge_campaigns", plan_meanwhile)
+        regulars.backup(shop.path, shop.backup)
+        assert rows(shop.path)["events"]
+    monkeypatch.delenv(VARIABLE)
+    regulars.restore(shop.backup, shop.home / "back", local_ledger=True)
+    assert rows(shop.home / "back") == before
 
 
 def test_a_released_folder_comes_back_with_its_build(released):

@@ -19,7 +19,7 @@ def erased_here(shop: Path) -> Marks:
     marks, plain = _read(shop)
     if plain is None:
         return marks
-    with suppress(PermissionError):
+    with suppress(OSError):
         return note_erased(shop, NOBODY)
     return marks.adding(plain)
 

@@ -2,7 +2,6 @@
 
 import shlex
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -12,7 +11,7 @@ from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.store.erased import erased_here
 from regulars.store.files import is_within, write_text
-from regulars.store.ledger import FILE, NOTE, VARIABLE, WrongLedgerError, had_ledger, ledger_url
+from regulars.store.ledger import FILE, NOTE, VARIABLE, LedgerUnavailableError, WrongLedgerError, had_ledger, ledger_url
 from regulars.store.ledger.campaign_tables import lists
 from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.erasures import catch_up
@@ -41,7 +40,17 @@ def read_note(shop: Path) -> LedgerNote | None:
 
 def open_own(shop: Path) -> Ledger:
     """The shop's ledger, checked now and whenever its file is replaced. Only a shop's first is made here."""
-    return Ledger(ledger_url(shop) or shop / FILE, partial(_check, shop))
+
+    def prepare(ledger: Ledger) -> None:
+        try:
+            _check(shop, ledger)
+        except OSError as error:
+            raise LedgerUnavailableError(
+                f"The ledger ({ledger.name}) cannot be opened: {error}. Check the disk and the folder's permissions. "
+                "If this user may only read the folder, run `regulars campaign list SHOP` once as one who can write."
+            ) from None
+
+    return Ledger(ledger_url(shop) or shop / FILE, prepare)
 
 
 def open_any(shop: Path) -> Ledger:
