@@ -146,6 +146,16 @@ def test_two_months_may_use_the_same_numbers(dump, name):
     assert regulars.inspect(dump(tables)).net_by_month == {"2025-03": 2, "2025-04": 30}
 
 
+def test_a_line_does_not_take_another_stores_order_but_does_take_the_next_files(dump):
+    def orders(*numbers):
+        return "order_id,date\n" + "".join(f"{n},2025-03-0{n}\n" for n in numbers)
+
+    lines = {"north_lines": "order_id,sku,amount\n1,A,2\n2,A,2\n3,A,2\n"}
+    with pytest.raises(regulars.InputError, match=r"'3'.*not an order in north_orders"):
+        regulars.inspect(dump(lines | {"north_orders": orders(1, 2), "south_orders": orders(1, 2, 3)}))
+    assert regulars.inspect(dump(lines | {"orders_1": orders(1, 2), "orders_2": orders(3)})).net == 6
+
+
 def test_two_stores_in_one_table_may_use_the_same_numbers(dump):
     orders = "store,order_id,date\nN,1,2025-03-01\nS,1,2025-04-01\n"
     lines = "store,order_id,sku,amount\nS,1,A,30\nN,1,A,2\n"

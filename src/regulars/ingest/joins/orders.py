@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
-from hashlib import sha256
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +9,7 @@ import polars as pl
 from regulars.core.text import bare, counted, matching, plain
 from regulars.ingest.columns.clues import is_rate, kind_of, says
 from regulars.ingest.joins.links import Kind, Link, links
-from regulars.ingest.joins.rows import Lookup, key_of, staged
+from regulars.ingest.joins.rows import KEY, Lookup, Staged, first_id, key_of, stage
 from regulars.ingest.sources.tables import InputTable
 from regulars.ingest.values.text import TOTAL, as_text
 
@@ -22,6 +20,7 @@ _OF_THE_ORDER = {
 }
 """A line's roles, and what each becomes where an order has it. On every line, it would count once for each."""
 _TAX = re.compile(r"(?:total|sales)?(?:tax|vat|iva|tva|mwst|btw)(?:es|amount|amt|total)?")
+_WORD = r"[^\W_]+"
 _NOT_SALES = re.compile(r"return|refund|review|rating|payment|shipment|deliver|cancel|devolu|retour")
 
 
@@ -78,67 +77,73 @@ def _shared(link: Link) -> list[str]:
 
 
 class OrderTables:
-    """The tables of orders that some lines belong to, each written once to `folder` for the tasks to look into."""
+    """The tables of orders that one kind of lines belongs to, written once to `folder` for the tasks to look into."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._staged: dict[int, tuple[InputTable, list[Path], pl.Series, str]] = {}
-        self._claimed: list[pl.Series] = []
+    def __init__(self, found: Sequence[Link], folder: Path, *, priced: bool) -> None:
+        extra = [] if all(map(_is_unique, found)) else _shared(found[0])
+        self.by = [found[0].column, *extra]
+        self.times = found[0].child.having("time", "clock") if found[0].parent.having("time") else []
+        """The lines' own, which their orders' replace."""
+        names = [_names(link, extra, priced) for link in found]
+        self.staged = [
+            stage(table, [link.key, *extra], own, folder)
+            for link, own in zip(found, names, strict=True)
+            for table in link.parent.tables
+        ]
+        self.index = pl.concat(one.hashes.to_frame("hash").with_columns(n=n) for n, one in enumerate(self.staged))
+        self.claimed: list[pl.Series] = []
+        """The hashes of the keys that lines have."""
 
-    def lookup(self, lines: InputTable, found: Sequence[Link], *, priced: bool) -> tuple[list[str], Lookup, str]:
-        """The columns that a table of lines keeps, the lookup of its orders, and the likeliest such table's name.
+    def lookup(self, lines: InputTable) -> tuple[list[str], Lookup, str]:
+        """The columns that a table of lines keeps, the lookup of its orders, and the likeliest such table's name."""
+        pieces = (key_of(piece.load(self.by), self.by).drop_nulls().hash().unique() for piece in lines.pieces)
+        self.claimed.append(pl.concat(pieces).unique())
+        used = self._partners(lines, self.claimed[-1])
+        columns, name = list(dict.fromkeys(column for one in used for column in one.columns)), used[0].table.name
+        replaced = set(map(plain, [*columns, *self.times]))
+        own = [column for column in lines.columns if plain(column) not in replaced or column in self.by]
+        paths, digest = [path for one in used for path in one.paths], " ".join(one.digest for one in used)
+        return own, Lookup(self.by, paths, columns, digest, f"which is not an order in {name}"), name
 
-        Files of one name's pattern or folder belong together, so two stores or two months may use the same numbers.
+    def _partners(self, lines: InputTable, ours: pl.Series) -> list[Staged]:
+        """The table that goes with the lines by its folder, ids and name, and those that carry on its numbers.
+
+        One that uses the same numbers again may be another store's or month's, and is not looked into.
         """
-        kind, extra = found[0].child, _shared(found[0])
-        extra = [] if all(_is_unique(link) for link in found) else extra
-        by = [found[0].column, *extra]
-        ours = pl.concat(key_of(piece.load(by), by).unique() for piece in lines.pieces).drop_nulls().unique()
-        self._claimed.append(ours)
-        names = {link.parent: _names(link, extra, priced) for link in found}
-        ranked = []
-        for link in found:
-            for table in link.parent.tables:
-                _, paths, theirs, digest = self._stage(table, [link.key, *extra], names[link.parent])
-                common = int(ours.is_in(theirs.implode()).sum())
-                fit = _home(table) == _home(lines), round(common / (len(ours) + len(theirs) - common or 1), 2)
-                ranked.append(
-                    ((common > 0, *fit, SequenceMatcher(None, table.name, lines.name).ratio()), table, paths, digest)
-                )
-        ranked.sort(key=lambda one: (one[0], one[1].name), reverse=True)
-        used = [one for one in ranked if one[0][0]] or ranked[:1]
-        brought = [name for link in found for name in names[link.parent].values()]
-        present = {name for _, _, paths, _ in used for name in pl.read_parquet_schema(paths[0])}
-        columns = [name for name in dict.fromkeys(brought) if name in present]
-        replaced = set(map(plain, columns)) | set(
-            map(plain, kind.having("time", "clock") if found[0].parent.having("time") else ())
+        met = self.index.filter(pl.col("hash").is_in(ours.implode()))
+
+        def fit(n: int, common: int) -> tuple[bool, float, int, str]:
+            table, either = self.staged[n].table, len(ours) + len(self.staged[n].hashes) - common
+            shared_words = set(re.findall(_WORD, table.name)) & set(re.findall(_WORD, lines.name))
+            return _home(table) == _home(lines), len(shared_words), round(100 * common / either), table.name
+
+        counts = dict(met["n"].value_counts().iter_rows())
+        best = max(counts, key=lambda n: fit(n, counts[n]), default=0)
+        if counts.get(best, 0) == len(ours):
+            return [self.staged[best]]
+        again = dict(
+            met.filter(pl.col("hash").is_in(self.staged[best].hashes.implode()))["n"].value_counts().iter_rows()
         )
-        own = [column for column in lines.columns if plain(column) not in replaced or column in by]
-        name = used[0][1].name
-        lacking = f"which is not an order in {name}" + " or the like" * (len(ranked) > 1)
-        paths = [path for one in used for path in one[2]]
-        return own, Lookup(by, paths, columns, " ".join(one[3] for one in used), lacking), name
+        others = [n for n in sorted(counts) if n != best and 2 * again.get(n, 0) <= min(counts[n], counts[best])]
+        return [self.staged[n] for n in (best, *others)]
 
-    def _stage(
-        self, table: InputTable, by: list[str], names: dict[str, str]
-    ) -> tuple[InputTable, list[Path], pl.Series, str]:
-        if id(table) not in self._staged:
-            digest = sha256("".join(piece.digest() for piece in table.pieces).encode()).hexdigest()
-            self._staged[id(table)] = table, *staged(table, by, names, self.folder), digest
-        return self._staged[id(table)]
 
-    def without_lines(self) -> list[str]:
-        """A warning for each table that has orders which no line belongs to."""
-        warnings = []
-        claimed = pl.concat([pl.Series(dtype=pl.String), *self._claimed]).implode()
-        for table, _, ids, _ in self._staged.values():
-            empty = ids.filter(~ids.is_in(claimed) & ~ids.str.contains(TOTAL) & ~ids.is_in(table.columns)).sort()
-            if len(empty):
-                warnings.append(
-                    f"{table.name} has {counted(len(empty), 'order')} of {len(ids):,} with no lines in these files "
-                    f"(such as {empty[0].partition(chr(0x1F))[0]!r:.40}). Those were left out."
+def without_lines(orders: Sequence[OrderTables]) -> list[str]:
+    """A warning for each table that has orders which no line belongs to."""
+    claimed = [hashes.to_frame("hash") for some in orders for hashes in some.claimed]
+    warnings = {}
+    for some in orders:
+        for (n,), idle in sorted(
+            some.index.join(pl.concat(claimed), on="hash", how="anti").partition_by("n", as_dict=True).items()
+        ):
+            staged = some.staged[n]
+            ids = staged.having(idle["hash"]).select(KEY).unique().collect().to_series()
+            if len(ids := ids.filter(~ids.str.contains(TOTAL) & ~ids.is_in(staged.table.columns)).sort()):
+                warnings[staged.table.name] = (
+                    f"{staged.table.name} has {counted(len(ids), 'order')} of {len(staged.hashes):,} with no lines in "
+                    f"these files (such as {first_id(ids[0])!r:.40}). Those were left out."
                 )
-        return warnings
+    return list(warnings.values())
 
 
 def _is_unique(link: Link) -> bool:

@@ -13,7 +13,7 @@ from regulars.history.records import Export, History
 from regulars.ingest.catalogue import catalogue_rows, descriptions
 from regulars.ingest.columns.roles import LINE_MONEY, MONEY
 from regulars.ingest.joins.links import Kind, Link, keys, kinds_of, links, lookups, named_by, thing_in
-from regulars.ingest.joins.orders import OrderTables, lists_products, order_links
+from regulars.ingest.joins.orders import OrderTables, lists_products, order_links, without_lines
 from regulars.ingest.joins.prices import PRICE
 from regulars.ingest.joins.rows import Lookup, held_lookup, joined
 from regulars.ingest.settings import ReadSettings
@@ -47,6 +47,7 @@ class _Sales:
     customer: Link | None = None
     labels: list[Link] = field(default_factory=list)
     """To the words for a status's codes."""
+    order_tables: OrderTables | None = None
 
     @property
     def links(self) -> list[Link]:
@@ -76,11 +77,10 @@ def relate(given: Related, settings: ReadSettings, history: History | None, scra
     products = _side_tables([one.product for one in sales], "item", kinds) if given.items is None else []
     people = _side_tables([one.customer for one in sales], "customer", []) if given.customers is None else []
     found = Related([], products or given.items, people or given.customers)
-    orders = OrderTables(scratch)
-    tables = [table for one in sales for table in _joined(one, orders, found.items, settings, history, scratch)]
+    tables = [table for one in sales for table in _joined(one, found.items, settings, history, scratch)]
     used = {*(one.kind for one in sales), *(link.parent for one in sales for link in one.links)}
     unread = [kind.name for kind in kinds if kind not in used and not any(kind.name == one.name for one in products)]
-    warnings = orders.without_lines()
+    warnings = without_lines([one.order_tables for one in sales if one.order_tables])
     warnings += [f"These tables were not read, and change no figure: {listed(unread)}."] if unread else []
     return replace(found, tables=[replace(tables[0], warnings=warnings), *tables[1:]])
 
@@ -195,7 +195,7 @@ def _side_tables(found: list[Link | None], role: str, kinds: Sequence[Kind]) -> 
 
 
 def _joined(
-    sales: _Sales, orders: OrderTables, items: Source, settings: ReadSettings, history: History | None, scratch: Path
+    sales: _Sales, items: Source, settings: ReadSettings, history: History | None, scratch: Path
 ) -> list[InputTable]:
     roles, more, notes = _shown_roles(sales), [], []
     for link, role, column in _brought(sales):
@@ -207,11 +207,13 @@ def _joined(
     if prices := _prices(sales, roles, items, settings, history, scratch):
         more.append(prices)
         notes.append("The lines have no price, so each has the catalogue's, as it was when the line was first added.")
+    if sales.orders:
+        sales.order_tables = OrderTables(sales.orders, scratch, priced=sales.priced or not prices)
     tables = []
     for table in sales.kind.tables:
         own, lookups, said = table.columns, more, notes
-        if sales.orders:
-            own, lookup, name = orders.lookup(table, sales.orders, priced=sales.priced or not prices)
+        if sales.order_tables:
+            own, lookup, name = sales.order_tables.lookup(table)
             table = replace(table, of_orders=lookup.columns)
             lookups, said = (
                 [lookup, *more],

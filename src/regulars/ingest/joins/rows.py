@@ -61,31 +61,53 @@ def held_lookup(rows: pl.DataFrame, by: str, lacking: str | None, folder: Path) 
     return Lookup([by], [path], rows.columns[1:], HeldRows(rows, 0).digest(), lacking)
 
 
-def staged(
-    table: InputTable, by: Sequence[str], names: Mapping[str, str], folder: Path
-) -> tuple[list[Path], pl.Series]:
-    """Write a table's `KEY`, and its columns under new `names`, piece by piece. Gives the files, and the keys.
+@dataclass(frozen=True)
+class Staged:
+    """A table on disk, under its `KEY`."""
+
+    table: InputTable
+    paths: list[Path]
+    columns: list[str]
+    hashes: pl.Series
+    """Of its different keys. They are for counting only, and are never kept."""
+    digest: str
+
+    def having(self, hashes: pl.Series) -> pl.LazyFrame:
+        """Its rows whose keys have those hashes."""
+        return pl.scan_parquet(self.paths, glob=False).filter(pl.col(KEY).hash().is_in(hashes.implode()))
+
+
+def stage(table: InputTable, by: Sequence[str], names: Mapping[str, str], folder: Path) -> Staged:
+    """Write a table's `KEY`, and its columns under new `names`, piece by piece.
 
     Raises an `InputError` if two rows that differ have one key, since a line could then be either's.
     """
-    paths = []
+    paths, hashes = [], []
     for piece in table.pieces:
         rows = piece.load(list(dict.fromkeys([*by, *names])))
         cells = [rows.get_column(column).alias(name) for column, name in names.items()]
-        paths.append(folder / f"{uuid4().hex}.parquet")
-        pl.DataFrame([key_of(rows, by), rows[LINE], *cells]).drop_nulls(KEY).write_parquet(paths[-1], compression="lz4")
-    scan = pl.scan_parquet(paths, glob=False)
-    found = scan.select(KEY).collect().to_series()
-    if len(distinct := found.unique()) < len(found):
-        twice = scan.filter(pl.col(KEY).is_in(found.filter(found.is_duplicated()).implode())).collect()
+        rows = pl.DataFrame([key_of(rows, by), rows[LINE], *cells]).drop_nulls(KEY)
+        rows.write_parquet(path := folder / f"{uuid4().hex}.parquet", compression="lz4")
+        paths.append(path)
+        hashes.append(rows[KEY].hash())
+    found, digest = pl.concat(hashes).sort(), sha256("".join(piece.digest() for piece in table.pieces).encode())
+    again = found.eq_missing(found.shift())
+    staged = Staged(table, paths, list(names.values()), found.filter(~again), digest.hexdigest())
+    if again.any():
+        twice = staged.having(found.filter(again)).collect()
         twice = twice.filter(twice.drop(LINE).select(pl.struct(pl.all()).is_first_distinct()).to_series())
         for key in twice[KEY].filter(twice[KEY].is_duplicated()).head(1):
             one, other = twice.filter(pl.col(KEY) == key)[LINE][:2]
             raise InputError(
                 f"{table.place(one)} and {table.unit} {other} differ, but have the same {listed(by)} "
-                f"({key.partition(chr(0x1F))[0]!r:.60}), so its lines could be of either. Keep one row for each."
+                f"({first_id(key)!r:.60}), so its lines could be of either. Keep one row for each."
             )
-    return paths, distinct
+    return staged
+
+
+def first_id(key: str) -> str:
+    """The first of the ids in a key."""
+    return key.partition("\x1f")[0]
 
 
 @dataclass(frozen=True)
