@@ -38,6 +38,16 @@ def write_export(path: Path, lines: int) -> None:
             ).write_csv(file, include_header=not start, datetime_format="%Y-%m-%d %H:%M:%S")
 
 
+def split_export(path: Path, folder: Path) -> Path:
+    """The same orders in a folder, as a table of orders and one of their lines."""
+    rows = pl.scan_csv(path)
+    folder.mkdir()
+    heads = rows.filter(pl.col("order").ne_missing(pl.col("order").shift()))
+    heads.select("order", "customer", "time").sink_csv(folder / "orders.csv")
+    rows.drop("customer", "time").sink_csv(folder / "lines.csv")
+    return folder
+
+
 def main() -> None:
     """Time each reader in a process of its own."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -56,8 +66,10 @@ def main() -> None:
         turns = [[timed_command(*job) for job in jobs] for _ in range(5)]
         plain, receipt, long = (sorted(costs)[2] for costs in zip(*turns, strict=True))  # medians, as page faults vary
         shards = timed_command(*python, "import sys, regulars.ingest as o; o.read_orders(sys.argv[1])", path)
+        joined = timed_command(*REGULARS, "inspect", split_export(path, Path(folder) / "tables"), "--json")
     print(f"{lines:,} lines. Plain Polars read: {plain}")
-    for job, cost in (("inspect", receipt), ("inspect without early cleaning", long), ("clean shards", shards)):
+    costs = {"inspect": receipt, "inspect without early cleaning": long, "clean shards": shards}
+    for job, cost in (costs | {"inspect, joining orders and lines": joined}).items():
         print(f"    {job}: {cost}: {cost.seconds / plain.seconds:.1f}x its time, {cost.cpu / plain.cpu:.1f}x its CPU")
 
 
