@@ -87,6 +87,7 @@ READ = {
         f"Date,Item,Price,Subtotal\n{DAY},a,4,10\n{DAY},b,6,10\n{DAY},a,4,4\n",
         14,
     ),
+    "a pivot table's subtotals": (table("Brand,Item,Amount", "#1,Oak,a,2", "#1,Oak,b,3", "#1,Oak Total,,5"), 5),
     "Etsy without order ids": (
         "Sale Date,Item Name,Buyer,Item Total,Discount Amount,Order ID\n"
         "03/14/25,Mug,ann,20,5,\n03/14/25,Tea,ann,10,0,\n03/14/25,Mug,ann,20,5,\n",
@@ -175,6 +176,8 @@ def test_a_terminal_shows_the_rows_in_question(receipt, monkeypatch):
         (table("Customer ID,Email,Amount", "0,a@x.example,1", "0,b@x.example,1"), 2, None),
         (table("Email,Phone,Amount", ",5551,1", ",5552,1"), 2, None),
         (table("Item ID,Product ID,Amount", "1,T,1", "2,T,1"), 0, "T"),
+        (table("SKU,Product,Qty,Amount", "0,Rolls,2,1", "0,Broth,2,1", "T,Tea,3,1"), 0, "Tea"),
+        (table("Item,Qty,Amount", "Wax Bar,2,1", "WAX BAR,2,1", "Tea,3,1"), 0, "Wax Bar"),
         (table("Hashed Buyer Key,Amount", "x,1", "y,1", "x,1"), 2, None),
         (
             ",Date,Transaction Type,Num,Product/Service,Amount\nOak,,,,,\n"

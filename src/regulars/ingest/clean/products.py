@@ -42,9 +42,16 @@ def fee_codes(labels: pl.DataFrame, left_out: pl.DataFrame) -> dict[str, str]:
 
 
 def missing_codes(labels: pl.DataFrame) -> dict[str, str]:
-    """For each name that stood in for a blank code, the one code that it has on other lines."""
+    """For each name that stood in for a blank code, the one code that it has on other lines.
+
+    Where products are known only by name, the names that differ only in case stand for one, in mixed case if any is.
+    """
     if "name" not in labels:
-        return {}
+        item = pl.col("item")
+        names = labels.select(item.filter(item.str.contains(r"\p{L}{3}") & item.str.contains(r" |^\p{L}+$")).unique())
+        one_case = (item == item.str.to_lowercase()) | (item == item.str.to_uppercase())
+        usual = names.sort(one_case, item).with_columns(usual=item.first().over(item.str.to_lowercase()))
+        return dict(usual.filter(item != pl.col("usual")).iter_rows())
     stand_ins = labels.filter(pl.col("item") == pl.col("name"))
     coded = labels.filter(pl.col("item") != pl.col("name")).join(stand_ins, on="name", how="semi")
     return dict(coded.select("name", "item").unique().unique("name", keep="none").iter_rows())

@@ -30,7 +30,7 @@ STEPS = {
     "returns": "Returns and credit notes",
     "refunds": "Refunds without a row of their own",
 }
-REASONS = STEPS | {"total": "A total, not a sale", "note": "A note or heading, not a sale"}
+REASONS = STEPS | {"total": "A total, not a sale", "note": "A note, heading or subtotal, not a sale"}
 
 
 class Step(Record):

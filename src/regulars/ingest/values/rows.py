@@ -10,7 +10,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.ingest.clean.people import contact_columns
-from regulars.ingest.columns.clues import in_cents
+from regulars.ingest.columns.clues import in_cents, says
 from regulars.ingest.columns.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import LINE
@@ -38,6 +38,7 @@ _UNREADABLE = {"time": "a day or time", "clock": "a day or time", "action": "an 
 _UNREADABLE |= dict.fromkeys(STATUSES, "a status")
 NO_ACCOUNT = "0"
 """Beside an address, this id stands for a buyer who has no account."""
+_SUBTOTAL = r"\S (?:Total|Subtotal|Summe|Ergebnis)$"
 _DAMAGED_ID = r"^\d(?:[.,]\d+)?[eE]\+\d+$"
 
 
@@ -86,7 +87,7 @@ class RowParser:
         numbers = {role: self._numbers(role) for role in (*_NUMBERS, *ORDER_MONEY, "base_total") if role in self.cells}
         rows = rows.with_columns(**{role: parsed.values for role, parsed in numbers.items()})
         rows = self._with_asides(rows, [role for role in (*MONEY, "quantity") if role in numbers])
-        rows = self._with_marks(self._carried_down(rows))
+        rows = self._with_marks(self._carried_down(self._with_subtotals(rows)))
         units = {role: parsed.units for role, parsed in numbers.items() if parsed.units is not None}
         rows = with_currency(rows, self.cells, units)
         rows = with_discount(rows, self.plan.roles, self.cells, units, self.spelling)
@@ -164,10 +165,24 @@ class RowParser:
             labels["store"] = labels["store"].replace(self.plan.aliases["store"])
         name = labels.get("name", self.nothing)
         if "item" in self.cells:
-            item = self._id("item").fill_null(name)
+            typed = "name" in labels and says(self.cells["item"].name, r"sku|barcode|upc|\bean")  # 0 stands for none
+            item = self._id("item", f"{BLANKS}|0" if typed else BLANKS).fill_null(name)
         else:
             item = labels.pop("name", labels.get("category", self.nothing))
         return labels | {"item": item}
+
+    def _with_subtotals(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Mark a pivot table's subtotals. They keep their day and order, name no product, and say `North Total`."""
+        blank = [pl.col(name).is_null() for name in ("item", "name") if name in rows]
+        if not self.cells.keys() & {"item", "name"} or not rows["item"].has_nulls():
+            return rows
+        places = rows.select(pl.all_horizontal(_real(rows), *blank)).to_series().arg_true()
+        labels = [as_text(cells.gather(places)).str.contains(_SUBTOTAL) for cells in self.raw.drop(LINE)]
+        places = places.filter(pl.select(pl.any_horizontal(labels)).to_series().fill_null(False))
+        if places.is_empty():
+            return rows
+        reasons = (rows["reason"] if "reason" in rows else self.nothing).clone().scatter(places, "note")
+        return rows.with_columns(pl.when(reasons.is_null()).then(pl.col("number", "customer")), reason=reasons)
 
     def _carried_down(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Fill the cells that a layout writes once, for all the rows below."""
