@@ -15,6 +15,7 @@ MONEY_UNITS = rf"(?:US|CA|AU|NZ|HK|MX|[ACRS])\$|\p{{Sc}}|(?i:{_CODES}|euros?|kr\
 COUNT_UNITS = r"(?i:pcs?\.?|pieces?|units?|items?|each|ea|stk\.?|stück|kg|lbs?|[x×])"
 _SIGNS = {"€": "EUR", "EURO": "EUR", "EUROS": "EUR", "£": "GBP", "US$": "USD", "CA$": "CAD", "C$": "CAD", "A$": "AUD"}
 _SIGNS |= {"AU$": "AUD", "NZ$": "NZD", "R$": "BRL", "₹": "INR", "ZŁ": "PLN", "KČ": "CZK", "₽": "RUB"}
+_SIGNS |= {"₪": "ILS", "₩": "KRW", "₺": "TRY", "₴": "UAH", "₫": "VND", "₱": "PHP", "₦": "NGN", "฿": "THB"}
 LARGEST = 1e15
 _CLEAR_POINT = r"\.(?:\d{1,2}|\d{4,})$|^-?(?:0|\d{4,})\."
 

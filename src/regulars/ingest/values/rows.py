@@ -181,7 +181,7 @@ class RowParser:
         places = places.filter(pl.select(pl.any_horizontal(labels)).to_series().fill_null(False))
         if places.is_empty():
             return rows
-        reasons = (rows["reason"] if "reason" in rows else self.nothing).clone().scatter(places, "note")
+        reasons = rows.get_column("reason", default=self.nothing).clone().scatter(places, "note")
         return rows.with_columns(pl.when(reasons.is_null()).then(pl.col("number", "customer")), reason=reasons)
 
     def _carried_down(self, rows: pl.DataFrame) -> pl.DataFrame:
