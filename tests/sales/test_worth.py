@@ -78,7 +78,7 @@ def test_small_groups_are_drawn_to_the_mean_and_their_intervals_hold():
 
 def test_groups_that_do_not_differ_are_not_said_to():
     shop = build(newcomers(2, {f"g{n}-": (150, 1, 0) for n in range(12)}))
-    assert "None of these is clearly worth more" in str(regulars.worth(shop, "channel"))
+    assert "No large group is clearly worth more" in str(regulars.worth(shop, "channel"))
     assert not any(place.stands_out for place in regulars.places(shop).tables[0].places)
 
 

@@ -9,6 +9,7 @@ from regulars.core.record import Record
 from regulars.history.records import Period
 from regulars.sales.days import KnownDays, TradingDays
 from regulars.sales.order_table import DAY, HOUR, OrderTable
+from regulars.stats.intervals import clearly_beats
 
 MOST_DAYS = 364
 UNTIMED = 24
@@ -23,6 +24,8 @@ class WeekdaySales(Record):
     """How many of them the shop traded on."""
     orders: int
     sales: float
+    about_busiest: bool
+    """Whether chance could explain how far it falls short of the busiest weekday."""
     orders_by_hour: list[int]
     sales_by_hour: list[float]
     """From midnight. They leave out orders with no time of day, and are empty if most have none."""
@@ -55,6 +58,8 @@ def describe_hours(sums: np.ndarray, known: KnownDays, trading: TradingDays, *, 
     places = np.arange(known.place(period.first), known.span)
     days = np.bincount((places + known.origin + 3) % 7, ((trading.seen > 0) & ~trading.shut)[places], 7)
     timed = orders[:, :UNTIMED].sum() > orders.sum() / 2 and np.count_nonzero(orders[:, :UNTIMED].sum(0)) > 2
+    rates, variances = (orders.sum(1) / days.clip(1) ** power for power in (1, 2))
+    best = rates.argmax()
     names = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
     weekdays = [
         WeekdaySales(
@@ -62,6 +67,7 @@ def describe_hours(sums: np.ndarray, known: KnownDays, trading: TradingDays, *, 
             days=days[n],
             orders=orders[n].sum(),
             sales=round(sales[n].sum(), 4),
+            about_busiest=not clearly_beats(rates[best] - rates[n], np.sqrt(variances[best] + variances[n]), 6),
             orders_by_hour=orders[n, :UNTIMED].tolist() if timed else [],
             sales_by_hour=sales[n, :UNTIMED].tolist() if timed else [],
         )

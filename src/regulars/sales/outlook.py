@@ -14,7 +14,7 @@ from regulars.sales.periods import length, month_of
 from regulars.stats.intervals import clearly_beats
 
 MONTHS_AHEAD, MOST_ORIGINS = 3, 24
-FEWEST_DAYS, FEWEST_ORDERS = 28, 20
+FEWEST_DAYS, FEWEST_ORDERS, FEWEST_MONTHS = 28, 20, 6
 Z80 = 1.2816
 _PACE_DOUBT, _SEASON_DOUBT, _YEAR_DOUBT = 0.1, 0.2, 0.12
 """The errors, as logarithms, expected of a view before it has been tried, and of seasons that are not yet seen."""
@@ -109,7 +109,7 @@ class _Viewpoint:
     def views(self, start: int, stop: int) -> dict[str, _View]:
         """Ways to forecast some days."""
         ahead = np.arange(start, stop)
-        size, years, compared = self.days.weights(ahead).sum(), [], 0.0
+        size, years, compared = self.days.weights(ahead).sum(), [], 0.5
         for back in range(YEAR, min(start, 3 * YEAR) + 1, YEAR):
             then = ahead - back
             if self.seen[then].mean() < 0.7:
@@ -121,7 +121,7 @@ class _Viewpoint:
             trust = len(pairs) / (len(pairs) + 20) * 0.3**2 / (0.3**2 + noise + noise_before)
             growth = np.clip(np.log(now / before), -2, 2) * trust
             compared = max(compared, min(len(pairs) / 28, 1))
-            doubt = self.lump / max(sold, 1e-9) + growth**2 / 8 + 0.3**2 * np.exp(-len(pairs) / 45)
+            doubt = self.lump / max(sold, 1e-9) + growth**2 / 8 + _SEASON_DOUBT**2 * np.exp(-len(pairs) / 45)
             years.append((sold * np.exp(growth), 1 / (doubt + _YEAR_DOUBT**2 * back / YEAR)))
         found = {"pace": _View(self.pace * size, _PACE_DOUBT**2 + _SEASON_DOUBT**2)}
         if years:
@@ -158,6 +158,8 @@ def forecast_shop(daily: DailyTotals, known: KnownDays) -> SalesOutlook | None:
     if not (latest := [trial for trial in trials if trial.span == known.span]):
         return None
     past = [(one, sold) for one in trials if one.ahead and (sold := actual(one, known.span)) is not None]
+    seasonal = [(one, sold) for one, sold in past if one.span >= YEAR]  # made as today's is, and against its rival
+    past = seasonal if len({one.start for one, _ in seasonal}) >= FEWEST_MONTHS else past
     backtest, caveats = _backtest(past) if past else None, Caveats()
     if backtest and backtest.naive_wins:
         caveats["naive"], latest = (
@@ -230,5 +232,5 @@ def _backtest(past: list[tuple[_Trial, float]]) -> OutlookBacktest:
         naive_error=round(abs(naive).sum() / max(sold.sum(), 1e-9), 4),
         inside=round(float(np.mean([one.low <= one.actual <= one.high for one in months])), 4),
         naive="both" if len(seasonal) > 1 else "last year" if True in seasonal else "recent pace",
-        naive_wins=len(leads) >= 6 and clearly_beats(leads.mean(), leads.std(ddof=1) / np.sqrt(len(leads) - 2)),
+        naive_wins=len(leads) >= FEWEST_MONTHS and clearly_beats(leads.mean(), leads.std(ddof=1) / np.sqrt(len(leads) - 2)),
     )

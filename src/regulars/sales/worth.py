@@ -71,6 +71,8 @@ class NewcomerWorth(Record):
     """Everyone, at each of 90, 180 and 365 days that the history allows."""
     by_month: list[float]
     """What a newcomer has spent by the end of their first day, and of each 30 days."""
+    reach: int
+    """The days that enough newcomers have had. Anything later is extrapolated."""
     new_from: date
     backtest: WorthBacktest | None
     caveats: Caveats
@@ -135,6 +137,7 @@ class WorthStudy:
             groups=self.groups(sums, most),
             horizons=horizons,
             by_month=[round(first + (curve.worth(age) - curve.first_day) * max(stretch, 0), 4) for age in ages],
+            reach=curve.reach,
             new_from=self.known.first if curve.all_new else self.known.new_from,
             backtest=self.backtest,
             caveats=self.caveats(everyone=everyone),

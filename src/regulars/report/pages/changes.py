@@ -39,11 +39,12 @@ def changes_page(found: SalesChanges, shop: Path | None) -> Page:
     if year and year.growth is not None:
         facts[f"Against {period_words(year.against)}"] = f"{year.growth:+z,.0%}"
     blocks: list[Block] = [*_caveats(found), Facts(facts)]
-    if (since := found.so_far) and since.growth_per_day is not None:
-        words = f"Since then, {period_words(since.period)} has brought {units.exact(since.now)}"
-        blocks.append(Text(f"{words}: {moved(since.growth_per_day)} per trading day on the same days a month before."))
     if found.growth is not None:
         blocks += _causes(found, units)
+    if (since := found.so_far) and since.growth_per_day is not None:
+        words = f"Since then, {period_words(since.period)} has brought {units.exact(since.now)}"
+        words += f": {moved(since.growth_per_day)} per trading day on the same days a month before."
+        blocks.insert(blocks.index(Facts(facts)) + 1, Text(words, "note"))
     if year and year.growth is not None:
         own = [block for block in _caveats(year) if block not in blocks]
         blocks.append(Details(f"Against {period_words(year.against)}", [*own, *_causes(year, units)]))
@@ -90,7 +91,7 @@ def _caveats(found: SalesChange) -> list[Block]:
     notes, caveats = [], found.caveats
     if gap := caveats.get("gap"):
         days = day_words(gap["first"]) + f" to {day_words(gap['last'])}" * (gap["last"] != gap["first"])
-        whose = f" of {gap['place']}" if gap["place"] else ""
+        whose = f" from “{gap['place']}”" if gap["place"] else ""
         more = f", and has {counted(gap['others'], 'more gap')}" if gap["others"] else ""
         notes.append(f"The history has no orders{whose} for {days}{more}. Those days are left out of both periods.")
     if (start := caveats.get("history starts")) and found.compared_days:
@@ -98,8 +99,6 @@ def _caveats(found: SalesChange) -> list[Block]:
             f"The history starts on {day_words(start['first'])}, so only {found.compared_days} of "
             f"{length(found.period)} days are compared."
         )
-    if "not known new" in caveats and found.growth is not None:
-        notes.append("So near the history's start or a gap in it, some “new” customers may be old ones coming back.")
     if begun := caveats.get("new source"):
         notes.append(
             f"The source {begun['source']} starts on {day_words(begun['first'])}. If it was selling before that, add "
@@ -117,10 +116,14 @@ def _causes(found: SalesChange, units: Units) -> list[Block]:
     bars = [(_PARTS[part.part], part.change) for part in parts] if named else causes
     blocks: list[Block] = []
     if causes:
-        words, change = max(causes, key=lambda cause: abs(cause[1]))
+        words, change = max(bars, key=lambda bar: abs(bar[1]))
+        words = f"The largest part was {words.lower()} ({units.signed(change)})"
+        own = [cause for part in parts if named and part.change == change for cause in _split(part, named=True)]
+        if len(own) > 1:
+            words += f", mainly {max(own, key=lambda cause: cause[1] * change)[0].lower()}"
         series = [Series("Change", [change for _, change in bars])]
         title = f"What made {units.signed(found.compared_now - found.compared_before)}"
-        blocks += [Text(f"The largest part was {words[0].lower()}{words[1:]} ({units.signed(change)}).")]
+        blocks += [Text(f"{words}.")]
         blocks += [Chart("hbar", title, [words for words, _ in bars], series, units.spec)]
     amounts = dict.fromkeys(
         ["Change", "Before", "Now", "From their number", "From how often", "From order size"], units.spec
@@ -128,6 +131,8 @@ def _causes(found: SalesChange, units: Units) -> list[Block]:
     if named:
         rows = [_row(part, units) for part in parts]
         blocks += table("By kind of customer", rows, amounts)
+        if "not known new" in found.caveats:
+            blocks.append(Text("So near the history's start or a gap, some “new” customers may be old ones.", "note"))
     else:
         blocks += table("Orders and their size", [{"Part": words, "Change": change} for words, change in bars], amounts)
     for part in (part for part in found.parts if part.part == "unmatched days"):
@@ -144,12 +149,12 @@ def _split(part: ChangePart, *, named: bool) -> list[tuple[str, float]]:
     if part.customers is None or part.frequency is None or part.size is None:
         days = "More or better trading days" if part.change > 0 else "Fewer or weaker trading days"
         return [(days if part.part == "trading days" else _PARTS[part.part], part.change)]
-    who, many = _PARTS[part.part].lower(), "More" if part.customers > 0 else "Fewer"
-    counted_as = ("guest orders" if named else "orders a trading day") if part.part == "guests" else who
+    many = "More" if part.customers > 0 else "Fewer"
+    counted_as = ("orders" if named else "orders a trading day") if part.part == "guests" else "of them"
     return [
         (f"{many} {counted_as}", part.customers),
-        (f"{who.capitalize()} ordering {'more' if part.frequency > 0 else 'less'} often", part.frequency),
-        (f"{'Larger' if part.size > 0 else 'Smaller'} orders" + f" from {who}" * named, part.size),
+        (f"{'More' if part.frequency > 0 else 'Fewer'} orders each", part.frequency),
+        (f"{'Larger' if part.size > 0 else 'Smaller'} orders", part.size),
     ]
 
 
@@ -166,7 +171,8 @@ def _row(part: ChangePart, units: Units) -> dict[str, object]:
 
 
 def _movers(noun: str, movers: list[Mover], found: SalesChange) -> list[dict[str, object]]:
-    """Accounts that go unnamed are worth listing only if they move the shop."""
+    """Less those that are tiny beside the largest. Accounts that go unnamed are listed only if they move the shop."""
+    movers = [one for one in movers if abs(one.change) >= 0.05 * abs(movers[0].change)]
     if movers and movers[0].name is None:
         movers = [one for one in movers if abs(one.change) >= 0.02 * max(found.compared_before, found.compared_now)][:5]
     return [

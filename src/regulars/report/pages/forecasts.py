@@ -36,7 +36,7 @@ def forecasts_page(found: Forecasts, shop: Path | None) -> Page:
     units, outlook, blocks, method = Units(found.money), found.outlook, list[Block](), list[Block]([Text(_METHOD)])
     lead = "A forecast of the shop's months needs four weeks of history and twenty orders."
     if outlook:
-        month = next(one for one in outlook.months if one.first > found.as_of)
+        month = next(one for one in outlook.months if (found.as_of - one.first).days < 15)
         lead = f"{period_words(month)} should bring about {units.rough(month.value)} "
         lead += f"({units.span(month.low, month.high)})."
         blocks += [Text(_CAVEATS[name], "warning") for name in outlook.caveats]

@@ -7,7 +7,7 @@ from regulars.analysis import Figure
 from regulars.core.blocks import Block, Chart, Details, Heading, Page, Series, Text
 from regulars.core.text import counted
 from regulars.report.pages.sales_words import FEWEST_SHOWN, Units, table, worth_caveats
-from regulars.sales.places import GUESTS, Place, Places, PlaceTable
+from regulars.sales.places import GUESTS, OF_ORDERS, Place, Places, PlaceTable
 
 MOST_LISTED, MOST_DRAWN = 15, 10
 _PLURALS = {"store": "stores", "channel": "channels", "country": "countries"}
@@ -28,16 +28,16 @@ def places_page(found: Places, shop: Path | None, *, most: int = MOST_LISTED) ->
     people = any(one.worth for kind in found.tables for one in kind.places)
     blocks = worth_caveats(found.caveats) if people else []
     for kind in found.tables:
-        blocks += [Heading(_PLURALS.get(kind.by, kind.by).capitalize()), *_kind(kind, units, most)]
+        heading = [Heading(_PLURALS.get(kind.by, kind.by).capitalize())] if len(found.tables) > 1 else []
+        blocks += [*heading, *_kind(kind, units, most)]
     first = found.tables[0]
     top, total = next(one for one in first.places if one.name != GUESTS), sum(one.sales for one in first.places)
     count = sum(one.name != GUESTS for one in first.places)
-    lead = f"{top.name} is the largest of {count:,} {_PLURALS.get(first.by, 'groups')}"
+    lead = f"Of {count:,} {_PLURALS.get(first.by, 'groups')}, the largest is {top.name}"
     lead += f", with {top.sales / total:.0%} of {units.noun}." if total > 0 else "."
     if people:
-        lead += " " + next(
-            (w for kind in found.tables for w in _differences(kind)), "No place's customers clearly differ."
-        )
+        clear = [words for kind in found.tables for words in _differences(kind)]
+        lead += f" {clear[0]}" if clear else " No difference between their customers is beyond chance."
     flags = [f"--{kind.by}" for kind in found.tables if any(one.audience for one in kind.places)]
     if shop and flags:
         blocks.append(
@@ -110,6 +110,9 @@ def _kind(kind: PlaceTable, units: Units, most: int) -> list[Block]:
     blocks += [
         Chart("hbar", noun, [one.name for one in drawn], [Series(noun, [one.sales for one in drawn])], units.spec)
     ]
+    if kind.by not in OF_ORDERS:
+        whose = f"Each customer counts under one {kind.by}: that of their first order, or of the table of customers."
+        blocks.append(Text(f"{whose} All of their orders go with them, wherever those were sent.", "note"))
     blocks += table("", sales, {noun: units.spec, "Share": ".0%", "Average order": "money"})
     blocks += table("Their customers, with intervals", [figures[n] for n in told])
     return blocks + ([Details("The people behind each figure", table("", [counts[n] for n in told]))] if told else [])

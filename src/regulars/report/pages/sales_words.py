@@ -73,8 +73,8 @@ def worth_caveats(caveats: Caveats) -> list[Block]:
     words = {
         "too short": "The history can estimate a customer's first {longest} days at most.",
         "extrapolated": "Too few newcomers have been customers that long, so the later part is extrapolated.",
-        "not known new": "Too few customers arrived after the history's first months, so everyone counts as new at "
-        "their first order in it. If the shop is older than the history, newcomers are worth less than this.",
+        "not known new": "Too few customers arrived after the history's first months, so the earlier ones count as "
+        "new too. If the shop is older than the history, newcomers are probably worth less than this.",
         "naive": "The plain mean of those who have had the time clearly won the backtest, so it is used.",
         "sampled": "The newcomers' figures and counts are of a {share:.1%} sample. The command reads everyone.",
     }

@@ -82,7 +82,7 @@ def _menu(found: ProductSales, units: Units, total: float) -> list[Block]:
         rows = [
             {
                 "Kind": f"{_KINDS[kind][0]} ({len(some)})",
-                "Such as": ", ".join(one.name for one in some[:3]),
+                "Such as": "; ".join(one.name for one in some[:3]),
                 "What to do": _KINDS[kind][1],
             }
             for kind, some in kinds.items()
@@ -112,6 +112,8 @@ def hours_page(found: BusyHours) -> Page:
     total, best = sum(one.orders for one in days), max(days, key=lambda one: one.orders / one.days)
     lead = f"{best.weekday} is the busiest day, with {best.orders / best.days:,.1f} orders on average"
     lead += f", going by only {counted(total, 'order')}." if total < FEWEST_FOR_HOURS else "."
+    if close := [one.weekday for one in days if one.about_busiest and one is not best]:
+        lead += f" {' and '.join(close)} could be as busy." if len(close) < 3 else " Several others could be as busy."
     blocks: list[Block] = []
     timed = bool(best.orders_by_hour) and total >= FEWEST_FOR_HOURS
     if timed:
@@ -133,10 +135,9 @@ def hours_page(found: BusyHours) -> Page:
             "Orders": one.orders / one.days,
             "Sales": one.sales / one.days if found.money else None,
             "Average order": one.sales / one.orders if found.money and one.orders else None,
-            "Days": one.days,
         }
         for one in days
     ]
     blocks += table("An average day", averages, {"Orders": ",.1f", "Sales": "money", "Average order": "money"})
-    method = f"From {period_words(found)}. Days that the history lacks, or on which the shop was shut, do not count."
+    method = f"From {period_words(found)}, over {counted(sum(one.days for one in days), 'day')}. Days that the history lacks, or on which the shop was shut, do not count."
     return Page("Busy hours" if timed else "Busy days", lead, blocks, [Text(method)])

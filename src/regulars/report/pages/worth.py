@@ -47,7 +47,9 @@ def worth_page(studies: list[Worth], shop: Path | None) -> Page:
 def _over_time(found: Worth, units: Units) -> list[Block]:
     overall = found.overall
     facts = {"On their first day": units.rough(overall.first_day or 0)}
-    facts |= {f"In {one.days} days": units.rough(one.value) for one in found.horizons if one.value is not None}
+    for one in found.horizons:
+        if one.value is not None:
+            facts[f"In {one.days} days" + ", extrapolated" * (one.days > found.reach)] = units.rough(one.value)
     blocks: list[Block] = [Facts(facts)]
     if early := overall.customers - overall.newcomers:
         blocks.append(
@@ -57,7 +59,7 @@ def _over_time(found: Worth, units: Units) -> list[Block]:
                 "note",
             )
         )
-    if len(curve := found.by_month[:13]) > 2:
+    if len(curve := found.by_month[: min(max(found.reach, found.days) // 30, 12) + 1]) > 2:
         lines, spec = [Series("Each so far", curve)], "money" if found.money else ".1f"
         blocks.append(
             Chart("line", "A newcomer's total so far", range(len(curve)), lines, spec, "Months as a customer")
@@ -128,11 +130,11 @@ def _groups(found: Worth, units: Units) -> list[Block]:
         bars = Series("Worth", [one.value for one in drawn], [one.low for one in drawn], [one.high for one in drawn])
         title = f"Worth in {found.days} days" + " of the largest groups" * (len(drawn) < len(found.groups))
         blocks.append(Chart("hbar", title, [one.group for one in drawn], [bars], spec))
-        if max(one.low or 0 for one in large) <= min(one.high or 0 for one in large):
-            blocks.append(Text("None of these is clearly worth more than another."))
     blocks += table("", rows, {"Their mean": spec, "Cost": "money"})
     if rest := found.overall.newcomers - sum(one.newcomers for one in large):
         blocks.append(Text(f"Smaller groups hold the other {counted(rest, 'newcomer')}.", "note"))
+    if len(drawn) > 1 and max(one.low or 0 for one in large) <= min(one.high or 0 for one in large):
+        return [Text("No large group is clearly worth more than another."), Details("The groups", blocks)]
     return blocks
 
 
