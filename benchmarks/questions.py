@@ -1,4 +1,7 @@
-"""`changes`, `worth` and `customer` on a large shop, each beside a plain Polars scan of the columns that it needs."""
+"""`changes`, `worth` and `customer` on a large shop, each beside a plain Polars scan of the columns that it needs.
+
+There are two scans: of `shop.orders`, whose ids are text, and of the same files' hashed ids, which is the quicker.
+"""
 
 import argparse
 import tempfile
@@ -6,12 +9,12 @@ from pathlib import Path
 
 import polars as pl
 from shapes import Shape, write_orders
-from timing import compare, timed
+from timing import timed
 
 import regulars
 from regulars.api import build
 
-ORDERS = ["key", "order", "time", "amount", "purchase"]
+ALWAYS = ["order", "time", "amount", "purchase"]
 
 
 def run(shop: Path) -> None:
@@ -19,16 +22,22 @@ def run(shop: Path) -> None:
     built = regulars.load(shop)
     shards, customer = sorted((built.build / "orders").glob("*.parquet")), built.customers["customer"][-1]
     print(f"{built.receipt.orders:,} orders of {built.receipt.customers:,} customers")
+    lines, keyed = built.orders, pl.scan_parquet(shards)
     questions = {
-        "changes": (lambda: regulars.changes(shop), [*ORDERS, "item"]),
-        "worth": (lambda: regulars.worth(shop), ORDERS),
-        "worth --by first-product": (lambda: regulars.worth(shop, "first-product"), [*ORDERS, "item"]),
-        "customer": (lambda: regulars.customer(shop, customer), ["customer", *ORDERS[1:], "item", "quantity"]),
+        "changes": (lambda: regulars.changes(shop), ["item"]),
+        "worth": (lambda: regulars.worth(shop), []),
+        "worth --by first-product": (lambda: regulars.worth(shop, "first-product"), ["item"]),
+        "customer": (lambda: regulars.customer(shop, customer), ["item", "quantity"]),
     }
     for name, (ask, columns) in questions.items():
-        ours, scan = timed(ask, 3), timed(lambda: len(pl.read_parquet(shards, columns=columns)), 3)  # noqa: B023
-        compare(name, ours, {"the scan": scan})
-        print(f"    takes {ours.seconds / scan.seconds:.2f} scans, and {ours.cpu / scan.cpu:.2f} by CPU time")
+        print(f"{name}: {(ours := timed(ask, 3))}")
+        scans = {
+            "shop.orders": lines.select("customer", *ALWAYS, *columns),
+            "hashed ids": keyed.select("key", *ALWAYS, *columns),
+        }
+        for what, query in scans.items():
+            scan = timed(lambda query=query: len(query.collect()), 3)
+            print(f"    {ours.seconds / scan.seconds:.2f} scans of {what} at {scan}; {ours.cpu / scan.cpu:.2f} by CPU")
 
 
 if __name__ == "__main__":

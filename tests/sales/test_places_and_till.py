@@ -161,6 +161,18 @@ def test_shards_change_nothing_and_a_sample_changes_no_count(chain, monkeypatch)
     assert sampled.overall.value == pytest.approx(whole.overall.value, rel=0.03)
 
 
+def test_shards_that_are_empty_or_hold_only_guests_are_no_trouble(monkeypatch):
+    orders = CHAIN.orders.filter(pl.col("customer").is_in(["C100007", "C100008", "C100009", "C100010"]))
+    orders = pl.concat([orders, CHAIN.orders.filter(pl.col("customer").is_null()).head(6)])
+    monkeypatch.setattr("regulars.ingest.intake.SHARD_LINES", len(orders) // 12)
+    shop = build(orders, busy_accounts="keep", stray_dates="keep")
+    assert any(pl.read_parquet(path).is_empty() for path in (shop.build / "orders").iterdir())
+    monkeypatch.setattr("regulars.sales.order_table.sample_share", lambda orders: 0.999)
+    for by in (None, "first-product", "store"):
+        assert regulars.worth(shop, by).overall.customers == 4
+    assert regulars.changes(shop, "2024-06").now == pytest.approx(shop.receipt.net_by_month["2024-06"])
+
+
 def test_a_build_that_kept_no_orders_says_so(released, cli):
     done = cli("changes", released.shop)
     assert done.code == 2 and "Build it again from all your exports" in done.err

@@ -113,6 +113,13 @@ def test_refunds_that_are_still_to_come_are_allowed_for():
     assert regulars.worth(shop, days=90).overall.value == pytest.approx(20, rel=0.06)
 
 
+def test_a_refund_on_the_first_day_counts_where_orders_have_no_time():
+    bought = newcomers(8, {"a": (60, 0, 0)}, 300).with_columns(time=DAY, amount=30.0, quantity=3)
+    back = bought.with_columns(pl.col("order") + 1000, amount=-10.0, quantity=-1)
+    found = regulars.worth(build(pl.concat([bought, back])), days=30).overall
+    assert (found.observed, found.first_day, found.value) == (20, 20, 20)
+
+
 def test_a_short_history_is_extrapolated_only_so_far():
     shop = build(newcomers(6, {"a": (2000, 1, 0)}, 150))
     found = regulars.worth(shop, days=180)

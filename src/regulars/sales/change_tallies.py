@@ -17,6 +17,30 @@ NEW, RETURNING, WON_BACK, GUESTS, REFUNDS = range(5)
 MOST_MOVERS = 5
 
 
+class SideTally(NamedTuple):
+    """One period in one shard. Only `total` has days that cannot be compared."""
+
+    total: float
+    rows: np.ndarray
+    net: np.ndarray
+    groups: np.ndarray
+    items: np.ndarray
+
+    @classmethod
+    def of(cls, table: OrderTable, side: Side, known: KnownDays, n_items: int) -> Self:
+        """Only the period's own lines are added up."""
+        rows, kept = side.rows(table)
+        kinds, sizes, lines = _kinds(table, rows, known), table.size[rows], table.lines_of(rows)
+        amounts, items = table.amounts[lines], np.zeros(n_items + 1)
+        net = np.add.reduceat(amounts, np.cumsum(sizes) - sizes) if table.money else table.net[rows]
+        total = float(net.sum())
+        if not kept.all():
+            rows, kinds, net, amounts = rows[kept], kinds[kept], net[kept], amounts * np.repeat(kept, sizes)
+        if "item" in table.lines and table.money:
+            items = np.bincount(table.items[lines] + 1, amounts, n_items + 1)
+        return cls(total, rows, net, _groups(table, rows, kinds, net), items)
+
+
 class ChangeTally(NamedTuple):
     """Each array's first axis is the period: before, then now. Only `totals` has days that cannot be compared."""
 
@@ -33,20 +57,16 @@ class ChangeTally(NamedTuple):
     """The `key`, `before` and `now` of the customers who moved most, and a `line` of theirs in the shard."""
 
     @classmethod
-    def of(cls, pairing: Pairing, known: KnownDays, n_items: int, table: OrderTable) -> Self:
+    def of(cls, table: OrderTable, before: SideTally, now: SideTally) -> Self:
         """Those of one shard."""
-        chosen = [side.rows(table) for side in pairing]
-        kept = [rows[comparable] for rows, comparable in chosen]
-        kinds = [_kinds(table, rows, side, known) for (rows, _), side in zip(chosen, pairing, strict=True)]
-        groups = [_groups(table, rows[ok], kind[ok]) for (rows, ok), kind in zip(chosen, kinds, strict=True)]
         places = [name for name in ("store", "channel") if name in table.lines]
         return cls(
-            totals=np.array([table.net[rows].sum() for rows, _ in chosen]),
-            groups=np.stack(groups),
-            squares=np.array([(table.net[rows] ** 2).sum() for rows in kept]),
-            items=np.stack([_items(table, rows, n_items) for rows in kept]),
-            places={name: _sums(table, kept, table.column(name, np.concatenate(kept))) for name in places},
-            accounts=_accounts(table, [rows[~table.guest[rows]] for rows in kept]),
+            totals=np.array([before.total, now.total]),
+            groups=np.stack([before.groups, now.groups]),
+            squares=np.array([before.net @ before.net, now.net @ now.net]),
+            items=np.stack([before.items, now.items]),
+            places={name: _places(table, name, before, now) for name in places},
+            accounts=_accounts(table, before, now),
         )
 
     @classmethod
@@ -68,7 +88,7 @@ def columns_for(pairings: Sequence[Pairing], roles: frozenset[str]) -> list[str]
     return wanted + ["source"] * any(side.lacking for pairing in pairings for side in pairing)
 
 
-def _kinds(table: OrderTable, rows: np.ndarray, side: Side, known: KnownDays) -> np.ndarray:
+def _kinds(table: OrderTable, rows: np.ndarray, known: KnownDays) -> np.ndarray:
     """The group of each row in a period: its customer's, by how long they had been away when they first ordered in it.
 
     Days that the history lacks do not count as time away.
@@ -76,7 +96,7 @@ def _kinds(table: OrderTable, rows: np.ndarray, side: Side, known: KnownDays) ->
     guest, run = table.guest[rows], np.cumsum(opens(table.key[rows])) - 1
     orders = np.flatnonzero(table.bought[rows] & ~guest)
     orders = orders[opens(run[orders])]
-    previous = table.previous[np.searchsorted(table.purchases, rows[orders])]
+    previous = table.previous_days(rows[orders])
     day, lost = table.day[rows[orders]], np.cumsum(known.missing(holidays=False))
     unseen = lost.take(day - known.origin, mode="clip") - lost.take(previous - known.origin, mode="clip")
     kinds = np.full(len(rows), REFUNDS)
@@ -86,29 +106,31 @@ def _kinds(table: OrderTable, rows: np.ndarray, side: Side, known: KnownDays) ->
     return np.where(guest, GUESTS, kinds[run])
 
 
-def _groups(table: OrderTable, rows: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+def _groups(table: OrderTable, rows: np.ndarray, kinds: np.ndarray, net: np.ndarray) -> np.ndarray:
     bought = table.bought[rows]
     ordering, first = kinds[bought], opens(table.key[rows[bought]])
     counted = ordering[first], ordering[first & np.roll(first, -1)], ordering
     counts = [np.bincount(some, minlength=len(GROUPS)) for some in counted]
-    return np.column_stack([*counts, np.bincount(kinds, table.net[rows], len(GROUPS))]).astype(float)
+    return np.column_stack([*counts, np.bincount(kinds, net, len(GROUPS))]).astype(float)
 
 
-def _items(table: OrderTable, rows: np.ndarray, n_items: int) -> np.ndarray:
-    if "item" not in table.lines or not table.money:
-        return np.zeros(n_items + 1)
-    lines = table.lines.select("item", "amount")[table.lines_of(rows)]
-    return np.bincount(lines["item"].fill_null(-1).to_numpy() + 1, lines["amount"].to_numpy(), n_items + 1)
+def _places(table: OrderTable, name: str, before: SideTally, now: SideTally) -> pl.DataFrame:
+    sales = {"before": np.r_[before.net, 0 * now.net], "now": np.r_[0 * before.net, now.net]}
+    return pl.DataFrame({"name": table.column(name, np.r_[before.rows, now.rows]), **sales}).group_by("name").sum()
 
 
-def _sums(table: OrderTable, kept: list[np.ndarray], names: pl.Series) -> pl.DataFrame:
-    net = table.net[np.concatenate(kept)]
-    later = np.arange(len(net)) >= len(kept[0])
-    return pl.DataFrame({"name": names, "before": net * ~later, "now": net * later}).group_by("name").sum()
-
-
-def _accounts(table: OrderTable, kept: list[np.ndarray]) -> pl.DataFrame:
-    sums = _sums(table, kept, pl.Series(table.key[np.concatenate(kept)])).rename({"name": "key"})
-    by = [(pl.col("now") - pl.col("before")).round(4), pl.col("key")]
-    ends = pl.concat([sums.top_k(MOST_MOVERS, by=by), sums.bottom_k(MOST_MOVERS, by=by)]).unique("key")
-    return ends.with_columns(line=table.start[np.searchsorted(table.key, ends["key"].to_numpy())])
+def _accounts(table: OrderTable, before: SideTally, now: SideTally) -> pl.DataFrame:
+    """Of equal moves, the lowest keys lead at the bottom and the highest at the top, as they do across shards."""
+    rows = np.r_[before.rows, now.rows]
+    order = np.argsort(rows, kind="stable")
+    order = order[~table.guest[rows[order]]]
+    rows, net, later = rows[order], np.r_[before.net, now.net][order], order >= len(before.rows)
+    starts = np.flatnonzero(opens(table.key[rows]))
+    then, since = np.add.reduceat(net * ~later, starts), np.add.reduceat(net * later, starts)
+    ends = np.arange(len(moves := (since - then).round(4)))
+    if len(moves) > 2 * MOST_MOVERS:
+        low, high = np.partition(moves, [MOST_MOVERS - 1, -MOST_MOVERS])[[MOST_MOVERS - 1, -MOST_MOVERS]]
+        ends = np.flatnonzero((moves <= low) | (moves >= high))
+        ends = ends[np.argsort(moves[ends], kind="stable")][np.r_[:MOST_MOVERS, -MOST_MOVERS:0]]
+    own = rows[starts[ends]]
+    return pl.DataFrame({"key": table.key[own], "before": then[ends], "now": since[ends], "line": table.start[own]})

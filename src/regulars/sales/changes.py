@@ -15,10 +15,18 @@ from regulars.core.days import YEAR
 from regulars.core.record import Record
 from regulars.history import Orders
 from regulars.history.records import Period
-from regulars.sales.change_tallies import GROUPS, MOST_MOVERS, REFUNDS, ChangeTally, CustomerKind, columns_for
+from regulars.sales.change_tallies import (
+    GROUPS,
+    MOST_MOVERS,
+    REFUNDS,
+    ChangeTally,
+    CustomerKind,
+    SideTally,
+    columns_for,
+)
 from regulars.sales.days import KnownDays, TradingDays, at
 from regulars.sales.order_table import OrderTable, map_orders
-from regulars.sales.periods import Pairing, earlier, month_of
+from regulars.sales.periods import Pairing, Side, earlier, month_of
 from regulars.sales.surprise import Surprise, daily_change, judge
 
 LEAST_COMPARED = 0.1
@@ -111,7 +119,16 @@ def pairings_for(known: KnownDays, period: Period) -> list[Pairing]:
 
 def tally_changes(pairings: Sequence[Pairing], known: KnownDays, n_items: int, table: OrderTable) -> list[ChangeTally]:
     """One shard's tally for each pairing."""
-    return [ChangeTally.of(pairing, known, n_items, table) for pairing in pairings]
+    whole: dict[Period, SideTally] = {}  # the later period is in every pairing
+
+    def tally(side: Side) -> SideTally:
+        if side.lacking or not side.matched.all():
+            return SideTally.of(table, side, known, n_items)
+        if side.period not in whole:
+            whole[side.period] = SideTally.of(table, side, known, n_items)
+        return whole[side.period]
+
+    return [ChangeTally.of(table, tally(before), tally(now)) for before, now in pairings]
 
 
 def find_changes(orders: Orders, known: KnownDays, trading: TradingDays, period: Period) -> SalesChanges:
@@ -226,9 +243,10 @@ def _movers(sums: pl.DataFrame) -> list[Mover]:
 
 def _accounts(sums: pl.DataFrame, shards: list[Path] | None) -> list[Mover]:
     """The customers who moved most. Their ids are looked up only if the `shards` are given."""
-    sums = sums.with_columns(name=pl.col("key").cast(pl.String))
-    movers, where = _movers(sums.select("name", "before", "now")), sums.select("name", "shard", "line")
-    places = [where.row(by_predicate=pl.col("name") == one.name)[1:] for one in movers]
+    sums = sums.with_columns(name=pl.col("key").cast(pl.String).str.zfill(20))
+    movers = _movers(sums.select("name", "before", "now"))
+    where = {name: (shard, line) for name, shard, line in sums.select("name", "shard", "line").iter_rows()}
+    places = [where[one.name] for one in movers]
     names = [None] * len(movers)
     if shards and movers:
         ids = (pl.scan_parquet(shards[n], glob=False).select("customer").slice(line, 1) for n, line in places)

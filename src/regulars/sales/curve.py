@@ -52,19 +52,20 @@ class SpendCurve:
         chosen = at(new, joined)
         ages = np.sort(span - joined[chosen])
         reach = int(ages[-min(FEWEST, (len(ages) + 1) // 2)]) if len(ages) else 0
-        rows = np.flatnonzero(np.append(chosen, False)[table.owner] & (table.age >= 0) & (table.age < LONGEST))
-        rows = rows[table.day[rows] - known.origin < span]
-        first_day, later = table.net[rows[table.age[rows] == 0]].sum() / max(len(ages), 1), rows[table.age[rows] > 0]
+        later = table.later.where(chosen[table.later.owner] & (table.later.age < LONGEST))
+        opening = table.net[table.firsts[chosen]].sum() + table.net[later.rows[later.age == 0]].sum()
+        rows, owner, age = later.where((later.age > 0) & (joined[later.owner] + later.age < span))
+        first_day, net = opening / max(len(ages), 1), table.net[rows]
 
         days, steps = np.flatnonzero(new), len(_EDGES) - 1
         exposure = np.zeros((span // _COHORT_DAYS + 1, steps))
         newcomers = np.bincount(joined[chosen], minlength=span)[days, None]
         np.add.at(exposure, days // _COHORT_DAYS, newcomers * _days_seen(seen, days, LONGEST))
-        step = np.searchsorted(_EDGES, table.age[later], "right") - 1
-        cells, rates, noises = joined[table.owner[later]] // _COHORT_DAYS * steps + step, [], []
-        for money in (table.net[later].clip(0), (-table.net[later]).clip(0)):
+        step = np.searchsorted(_EDGES, age, "right") - 1
+        cells, rates, noises = joined[owner] // _COHORT_DAYS * steps + step, [], []
+        for money in (net.clip(0), (-net).clip(0)):
             sums = np.bincount(cells, money, exposure.size).reshape(exposure.shape)
-            each = np.bincount(table.owner[later], money)
+            each = np.bincount(owner, money)
             lump = (each**2).sum() / each.sum() if each.any() else 1.0
             rates.append(_extended(_ladder(sums, exposure, lump / _COHORT_SPREAD**2), reach))
             noises.append(lump * len(ages) / each.sum() if each.any() else 0.0)

@@ -38,7 +38,8 @@ class KnownDays(Record):
         covered = covered or Coverage()
         sources = {source.source: source.first for source in covered.sources if source.first <= as_of}
         first, last = (min(sources.values()), min(as_of, covered.last_day)) if sources else (first, as_of)
-        waits = (sample.day[sample.purchases] - sample.previous)[~sample.is_first]
+        repeats = sample.later.rows[sample.bought[sample.later.rows]]
+        waits = sample.day[repeats] - sample.previous_days(repeats)
         usual = np.quantile(waits[waits > 0], 0.9) if waits.any() else LAPSES[1]
         lapse = lapse or next((days for days in LAPSES if days >= usual), LAPSES[-1])
         identified = max(day_number(first), sample.joined.min() if len(sample.joined) else 0)
@@ -96,7 +97,7 @@ class KnownDays(Record):
 
 def at(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """The values at those places, and zero outside them."""
-    return np.pad(values, 1).take(places + 1, mode="clip")
+    return np.concatenate([none := np.zeros(1, values.dtype), values, none]).take(places + 1, mode="clip")
 
 
 class DailyTotals(NamedTuple):

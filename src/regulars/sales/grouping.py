@@ -98,13 +98,15 @@ class Grouping:
 
     def name(self, codes: pl.Series) -> pl.Series:
         """The names of some codes. Products that share a name are one group."""
-        return (codes if self.names is None else self.names.gather(codes)).fill_null(UNKNOWN).alias("group")
+        names = codes if self.names is None else self.names.gather(codes.replace(-1, None))
+        return names.fill_null(UNKNOWN).alias("group")
 
 
 def _main_product(table: OrderTable) -> pl.Series:
-    """The product on the largest line of each first order; of equal lines, the first by id."""
-    items, amount = table.lines["item"], table.lines["amount"].to_numpy()
-    if items.has_nulls():
-        amount = np.where(items.is_null().to_numpy(), -np.inf, amount)
-    largest = np.flatnonzero(amount == np.repeat(np.maximum.reduceat(amount, table.start), table.size))
-    return items.gather(largest[np.searchsorted(largest, table.start[table.firsts])])
+    """The product on the largest line of each first order; of equal lines the first by id, and -1 for none."""
+    lines, sizes = table.lines_of(table.firsts), table.size[table.firsts]
+    items, starts = table.items[lines], np.cumsum(sizes) - sizes
+    amount = np.where(items < 0, -np.inf, table.amounts[lines])
+    largest = amount == np.repeat(np.maximum.reduceat(amount, starts), sizes)
+    tied = np.flatnonzero(largest)
+    return pl.Series(items[tied[np.searchsorted(tied, starts)]])

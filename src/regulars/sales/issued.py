@@ -59,10 +59,11 @@ def known_customers(horizons: Collection[int], known: KnownDays, table: OrderTab
 
     if not horizons:
         return {}
-    rows, again = np.flatnonzero(table.age > 0), ~table.is_first
-    spent, ordered = (table.day[rows] - table.age[rows], table.day[rows]), table.day[table.purchases[again]]
+    rows, _, age = table.later
+    day, orders = table.day[rows], rows[table.bought[rows]]
+    net, since = table.net[rows], table.previous_days(orders)
     return {
-        days: np.stack([runs(*spent, days, table.net[rows]), runs(table.previous[again], ordered, days, None)])
+        days: np.stack([runs(day - age, day, days, net), runs(since, table.day[orders], days, None)])
         for days in horizons
     }
 

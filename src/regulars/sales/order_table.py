@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -34,19 +34,32 @@ class OrderTable:
 
     def __init__(self, lines: pl.DataFrame, *, money: bool) -> None:
         self.lines, self.money = lines, money
-        order, purchase = lines["order"].to_numpy(), lines["purchase"]
+        order = lines["order"].to_numpy()
         self.start = np.flatnonzero(opens(order))
         """Each order's first line."""
-        self.size = np.diff(self.start, append=len(order))
-        self.key = lines["key"].to_numpy()[self.start]
-        self.guest = self.key == order[self.start]
-        self.time = lines["time"].to_physical().to_numpy()[self.start]
-        self.day = self.time // DAY
+        self.key, self.time = (lines[name].to_physical().to_numpy().take(self.start) for name in ("key", "time"))
+        self.guest, self.day = self.key == order.take(self.start), self.time // DAY
+        self.size = np.diff(self.start, append=len(lines))
         self.bought = np.ones(len(self.start), bool)
-        if not purchase.all():
+        if not (purchase := lines["purchase"]).all():
             others = np.searchsorted(self.start, (~purchase).arg_true().to_numpy(), "right") - 1
             self.bought = np.bincount(others, minlength=len(self.start)) < self.size
-        self.net = np.add.reduceat(lines["amount"].to_numpy(), self.start) if money else self.bought.astype(float)
+
+    @once
+    def amounts(self) -> np.ndarray:
+        """Each line's."""
+        return self.lines["amount"].to_numpy()
+
+    @once
+    def items(self) -> np.ndarray:
+        """Each line's product, or -1."""
+        items = self.lines["item"]
+        return (items.fill_null(-1) if items.has_nulls() else items).to_numpy()
+
+    @once
+    def net(self) -> np.ndarray:
+        """What each row came to."""
+        return np.add.reduceat(self.amounts, self.start) if self.money else self.bought.astype(float)
 
     def column(self, name: str, rows: np.ndarray) -> pl.Series:
         """What the first line of each of those rows has in a column."""
@@ -57,43 +70,54 @@ class OrderTable:
         sizes = self.size[rows]
         return np.repeat(self.start[rows] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
-    @once
-    def purchases(self) -> np.ndarray:
-        """The rows that are orders of identified customers."""
-        return np.flatnonzero(self.bought & ~self.guest)
-
-    @once
-    def is_first(self) -> np.ndarray:
-        """For each of `purchases`, whether it is its customer's first."""
-        return opens(self.key[self.purchases])
+    def previous_days(self, rows: np.ndarray) -> np.ndarray:
+        """For each of those rows, the day of its customer's order before it."""
+        before = rows - 1
+        if not self.bought.all():
+            orders = np.r_[-1, np.flatnonzero(self.bought)]
+            before = orders[np.searchsorted(orders, rows) - 1]
+        return np.where((before >= 0) & (self.key[before] == self.key[rows]), self.day[before], -NEVER)
 
     @once
     def firsts(self) -> np.ndarray:
         """The row of each customer's first order. Customers are numbered in this order, as in `Shard.customers`."""
-        return self.purchases[self.is_first]
+        theirs = self.bought & ~self.guest
+        if theirs.all():
+            return np.flatnonzero(opens(self.key))
+        return np.flatnonzero(theirs)[opens(self.key[theirs])]
 
     @once
-    def previous(self) -> np.ndarray:
-        """For each of `purchases`, the day of its customer's order before."""
-        return np.where(self.is_first, -NEVER, np.roll(self.day[self.purchases], 1))
-
-    @once
-    def owner(self) -> np.ndarray:
-        """Each row's customer, or -1 for a guest and for anyone who never bought."""
-        run = np.cumsum(opens(self.key)) - 1
-        customers = np.full(len(run), -1)
-        customers[run[self.firsts]] = np.arange(len(self.firsts))
-        return customers[run]
+    def later(self) -> "LaterRows":
+        """The customers' other rows, from the day of their first order on."""
+        reach = np.diff(self.firsts, append=len(self.key))
+        owner = np.repeat(np.arange(len(reach)), reach - 1)
+        rows = np.arange(len(owner)) + owner + (self.firsts[0] + 1 if len(reach) else 0)
+        if not (theirs := self.key[rows] == self.key[self.firsts][owner]).all():  # guests lie between customers
+            rows, owner = rows[theirs], owner[theirs]
+        if len(reach) and not self.bought.all():  # where orders have no time of day, a refund may sort before its order
+            others = np.flatnonzero(~self.bought[: self.firsts[-1]])
+            buyer = np.searchsorted(self.firsts, others)
+            early = (self.key[others] == self.key[self.firsts[buyer]]) & (self.day[others] == self.joined[buyer])
+            rows, owner = np.r_[rows, others[early]], np.r_[owner, buyer[early]]
+        return LaterRows(rows, owner, self.day[rows] - self.joined[owner])
 
     @once
     def joined(self) -> np.ndarray:
         """The day of each customer's first order."""
         return self.day[self.firsts]
 
-    @once
-    def age(self) -> np.ndarray:
-        """For each row, the days since its customer's first order. It is negative where there is no `owner`."""
-        return self.day - np.append(self.joined, NEVER)[self.owner]
+
+class LaterRows(NamedTuple):
+    """Some `rows`, with the number of each one's `owner`, and its `age`: the days since their first order."""
+
+    rows: np.ndarray
+    owner: np.ndarray
+    age: np.ndarray
+
+    def where(self, mask: np.ndarray) -> "LaterRows":
+        """Those that a mask keeps."""
+        kept = np.flatnonzero(mask)
+        return LaterRows(self.rows[kept], self.owner[kept], self.age[kept])
 
 
 def map_orders(

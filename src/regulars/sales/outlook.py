@@ -232,5 +232,6 @@ def _backtest(past: list[tuple[_Trial, float]]) -> OutlookBacktest:
         naive_error=round(abs(naive).sum() / max(sold.sum(), 1e-9), 4),
         inside=round(float(np.mean([one.low <= one.actual <= one.high for one in months])), 4),
         naive="both" if len(seasonal) > 1 else "last year" if True in seasonal else "recent pace",
-        naive_wins=len(leads) >= FEWEST_MONTHS and clearly_beats(leads.mean(), leads.std(ddof=1) / np.sqrt(len(leads) - 2)),
+        naive_wins=len(leads) >= FEWEST_MONTHS
+        and clearly_beats(leads.mean(), leads.std(ddof=1) / np.sqrt(len(leads) - 2)),
     )

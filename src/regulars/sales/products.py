@@ -101,10 +101,11 @@ def name_codes(items: pl.DataFrame) -> np.ndarray:
 
 def _held(table: OrderTable, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each different pair of a place in `rows` and a product bought in that order."""
-    lines = table.lines.select("item", "purchase")[table.lines_of(rows)]
-    bought = (lines["purchase"] & lines["item"].is_not_null()).to_numpy()
+    lines = table.lines_of(rows)
+    items = table.items[lines]
+    bought = table.lines["purchase"].to_numpy()[lines] & (items >= 0)
     places = np.repeat(np.arange(len(rows)), table.size[rows])[bought]
-    cells = np.sort(places * len(codes) + codes[lines["item"].fill_null(0).to_numpy()[bought]], kind="stable")
+    cells = np.sort(places * len(codes) + codes[items[bought]], kind="stable")
     return np.divmod(cells[opens(cells)], len(codes))
 
 

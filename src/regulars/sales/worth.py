@@ -93,6 +93,7 @@ class WorthStudy:
         self.days = days or next((days for days in (180, 90) if days <= min(curve.longest, 2 * curve.reach)), 30)
         self.tally = WorthTally(curve, self.days, day_number(orders.as_of))
         self.each = self.tally.customers(sample)
+        self.tails = kurtosis(self.each)
         self.backtest = _backtest(sample, known, self.days)
 
     def sums(self, grouping: Grouping, *, everyone: bool, advertised: np.ndarray | None = None) -> pl.DataFrame:
@@ -155,19 +156,21 @@ class WorthStudy:
         if days <= self.curve.longest and s["n"].sum() >= FEWEST_CUSTOMERS:
             naive = self.backtest and self.backtest.naive_wins and s["whole"].sum() >= FEWEST
             used = _grown_only(s) if naive else s
-            estimates = Worths.together(used, kurtosis(self.each)).intervals(used, self.curve, days)
+            estimates = Worths.together(used, self.tails).intervals(used, self.curve, days)
+
+        sums = {name: values[: len(names)].tolist() for name, values in s.items()}
 
         def mean(total: str, count: str, n: int) -> float | None:
-            return round(s[total][n] / s[count][n], 4) if s[count][n] else None
+            return round(sums[total][n] / sums[count][n], 4) if sums[count][n] else None
 
         return [
             GroupWorth(
                 group=name,
                 days=days,
-                customers=s["customers"][n],
+                customers=sums["customers"][n],
                 observed=mean("grown_spent", "grown", n),
-                newcomers=s["n"][n],
-                grown=s["whole"][n],
+                newcomers=sums["n"][n],
+                grown=sums["whole"][n],
                 newcomers_observed=mean("whole_spent", "whole", n),
                 first_day=mean("first", "n", n),
                 **estimates[n],
@@ -196,8 +199,7 @@ def _backtest(sample: OrderTable, known: KnownDays, longest: int) -> WorthBackte
         young &= lost.take(joined + days, mode="clip") - lost.take(joined, mode="clip") <= 0.05 * days
         if min(young.sum(), then["whole"].sum()) < FEWEST:
             continue
-        counted = (sample.age >= 0) & (sample.age < days)
-        actual = np.bincount(sample.owner[counted], sample.net[counted], len(joined))[young]
+        actual = then["spent"][young]
         later = Worths.alone(pooled(moments(then))).later[0]
         forecast = (then["a"] + then["b"] + (1 - then["p"]) * later)[young].mean()
         naive = then["whole_spent"].sum() / then["whole"].sum()

@@ -36,22 +36,24 @@ class WorthTally:
         """
         curve, n, span = self.curve, len(table.firsts), len(self.curve.seen)
         joined = table.joined - curve.origin
-        later = table.age >= 0
-        later[table.firsts] = False
-        rows = np.flatnonzero(later & (table.age < self.days))
-        owner, net, age = table.owner[rows], table.net[rows], table.age[rows]
-        seen, opening = (age > 0) & (table.day[rows] - curve.origin < span), table.net[table.firsts]
-        first = opening + np.bincount(owner, net * (age == 0), n)
-        spent = opening + np.bincount(owner, net, n)
-        bought, refunded = (np.bincount(owner, (sign * net * seen).clip(0), n) for sign in (1, -1))
+        rows, owner, age = table.later.where(table.later.age < self.days)
+        net, first = table.net[rows], table.net[table.firsts]
+        spent, same_day = first + np.bincount(owner, net, n), np.flatnonzero(age == 0)
+        first = first + np.bincount(owner[same_day], net[same_day], n)
+        net = net * ((age > 0) & (table.day[rows] < curve.origin + span))
+        back = np.flatnonzero(net < 0)
+        refunded = -np.bincount(owner[back], net[back], n)
+        bought = np.bincount(owner, net, n) + refunded
         new, (developed, settled) = at(curve.new, joined), curve.developed(self.days)
         scale = first.clip(0) / curve.first_day if curve.first_day > 0 else 1
         refunded = refunded + curve.totals(self.days)[1] * at(1 - settled, joined) * scale
         grown, window = table.joined + self.days - 1 <= self.as_of, min(REPEAT_DAYS, self.days)
         whole, tried = (new & at(_all_seen(curve.seen, days), joined) for days in (self.days, window))
-        again = np.bincount(owner, (age > 0) & (age < window) & table.bought[rows], n) > 0
+        again = np.zeros(n, bool)
+        again[owner[(age > 0) & (age < window) & table.bought[rows]]] = True
         return {
             "customers": np.ones(n, bool),
+            "spent": spent,
             "grown": grown,
             "grown_spent": spent * grown,
             "n": new,
@@ -85,10 +87,15 @@ def moments(each: Sums) -> Sums:
 
 def summed(each: Sums, codes: pl.Series) -> pl.DataFrame:
     """The `moments` by `code`."""
-    distinct = codes.unique().sort(nulls_last=True)
-    rows = (codes.rank("dense").fill_null(len(distinct)).to_numpy() - 1).astype(np.intp)
-    sums = {name: np.bincount(rows, value, len(distinct)).astype(float) for name, value in moments(each).items()}
-    return pl.DataFrame({"code": distinct, **sums})
+    distinct = codes.unique().sort() if codes.dtype == pl.String else None
+    if distinct is not None:
+        if len(distinct) == 1:
+            return pl.DataFrame({"code": distinct, **pooled(moments(each))})
+        codes = codes.cast(pl.Enum(distinct.drop_nulls())).to_physical().cast(pl.Int32).fill_null(-1)
+    rows = codes.to_numpy().astype(np.intp) + 1
+    used = np.flatnonzero(np.bincount(rows))
+    sums = {name: np.bincount(rows, value)[used].astype(float) for name, value in moments(each).items()}
+    return pl.DataFrame({"code": used - 1 if distinct is None else distinct, **sums})
 
 
 def named(grouping: Grouping, shards: list[pl.DataFrame]) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """What a build says of itself, and the clean lines that it keeps for questions asked after it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 from typing import Literal
@@ -49,7 +50,11 @@ def line_files(build: Path, key: int | None = None) -> list[Path]:
         raise InputError(f"{build.parents[1]} has no history of orders. Build it again from your exports.")
     if key is not None:
         shards = [shards[pl.select(shard_of(pl.lit(key, pl.UInt64), len(shards))).item()]]
-    if fault := damage(build, lambda file: file.startswith(f"{LINES}/{'' if key is None else shards[0].name}")):
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        faults = pool.map(lambda shard: damage(build, f"{LINES}/{shard.name}".__eq__), shards)
+    present = {f"{LINES}/{path.name}" for path in (build / LINES).iterdir()}
+    missing = damage(build, lambda file: file.startswith(f"{LINES}/") and file not in present)
+    if fault := missing or next(filter(None, faults), None):
         raise InputError(f"The build in {build} is damaged ({fault}). Build it again: the history is kept.")
     return shards
 

@@ -139,5 +139,6 @@ def hours_page(found: BusyHours) -> Page:
         for one in days
     ]
     blocks += table("An average day", averages, {"Orders": ",.1f", "Sales": "money", "Average order": "money"})
-    method = f"From {period_words(found)}, over {counted(sum(one.days for one in days), 'day')}. Days that the history lacks, or on which the shop was shut, do not count."
+    counted_days = counted(sum(one.days for one in days), "day")
+    method = f"From {period_words(found)}: {counted_days}, leaving out gaps and days on which the shop was shut."
     return Page("Busy hours" if timed else "Busy days", lead, blocks, [Text(method)])
