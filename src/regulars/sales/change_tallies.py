@@ -37,7 +37,7 @@ class SideTally(NamedTuple):
         if not kept.all():
             rows, kinds, net, amounts = rows[kept], kinds[kept], net[kept], amounts * np.repeat(kept, sizes)
         if "item" in table.lines and table.money:
-            items = np.bincount(table.items[lines] + 1, amounts, n_items + 1)
+            items += np.bincount(table.items[lines] + 1, amounts, n_items + 1)
         return cls(total, rows, net, _groups(table, rows, kinds, net), items)
 
 
