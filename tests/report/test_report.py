@@ -11,7 +11,7 @@ from regulars.simulate.chain import pizza_chain
 TITLES = [
     *["What changed", "This week", "Your data", "Segments", "Value", "Slipping"],
     *["Second order", "Reorders", "Offers", "Forecast", "New customers", "Stores and channels", "Products"],
-    *["Busy hours", "Whom to mail", "Did it work"],
+    *["Busy hours", "Whom to mail", "Did it work", "Weekly messages"],
 ]
 MARKUP = "<b>'\"</script><img src=x onerror=alert(1)> "
 

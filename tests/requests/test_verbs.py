@@ -30,6 +30,12 @@ TWINS = {
         " --replace --source --overlap",
     ),
     "imports": ("imports", "shop", "--undo --closed --source"),
+    "week": (
+        "week",
+        "shop",
+        "--start --dry-run --sent --not-sent --format --country-code --consent --refused --assume-consent "
+        "--new-products --consented-only --map --encoding",
+    ),
     "changes": ("changes", "shop month", "--month --start --end"),
     "worth": ("worth", "shop by", "--by --days --ad-spend --margin --acquisition-cost"),
     "places": ("places", "shop by", "--by"),

@@ -31,12 +31,24 @@ def assert_refused(cli, folder):
 
 
 def test_the_export_is_read_in_full_and_every_part_is_built(shop):
-    export = pl.read_csv(shop.folder.path / "orders.csv", infer_schema_length=None)
+    files = [shop.folder.path / name for name in ("orders.csv", "weekly_orders.csv")]
+    export = pl.concat(pl.read_csv(file, infer_schema_length=None) for file in files)
     assert shop.receipt.net == pytest.approx(export["Line Total"].sum())
     assert shop.receipt.orders == export.filter(pl.col("Quantity") > 0)["Order ID"].n_unique()
     assert not shop.summary.skipped
     assert (len(shop.customers), shop.customers["segment"].n_unique()) == (3000, 6)
     assert "(simulated)" in shop.report.read_text(encoding="utf-8")
+
+
+def test_its_weekly_messages_recover_what_was_planted(shop):
+    plan = regulars.week(shop.folder.path, start="2026-02-02", consented_only=True, dry_run=True)
+    planted, costs = pl.read_csv(shop.folder.path / "weekly_orders.csv"), pl.read_csv(shop.folder.path / "items.csv")
+    lines = planted.join(costs, left_on="SKU", right_on="item")
+    truth = (lines["Line Total"] - lines["Quantity"] * lines["cost"]).sum() - plan.so_far.cost
+    assert plan.so_far.weeks == 6 and plan.so_far.extra_profit.low < truth < plan.so_far.extra_profit.high
+    people = {message.name: message.people for message in plan.messages}
+    assert people["miss-you"] > 5 * people["postcard"]
+    assert "What each message has been worth" in shop.report.read_text(encoding="utf-8")
 
 
 def test_its_rules_are_the_papers(shop):

@@ -8,6 +8,7 @@ from regulars.api.shop import Shop
 from regulars.core.blocks import Block, Heading, Text
 from regulars.pipeline.cautions import SIMULATED
 from regulars.pipeline.demo import write_campaign, write_exports, write_later_orders
+from regulars.pipeline.demo_weeks import play_weeks
 from regulars.report.shell import command
 from regulars.requests.options import verb
 from regulars.requests.shop import DemoRequest
@@ -29,6 +30,7 @@ class Demo(Shop):
             command("recommend", shop, "--customer", regular, "--cart", "Pepperoni", "-n", "3"),
             command("recommend", shop, "--cart", "Margherita", "--cart", "Cola", "--model", "rules", "-n", "3"),
             command("campaign list", shop),
+            command("week", shop, "--start", "2026-02-02", "--consented-only", "--dry-run"),
             command("serve", shop),
             Text("regulars build YOUR-ORDERS.csv --out my-shop", "command"),
         ]
@@ -36,9 +38,10 @@ class Demo(Shop):
 
 @verb(DemoRequest, "out")
 def demo(request: DemoRequest) -> Demo:
-    """Simulate two years of a pizza chain, write its exports into `out`, build them there and run a campaign."""
+    """Simulate two years of a pizza chain, the last weeks with weekly messages; build it in `out`; run a campaign."""
     orders, items, people = write_exports(request.out)
-    build(orders, request.out, items=items, customers=people, title=TITLE, source_name=SIMULATED)
+    answers = play_weeks(request.out)
+    build([orders, answers], request.out, items=items, customers=people, title=TITLE, source_name=SIMULATED)
     run_demo_campaign(request.out)
     return Demo(request.out)
 

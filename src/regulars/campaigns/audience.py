@@ -63,11 +63,11 @@ class Customers:
             self.notes += products.notes
         return table if audience.where is None else table.filter(_where(table, audience.where))
 
-    def with_products(self, people: pl.DataFrame) -> pl.DataFrame:
+    def with_products(self, people: pl.DataFrame, *, new: bool = True) -> pl.DataFrame:
         """Some of these customers, with the products for their list."""
         from regulars.campaigns.list_products import with_products
 
-        return with_products(people, self.build)
+        return with_products(people, self.build, new=new)
 
     def expected_orders(self, days: int) -> pl.Expr:
         """Roughly how many orders each would place in so many days if left alone."""

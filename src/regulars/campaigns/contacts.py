@@ -11,6 +11,7 @@ import polars as pl
 from regulars.campaigns.consent import among
 from regulars.campaigns.funnel import Funnel
 from regulars.campaigns.store import Store
+from regulars.campaigns.weekly.store import WeekStore
 from regulars.requests.campaigns import SharedSettings
 from regulars.store.settings import read_settings
 
@@ -34,11 +35,12 @@ def shared_settings(shop: Path) -> SharedSettings:
 
 def contacts(store: Store) -> list[Contact]:
     """Every list that counts against the cap."""
+    weeks = WeekStore(store.ledger)
     return [
         Contact(one.name, "campaign", one.start, one.end if not one.closed else None, partial(_members, store, number))
         for number, one in store.campaigns().items()
         if one.counts_as_sent
-    ]
+    ] + [Contact(w.name, "week", w.sent, None, partial(weeks.contacted, w.start)) for w in weeks.sent() if w.sent]
 
 
 def leave_out_taken(

@@ -16,10 +16,11 @@ from regulars.reorder.model import ReorderModel
 from regulars.store.builds import Summary
 
 
-def with_products(people: pl.DataFrame, build: Path) -> pl.DataFrame:
+def with_products(people: pl.DataFrame, build: Path, *, new: bool = True) -> pl.DataFrame:
     """Add `again_N` and `new_N` for each `key`, with their names, and prices and pictures if the shop has any.
 
     A build without its reorder or offers part adds only the other kind. Blocked products are left out of both.
+    The `new` ones take most of the time.
     """
     if not {"reorder", "offers"} & set(parts := Summary.load(build / "summary").parts):
         return people
@@ -29,7 +30,7 @@ def with_products(people: pl.DataFrame, build: Path) -> pl.DataFrame:
         model = ReorderModel.load(build / "reorder" / "model")
         again = partial(_again, model, keys, products.offered, products.catalogue)
         chosen["again"] = pl.concat(products.orders.map(again, "Choosing what to buy again"))
-    if "offers" in parts:
+    if new and "offers" in parts:
         chosen["new"] = _new(open_recommender(build / "offers", products.offer_settings), keys)
     items = products.catalogue.table
     for kind, rows in chosen.items():

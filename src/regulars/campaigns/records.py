@@ -13,6 +13,7 @@ from regulars.experiments.pooling import Pooled
 from regulars.history.coverage import MissingDays
 
 Exclusion = Literal[
+    "in no message's audience",
     "refused",
     "consent not known",
     "no address",

@@ -78,6 +78,9 @@ COMMANDS = {
         "campaigns:CloseRequest",
         "api.campaign:close_campaign",
     ),
+    "week": Command(
+        "Give each customer the one message that pays best this week, or none.", "week:WeekRequest", "api.week:week"
+    ),
     "serve": Command(
         "Serve offers over HTTP, with a kiosk and live tests.", "shop:ServeRequest", "service.run:serve", json=False
     ),

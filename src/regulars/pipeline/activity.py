@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from regulars.campaigns.learning import lesson, teaches
 from regulars.campaigns.records import Campaign
+from regulars.campaigns.weekly.records import Programme
 from regulars.core.errors import InputError
 from regulars.core.progress import log
 from regulars.store.folder import Folder
@@ -23,6 +24,7 @@ class Activity(NamedTuple):
     lessons: "list[tuple[Campaign, Uplift]]"
     """The latest finished campaign of each kind that has a model, newest first, with that model."""
     tests: "list[LiveResult]"
+    weekly: Programme = Programme()
 
 
 def saved_campaigns(folder: Folder) -> list[Campaign]:
@@ -39,6 +41,7 @@ def read_activity(folder: Folder) -> Activity | None:
     """None, with a warning, if the ledger is down: that must not cost the user a build."""
     if not has_ledger(folder.path):
         return Activity([], [], [])
+    from regulars.campaigns.weekly.store import WeekStore
     from regulars.pipeline.live import live_results
     from regulars.store.serve_settings import serve_settings
 
@@ -49,7 +52,8 @@ def read_activity(folder: Folder) -> Activity | None:
             if wanted and (model := lesson(folder.path, campaign.kind, campaigns)):
                 lessons[campaign.kind] = campaign, model
         with open_ledger(folder.path) as ledger:
-            return Activity(campaigns, list(lessons.values()), live_results(ledger, serve_settings(folder.path)))
+            tests = live_results(ledger, serve_settings(folder.path))
+            return Activity(campaigns, list(lessons.values()), tests, WeekStore(ledger).programme())
     except InputError as error:
         log.warning("The report has no campaigns or live tests. %s", error)
         return None

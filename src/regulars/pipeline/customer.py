@@ -124,13 +124,14 @@ def _mailings(folder: Folder, people: Customers, key: int) -> list[CustomerMaili
         return []
     from regulars.campaigns.consent import bring_up_to_date
     from regulars.campaigns.store import Store
+    from regulars.campaigns.weekly.store import WeekStore
     from regulars.requests.campaigns import ConsentOptions
 
     try:
         with open_ledger(folder.path) as ledger:
             bring_up_to_date(store := Store(ledger, folder.path), people, ConsentOptions(), remember=False)
             drawn = [(number, row["mailed"][0]) for number, row in store.member(key).items()]
-            campaigns = store.campaigns()
+            campaigns, weekly = store.campaigns(), WeekStore(ledger).given_to(key)
     except LedgerUnavailableError as error:
         log.warning("Their mailings and later refusals are not known. %s", error)
         return None
@@ -138,4 +139,5 @@ def _mailings(folder: Folder, people: Customers, key: int) -> list[CustomerMaili
         CustomerMailing(day=one.start, name=one.name, held_out=not mailed, status=one.status)
         for one, mailed in ((campaigns[number], mailed) for number, mailed in drawn)
     ]
+    found += [CustomerMailing(day=c.day, name=c.message, held_out=c.held_out, reason=c.reason) for c in weekly]
     return sorted(found, key=lambda one: (one.day, one.name))

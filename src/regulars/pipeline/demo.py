@@ -17,7 +17,9 @@ from regulars.store.history import load_history
 from regulars.store.ledger import open_ledger
 from regulars.store.settings import write_settings
 
-_HEADERS = {
+ANSWERS = "weekly_orders.csv"
+"""The orders that the weekly messages brought."""
+HEADERS = {
     "order": "Order ID",
     "time": "Order Date",
     "customer": "Customer ID",
@@ -32,10 +34,15 @@ _HEADERS = {
 }
 
 
+def demo_chain() -> Chain:
+    """Two years of a pizza chain."""
+    return pizza_chain(customers=3000, days=731)
+
+
 def write_exports(out: Path) -> list[Path]:
     """Write the chain's orders, items and people, in that order, into a new or empty folder or an earlier demo."""
-    folder, chain = Folder(out), pizza_chain(customers=3000, days=731)
-    tables = {"orders.csv": chain.orders.rename(_HEADERS), "items.csv": chain.items, "people.csv": chain.people}
+    folder, chain = Folder(out), demo_chain()
+    tables = {"orders.csv": chain.orders.rename(HEADERS), "items.csv": chain.items, "people.csv": chain.people}
     exports = {
         folder.path / name: table.write_csv(datetime_format="%Y-%m-%d %H:%M:%S", float_precision=2)
         for name, table in tables.items()
@@ -77,7 +84,7 @@ def _someones_own(folder: Folder, exports: dict[Path, str], chain: Chain) -> str
             return f"a version of {path.name}"
     was_demo = any(path.exists() for path in exports)
     exported = {(export.source, export.name) for export in load_history(folder, ()).exports}
-    if exported - {(SIMULATED, path.name) for path in exports}:
+    if exported - {(SIMULATED, name) for name in (*(path.name for path in exports), ANSWERS)}:
         return "orders"
     if folder.current_id():
         products = pl.read_parquet(folder.current() / "items.parquet", columns=["item", "name"], glob=False)

@@ -20,13 +20,14 @@ def settle(folder: Folder, undone: History | None = None) -> list[Measurement] |
         return None
     from regulars.campaigns.store import Store
     from regulars.pipeline.following import settle_campaigns
+    from regulars.pipeline.weekly import settle_weeks
 
     try:
         with folder.locked(), open_ledger(folder.path) as ledger:
             store = Store(ledger, folder.path)
             before = store.campaigns()
             measured = settle_campaigns(folder, store, undone)
-            return measured if store.campaigns() != before else None
+            return measured if settle_weeks(folder, store) or store.campaigns() != before else None
     except InputError as error:
         log.warning("No campaign was measured. %s", error)
         return None

@@ -16,6 +16,7 @@ from regulars.report.pages.campaigns import WHOM, WORKED, whom_page, worked_page
 from regulars.report.pages.data import data_page
 from regulars.report.pages.sales import opening_pages, sales_pages
 from regulars.report.pages.week import week_page
+from regulars.report.pages.weekly import weekly_page
 
 
 def build_pages(build: BuildFindings, shop: Path) -> list[Page]:
@@ -48,7 +49,7 @@ def _ledger_pages(activity: Activity | None, roles: frozenset[str], shop: Path) 
     if activity is None:
         lead = "The ledger could not be read when this report was written. Run `regulars campaign list` to see why."
         return [Page(WHOM, lead), Page(WORKED, lead)]
-    campaigns, lessons, tests = activity
+    campaigns, lessons, tests, weekly = activity
     whom, worked = Page(WHOM, ""), Page(WORKED, "")
     if "customer" in roles or campaigns:
         whom, worked = whom_page(campaigns, shop, lessons), worked_page(campaigns, shop)
@@ -56,7 +57,8 @@ def _ledger_pages(activity: Activity | None, roles: frozenset[str], shop: Path) 
         from regulars.report.pages.live import with_live_tests
 
         worked = with_live_tests(worked, tests, alone=not campaigns)
-    return [page for page in (whom, worked) if page.lead]
+    messages = [weekly_page(weekly, shop)] if "customer" in roles or weekly.weeks else []
+    return [page for page in (whom, worked, *messages) if page.lead]
 
 
 def _moves(moves: Moves) -> list[Block]:

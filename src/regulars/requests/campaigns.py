@@ -115,7 +115,7 @@ class ConsentOptions(TableOptions):
         return self
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
     """A campaign's name also names its files."""
     name = name.strip()
     if not re.fullmatch(r"\w[\w -]{0,63}", name) or re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name.lower()):
@@ -129,7 +129,7 @@ class PlanRequest(DrawSettings, ListSettings, Terms, ConsentOptions):
     """What `plan_campaign` takes."""
 
     shop: ShopFolder
-    name: Annotated[str, AfterValidator(_file_name)]
+    name: Annotated[str, AfterValidator(file_name)]
     """The campaign's name. Planning it again writes its list again and never redraws."""
     out: Path | None = None
     """Where to write the list. By default under lists/ in the shop folder."""

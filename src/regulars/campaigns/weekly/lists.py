@@ -1,0 +1,64 @@
+"""Writing a recorded week's lists, the first time or again."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from regulars.campaigns.audience import Customers
+from regulars.campaigns.lists import ATTRIBUTES, list_rows, reachable, write_list
+from regulars.campaigns.weekly.records import Week
+from regulars.campaigns.weekly.store import WeekStore
+from regulars.core.errors import InputError
+from regulars.requests.campaigns import ListSettings
+from regulars.requests.week import WeekRequest
+from regulars.store.modes import make_folder
+
+EXTRA = ["message", "reason"]
+_READ = ["key", "customer", "email", "phone", "consent", "spend", "predicted_spend", *ATTRIBUTES]
+
+
+class Lists(NamedTuple):
+    """The fields of `WeekPlan` of the same names."""
+
+    list_file: Path | None = None
+    uploads: list[Path] = []
+    listed: int = 0
+    notes: list[str] = []
+
+
+def keep_listed_columns(customers: Customers) -> None:
+    """Drop the others, which in a large shop take most of the memory."""
+    customers.table = customers.table.select(name for name in _READ if name in customers.table)
+
+
+def write_lists(weeks: WeekStore, week: Week, customers: Customers, request: WeekRequest) -> Lists:
+    """The plain list, and that for the request's tool, of those with a message who may still be sent it."""
+    keep_listed_columns(customers)
+    choices = weeks.choices(week.start, ["key", "arm", "held_out", "reason"])
+    names = pl.Series([message.name for message in week.messages])
+    choices = choices.filter(pl.col("arm") > 0, ~pl.col("held_out"))
+    choices = choices.select("key", "reason", message=names.gather(choices["arm"] - 1))
+    willing = pl.col("consent").fill_null(not request.consented_only) & reachable(request)
+    people = customers.table.filter(willing & pl.col("key").is_in(choices["key"].implode()))
+    people = people.hstack(people.select("key").join(choices, on="key", maintain_order="left").select(EXTRA))
+    if people.is_empty() and len(choices) and not customers.table.select(reachable(request).any()).item():
+        raise InputError(
+            f"No address is known for any customer, so there is no {request.format} list. Build again with "
+            "`--customers FILE`, or use `--format csv`.",
+            setting="format",
+        )
+    gone = week.people - len(people)
+    notes = [f"{gone:,} who were drawn are not in this list, as they now lack consent or an address."] if gone else []
+
+    people = customers.with_products(people, new=request.new_products)
+    make_folder(folder := request.shop.absolute() / "lists")
+    plain, uploads = folder / f"{week.name}.csv", dict[Path, pl.Expr]()
+    write_list(list_rows(people, week.name, ListSettings(), EXTRA), plain, ListSettings())
+    if request.format == "meta":  # an audience there has no columns of its own
+        uploads = {folder / f"{week.name}.{name}.meta.csv": pl.col("message") == name for name in names}
+    elif request.format != "csv":
+        uploads = {folder / f"{week.name}.{request.format}.csv": pl.lit(True)}
+    for path, rows in uploads.items():
+        write_list(list_rows(people.filter(rows), week.name, request, EXTRA), path, request)
+    return Lists(plain, list(uploads), len(people), notes)

@@ -1,0 +1,132 @@
+"""The weekly loop on a shop's ledger: review the weeks so far, then plan, repeat or mark one."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Literal
+
+from regulars.campaigns.audience import Customers
+from regulars.campaigns.consent import bring_up_to_date
+from regulars.campaigns.contacts import contacts
+from regulars.campaigns.sending import checked_day
+from regulars.campaigns.store import Store
+from regulars.campaigns.weekly.lists import Lists, keep_listed_columns, write_lists
+from regulars.campaigns.weekly.planning import candidates, draw_week
+from regulars.campaigns.weekly.reading import Book
+from regulars.campaigns.weekly.records import Standing, Week, WeekPlan
+from regulars.campaigns.weekly.review import Review, lessons, review
+from regulars.campaigns.weekly.store import WeekStore
+from regulars.core.errors import InputError
+from regulars.core.text import listed
+from regulars.history import Orders
+from regulars.history.coverage import Coverage
+from regulars.requests.week import WeekRequest, WeekSettings
+from regulars.store.folder import SETTINGS
+from regulars.store.settings import read_settings
+
+Action = Literal["planned", "previewed", "repeated", "marked"]
+
+
+class Weekly:
+    """A shop's weeks, with the orders of one build and the days that they cover."""
+
+    def __init__(self, store: Store, orders: Orders, covered: Coverage) -> None:
+        self.store, self.orders, self.covered = store, orders, covered
+        self.weeks, self.settings = WeekStore(store.ledger), read_settings(store.shop, "week", WeekSettings)
+
+    def settle(self) -> None:
+        """Bring the standing and the evidence in the ledger up to date."""
+        found = self._review(self.weeks.programme().weeks)[1]
+        self.weeks.keep_review(found.standing, found.new)
+
+    def plan(self, request: WeekRequest, load_customers: Callable[[], Customers]) -> WeekPlan:
+        """Draw the week of the request's day, unless it has been drawn; record it and write its lists.
+
+        A dry run makes the very same draw, and stops there.
+        """
+        known = self.weeks.programme().weeks
+        day = request.start or self.store.sending_day(None, self.orders.as_of)
+        week = next((one for one in known[::-1] if one.sent and one.start <= day < one.next_start), None)
+        if week is None:
+            self._check_new(known, day)
+        book, found = self._review(known)
+        customers = load_customers()
+        bring_up_to_date(self.store, customers, request, remember=not request.dry_run)
+        action: Action = "repeated"
+        if week is None:
+            who = candidates(self.store, customers, self.settings, request, day)
+            keep_listed_columns(customers)
+            week, choices = draw_week(book, lessons(book, found, day), self.settings, who, day)
+            action, notes = "previewed" if request.dry_run else "planned", who.notes
+            if not request.dry_run:
+                self.weeks.add(week, choices, known)
+            del who, choices  # the list needs the room
+        else:
+            notes = [
+                f"The week of {week.start} was already drawn, and is not redrawn: do not send it twice. The next "
+                f"begins on {week.next_start}."
+            ]
+        lists = Lists()
+        if not request.dry_run:
+            self.weeks.keep_review(found.standing, found.new)
+            lists = write_lists(self.weeks, week, customers, request)
+        return _result(request, week, action, found.standing, lists._replace(notes=notes + lists.notes))
+
+    def mark(self, request: WeekRequest) -> WeekPlan:
+        """Record that a week went out on another day, or never did."""
+        known = self.weeks.programme().weeks
+        wanted = [one for one in known if request.start is None or one.start <= request.start < one.next_start]
+        if not wanted:
+            choices = f"Choose from {listed(str(one.start) for one in known[::-1])}." if known else "None has been."
+            named = f"of {request.start} " if request.start else ""
+            raise InputError(f"No week {named}was planned, so none can be marked. {choices}", setting="start")
+        week = wanted[-1].model_copy(update={"sent": request.sent})
+        if week.sent:
+            _check_order(
+                known, week, checked_day(week.sent, week.as_of, "sent") if week.sent != week.start else week.sent
+            )
+        found = self._review([week if one.start == week.start else one for one in known])[1]
+        if not request.dry_run:
+            self.weeks.update(week)
+            self.weeks.keep_review(found.standing, found.new)
+        return _result(request, week, "previewed" if request.dry_run else "marked", found.standing, Lists())
+
+    def _review(self, weeks: list[Week]) -> tuple[Book, Review]:
+        book = Book(self.orders, self.covered, self.weeks, weeks, self.settings.margin)
+        return book, review(book, [contact for contact in contacts(self.store) if contact.kind == "campaign"])
+
+    def _check_new(self, known: list[Week], day: date) -> None:
+        if not self.settings.messages:
+            raise InputError(
+                f"{self.store.shop / SETTINGS} lists no weekly messages. Add a table for each, with the cost of "
+                "sending one, as in:\n[week.messages.reminder]\ncost = 0.05",
+                setting="messages",
+            )
+        if later := [one for one in known if one.sent and one.start > day]:
+            raise InputError(
+                f"The week of {later[-1].start} is already planned, so one of {day} would come too late. Give --start "
+                f"{later[-1].next_start} or later or, if that week was a mistake, mark it with --not-sent.",
+                setting="start",
+            )
+        checked_day(day, self.orders.as_of)
+
+
+def _check_order(known: list[Week], week: Week, sent: date) -> None:
+    """Weeks go out in the order of their planning."""
+    for other in known:
+        if (
+            other.sent
+            and other.start != week.start
+            and (other.sent == sent or (other.start < week.start) != (other.sent < sent))
+        ):
+            raise InputError(
+                f"--sent is {sent} for the week of {week.start}, and the week of {other.start} went out on "
+                f"{other.sent}. Weeks go out in turn: correct the day, or mark one of them with --not-sent.",
+                setting="sent",
+            )
+
+
+def _result(request: WeekRequest, week: Week, action: Action, standing: Standing, lists: Lists) -> WeekPlan:
+    shop = request.shop.absolute()
+    return WeekPlan(
+        **dict(week), **lists._asdict(), shop=shop, action=action, so_far=standing.so_far, standing=standing
+    )
