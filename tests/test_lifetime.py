@@ -20,6 +20,7 @@ import sqlalchemy as sa
 from ledgers import ledger_url, lose_ledger  # noqa: F401
 
 import regulars
+from regulars.campaigns.weekly.store import WeekStore
 from regulars.history.ids import customer_key
 from regulars.store.archive import read_contents
 from regulars.store.ledger import LedgerUnavailableError, live, live_tables, open_ledger
@@ -27,23 +28,17 @@ from regulars.store.ledger.campaign_tables import assignments, campaigns
 
 faults = pytest.importorskip("faults", reason="needs POSIX limits")
 
-STEPS, SEED = int(os.environ.get("REGULARS_TEST_STEPS", 24)), int(os.environ.get("REGULARS_TEST_SEED", 0))
+STEPS, SEED = int(os.environ.get("REGULARS_TEST_STEPS", 30)), int(os.environ.get("REGULARS_TEST_SEED", 0))
 LIFETIME = 60  # steps, after which a new shop begins
 PEOPLE = [f"guest{n:02}" for n in range(60)]
-DECK = [
-    "add",
-    "add",
-    "plan",
-    "plan",
-    "plan_again",
-    "measure",
-    "event",
-    "event",
-    "erase",
-    "backup",
-    "restore",
-    "restore",
-]
+NAMES = {customer_key(who): who for who in PEOPLE}
+WEEK = """
+[week]
+holdout = 0.3
+margin = 0.5
+messages.note = { cost = 0, where = "customer < 'guest30'" }
+"""
+DECK = ["plan", "plan", "week", "plan_again", "measure", "erase", "backup", *["add", "event", "restore"] * 2]
 
 
 def orders_of(week):
@@ -73,7 +68,10 @@ class Lifetime:
         self.home, self.url, self.cli, self.rng, self.seen = home, url, cli, rng, seen
         self.disk, self.shop, self.file = home / "disk", home / "disk" / "shop", home / "disk" / "backup.zip"
         self.folder, self.ledger, self.erased, self.backups, self.names = InFolder(), InLedger(), set(), {}, 0
-        self.disk.mkdir(parents=True)
+        self.unbroken = set()
+        """The backups that went well, and since which the ledger has not been lost."""
+        self.shop.mkdir(parents=True)
+        (self.shop / "regulars.toml").write_text(WEEK)
         lose_ledger(self.shop, url)
         self.add(self.fault(0.5), insist=True)
         self.backup(None)
@@ -128,10 +126,19 @@ class Lifetime:
                 if other.is_open:
                     regulars.close_campaign(self.shop, other.name)
             flags += ["--days", 7, "--holdout", 0.3]
+        self.mail(fault, name, refuser, "campaign", "plan", self.shop, *flags)
+
+    def week(self, fault):
+        day, refuser = regulars.load(self.shop).summary.as_of + timedelta(days=1), self.someone()
+        flags = "--start", day, "--assume-consent", "--refused", self.table("no", [[refuser]], ["customer"])
+        self.mail(fault, str(day), refuser, "week", self.shop, *flags)
+
+    def mail(self, fault, name, refuser, *command):
         try:
-            planned = self.run(fault, "campaign", "plan", self.shop, *flags)
+            planned = self.run(fault, *command)
         except AssertionError as error:  # the shop may refuse, when everyone is taken, but never for its state
-            assert "ledger" not in str(error).lower() and "damaged" not in str(error)
+            assert not fault and "ledger" not in str(error).lower() and "damaged" not in str(error)
+            self.seen["refused"] += 1
             return
         self.ledger.holdouts = self.recorded()[1] | self.ledger.holdouts
         if planned:
@@ -141,7 +148,7 @@ class Lifetime:
             self.seen["listed"] += len(listed)
 
     def plan_again(self, fault):
-        self.plan(fault, self.rng.choice(sorted(self.ledger.holdouts) or [None]))
+        self.plan(fault, self.rng.choice(sorted(name for name in self.ledger.holdouts if "mail" in name) or [None]))
 
     def measure(self, fault):
         last = regulars.load(self.shop).summary.as_of
@@ -176,6 +183,7 @@ class Lifetime:
     def backup(self, fault):
         done, name = self.run(fault, "backup", self.shop, self.file), read_contents(self.file).id
         assert not (done and name in self.backups)
+        self.unbroken |= set() if fault else {name}
         self.backups.setdefault(name, deepcopy((self.folder, self.ledger, self.erased)))
 
     def restore(self, fault):
@@ -184,7 +192,7 @@ class Lifetime:
             [set(), {"ledger"}, {"folder"} if self.url else {"folder", "ledger"}, {"folder", "ledger"}]
         )
         if "ledger" in lost:
-            self.recorded()  # so that there is one to lose
+            self.unbroken.clear()
             lose_ledger(self.shop, self.url)
             assert self.cli("campaign", "plan", self.shop, "--name", "blind", "--assume-consent").code == 2
         if "folder" in lost:
@@ -192,7 +200,9 @@ class Lifetime:
         replace = not lost or fault or self.rng.random() < 0.5  # a restore that is run again may find a shop
         done = self.run(fault, "restore", self.file, self.shop, *["--replace"] * bool(replace), insist=True)
         assert "ledger" not in lost or {"refusals", "campaigns", "events"} <= set(done["missing"])
-        assert fault or ("erasures" in done["missing"]) == (len(lost) == 2)
+        assert fault or len(lost) < 2 or "erasures" in done["missing"]
+        assert fault or "folder" in lost or "erasures" not in done["missing"]
+        assert read_contents(self.file).id not in self.unbroken or set(done["missing"]) <= {"orders"}
         if "folder" not in lost:
             folder.refusing |= self.folder.refusing
         self.folder = folder if replace or "folder" in lost else self.folder
@@ -210,9 +220,12 @@ class Lifetime:
         with open_ledger(self.shop) as ledger, ledger.reading() as connection:
             events = set(connection.scalars(sa.select(live_tables.events.c.id)))
             rows = connection.execute(drawn.where(assignments.c.campaign == campaigns.c.id)).all()
+            for week in (weeks := WeekStore(ledger)).programme().weeks:
+                choices = weeks.choices(week.start, ["key", "held_out"]).iter_rows()
+                rows += [(str(week.start), NAMES[key], not held_out) for key, held_out in choices]
         assert not self.erased & {who for _, who, _ in rows}
         holdouts = {name: set() for name, _, _ in rows}
-        for name, who, _ in (row for row in rows if not row.mailed):
+        for name, who, _ in (row for row in rows if not row[2]):
             holdouts[name].add(who)
         return events, holdouts
 
@@ -235,7 +248,7 @@ def test_nothing_is_lost_and_nobody_is_wrongly_listed(tmp_path, ledger_url, cli,
             rng, deck = random.Random(f"{SEED + step // LIFETIME} {bool(ledger_url)}"), []
             shop = Lifetime(tmp_path / "life", ledger_url, cli, rng, seen)
         deck = deck or rng.sample(DECK, len(DECK))
-        name, fault = deck.pop(), shop.fault(0.45)
+        name, fault = deck.pop(), shop.fault(0.45 if step >= len(DECK) else 0)  # so that each is seen to work
         try:
             getattr(shop, name)(fault)
             shop.check()
@@ -244,5 +257,5 @@ def test_nothing_is_lost_and_nobody_is_wrongly_listed(tmp_path, ledger_url, cli,
             error.add_note(f"Seed {seed}, step {step % LIFETIME}: {name}, with {cause}")
             raise
     print(f"{STEPS} steps: {dict(sorted(seen.items()))}")
-    assert all(seen[done] for done in ("build", "plan", "listed", "event", "erase", "backup", "restore"))
+    assert all(seen[done] for done in ("build", "plan", "week", "listed", "event", "erase", "backup", "restore"))
     assert seen["kill"] + seen["full disk"] + seen["file limit"]

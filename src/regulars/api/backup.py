@@ -14,7 +14,7 @@ from regulars.requests.options import verb
 from regulars.requests.shop import AcceptLedgerRequest, BackupRequest, RestoreRequest
 from regulars.store.folder import Folder
 from regulars.store.history import load_history
-from regulars.store.ledger import has_ledger, open_ledger
+from regulars.store.ledger import open_ledger
 
 _REMEDIES = {
     "erasures": "Erasures: make them again before the next import or list.",
@@ -87,9 +87,8 @@ def restore(request: RestoreRequest) -> Restored:
     done = restore_shop(request.file, folder, write_report, replace=request.replace, local_ledger=request.local_ledger)
     if (name := folder.current_id()) and not folder.fault_in(name):
         Shop(folder.path)  # upgrades a build of an earlier format
-        if has_ledger(folder.path):
-            with open_ledger(folder.path) as ledger:
-                finish_erasures(folder, ledger, write_report)
+        with open_ledger(folder.path) as ledger:
+            finish_erasures(folder, ledger, write_report)
         if not done.history_restored:
             refresh_report(folder)
     elif load_history(folder, ()).parts():

@@ -16,7 +16,7 @@ from regulars.store.files import clear_drafts, replacing
 from regulars.store.folder import BUILDS, FORMAT, HISTORY, MARKER, SETTINGS, Folder, State
 from regulars.store.history import whole_history
 from regulars.store.layout import kept_files
-from regulars.store.ledger import FILE, has_ledger, ledger_url, open_ledger
+from regulars.store.ledger import FILE, ledger_url, open_ledger
 from regulars.store.ledger.copying import snapshot
 from regulars.store.secret import KEY_FILE, own_secret
 from regulars.store.settings import portable_settings
@@ -33,8 +33,8 @@ class Backup(Record):
     """In bytes."""
     imports: int
     built: bool
-    ledger: str | None
-    """`sqlite` or `postgresql`, if the shop has one yet."""
+    ledger: str
+    """`sqlite` or `postgresql`."""
 
 
 def back_up(folder: Folder, path: Path) -> Backup:
@@ -42,8 +42,7 @@ def back_up(folder: Folder, path: Path) -> Backup:
     if folder.state() == State():
         folder.current()  # says what is missing
     erased.erased_anywhere(folder.path)  # refuses a folder that has lost its key, before a new one is made
-    if has_ledger(folder.path):
-        open_ledger(folder.path).close()
+    open_ledger(folder.path).close()  # even an empty one, by which a restore can tell that a later one has survived
     _check_place(folder, path)
     clear_drafts(path)
     for _ in range(ATTEMPTS - 1):
@@ -98,16 +97,15 @@ def _write(folder: Folder, state: State, path: Path) -> Backup:
         id=uuid4().hex,
         made=datetime.now(UTC).replace(microsecond=0),
         shop=secret.fingerprint,
-        ledger="postgresql" if ledger_url(shop) else "sqlite" if has_ledger(shop) else None,
+        ledger="postgresql" if ledger_url(shop) else "sqlite",
     )
     with working("Backing up"), scratch_folder() as scratch, replacing(path) as draft:
         marker = {"kind": "shop", "format": FORMAT, "current": state.build, "history": state.history}
         for name, text in ((MARKER, json.dumps(marker)), (SETTINGS, portable_settings(shop))):
             (scratch / name).write_text(text, encoding="utf-8", newline="")
             files[name] = scratch / name
-        if contents.ledger:
-            with open_ledger(shop) as ledger:
-                snapshot(ledger, files.setdefault(FILE, scratch / FILE), contents.id)
+        with open_ledger(shop) as ledger:
+            snapshot(ledger, files.setdefault(FILE, scratch / FILE), contents.id)
         if (shop / erased.FILE).exists():
             files[erased.FILE] = shop / erased.FILE
         write_archive(draft, contents, files)

@@ -22,7 +22,6 @@ from regulars.store.history import load_history, save_history, whole_history
 from regulars.store.layout import LISTS, MODELS, UNREADABLE, kept_files
 from regulars.store.ledger import had_ledger
 from regulars.store.ledger.copying import descends_from, merge
-from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.erasures import catch_up, stored_marks
 from regulars.store.ledger.identity import adopt, open_any, read_note
 from regulars.store.modes import make_folder
@@ -99,25 +98,15 @@ def _remove_erased(backup: Unpacked, folder: Folder, found: Survivors) -> Traces
 
 def _restore_ledger(backup: Unpacked, folder: Folder, found: Survivors) -> tuple[bool, list[str]]:
     """Whether the shop's ledger has come through whole, and the campaigns that clash."""
-    if not (backup.contents.ledger or found.ledger_id or had_ledger(folder.path)):
-        return False, []
     note = read_note(folder.path)
+    wanted = note.id if note else found.ledger_id or backup.ledger.id  # by which the shop's other hosts know it
     with open_any(folder.path) as ledger:
-        whole = _is_whole(ledger, backup, note.id if note else found.ledger_id) and ledger.id == found.ledger_id
-        clashes = [] if whole else merge(backup.ledger, ledger, note.id if note else _id_for(backup, found))
+        whole = ledger.id == wanted and descends_from(ledger, backup.contents.id)
+        clashes = [] if whole else merge(backup.ledger, ledger, wanted)
         if not (whole and note):
             adopt(folder.path, ledger, inheriting=True)
         catch_up(ledger, erased_here(folder.path))
     return whole, clashes
-
-
-def _is_whole(ledger: Ledger, backup: Unpacked, expected: str | None) -> bool:
-    return ledger.id == expected and (not backup.contents.ledger or descends_from(ledger, backup.contents.id))
-
-
-def _id_for(backup: Unpacked, found: Survivors) -> str:
-    """The id by which the shop's other hosts know the ledger."""
-    return found.ledger_id or backup.ledger.id
 
 
 def _restore_files(backup: Folder, folder: Folder, traces: Traces | None) -> Iterator[str]:

@@ -28,7 +28,7 @@ from regulars.store.settings import portable_settings
 
 
 class Unpacked(NamedTuple):
-    """A backup, ready to be read. Its ledger is empty if the shop had none."""
+    """A backup, ready to be read."""
 
     contents: Contents
     folder: Folder
@@ -47,7 +47,7 @@ def unpacked(path: Path) -> Iterator[Unpacked]:
                 if (secret := read_secret(home)) is None or secret.fingerprint != contents.shop:
                     raise InputError("it lacks its key")
                 erased_here(home)
-                if contents.ledger and (FILE not in contents.files or is_damaged(home / FILE)):
+                if not contents.files.get(FILE) or is_damaged(home / FILE):
                     raise InputError("its ledger cannot be read")
                 ledger = stack.enter_context(open_file(home / FILE, secret))
                 _check_campaigns(Store(ledger, home))

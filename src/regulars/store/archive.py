@@ -33,7 +33,7 @@ class Contents(Version):
     made: datetime
     shop: str
     """The fingerprint of the shop's secret."""
-    ledger: Literal["sqlite", "postgresql"] | None
+    ledger: Literal["sqlite", "postgresql"]
     """What the shop used. The backup holds either as a SQLite file."""
     files: dict[str, int] = {}
     """Each one's size."""
