@@ -1,6 +1,7 @@
 """One customer, looked up by id, address or phone."""
 
 import json
+import shutil
 
 import polars as pl
 import pytest
@@ -62,6 +63,21 @@ def test_mailings_and_later_refusals_come_from_the_ledger_and_erasure_ends_it(tm
     with pytest.raises(regulars.InputError, match="No customer"):
         regulars.customer(shop, held)
     assert held not in {one.name for one in regulars.changes(shop).accounts}
+
+
+def test_someone_who_is_erased_but_still_in_the_build_is_not_shown(tmp_path):
+    people = pl.DataFrame({"customer": ["c1", "c2"], "score": [float("nan"), 1.5]})
+    shop = build(daily("2025-01-01", "2025-01-20"), tmp_path / "shop", customers=people)
+    assert json.dumps(regulars.customer(shop, "c1").as_json(), allow_nan=False)
+    marker = (shop.folder.path / "regulars.json").read_bytes()
+    shutil.copytree(shop.folder.path, saved := tmp_path / "saved")
+    regulars.erase(shop, "c1")
+    for name in ("builds", "history"):
+        shutil.copytree(saved / name, shop.folder.path / name, dirs_exist_ok=True)
+    (shop.folder.path / "regulars.json").write_bytes(marker)
+    assert "c1" in regulars.load(shop).customers["customer"]
+    with pytest.raises(regulars.InputError, match="No customer"):
+        regulars.customer(shop, "c1")
 
 
 def test_their_page_keeps_text_as_text_and_stays_out_of_the_shop_folder(cli, tmp_path):

@@ -47,8 +47,14 @@ def _rows(table: InputTable, settings: ReadSettings, by: str | None) -> pl.DataF
     )
     group = next((column for column in table.columns if by and plain(column).removeprefix("first") in names), None)
     rows = typed(table, settings, [group] if group else [], [roles["spend"]]).drop_nulls(roles["spend"])
-    written = rows[roles["first"]].cast(pl.String)
-    rows = rows.filter(~(written.str.contains(TOTAL) | written.str.contains("(?i)^total")).fill_null(True))
+    written, spend = rows[roles["first"]].cast(pl.String), rows[roles["spend"]]
+    dated = ~(written.str.contains(TOTAL) | written.str.contains("(?i)^total")).fill_null(True)
+    for amount in spend.filter(written.is_null() & (spend != 0) & ((spend - spend.filter(dated).sum()).abs() > 0.02)):
+        raise InputError(
+            f"{table.name} has a spend of {amount:,.2f} with nothing in {roles['first']!r}. Give every row its date.",
+            setting="ad_spend",
+        )
+    rows = rows.filter(dated)
     if rows.is_empty() or rows[roles["spend"]].sum() <= 0:
         raise InputError(f"{table.name} has no dated rows whose spend adds up to more than 0.", setting="ad_spend")
     first, header = _days(table, rows[roles["first"]]), bare(roles["first"])
@@ -65,6 +71,8 @@ def _rows(table: InputTable, settings: ReadSettings, by: str | None) -> pl.DataF
 def _days(table: InputTable, cells: pl.Series) -> pl.Series:
     """Days, or the first days of months such as 2025-06, 06/2025 and June 2025."""
     days = cells.cast(pl.Date) if cells.dtype.is_temporal() else None
+    if cells.dtype.is_numeric() and cells.is_between(30_000, 80_000).all():  # a spreadsheet's count of days
+        days = read_times(cells, Spelling()).dt.date()
     if days is None:
         text = cells.cast(pl.String).str.replace(r"^(\d{4})[-/.]?(\d\d?)$", "${1}-${2}-01")
         text = text.str.replace(r"^(\d\d?)[-/.](\d{4})$", "${2}-${1}-01")

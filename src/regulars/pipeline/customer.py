@@ -18,6 +18,7 @@ from regulars.pipeline.campaigns import refused_keys
 from regulars.pipeline.finding import find_customers
 from regulars.sales.customer import CustomerOrder, Favourite, favourites_in, orders_in
 from regulars.store.builds import Summary, line_files
+from regulars.store.erased import erased_anywhere
 from regulars.store.folder import LINES, Folder
 from regulars.store.ledger import LedgerUnavailableError, has_ledger, open_ledger
 
@@ -72,6 +73,8 @@ def profile_of(folder: Folder, text: str) -> tuple[CustomerProfile, Path]:
         customer = lines["customer"][0]
     else:
         lines = _lines(build, customer := _only(find_customers(build, text), text, known=lines is not None))
+    if customer_key(customer) in erased_anywhere(folder.path):  # on another host, or before this build was cleaned
+        _only([], text, known=False)
     horizon = load_findings(build, "value").horizon if "value" in summary.parts else None
     people = Customers(build, summary.as_of, horizon, only=customer).refusing(refused_keys(folder))
     mailings = _mailings(folder, people, customer_key(customer))
