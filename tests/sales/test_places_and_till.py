@@ -1,13 +1,14 @@
 """Places, products and hours against independent counts, and the report of a till with no customers."""
 
 import json
+import shlex
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
 from planted_sales import CHAIN, at_noon, build, newcomers
-from reports import words_by_page
+from reports import commands_in, words_by_page
 
 import regulars
 
@@ -138,6 +139,9 @@ def test_every_question_of_an_odd_shop_is_answered_or_refused_in_words(name, cli
     shop = build(ODD[name], busy_accounts="keep", stray_dates="keep")
     words = " ".join(word for page in words_by_page(shop.report).values() for word in page).lower().split()
     assert not {"nan", "inf", "nan%", "inf%"} & set(words)
+    for command in commands_in(shop.report):
+        if command.split()[1] in ("changes", "worth", "forecasts"):
+            assert cli(*shlex.split(command)[1:]).code == 0
     for question in ("changes", "worth", "worth --by store --margin 0.3", "places", "forecasts", "products", "hours"):
         verb, *flags = question.split()
         done = cli(verb, shop.folder.path, *flags)

@@ -29,7 +29,7 @@ from regulars.sales.places import OF_ORDERS, PlaceComparer, Places, kinds_of_pla
 from regulars.sales.settings import SalesSettings
 from regulars.sales.worth import WorthStudy
 
-MOST_MONTHS, MOST_GROUPS = 25, 30
+MOST_MONTHS, MOST_GROUPS, FEWEST_IN_GROUP = 25, 30, 10
 
 
 class ShardSales(NamedTuple):
@@ -151,13 +151,13 @@ def _months(daily: DailyTotals, known: KnownDays) -> list[MonthSales]:
 
 
 def _worth(study: WorthStudy, job: SalesJob) -> list[Worth]:
-    """By each grouping of the orders' own that has several groups, keeping only the largest groups."""
+    """By each grouping of the orders' own that has several groups of some size, keeping only the largest groups."""
 
     def by(name: str | None) -> Worth:
         return find_worth(study, Grouping.named(name, job.orders), job.settings, None, everyone=False, most=MOST_GROUPS)
 
     found = [by(name) for name in groupings(job.orders) if name not in OF_ORDERS]
-    return [one for one in found if len(one.groups) > 1] or [by(None)]
+    return [one for one in found if sum(group.newcomers >= FEWEST_IN_GROUP for group in one.groups) > 1] or [by(None)]
 
 
 def _places(job: SalesJob, study: WorthStudy | None, shards: list[ShardSales]) -> Places:

@@ -130,7 +130,7 @@ def _causes(found: SalesChange, units: Units) -> list[Block]:
     )
     if named:
         rows = [_row(part, units) for part in parts]
-        blocks += table("By kind of customer", rows, amounts)
+        blocks += table("By kind of customer, allowing for trading days", rows, amounts)
         if "not known new" in found.caveats:
             blocks.append(Text("So near the history's start or a gap, some “new” customers may be old ones.", "note"))
     else:

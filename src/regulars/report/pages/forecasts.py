@@ -90,8 +90,8 @@ def _ahead(found: Forecasts, outlook: SalesOutlook, units: Units) -> list[Block]
 
 def _backtest(test: OutlookBacktest) -> str:
     return (
-        f"Tried on {counted(len({one.first for one in test.months}), 'earlier month')}, up to three months ahead, it "
-        f"missed by {test.error:.0%} on average, and {_NAIVE[test.naive]} by {test.naive_error:.0%}. Of "
+        f"Tried on {counted(len({one.first for one in test.months}), 'earlier month')}, up to three months ahead, "
+        f"our method missed by {test.error:.0%} on average, and {_NAIVE[test.naive]} by {test.naive_error:.0%}. Of "
         f"{counted(len(test.months), 'forecast')}, {round(test.inside * len(test.months))} fell inside the range."
     )
 

@@ -38,7 +38,8 @@ def worth_page(studies: list[Worth], shop: Path | None) -> Page:
         title, own = f"By {_BY.get(study.by or '', study.by)}", _groups(study, units)
         blocks += [Details(title, own)] if n else [Heading(title), *own]
     if shop and found.money:
-        hint = "For payback, give your margin and a table of advertising spend, as in --ad-spend ads.csv:"
+        hint = "For payback, add --ad-spend and a table of advertising spend to this"
+        hint += ":" if found.payback else ", with your own margin:"
         words = ["--by", found.by] if found.by else []
         blocks += [Text(hint, "note"), command("worth", shop, *words, *([] if found.payback else ["--margin", "0.4"]))]
     return Page(TITLE, lead, [*blocks, *_backtest(found, units)], [Text(_METHOD)])
@@ -48,8 +49,10 @@ def _over_time(found: Worth, units: Units) -> list[Block]:
     overall = found.overall
     facts = {"On their first day": units.rough(overall.first_day or 0)}
     for one in found.horizons:
-        if one.value is not None:
-            facts[f"In {one.days} days" + ", extrapolated" * (one.days > found.reach)] = units.rough(one.value)
+        if one.value is not None and one.days > found.reach:
+            facts[f"In {one.days} days, extrapolated"] = units.span(one.low, one.high)
+        elif one.value is not None:
+            facts[f"In {one.days} days"] = units.rough(one.value)
     blocks: list[Block] = [Facts(facts)]
     if early := overall.customers - overall.newcomers:
         blocks.append(
