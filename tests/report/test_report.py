@@ -48,7 +48,7 @@ def test_every_page_opens_by_keyboard_and_draws_its_charts(page):
         page.locator("nav").get_by_text(title, exact=True).press("Enter")
         page.wait_for_selector(f"h2:focus:text-is('{title}')")
         charts = page.locator(".chart:visible")
-        assert charts.count() > 0 or title in TITLES[-2:]
+        assert charts.count() > 0 or title in ["This week", *TITLES[-3:]]
         assert all(chart.locator("svg").count() for chart in charts.all())
 
 

@@ -1,5 +1,7 @@
 """Each customer's one message this week."""
 
+from functools import partial
+
 from regulars.api.campaign import _opened
 from regulars.campaigns.weekly.records import WeekPlan
 from regulars.core.blocks import Block
@@ -30,6 +32,6 @@ def week(request: WeekRequest) -> PlannedWeek:
         if request.sent or request.not_sent:
             plan = weekly.mark(request)
         else:
-            plan = weekly.plan(request, lambda: shop_customers(shop.folder, shop.build))
+            plan = weekly.plan(request, partial(shop_customers, shop.folder, shop.build, None))
         notes = [*plan.notes, *recent_gaps(shop.folder, shop.summary.as_of)]
         return PlannedWeek.model_validate(dict(plan) | {"notes": notes, "currency": shop.currency})

@@ -1,5 +1,6 @@
 """A build's customers as a campaign sees them, and the filters that choose among them."""
 
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import Self
@@ -19,21 +20,31 @@ ADDRESS = r"^[^\s@=,;<>()]+@[^\s@,;<>()]+\.[^\s@,;<>()]+$"
 _FILTERS = {"segment": "segments", "stage": "value", "value_class": "value", "returner": "repeat"}
 _PLACES = ("store", "channel", "country")
 _OWN = ["key", "address", "mailed", "uplift", "best_arm", "gain", "expected_orders"]  # columns that planning adds
+_ALWAYS = ["customer", "orders", "spend", "first_order", "last_order", "segment_name", *CONTACT, *_FILTERS, *_PLACES]
+Needed = Callable[[str], bool]
 
 
 class Customers:
     """The customer table of a build, joined to what is known of each person.
 
     With `only`, it has just those ids; or, given one id, that customer and any others at their address.
+    With `needed`, the columns that it refuses and that no filter reads by itself are left blank, which saves memory.
     """
 
-    def __init__(self, build: Path, as_of: date, horizon: int | None, only: str | list[str] | None = None) -> None:
+    def __init__(
+        self,
+        build: Path,
+        as_of: date,
+        horizon: int | None,
+        only: str | list[str] | None = None,
+        needed: Needed | None = None,
+    ) -> None:
         self.build, self.as_of, self.horizon = build, as_of, horizon
         self.notes: list[str] = []
         """How the predictions behind the audiences that were matched did in their backtests."""
         ids = _household(build / "people.parquet", only) if isinstance(only, str) else only
         wanted = pl.lit(True) if ids is None else pl.col("customer").is_in(ids)
-        table = pl.scan_parquet(build / "public" / "customers.parquet", glob=False).filter(wanted).collect()
+        table = _read(build / "public" / "customers.parquet", wanted, needed)
         if table.is_empty():
             raise InputError("This build has no identified customers. Build again with `--map customer=COLUMN`.")
         table = table.with_columns(
@@ -43,7 +54,9 @@ class Customers:
         )
         self.columns = table.columns
         """Those that are saved with a campaign. The others come from the shop's own table of people."""
-        self.table = _with_people(table.with_columns(keys_of(table["customer"])), build / "people.parquet", wanted)
+        self.table = _with_people(
+            table.with_columns(keys_of(table["customer"])), build / "people.parquet", wanted, needed
+        )
 
     def refusing(self, keys: pl.Series) -> Self:
         """These customers, with a no for each whose id or address has one of those keys."""
@@ -89,9 +102,16 @@ def _household(path: Path, customer: str) -> list[str]:
     return [customer, *(people.filter(email=theirs[0]).collect()["customer"] if theirs else [])]
 
 
-def _with_people(table: pl.DataFrame, path: Path, wanted: pl.Expr) -> pl.DataFrame:
+def _read(path: Path, wanted: pl.Expr, needed: Needed | None) -> pl.DataFrame:
+    table = pl.scan_parquet(path, glob=False).filter(wanted)
+    names = table.collect_schema().names()
+    blank = [name for name in names if needed and not (needed(name) or name in (*_ALWAYS, country_column(names)))]
+    return table.drop(blank).collect().with_columns(pl.lit(None).alias(name) for name in blank).select(names)
+
+
+def _with_people(table: pl.DataFrame, path: Path, wanted: pl.Expr, needed: Needed | None) -> pl.DataFrame:
     if path.exists():
-        people = pl.scan_parquet(path, glob=False).filter(wanted).collect()
+        people = _read(path, wanted, needed)
         keys = keys_of(people["customer"])
         people = people.drop(*table.columns, *_OWN, strict=False)
         if people.width:

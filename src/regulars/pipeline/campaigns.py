@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from regulars.campaigns.audience import Customers
+from regulars.campaigns.audience import Customers, Needed
 from regulars.campaigns.consent import bring_up_to_date
 from regulars.campaigns.funnel import Funnel
 from regulars.campaigns.outcomes import Evidence
@@ -26,11 +26,13 @@ from regulars.store.history import load_history
 from regulars.store.ledger import has_ledger, open_ledger
 
 
-def shop_customers(folder: Folder, build: Path, only: list[str] | None = None) -> Customers:
+def shop_customers(
+    folder: Folder, build: Path, only: list[str] | None = None, needed: Needed | None = None
+) -> Customers:
     """A build's customers, with a no for each who has refused anywhere in the history."""
     summary = Summary.load(build / "summary")
     horizon = load_findings(build, "value").horizon if "value" in summary.parts else None
-    return Customers(build, summary.as_of, horizon, only).refusing(refused_keys(folder))
+    return Customers(build, summary.as_of, horizon, only, needed).refusing(refused_keys(folder))
 
 
 def free_customers(folder: Folder, build: Path, only: list[str] | None = None) -> Customers:

@@ -221,6 +221,26 @@ def test_lists_come_in_every_format_less_those_who_refuse_or_are_erased(shop, tm
     assert customer_key(first["customer"][1]) not in shop.choices(plan)["key"].to_list()
 
 
+def test_an_audience_may_use_any_column_of_the_customers_or_the_people(shop):
+    people = pl.DataFrame({"customer": [f"C{n}" for n in range(SIZE)], "consent": True, "Tier": np.arange(SIZE) % 3})
+    regulars.build(out=shop.path, customers=people, only="value")
+    shop.configure(more="where = 'Tier = 1 and p_order > 0.5'\nstage = 'active'")
+    chosen = regulars.load(shop.path).customers.join(people, on="customer")
+    chosen = chosen.filter(pl.col("p_order") > 0.5, Tier=1, stage="active")["customer"]
+    nudged = rows(shop.plan()).filter(message="nudge")["customer"]
+    assert len(nudged) > 20 and set(nudged) <= set(chosen)
+
+
+def test_a_backup_keeps_the_weeks(used, tmp_path):
+    regulars.backup(used.path, tmp_path / "shop.zip")
+    regulars.restore(tmp_path / "shop.zip", tmp_path / "again")
+    regulars.build(out=tmp_path / "again", only="repeat")
+    before, after = (
+        regulars.week(path, start=used.world.today, dry_run=True) for path in (used.path, tmp_path / "again")
+    )
+    assert (after.standing, after.messages) == (before.standing, before.messages)
+
+
 def test_each_row_has_its_products(shop):
     regulars.build(out=shop.path, only=["reorder", "offers"])
     usual, fuller = rows(shop.plan()), rows(shop.plan(new_products=True))

@@ -11,7 +11,7 @@ from regulars.campaigns.weekly.records import Week
 from regulars.campaigns.weekly.store import WeekStore
 from regulars.core.errors import InputError
 from regulars.requests.campaigns import ListSettings
-from regulars.requests.week import WeekRequest
+from regulars.requests.week import WeekRequest, WeekSettings
 from regulars.store.modes import make_folder
 
 EXTRA = ["message", "reason"]
@@ -25,6 +25,12 @@ class Lists(NamedTuple):
     uploads: list[Path] = []
     listed: int = 0
     notes: list[str] = []
+
+
+def needed(settings: WeekSettings, column: str) -> bool:
+    """Whether the lists, or a message's `where` or `by`, may read a column of the customers."""
+    filters = settings.messages.values()
+    return column in _READ or any(one.by or column.casefold() in (one.where or "").casefold() for one in filters)
 
 
 def keep_listed_columns(customers: Customers) -> None:

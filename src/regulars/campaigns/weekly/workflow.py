@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from typing import Literal
 
-from regulars.campaigns.audience import Customers
+from regulars.campaigns.audience import Customers, Needed
 from regulars.campaigns.consent import bring_up_to_date
 from regulars.campaigns.contacts import contacts
 from regulars.campaigns.sending import checked_day
 from regulars.campaigns.store import Store
-from regulars.campaigns.weekly.lists import Lists, keep_listed_columns, write_lists
+from regulars.campaigns.weekly.lists import Lists, keep_listed_columns, needed, write_lists
 from regulars.campaigns.weekly.planning import candidates, draw_week
 from regulars.campaigns.weekly.reading import Book
 from regulars.campaigns.weekly.records import Standing, Week, WeekPlan
@@ -38,7 +39,7 @@ class Weekly:
         found = self._review(self.weeks.programme().weeks)[1]
         self.weeks.keep_review(found.standing, found.new)
 
-    def plan(self, request: WeekRequest, load_customers: Callable[[], Customers]) -> WeekPlan:
+    def plan(self, request: WeekRequest, load_customers: Callable[[Needed], Customers]) -> WeekPlan:
         """Draw the week of the request's day, unless it has been drawn; record it and write its lists.
 
         A dry run makes the very same draw, and stops there.
@@ -49,7 +50,7 @@ class Weekly:
         if week is None:
             self._check_new(known, day)
         book, found = self._review(known)
-        customers = load_customers()
+        customers = load_customers(partial(needed, self.settings))
         bring_up_to_date(self.store, customers, request, remember=not request.dry_run)
         action: Action = "repeated"
         if week is None:
