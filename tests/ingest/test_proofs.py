@@ -88,6 +88,19 @@ READ = {
         14,
     ),
     "a pivot table's subtotals": (table("Brand,Item,Amount", "#1,Oak,a,2", "#1,Oak,b,3", "#1,Oak Total,,5"), 5),
+    "two discounts at once": (
+        table("Subtotal,Item Discount,Member Discount,Taxable Amount,GST,Grand Total", "50,5,2,43,4.3,47.3"),
+        43,
+    ),
+    "a document's number": (table("Item,Billing Document", "a,99", "b,98"), 0),
+    "a sign beside its code": (table("Amount (DKK)", "5 kr.", "7"), 12),
+    "Shopify's payments, pending and then made": (
+        "Order,Name,Kind,Gateway,Created At,Status,Amount\n"
+        f"1,#1,sale,Bank,{DAY},pending,30\n1,#1,sale,Bank,2025-03-18,success,30\n"
+        f"2,#2,authorization,Card,{DAY},success,9\n2,#2,capture,Card,{DAY},success,9\n"
+        "2,#2,refund,Card,2025-03-18,success,4\n",
+        35,
+    ),
     "Etsy without order ids": (
         "Sale Date,Item Name,Buyer,Item Total,Discount Amount,Order ID\n"
         "03/14/25,Mug,ann,20,5,\n03/14/25,Tea,ann,10,0,\n03/14/25,Mug,ann,20,5,\n",
@@ -131,6 +144,12 @@ def test_read_without_asking(receipt, case):
 # The file, words of the question, and the net after each of its answers in turn.
 ASKED = {
     "a status": (table("Amount,Status", "5,paid", "7,Layaway", "4,Layaway"), "2 rows worth 11.00", [16, 5, 5, 16]),
+    "a status on an order's lines": (
+        table("Item,Price,Order Total,Status", "#1,a,4,10,Layaway", "#1,b,6,10,Layaway", "#2,a,4,4,paid"),
+        "2 rows worth 10.00",
+        [14, 4, 4, 14],
+    ),
+    "money in": (table("Credit", "65", "50"), "'Credit' may", [115, 115, 0]),
     "a type": (table("Amount,Type", "9,Order", "4,Adjustment"), "1 row worth 4.00", [13, 5, 9, 9, 9, 9, 13]),
     "a payment beside invoices": (table("Amount,Type", "9,Invoice", "4,Payment"), "'Payment'", [13, 5, 9]),
     "a statement": (table("Amount,Type", "9,Payment", "-4,Sweep", "-2,Sweep"), "'Sweep' on 2 rows", [3, 3, 9]),

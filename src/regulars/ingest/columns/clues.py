@@ -21,8 +21,8 @@ _KINDS = {  # the first that matches holds
     "quantity": r"quantit|\bqty|\bunits\b|\bqte\b|menge|anzahl|cantidad|\bpieces\b|\bpcs\b|количество|数量|수량",
     "count": r"\b(count|number|num|no|nr|orders|items|transactions|purchases|customers)\b",
     "total": r"total|amount|\bamt\b|revenue|\bsales?\b(?! price)|\bvalue\b|\bpaid\b|\bspen[dt]|\bnet\b(?! price)"
-    r"|\bgross\b(?! price)|payment|\bmoney\b|\bbill|turnover|\bgmv\b|\bcharge|\bsum\b|proceeds|betrag|umsatz|montant"
-    r"|importe|\bmonto\b|\bvalor\b|сумма|金额|金額|금액",
+    r"|\bgross\b(?! price)|payment|\bmoney\b|\bbill(ed)?\b|^billing$|turnover|\bgmv\b|\bcharge|\bsum\b|proceeds"
+    r"|betrag|umsatz|montant|importe|\bmonto\b|\bvalor\b|сумма|金额|金額|금액",
     "price": r"price|\brate\b|\bmrp\b|preis|\bprix\b|precio|prezzo|preco|prijs|\bpris\b|harga|цена|单价|単価|价格|단가",
 }
 _OF_MONEY = (

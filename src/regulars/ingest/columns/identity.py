@@ -161,7 +161,7 @@ def _payment_ids(draft: Draft) -> list[str]:
     """The ids of a checkout or a payment, if every row has one and none is used at two times."""
     if not (time := draft.column("time")) or draft.column("action"):
         return []
-    ids = [name for name in draft.free() if says(name, r"checkout|stripe|payment|charge") and says(name, _ID)]
+    ids = [name for name in draft.free() if says(name, r"checkout|stripe|payment|charge|transfer") and says(name, _ID)]
     ids = [name for name in ids if not says(name, _BUYER) and len(draft.first(name)) == len(draft.table.sample)]
     pairs = (pl.DataFrame({"id": draft.first(name), "time": draft.table.sample[time]}).unique() for name in ids)
     return [name for name, some in zip(ids, pairs, strict=True) if len(some) > 1 and some["id"].is_unique().all()]

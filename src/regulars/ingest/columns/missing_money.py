@@ -34,6 +34,7 @@ def find_money(draft: Draft) -> None:
     costs = [*filter(None, map(draft.guessed, ("cost", "unit_cost"))), *(n for n in numeric if kind_of(n) == "cost")]
     cents = [name for name in kinds[None] if draft.share(name, r"^-?\d+(?:[.,]\d\d?)?$") == 1]
     cents = [name for name in cents if draft.share(name, r"[.,]\d") > 0.1]
+    cents += [name for name in kinds[None] if name not in cents and says(name, r"\b(credit|deposit|received)\b")]
     if candidates := [*totals, *prices] or costs or cents:
         answers = {f"{name}: the line's total": {"map": {"amount": name}} for name in candidates if name not in prices}
         answers |= {f"{name}: for one unit": {"map": {"price": name}} for name in candidates if name not in totals}

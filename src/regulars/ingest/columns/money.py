@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from regulars.core.text import listed
 from regulars.ingest.columns import whole_orders
-from regulars.ingest.columns.arithmetic import Base, Formula, Term, find_formula, holds_round_rate
+from regulars.ingest.columns.arithmetic import FITS, Base, Formula, Term, find_formula, holds_round_rate
 from regulars.ingest.columns.clues import EXTRAS, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.missing_money import ask_if_count, ask_unexplained, find_money, per_line_or_unit
@@ -141,7 +142,7 @@ def _from_amount(draft: Draft, sums: _Sums) -> None:
     if formula and formula.discount:
         _adopt(draft, sums, amount, formula)
         draft.proven.add("amount")
-    elif not _is_before_discount(draft, sums, amount):
+    elif not (_is_before_discount(draft, sums, amount) or _has_lesser_total(draft, sums, amount)):
         _as_it_stands(draft, sums, amount, formula)
 
 
@@ -157,6 +158,22 @@ def _is_before_discount(draft: Draft, sums: _Sums, amount: str) -> bool:
             _adopt(draft, sums, other, formula)
             draft.take("gross", amount)
             draft.proven.add("gross")
+            return True
+    return False
+
+
+def _has_lesser_total(draft: Draft, sums: _Sums, amount: str) -> bool:
+    """Whether another total is this one less several discounts at once. If so it becomes the amount."""
+    off = [name for name in sums.of("discount") if not is_rate(name) and sums.figures[name].any()]
+    if len(off) < 2:
+        return False
+    left = sums.figures[amount] - sum(sums.figures[name] for name in off)
+    for other in (name for name in sums.of("total") if name != amount):
+        if (np.abs(sums.figures[other] - left) < 0.016).mean() >= FITS:
+            draft.notes.append(f"The file's own arithmetic shows that {other!r} is {amount!r}, less {listed(off)}.")
+            draft.take("amount", other)
+            draft.explained |= {amount, *off}
+            draft.proven.add("amount")
             return True
     return False
 
@@ -188,9 +205,9 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
                 draft.numbers(discount).fill_null(0.0) != 0,
             )
     elif doubt and (price := draft.column("price")) and (quantity := draft.column("quantity")):
-        listed = figures[price] * figures[quantity]
-        above = (figures[amount] > 1.01 * listed + 0.011) & (listed > 0)
-        if 2 * above.sum() > np.count_nonzero(listed):
+        priced = figures[price] * figures[quantity]
+        above = (figures[amount] > 1.01 * priced + 0.011) & (priced > 0)
+        if 2 * above.sum() > np.count_nonzero(priced):
             raise draft.question(
                 f"{amount!r} is more than {price!r} × {quantity!r} on most rows, and no column explains the rest.",
                 f"Add --map 'amount={amount}' if it is all for goods, or --map amount= if the rest is tax or shipping.",

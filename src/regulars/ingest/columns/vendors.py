@@ -86,6 +86,13 @@ _ODOO = Layout(
 
 LAYOUTS = (
     Layout(
+        "Shopify transactions",
+        ("Order", "Name", "Kind", "Gateway", "Status", "Amount"),
+        _roles("order=Name; time=Created At; action=Kind; status=Status; amount=Amount; currency=Currency"),
+        actions={"purchase": "sale|capture", "refund": "refund", "ignore": ".*authorization|void"},
+        statuses={"cancelled": "pending|failure|error"},
+    ),
+    Layout(
         "Shopify",
         ("Name", "Lineitem quantity", "Lineitem price"),
         _roles(

@@ -57,7 +57,7 @@ _HEADERS = {
     " datecreated placedat purchasedat soldat paidat eventtime ordertime transactiontime purchasetime businessdate"
     " orderpurchasetimestamp dateoforder dateofpurchase dateofsale dateordered dateplaced datesold receiptdate"
     f" createdon orderedon paymentdate {_each(_SALE_FIRST, 'datum dato')} {_of('date fecha data', _SALE)}"
-    " zeitstempel datum dato fecha data dateheure dateetheure fechayhora dataora time day",
+    " zeitstempel datum dato fecha data tanggal dateheure dateetheure fechayhora dataora time day",
     "clock": "time ordertime transactiontime timeofday uhrzeit zeit heure hora ora tijd tid klockslag godzina",
     "customer": _ids(
         "customer client cust user member membership household buyer shopper guest kunden kunde kund klant",

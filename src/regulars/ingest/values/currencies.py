@@ -8,16 +8,16 @@ import polars as pl
 from regulars.ingest.settings import Question
 from regulars.ingest.values.numbers import currency_code
 
-_DOLLARS = {"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN"}
+_SHARED_SIGNS = {"$": {"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN"}, "KR": {"DKK", "NOK", "SEK", "ISK"}}
 
 
 def rates_for(found: set[str], given: Mapping[str, float]) -> dict[str | None, float]:
     """The factor for each currency found; empty if nothing is converted. None stands for rows that name no currency."""
     rates = _by_code(given)
-    dollars = (found & _DOLLARS) or (rates.keys() & _DOLLARS)
     meant = {code: code for code in found}
-    if "$" in found and "$" not in rates and len(dollars) == 1:
-        meant["$"] = min(dollars)
+    for sign, codes in _SHARED_SIGNS.items():
+        if sign in found and sign not in rates and len(named := (found & codes) or (rates.keys() & codes)) == 1:
+            meant[sign] = min(named)
     currencies = sorted(set(meant.values()))
     if not (missing := [code for code in currencies if code not in rates]) and currencies:
         factors: dict[str | None, float] = {code: rates[currency] for code, currency in meant.items()}

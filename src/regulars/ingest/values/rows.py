@@ -195,8 +195,11 @@ class RowParser:
 
     def _with_marks(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add what says whether a row is a sale. Unknown words are asked about, or are faults in a hidden row."""
-        money = pl.coalesce(optional(rows, role) for role in ("amount", "gross", "line_total", "order_total"))
-        money = money.fill_null(optional(rows, "price") * optional(rows, "quantity").fill_null(1.0))
+        money = pl.coalesce(
+            *(optional(rows, role) for role in ("amount", "gross", "line_total")),
+            optional(rows, "price") * optional(rows, "quantity").fill_null(1.0),
+            optional(rows, "order_total"),
+        )
         marks = Marks(self.cells, self.plan.roles.layout, self.plan.settings, rows, money)
         for role, unknown in marks.unknown.items():
             unknown = rows.select(_real(rows) & unknown).to_series()

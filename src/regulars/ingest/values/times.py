@@ -18,7 +18,10 @@ _ISO_AND_MORE = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[ Z+-]"
 _MAY_HAVE_OFFSET = r"(?i)\d ?z\b|utc|gmt|:\d\d[\d.,apm ]*[-+−]\d|^\s*\d{9}"
 _SHORT = r"^\s*(\d\d)\D(\d\d)\D(\d\d)\W*$"
 _CLOCK = r"(?i)(\d{1,2})(?:[:h](\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?\s?m\b\.?)?|\s*([ap])\.?m\b\.?)"
-_ZONE = r"\s*(?:uhr|z|[a-z]{2,4}t|utc|gmt|[a-z]+/[a-z_]+)?\s*(?:[-+−]\d\d?(?::?\d\d)?)?(?:\s*[(\[].*[)\]]|\s+utc)?"
+_ZONE = (
+    r"\s*(?:uhr\s*)?(?:z|[a-z]{2,4}t|utc|gmt|[a-z]+/[a-z_]+)?\s*(?:[-+−]\d\d?(?::?\d\d)?)?"
+    r"(?:\s*[(\[].*[)\]]|\s+utc)?"
+)
 _MONTH_NAMES = (
     "january januar janner janvier enero gennaio januari janeiro",
     "february februar fevrier febrero febbraio februari fevereiro",
