@@ -92,6 +92,10 @@ READ = {
         table("Subtotal,Item Discount,Member Discount,Taxable Amount,GST,Grand Total", "50,5,2,43,4.3,47.3"),
         43,
     ),
+    "an order listed twice": (table("Order value EUR", "#1,5", "#2,7", "#1,5"), 12),
+    "tax in a compound word": (table("Produktsteuer-Betrag,Basispreis", "1.9,10", "3.8,20"), 30),
+    "a delivery's figure that is not money": (table("Order Total,Delivery Attempts", "20,1", "10,2"), 30),
+    "a cancellation only asked for": (table("Amount,Status", "5,Requested for cancellation", "7,Cancelled"), 5),
     "a document's number": (table("Item,Billing Document", "a,99", "b,98"), 0),
     "a sign beside its code": (table("Amount (DKK)", "5 kr.", "7"), 12),
     "Shopify's payments, pending and then made": (
@@ -242,6 +246,21 @@ def test_the_receipt_shows_orders_and_fees_as_they_were_read(receipt):
 def test_ids_that_never_bought_are_accounted_for(receipt):
     read = receipt(table("Customer,Item,Amount", "a,Tea,5", "a,Tea,-1", "b,Tea,-2", "c,Postage,3"))
     assert read.customers == 1 and "are not customers: 2." in " ".join(read.assumptions)
+
+
+def test_sales_never_rung_up_and_placeholders_count_for_nothing(receipt):
+    read = receipt(table("Customer,Total,Status", "a,0,IN_PROGRESS", "b,5,IN_PROGRESS", "Unknown User,7,COMPLETED"))
+    assert (read.orders, read.customers) == (2, 1)
+
+
+def test_a_sheet_of_sums_is_not_taken_for_more_than_it_is(receipt):
+    assert receipt(f"Date,Item,Price,Qty\n{DAY},a,2,3\n{DAY},b,2,0\n").orders == 1
+    assert "Each row sums 'Orders'" in " ".join(receipt(f"Date,Orders,Sales\n{DAY},5,90\n").assumptions)
+
+
+def test_a_phone_that_is_not_gone_by_is_named(receipt):
+    text = table("User ID,Email,Phone,Total", "1,,,5", ",b@x.example,,5", ",,0171 5550123,5")
+    assert "--map 'customer=Phone'" in " ".join(receipt(text).assumptions)
 
 
 def test_free_shipping_does_not_fail_the_totals(receipt):

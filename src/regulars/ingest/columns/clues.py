@@ -8,11 +8,13 @@ _KINDS = {  # the first that matches holds
     "label": r"\b(id|ids|code|key|ref|sku|zip|postcode|postal|phone|year|month|week|day|days|hour|date|time|at|age|lat"
     r"|latitude|lng|lon|longitude|index|rank|score|rating|weight|grams|kg|size|volume|length|width|height|type|status"
     r"|method|mode|reason|points|stock|inventory|balance|lifetime|avg|average|exchange|fx|installments|flag|is|has"
-    r"|previous|limit|income|salary|target|budget|forecast|visits|views|clicks|sessions|guests|minutes|duration)\b",
+    r"|previous|limit|income|salary|target|budget|forecast|visits|views|clicks|sessions|guests|minutes|duration"
+    r"|hours|distance|miles)\b",
     "refund": r"refund|\breturn|chargeback|erstatt|rembours|reembols",
     "discount": r"discount(?!ed)|\bdisc\b|coupon|promo|voucher|rebate|markdown|rabatt|remise|descuento|desconto|sconto"
     r"|korting|diskon|скидк|折扣|优惠",
-    "tax": r"\b(tax|taxes|vat|[csih]?gst|hst|pst|qst|mwst|ust|tva|iva|btw|moms|duty|duties|cess|steuer|impuestos?)\b",
+    "tax": r"\b(tax|taxes|vat|[csih]?gst|hst|pst|qst|mwst|ust|tva|iva|btw|moms|duty|duties|cess|steuer|impuestos?)\b"
+    r"|\wsteuer|steuer(?:satz|betrag)",
     "shipping": r"ship|freight|deliver|postage|carriage|versand|livraison|env[ií]o|frete",
     "tip": r"\btips?\b|gratuity|service charge|surcharge|rounding|gift wrap|packing|packaging|handling",
     "fee": r"\bfees?\b|commission|gebuhr|\bfrais\b|comision",

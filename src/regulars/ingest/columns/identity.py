@@ -11,7 +11,7 @@ from regulars.ingest.values.text import tidy
 _ID = r"\b(id|no|nr|num|number|code|key|ref|reference|uuid|hash)\b"
 _NOT_THE_BUYERS = r"staff|employee|seller|vendor|supplier|cashier|\brep\b|agent|owner|merchant|\bto\b|store|\bshop\b"
 _NOT_THE_BUYERS += "|server|manager|driver"
-_BUYER = r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron)s?\b"
+_BUYER = r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron|pelanggan)s?\b"
 _ABOUT_THEM = r"zip|post|type|group|segment|country|city|state|region|address|tax|vat|order|\bpo\b|note|status|class"
 _SALE = r"\b(order|invoice|receipt|transaction|txn|trans|bill|basket|ticket|purchase|sale)s?\b"
 _OF_A_PART = r"line|item|detail|product|type|status|\bof\b|post|zip|channel|territory|date|person"
@@ -46,6 +46,10 @@ def settle_identity(draft: Draft) -> None:
     customer, email = draft.column("customer"), draft.column("email")
     if customer and email and customer != email and "other_id" not in draft.found:
         draft.found["other_id"] = email
+    if customer and (phone := draft.column("phone")) and phone not in (customer, draft.column("other_id")):
+        ids = [tidy(draft.table.sample[name]).is_null() for name in (customer, email) if name]
+        if pl.select(pl.all_horizontal(*ids, tidy(draft.table.sample[phone]).is_not_null()).any()).item():
+            draft.notes.append(f"A row with only {phone!r} is a guest's. To go by it, add --map 'customer={phone}'.")
 
 
 def _pass_over_blanks(draft: Draft) -> None:
@@ -152,7 +156,7 @@ def _customer(draft: Draft) -> None:
             ids,
             draft.texts(ids[0]).is_not_null(),
         )
-    names = [name for name in theirs if says(name, r"name") and not says(name, r"first|last|sur|given|family")]
+    names = [name for name in theirs if says(name, r"nam[ea]") and not says(name, r"first|last|sur|given|family")]
     choices = [*ids, draft.column("email"), *names]
     draft.found |= dict(zip(["customer"], filter(None, choices), strict=False))
 
@@ -183,6 +187,13 @@ def _order(draft: Draft) -> None:
         ids = [name for name in ids if says(name, "order")] or ids or _payment_ids(draft) or _row_ids(draft)
         if len(ids) == 1:
             draft.take("order", ids[0])
+    if not draft.found.keys() & {"order", "customer"}:
+        counts = (
+            name for name in draft.free() if says(name, r"^(total |number of |no of |num )?(orders|transactions)$")
+        )
+        draft.notes += [
+            f"Each row sums {name!r}, but counts as one order." for name in counts if draft.is_numeric(name)
+        ]
     order, time = draft.guessed("order"), draft.column("time")
     if not order or not time or not 0 < (count := draft.first(order).n_unique()) <= 3:
         return

@@ -8,6 +8,7 @@ from regulars.ingest.columns.draft import Draft, numbers_in
 from regulars.ingest.values.text import tidy
 
 _TAXES = {"tax", "taxes", "taxamount", "salestax", "totaltax", "taxtotal"}
+_MONEY = r"^\w+$|total|amount|\bamt\b|cost|fee|charge|price|paid|value|order|sales|handling|frais|\b[a-z]{3}$"
 _CENT = 0.015
 
 
@@ -47,7 +48,8 @@ def find_order_total(draft: Draft) -> None:
             draft.take(role, amount)
     elif not draft.found.keys() & {"item", "name", "category"}:
         alone = not any(kind_of(name) == "total" and draft.is_numeric(name) for name in draft.free())
-        if bare(amount) == "total" and alone and (draft.column("shipping") or _tax(draft)):
+        with_extras = bare(amount) == "total" and alone and (draft.column("shipping") or _tax(draft))
+        if with_extras or (says(amount, r"\border\b") and not draft.column("action") and _only_copies(draft, amount)):
             draft.take(role, amount)
     elif not draft.inherited and repeats_in_orders(draft, amount, 5):
         lines = [name for name in draft.free() if kind_of(name) in ("total", "price") and draft.is_numeric(name)]
@@ -59,6 +61,12 @@ def find_order_total(draft: Draft) -> None:
             [draft.column("order"), draft.column("item") or draft.column("name"), amount],
             draft.texts(draft.found["order"]).is_duplicated(),
         )
+
+
+def _only_copies(draft: Draft, amount: str) -> bool:
+    """Whether some orders have several rows, and none has several figures."""
+    rows = pl.DataFrame({"order": _orders(draft, amount), "figure": draft.numbers(amount)}).drop_nulls()
+    return len(rows) > rows.n_unique("order") == rows.n_unique()
 
 
 def _tax(draft: Draft) -> str | None:
@@ -102,7 +110,7 @@ def settle_order_figures(draft: Draft) -> None:
     if not draft.column("order_total") and not draft.column("order_subtotal"):
         return
     for role, kind in (("order_shipping", "shipping"), ("order_tax", "tax")):
-        free = [name for name in draft.free() if kind_of(name) == kind and not is_rate(name)]
+        free = [name for name in draft.free() if kind_of(name) == kind and not is_rate(name) and says(name, _MONEY)]
         named = draft.guessed("shipping") if kind == "shipping" else _tax(draft)
         only = [name for name in free if len(draft.first(name)) and draft.is_numeric(name)]
         if role not in draft.found and (column := named or (only[0] if len(only) == 1 else None)):

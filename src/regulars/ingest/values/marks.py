@@ -26,6 +26,12 @@ class Marks:
         if "action" in cells:
             self._actions(money)
         self._statuses()
+        if "status" in cells and not cells.keys() & {"item", "name", "category"}:
+            begun = tidy(cells["status"]).str.contains(r"(?i)^(?:open|in.?progress)$")
+            self._add("void", begun & rows.select(money == 0).to_series())  # a till's sale that was never rung up
+        if "quantity" in rows and not cells.keys() & {"order", "customer", "action"}:
+            none = (pl.col("quantity") == 0) & (money == 0)
+            self._add("void", rows.select(none).to_series())  # a sheet by day and product lists the unsold too
         if layout.summaries:
             lines = pl.col("item").is_not_null()
             self._add("summary", rows.select(~lines & lines.any().over("number")).to_series())

@@ -23,7 +23,7 @@ UNKNOWN = pl.Schema(
 _STILL_SOLD = (
     r"^(?:not|non|no|nicht|niet) (?:yet )?(?:cancel|refund|return|void|ship|fulfil|paid|sent|invoic|stor|erstatt|bez"
     r"|vers|annul|rembours|pay|bet|verz|disput|deliver)|^no$|par[tcz]i[ae]l|partly|part ref|teil|gedeeltelijk|delvis"
-    r"|częściow|(?:cancel|cancell?ation|refund|return) (?:request|pending)|request\w* (?:cancel|refund|return)"
+    r"|częściow|(?:cancel|cancell?ation|refund|return) (?:request|pending)|request\w* (?:for )?(?:cancel|refund|return)"
     r"|refund.*(?:fail|declin|reject|denied|cancel)"
 )
 _CANCELLED = (

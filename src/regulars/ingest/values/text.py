@@ -7,6 +7,7 @@ import polars as pl
 BLANKS = r"null|nan|n/?a|#n/a|<na>|nat|none|nil|undefined|\\n|\(blank\)|-+|–|—|\?"
 GUESTS = (
     r"\(?(?:guest(?: customer| checkout| user)?|anonymous|anonyme?|unknown|no customer|not logged in|cash customer"
+    r"|(?:unknown|anonymous|deleted) (?:user|customer|client|buyer|email)"
     r"|walk[- ]?in(?: customer)?|gast|laufkunde|laufkundschaft|unbekannt|invité|invitado|ospite"
     r"|client (?:de passage|comptoir)|consumidor final|cliente (?:contado|occasionale)|an[oó]nimo|anoniem"
     r"|g[äæ]st|gość|аноним|гость|розничный покупатель|p[uú]blico (?:en )?general|cliente general|khách lẻ|散客)\)?"
