@@ -144,7 +144,8 @@ class Lifetime:
         if planned:
             self.ledger.refusing.add(refuser)
             listed = set(pl.read_csv(planned["list_file"])["customer"])
-            assert not listed & (self.erased | self.folder.refusing | self.ledger.refusing | self.ledger.holdouts[name])
+            held_out = self.ledger.holdouts[name] if listed else set()  # a week may find nobody free
+            assert not listed & (self.erased | self.folder.refusing | self.ledger.refusing | held_out)
             self.seen["listed"] += len(listed)
 
     def plan_again(self, fault):
