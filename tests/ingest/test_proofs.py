@@ -96,6 +96,8 @@ READ = {
     "tax in a compound word": (table("Produktsteuer-Betrag,Basispreis", "1.9,10", "3.8,20"), 30),
     "a delivery's figure that is not money": (table("Order Total,Delivery Attempts", "20,1", "10,2"), 30),
     "a cancellation only asked for": (table("Amount,Status", "5,Requested for cancellation", "7,Cancelled"), 5),
+    "cents that only another header gives away": (table("totalPrice,totalPrice.centAmount", "EUR 990,990"), 9.9),
+    "a payment among the lines": (table("SKU,Description,Amount", "#1,7,Milk,3", "#1,,Cash,3", "#2,,Cake,4"), 7),
     "a document's number": (table("Item,Billing Document", "a,99", "b,98"), 0),
     "a sign beside its code": (table("Amount (DKK)", "5 kr.", "7"), 12),
     "Shopify's payments, pending and then made": (
@@ -256,6 +258,10 @@ def test_sales_never_rung_up_and_placeholders_count_for_nothing(receipt):
 def test_a_sheet_of_sums_is_not_taken_for_more_than_it_is(receipt):
     assert receipt(f"Date,Item,Price,Qty\n{DAY},a,2,3\n{DAY},b,2,0\n").orders == 1
     assert "Each row sums 'Orders'" in " ".join(receipt(f"Date,Orders,Sales\n{DAY},5,90\n").assumptions)
+
+
+def test_a_blank_code_does_not_hide_the_products(receipt):
+    assert receipt(table("Items,SKU,Amount", "Soup,,3", "Tea,,2")).items == 2
 
 
 def test_a_phone_that_is_not_gone_by_is_named(receipt):

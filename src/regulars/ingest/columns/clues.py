@@ -63,4 +63,4 @@ def is_rate(header: str) -> bool:
 
 def in_cents(header: str) -> bool:
     """Whether a header says that its money is in hundredths."""
-    return says(header, r"\b(cents|pence|centavos|centimes|minor units?)\b")
+    return says(header, r"\b(cents|cent amount|pence|centavos|centimes|minor units?)\b")

@@ -90,7 +90,7 @@ def _product(draft: Draft) -> None:
         draft.notes.append(f"{name!r} holds people, not products.")
         others = sorted((n for n in draft.free() if bare(n) in HEADERS["name"]), key=lambda n: bare(n) == "description")
         draft.found |= dict(zip(["name"], others, strict=False))
-    if not draft.found.keys() & {"item", "name"}:
+    if "name" not in draft.found and not ((item := draft.column("item")) and len(draft.first(item))):
         others = [name for name in draft.free() if bare(name) in _PRODUCTS and not draft.is_numeric(name)]
         draft.found |= dict(zip(["name"], others, strict=False))
     elif bare(draft.found.get("name", "")) in ("productname", "itemname") and "item" not in draft.found:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from regulars.core.text import bare, listed
-from regulars.ingest.columns.clues import is_rate, kind_of, says
+from regulars.ingest.columns.clues import in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft, numbers_in
 from regulars.ingest.values.numbers import MONEY_UNITS
 from regulars.ingest.values.text import tidy
@@ -23,6 +23,10 @@ def find_money(draft: Draft) -> None:
     prices = [name for name in kinds["price"] if not is_rate(name) or bare(name) == "rate"]
     if "price" not in draft.found and len(prices) == 1 and draft.column("amount"):
         draft.take("price", prices[0])
+    for role in _SELLING:
+        for twin in filter(in_cents, numeric if (column := draft.guessed(role)) else []):
+            if column and twin != column and draft.numbers(twin).equals(draft.numbers(column)):
+                draft.take(role, twin)  # the same figures, under a header that gives their unit
     if draft.found.keys() & set(_SELLING):
         return
     totals = [name for name in kinds["total"] if not is_rate(name)]

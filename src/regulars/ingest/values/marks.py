@@ -11,6 +11,8 @@ from regulars.ingest.values.text import is_set, is_yes, tidy
 
 _NO_DAY = r"(?i)^(?:0000-00-00|0001-01-01|not? )"
 
+_TENDERS = r"(?i)^(?:cash|change(?: due)?|(?:credit|debit)(?: card)?|visa|master ?card|amex|ebt)(?: tender(?:ed)?)?$"
+
 
 class Marks:
     """Reads them from a piece's cells, by role. `money` is that of its `rows`, as it is written."""
@@ -35,6 +37,9 @@ class Marks:
         if layout.summaries:
             lines = pl.col("item").is_not_null()
             self._add("summary", rows.select(~lines & lines.any().over("number")).to_series())
+        if cells.keys() >= {"item", "name", "order"} and (uncoded := tidy(cells["item"]).is_null()).any():
+            paid = uncoded & tidy(cells["name"]).str.contains(_TENDERS)
+            self._add("summary", paid & (not uncoded.all()))  # a till's journal lists the payment after the goods
         if layout.void_names and "name" in cells:
             self._add("void", tidy(cells["name"]).str.contains(layout.void_names) & rows.select(money == 0).to_series())
 
