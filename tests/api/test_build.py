@@ -78,7 +78,7 @@ def test_a_rebuild_shows_who_moved_and_repeating_it_changes_nothing(orders, tmp_
 )
 def test_what_the_data_cannot_answer_is_skipped_with_its_reason(orders, change, skipped, tmp_path, cli):
     change(orders.head(1500)).write_csv(tmp_path / "orders.csv")
-    done = cli("build", tmp_path / "orders.csv", "--out", tmp_path / "shop")
+    done = cli("build", tmp_path / "orders.csv", "--out", tmp_path / "shop", "--busy-accounts", "keep")
     assert done.code == 0
     assert regulars.load(tmp_path / "shop").summary.skipped[skipped] in done.err
 

@@ -264,6 +264,12 @@ def test_a_blank_code_does_not_hide_the_products(receipt):
     assert receipt(table("Items,SKU,Amount", "Soup,,3", "Tea,,2")).items == 2
 
 
+def test_an_unreadable_price_is_not_replaced_by_the_total_with_tax(receipt):
+    rows = [f"{price},1,{price / 10},{price * 1.1:.2f}" for price in range(10, 30)]
+    with pytest.raises(regulars.InputError, match="about 12"):
+        receipt(table("Price,Qty,Tax,Total", *rows, "about 12,1,1.2,13.2"))
+
+
 def test_a_phone_that_is_not_gone_by_is_named(receipt):
     text = table("User ID,Email,Phone,Total", "1,,,5", ",b@x.example,,5", ",,0171 5550123,5")
     assert "--map 'customer=Phone'" in " ".join(receipt(text).assumptions)

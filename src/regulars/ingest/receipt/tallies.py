@@ -102,12 +102,12 @@ def product_labels(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def left_out(excluded: pl.DataFrame) -> pl.DataFrame:
-    """The codes and names taken for shipping, tips, gift cards and fees."""
+    """The codes and names taken for shipping, tips, gift cards and fees, with their money before discounts."""
     label = pl.coalesce(name for name in ("name", "item") if name in excluded)
     return (
         excluded.filter(pl.col("reason").is_in(NOT_GOODS))
         .group_by("reason", "item", label=label)
-        .agg(rows=pl.len().cast(pl.Int64), amount=exact_sum(AMOUNT))
+        .agg(rows=pl.len().cast(pl.Int64), amount=exact_sum(AMOUNT + optional(excluded, "discount").fill_null(0.0)))
     )
 
 

@@ -225,7 +225,7 @@ class RowParser:
         )
         if role != "quantity" and in_cents(self.cells[role].name):
             numbers = numbers._replace(values=numbers.values / 100)
-        spare = role == "price" and main != role
+        spare = role == "price" and bool(self.cells.keys() & {"amount", "gross"})
         if numbers.unreadable is not None and not spare:
             self.faults.append((role, numbers.unreadable))
         return numbers
