@@ -36,7 +36,7 @@ WEEK = """
 [week]
 holdout = 0.3
 margin = 0.5
-messages.note = { cost = 0, where = "customer < 'guest30'" }
+messages.note = { cost = 0, where = "customer < 'guest3'" }
 """
 DECK = ["plan", "plan", "week", "plan_again", "measure", "erase", "backup", *["add", "event", "restore"] * 2]
 
