@@ -122,6 +122,22 @@ def test_a_ledger_that_was_begun_afresh_is_joined_with_the_backups(shop, ledger_
     assert plan(shop.path, "third").listed
 
 
+def test_a_week_that_was_drawn_otherwise_since_is_named(shop):
+    def draw(start):
+        regulars.week(shop.path, start=start, assume_consent=True)
+
+    (settings := shop.path / "regulars.toml").write_text("[week]\nmargin = 0.5\n[week.messages.hello]\ncost = 0.0\n")
+    draw("2025-02-01")
+    draw("2025-02-08")
+    regulars.backup(shop.path, shop.backup)
+    lose_ledger(shop.path, None)
+    regulars.accept_ledger(shop.path)
+    draw("2025-02-01")
+    settings.write_text(settings.read_text().replace("hello", "goodbye"))
+    draw("2025-02-08")
+    assert regulars.restore(shop.backup, shop.path, replace=True).clashes == ["week-2025-02-08"]
+
+
 def test_someone_erased_since_is_in_nothing_that_comes_back(shop):
     gone = plan(shop.path, "first").list_file.read_text().splitlines()[1].split(",")[0]
     JANUARY.write_csv(export := shop.path / "export.csv")

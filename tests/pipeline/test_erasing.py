@@ -197,3 +197,42 @@ def test_repeat_leaves_out_the_erased_of_the_shop_that_it_is_told_of_or_lies_in(
     for where, count in (({}, 60), ({"shop": shop.path}, 59), ({"out": shop.path / "repeat"}, 59)):
         table = regulars.predict_repeat(ORDERS, pairs=pairs, labels=labels, horizon=7, model="naive", **where)
         assert len(table.pairs) == len(table.submission) == count
+
+
+def week(shop, **how):
+    with (shop.path / "regulars.toml").open("a") as settings:
+        settings.write("\n[week]\nmargin = 0.5\nholdout = 0.01\n[week.messages.hello]\ncost = 0.0\n")
+    planned = regulars.week(shop.path, **how)
+    return planned.list_file, planned.uploads[0], pl.read_csv(planned.list_file, infer_schema=False).row(0, named=True)
+
+
+@pytest.mark.parametrize(("tool", "by"), [("klaviyo", "customer"), ("klaviyo", "email"), ("meta", "customer")])
+def test_a_weeks_upload_loses_someone_whose_details_have_since_changed(shop, tool, by):
+    plain, upload, who = week(shop, format=tool)
+    before = upload.read_text().splitlines()
+    if tool == "klaviyo":
+        plain.unlink()
+    for number in range(2):  # the second import leaves no undo that knows the old details
+        shop.add(customers=f"customer,email,phone\n{who['customer']},new{number}@post.example,+44 7711 11111{number}\n")
+    assert regulars.erase(shop.path, who[by]).in_build == 1
+    assert upload.read_text().splitlines() == [before[0], *before[2:]]
+
+
+def test_a_weeks_hashed_phone_is_found_under_the_country_code_that_it_was_given(tmp_path):
+    people = PEOPLE.select("customer", "consent", phone=pl.format("07700 90{}", "customer"))
+    (shop := SmallShop(tmp_path)).add(ORDERS, customers=people)
+    _, upload, who = week(shop, format="meta", country_code="44")
+    before = upload.read_text().splitlines()
+    regulars.backup(shop.path, tmp_path / "shop.zip")
+    regulars.restore(tmp_path / "shop.zip", again := tmp_path / "again")
+    regulars.erase(again, who["customer"])
+    assert (again / "lists" / upload.name).read_text().splitlines() == [before[0], *before[2:]]
+
+
+def test_an_id_that_the_settings_count_as_guests_goes_from_them_and_from_a_restored_backup(shop):
+    (settings := shop.path / "regulars.toml").write_text(f'# ours\n[input]\nguests = ["{ANN}", "0003"]\n')
+    regulars.backup(shop.path, file := shop.home / "shop.zip")
+    regulars.erase(shop.path, ANN)
+    assert settings.read_text() == '# ours\n[input]\nguests = ["0003"]\n'
+    regulars.restore(file, shop.path, replace=True)
+    assert settings.read_text() == '# ours\n[input]\nguests = ["0003"]\n'

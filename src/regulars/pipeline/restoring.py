@@ -48,7 +48,7 @@ class Restoration(Record):
     """The files that were imported since, and are no longer in the history."""
     can_undo: bool
     clashes: list[str]
-    """Campaigns that were drawn again since under the same name. The later draw is kept."""
+    """Campaigns and weeks that were drawn again since under the same name. The later draw is kept."""
     withheld: list[str]
     """The user's own files in the backup that hold an erased person, and were not put back."""
 

@@ -7,11 +7,13 @@ import polars as pl
 
 from regulars.campaigns.audience import Customers
 from regulars.campaigns.lists import ATTRIBUTES, list_rows, reachable, write_list
+from regulars.campaigns.store import Store
 from regulars.campaigns.weekly.records import Week
 from regulars.campaigns.weekly.store import WeekStore
 from regulars.core.errors import InputError
 from regulars.requests.campaigns import ListSettings
 from regulars.requests.week import WeekRequest, WeekSettings
+from regulars.store.ledger.campaign_tables import WEEKLY
 from regulars.store.modes import make_folder
 
 EXTRA = ["message", "reason"]
@@ -38,10 +40,10 @@ def keep_listed_columns(customers: Customers) -> None:
     customers.table = customers.table.select(name for name in _READ if name in customers.table)
 
 
-def write_lists(weeks: WeekStore, week: Week, customers: Customers, request: WeekRequest) -> Lists:
+def write_lists(store: Store, week: Week, customers: Customers, request: WeekRequest) -> Lists:
     """The plain list, and that for the request's tool, of those with a message who may still be sent it."""
     keep_listed_columns(customers)
-    choices = weeks.choices(week.start, ["key", "arm", "held_out", "reason"])
+    choices = WeekStore(store.ledger).choices(week.start, ["key", "arm", "held_out", "reason"])
     names = pl.Series([message.name for message in week.messages])
     choices = choices.filter(pl.col("arm") > 0, ~pl.col("held_out"))
     choices = choices.select("key", "reason", message=names.gather(choices["arm"] - 1))
@@ -66,5 +68,6 @@ def write_lists(weeks: WeekStore, week: Week, customers: Customers, request: Wee
     elif request.format != "csv":
         uploads = {folder / f"{week.name}.{request.format}.csv": pl.lit(True)}
     for path, rows in uploads.items():
+        store.note_list(store.shop / "lists" / path.name, WEEKLY, request)
         write_list(list_rows(people.filter(rows), week.name, request, EXTRA), path, request)
     return Lists(plain, list(uploads), len(people), notes)

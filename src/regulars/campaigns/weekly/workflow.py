@@ -69,7 +69,7 @@ class Weekly:
         lists = Lists()
         if not request.dry_run:
             self.weeks.keep_review(found.standing, found.new)
-            lists = write_lists(self.weeks, week, customers, request)
+            lists = write_lists(self.store, week, customers, request)
         return _result(request, week, action, found.standing, lists._replace(notes=notes + lists.notes))
 
     def mark(self, request: WeekRequest) -> WeekPlan:

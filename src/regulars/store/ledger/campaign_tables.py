@@ -29,6 +29,8 @@ snapshots = sa.Table(  # wide tables with a row per key, in pieces small enough 
     sa.Column("last_key", sa.BigInteger, nullable=False),
     sa.Column("parquet", sa.LargeBinary, nullable=False),
 )
+WEEKLY = 0
+"""The `campaign` of a week's list."""
 lists = sa.Table(  # the files that were written
     "lists",
     metadata,

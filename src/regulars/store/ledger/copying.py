@@ -1,5 +1,6 @@
 """Copying a ledger: into a file for a backup, and from that file into whatever ledger the shop has by then."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,11 +11,12 @@ import sqlalchemy as sa
 
 from regulars.history.marks import Marks
 from regulars.store.ledger import LedgerUnavailableError
-from regulars.store.ledger.campaign_tables import assignments, campaigns
+from regulars.store.ledger.campaign_tables import WEEKLY, assignments, campaigns
 from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.identity_tables import backups, identity
 from regulars.store.ledger.live_tables import clock
 from regulars.store.ledger.schema import all_tables
+from regulars.store.ledger.week_tables import weeks
 from regulars.store.modes import make_file
 
 ROWS_AT_ONCE, BLOBS_AT_ONCE = 10_000, 4
@@ -61,10 +63,12 @@ def descends_from(ledger: Ledger, backup: str) -> bool:
 def merge(source: Ledger, target: Ledger, ledger_id: str) -> list[str]:
     """Add what the target lacks and give it that id, in one transaction. Where both have a row, the target's stays.
 
-    Gives the names of the campaigns that each has drawn differently.
+    Gives the names of the campaigns and weeks that each has drawn differently.
     """
     with _at_one_moment(source) as old, target.writing("live") as new:
         numbers, clashes = _merge_campaigns(old, new)
+        ours, theirs = _drawn_weeks(new), _drawn_weeks(old)
+        clashes += [f"week-{day}" for day, drawn in theirs.items() if ours.get(day, drawn) != drawn]
         ticks = [one.execute(clock.select()).scalar_one() for one in (old, new)]
         for table in (table for table in all_tables() if table not in (campaigns, clock, identity)):
             changed = _row_changer(table, new, numbers, ticks[1])
@@ -89,7 +93,7 @@ def _at_one_moment(ledger: Ledger) -> Iterator[sa.Connection]:
 def _merge_campaigns(old: sa.Connection, new: sa.Connection) -> tuple[dict[int, int], list[str]]:
     """The new number of each campaign that is added, and the names of those that clash."""
     known = {row.name: row.id for row in new.execute(sa.select(campaigns.c.name, campaigns.c.id))}
-    numbers, clashes = {}, []
+    numbers, clashes = {WEEKLY: WEEKLY}, []
     for row in old.execute(campaigns.select().order_by(campaigns.c.id)).all():
         if row.name not in known:
             known[row.name] = numbers[row.id] = max(row.id, 1 + max(known.values(), default=0))
@@ -97,6 +101,12 @@ def _merge_campaigns(old: sa.Connection, new: sa.Connection) -> tuple[dict[int, 
         elif _held_out(old, row.id) != _held_out(new, known[row.name]):
             clashes.append(row.name)
     return numbers, clashes
+
+
+def _drawn_weeks(connection: sa.Connection) -> dict[str, Row]:
+    """Each week's record, but for when it was sent."""
+    rows = connection.execute(sa.select(weeks.c.day, weeks.c.record).order_by(weeks.c.day))
+    return {day: json.loads(record) | {"sent": None} for day, record in rows}
 
 
 def _held_out(connection: sa.Connection, number: int) -> set[int]:
