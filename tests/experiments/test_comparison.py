@@ -21,6 +21,12 @@ def run(table, **flags):
     return compare_arms(table, CompareSettings(**{"arm": "arm", "control": "none", "metrics": ["bought"]} | flags))
 
 
+def test_two_rates_are_never_over_a_hundred_points_apart():
+    early = pl.DataFrame({"arm": ["none", "a"] * 8, "bought": [0, 1, 1, 0, 0, 1, 0, 0] * 2})
+    (effect,) = run(early, always_valid=True).results
+    assert (effect.low, effect.difference, effect.high) == (-1, 0.25, 1)
+
+
 def test_the_effect_is_found_in_its_arm_and_channel_only(table):
     result = run(table, metrics=["bought", "spend"], by="channel")
     assert {(e.metric, e.arm) for e in result.results if e.verdict != "cannot tell"} == {

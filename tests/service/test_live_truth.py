@@ -181,6 +181,7 @@ def test_refunds_are_taken_off_their_orders(floor, ledger_url):
     [test] = floor.results()
     assert test.totals["offer revenue"].sum() == test.totals["offers bought"].sum() == 0
     assert test.comparison.results[0].verdict == "cannot tell"
+    assert {effect.kind for effect in test.comparison.results} == {"mean"}  # though nobody ordered twice
 
 
 def test_an_order_of_unknown_value_is_never_taken_as_worth_nothing(shop):

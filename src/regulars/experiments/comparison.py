@@ -38,17 +38,21 @@ class Metric(NamedTuple):
 
     name: str
     columns: list[str]
+    may_be_rate: bool = True
 
 
-def compare_arms(table: pl.DataFrame, settings: CompareSettings) -> Comparison:
-    """Compare the arms of a table with a row per person assigned, buyers or not."""
+def compare_arms(table: pl.DataFrame, settings: CompareSettings, *, rates: bool = True) -> Comparison:
+    """Compare the arms of a table with a row per person assigned, buyers or not.
+
+    Without `rates`, the metrics are counts or amounts even while they hold only 0 and 1.
+    """
     if table.is_empty():
         raise InputError("The table has no rows. Give a row for each person in the test.")
     if unknown := set(settings.lower_is_better) - set(settings.metrics):
         raise InputError(
             f"--lower-is-better names {listed(sorted(unknown))}. Give it as a --metric too.", setting="lower_is_better"
         )
-    metrics = [_metric(table.columns, name) for name in dict.fromkeys(settings.metrics)]
+    metrics = [_metric(table.columns, name)._replace(may_be_rate=rates) for name in dict.fromkeys(settings.metrics)]
     used = [*(column for metric in metrics for column in metric.columns), *filter(None, (settings.arm, settings.by))]
     used = [column for name in used for column in matching(table.columns, name)]
     known = earlier_facts(table, settings.adjust or named_as_earlier(table, used), categories=settings.not_randomised)
@@ -178,7 +182,8 @@ def _metric_rows(
     names = [f"value {column}" for column in metric.columns]
     known = {arm: rows.drop_nulls(names) if settings.blanks == "drop" else rows for arm, rows in arms.items()}
     top = {arm: _floats(rows, names[0]) for arm, rows in known.items()}
-    kind = "ratio" if len(names) > 1 else "rate" if all(is_rate(rows[names[0]]) for rows in known.values()) else "mean"
+    rate = metric.may_be_rate and all(is_rate(rows[names[0]]) for rows in known.values())
+    kind = "ratio" if len(names) > 1 else "rate" if rate else "mean"
     found = []
     for arm in (arm for arm in arms if arm != control):
         mine, theirs = known[arm], known[control]
@@ -193,7 +198,10 @@ def _metric_rows(
             )
         sizes = {"people": len(mine), "control_people": len(theirs)}
         totals = {"total": float(top[arm].sum()), "control_total": float(top[control].sum())}
-        found.append({"metric": metric.name, "arm": arm, "kind": kind} | sizes | totals | asdict(result))
+        row = {"metric": metric.name, "arm": arm, "kind": kind} | sizes | totals | asdict(result)
+        if kind == "rate" and row["low"] is not None:  # two rates are never further apart
+            row |= {"low": max(row["low"], -1.0), "high": min(row["high"], 1.0)}
+        found.append(row)
     return found
 
 

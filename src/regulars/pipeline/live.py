@@ -9,7 +9,6 @@ import polars as pl
 from regulars.core.record import Record
 from regulars.experiments import CompareSettings, Comparison
 from regulars.experiments.live import OF_OFFERS, WHOLE_ORDER, attribute, last_per_visit, opinions_by_model, outcomes
-from regulars.experiments.results import Effect
 from regulars.store.serve_settings import NO_OFFER, LiveTestPlan, ServeSettings
 
 if TYPE_CHECKING:
@@ -160,10 +159,4 @@ def _compare(plan: LiveTestPlan, table: pl.DataFrame) -> Comparison:
         always_valid=True,
         planned=plan.planned,
     )
-    found = compare_arms(table, settings)
-
-    def as_amount(effect: Effect) -> Effect:
-        """Revenue that so far is 0 or 1 for everyone is still no rate."""
-        return effect.model_copy(update={"kind": "mean"}) if "revenue" in effect.metric else effect
-
-    return found.model_copy(update={part: [*map(as_amount, getattr(found, part))] for part in ("results", "breakdown")})
+    return compare_arms(table, settings, rates=False)
