@@ -12,6 +12,7 @@ from regulars.campaigns.consent import among
 from regulars.campaigns.funnel import Funnel
 from regulars.campaigns.store import Store
 from regulars.campaigns.weekly.store import WeekStore
+from regulars.core.progress import log
 from regulars.requests.campaigns import SharedSettings
 from regulars.store.settings import read_settings
 
@@ -61,6 +62,19 @@ def leave_out_taken(
             funnel.keep(~among(contact.people()), "contact cap", contact.name)
         elif contact.until and chosen_on and contact.day <= chosen_on and day <= contact.until:
             funnel.keep(~among(contact.people()), "still being measured", contact.name)
+
+
+def warn_of_cap(store: Store, name: str) -> None:
+    """Say if a list's new day brings it within the cap of others that drew the same people."""
+    cap, known = shared_settings(store.shop).cap_days, contacts(store)
+    for moved in (one for one in known if one.name == name):
+        for other in known:
+            near = other is not moved and abs((moved.day - other.day).days) < cap
+            if near and moved.people().drop_nulls().is_in(other.people().implode()).any():
+                log.warning(
+                    "%s, on %s, has some of the people of %s, on %s. Sending both breaks the contact cap of %d days.",
+                    *(name, moved.day, other.name, other.day, cap),
+                )
 
 
 def _members(store: Store, number: int) -> pl.Series:

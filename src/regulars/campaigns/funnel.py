@@ -29,14 +29,18 @@ class Funnel:
         self.people = kept
 
 
-def keep_contactable(funnel: Funnel, options: ConsentOptions, settings: ListSettings) -> None:
-    """Leave out those who refused or whom the tool cannot find, and all but one customer at each address."""
+def keep_contactable(funnel: Funnel, options: ConsentOptions, settings: ListSettings, *, oldest: bool = False) -> None:
+    """Leave out those who refused or whom the tool cannot find, and all but one customer at each address.
+
+    That one is the latest to order or else the `oldest`, who stays the same from list to list.
+    """
     funnel.keep(pl.col("consent").fill_null(True), "refused")
     if options.consented_only:
         funnel.keep(pl.col("consent").is_not_null(), "consent not known")
     funnel.keep(reachable(settings), "no address")
     if funnel.people["address"].drop_nulls().is_duplicated().any():  # one inbox must not be in both arms
-        funnel.people = funnel.people.sort("consent", "last_order", "key", descending=True, nulls_last=True)
+        order = ["first_order", "key"] if oldest else ["consent", "last_order", "key"]
+        funnel.people = funnel.people.sort(order, descending=not oldest, nulls_last=True)
         funnel.keep(pl.col("address").is_null() | pl.col("address").is_first_distinct(), "same address as another")
 
 

@@ -173,7 +173,7 @@ def _check(funnel: Funnel, matched: int, request: PlanRequest, cap_days: int) ->
         remedy = (
             f"Messages to one person are {cap_days} days apart, and a list that picks by recent orders waits for the "
             "end of another's window. Give a later --start or, if that list never went out, say so with "
-            "`regulars campaign mark --not-sent`"
+            "`regulars campaign mark --not-sent` or `regulars week --not-sent`"
         )
     elif reasons & {"not expected to pay", "not expected to respond"}:
         remedy = "The model expects no gain from them: change the offer, and plan without it"

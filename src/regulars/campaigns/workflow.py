@@ -1,5 +1,6 @@
 """The campaign loop on a shop's ledger: plan, measure, mark and close."""
 
+import re
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
@@ -9,6 +10,7 @@ import polars as pl
 from regulars.campaigns import measuring
 from regulars.campaigns.audience import Customers
 from regulars.campaigns.consent import Consent, among, bring_up_to_date, refusals_since
+from regulars.campaigns.contacts import warn_of_cap
 from regulars.campaigns.mailing import check_same_draw, list_path, mail, with_terms
 from regulars.campaigns.outcomes import Evidence
 from regulars.campaigns.planning import draw_campaign
@@ -29,6 +31,8 @@ def plan(request: PlanRequest, store: Store, customers: Customers, orders: Calla
     number = next((n for n, other in known.items() if other.name.lower() == request.name.lower()), None)
     if number is not None:
         check_same_draw(known[number], request)
+    elif re.fullmatch(r"week-\d{4}-\d\d-\d\d", request.name.lower()):
+        raise InputError(f"{request.name} is how `regulars week` names its lists. Give another --name.", setting="name")
     path = list_path(store, known[number].name if number else request.name, number, request)
     latest = bring_up_to_date(store, customers, request, remember=not request.dry_run)
     if number is None:
@@ -103,6 +107,7 @@ def mark(request: MarkRequest, store: Store) -> None:
         measuring.forget_result(store, number, before, before.model_copy(update=said))
     else:
         store.update(number, before.model_copy(update=said))
+    warn_of_cap(store, before.name)
 
 
 def close(name: str, store: Store) -> None:

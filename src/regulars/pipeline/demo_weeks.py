@@ -62,7 +62,7 @@ def _plan(weeks: WeekStore, lines: pl.DataFrame, items: pl.DataFrame, people: pl
     orders = read(lines, ReadSettings(), items=items, as_of=start - timedelta(1)).orders
     days = SourceDays(source="", first=orders.first_day, last=orders.as_of, stores=[], orders=orders.n_orders)
     known = weeks.programme().weeks
-    book = Book(orders, Coverage(sources=[days]), weeks, known, None)
+    book = Book(orders, Coverage(sources=[days]), weeks, known, None, [])
     found = review(book, [])
     people = people.join(lines.filter(pl.col("quantity") > 0), on="customer", how="semi").drop("customer").sort("key")
     who = Candidates(people, np.ones((len(people), len(SETTINGS.messages) + 1), bool), [], [])

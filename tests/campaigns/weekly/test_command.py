@@ -12,6 +12,7 @@ import pytest
 from ledgers import ledger_url  # noqa: F401
 
 import regulars
+from regulars.campaigns.store import Store
 from regulars.campaigns.weekly import reading
 from regulars.campaigns.weekly.store import WeekStore
 from regulars.history.ids import customer_key, keys_of
@@ -178,7 +179,9 @@ def test_a_week_sent_late_is_measured_and_capped_from_that_day(running, used):
     plan = running.plan()
     with pytest.raises(regulars.InputError, match="in turn"):
         regulars.week(running.path, start=used.plans[-1].start, sent=plan.start + timedelta(1))
-    regulars.week(running.path, sent=plan.start + timedelta(2))
+    marked = regulars.week(running.path, sent=plan.start + timedelta(2))
+    assert f"next week on {plan.start + timedelta(9)} or later" in marked.notes[0]
+    assert f"next week, from {plan.start + timedelta(9)}" in (running.path / "report.html").read_text(encoding="utf-8")
     running.add(running.send(plan))
     assert running.plan(dry_run=True).standing.waiting == [plan.start + timedelta(2)]
     following = running.plan()
@@ -196,6 +199,62 @@ def test_campaigns_and_weeks_share_one_cap_that_treats_the_holdout_like_anyone(r
     running.add(running.send(plan))
     following = running.plan()
     assert not mailed & set(rows(following)["customer"]) and "autumn" in str(following)
+
+
+def test_a_mark_that_breaks_the_cap_says_so(cli, shop):
+    day = shop.plan().start
+    with pytest.raises(regulars.InputError, match="names its lists"):
+        regulars.plan_campaign(shop.path, f"week-{day}", start=day + timedelta(9))
+    regulars.plan_campaign(shop.path, "next", start=day + timedelta(9))
+    marks = [("week",), ("week",), ("campaign", "mark", "--name", "next")]
+    said = [cli(*verb, shop.path, "--sent", day + timedelta(n)).err for verb, n in zip(marks, (2, 3, 8), strict=True)]
+    assert ["breaks the contact cap" in " ".join(words.split()) for words in said] == [False, True, True]
+
+
+def test_a_campaigns_discount_counts_in_the_weekly_profit(tmp_path):
+    shop = founded(tmp_path / "shop", hidden=["cost", "discount"])
+    (shop.path / "regulars.toml").write_text("[week]\nmargin = 0.6\nbudget = 0\n[week.messages.nudge]\ncost = 1")
+    plan = shop.plan()
+    campaign = regulars.plan_campaign(shop.path, "half", start=plan.start + timedelta(2), days=7, discount=0.5)
+    shop.add(orders := shop.send())
+    theirs = keys_of(orders["customer"]).is_in(shop.choices(plan).filter(~pl.col("held_out"))["key"].implode())
+    halved = orders["customer"].is_in(rows(campaign)["customer"].implode()) & (orders["time"] >= campaign.start)
+    earned = (orders["amount"] * (1 - 0.4 * (1 + halved.cast(int)))).filter(theirs).sum()
+    so_far = shop.plan(dry_run=True).so_far
+    assert halved.sum() > 50 and so_far.extra_profit.value + so_far.profit_anyway == pytest.approx(earned, abs=0.1)
+
+
+def test_weeks_leave_both_arms_of_a_running_campaign_alone_and_each_keeps_its_verdict(running):
+    campaign = regulars.plan_campaign(running.path, "idle", start=running.world.today, days=14, top=600, by="spend")
+    with open_ledger(running.path) as ledger:
+        members = Store(ledger, running.path).table(1, "features")["key"].implode()
+    for reason in "contact cap", "still being measured":
+        plan = running.plan()
+        assert [(one.reason, one.people) for one in plan.left_out if one.name == "idle"] == [(reason, 600)]
+        assert not running.choices(plan)["key"].is_in(members).any() and plan.people > 500
+        running.add(running.send(plan))
+    (measured,), plan = regulars.list_campaigns(running.path).campaigns, running.plan()
+    assert measured.finished and measured.mailed == campaign.mailed
+    assert measured.result.extra_profit.low < 0 < measured.result.extra_profit.high
+    assert running.choices(plan)["key"].is_in(members).sum() == 600 and plan.so_far.verdict == "worked"
+
+
+def test_an_inbox_keeps_its_id_whichever_orders_next(shop):
+    people = {"customer": [f"C{n}" for n in range(SIZE)], "email": [f"{n // 2}@example.com" for n in range(SIZE)]}
+    regulars.build(out=shop.path, customers=pl.DataFrame(people).with_columns(consent=True), only="repeat")
+    first = shop.plan()
+    shop.add(shop.send(first))
+    before, after = (set(shop.choices(plan)["key"]) for plan in (first, shop.plan()))
+    assert 1000 < len(before) <= SIZE / 2 and before <= after
+
+
+def test_a_week_planned_by_mistake_takes_no_later_mark_and_leaves_no_list_behind(shop):
+    day = shop.plan(start=shop.world.today + timedelta(300)).start
+    regulars.week(shop.path, not_sent=True)
+    first = shop.plan(format="klaviyo")
+    assert regulars.week(shop.path, not_sent=True).start == first.start != day
+    assert shop.plan().action == "planned" and not first.uploads[0].exists()
+    assert regulars.week(shop.path, sent=first.start + timedelta(1)).start == first.start
 
 
 def test_a_new_message_is_tried_on_its_audience_and_an_old_one_can_go(running):

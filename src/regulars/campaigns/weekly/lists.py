@@ -40,6 +40,12 @@ def keep_listed_columns(customers: Customers) -> None:
     customers.table = customers.table.select(name for name in _READ if name in customers.table)
 
 
+def delete_lists(shop: Path, week: Week) -> None:
+    """Those of an earlier draw for that day, which was not sent and could be taken for the new one."""
+    for path in (shop / "lists").glob(f"{week.name}.*csv"):
+        path.unlink()
+
+
 def write_lists(store: Store, week: Week, customers: Customers, request: WeekRequest) -> Lists:
     """The plain list, and that for the request's tool, of those with a message who may still be sent it."""
     keep_listed_columns(customers)

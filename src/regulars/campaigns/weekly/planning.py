@@ -42,10 +42,10 @@ def candidates(
     """From customers whose consent is up to date."""
     audiences = [_audience(customers, name, message) for name, message in settings.messages.items()]
     members = [pl.lit(True) if keys is None else pl.col("key").is_in(keys.implode()) for keys in audiences]
-    people = customers.table.select("key", "customer", "address", "email", "phone", "consent", "last_order")
+    people = customers.table.select("key", "customer", "address", "email", "phone", "consent", "first_order")
     funnel = Funnel(people)
+    keep_contactable(funnel, request, request, oldest=True)  # first, so that no inbox changes sides of the holdout
     funnel.keep(pl.any_horizontal(members), "in no message's audience")
-    keep_contactable(funnel, request, request)
     leave_out_taken(funnel, store, start, chosen_on=customers.as_of)
     notes = [*check_consent(funnel.people, request, dry_run=request.dry_run), *dict.fromkeys(customers.notes)]
     people = funnel.people.select("key", "address").sort("key")

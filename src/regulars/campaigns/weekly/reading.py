@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from regulars.campaigns.profit import Costing, costing, shard_purchases
+from regulars.campaigns.store import Store
 from regulars.campaigns.weekly.cohort import ABSENT, Cohort, Lines, Mailing, Sales, prompts
 from regulars.campaigns.weekly.profiles import Missing, Population
 from regulars.campaigns.weekly.records import WEEK, Week
@@ -36,6 +37,25 @@ class Window(NamedTuple):
     """The last day that counts with it, which is the eve of the next week. None until its orders are all known."""
 
 
+class Voucher(NamedTuple):
+    """A campaign's discount, on the days of its window, for the sorted keys of those whom it mailed."""
+
+    first: int
+    last: int
+    discount: float
+    keys: np.ndarray
+
+
+def vouchers(store: Store, since: date) -> list[Voucher]:
+    """Those that could be used on that day or later."""
+    found = []
+    for number, one in store.campaigns().items():
+        if one.discount and one.counts_as_sent and one.end >= since:
+            keys = store.table(number, "features", ["key", "mailed"]).filter("mailed")["key"].sort().to_numpy()
+            found.append(Voucher(day_number(one.start), day_number(one.end), one.discount, keys))
+    return found
+
+
 class Book:
     """A shop's orders, the days that they cover, and its weeks.
 
@@ -44,9 +64,15 @@ class Book:
     """
 
     def __init__(
-        self, orders: Orders, covered: Coverage, store: WeekStore, weeks: list[Week], margin: float | None
+        self,
+        orders: Orders,
+        covered: Coverage,
+        store: WeekStore,
+        weeks: list[Week],
+        margin: float | None,
+        vouchers: list[Voucher],
     ) -> None:
-        self.orders, self.covered, self.store, self.margin = orders, covered, store, margin
+        self.orders, self.covered, self.store, self.margin, self.vouchers = orders, covered, store, margin, vouchers
         sent, self.windows = [(week, week.sent) for week in weeks if week.sent], list[Window]()
         for number, (week, first) in enumerate(sent, 1):
             eve = (sent[number][1] if number < len(sent) else first + timedelta(WEEK)) - timedelta(1)
@@ -127,6 +153,10 @@ class Book:
         days = days.filter(found)
         day = days["day"].to_numpy().astype(np.int32) + day_number(since)
         offered, paid = prompts(mailings, who, day)[1], days["spend"].to_numpy()
+        for voucher in self.vouchers:
+            rows = np.flatnonzero((day >= voucher.first) & (day <= voucher.last))
+            rows = rows[_places(voucher.keys, keys[who[rows]])[1]]
+            offered[rows] = np.maximum(offered[rows], voucher.discount)
         unstated = days["unstated"].to_numpy() if self.costing.discounts_stated else paid
         discount = days["discounts"].to_numpy() + full_price(unstated, offered) - unstated
         profit = self.costing.profit(days.with_columns(offered=offered), pl.col("offered")).to_numpy()

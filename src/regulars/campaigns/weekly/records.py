@@ -87,6 +87,8 @@ class Week(Record):
     """The day for which it was planned."""
     sent: date | None
     """The day on which it went out. None if it never did."""
+    number: int = 1
+    """Its place in the order of planning."""
     as_of: date
     """The last day of the orders by which it was chosen."""
     holdout: float

@@ -1,19 +1,19 @@
 """The weekly loop on a shop's ledger: review the weeks so far, then plan, repeat or mark one."""
 
 from collections.abc import Callable
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from typing import Literal
 
 from regulars.campaigns.audience import Customers, Needed
 from regulars.campaigns.consent import bring_up_to_date
-from regulars.campaigns.contacts import contacts
+from regulars.campaigns.contacts import contacts, warn_of_cap
 from regulars.campaigns.sending import checked_day
 from regulars.campaigns.store import Store
-from regulars.campaigns.weekly.lists import Lists, keep_listed_columns, needed, write_lists
+from regulars.campaigns.weekly.lists import Lists, delete_lists, keep_listed_columns, needed, write_lists
 from regulars.campaigns.weekly.planning import candidates, draw_week
-from regulars.campaigns.weekly.reading import Book
-from regulars.campaigns.weekly.records import Standing, Week, WeekPlan
+from regulars.campaigns.weekly.reading import Book, vouchers
+from regulars.campaigns.weekly.records import WEEK, Standing, Week, WeekPlan
 from regulars.campaigns.weekly.review import Review, lessons, review
 from regulars.campaigns.weekly.store import WeekStore
 from regulars.core.errors import InputError
@@ -57,8 +57,10 @@ class Weekly:
             who = candidates(self.store, customers, self.settings, request, day)
             keep_listed_columns(customers)
             week, choices = draw_week(book, lessons(book, found, day), self.settings, who, day)
+            week = week.model_copy(update={"number": 1 + max((one.number for one in known), default=0)})
             action, notes = "previewed" if request.dry_run else "planned", who.notes
             if not request.dry_run:
+                delete_lists(self.store.shop, week)
                 self.weeks.add(week, choices, known)
             del who, choices  # the list needs the room
         else:
@@ -80,7 +82,8 @@ class Weekly:
             choices = f"Choose from {listed(str(one.start) for one in known[::-1])}." if known else "None has been."
             named = f"of {request.start} " if request.start else ""
             raise InputError(f"No week {named}was planned, so none can be marked. {choices}", setting="start")
-        week = wanted[-1].model_copy(update={"sent": request.sent})
+        week = max(wanted, key=lambda one: (one.start == request.start, one.number, one.start))
+        week = week.model_copy(update={"sent": request.sent})
         if week.sent:
             _check_order(
                 known, week, checked_day(week.sent, week.as_of, "sent") if week.sent != week.start else week.sent
@@ -88,11 +91,21 @@ class Weekly:
         found = self._review([week if one.start == week.start else one for one in known])[1]
         if not request.dry_run:
             self.weeks.update(week)
+            warn_of_cap(self.store, week.name)
             self.weeks.keep_review(found.standing, found.new)
-        return _result(request, week, "previewed" if request.dry_run else "marked", found.standing, Lists())
+        action: Action = "previewed" if request.dry_run else "marked"
+        return _result(request, week, action, found.standing, Lists(notes=self._delay(week)))
+
+    def _delay(self, week: Week) -> list[str]:
+        """A warning if a week went out so late that the cap would keep its people out of the next."""
+        cap = self.settings.cap_days
+        if not week.sent or cap > WEEK or (free := week.sent + timedelta(cap)) <= week.next_start:
+            return []
+        return [f"Send the next week on {free} or later. Until then the contact cap leaves out this one's people."]
 
     def _review(self, weeks: list[Week]) -> tuple[Book, Review]:
-        book = Book(self.orders, self.covered, self.weeks, weeks, self.settings.margin)
+        since = min((week.sent for week in weeks if week.sent), default=date.max)
+        book = Book(self.orders, self.covered, self.weeks, weeks, self.settings.margin, vouchers(self.store, since))
         return book, review(book, [contact for contact in contacts(self.store) if contact.kind == "campaign"])
 
     def _check_new(self, known: list[Week], day: date) -> None:

@@ -1,11 +1,12 @@
 """The weekly messages, for the report and the terminal."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
 
 from regulars.campaigns.results import Extra
-from regulars.campaigns.weekly.records import Programme, SoFar, Standing, Week, WeekPlan
+from regulars.campaigns.weekly.records import WEEK, Programme, SoFar, Standing, Week, WeekPlan
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
 from regulars.core.money import money, rough_money
 from regulars.core.text import counted, listed
@@ -36,12 +37,13 @@ def weekly_page(programme: Programme, shop: Path) -> Page:
             "one, as in cost = 0.05. Then “regulars week” draws the week's list."
         )
         return Page(TITLE, lead, [Text(how)])
+    following = max(sent[-1].start, sent[-1].sent or sent[-1].start) + timedelta(WEEK)
     blocks = [
         *_standing_blocks(standing),
         Heading(f"Who gets what in the week of {sent[-1].start}"),
         *_week_blocks(sent[-1]),
         Details("Every week", [_weeks_table(weeks)]),
-        Text(f"For the next week, from {sent[-1].next_start}, add the latest orders and preview it:"),
+        Text(f"For the next week, from {following}, add the latest orders and preview it:"),
         command("week", shop, "--dry-run"),
     ]
     return Page(TITLE, finding(standing.so_far), blocks, [Text(text) for text in _METHOD])
@@ -106,10 +108,10 @@ def _standing_blocks(standing: Standing, *, facts: bool = True) -> list[Block]:
         )
     if standing.worth:
         rows = [
-            (one.message, one.sent, *((rough_money(x.value), _range(x)) if (x := one.extra_profit) else (None, None)))
+            (one.message, *((rough_money(x.value), _range(x)) if (x := one.extra_profit) else (None, None)), one.sent)
             for one in standing.worth
         ]
-        table = pl.DataFrame(rows, ["Message", "Sent", "Extra profit", "95% range"], orient="row")
+        table = pl.DataFrame(rows, ["Message", "Extra profit", "95% range", "Sent"], orient="row")
         note = "Each is compared with those held out who would have had it, in the weeks of its sending only."
         blocks += [
             Table(table, "What each message has been worth"),
