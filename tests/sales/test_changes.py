@@ -106,6 +106,24 @@ def test_a_gap_is_no_fall_in_its_month_nor_a_rise_in_the_next(tmp_path):
         assert all(abs(part.change) < 0.01 for name, part in parts_of(found).items() if "days" not in name)
 
 
+def test_a_closure_counts_at_once_as_it_will_after_the_next_build(tmp_path):
+    build(steady(last="2025-04-10"), tmp_path / "shop")
+    shop = build(steady("2025-04-25", "2025-04-30"), tmp_path / "shop")
+
+    def answers():
+        asked = [ask(shop) for ask in (regulars.changes, regulars.worth, regulars.hours)]
+        pages = words_by_page(shop.report)
+        return [one.as_json() for one in asked], regulars.forecasts(shop).outlook, pages["what-changed"]
+
+    assert "gap" in regulars.changes(shop).caveats and "lacks the orders" in shop.report.read_text(encoding="utf-8")
+    regulars.imports(shop, closed="2025-04-11..2025-04-24")
+    found, at_once = regulars.changes(shop), answers()
+    assert "gap" not in found.caveats and found.compared_days == 30 and found.growth < -0.4
+    assert "lacks the orders" not in shop.report.read_text(encoding="utf-8")
+    build(None, tmp_path / "shop")
+    assert answers() == at_once
+
+
 def test_a_month_that_is_missing_is_not_compared_and_wins_nobody_back(tmp_path):
     build(steady(last="2025-02-28"), tmp_path / "shop")
     shop = build(steady("2025-06-01", "2025-07-31"), tmp_path / "shop")

@@ -7,6 +7,7 @@ from regulars.core.progress import log
 from regulars.pipeline.activity import read_activity
 from regulars.pipeline.agenda import agenda
 from regulars.pipeline.builds import BuildFindings
+from regulars.pipeline.sales import with_closures
 from regulars.report.shop import build_pages, shop_report
 from regulars.store.files import write_text
 from regulars.store.folder import Folder
@@ -31,7 +32,7 @@ def warn_of_caveats(folder: Folder, build: Path) -> None:
 
 
 def _html(folder: Folder, build: Path) -> str:
-    findings = BuildFindings.load(build)
+    findings = with_closures(BuildFindings.load(build), folder, build)
     activity = read_activity(folder)
     proposals = None if activity is None else agenda(folder, build, findings, activity.campaigns)
     with in_currency(findings.receipt.currency):

@@ -11,10 +11,20 @@ import polars as pl
 
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.history import Orders
+from regulars.history.coverage import Coverage
 from regulars.history.people import country_column
 from regulars.history.records import IssuedForecast, Period
 from regulars.ingest import ReadSettings, Receipt
-from regulars.pipeline.builds import CUSTOMERS, FINDINGS, SALES, checked_build, load_findings, scan_customers
+from regulars.pipeline.builds import (
+    CUSTOMERS,
+    FINDINGS,
+    SALES,
+    BuildFindings,
+    checked_build,
+    load_findings,
+    scan_customers,
+)
+from regulars.pipeline.reading import closures_of, shop_coverage
 from regulars.requests.sales import ChangesRequest, PlacesRequest, WorthRequest
 from regulars.sales.analysis import SalesJob, analyse_sales
 from regulars.sales.changes import SalesChanges, find_changes
@@ -29,6 +39,7 @@ from regulars.sales.settings import PaybackSettings, SalesSettings
 from regulars.sales.worth import WorthStudy
 from regulars.store.builds import Summary, build_orders
 from regulars.store.folder import Folder
+from regulars.store.history import load_history
 from regulars.store.settings import read_settings
 
 PEOPLE = "people.parquet"
@@ -41,13 +52,44 @@ def add_sales(
 
     `kept` are those in the history, and `replaced` is whether that has just been started afresh.
     """
-    receipt, settings = Receipt.load(draft / "receipt"), read_settings(shop, SALES, SalesSettings)
-    horizon = load_findings(draft, "value").horizon if "value" in Summary.load(draft / "summary").parts else None
-    job = SalesJob(orders, settings, receipt.coverage, receipt.net, scan_customers(draft), horizon, kept, replaced)
-    findings, basis, forecasts = analyse_sales(job)
+    findings, basis, forecasts = analyse_sales(_job(orders, shop, draft)._replace(kept=kept, replaced=replaced))
     findings.save(draft / FINDINGS / SALES)
-    basis.save(draft / SALES)
+    basis.model_copy(update={"closed": closures_of(Folder(shop))}).save(draft / SALES)
     return forecasts
+
+
+def _job(orders: Orders, shop: Path, build: Path) -> SalesJob:
+    receipt, settings = Receipt.load(build / "receipt"), read_settings(shop, SALES, SalesSettings)
+    horizon = load_findings(build, "value").horizon if "value" in Summary.load(build / "summary").parts else None
+    return SalesJob(orders, settings, receipt.coverage, receipt.net, scan_customers(build), horizon)
+
+
+def _later_coverage(folder: Folder, basis: SalesBasis) -> Coverage | None:
+    """The history's coverage, if the shop's closures have changed since the build."""
+    return None if basis.closed == closures_of(folder) else shop_coverage(folder, load_history(folder, ["days"]))
+
+
+def _basis(folder: Folder, build: Path) -> SalesBasis:
+    basis = SalesBasis.load(build / SALES)
+    covered = _later_coverage(folder, basis)
+    return basis.model_copy(update={"known": basis.known.with_gaps(covered.gaps)}) if covered else basis
+
+
+def _sales_under(covered: Coverage, folder: Folder, build: Path) -> SalesFindings:
+    """The build's findings on sales, worked out again."""
+    job = _job(_with_people(build_orders(build), build), folder.path, build)
+    return analyse_sales(job._replace(coverage=covered, kept=load_history(folder, ["days"]).forecasts))[0]
+
+
+def with_closures(found: BuildFindings, folder: Folder, build: Path) -> BuildFindings:
+    """A build's findings, with its gaps and sales as the closures that are now noted make them."""
+    if found.sales is None or not (covered := _later_coverage(folder, SalesBasis.load(build / SALES))):
+        return found
+    receipt, as_of = found.receipt, found.summary.as_of
+    outdated = receipt.coverage.warnings(as_of) if receipt.coverage else []
+    warnings = [*(one for one in receipt.warnings if one not in outdated), *covered.warnings(as_of)]
+    receipt = receipt.model_copy(update={"coverage": covered, "warnings": warnings})
+    return found._replace(receipt=receipt, sales=_sales_under(covered, folder, build))
 
 
 def open_sales(folder: Folder, *files: str) -> Path:
@@ -64,13 +106,15 @@ def open_sales(folder: Folder, *files: str) -> Path:
 def saved_sales(folder: Folder) -> tuple[SalesFindings, Path]:
     """What the current build found, and that build."""
     build = open_sales(folder, f"{FINDINGS}/{SALES}/")
+    if covered := _later_coverage(folder, SalesBasis.load(build / SALES)):
+        return _sales_under(covered, folder, open_sales(folder, PEOPLE, CUSTOMERS, f"{FINDINGS}/value/")), build
     return SalesFindings.load(build / FINDINGS / SALES), build
 
 
 def ask_changes(request: ChangesRequest) -> tuple[SalesChanges, Path]:
     """The answer, and the build that it is from."""
-    build = open_sales(Folder(request.shop))
-    basis = SalesBasis.load(build / SALES)
+    build = open_sales(folder := Folder(request.shop))
+    basis = _basis(folder, build)
     known = basis.known
     if request.month:
         period = month_of(date.fromisoformat(f"{request.month}-01"))
@@ -97,7 +141,7 @@ def ask_worth(request: WorthRequest) -> tuple[Worth, Path]:
         from regulars.ingest.ad_spend import read_ad_spend
 
         ads = read_ad_spend(request.ad_spend, request.narrowed(ReadSettings), grouping.by)
-    study = WorthStudy(orders, SalesBasis.load(build / SALES).known, *sample_orders(orders), request.days)
+    study = WorthStudy(orders, _basis(folder, build).known, *sample_orders(orders), request.days)
     if (request.acquisition_cost or ads is not None) and margin_of(study, settings) is None:
         lack = "Give it, as in --margin 0.4." if study.sample.money else "These orders have no amounts."
         raise InputError(f"Payback needs the share of sales that is margin. {lack}", setting="margin")
@@ -106,7 +150,7 @@ def ask_worth(request: WorthRequest) -> tuple[Worth, Path]:
 
 def ask_places(request: PlacesRequest) -> tuple[Places, Path]:
     """The answer, and the build that it is from."""
-    build = open_sales(Folder(request.shop), PEOPLE, CUSTOMERS)
+    build = open_sales(folder := Folder(request.shop), PEOPLE, CUSTOMERS)
     orders, study = _with_people(build_orders(build), build), None
     kinds = kinds_of_place(orders)
     if request.by:
@@ -118,7 +162,7 @@ def ask_places(request: PlacesRequest) -> tuple[Places, Path]:
             "--map channel=COLUMN."
         )
     with suppress(UnsupportedError):
-        study = WorthStudy(orders, SalesBasis.load(build / SALES).known, *sample_orders(orders), None)
+        study = WorthStudy(orders, _basis(folder, build).known, *sample_orders(orders), None)
     sales = {
         by: add_up(map_orders(orders, partial(place_sales, by), [by], "Adding up sales"), "name")
         for by in kinds

@@ -86,7 +86,7 @@ def log_blocks(log: ImportLog) -> list[Block]:
         state = "The shop is built as it was before." if log.built else "The shop has no build now."
         blocks.append(Text(text=f"Took back {_contents(log.undone)}. {state} Refusals, erasures and campaigns stay."))
     if log.noted:
-        blocks.append(Text(text="Noted in regulars.toml. The report shows it after the next build."))
+        blocks.append(Text(text="Noted in regulars.toml."))
     if not log.imports:
         earlier = "It was built before shops kept their orders. " * log.built
         return [*blocks, Text(text=f"This shop has no history of orders. {earlier}Add exports with `regulars build`.")]

@@ -44,8 +44,13 @@ class KnownDays(Record):
         lapse = lapse or next((days for days in LAPSES if days >= usual), LAPSES[-1])
         identified = max(day_number(first), sample.joined.min() if len(sample.joined) else 0)
         new_from = day_of(identified + min(max(usual, 30), 180, max(day_number(last) - identified + 1, 0) // 4))
-        gaps = [gap for gap in covered.gaps if gap.first <= last]
-        return cls(first=first, last=last, gaps=gaps, sources=sources, lapse_days=lapse, new_from=new_from)
+        known = cls(first=first, last=last, gaps=[], sources=sources, lapse_days=lapse, new_from=new_from)
+        return known.with_gaps(covered.gaps)
+
+    def with_gaps(self, gaps: list[MissingDays]) -> Self:
+        """The same days, with other gaps."""
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        return self.model_validate(fields | {"gaps": [gap for gap in gaps if gap.first <= self.last]})
 
     @property
     def origin(self) -> int:

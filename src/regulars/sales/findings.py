@@ -6,6 +6,7 @@ import numpy as np
 
 from regulars.core.record import Record
 from regulars.history.records import Period
+from regulars.history.settings import Closure
 from regulars.sales.changes import SalesChanges
 from regulars.sales.days import DailyTotals, KnownDays
 from regulars.sales.hours import BusyHours
@@ -40,6 +41,8 @@ class SalesBasis(Record):
 
     known: KnownDays
     daily: np.ndarray
+    closed: list[Closure] = []
+    """The closures that had been noted when it was built."""
 
     @property
     def totals(self) -> DailyTotals:
