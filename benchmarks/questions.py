@@ -1,6 +1,7 @@
-"""`changes`, `worth` and `customer` on a large shop, each beside a plain Polars scan of the columns that it needs.
+"""`changes`, `worth`, `customer` and `due` on a large shop, each beside a plain Polars scan of its columns.
 
 There are two scans: of `shop.orders`, whose ids are text, and of the same files' hashed ids, which is the quicker.
+`due` scores every pair of a customer and a product, so it takes many scans.
 """
 
 import argparse
@@ -28,6 +29,7 @@ def run(shop: Path) -> None:
         "worth": (lambda: regulars.worth(shop), []),
         "worth --by first-product": (lambda: regulars.worth(shop, "first-product"), ["item"]),
         "customer": (lambda: regulars.customer(shop, customer), ["item", "quantity"]),
+        "due": (lambda: regulars.due(shop), ["item", "quantity"]),
     }
     for name, (ask, columns) in questions.items():
         print(f"{name}: {(ours := timed(ask, 3))}")
@@ -54,5 +56,5 @@ if __name__ == "__main__":
 
             build.add_sales = timed_sales
             write_orders(orders := Path(temporary, "orders.csv"), Shape(), arguments.lines)
-            regulars.build(orders, shop, only="value")
+            regulars.build(orders, shop, only=["value", "reorder"])
         run(shop)

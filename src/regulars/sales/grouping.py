@@ -13,7 +13,7 @@ from regulars.core.text import listed, matching, plain
 from regulars.history import Orders
 from regulars.history.ids import keys_of
 from regulars.history.people import country_column
-from regulars.sales.order_table import OrderTable
+from regulars.sales.order_table import OrderTable, opens
 
 EVERYONE, UNKNOWN = "All", "(not known)"
 MOST_NUMBERS = 12
@@ -104,9 +104,11 @@ class Grouping:
 
 def _main_product(table: OrderTable) -> pl.Series:
     """The product on the largest line of each first order; of equal lines the first by id, and -1 for none."""
-    lines, sizes = table.lines_of(table.firsts), table.size[table.firsts]
-    items, starts = table.items[lines], np.cumsum(sizes) - sizes
-    amount = np.where(items < 0, -np.inf, table.amounts[lines])
-    largest = amount == np.repeat(np.maximum.reduceat(amount, starts), sizes)
-    tied = np.flatnonzero(largest)
-    return pl.Series(items[tied[np.searchsorted(tied, starts)]])
+    sizes = table.size[table.firsts]
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    lines = (table.start[table.firsts] - (np.cumsum(sizes) - sizes)).take(owner) + np.arange(len(owner))
+    items, amount, largest = table.items.take(lines), table.amounts.take(lines), np.full(len(sizes), -np.inf)
+    amount[items < 0] = -np.inf
+    np.maximum.at(largest, owner, amount)
+    tied = np.flatnonzero(amount == largest.take(owner))
+    return pl.Series(items.take(tied[opens(owner.take(tied))]))

@@ -87,10 +87,11 @@ def moments(each: Sums) -> Sums:
 
 def summed(each: Sums, codes: pl.Series) -> pl.DataFrame:
     """The `moments` by `code`."""
-    distinct = codes.unique().sort() if codes.dtype == pl.String else None
-    if distinct is not None:
-        if len(distinct) == 1:
-            return pl.DataFrame({"code": distinct, **pooled(moments(each))})
+    distinct = None
+    if codes.dtype == pl.String:
+        if len(codes) and codes.eq_missing(codes[:1]).all():
+            return pl.DataFrame({"code": codes[:1], **pooled(moments(each))})
+        distinct = codes.unique().sort()
         codes = codes.cast(pl.Enum(distinct.drop_nulls())).to_physical().cast(pl.Int32).fill_null(-1)
     rows = codes.to_numpy().astype(np.intp) + 1
     used = np.flatnonzero(np.bincount(rows))
