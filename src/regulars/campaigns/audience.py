@@ -15,6 +15,7 @@ from regulars.core.text import listed
 from regulars.history.ids import keys_of
 from regulars.history.people import country_column
 from regulars.ingest.clean.people import CONTACT
+from regulars.requests.campaigns import ListSettings
 
 ADDRESS = r"^[^\s@=,;<>()]+@[^\s@,;<>()]+\.[^\s@,;<>()]+$"
 _FILTERS = {"segment": "segments", "stage": "value", "value_class": "value", "returner": "repeat"}
@@ -76,8 +77,10 @@ class Customers:
             self.notes += products.notes
         return table if audience.where is None else table.filter(_where(table, audience.where))
 
-    def with_products(self, people: pl.DataFrame, *, new: bool = True) -> pl.DataFrame:
-        """Some of these customers, with the products for their list."""
+    def with_products(self, people: pl.DataFrame, settings: ListSettings, *, new: bool = True) -> pl.DataFrame:
+        """Some of these customers, with the products for their list, unless its format has no place for them."""
+        if settings.format == "meta":
+            return people
         from regulars.campaigns.list_products import with_products
 
         return with_products(people, self.build, new=new)

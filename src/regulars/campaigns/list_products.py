@@ -8,12 +8,15 @@ import polars as pl
 
 from regulars.campaigns.lists import PLACES, PRODUCT_FACTS
 from regulars.campaigns.products import Products
+from regulars.engine import LocalEngine
 from regulars.history import Shard
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.loading import open_recommender
 from regulars.offers.recommender import Recommender
 from regulars.reorder.model import ReorderModel
 from regulars.store.builds import Summary
+
+BATCH = 20_000
 
 
 def with_products(people: pl.DataFrame, build: Path, *, new: bool = True) -> pl.DataFrame:
@@ -31,7 +34,9 @@ def with_products(people: pl.DataFrame, build: Path, *, new: bool = True) -> pl.
         again = partial(_again, model, keys, products.offered, products.catalogue)
         chosen["again"] = pl.concat(products.orders.map(again, "Choosing what to buy again"))
     if new and "offers" in parts:
-        chosen["new"] = _new(open_recommender(build / "offers", products.offer_settings), keys)
+        recommender = open_recommender(build / "offers", products.offer_settings)
+        batches = np.split(keys, range(BATCH, len(keys), BATCH))
+        chosen["new"] = pl.concat(LocalEngine().map(partial(_new, recommender), batches, "Choosing new products"))
     items = products.catalogue.table
     for kind, rows in chosen.items():
         rows = people.select("key").join(rows, on="key", how="left", maintain_order="left")

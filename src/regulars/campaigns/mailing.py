@@ -87,7 +87,7 @@ def mail(
             f"{request.format} list. Use `--format csv`.",
             setting="format",
         )
-    rows = list_rows(customers.with_products(funnel.people), campaign.name, request)
+    rows = list_rows(customers.with_products(funnel.people, request), campaign.name, request)
     remarks = [
         f"{one.people:,} who were drawn for mailing are not in this list, as {_SINCE[one.reason].format(one.name)}."
         for one in funnel.left_out

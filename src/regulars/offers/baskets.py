@@ -79,11 +79,14 @@ class PurchaseHistory(NamedTuple):
         return Query(cart, items, minutes, self.segments.item(row), new_only, self.ratings[span])
 
     def only(self, keys: np.ndarray) -> "PurchaseHistory":
-        """A copy with just the customers who have one of these keys."""
-        kept, sizes = np.isin(self.keys, keys), np.diff(self.starts)
-        theirs = np.repeat(kept, sizes)
-        lines = (values[theirs[: len(values)]] for values in (self.items, self.minutes, self.ratings))
-        return PurchaseHistory(self.keys[kept], self.segments[kept], np.r_[0, sizes[kept].cumsum()], *lines)
+        """A copy with just the customers who have one of these sorted keys. Nobody else's purchases are read."""
+        rows = self.keys.searchsorted(keys)
+        rows = rows[rows < self.keys.searchsorted(keys, "right")]
+        sizes = self.starts[rows + 1] - self.starts[rows]
+        starts = np.r_[0, sizes.cumsum()]
+        theirs = np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])
+        lines = (values[theirs] if len(values) else values for values in (self.items, self.minutes, self.ratings))
+        return PurchaseHistory(self.keys[rows], self.segments[rows], starts, *lines)
 
     def without(self, row: int) -> "PurchaseHistory":
         """A copy without the customer in this row."""

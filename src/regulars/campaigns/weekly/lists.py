@@ -65,7 +65,7 @@ def write_lists(store: Store, week: Week, customers: Customers, request: WeekReq
     gone = week.people - len(people)
     notes = [f"{gone:,} who were drawn are not in this list, as they now lack consent or an address."] if gone else []
 
-    people = customers.with_products(people, new=request.new_products)
+    people = customers.with_products(people, request, new=request.new_products)
     make_folder(folder := request.shop.absolute() / "lists")
     plain, uploads = folder / f"{week.name}.csv", dict[Path, pl.Expr]()
     write_list(list_rows(people, week.name, ListSettings(), EXTRA), plain, ListSettings())
