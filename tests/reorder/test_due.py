@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import regulars
+from regulars.campaigns import list_products
 from regulars.core.audience import Audience
 from regulars.history import Shard
 from regulars.pipeline.builds import load_findings
@@ -15,6 +16,7 @@ from regulars.pipeline.campaigns import shop_customers
 from regulars.reorder.chances import Cases, cut_offs, learn
 from regulars.reorder.model import ReorderModel
 from regulars.reorder.pairs import FEATURES, Purchases, pair_features, product_features
+from regulars.requests.campaigns import ListSettings
 from regulars.store.builds import build_orders
 
 START, DAYS = datetime(2024, 1, 1, 12), 400
@@ -236,3 +238,20 @@ def test_a_list_keeps_products_to_buy_again_apart_from_new_ones(shop):
         assert again and again <= set(own[row["customer"]]) and len(new) == 2 and not new & set(own[row["customer"]])
         assert "gift1" not in again | new and row["again_1_name"] != row["again_2_name"]
     assert rows["new_1_price", "again_1_image"].unique().rows() == [(5.0, "https://example.com/a.png")]
+
+
+def test_a_list_is_the_same_in_any_batches_and_metas_scores_no_product(shop, monkeypatch):
+    customers = shop_customers(shop.folder, shop.build)
+    people = customers.table.gather_every(3)
+    whole = customers.with_products(people, ListSettings())
+    monkeypatch.setattr(list_products, "BATCH", 17)
+    assert customers.with_products(people, ListSettings()).equals(whole) and whole["new_2"].null_count() == 0
+    assert customers.with_products(people, ListSettings(format="meta")).equals(people)
+
+
+def test_a_customers_page_has_their_rows_of_the_due_list(shop):
+    pairs = regulars.due(shop).pairs
+    for customer in pairs["customer"][0], pairs["customer"][-1], min(set(KNOWN["customer"]) - set(pairs["customer"])):
+        found, theirs = regulars.customer(shop, customer), pairs.filter(customer=customer).drop("customer")
+        assert [dict(one) for one in found.due] == theirs.to_dicts() and found.due_within == 14
+        assert ("Due to buy again in 14 days" if len(theirs) else "No product of theirs is due") in str(found)

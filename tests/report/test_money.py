@@ -1,12 +1,15 @@
 """Amounts carry the shop's currency."""
 
+from itertools import pairwise
+
 import polars as pl
 import pytest
 
 import regulars
-from regulars.core.blocks import Chart, Series, show
+from regulars.core.blocks import Chart, Page, Series, Table, show
 from regulars.core.money import in_currency, rough_money
 from regulars.report.charts import figure
+from regulars.report.document import render
 
 
 @pytest.mark.parametrize(
@@ -23,9 +26,23 @@ def test_an_estimate_drops_its_pennies():
     assert [rough_money(value) for value in (598.37, 12_345.6, 4.567)] == ["598", "12,300", "4.57"]
 
 
-def test_a_money_axis_has_the_sign():
-    with in_currency("EUR"):
-        assert figure(Chart("bar", "", ["a"], [Series("", [1])], "money"))["layout"]["yaxis"]["tickprefix"] == "€"
+@pytest.mark.parametrize(("code", "tick"), [("EUR", "−€20,000"), ("SEK", "−20,000\u00a0SEK")])
+def test_on_a_phone_a_money_axis_has_the_minus_first_and_its_ticks_apart(chromium, code, tick):
+    chart = Chart("hbar", "", ["Fewer orders", "Larger orders"], [Series("", [-21_972, 4_000])], "money")
+    with in_currency(code):
+        html = render("Shop", "", [Page("One", "", [chart])])
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 390, "height": 700})
+        page.set_content(html)
+        ticks = page.locator(".xtick text")
+        assert tick in ticks.all_text_contents()
+        boxes = [one.bounding_box() for one in ticks.all()]
+        assert all(one["x"] + one["width"] < after["x"] for one, after in pairwise(boxes))
+
+
+def test_a_column_of_large_amounts_drops_its_pennies_but_for_the_smallest():
+    table = Table(pl.DataFrame({"A": [1234.5, 690.69, 0, 0.4, None], "B": 12.5}), formats=dict.fromkeys("AB", "money"))
+    assert table.cells() == [[a, "12.50"] for a in ("1,234", "691", "0", "0.40", "–")]
 
 
 @pytest.mark.parametrize(

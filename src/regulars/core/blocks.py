@@ -14,15 +14,15 @@ Numbers = Sequence[float | None] | pl.Series
 
 
 def show(value: Any, spec: str | None = None) -> str:
-    """A value as a reader sees it. `spec` is a format such as `.1%`, or else `money`."""
+    """A value as a reader sees it. `spec` is a format such as `.1%`, or else `money` or `exact money`."""
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return MISSING
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, int | float):
         return str(value)
-    if spec == "money":
-        return money(value)
+    if spec in ("money", "exact money"):
+        return money(value, None if spec == "money" else 2)
     return format(value, spec or ("z,.0f" if isinstance(value, int) or abs(value) >= 100 else "z.3g"))
 
 
@@ -65,7 +65,16 @@ class Table:
 
     def cells(self) -> list[list[str]]:
         """The rows, formatted."""
-        return [[show(v, self.formats.get(k)) for k, v in row.items()] for row in self.data.iter_rows(named=True)]
+        return [list(row) for row in zip(*map(self._shown, self.data), strict=True)]
+
+    def _shown(self, column: pl.Series) -> list[str]:
+        """Beside amounts that are too large for pennies, only the very small keep theirs."""
+        spec = self.formats.get(column.name)
+        whole = spec == "money" and column.dtype.is_numeric() and (column.abs() >= 1000).any()
+        return [
+            money(value, 0) if whole and (value == 0 or 10 <= abs(value or 0) < 1000) else show(value, spec)
+            for value in column
+        ]
 
     def numeric(self) -> list[bool]:
         """For each column, whether it aligns right."""

@@ -3,6 +3,7 @@
 import codecs
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -75,3 +76,10 @@ def find_column(columns: Iterable[str], name: str, flag: str = "The column") -> 
     if found:
         raise InputError(f"{flag} {name!r} could be any of {listed(found)}. Spell it exactly.", setting=setting)
     raise InputError(f"{flag} {name!r} is not a column of the table. Choose from {listed(columns)}.", setting=setting)
+
+
+def told_apart(names: Iterable[str], ids: Iterable[str]) -> list[str]:
+    """The names, each with its id if another id among them has that name too."""
+    pairs = list(zip(names, ids, strict=True))
+    owners = Counter(name for name, _ in set(pairs))
+    return [f"{name} ({own})" if owners[name] > 1 else name for name, own in pairs]

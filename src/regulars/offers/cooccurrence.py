@@ -7,6 +7,7 @@ import polars as pl
 from scipy.sparse import csr_array, eye_array
 
 from regulars.core.record import Record
+from regulars.core.text import told_apart
 from regulars.offers.baskets import Baskets
 from regulars.offers.neighbours import top_product
 from regulars.offers.neighbours.data import only, rows_of
@@ -57,7 +58,7 @@ class Cooccurrence(Record):
         chance = self.company[rows_of(self.counts)] * self.company[partners] / self.company.sum()
         return starts, partners, (counts / chance).astype(np.float32)
 
-    def strongest(self, names: list[str]) -> pl.DataFrame:
+    def strongest(self, names: list[str], ids: list[str]) -> pl.DataFrame:
         """The pairs with the most orders above chance, each with the rarer product first. A product leads one pair."""
         first, second, both = rows_of(self.counts), self.counts.indices, self.counts.data.astype(np.int64)
         orders = self.orders
@@ -66,11 +67,12 @@ class Cooccurrence(Record):
         kept = np.flatnonzero(rarer & (both - chance > 4 * np.sqrt(chance)) & (both >= 5))
         kept = kept[np.argsort((chance - both)[kept], kind="stable")]
         kept = kept[np.sort(np.unique(first[kept], return_index=True)[1])[:SHOWN]]
-        named = pl.Series(names)
+        shown = [*first[kept], *second[kept]]
+        named = pl.Series(told_apart((names[n] for n in shown), (ids[n] for n in shown)), dtype=pl.String)
         return pl.DataFrame(
             {
-                "product": named.gather(first[kept]),
-                "partner": named.gather(second[kept]),
+                "product": named[: len(kept)],
+                "partner": named[len(kept) :],
                 "orders": both[kept],
                 "share": both[kept] / orders[first[kept]],
                 "lift": both[kept] / chance[kept],

@@ -125,7 +125,7 @@ def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> dict[str,
         comparison = _learn_and_compare(before, holdout, later, learners, knn)
         neighbours = _evaluate_knn(before, now, knn)
     pairs = Cooccurrence.fit(now.baskets)
-    together = pairs.strongest(context.catalogue.names)
+    together = pairs.strongest(context.catalogue.names, context.catalogue.ids)
     findings = OfferEvaluation(orders=len(now.baskets), comparison=comparison, neighbours=neighbours, together=together)
     networks = {situation: learner.network for situation, learner in learners.items()}
     for situation, name in findings.winners.items():

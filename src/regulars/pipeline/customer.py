@@ -16,7 +16,7 @@ from regulars.history.orders import scan_lines
 from regulars.pipeline.builds import CUSTOMERS, FINDINGS, checked_build, load_findings
 from regulars.pipeline.campaigns import refused_keys
 from regulars.pipeline.finding import find_customers
-from regulars.sales.customer import CustomerOrder, Favourite, favourites_in, orders_in
+from regulars.sales.customer import CustomerOrder, DueProduct, Favourite, favourites_in, orders_in
 from regulars.store.builds import Summary, line_files
 from regulars.store.erased import erased_anywhere
 from regulars.store.folder import LINES, Folder
@@ -59,13 +59,17 @@ class CustomerProfile(Record):
     refunds: list[CustomerOrder]
     """Both oldest first. They are empty in a build from before shops kept their orders."""
     favourites: list[Favourite]
+    due: list[DueProduct]
+    """Their pairs as `due` lists them, likeliest first."""
+    due_within: int | None
+    """The days that those chances are for. None in a build without its reorder part."""
     mailings: list[CustomerMailing] | None
     """None if the ledger could not be read. Nor is a yes to `consent` then known to stand."""
 
 
 def profile_of(folder: Folder, text: str) -> tuple[CustomerProfile, Path]:
     """The customer with that id, address or phone number, and the build that they are from."""
-    build = checked_build(folder, CUSTOMERS, "people.parquet", "items.parquet", f"{FINDINGS}/value/")
+    build = checked_build(folder, CUSTOMERS, "people.parquet", "items.parquet", f"{FINDINGS}/value/", "reorder/")
     summary, lines = Summary.load(build / "summary"), _lines(build, text)
     if "customer" not in summary.roles:
         raise InputError("This build has no identified customers. Build again with `--map customer=COLUMN`.")
@@ -80,6 +84,11 @@ def profile_of(folder: Folder, text: str) -> tuple[CustomerProfile, Path]:
     mailings = _mailings(folder, people, customer_key(customer))
     row = people.table.row(by_predicate=pl.col("customer") == customer, named=True)
     orders, refunds = ([], []) if lines is None else orders_in(lines)
+    due, within = list[DueProduct](), None
+    if "reorder" in summary.parts:
+        from regulars.pipeline.due import due_for
+
+        due, within = due_for(build, customer_key(customer))
     profile = CustomerProfile(
         customer=customer,
         as_of=summary.as_of,
@@ -94,6 +103,8 @@ def profile_of(folder: Folder, text: str) -> tuple[CustomerProfile, Path]:
         orders=orders,
         refunds=refunds,
         favourites=[] if lines is None else favourites_in(lines),
+        due=due,
+        due_within=within,
         mailings=mailings,
     )
     return profile, build

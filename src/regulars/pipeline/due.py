@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from regulars.campaigns.products import Products
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.record import Record
 from regulars.history import Shard
 from regulars.reorder.findings import ReorderBacktest
 from regulars.reorder.model import ReorderModel
+from regulars.reorder.settings import ReorderSettings
 from regulars.requests.shop import DueRequest
+from regulars.sales.customer import DueProduct
+from regulars.store.builds import line_files
+from regulars.store.settings import read_settings
 
 _RANKING = ["chance", "key", "item"]
 
@@ -31,6 +34,8 @@ class DuePairs(Record):
 
 def due_pairs(build: Path, request: DueRequest) -> DuePairs:
     """Score the pairs of every customer, and keep those that the request asks for."""
+    from regulars.campaigns.products import Products  # it loads the offers' code, which one customer does not need
+
     products = Products(build)
     days, items = request.within or products.settings.within, products.catalogue.table
     wanted = products.named(request.item, "item") if request.item else None
@@ -42,10 +47,22 @@ def due_pairs(build: Path, request: DueRequest) -> DuePairs:
     if least is None:
         least = 0 if request.top else products.settings.least_chance
     shards = products.orders.map(partial(_likeliest, model, wanted, least, request.top), "Scoring reorders")
-    pairs = reduce(lambda so_far, more: _top(so_far.vstack(more), request.top), shards)
-    pairs = pairs.sort(_RANKING, descending=True)
-    named = pairs.select("customer", *items["item", "name"][pairs["item"]], "chance", "last_bought")
+    named = _named(reduce(lambda so_far, more: _top(so_far.vstack(more), request.top), shards), items)
     return DuePairs(as_of=products.orders.as_of, within=days, least_chance=least, pairs=named, backtest=model.backtest)
+
+
+def due_for(build: Path, key: int) -> tuple[list[DueProduct], int]:
+    """The products that one customer is due to buy, by the build's own model, and the days that it looks ahead."""
+    model, items = ReorderModel.load(build / "reorder" / "model"), pl.read_parquet(build / "items.parquet", glob=False)
+    least = read_settings(build.parents[1], "reorder", ReorderSettings).least_chance
+    lines = pl.scan_parquet(line_files(build, key), glob=False).filter(key=pl.lit(key, pl.UInt64)).collect()
+    pairs = _named(_likeliest(model, None, least, None, Shard(lines, len(items))), items)
+    return list(map(DueProduct.model_validate, pairs.drop("customer").to_dicts())), model.days
+
+
+def _named(pairs: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    pairs = pairs.sort(_RANKING, descending=True)
+    return pairs.select("customer", *items["item", "name"][pairs["item"]], "chance", "last_bought")
 
 
 def _likeliest(

@@ -18,7 +18,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def figure(chart: Chart) -> dict[str, Any]:
-    """The chart's `data` and `layout`, and what changes in that on a `narrow` screen."""
+    """The chart's `data` and `layout`, what changes in that on a `narrow` screen, and its `currency`'s affixes."""
     labels = [x for x in chart.x if isinstance(x, str)]
     days = bool(labels) and all(_DAY.fullmatch(label) for label in labels)
     x_axis = _axis(chart.x_title, chart.x_format) | {"showgrid": False}
@@ -44,21 +44,31 @@ def figure(chart: Chart) -> dict[str, Any]:
         "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#23272f"},
         "xaxis": x_axis,
         "yaxis": y_axis,
-        "barmode": "group",
+        "barmode": "overlay" if _take_turns(chart) else "group",
         "showlegend": len(chart.series) > 1 and chart.kind != "heatmap",
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
     }
+    narrow = _labels_above(chart, labels, layout) if chart.kind == "hbar" else {}
+    if days or chart.kind in ("hbar", "heatmap"):
+        narrow["xaxis"] = x_axis | {"nticks": 6 if chart.kind == "heatmap" else 4, "tickangle": 0}
     return {
         "data": data,
         "layout": layout,
-        "narrow": _labels_above(chart, labels, layout) if chart.kind == "hbar" else {},
+        "narrow": narrow,
+        "currency": [escape(text, quote=False) for text in affixes()],
     }
+
+
+def _take_turns(chart: Chart) -> bool:
+    """Whether no place has two bars, so that each can have its full width."""
+    return all(sum(y is not None for y in place) < 2 for place in zip(*(one.y for one in chart.series), strict=False))
 
 
 def _labels_above(chart: Chart, labels: list[str], layout: dict[str, Any]) -> dict[str, Any]:
     """The layout for a phone, where labels beside the bars would leave them no room."""
     bars, text = max(16, 11 * len(chart.series)), 26
-    above = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "yshift": bars / 2, "showarrow": False}
+    above = {"xref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "showarrow": False}
+    above |= {"yshift": bars / 2 + 1, "bgcolor": "#fff", "borderpad": 0}  # the zero line and the grid pass behind
     count = len(chart.x)
     return {
         "height": 90 + count * (bars + text),
@@ -98,10 +108,8 @@ def _axis(title: str, spec: str) -> dict[str, Any]:
 
 
 def _ticks(spec: str) -> dict[str, str]:
-    if spec != "money":
-        return {"tickformat": spec}
-    before, after = (escape(text, quote=False) for text in affixes())
-    return {"tickformat": ",.2~f", "tickprefix": before, "ticksuffix": after}
+    """In d3's formats, `$` stands for the currency, and comes after a minus sign."""
+    return {"tickformat": "$,.2~f" if spec == "money" else spec}
 
 
 def _numbers(values: Numbers) -> list[float | None]:

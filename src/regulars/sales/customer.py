@@ -41,6 +41,15 @@ class Favourite(Record):
     last_bought: date
 
 
+class DueProduct(Record):
+    """A product that they are due to buy again."""
+
+    item: str
+    name: str
+    chance: float
+    last_bought: date
+
+
 def orders_in(lines: pl.DataFrame) -> tuple[list[CustomerOrder], list[CustomerOrder]]:
     """Their orders and their refunds, oldest first, from lines as `scan_lines` gives them."""
     heads = [pl.first(name) for name in ("order", "time", "store", "channel") if name in lines]

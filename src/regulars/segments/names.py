@@ -15,7 +15,7 @@ CATEGORY_LIFT = 1.5
 """A category names a segment that buys at least this many times the shop's share of it."""
 FEWEST_CATEGORIES = 8  # fewer are too broad to tell segments apart
 _WORD = r"(?:[^\W\d_]|\b[-'’]\b){3,}"
-_JOINING = {"and", "the", "with", "for", "set", "pack", "not", "all", "other", "incl"}
+_JOINING = {"and", "the", "with", "for", "set", "pack", "not", "all", "other", "incl", "over", "from", "small", "large"}
 
 
 def distinctive(tastes: csr_array, names: pl.Series) -> list[list[int]]:
@@ -80,7 +80,7 @@ def _phrases(name: str) -> list[str]:
 def _tidy(label: str) -> str:
     label = " ".join(label.split())
     shouted = label.isupper() and not any(map(str.isdigit, label)) and len(label) > 3
-    return label.capitalize() if shouted or (label.islower() and label.replace(" ", "").isalpha()) else label
+    return label.capitalize() if shouted or (label.islower() and re.sub("[- '’]", "", label).isalpha()) else label
 
 
 def first_unlike(labels: Sequence[str], count: int = 2) -> list[int]:

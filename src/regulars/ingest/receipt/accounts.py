@@ -82,6 +82,7 @@ def make_receipt(intake: "Intake", covered: Coverage | None = None, warnings: Se
     return Receipt(
         orders=intake.counts["orders"],
         customers=intake.n_customers,
+        ids_without_order=intake.n_without_order,
         items=len(sold),
         net=_money(float(days["net"].sum())),
         first_day=days["day"][0],
@@ -168,8 +169,6 @@ def _applied(intake: "Intake") -> Iterator[str]:
     if count := len(intake.found.shared_addresses):
         addresses = "1 address was" if count == 1 else f"{count:,} addresses were each"
         yield f"{addresses} used by {MANY_NAMES} or more buyers, as a marketplace's is. Those orders count as guests'."
-    if count := intake.n_without_order:
-        yield f"Ids that have only returns, fees, cancellations or the like are not customers: {count:,}."
     if count := len(intake.settings.guests):
         yield f"The ids listed as guests in the settings ({count:,}) are not customers."
     if intake.as_of:

@@ -110,6 +110,8 @@ class Receipt(Shown, Record):
     assumptions: list[str]
     warnings: list[str]
     gaps: list[Limitation]
+    ids_without_order: int = 0
+    """Those with only returns, fees or cancelled rows. They are not among the `customers`."""
     samples: list[SampleLine] = []
     not_products: list[LeftOut] = []
     """Those with the most money."""
@@ -130,13 +132,17 @@ class Receipt(Shown, Record):
         figures = {"Orders": show(self.orders), "Customers": show(self.customers), "Products": show(self.items)}
         figures |= {"Net sales": show(self.net, "money")} if self.has_money else {}
         best = [Text(text=f"Best seller, by units: {self.best_seller}")] if self.best_seller else []
-        return [Facts(values=figures), *best, *(Text(text=warning, tone="warning") for warning in self.warnings)]
+        blocks: list[Block] = [Facts(values=figures), *best]
+        if count := self.ids_without_order:
+            why = f"{count:,} with only returns, fees, cancellations or the like"
+            blocks.append(Text(text=f"Of {self.customers + count:,} customer ids, the count leaves out {why}."))
+        return [*blocks, *(Text(text=warning, tone="warning") for warning in self.warnings)]
 
     def account(self) -> list[Block]:
         """Sample orders, the way from gross to net, the file's own totals, and what the file cannot support."""
         steps = [(step.label, step.rows, step.amount) for step in self.breakdown] + [("Net", None, self.net)]
         table = pl.DataFrame(steps, ["Step", "Rows", "Amount"], orient="row")
-        exact = dict.fromkeys(["Amount", "The file says", "Its rows come to"], "z,.2f")
+        exact = dict.fromkeys(["Amount", "The file says", "Its rows come to"], "exact money")
         blocks: list[Block] = [*self._samples(exact)]
         if self.has_money:
             blocks.append(Table(title="From gross to net", data=table, formats=exact))

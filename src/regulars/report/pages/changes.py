@@ -64,11 +64,16 @@ def _so_far(found: SalesChange) -> str:
     return " so far" * ("part period" in found.caveats)
 
 
+def _has_other_days(found: SalesChange) -> bool:
+    """Whether anything was sold on the days that cannot be compared."""
+    return abs(found.before - found.compared_before) + abs(found.now - found.compared_now) >= 0.005
+
+
 def _lead(found: SalesChanges, units: Units) -> str:
     lead, before = f"{period_words(found.period)}{_so_far(found)} brought {units.exact(found.now)}", found.against
     if found.growth is None or found.growth_per_day is None:
         return f"{lead}. The history has too little of {period_words(before)} to compare it with."
-    same = "the same days of " * any(part.part == "unmatched days" for part in found.parts)
+    same = "the same days of " * _has_other_days(found)
     lead += f", {moved(found.growth)} {'with' if moved(found.growth) == 'level' else 'on'} {same}{period_words(before)}"
     if abs(found.growth_per_day - found.growth) >= 0.02:
         lead += f" ({moved(found.growth_per_day)} per trading day)"
@@ -135,7 +140,7 @@ def _causes(found: SalesChange, units: Units) -> list[Block]:
             blocks.append(Text("So near the history's start or a gap, some “new” customers may be old ones.", "note"))
     else:
         blocks += table("Orders and their size", [{"Part": words, "Change": change} for words, change in bars], amounts)
-    for part in (part for part in found.parts if part.part == "unmatched days"):
+    for part in (part for part in found.parts if part.part == "unmatched days" and _has_other_days(found)):
         words = f"On the days compared, {units.exact(found.compared_before)} became {units.exact(found.compared_now)}."
         totals = f"With the other days ({units.signed(part.change)}), the totals are {units.exact(found.before)}"
         blocks.append(Text(f"{words} {totals} and {units.exact(found.now)}.", "note"))

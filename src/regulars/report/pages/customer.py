@@ -1,17 +1,17 @@
 """One customer's page. It names them, so it is no part of a shop's report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from regulars.core.blocks import Block, Details, Facts, Heading, Page, Text, show
-from regulars.core.text import counted
+from regulars.core.text import counted, told_apart
 from regulars.report.pages.sales_words import Units, day_words, table
-from regulars.sales.customer import CustomerOrder
+from regulars.sales.customer import CustomerOrder, DueProduct, Favourite
 
 if TYPE_CHECKING:
     from regulars.pipeline.customer import CustomerProfile
 
-MOST_ORDERS, MOST_NAMED = 20, 3
+MOST_ORDERS, MOST_NAMED, MOST_DUE = 20, 3, 10
 _CONSENT = {True: "yes", False: "no: they are on no list", None: "not known"}
 _STAGES = {
     "new": "They are new.",
@@ -32,22 +32,23 @@ def customer_page(found: "CustomerProfile") -> Page:
     facts |= {"Usual store": scores.get("store"), "Usual channel": scores.get("channel")}
     details = [(name, str(value)) for name, value in [*facts.items(), *found.attributes.items()] if value is not None]
     blocks: list[Block] = [*_expected(found, units), *table("", [{"Detail": a, " ": b} for a, b in details])]
+    blocks += _due(found)
 
     favourites = [
         {
-            "Product": one.name,
+            "Product": name,
             "Orders": one.orders,
             "Units": one.units,
             "Spend": one.spend if found.money else None,
             "Last bought": day_words(one.last_bought),
         }
-        for one in found.favourites
+        for name, one in zip(_names(found.favourites), found.favourites, strict=True)
     ]
-    blocks += table("Favourites", favourites, {"Spend": "money", "Units": ",g"})
+    blocks += table("Favourites", favourites, {"Spend": "money", "Units": ",.10g"})
     both = [*((one, "") for one in found.orders), *((one, "Refund: ") for one in found.refunds)]
     rows = [_order(one, kind, found.money) for one, kind in sorted(both, key=lambda pair: pair[0].time, reverse=True)]
     title = "Orders" if len(rows) <= MOST_ORDERS else f"The last {MOST_ORDERS} of {len(rows):,} orders and refunds"
-    blocks += table(title, rows[:MOST_ORDERS], {"Amount": "money"})
+    blocks += table(title, rows[:MOST_ORDERS], {"Amount": "exact money"})
     blocks += _mailings(found)
     others = [{"Column": name, "Value": show(value)} for name, value in scores.items() if value is not None]
     return Page("Customer", lead.rstrip(), blocks, [Details("Their row of the customer table", table("", others))])
@@ -58,10 +59,10 @@ def _expected(found: "CustomerProfile", units: Units) -> Iterator[Block]:
     if scores.get("predicted_spend") is not None:
         facts[f"Expected in {days} days"] = units.rough(scores["predicted_spend"])
         facts["80% range"] = units.span(scores["spend_low"], scores["spend_high"])
-        facts[f"Chance of an order in {days} days"] = f"{scores['p_order']:.0%}"
+        facts[f"Chance of an order in {days} days"] = _chance(scores["p_order"])
         facts["Value class"] = scores["value_class"]
     if scores.get("p_second_order") is not None:
-        facts["Chance of a second order"] = f"{scores['p_second_order']:.0%}"
+        facts["Chance of a second order"] = _chance(scores["p_second_order"])
     if scores.get("segment_name"):
         facts["Segment"] = scores["segment_name"]
     if facts:
@@ -72,6 +73,26 @@ def _expected(found: "CustomerProfile", units: Units) -> Iterator[Block]:
         name for column, name in scores.items() if column.startswith("offer_") and column.endswith("_name") and name
     ]:
         yield Text(f"To offer them: {'; '.join(offers)}.")
+
+
+def _chance(value: float) -> str:
+    return "over 99%" if value > 0.99 else "under 1%" if value < 0.01 else f"{value:.0%}"
+
+
+def _names(products: Sequence[DueProduct | Favourite]) -> list[str]:
+    return told_apart([one.name for one in products], [one.item for one in products])
+
+
+def _due(found: "CustomerProfile") -> list[Block]:
+    if found.due_within is None:
+        return []
+    due, when = found.due[:MOST_DUE], f"in {counted(found.due_within, 'day')}"
+    rows = [
+        {"Product": name, "Chance": one.chance, "Last bought": day_words(one.last_bought)}
+        for name, one in zip(_names(due), due, strict=True)
+    ]
+    title = f"Due to buy again {when}" + f": the likeliest {len(due)} of {len(found.due):,}" * (due != found.due)
+    return table(title, rows, {"Chance": ".0%"}) or [Text(f"No product of theirs is due {when}.")]
 
 
 def _order(one: CustomerOrder, kind: str, money: bool) -> dict[str, object]:

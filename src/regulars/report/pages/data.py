@@ -20,11 +20,17 @@ def data_page(receipt: Receipt, shop: Path | None = None) -> Page:
 
 
 def _months(receipt: Receipt) -> list[Chart]:
-    """Sales per day, so that a part month is no collapse, while a gap in the export still shows at a glance."""
+    """Sales per day, so that a part month is no collapse, while a gap in the export still shows at a glance.
+
+    A month of under a week is left out, since its weekdays would decide its height.
+    """
     if not receipt.has_money or len(receipt.net_by_month) < 2:
         return []
     firsts = pl.Series([f"{month}-01" for month in receipt.net_by_month])
     starts = firsts.str.to_date()
     days = starts.dt.month_end().clip(upper_bound=receipt.last_day) - starts.clip(lower_bound=receipt.first_day)
     each = pl.Series(receipt.net_by_month.values(), dtype=pl.Float64) / (days.dt.total_days() + 1)
-    return [Chart("bar", "Net sales a day, by month", firsts, [Series("Net sales a day", each)], "money")]
+    if (kept := days.dt.total_days() + 1 >= 7).sum() < 2:
+        return []
+    bars = [Series("Net sales a day", each.filter(kept))]
+    return [Chart("bar", "Net sales a day, by month", firsts.filter(kept), bars, "money")]

@@ -37,7 +37,7 @@ def pages(found: OfferFindings, shop: Path) -> list[Page]:
             else f"On your latest orders, one of the {offers} offers was bought"
         )
         lead += f" {used.value:{spec}} of the time, against {found.baseline:{spec}} for your best sellers."
-        lead += " A gap of that size could be chance." * ("could be chance" in used.caveats)
+        lead += " Any difference could be chance." * ("could be chance" in used.caveats)
         blocks += [_against_best_sellers(comparison), Text(NOT_REVENUE, "note")]
         compared: list[Block] = [_chart(main, offers, found.default)]
         for one in comparison.situations:

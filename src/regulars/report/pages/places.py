@@ -27,16 +27,16 @@ def places_page(found: Places, shop: Path | None, *, most: int = MOST_LISTED) ->
         return Page("Places", "There is only one, so there is nothing to compare.")
     people = any(one.worth for kind in found.tables for one in kind.places)
     blocks = worth_caveats(found.caveats) if people else []
+    clear = [words for kind in found.tables for words in _differences(kind)] if people else []
     for kind in found.tables:
         heading = [Heading(_PLURALS.get(kind.by, kind.by).capitalize())] if len(found.tables) > 1 else []
-        blocks += [*heading, *_kind(kind, units, most)]
+        blocks += [*heading, *_kind(kind, units, most, said=clear[:1])]
     first = found.tables[0]
     top, total = next(one for one in first.places if one.name != GUESTS), sum(one.sales for one in first.places)
     count = sum(one.name != GUESTS for one in first.places)
     lead = f"Of {count:,} {_PLURALS.get(first.by, 'groups')}, the largest is {top.name}"
     lead += f", with {top.sales / total:.0%} of {units.noun}." if total > 0 else "."
     if people:
-        clear = [words for kind in found.tables for words in _differences(kind)]
         lead += f" {clear[0]}" if clear else " No difference between their customers is beyond chance."
     flags = [f"--{kind.by}" for kind in found.tables if any(one.audience for one in kind.places)]
     if shop and flags:
@@ -61,7 +61,7 @@ def _differences(kind: PlaceTable) -> list[str]:
     ]
 
 
-def _kind(kind: PlaceTable, units: Units, most: int) -> list[Block]:
+def _kind(kind: PlaceTable, units: Units, most: int, said: list[str]) -> list[Block]:
     places, total, noun = kind.places[:most], sum(one.sales for one in kind.places), units.noun.capitalize()
     if rest := kind.places[most:]:
         sums: dict[str, Any] = {
@@ -106,7 +106,8 @@ def _kind(kind: PlaceTable, units: Units, most: int) -> list[Block]:
     ]
     told = [n for n, row in enumerate(figures) if any(list(row.values())[1:])]
     drawn = kind.places[:MOST_DRAWN]
-    blocks: list[Block] = [Text(" ".join(found[:4]))] if (found := _differences(kind)) else []
+    found = [words for words in _differences(kind) if words not in said]
+    blocks: list[Block] = [Text(" ".join(found[:4]))] if found else []
     blocks += [
         Chart("hbar", noun, [one.name for one in drawn], [Series(noun, [one.sales for one in drawn])], units.spec)
     ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from regulars.core.blocks import Advice, Block, Chart, Details, Heading, Page, Series, Table, Text
-from regulars.core.text import counted
+from regulars.core.text import counted, told_apart
 from regulars.reorder.findings import ReorderBacktest, ReorderFindings
 from regulars.report.shell import command
 
@@ -35,9 +35,10 @@ def pages(found: ReorderFindings, shop: Path) -> list[Page]:
             f"{'About ' * (found.share < 1)}{counted(found.customers, 'customer')} "
             f"{'is' if found.customers == 1 else 'are'} due to buy something again in the next {days} days."
         )
+        names = told_apart(top["name"], top["item"])
         bars = [Series("Customers due", top["customers"]), Series("Expected to buy it", top["expected"])]
         blocks = [
-            Chart("hbar", "The products that most customers are due to buy", top["name"], bars, ",.0f"),
+            Chart("hbar", "The products that most customers are due to buy", names, bars, ",.0f"),
             Text(
                 f"A product is due when its chance is {least} or more. That makes {counted(found.pairs, 'pair')} of "
                 f"a customer and a product, of which about {found.expected:,.0f} should be bought. {_NOT_EXTRA}"
@@ -46,7 +47,8 @@ def pages(found: ReorderFindings, shop: Path) -> list[Page]:
     blocks += [Heading("How it did last time"), Text(_tested(found.backtest, days))]
     blocks += [Details("The backtest in figures", _evidence(found.backtest)), Heading("Get the list")]
     blocks.append(command("due", shop, "--within", str(days), *(() if found.customers else ("--top", "100"))))
-    advice = Advice("Remind customers who are due to reorder", f"Each is likely to buy something again in {days} days.")
+    why = f"Each has a chance of {least} or more of buying one of their products again in {days} days."
+    advice = Advice("Remind customers who are due to reorder", why)
     sample = f" The counts are scaled up from a {found.share:.1%} sample of the customers." * (found.share < 1)
     warnings = [_NAIVE] * found.backtest.naive
     return [

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from regulars.core.blocks import Block, Chart, Heading, Series, Table, Text
+from regulars.core.blocks import Block, Chart, Details, Heading, Series, Table, Text
 from regulars.repeat.findings import RankingFindings, RankingTest, RepeatTask, ReturnFindings
 
 MODELS = {
@@ -107,14 +107,14 @@ def first_products(found: ReturnFindings) -> list[Block]:
     words = (
         f"Of the {products.groups:,} products that {products.fewest} or more new buyers started with, "
         f"{f'{clear:,}' if clear else 'none'} clearly differ{'s' * (clear < 2)} from the average product in how often "
-        f"the buyer came back{_within(found.question)}.{'' if clear else ' The order below could be chance.'}"
+        f"the buyer came back{_within(found.question)}."
     )
-    return [
-        Heading("First products"),
-        Text(words),
+    ranked: list[Block] = [
         rates_chart("First products most often followed by another purchase", products.best, products.average),
         rates_table("Least often followed by another", "First product", products.worst),
     ]
+    folded = Details("Their order, which could be chance", ranked)
+    return [Heading("First products"), Text(words), *(ranked if clear else [folded])]
 
 
 def promotions(found: ReturnFindings) -> pl.DataFrame:

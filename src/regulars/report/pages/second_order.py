@@ -14,6 +14,9 @@ _METHOD = (
     "customers count for as long as they have been watched. The first tenth of the history is left out, since old "
     "customers look new there."
 )
+_TOO_FEW = "Too few customers are new to tell how soon a second order follows."
+SHORTEST_TOLD = 14
+"""With few newcomers the curve ends within days, and its last point is no repeat rate."""
 
 
 def pages(found: SecondOrderFindings, shop: Path) -> list[Page]:
@@ -42,7 +45,9 @@ def pages(found: SecondOrderFindings, shop: Path) -> list[Page]:
 
 def _lead(found: SecondOrderFindings) -> str:
     if not found.returned:
-        return found.unscored or "Too few customers are new to tell how soon a second order follows."
+        return found.unscored or _TOO_FEW
+    if found.days < min(found.question.horizon, SHORTEST_TOLD):
+        return _TOO_FEW
     lead = (
         f"Going by {counted(found.returned.people, 'new customer')}, {found.returned.value:.0%} order again within "
         f"{counted(found.days, 'day')}"

@@ -21,9 +21,11 @@ _FIRMNESS = {
     "rough": "Tastes shade into each other here, so take the borders as rough.",
     "not real": "These segments are not shown to be real.",
 }
+_FOLLOWS = (
+    "These segments are really your customers' {attribute}, since different products are sold in each. They are named "
+    "after that, and say little about taste."
+)
 _CAVEATS = {
-    "follows": "These segments are really your customers' {attribute}, since different products are sold in each. They "
-    "are named after that, and say little about taste.",
     "fewer than asked": "You asked for {asked}, but only {found} could be told apart.",
     "unplaced": "Customers who bought nothing that places them ({people:,}) are counted in “{segment}”, the segment "
     "most like your shop as a whole.",
@@ -53,7 +55,7 @@ def pages(found: SegmentFindings, shop: Path) -> list[Page]:
     advice = Advice(
         f"Test a mailing to “{found.segments['segment_name'][found.top]}”",
         f"No segment brings more {found.measure}. Write about its favourites, and let a holdout show the effect. "
-        + _FIRMNESS[found.firmness] * (found.firmness != "firm"),
+        + (_follows(found) or _FIRMNESS[found.firmness] * (found.firmness != "firm")),
     )
     return [Page("Segments", _lead(found), blocks, _method(found), advice={one.name: advice for one in found.actions})]
 
@@ -68,8 +70,9 @@ def _lead(found: SegmentFindings) -> str:
     if "no structure" not in found.top_share.caveats:
         return (
             f"Your customers fall into {count} segments by what they buy. “{top['segment_name']}” brings the most: "
-            f"{found.top_share.value:.0%} of {found.measure} from {top['customer_share']:.0%} of customers."
-        )
+            f"{found.top_share.value:.0%} of {found.measure} from {top['customer_share']:.0%} of customers "
+            f"({top['customers']:,}). {_follows(found)}"
+        ).rstrip()
     if found.settings.count == 1:
         return "All customers are in one segment, as you asked."
     made = f"These {count} segments were made as you asked, and may mean nothing."
@@ -77,6 +80,10 @@ def _lead(found: SegmentFindings) -> str:
         "No real structure was found: grouping customers predicts their other purchases no better than your best "
         "sellers do. Either they share one taste, or there are too few orders to tell. "
     ) + (made if count > 1 else "All are in one segment.")
+
+
+def _follows(found: SegmentFindings) -> str:
+    return _FOLLOWS.format(**facts) if (facts := found.top_share.caveats.get("follows")) else ""
 
 
 def _sizes(found: SegmentFindings) -> list[Block]:

@@ -5,16 +5,17 @@ import polars as pl
 from regulars.core.blocks import Advice, Block, Chart, Page, Series, Table, Text
 from regulars.core.days import day_of
 from regulars.core.text import counted
+from regulars.report.pages.sales_words import FEWEST_SHOWN
 from regulars.report.pages.value_words import CHANCE, amount, measure, unit, warnings
 from regulars.value.findings import ValueFindings
 
 _MEANINGS = (
     "New customers have just joined, or are not yet overdue for a second order. Active ones keep their usual rhythm. "
-    "Slipping ones have been away for unusually long, and lapsed ones for so long that they have probably left."
+    "Slipping ones have been away for unusually long, and lapsed ones for far longer still."
 )
 _CAMPAIGNS = {
     "slipping": ("Reach your slipping customers", "They have been away for unusually long."),
-    "lapsed": ("Win back lapsed customers", "They have probably left."),
+    "lapsed": ("Win back lapsed customers", "They have been away for far longer than is usual."),
 }
 _STAGES = (
     "Each customer's usual gap between orders, and how even their gaps are, come from their own history. While that is "
@@ -42,16 +43,29 @@ def slipping_page(found: ValueFindings) -> Page:
             lead += f" {regular:,} {'has' if regular == 1 else 'have'} been away for longer than is usual for them."
         if once:
             lead += f" {once:,} ordered only once, and {'is' if once == 1 else 'are'} later than most second orders."
+        lead += _back_anyway(found, "slipping")
     method: list[Block] = [Text(_STAGES.format(**found.stage_days)), Text(_AT_RISK.format(found.horizon))]
     doubts = [Text(words, "warning") for words in warnings(found)]  # as blocks, so that a build prints them only once
     page = Page("Slipping", lead, [*doubts, *_stages(found)], method)
     for action in found.actions:
         (stage,) = action.audience.stage
         if stage in _CAMPAIGNS:
-            page.advice[action.name] = Advice(*_CAMPAIGNS[stage])
+            title, why = _CAMPAIGNS[stage]
+            page.advice[action.name] = Advice(title, why + _back_anyway(found, stage))
     if len(found.most_at_risk):
         page.blocks += [_ranking(found), Text("This week says whether a campaign to them could be measured, and how.")]
     return page
+
+
+def _back_anyway(found: ValueFindings, stage: str) -> str:
+    """A further sentence, if most of those who were in that stage in the backtest then ordered."""
+    if not (test := found.backtest):
+        return ""
+    for share, people in test.by_stage.filter(group=stage)["ordered", "customers"].rows():
+        if share > 0.5 and people >= FEWEST_SHOWN:
+            back = f"{share * people:,.0f} of {people:,} {stage} customers ordered within {test.days} days"
+            return f" Most such customers come back: last time, {back}."
+    return ""
 
 
 def _stages(found: ValueFindings) -> list[Block]:

@@ -32,8 +32,11 @@ def products_page(found: ProductSales) -> Page:
         share = f", with {menu[0].sales / total:.0%} of sales" if found.money and total > 0 else ""
         lead = f"{menu[0].name} leads the {counted(found.sold, 'product')} sold from {days}{share}."
     moves = [
-        f"{some[0].name} is {word} most"
-        for some, word in ((found.rising, "rising"), (found.falling, "falling"))
+        f"{some[0].name} is {words}"
+        for some, words in (
+            (found.rising, "gaining most share of orders"),
+            (found.falling, "losing most"),
+        )
         if some
     ]
     lead += f" {', and '.join(moves)}." if moves else ""

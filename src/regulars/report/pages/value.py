@@ -9,8 +9,10 @@ from regulars.core.money import rough_money
 from regulars.core.text import counted
 from regulars.report.pages.slipping import slipping_page
 from regulars.report.pages.value_evidence import backtest_blocks, method_blocks, paper_blocks
-from regulars.report.pages.value_words import CHANCE, amount, measure, unit, warnings
+from regulars.report.pages.value_words import CHANCE, amount, by_naive_rule, measure, unit, warnings
 from regulars.value.findings import ValueFindings
+
+_ONE_MARGIN = "A naive rule clearly won the backtest of margins, so every customer is given the shop's margin rate."
 
 
 def pages(found: ValueFindings, shop: Path) -> list[Page]:
@@ -19,7 +21,8 @@ def pages(found: ValueFindings, shop: Path) -> list[Page]:
     rough, verb = amount(found, total.value, rough=True), "spend" if found.money else "place"
     lead = f"Your {counted(total.people, 'customer')} should {verb} about {rough} in the next {days} days"
     lead += " (extrapolated)" * ("extrapolated" in total.caveats)
-    lead += "." if found.top_tenth is None else f", {found.top_tenth:.0%} of it from the top tenth."
+    best_tenth = "the top tenth" + f" ({counted(round(total.people / 10), 'customer')})" * (total.people < 300)
+    lead += "." if found.top_tenth is None else f", {found.top_tenth:.0%} of it from {best_tenth}."
     facts = {f"Expected {what}, {days} days": rough}
     if found.margin is not None:
         facts["Expected margin"] = rough_money(found.margin)
@@ -32,6 +35,7 @@ def pages(found: ValueFindings, shop: Path) -> list[Page]:
     shares = {"each": (f"Expected {what} each", unit(found)), "share": ("Share of the total", ".0%"), "p_order": CHANCE}
     blocks: list[Block] = [
         Facts(facts),
+        *[Text(_ONE_MARGIN, "note")] * by_naive_rule(found, "margin"),
         Chart("line", title, curve["share"], lines, ".0%", best_first, ".0%", y_title=f"Share of {what}"),
         Text("The forecast covers the customers you already know: guests and future newcomers come on top."),
         Table.of(found.classes, "Value classes", value_class="Class", customers="Customers", **shares),

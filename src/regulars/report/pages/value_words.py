@@ -8,7 +8,6 @@ _NAIVE = {
     "spend": "spend is forecast as the same as last period",
     "chance": "the chance of an order depends only on whether there was one last period",
     "day": "the next order is put one average gap after the last",
-    "margin": "every customer is given the shop's margin rate",
 }
 
 
@@ -27,8 +26,13 @@ def amount(found: ValueFindings, value: float, *, rough: bool = False) -> str:
     return (rough_money(value) if rough else money(value)) if found.money else f"{value:,.0f} orders"
 
 
+def by_naive_rule(found: ValueFindings, what: str) -> bool:
+    """Whether a naive rule won the backtest of the `spend`, `chance`, `day` or `margin`."""
+    return what in found.expected.caveats.get("naive", {}).get("of", ())
+
+
 def warnings(found: ValueFindings) -> list[str]:
-    """The forecast's caveats."""
+    """The forecast's caveats, but for one that touches only the margin."""
     notes, caveats = [], found.expected.caveats
     if rule := caveats.get("simple rule"):
         notes.append(f"Forecasts use a simple rule: each customer keeps their recent pace. {rule['reason']}")
@@ -37,7 +41,6 @@ def warnings(found: ValueFindings) -> list[str]:
             f"The {found.horizon}-day forecast is extrapolated: the history can backtest {short['tried']} days at "
             "most, so its corrections, ranges and accuracy come from that shorter horizon."
         )
-    if naive := caveats.get("naive"):
-        used = ", and ".join(words for name, words in _NAIVE.items() if name in naive["of"])
+    if used := ", and ".join(words for name, words in _NAIVE.items() if by_naive_rule(found, name)):
         notes.append(f"A naive rule clearly won the backtest, so {used}.")
     return notes

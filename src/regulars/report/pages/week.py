@@ -21,8 +21,8 @@ _SCALE = (
     "campaign holds some people out at random, and a later build says what it really changed."
 )
 _NO_CONSENT = (
-    "Your files do not say of all these people whether they agree to be mailed, so this only shows the plan. To write "
-    "the list, put --consent FILE, --consented-only or --assume-consent in place of --dry-run."
+    "Your files do not say of all these people whether they agree to be mailed, so --dry-run only shows the plan. "
+    "To write the list, put --consent FILE, --consented-only or --assume-consent in its place."
 )
 _METHOD = (
     "The other pages propose the lists. Each leaves out those who refused and those whom another list has taken. One "
@@ -55,10 +55,12 @@ def week_page(proposals: list[Proposal] | None, pages: list[Page], shop: Path, *
             f"Smallest rise that {one.days} days could show": show(one.lift, "+.0%"),
         }
         warnings = (Text(words, "warning") for words in source[one.action.name].warnings)
-        blocks += [Heading(f"{rank}. {title}"), Text(why), *warnings, Facts(facts), *_how(one, shop)]
+        blocks += [Heading(f"{rank}. {title}"), Text(why), *warnings, Facts(facts), _how(one, shop)]
+    blocks += [Text(_NO_CONSENT, "note")] * any(not one.consent_known for one in shown)
     if rest := [one for one in proposals if one not in shown]:
         rows = [(advice[one.action.name].title, one.matched, _why_not(one)) for one in rest]
-        blocks += [Heading("Other lists"), Table(pl.DataFrame(rows, ["List", "People", "How it stands"], orient="row"))]
+        blocks += [Heading("Other lists")] * bool(shown)
+        blocks.append(Table(pl.DataFrame(rows, ["List", "People", "How it stands"], orient="row")))
     return Page(TITLE, _lead(proposals, shown, advice), blocks, [Text(_METHOD)])
 
 
@@ -73,13 +75,11 @@ def _lead(proposals: list[Proposal], shown: list[Proposal], advice: dict[str, Ad
     return "No list is large enough for one campaign to show whether it worked."
 
 
-def _how(one: Proposal, shop: Path) -> list[Block]:
+def _how(one: Proposal, shop: Path) -> Block:
     words = ["--name", one.name, *one.action.audience.flags()]
     words += ["--holdout", f"{one.holdout:g}"] * (one.holdout != DESIGNS[0][0])
     words += ["--days", str(one.days)] * (one.days != DESIGNS[0][1])
-    if one.consent_known:
-        return [command("campaign plan", shop, *words)]
-    return [command("campaign plan", shop, *words, "--dry-run"), Text(_NO_CONSENT, "note")]
+    return command("campaign plan", shop, *words, *["--dry-run"] * (not one.consent_known))
 
 
 def _why_not(one: Proposal) -> str:
@@ -90,4 +90,4 @@ def _why_not(one: Proposal) -> str:
     if not one.people:
         return "All have refused, or are on another list"
     free = f"Only {one.people:,} are free to be mailed. " * (one.people < one.matched)
-    return free + ("Too few to measure" if one.lift is None else f"A test could show no rise under {one.lift:.0%}")
+    return free + ("Too few to measure" if one.lift is None else f"A test would miss a rise under {one.lift:.0%}")

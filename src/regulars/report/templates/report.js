@@ -10,8 +10,9 @@ function drawCharts() {
     const wanted = unfolded ? PAPER_WIDTH : chart.clientWidth;
     if (chart.drawnAt === wanted) continue;
     chart.drawnAt = wanted;
-    const { data, layout, narrow } = JSON.parse(chart.dataset.figure);
-    Plotly.react(chart, data, { ...layout, ...(wanted < NARROW ? narrow : {}), width: wanted }, { displayModeBar: false });
+    const { data, layout, narrow, currency } = JSON.parse(chart.dataset.figure);
+    const config = { displayModeBar: false, locale: "shop", locales: { shop: { format: { currency } } } };
+    Plotly.react(chart, data, { ...layout, ...(wanted < NARROW ? narrow : {}), width: wanted }, config);
   }
   // A table that is too wide for a phone becomes a card for each row, so that no interval lies out of sight.
   for (const table of document.querySelectorAll(":not(.numbers) > .scroll")) {
