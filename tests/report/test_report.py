@@ -66,7 +66,7 @@ def test_printing_shows_every_page_and_markup_stays_text(page, shop):
     assert page.locator("#segments > details:not(.method) table:visible").count() == len(shop.segments)
     assert page.locator("img, b").count() == 0
     assert MARKUP.strip() in page.locator("#offers").inner_text()
-    assert "<b>" in "".join(page.locator("#segments .chart text").all_text_contents())
+    assert "<b>" in "".join(page.locator("#products .chart text").all_text_contents())
     page.evaluate("dispatchEvent(new Event('afterprint'))")
     assert page.locator("details[open]").count() == 0
 

@@ -40,7 +40,7 @@ def test_segments_that_follow_the_market_are_named_after_it():
     orders = two_menus(Country=lambda n: "Wales" if n % 2 else "Chile", State=lambda n: f"S{n % 3}")
     shop = regulars.build(orders, only="segments")
     assert set(shop.segments["segment_name"]) == {"Wales", "Chile"}
-    assert "really your customers' Country" in str(page_of(shop, "Segments").blocks)
+    assert "really your customers' Country" in page_of(shop, "Segments").lead
     unrelated = regulars.build(two_menus(State=lambda n: f"S{n % 3}"), only="segments")
     assert {name[:3] for name in unrelated.segments["segment_name"]} == {"Tea", "Pie"}
 
@@ -67,3 +67,10 @@ def test_a_name_is_kept_through_later_imports_until_it_is_removed(tmp_path, cli)
     settings = folder / "regulars.toml"
     settings.write_text(settings.read_text(encoding="utf-8").replace('2 = "Ann', '# 2 = "Ann'), encoding="utf-8")
     assert set(regulars.build(out=folder, only="segments").segments["segment_name"]) == set(before["segment_name"])
+
+
+def test_a_segment_is_not_named_after_the_brand_that_every_product_has():
+    kinds = ["red t-light holder", "blue t-light holder", "lunch box", "paper napkins", "door mat"]
+    items = pl.DataFrame({"name": [f"ACME TRADING COMPANY {kind.upper()}" for kind in kinds]})
+    items = items.with_columns(category=pl.lit(None, pl.String))
+    assert short_labels(items[:2], items, np.ones(5), np.ones(5)) == ["T-light holder"] * 2

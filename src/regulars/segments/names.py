@@ -1,6 +1,7 @@
 """Naming segments after what sets them apart, in words that are short enough for a slide."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -14,6 +15,7 @@ LONGEST = 22
 CATEGORY_LIFT = 1.5
 """A category names a segment that buys at least this many times the shop's share of it."""
 FEWEST_CATEGORIES = 8  # fewer are too broad to tell segments apart
+USUAL_SHARE = 0.8
 _WORD = r"(?:[^\W\d_]|\b[-'’]\b){3,}"
 _JOINING = {"and", "the", "with", "for", "set", "pack", "not", "all", "other", "incl", "over", "from", "small", "large"}
 
@@ -43,7 +45,7 @@ def short_labels(favourites: pl.DataFrame, items: pl.DataFrame, own: np.ndarray,
     """A few words for each of a segment's favourites.
 
     They are its category, if the segment buys much more of that than the shop; else its name, if that is short; else
-    the two words in its name that most of the other favourites share.
+    the two words in its name that most of the other favourites share, unless most of the catalogue does too.
 
     Args:
         favourites: Rows of `items`, the most telling first.
@@ -54,7 +56,8 @@ def short_labels(favourites: pl.DataFrame, items: pl.DataFrame, own: np.ndarray,
     shares = items.select("category", own=own / (own.sum() or 1), everyone=everyone / everyone.sum())
     shares = shares.drop_nulls().group_by("category").sum()
     telling = shares.filter(pl.len() >= FEWEST_CATEGORIES, pl.col("own") >= CATEGORY_LIFT * pl.col("everyone"))
-    phrases = [_phrases(name) for name in favourites["name"]]
+    usual = _usual_words(items["name"])
+    phrases = [[one for one in _phrases(name) if usual.isdisjoint(one.split())] for name in favourites["name"]]
 
     def worth(phrase: str) -> tuple[bool, int]:
         return " " in phrase, sum(phrase in others for others in phrases)
@@ -67,6 +70,13 @@ def short_labels(favourites: pl.DataFrame, items: pl.DataFrame, own: np.ndarray,
             name = max(reversed(mine), key=worth)  # on a tie the last, which in English is the thing itself
         labels.append(_tidy(name))
     return labels
+
+
+def _usual_words(names: pl.Series) -> set[str]:
+    """Those in most products' names, such as the shop's own brand."""
+    sample = names.gather_every(len(names) // 1000 + 1)
+    counts = Counter(word for name in sample for word in set(re.findall(_WORD, name.casefold())))
+    return {word for word, count in counts.items() if count > USUAL_SHARE * len(sample)}
 
 
 def _phrases(name: str) -> list[str]:
