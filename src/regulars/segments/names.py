@@ -81,7 +81,8 @@ def _usual_words(names: pl.Series) -> set[str]:
 
 def _phrases(name: str) -> list[str]:
     """Each word, and each two that stand side by side, before any remark."""
-    name = re.split(r"[(,]| - ", name)[0].casefold() or name.casefold()
+    name = " ".join(name.casefold().split())
+    name = re.split(r"[(,]| - ", name)[0] or name
     words = [one for one in re.finditer(_WORD, name) if one[0] not in _JOINING]
     together = [name[one.start() : two.end()] for one, two in pairwise(words) if two.start() - one.end() == 1]
     return [phrase for phrase in [*(one[0] for one in words), *together] if len(phrase) <= LONGEST]
