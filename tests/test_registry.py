@@ -2,17 +2,16 @@
 
 import json
 import re
-import shlex
 import subprocess
 import sys
 
 import polars as pl
 import pytest
 import weekdays
-from reports import commands_in, page_of, words_by_page
+from reports import page_of, words_by_page
 
 import regulars
-from regulars.pipeline.builds import load_findings
+from regulars.pipeline.builds import BuildFindings, load_findings
 from regulars.registry import ANALYSES
 from regulars.simulate.chain import pizza_chain
 
@@ -39,11 +38,13 @@ def test_a_new_analysis_gets_its_settings_column_page_and_audience(plugged_in, c
     best, amount = sales.sort("amount").row(-1)
     assert f"{best} sells most." in done.out
     assert f"{best} {amount:,.0f}" in " ".join(words_by_page(shop.report)["weekdays"])
-    assert f"Write to those who come on {best}" in " ".join(words_by_page(shop.report)["this-week"])
+    people, week = len(shop.customers.filter(weekday=best)), " ".join(words_by_page(shop.report)["this-week"])
+    assert f"Write to those who come on {best} {people} Too few to measure" in week
 
-    plan = next(command for command in commands_in(shop.report) if "campaign plan" in command)
-    planned = cli(*shlex.split(plan)[1:], "--assume-consent", "--json")
-    assert json.loads(planned.out)["matched"] == len(shop.customers.filter(weekday=best)) > 0
+    (action,) = BuildFindings.load(shop.build).actions()
+    flags = "--name", action.name, *action.audience.flags()
+    planned = cli("campaign", "plan", "shop", *flags, "--assume-consent", "--json")
+    assert json.loads(planned.out)["matched"] == people > 0
 
 
 def test_set_only_and_a_rebuild_know_a_new_analysis(plugged_in, cli):
