@@ -66,7 +66,8 @@ def test_users_text_stays_text_in_the_terminal_and_the_notebook():
 
     assert repr(Result()).count("[red]<img src=x>") == 3
     assert "\x1b" not in repr(Result())
-    assert Result()._repr_html_().count("&lt;img src=x&gt;") == 3
+    html = Result()._repr_html_()
+    assert html.count("&lt;img src=x&gt;") == 4 and "<img" not in html  # a cell carries its header too
 
 
 def test_a_missing_openmp_names_the_package(monkeypatch):

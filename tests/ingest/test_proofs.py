@@ -247,7 +247,7 @@ def test_the_receipt_shows_orders_and_fees_as_they_were_read(receipt):
 
 def test_ids_that_never_bought_are_accounted_for(receipt):
     read = receipt(table("Customer,Item,Amount", "a,Tea,5", "a,Tea,-1", "b,Tea,-2", "c,Postage,3"))
-    assert read.customers == 1 and "are not customers: 2." in " ".join(read.assumptions)
+    assert (read.customers, read.ids_without_order) == (1, 2) and "Of 3 customer ids" in str(read)
 
 
 def test_sales_never_rung_up_and_placeholders_count_for_nothing(receipt):

@@ -71,7 +71,8 @@ def awkward():
         {"item": ["tea", "honey", "heather"], "name": ["Green Tea", "Clover Honey", "Heather Honey"]}
     )
     loner = [("loner", day, ["odd", "odder"]) for day in (100, 200, 280)]
-    return build(orders + flood + loner, items=catalogue, settings={"offers": {"aliases": {"honey-old": "honey"}}})
+    settings = {"offers": {"aliases": {"honey-old": "honey"}}}
+    return build(orders + flood + loner, items=catalogue, settings=settings, busy_accounts="keep")
 
 
 @pytest.fixture(scope="module")
