@@ -255,3 +255,12 @@ def test_a_customers_page_has_their_rows_of_the_due_list(shop):
         found, theirs = regulars.customer(shop, customer), pairs.filter(customer=customer).drop("customer")
         assert [dict(one) for one in found.due] == theirs.to_dicts() and found.due_within == 14
         assert ("Due to buy again in 14 days" if len(theirs) else "No product of theirs is due") in str(found)
+
+
+def test_a_lists_reorders_are_each_ones_likeliest_of_different_names(shop):
+    pairs = regulars.due(shop, least_chance=0).pairs.sort("chance", "item", descending=[True, False])
+    ranked = pairs.unique(["customer", "name"], keep="first", maintain_order=True)
+    likeliest = dict(ranked.group_by("customer").agg(pl.col("item").head(2)).rows())
+    customers = shop_customers(shop.folder, shop.build)
+    rows = customers.with_products(customers.table, ListSettings(), new=False)["customer", "again_1", "again_2"].rows()
+    assert {customer: list(filter(None, items)) for customer, *items in rows} == likeliest

@@ -57,11 +57,16 @@ def _again(
     mine = keys[keys.searchsorted(held[0]) : keys.searchsorted(held[-1], "right")] if len(held) else keys[:0]
     shard = shard.where(pl.col("key").is_in(pl.Series(mine).implode()))
     pairs = model.pairs(shard, offered)
-    items = pl.Series(catalogue.canonical[pairs["item"].to_numpy()])
-    pairs = pairs.select("key", "chance", item=items, name=catalogue.namesake[items.to_numpy()])
-    ranked = pairs.sort("key", "chance", "item", descending=[False, True, False])
-    ranked = ranked.unique(["key", "name"], keep="first", maintain_order=True)
-    return ranked.group_by("key").agg(pl.col("item").slice(place - 1, 1).first().alias(str(place)) for place in PLACES)
+    people, size = pairs["key"].rle().struct.unnest(), len(catalogue)
+    counts, items = people["len"].to_numpy().astype(int), catalogue.canonical[pairs["item"].to_numpy()]
+    ranks = np.rint(pairs["chance"].to_numpy() * 1e4).astype(int) * size + (size - 1 - items)  # ties go to the first id
+    chosen = people.select(key="value")
+    for place in PLACES:  # taking the best in turn spares sorting every pair
+        best = np.maximum.reduceat(ranks, counts.cumsum() - counts)
+        item = size - 1 - best % size
+        chosen = chosen.with_columns(pl.Series(str(place), np.where(best < 0, -1, item)).replace(-1, None))
+        ranks[catalogue.namesake[items] == np.repeat(catalogue.namesake[item], counts)] = -1
+    return chosen
 
 
 def _new(recommender: Recommender, keys: np.ndarray) -> pl.DataFrame:
