@@ -1,12 +1,16 @@
 """Amounts carry the shop's currency."""
 
+import json
+import sys
 from itertools import pairwise
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
 
 import regulars
-from regulars.core.blocks import Chart, Page, Series, Table, show
+from regulars.core.blocks import Chart, Page, Series, Table, Text, show
+from regulars.core.display import PLOTLY, Shown
 from regulars.core.money import in_currency, rough_money
 from regulars.report.charts import figure
 from regulars.report.document import render
@@ -78,3 +82,20 @@ def test_long_names_with_one_start_stay_apart_and_leave_a_phone_its_bars():
     for labels in drawn["data"][0]["y"], [one["text"] for one in drawn["narrow"]["annotations"]]:
         assert [label.split()[-1] for label in labels] == ["Peru", "Kenya"]
     assert not drawn["narrow"]["yaxis"]["showticklabels"]
+
+
+def test_a_notebook_gets_text_and_charts_in_order(monkeypatch):
+    class Result(Shown):
+        currency = "GBP"
+
+        def blocks(self):
+            return [Text("<b>first</b>"), Chart("bar", "Sales", ["a"], [Series("", [1])], "money"), Text("last")]
+
+    shown = []
+    stand_in = SimpleNamespace(display=lambda bundle, raw: shown.append(json.loads(json.dumps(bundle))))
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace())
+    monkeypatch.setitem(sys.modules, "IPython.display", stand_in)
+    Result()._ipython_display_()
+    first, title, chart, last = shown
+    assert "&lt;b&gt;first" in first["text/html"] and "Sales" in title["text/html"] and "last" in last["text/html"]
+    assert "£" in str(chart[PLOTLY]["layout"]["yaxis"]) and chart[PLOTLY]["data"][0]["y"] == [1]

@@ -3,15 +3,18 @@
 import io
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from itertools import groupby
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, cast
 
-from regulars.core.blocks import Block, Details, Facts, Heading, Table, Text
+from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Table, Text
 from regulars.core.money import in_currency
 
 if TYPE_CHECKING:
     from jinja2 import Environment
     from rich.console import Console
 
+PLOTLY = "application/vnd.plotly.v1+json"
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "\ufffd")
 
 
@@ -45,7 +48,25 @@ class Shown:
 
     def _repr_html_(self) -> str:
         with in_currency(getattr(self, "currency", None)):
-            return templates().get_template("notebook.html").render(blocks=self.blocks())
+            return _html(self.blocks())
+
+    def _ipython_display_(self) -> None:
+        """Show the blocks in order. Charts go as Plotly's figures, which notebooks draw themselves."""
+        display, figure = resolve_name("IPython.display:display"), resolve_name("regulars.report.charts:figure")
+        text = repr(self)
+        with in_currency(getattr(self, "currency", None)):
+            for is_chart, blocks in groupby(self.blocks(), lambda block: isinstance(block, Chart)):
+                if not is_chart:
+                    display({"text/html": _html(list(blocks)), "text/plain": text}, raw=True)
+                    text = ""  # a terminal gets it all at once
+                for chart in blocks if is_chart else []:
+                    display({"text/html": _html([Heading(cast(Chart, chart).title)]), "text/plain": ""}, raw=True)
+                    drawn = figure(chart)
+                    display({PLOTLY: {name: drawn[name] for name in ("data", "layout")}, "text/plain": ""}, raw=True)
+
+
+def _html(blocks: Sequence[Block]) -> str:
+    return templates().get_template("notebook.html").render(blocks=blocks)
 
 
 @cache
