@@ -165,6 +165,6 @@ def test_a_refusal_in_the_measured_export_keeps_someone_off_the_next_list(shop, 
     shop.plan(top=20, by="spend")
     old = history.filter(customer="C2").with_columns(consent=False)  # the build's table of people is newer than this
     newer = shop.orders(["C1"] + ["C3"] * 27).with_columns(consent=pl.col("customer") != "C1")
-    measure(shop, pl.concat([old, newer]))
+    measure(shop, pl.concat([old, newer]), stray_dates="keep")
     assert shop.plan("next").left_out == {"refused": 291}
     assert set(shop.members("next")["customer"]) & {"C1", "C2", "C3"} == {"C2", "C3"}

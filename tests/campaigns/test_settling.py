@@ -30,7 +30,7 @@ def report(shop):
     return (shop.path / "report.html").read_text(encoding="utf-8")
 
 
-def test_the_build_that_completes_a_window_measures_it_and_an_undo_takes_that_back(shop, april, ledger_url):
+def test_the_build_that_completes_a_window_measures_it_and_an_undo_takes_that_back(ledger_url, shop, april):
     assert add(shop, april.filter(DAY <= 14)).measured == []
     built = add(shop, april.filter(DAY > 14))
     assert "“spring” worked" in str(built) and "“spring” worked" in report(shop)

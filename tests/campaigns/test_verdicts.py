@@ -108,7 +108,6 @@ def test_the_next_lists_command_runs_as_printed_and_holds_no_private_condition(s
     shop.plan(where="tier = 'gold'")
     command = str(regulars.measure_campaign(shop.path, bought(shop, chance=(0.1, 0.4)))).splitlines()[-1]
     assert "tier = " in command and cli(*shlex.split(command)[1:], "--assume-consent").code == 0
-    regulars.close_campaign(shop.path, "spring-next")
     shop.plan("private", where="customer <> 'C7'")
     shown = str(regulars.measure_campaign(shop.path, bought(shop, "private", chance=(0.1, 0.4), first=29), "private"))
     assert "--like private" in shown and not any(text in shown + pages(shop) for text in ("C7'", "--where &#39;…"))

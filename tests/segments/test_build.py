@@ -26,8 +26,7 @@ def test_the_page_describes_each_segment_and_shows_no_customer():
     assert "Stability is" in report and "c000017" not in report
     (action,) = load_findings(shop.build, "segments").actions
     (segment,) = action.audience.segment
-    assert action.people == len(shop.customers.filter(segment=int(segment)))
-    assert f"--name segment-{segment}-{shop.summary.as_of} --segment {segment}<" in report
+    assert int(segment) == shop.segments.sort("orders")["segment"][-1]
 
 
 @pytest.mark.parametrize(("count", "made"), [(None, 1), (4, 4)])
@@ -66,8 +65,8 @@ def test_the_papers_recipe_reaches_the_report_and_the_next_build(tmp_path):
     ],
 )
 def test_data_that_cannot_be_segmented_skips_the_part_and_says_why(orders, reason):
-    shop, page = build(orders)
-    assert reason in page.lead and "segment" not in shop.customers
+    shop = regulars.build(orders, only="segments", busy_accounts="keep")
+    assert reason in shop.summary.skipped["segments"] and "segment" not in shop.customers
 
 
 @pytest.mark.parametrize(

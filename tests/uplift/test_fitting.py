@@ -203,7 +203,7 @@ def test_a_feature_that_gives_away_the_outcome_stops_the_run(outcome, leak):
         (SMALL, {"ignore": ["nothing"]}, InputError, "--ignore 'nothing' is not a column"),
         (SMALL, {"arm": "customer"}, InputError, "3,000 different values"),
         (SMALL, {"cost": 1}, InputError, "--cost needs --margin"),
-        (SMALL, {"outcome": "spend", "model": "lo"}, UnsupportedError, "outcome of 0 and 1"),
+        (SMALL.drop("bought"), {"outcome": "spend", "model": "lo"}, UnsupportedError, "outcome of 0 and 1"),
         (SMALL.with_columns(**{f"x{n}": pl.col("age") for n in range(450)}), {}, InputError, "limit is 8,000"),
     ],
 )

@@ -11,7 +11,7 @@ from regulars.core.days import day_number
 from regulars.core.errors import UnsupportedError
 from regulars.history import Shard
 from regulars.history.split import split_at
-from regulars.ingest import read_orders
+from regulars.ingest import ReadSettings, read_orders
 from regulars.pipeline.analysing import describe
 from regulars.report.document import render
 from regulars.report.pages.value import pages as value_pages
@@ -38,7 +38,8 @@ def table_of(rows):
 
 def forecast(table, as_of=None, shards=None, **settings):
     """The model and its scored table, after the checks that every forecast must pass."""
-    orders, _ = read_orders(table, as_of=None if as_of is None else on(as_of), shards=shards)
+    meant = ReadSettings(huge_amounts="keep", stray_dates="keep", busy_accounts="keep")
+    orders, _ = read_orders(table, meant, as_of=None if as_of is None else on(as_of), shards=shards)
     model = ValueModel.fit(orders, training_sample(orders), ValueSettings(**settings))
     scored = pl.concat(orders.map(lambda shard: shard.customers.hstack(model.score(shard)), "Scoring"))
     numbers = scored.drop("spend", "predicted_margin", strict=False).select(cs.float()).to_numpy()

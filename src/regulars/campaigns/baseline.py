@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from regulars.campaigns.records import Detectable
 from regulars.core.days import YEAR
 from regulars.core.errors import UnsupportedError
+from regulars.experiments import PowerSettings, plan_test
 from regulars.history import Orders
 from regulars.history.shard import day_after
 from regulars.stats.glm import Dense, Glm, poisson
@@ -51,6 +53,24 @@ def left_alone(orders: Orders, people: pl.DataFrame, days: int) -> Baseline | No
     season, doubt = _season(np.bincount(ago), window, days)
     terms, offset = _terms(people)
     return Baseline(np.exp(terms @ beta + offset + season) * days / window, math.sqrt(doubt + 2 / seen))
+
+
+def detectable(expected: pl.Series, people: int, held_out: int, baseline: Baseline | None = None) -> Detectable:
+    """What a campaign could show, given the orders `expected` of its people or of a sample of them.
+
+    Orders vary as Poisson counts whose rates are themselves only roughly known.
+    """
+    rates = expected.to_numpy()
+    mean, mailed = max(float(rates.mean()), 1e-4), people - held_out
+    spread, effect = mean + float((rates**2).mean()) / 3, 0.0
+    for _ in range(4):  # the extra orders add variance of their own
+        sd = math.sqrt(spread + effect * (1 - held_out / people))
+        effect = plan_test(PowerSettings(sd=sd, people=people, holdout=held_out / people, metrics=2)).effect
+    return Detectable(
+        orders_anyway=round(mean * mailed, 4),
+        orders_range=baseline.range_of(mean * mailed) if baseline else None,
+        extra_orders=round(effect * mailed, 4),
+    )
 
 
 def _snapshot(placed: pl.DataFrame, day: date) -> pl.DataFrame:

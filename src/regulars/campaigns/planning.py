@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, NamedTuple
 import polars as pl
 
 from regulars.campaigns.audience import Customers
-from regulars.campaigns.baseline import Baseline, left_alone
+from regulars.campaigns.baseline import detectable, left_alone
 from regulars.campaigns.contacts import leave_out_taken, shared_settings
 from regulars.campaigns.funnel import Funnel, check_consent, keep_contactable
 from regulars.campaigns.learning import lesson, load_model, predicts_profit, with_gain
-from regulars.campaigns.records import Campaign, Detectable, Exclusion
+from regulars.campaigns.records import Campaign, Exclusion
 from regulars.campaigns.store import Store
 from regulars.core.audience import Audience
 from regulars.core.errors import InputError
 from regulars.core.text import find_column
 from regulars.engine import hash_text
-from regulars.experiments import PowerSettings, draw_holdout, plan_test
+from regulars.experiments import draw_holdout
 from regulars.history import Orders
 from regulars.requests.campaigns import DAYS, HOLDOUT, DrawSettings, PlanRequest, Terms
 from regulars.store.folder import Folder
@@ -185,22 +185,4 @@ def _check(funnel: Funnel, matched: int, request: PlanRequest, cap_days: int) ->
         f"{matched:,} customers match and {len(funnel.people)} can be mailed{f' ({counts})' if counts else ''}; "
         f"a campaign with a holdout needs at least {FEWEST}. {remedy}.",
         setting=setting,
-    )
-
-
-def detectable(expected: pl.Series, people: int, held_out: int, baseline: Baseline | None = None) -> Detectable:
-    """What a campaign could show, given the orders `expected` of its people or of a sample of them.
-
-    Orders vary as Poisson counts whose rates are themselves only roughly known.
-    """
-    rates = expected.to_numpy()
-    mean, mailed = max(float(rates.mean()), 1e-4), people - held_out
-    spread, effect = mean + float((rates**2).mean()) / 3, 0.0
-    for _ in range(4):  # the extra orders add variance of their own
-        sd = math.sqrt(spread + effect * (1 - held_out / people))
-        effect = plan_test(PowerSettings(sd=sd, people=people, holdout=held_out / people, metrics=2)).effect
-    return Detectable(
-        orders_anyway=round(mean * mailed, 4),
-        orders_range=baseline.range_of(mean * mailed) if baseline else None,
-        extra_orders=round(effect * mailed, 4),
     )

@@ -61,8 +61,8 @@ class Shown:
                     text = ""  # a terminal gets it all at once
                 for chart in blocks if is_chart else []:
                     display({"text/html": _html([Heading(cast(Chart, chart).title)]), "text/plain": ""}, raw=True)
-                    drawn = figure(chart)
-                    display({PLOTLY: {name: drawn[name] for name in ("data", "layout")}, "text/plain": ""}, raw=True)
+                    drawn = {name: part for name, part in figure(chart).items() if name != "narrow"}
+                    display({PLOTLY: drawn, "text/plain": ""}, raw=True)
 
 
 def _html(blocks: Sequence[Block]) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from regulars.analysis import Action
-from regulars.campaigns.planning import detectable
+from regulars.campaigns.baseline import detectable
 from regulars.campaigns.records import Campaign
 from regulars.core.errors import InputError
 from regulars.core.progress import log

@@ -18,7 +18,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def figure(chart: Chart) -> dict[str, Any]:
-    """The chart's `data` and `layout`, what changes in that on a `narrow` screen, and its `currency`'s affixes."""
+    """The chart's `data` and `layout`, what changes in that on a `narrow` screen, and its `config`."""
     labels = [x for x in chart.x if isinstance(x, str)]
     days = bool(labels) and all(_DAY.fullmatch(label) for label in labels)
     x_axis = _axis(chart.x_title, chart.x_format) | {"showgrid": False}
@@ -48,6 +48,7 @@ def figure(chart: Chart) -> dict[str, Any]:
         "showlegend": len(chart.series) > 1 and chart.kind != "heatmap",
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
     }
+    signs = [escape(text, quote=False) for text in affixes()]
     narrow = _labels_above(chart, labels, layout) if chart.kind == "hbar" else {}
     if days or chart.kind in ("hbar", "heatmap"):
         narrow["xaxis"] = x_axis | {"nticks": 6 if chart.kind == "heatmap" else 4, "tickangle": 0}
@@ -55,7 +56,7 @@ def figure(chart: Chart) -> dict[str, Any]:
         "data": data,
         "layout": layout,
         "narrow": narrow,
-        "currency": [escape(text, quote=False) for text in affixes()],
+        "config": {"displayModeBar": False, "locale": "shop", "locales": {"shop": {"format": {"currency": signs}}}},
     }
 
 

@@ -10,8 +10,7 @@ function drawCharts() {
     const wanted = unfolded ? PAPER_WIDTH : chart.clientWidth;
     if (chart.drawnAt === wanted) continue;
     chart.drawnAt = wanted;
-    const { data, layout, narrow, currency } = JSON.parse(chart.dataset.figure);
-    const config = { displayModeBar: false, locale: "shop", locales: { shop: { format: { currency } } } };
+    const { data, layout, narrow, config } = JSON.parse(chart.dataset.figure);
     Plotly.react(chart, data, { ...layout, ...(wanted < NARROW ? narrow : {}), width: wanted }, config);
   }
   // A table that is too wide for a phone becomes a card for each row, so that no interval lies out of sight.
