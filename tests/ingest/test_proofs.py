@@ -257,7 +257,8 @@ def test_sales_never_rung_up_and_placeholders_count_for_nothing(receipt):
 
 def test_a_sheet_of_sums_is_not_taken_for_more_than_it_is(receipt):
     assert receipt(f"Date,Item,Price,Qty\n{DAY},a,2,3\n{DAY},b,2,0\n").orders == 1
-    assert "Each row sums 'Orders'" in " ".join(receipt(f"Date,Orders,Sales\n{DAY},5,90\n").assumptions)
+    with pytest.raises(Question, match="sum several orders"):
+        receipt(f"Date,Orders,Sales\n{DAY},5,90\n")
 
 
 def test_a_blank_code_does_not_hide_the_products(receipt):
@@ -270,9 +271,11 @@ def test_an_unreadable_price_is_not_replaced_by_the_total_with_tax(receipt):
         receipt(table("Price,Qty,Tax,Total", *rows, "about 12,1,1.2,13.2"))
 
 
-def test_a_phone_that_is_not_gone_by_is_named(receipt):
-    text = table("User ID,Email,Phone,Total", "1,,,5", ",b@x.example,,5", ",,0171 5550123,5")
-    assert "--map 'customer=Phone'" in " ".join(receipt(text).assumptions)
+def test_a_buyer_with_only_a_phone_is_known_by_it(receipt):
+    known = "1,,0171 5550100,5", ",b@x.example,0171 5550101,5"
+    again = ",,01715550100,5", ",,0171-5550101,5"
+    read = receipt(table("User ID,Email,Phone,Total", *known, *again, ",,0171 5550123,5", ",,0000000000,5"))
+    assert (read.orders, read.customers, read.guest_orders) == (6, 3, 1)
 
 
 def test_free_shipping_does_not_fail_the_totals(receipt):

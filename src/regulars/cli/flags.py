@@ -39,6 +39,8 @@ def command(entry: Command) -> Callable[..., None]:
             _print(error.result, as_json)
             raise
         except InputError as error:
+            if as_json and hasattr(error, "as_json"):
+                _print(error, as_json)
             raise _with_flag(error, spelled.get(error.setting or "", "")) from None
         if result is not None:
             _print(result, as_json)

@@ -11,7 +11,7 @@ from regulars.ingest.columns.roles import Roles
 from regulars.ingest.sources.tables import InputTable, Piece
 from regulars.ingest.values.parse import Parsed
 from regulars.ingest.values.rows import NO_ACCOUNT
-from regulars.ingest.values.text import BLANKS, GUESTS, SHARED_ADDRESSES, tidy
+from regulars.ingest.values.text import BLANKS, GUESTS, SHARED_ADDRESSES, phones, tidy
 
 _ID, _ADDRESS = pl.col("customer"), pl.col("email")
 _BY_ADDRESS = _ID.is_null() | (_ID == NO_ACCOUNT) | (_ID.str.to_lowercase() == _ADDRESS)
@@ -39,6 +39,20 @@ def find_aliases(
         new = pl.concat(engine.map(_pairs_written, tasks, "Matching addresses")).unique()
         old = pl.concat([new.clear(), *engine.map(_pairs_stored, parts, "Matching addresses")]).unique()
         aliases["customer"] = _customers(new, old)
+    by_phone = [
+        (piece, own.columns)
+        for table, own in zip(tables, roles, strict=True)
+        if loose and own.falls_back_on_phone
+        for piece in table.pieces
+    ]
+    if by_phone:
+        parts = [part for one in stored if one.columns.keys() >= {"customer", "phone"} for part in one.parts]
+        known = aliases.get("customer", {})
+        new = pl.concat(engine.map(_phones_written, by_phone, "Matching phones"))
+        new = new.with_columns(_ID.replace(known)).unique()
+        old = pl.concat([new.clear(), *engine.map(_phones_stored, parts, "Matching phones")]).unique()
+        joined = _customers(new, old)
+        aliases["customer"] = joined | {name: joined.get(same, same) for name, same in known.items()}
     return {role: names for role, names in aliases.items() if names}
 
 
@@ -61,6 +75,19 @@ def _pairs_written(task: tuple[Piece, str, str]) -> pl.DataFrame:
 
 def _pairs_stored(part: Part) -> pl.DataFrame:
     return _pairs(*part.read(["customer", "email"]).select("customer", "email"))
+
+
+def _phones_written(task: tuple[Piece, dict[str, str]]) -> pl.DataFrame:
+    piece, columns = task
+    names = list(dict.fromkeys(columns[role] for role in ("customer", "other_id") if role in columns))
+    cells, guests = piece.load(list({*names, columns["phone"]})), f"{BLANKS}|{GUESTS}|{SHARED_ADDRESSES}"
+    ids = pl.select(pl.coalesce(tidy(cells[name], guests, ids=True, many=True) for name in names)).to_series()
+    return _pairs(ids.str.to_lowercase().zip_with(ids.str.contains("@"), ids), phones(cells[columns["phone"]]))
+
+
+def _phones_stored(part: Part) -> pl.DataFrame:
+    rows = part.read(["customer", "phone"])
+    return _pairs(rows["customer"], phones(rows["phone"]))
 
 
 def _customers(new: pl.DataFrame, old: pl.DataFrame) -> dict[str, str]:

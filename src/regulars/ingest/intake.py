@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from regulars.core.errors import InputError
 from regulars.engine import Engine, shard_of
 from regulars.engine.spill import Spill, discard, parcels_for, spill
 from regulars.history.adding import Addition
@@ -141,7 +142,8 @@ class Intake:
 
     def _clean(self, early: Sequence[Early]) -> tuple[list[Cleaned], pl.DataFrame]:
         """Every task's result, and the products' labels."""
-        partitions = len(self.batches)
+        if not (partitions := len(self.batches)) and not early:
+            raise InputError("There are no orders: every row under the header is blank. Export them again.")
         first = list(self.engine.map(partial(clean_batch, self.job, self.found, partitions), self.batches, "Cleaning"))
         sent = [sent for _, sent in first]
         rest = self.engine.map(partial(clean_gathered, self.job), list(gatherings(sent, partitions)), "Cleaning")

@@ -1,5 +1,6 @@
 """How to read a shop's files: the `[input]` table of `regulars.toml`."""
 
+import json
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -172,6 +173,12 @@ class Question(InputError):
         lasting = self.kept.get(getattr(settings, self.setting)) if self.kept and self.setting else None
         after = ReadSettings.checked(lasting).over(settings) if lasting else settings
         return None if after.model_dump() == settings.model_dump() else after
+
+    def as_json(self) -> dict[str, Any]:
+        """The question as JSON's types, with its first rows."""
+        rows = [] if self.rows is None else json.loads(self.rows.head(10).write_json())
+        asked = {"seen": self.seen, "remedy": self.remedy, "setting": self.setting, "answers": self.answers}
+        return {"question": asked | {"currencies": list(self.currencies), "rows": rows}}
 
     def __str__(self) -> str:
         return f"{self.seen} {self.remedy}"

@@ -10,7 +10,7 @@ _KINDS = {  # the first that matches holds
     r"|method|mode|reason|points|stock|inventory|balance|lifetime|avg|average|exchange|fx|installments|flag|is|has"
     r"|previous|limit|income|salary|target|budget|forecast|visits|views|clicks|sessions|guests|minutes|duration"
     r"|hours|distance|miles)\b",
-    "refund": r"refund|\breturn|chargeback|erstatt|rembours|reembols",
+    "refund": r"refund|\breturn|chargeback|erstatt|rembours|reembols|возврат|退款|返金|환불",
     "discount": r"discount(?!ed)|\bdisc\b|coupon|promo|voucher|rebate|markdown|rabatt|remise|descuento|desconto|sconto"
     r"|korting|diskon|скидк|折扣|优惠",
     "tax": r"\b(tax|taxes|vat|[csih]?gst|hst|pst|qst|mwst|ust|tva|iva|btw|moms|duty|duties|cess|steuer|impuestos?)\b"
@@ -31,6 +31,8 @@ _OF_MONEY = (
     r"\b(before|after|pre|post|incl?|including|excl?|ex|excluding|with|without|less|net of|plus)"
     r" (tax|taxes|vat|gst|discounts?|shipping|fees?|refunds?|returns?)\b"
 )
+AFTER = r"\b(net|netto|final|paid|after|actual|discounted|charged)\b"
+"""Words for money from which discounts have come off."""
 EXTRAS = ("tax", "shipping", "tip", "fee")
 """The kinds of money that are paid with the goods."""
 

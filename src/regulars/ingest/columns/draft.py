@@ -30,6 +30,8 @@ class Draft:
         self, table: InputTable, found: dict[str, str], given: Collection[str], ignored: list[str], inherited: bool
     ) -> None:
         self.table, self.found, self.given, self.ignored, self.inherited = table, found, given, ignored, inherited
+        self.earlier: Mapping[str, str] = {}
+        """The roles of the latest export like it."""
         self.proven: set[str] = set()
         """The roles that the arithmetic bears out."""
         self.explained: set[str] = set()

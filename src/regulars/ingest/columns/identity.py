@@ -8,9 +8,10 @@ from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.vocabulary import CONTACTS, HEADERS
 from regulars.ingest.values.text import tidy
 
-_ID = r"\b(id|no|nr|num|number|code|key|ref|reference|uuid|hash)\b"
-_NOT_THE_BUYERS = r"staff|employee|seller|vendor|supplier|cashier|\brep\b|agent|owner|merchant|\bto\b|store|\bshop\b"
-_NOT_THE_BUYERS += "|server|manager|driver"
+ID = r"\b(id|no|nr|num|number|code|key|ref|reference|uuid|hash)\b"
+CODE = r"^[#\w/-]*\d[\w/-]*$"
+NOT_THE_BUYERS = r"staff|employee|seller|vendor|supplier|cashier|\brep\b|agent|owner|merchant|\bto\b|store|\bshop\b"
+NOT_THE_BUYERS += "|server|manager|driver"
 _BUYER = r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron|pelanggan)s?\b"
 _ABOUT_THEM = r"zip|post|type|group|segment|country|city|state|region|address|tax|vat|order|\bpo\b|note|status|class"
 _SALE = r"\b(order|invoice|receipt|transaction|txn|trans|bill|basket|ticket|purchase|sale)s?\b"
@@ -31,7 +32,7 @@ _FIRST_NAMES = (
     " mike mohammed nancy nicole olivia omar patricia paul peter priya rachel rahul richard robert ryan sam sara sarah"
     " scott sofia sophie stephen steven susan thomas tom wei william"
 )
-_PERSON = rf"(?i)^(?:(?:mrs?|ms|dr)\.? )?(?:{_FIRST_NAMES.replace(' ', '|')}) [\p{{L}}.'’-]+(?: [\p{{L}}'’-]+)?$"
+PERSON = rf"(?i)^(?:(?:mrs?|ms|dr)\.? )?(?:{_FIRST_NAMES.replace(' ', '|')}) [\p{{L}}.'’-]+(?: [\p{{L}}'’-]+)?$"
 _PRODUCTS = ("memo", "items", "products", "service", "productservice", "goods", "itemssold", "itemsordered")
 
 
@@ -46,10 +47,6 @@ def settle_identity(draft: Draft) -> None:
     customer, email = draft.column("customer"), draft.column("email")
     if customer and email and customer != email and "other_id" not in draft.found:
         draft.found["other_id"] = email
-    if customer and (phone := draft.column("phone")) and phone not in (customer, draft.column("other_id")):
-        ids = [tidy(draft.table.sample[name]).is_null() for name in (customer, email) if name]
-        if pl.select(pl.all_horizontal(*ids, tidy(draft.table.sample[phone]).is_not_null()).any()).item():
-            draft.notes.append(f"A row with only {phone!r} is a guest's. To go by it, add --map 'customer={phone}'.")
 
 
 def _pass_over_blanks(draft: Draft) -> None:
@@ -106,7 +103,7 @@ def _names_people(draft: Draft, name: str) -> bool:
         return True
     if bare(name) != "name":
         return False
-    if draft.first(name).unique().str.contains(_PERSON).sum() > 0.15 * draft.first(name).n_unique():
+    if draft.first(name).unique().str.contains(PERSON).sum() > 0.15 * draft.first(name).n_unique():
         return True
     columns = {role: draft.column(role) for role in ("name", "item", "customer", "order")}
     described = (other for other in draft.free() if bare(other) in (*HEADERS["name"], *_PRODUCTS))
@@ -139,7 +136,7 @@ def _customer(draft: Draft) -> None:
         named = [name for name in filter(None, [draft.column("buyer")]) if draft.share(name, _FIRM) > 0.1]
         if firms := [name for name in (*named, *firms) if len(draft.first(name)) >= len(draft.first(customer))]:
             draft.found["customer"] = firms[0]  # firms may share a switchboard, and one may have several
-    free = [name for name in draft.free() if not says(name, _NOT_THE_BUYERS)]
+    free = [name for name in draft.free() if not says(name, NOT_THE_BUYERS)]
     if "email" not in draft.found:
         addresses = [name for name in free if says(name, r"mail|contact|\bfrom\b|user") or says(name, _BUYER)]
         addresses = [name for name in addresses if draft.share(name, _ADDRESS) > 0.8]
@@ -147,7 +144,7 @@ def _customer(draft: Draft) -> None:
     if "customer" in draft.found:
         return
     theirs = [name for name in free if says(name, _BUYER) and not says(name, _ABOUT_THEM) and len(draft.first(name))]
-    ids = [name for name in theirs if says(name, _ID) and not says(name, r"\b(number|no|num) of\b")]
+    ids = [name for name in theirs if says(name, ID) and not says(name, r"\b(number|no|num) of\b")]
     if len(ids) > 1:
         raise draft.question(
             f"the columns {listed(ids)} could each be the customer.",
@@ -165,7 +162,7 @@ def _payment_ids(draft: Draft) -> list[str]:
     """The ids of a checkout or a payment, if every row has one and none is used at two times."""
     if not (time := draft.column("time")) or draft.column("action"):
         return []
-    ids = [name for name in draft.free() if says(name, r"checkout|stripe|payment|charge|transfer") and says(name, _ID)]
+    ids = [name for name in draft.free() if says(name, r"checkout|stripe|payment|charge|transfer") and says(name, ID)]
     ids = [name for name in ids if not says(name, _BUYER) and len(draft.first(name)) == len(draft.table.sample)]
     pairs = (pl.DataFrame({"id": draft.first(name), "time": draft.table.sample[time]}).unique() for name in ids)
     return [name for name, some in zip(ids, pairs, strict=True) if len(some) > 1 and some["id"].is_unique().all()]
@@ -182,18 +179,21 @@ def _row_ids(draft: Draft) -> list[str]:
 
 def _order(draft: Draft) -> None:
     if "order" not in draft.found:
-        ids = [name for name in draft.free() if says(name, _SALE) and says(name, _ID) and len(draft.first(name))]
-        ids = [name for name in ids if not says(name, f"{_OF_A_PART}|{_BUYER}|{_NOT_THE_BUYERS}")]
+        ids = [name for name in draft.free() if says(name, _SALE) and says(name, ID) and len(draft.first(name))]
+        ids = [name for name in ids if not says(name, f"{_OF_A_PART}|{_BUYER}|{NOT_THE_BUYERS}")]
         ids = [name for name in ids if says(name, "order")] or ids or _payment_ids(draft) or _row_ids(draft)
+        if len(ids) > 1:  # as in `Order Reference/Total`, the words may only say where a column comes from
+            ids = [name for name in ids if draft.share(name, CODE) > 0.9 and not says(name, "total|tax|amount")]
         if len(ids) == 1:
             draft.take("order", ids[0])
-    if not draft.found.keys() & {"order", "customer"}:
-        counts = (
-            name for name in draft.free() if says(name, r"^(total |number of |no of |num )?(orders|transactions)$")
-        )
-        draft.notes += [
-            f"Each row sums {name!r}, but counts as one order." for name in counts if draft.is_numeric(name)
-        ]
+        elif ids and not draft.earlier:
+            raise draft.question(
+                f"the columns {listed(ids)} could each be the order's id.",
+                f"Choose one, as in --map 'order={ids[0]}', or none with --map order=",
+                {name: {"map": {"order": name}} for name in ids} | {"none": {"map": {"order": ""}}},
+                ids,
+                draft.texts(ids[0]).is_not_null(),
+            )
     order, time = draft.guessed("order"), draft.column("time")
     if not order or not time or not 0 < (count := draft.first(order).n_unique()) <= 3:
         return

@@ -10,6 +10,7 @@ from regulars.ingest.values.text import tidy
 
 _SELLING = ("amount", "gross", "price", "order_subtotal", "order_total")
 _DISCOUNTS = ("discount", "discount_rate", "unit_discount", "order_discount")
+_REFUNDS = ("order_refund", "line_refund", "returned", "returned_quantity")
 _CENT = 0.015
 
 
@@ -104,13 +105,25 @@ def per_line_or_unit(draft: Draft) -> None:
         )
 
 
+def _is_for_all_units(draft: Draft, rows: pl.Series) -> bool:
+    """Whether the money on those rows is the price of every unit sold, with none taken off for returns."""
+    price, quantity, amount = draft.column("price"), draft.found["quantity"], draft.column("amount")
+    if not price or says(quantity, r"\b(net|total|current)\b"):
+        return False
+    full = draft.numbers(price) * draft.numbers(quantity)
+    return not amount or bool(((draft.numbers(amount) - full).abs() < _CENT).filter(rows).all())
+
+
 def ask_unexplained(draft: Draft) -> None:
     """Ask about a column of refunds, or of discounts that have not come off, which has no role and no explanation."""
     if not any(map(draft.column, _SELLING)):
         return
     undiscounted = not any(map(draft.column, ("amount", "order_subtotal", "order_total", *_DISCOUNTS)))
     for column in (name for name in draft.free() if name not in draft.explained):
-        if kind_of(column) == "refund" and not draft.found.keys() & {"order_refund", "line_refund", "returned"}:
+        unrefunded = kind_of(column) == "refund" and not draft.found.keys() & set(_REFUNDS)
+        if unrefunded and says(column, r"quantit|qty|\bunits\b|\bitems\b|menge|cantidad") and draft.column("quantity"):
+            roles = {"returned_quantity": "units whose money has yet to come off"}
+        elif unrefunded:
             roles = {"order_refund": "money given back", "returned": "a mark on lines that came back"}
         elif kind_of(column) == "discount" and undiscounted and not draft.found.keys() & set(_DISCOUNTS):
             roles = {"discount": "money off", "discount_rate": "a share off", "unit_discount": "money off each unit"}
@@ -123,6 +136,10 @@ def ask_unexplained(draft: Draft) -> None:
         if kind_of(column) == "discount" and (is_rate(column) or says(column, r"\b(amount|amt|value|total)\b")):
             draft.take("discount_rate" if is_rate(column) else "discount", column)
             draft.proven.add("discount")
+            continue
+        if "returned_quantity" in roles and _is_for_all_units(draft, some):
+            draft.take("returned_quantity", column)
+            draft.notes.append(f"The units in {column!r} come off their line, with their share of its money.")
             continue
         flags = ", ".join(f"--map '{role}={column}' for {meaning}" for role, meaning in roles.items())
         raise draft.question(

@@ -8,15 +8,15 @@ import polars as pl
 from regulars.core.text import listed
 from regulars.ingest.columns import whole_orders
 from regulars.ingest.columns.arithmetic import FITS, Base, Formula, Term, find_formula, holds_round_rate
-from regulars.ingest.columns.clues import EXTRAS, is_rate, kind_of, says
+from regulars.ingest.columns.clues import AFTER, EXTRAS, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
-from regulars.ingest.columns.missing_money import ask_if_count, ask_unexplained, find_money, per_line_or_unit
+from regulars.ingest.columns.missing_money import ask_if_count, ask_unexplained, per_line_or_unit
 
 _KIND_OF_ROLE = {
     **dict.fromkeys(["amount", "gross", "line_total"], "total"),
     **dict.fromkeys(["discount", "discount_rate", "unit_discount", "order_discount"], "discount"),
     **dict.fromkeys(["shipping", "order_shipping"], "shipping"),
-    "order_tax": "tax",
+    **dict.fromkeys(["order_tax", "line_extra"], "tax"),
     "price": "price",
     "quantity": "quantity",
 }
@@ -27,18 +27,17 @@ _DISCOUNT_ROLES = {
     "percent": "discount_rate",
 }
 _LINE_MONEY = ("amount", "gross", "price")
-_AFTER = r"\b(net|netto|final|paid|after|actual|discounted|charged)\b"
 _KEPT = r"\b(net|netto|received|settled|settlement|proceeds|deposit|deposited)\b"
 _MOST_COLUMNS, _FEW_ROWS = 24, 20
 
 
 def settle_money(draft: Draft) -> None:
     """Correct the roles of money and quantity, or raise the question that the arithmetic leaves open."""
-    find_money(draft)
     ask_if_count(draft)
     whole_orders.find_order_total(draft)
     sums = _Sums(draft)
     if draft.column("line_total"):
+        _discount_since(draft, sums)
         draft.proven |= {"amount", "gross", "discount"}
         draft.explained |= set(sums.of(*sums.kinds.values()))  # as it was when the line's total was found
     elif len(sums.kinds) > 1 and draft.guessed("amount"):
@@ -116,6 +115,23 @@ def _adopt(draft: Draft, sums: _Sums, target: str, formula: Formula) -> None:
     draft.proven |= {"discount"} if formula.discount else set()
 
 
+def _discount_since(draft: Draft, sums: _Sums) -> None:
+    """A column of discounts may have been empty in the export from which the roles come."""
+    goods = draft.column("gross") or draft.column("amount")
+    formula = sums.find(draft.found["line_total"], [Base(goods)] if goods else sums.priced()) if sums.kinds else None
+    if formula and formula.discount and not set(draft.given) & {"amount", *_DISCOUNT_ROLES.values()}:
+        _adopt(draft, sums, draft.found["line_total"], formula)
+        if goods:
+            draft.take("gross", goods)
+
+
+def _without_discounts(draft: Draft, sums: _Sums) -> None:
+    """The sum holds without them. A column that is empty so far has shown nothing, and keeps its role."""
+    for role in set(_DISCOUNT_ROLES.values()) - set(draft.given):
+        if not (column := draft.column(role)) or sums.figures[column].any():
+            draft.found[role] = ""
+
+
 def _from_amount(draft: Draft, sums: _Sums) -> None:
     """Go down from the supposed amount to the goods that it is made of, or else up to what is made of it."""
     stated, seen = draft.found["amount"], set()
@@ -136,7 +152,11 @@ def _from_amount(draft: Draft, sums: _Sums) -> None:
             draft.found |= {} if "gross" in draft.given else {"gross": ""}
         draft.take("price" if per_unit else "gross" if formula.discount else "amount", formula.base.column)
         if per_unit and not formula.discount:
-            draft.found |= {role: "" for role in _DISCOUNT_ROLES.values() if role not in draft.given}
+            _without_discounts(draft, sums)
+        if amount == stated and not draft.column("order_total") and [term.form for term in formula.extras] == ["money"]:
+            draft.found.setdefault("line_extra", formula.extras[0].column)
+        elif draft.guessed("line_extra"):
+            del draft.found["line_extra"]
     else:
         return
     if formula and formula.discount:
@@ -185,14 +205,14 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
     if formula and sums.kinds[formula.base.column] == "price":
         _adopt(draft, sums, amount, formula)
         draft.proven.add("amount")
-        if not off or sums.find(amount, sums.priced(), discounted=True) or says(amount, _AFTER):
+        if not off or sums.find(amount, sums.priced(), discounted=True) or says(amount, AFTER):
             return
         discount = draft.column("discount") or draft.column("discount_rate") or off[0]
         role = "discount_rate" if is_rate(discount) else "discount"
         if says(amount, r"sub ?total|gross|before"):
             draft.take("gross", amount)
             draft.take(role, discount)
-        elif doubt and not says(formula.base.column, _AFTER):
+        elif doubt and not says(formula.base.column, AFTER):
             raise draft.question(
                 f"{amount!r} is {formula} even where {discount!r} is not 0, so the discount may have yet to come off.",
                 f"Add --map 'gross={amount}' --map '{role}={discount}' if it has, or --map 'amount={amount}' if the "
@@ -251,14 +271,14 @@ def _from_price(draft: Draft, sums: _Sums) -> None:
             _adopt(draft, sums, name, formula)
             draft.proven |= {"price", "gross"}
             if not formula.discount and formula.extras:
-                draft.found |= {role: "" for role in _DISCOUNT_ROLES.values() if role not in draft.given}
+                _without_discounts(draft, sums)
             return
     rivals = [name for name, formula in found.items() if not formula and sums.figures[name].any()]
     rivals = [name for name in rivals if name not in draft.explained]
     rivals = [name for name in rivals if not is_rate(name) and not whole_orders.repeats_in_orders(draft, name)]
     for name in rivals:
         if not gross and sums.kinds[name] == "price" and not sums.find(name, [Base(price or name)]):
-            role = "price" if says(name, rf"{_AFTER}|\b(sale|selling|sold)\b") else None
+            role = "price" if says(name, rf"{AFTER}|\b(sale|selling|sold)\b") else None
         else:
             role = (
                 "amount" if sums.kinds[name] == "total" and not {"amount", "order_total"} & set(draft.given) else None

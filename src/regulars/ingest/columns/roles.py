@@ -10,7 +10,10 @@ from regulars.history.records import Export
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.identity import settle_identity
 from regulars.ingest.columns.layouts import GENERIC, Layout, headed
+from regulars.ingest.columns.leftovers import ask_for_product, find_by_cells
+from regulars.ingest.columns.missing_money import find_money
 from regulars.ingest.columns.money import settle_money
+from regulars.ingest.columns.rivals import ask_about_rivals
 from regulars.ingest.columns.states import settle_states
 from regulars.ingest.columns.vendors import recognise
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS
@@ -64,6 +67,12 @@ class Roles:
             "customer"
         )
 
+    @property
+    def falls_back_on_phone(self) -> bool:
+        """Whether a row with neither an id nor an address is known by its phone number."""
+        customer = self.columns.get("customer")
+        return self.layout is GENERIC and customer is not None and self.columns.get("phone", customer) != customer
+
 
 def usual_columns(
     columns: Sequence[str],
@@ -116,6 +125,7 @@ def assign_roles(
             found[role] = columns[0]
     inherited = {} if layout is not GENERIC else _inherited(table, given, precedent)
     draft = Draft(table, found, given.keys(), ignored, bool(inherited))
+    draft.earlier = _inherited(table, given, latest)
     if layout is not GENERIC:
         extras = ("time", "customer", "category", "email", "phone", "consent", "unit_cost", "profit", "brand")
         usual_columns(usable, {role: HEADERS[role] for role in (*extras, "deleted", "test")}, found)
@@ -125,7 +135,7 @@ def assign_roles(
     else:
         if any(given.get(role) for role in LINE_MONEY):  # the user has said which column is the money
             found |= {role: "" for role in LINE_MONEY if role not in given}
-        found |= {role: name for role, name in _inherited(table, given, latest).items() if role == "customer"} | found
+        found |= {role: name for role, name in draft.earlier.items() if role == "customer"} | found
         _prove(draft, usable)
     found = _once_an_order({role: column for role, column in found.items() if column}, table, given)
     if "time" not in found and not found.keys() >= {"month", "day"}:
@@ -200,7 +210,11 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
     settle_identity(draft)
     if "time" in found:
         settle_states(draft)
+        find_money(draft)
+        find_by_cells(draft)
         settle_money(draft)
+        ask_about_rivals(draft)
+        ask_for_product(draft)
 
 
 def _say_the_same(draft: Draft, columns: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.text import as_text, per_value, tidy
 
 Columns = Mapping[str, pl.Series]
-_ADJUSTMENTS = ("line_total", "included_tax", "line_refund")
+_ADJUSTMENTS = ("line_total", "line_extra", "included_tax", "line_refund", "returned_quantity")
 
 
 def optional(rows: pl.DataFrame, name: str) -> pl.Expr:
@@ -106,21 +106,26 @@ def with_amount(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     if "unit_cost" in rows and "cost" not in rows:
         rows = rows.with_columns(cost=pl.col("unit_cost") * quantity)
     rows = rows.with_columns(amount=_adjusted(rows, pl.coalesce(net, before), roles), quantity=quantity)
+    if "returned_quantity" in rows:
+        back = pl.when(quantity > 0).then(pl.col("returned_quantity").abs() / quantity).fill_null(0.0).clip(0, 1)
+        figures = pl.col(name for name in ("quantity", "amount", "discount", "cost", "profit") if name in rows)
+        rows = rows.with_columns((figures * (1 - back)).round(6))
     return rows.drop("price", "gross", "unit_cost", "discount_rate", *_ADJUSTMENTS, strict=False)
 
 
 def _adjusted(rows: pl.DataFrame, goods: pl.Expr, roles: Roles) -> pl.Expr:
     """The goods, less any tax that is in them and any refund on the same row.
 
-    A line's total with its extras gives the sign, and stands in where the goods are blank. In a layout it does so only
-    for money back, as a sale without goods is the summary of the lines below it.
+    A line's total with its extras gives the sign, and stands in, less the extra, where the goods are blank. In a layout
+    it does so only for money back, as a sale without goods is the summary of the lines below it.
     """
     if "included_tax" in rows:
         goods -= pl.col("included_tax").abs().fill_null(0.0) * goods.sign()
     if "line_total" in rows:
         total = pl.col("line_total")
-        spare = total if roles.layout is GENERIC else 0.0
-        goods = pl.when(total < 0).then(-goods.fill_null(total).abs()).otherwise(goods.fill_null(spare))
+        within = total - optional(rows, "line_extra").abs().fill_null(0.0) * total.sign()
+        spare = within if roles.layout is GENERIC else 0.0
+        goods = pl.when(total < 0).then(-goods.fill_null(within).abs()).otherwise(goods.fill_null(spare))
     return goods - pl.col("line_refund").abs().fill_null(0.0) if "line_refund" in rows else goods
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from regulars.ingest.columns.layouts import Layout
+from regulars.ingest.columns.layouts import GENERIC, Layout
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.values.statuses import read_actions, read_statuses
 from regulars.ingest.values.text import is_set, is_yes, tidy
@@ -40,6 +40,8 @@ class Marks:
         if cells.keys() >= {"item", "name", "order"} and (uncoded := tidy(cells["item"]).is_null()).any():
             paid = uncoded & tidy(cells["name"]).str.contains(_TENDERS)
             self._add("summary", paid & (not uncoded.all()))  # a till's journal lists the payment after the goods
+        if layout is GENERIC and "quantity" in rows and (none := rows["quantity"] == 0).any():
+            self._add("void", none & rows.select(money.fill_null(0.0) == 0).to_series())  # as when it was out of stock
         if layout.void_names and "name" in cells:
             self._add("void", tidy(cells["name"]).str.contains(layout.void_names) & rows.select(money == 0).to_series())
 

@@ -11,6 +11,7 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.ingest.clean.people import contact_columns
 from regulars.ingest.columns.clues import in_cents, says
+from regulars.ingest.columns.layouts import GENERIC
 from regulars.ingest.columns.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import LINE
@@ -27,13 +28,15 @@ from regulars.ingest.values.text import (
     SHARED_ADDRESSES,
     TOTAL,
     as_text,
+    phones,
     tidy,
 )
 from regulars.ingest.values.times import read_clocks, read_stamps
 from regulars.ingest.values.zones import clock_offsets, in_zone, with_offsets
 
 _LINE_FIGURES = ("quantity", "discount", "discount_rate", "unit_discount", "cost", "unit_cost", "profit", "shipping")
-_NUMBERS = (*LINE_MONEY, *_LINE_FIGURES, "rating", "line_total", "included_tax", "line_refund")
+_NUMBERS: tuple[str, ...] = (*LINE_MONEY, *_LINE_FIGURES, "rating", "line_total", "included_tax", "line_refund")
+_NUMBERS += ("line_extra", "returned_quantity")
 _UNREADABLE = {"time": "a day or time", "clock": "a day or time", "action": "an action"}
 _UNREADABLE |= dict.fromkeys(STATUSES, "a status")
 NO_ACCOUNT = "0"
@@ -88,6 +91,7 @@ class RowParser:
         rows = rows.with_columns(**{role: parsed.values for role, parsed in numbers.items()})
         rows = self._with_asides(rows, [role for role in (*MONEY, "quantity") if role in numbers])
         rows = self._with_marks(self._carried_down(self._with_subtotals(rows)))
+        self._need_goods(rows)
         units = {role: parsed.units for role, parsed in numbers.items() if parsed.units is not None}
         rows = with_currency(rows, self.cells, units)
         rows = with_discount(rows, self.plan.roles, self.cells, units, self.spelling)
@@ -146,6 +150,11 @@ class RowParser:
                 customer, self.by_address = customer.fill_null(both.select(own).to_series()), True
                 other = other.set(~loose | ~other.str.contains("@", literal=True), None)
             customer = customer.fill_null(other)
+        if self.plan.roles.falls_back_on_phone and customer.has_nulls():
+            both = pl.DataFrame({"id": customer, "number": number, "phone": phones(self.cells["phone"])})
+            if (customer.is_null() & both["phone"].is_not_null()).any():
+                own = pl.when(pl.col("number").is_not_null()).then(pl.col("id").max().over("number", "phone"))
+                customer, self.by_address = both.select(pl.coalesce("id", own, "phone")).to_series(), True
         if aliases := self.plan.aliases.get("customer"):
             key = customer.str.to_lowercase().zip_with(customer.str.contains("@", literal=True), customer)
             customer = key.replace_strict(aliases, default=None, return_dtype=pl.String).fill_null(customer)
@@ -230,6 +239,13 @@ class RowParser:
             self.faults.append((role, numbers.unreadable))
         return numbers
 
+    def _need_goods(self, rows: pl.DataFrame) -> None:
+        """A total with several extras, or with a rate of tax, cannot stand in for a blank price."""
+        roles, goods = self.plan.roles, [role for role in LINE_MONEY if role in rows]
+        if goods and "line_total" in rows and "line_extra" not in rows and roles.layout is GENERIC:
+            blank = pl.all_horizontal(pl.col(goods).is_null(), pl.col("line_total") > 0, _real(rows))
+            self.faults.append((goods[0], rows.select(blank.fill_null(False)).to_series()))
+
     def _with_asides(self, rows: pl.DataFrame, figures: list[str]) -> pl.DataFrame:
         """Mark blank rows, totals, and notes such as footers. None of them has both a time and an order."""
         suspect = rows["time"].is_null() | rows["number"].is_null() if "order" in self.cells else rows["time"].is_null()
@@ -268,7 +284,11 @@ class RowParser:
                 unreadable = unreadable & rows["action"].is_in(["purchase", "refund"])
             if unreadable.any():
                 cells, kind = self.cells[role], _UNREADABLE.get(role, "a number")
-                words = "'" + as_text(cells).str.head(60) + f"' in {cells.name!r}, which cannot be read as {kind}"
+                words = (
+                    "'"
+                    + as_text(cells).fill_null("").str.head(60)
+                    + f"' in {cells.name!r}, which cannot be read as {kind}"
+                )
                 described.append(words.set(~unreadable, None))
         if "action" in rows:
             rows = rows.with_columns(pl.col("action").replace("refund", "purchase"))

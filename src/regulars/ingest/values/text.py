@@ -72,6 +72,13 @@ def tidy(cells: pl.Series, blanks: str = BLANKS, *, ids: bool = False, many: boo
     return cells.replace(untidy, text.set(text.str.contains(rf"(?i)^(?:{blanks}|)$"), None))
 
 
+def phones(cells: pl.Series) -> pl.Series:
+    """Phone numbers as `tel:` and their digits; null for what is typed only to fill the box."""
+    digits = tidy(cells, ids=True).str.replace_all(r"\D", "")
+    filler = "|".join(["0?123456789?0?", *(f"{digit}+" for digit in range(10))])
+    return ("tel:" + digits).set(digits.str.contains(rf"^(?:\d{{0,6}}|{filler})$").fill_null(True), None)
+
+
 def is_yes(cells: pl.Series) -> pl.Series:
     """Whether each cell clearly says yes; null where it is blank."""
     return per_value(tidy(cells, BLANKS + "|unknown", ids=True), lambda value: value.str.contains(_YES))

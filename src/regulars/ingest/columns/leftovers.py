@@ -1,0 +1,163 @@
+"""Columns that no header explains. Before a default stands in for a role, their cells are tried in it."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from regulars.core.text import listed
+from regulars.ingest.columns.clues import kind_of, says, words
+from regulars.ingest.columns.draft import Draft, numbers_in
+from regulars.ingest.columns.identity import CODE, ID, NOT_THE_BUYERS, PERSON
+from regulars.ingest.values.text import tidy
+
+_GOODS = r"\b(product|item|goods|coffee|drink|beverage|food|meal|menu|pizza|book|material|medicine|plu|model)s?\b"
+_NOT_GOODS = (
+    r"pay|pag[oa]|paie|zahl|cash|card|tender|status|state|size|unit|colou?r|note|comment|remark|reason|address|city"
+    r"|country|region|table|mesa|customer|client|user|mail|phone|day|month|time|date|currency|ship|deliver|method|mode"
+    r"|source|channel|gender|coupon|promo|discount|\bby\b|waiter|person|url|image|most|top|best|order|sale|transaction"
+)
+_ONLY_A_CODE = r"^(code|codigo|cod|codice|kode|kod|plu|ref|reference|referencia|артикул|код)$"
+_ORDER_COUNT = r"^(total |number of |no of |num )?(orders|transactions|receipts|bills)( count)?$|^order count$"
+
+
+def find_by_cells(draft: Draft) -> None:
+    """Find the product and the order's id where no header names them. An earlier export's choice stands."""
+    for role in ("item", "name", "order"):
+        if role not in draft.found and draft.earlier.get(role) in draft.free():
+            draft.take(role, draft.earlier[role])
+    if not draft.found.keys() & {"item", "name", "category", "basket"} and (name := next(_products(draft), None)):
+        draft.take("name", name)
+        draft.notes.append(f"{name!r} is taken for the product.")
+    for role, candidates in (("item", _product_codes), ("order", _order_ids)):
+        if role not in draft.found and not draft.earlier and (name := next(candidates(draft), None)):
+            draft.take(role, name)
+            draft.notes.append(f"The cells of {name!r} show that it is the {role}'s id.")
+    if not draft.found.keys() & {"order", "customer"} and not draft.share(draft.found["time"], r"[1-9]\d?:\d\d"):
+        _ask_if_summed(draft)
+    if "customer" not in draft.found and not draft.earlier:
+        _ask_if_buyers(draft)
+    if not draft.found.keys() & {"item", "name", "category", "basket", "quantity"} and not draft.earlier:
+        _ask_if_wide(draft)
+
+
+def _cells(draft: Draft, **columns: str | None) -> pl.DataFrame:
+    return pl.DataFrame({key: tidy(draft.table.sample[name], ids=True) for key, name in columns.items() if name})
+
+
+def _own_words(draft: Draft, column: str) -> str:
+    """A header without the words that all of them have, as in `Sales[Name]`."""
+    shared = set.intersection(*(set(words(name).split()) for name in draft.table.columns))
+    return " ".join(word for word in words(column).split() if word not in shared)
+
+
+def _labels(draft: Draft) -> list[str]:
+    """The columns of words that might name goods."""
+    texts = [name for name in draft.free() if not says(_own_words(draft, name), f"{_NOT_GOODS}|{NOT_THE_BUYERS}")]
+    texts = [name for name in texts if draft.share(name, r"^[^@]*\p{L}{2}[^@]*$") > 0.9]
+    texts = [name for name in texts if draft.share(name, PERSON) < 0.1]
+    return [name for name in texts if len(draft.first(name)) >= 0.9 * len(draft.first(draft.found["time"]))]
+
+
+def _products(draft: Draft) -> Iterator[str]:
+    """Columns of words that are headed as goods, that fix the price, or that alone could say what was counted."""
+    money = draft.column("price") or draft.column("amount")
+    texts = _labels(draft)
+    yield from (name for name in texts if says(name, _GOODS))
+    if not money:
+        return
+    each, quantity = numbers_in(draft.table.sample[money]), draft.column("quantity")
+    each = each / numbers_in(draft.table.sample[quantity]) if quantity and not draft.column("price") else each
+    for name in sorted(texts, key=lambda name: -draft.first(name).n_unique()):
+        rows = _cells(draft, name=name).with_columns(each=each.round(2)).filter(pl.col("name").is_duplicated())
+        if rows.n_unique("each") >= 2 and rows.n_unique() <= 1.2 * rows.n_unique("name"):
+            yield name
+    if len(texts) == 1 and quantity and kind_of(_own_words(draft, texts[0])) is None:
+        yield texts[0]
+
+
+def _product_codes(draft: Draft) -> Iterator[str]:
+    """Codes that come again in other orders, always with the same product's name."""
+    for column in (name for name in draft.free() if says(name, _ONLY_A_CODE) and draft.column("name")):
+        rows = _cells(draft, code=column, name=draft.column("name"), time=draft.column("time")).drop_nulls()
+        if 0 < rows.n_unique("code") == rows.n_unique(["code", "name"]) < rows.n_unique(["code", "time"]):
+            yield column
+
+
+def _order_ids(draft: Draft) -> Iterator[str]:
+    """Codes that hold runs of different products together, each at one time and for one customer."""
+    product = draft.column("item") or draft.column("name")
+    marks = {role: draft.column(role) for role in ("time", "clock", "customer")}
+    for column in draft.free() if product and not draft.column("action") else []:
+        if (
+            says(column, f"{NOT_THE_BUYERS}|table|mesa|session|shift|batch|categ|group")
+            or draft.share(column, CODE) < 1
+        ):
+            continue
+        if not says(column, ID) and (kind_of(column) or draft.first(column).str.len_chars().min() in (1, 2)):
+            continue
+        rows = _cells(draft, id=column, product=product, **marks)
+        ids, runs = rows.n_unique("id"), len(rows["id"].rle())
+        whole = not rows["id"].has_nulls() and ids == runs == rows.drop("product").n_unique()
+        if whole and max(5, len(rows) / 8) <= ids <= rows.n_unique(["id", "product"]) - 2:
+            yield column
+
+
+def _ask_if_buyers(draft: Draft) -> None:
+    """Many different codes, which come again on other days and with other products, are most likely people."""
+    others = f"{NOT_THE_BUYERS}|table|mesa|device|machine|zip|post|pin|coupon|promo|discount|style|model|date|time|ship"
+    for column in (name for name in draft.free() if not says(name, f"{others}|{_GOODS}")):
+        if draft.share(column, CODE) < 1 or draft.share(column, r"^\D+\d{3}|\d{7}") < 1:
+            continue
+        product = draft.column("item") or draft.column("name")
+        rows = _cells(draft, id=column, day=draft.column("time"), product=product).drop_nulls("id")
+        rows = rows.with_columns(pl.col("day").str.replace(r"[ T]\d+:\d.*", ""))
+        ids = rows.n_unique("id")
+        days, products = (rows.n_unique(["id", name]) for name in ("day", rows.columns[-1]))
+        if max(4, len(rows) / 4) <= ids < min(days - 1, products):
+            raise draft.question(
+                f"no column is known to say who ordered, but the codes in {column!r} come again on other days.",
+                f"Add --map 'customer={column}' if they stand for customers, or else --ignore '{column}'.",
+                {"they stand for customers": {"map": {"customer": column}}, "they do not": {"ignore": [column]}},
+                [draft.column("time"), column],
+                draft.texts(column).is_duplicated() & draft.texts(column).is_not_null(),
+            )
+
+
+def _ask_if_wide(draft: Draft) -> None:
+    counts = [name for name in draft.free() if kind_of(name) is None and draft.share(name, r"^\d\d?$") == 1]
+    sparse = [name for name in counts if 2 * (draft.first(name) != "0").sum() <= len(draft.table.sample)]
+    if len(sparse) >= 4 and not all(draft.first(name).is_in(["0", "1"]).all() for name in counts):
+        raise draft.question(
+            f"{listed(counts[:3])} and others hold small counts, so each product may have a column of its own.",
+            "Export a row for each product, or add --map name= to read the orders without products.",
+            {"read the orders without products": {"map": {"name": ""}}},
+            [draft.column("time"), *counts[:6]],
+            draft.texts(counts[0]).is_not_null(),
+        )
+
+
+def _ask_if_summed(draft: Draft) -> None:
+    for name in (name for name in draft.free() if says(name, _ORDER_COUNT) and draft.is_numeric(name)):
+        if (several := draft.numbers(name).fill_null(0.0) > 1).any():
+            raise draft.question(
+                f"{name!r} is above 1, so a row seems to sum several orders.",
+                f"Export the orders themselves, or add --ignore '{name}' to count each row as one order.",
+                {"count each row as one order": {"ignore": [name]}},
+                [draft.column("time"), name, draft.column("amount")],
+                several,
+            )
+
+
+def ask_for_product(draft: Draft) -> None:
+    """Rows that have a price and a quantity are lines of something."""
+    if draft.found.keys() & {"item", "name", "category", "basket"} or draft.earlier:
+        return
+    names = [name for name in _labels(draft) if draft.first(name).n_unique() > 1]
+    if names and draft.column("price") and draft.column("quantity"):
+        raise draft.question(
+            f"no column is known to name the product, but {listed(names)} may.",
+            f"Choose one, as in --map 'name={names[0]}', or none with --map name=",
+            {name: {"map": {"name": name}} for name in names} | {"none": {"map": {"name": ""}}},
+            names[:8],
+            draft.texts(names[0]).is_not_null(),
+        )

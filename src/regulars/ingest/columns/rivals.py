@@ -1,0 +1,84 @@
+"""Figures that no sum explains, beside money for which only its header speaks."""
+
+from regulars.core.text import counted
+from regulars.ingest.columns.clues import AFTER, is_rate, kind_of, says
+from regulars.ingest.columns.draft import Draft
+
+_CENT = 0.015
+
+
+def ask_about_rivals(draft: Draft) -> None:
+    """Raise a question about the first unexplained column that could change the money."""
+    _beside_a_price(draft)
+    _beside_an_amount(draft)
+
+
+def _beside_a_price(draft: Draft) -> None:
+    """A price is the whole of a row's money only if nothing else could count units or be the line's total."""
+    price = draft.guessed("price")
+    whole = ("amount", "gross", "line_total", "order_total", "order_subtotal")
+    if not price or "price" in draft.proven or "quantity" in draft.found or any(map(draft.column, whole)):
+        return
+    spare = [name for name in draft.free() if name not in draft.explained and draft.is_numeric(name)]
+    prices = draft.numbers(price)
+    for name in (name for name in spare if kind_of(name) in ("quantity", "count", None)):
+        units = draft.numbers(name)
+        if not (several := (units > 1).fill_null(False)).any():
+            continue
+        for total in (other for other in spare if kind_of(other) in ("total", "price", None) and other != name):
+            near = ((draft.numbers(total) / (prices * units) - 1).abs() < 0.01).fill_null(False).filter(several)
+            if near.sum() >= max(3, 0.9 * len(near)) and "amount" not in draft.found:
+                draft.take("amount", total)
+                draft.take("quantity", name)
+                draft.proven.add("amount")
+                draft.notes.append(f"{total!r} is {price!r} × {name!r}, but for rounding.")
+                return
+        if kind_of(name) == "quantity":
+            raise draft.question(
+                f"{price!r} is for one unit, and {name!r} may count the units.",
+                f"Add --map 'quantity={name}' if it does, or else --ignore '{name}'.",
+                {"it does": {"map": {"quantity": name}}, "it does not": {"ignore": [name]}},
+                [price, name],
+                several,
+            )
+
+
+def _beside_an_amount(draft: Draft) -> None:
+    """A tip or shipping that may be in it, or a figure a little below it, would make the goods less."""
+    role = next((role for role in ("amount", "order_total") if draft.column(role)), "")
+    amount = draft.guessed(role)
+    if not amount or draft.proven & {"amount", "gross", "price"} or draft.column("line_total"):
+        return
+    if draft.column("order_subtotal") or (role == "order_total" and (draft.column("price") or draft.column("gross"))):
+        return
+    for name in draft.free():
+        kind = kind_of(name)
+        if kind not in ("total", "tip", "shipping", None) or name in draft.explained or is_rate(name):
+            continue
+        if not len(draft.first(name)) or not draft.is_numeric(name):
+            continue
+        own, other = draft.numbers(amount).abs(), draft.numbers(name).abs()
+        both = ((own > 0) & (other > 0)).fill_null(False)
+        less, same = both & (other < own - _CENT), both & ((other - own).abs() <= _CENT)
+        if kind in ("tip", "shipping"):
+            whole = says(amount, r"^(grand |order )?total( amount| paid| collected)?$|^amount paid$")
+            if role == "amount" and whole and both.any() and less.sum() == both.sum():
+                raise draft.question(
+                    f"nothing shows whether {amount!r} includes {name!r}, which is not for goods.",
+                    f"Add --map 'included_tax={name}' to take it off, or --ignore '{name}' if it is not included.",
+                    {"it is included": {"map": {"included_tax": name}}, "it is not": {"ignore": [name]}},
+                    [amount, name],
+                    both,
+                )
+            continue
+        near = (same | (less & (other >= own / 2))).sum() >= 0.9 * both.sum() and 2 * both.sum() > (own > 0).sum()
+        if says(name, r"paid|payment|received|due|tender|cash|card") or (says(amount, AFTER) and kind):
+            continue  # what has been paid so far is not what was sold
+        if near and less.any() and (kind or (same.sum() >= 2 and less.sum() >= 2)):
+            raise draft.question(
+                f"{name!r} is below {amount!r} on {counted(int(less.sum()), 'row')}, and no column explains the rest.",
+                f"Add --map 'amount={name}' if that is what the goods sold for, or else --ignore '{name}'.",
+                {name: {"map": {"amount": name}}, amount: {"ignore": [name]}},
+                [amount, name],
+                less,
+            )
