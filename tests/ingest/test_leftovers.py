@@ -43,6 +43,11 @@ def test_codes_that_come_again_may_be_customers(receipt):
     assert [read.customers for read in answered(receipt, text, "who ordered")] == [4, 0]
 
 
+def test_names_beside_products_may_be_customers(receipt):
+    text = table("Product,Name,Price", ["Tea,carolina,1", "Tea,betina,1", "Tea,gouya,1"])
+    assert [read.customers for read in answered(receipt, text, "who ordered")] == [3, 0]
+
+
 def test_a_column_for_each_product_is_asked_about(receipt):
     text = table("Total,bun,jam,tea,pie", ["5,2,,,", "5,,1,,", "5,,,1,", "5,,,,3"])
     assert [read.net for read in answered(receipt, text, "column of its own")] == [20]
@@ -74,6 +79,16 @@ def test_one_of_several_ids_of_an_order_is_found_or_asked_for(receipt):
     head, rows = "Date,Customer,Amount,Order Ref/Order Ref,Order Ref/", "2025-03-14,a,1,S1,{}\n2025-03-14,a,1,S2,{}\n"
     assert receipt(f"{head}Total\n{rows.format(1, 1)}").orders == 2
     assert [read.orders for read in answered(receipt, f"{head}Web\n{rows.format(7, 7)}", "order's id")] == [2, 1, 1]
+
+
+def test_a_cost_above_the_only_total_may_be_the_money(receipt):
+    text = table("Gross Purchase Cost,Amount Purchased", ["75.7,66", "124.9,93"])
+    assert [read.net for read in answered(receipt, text, "what was paid")][:2] == [159, pytest.approx(200.6)]
+
+
+def test_names_that_are_numbers_are_orders(receipt):
+    read = receipt("Name,Date,Item,Billed To\n#4071,2025-03-14,Tea,a\n#4071,2025-03-14,Bun,a\n#4072,2025-03-14,Tea,a\n")
+    assert (read.orders, read.customers) == (2, 1)
 
 
 def test_returned_units_come_off(receipt):

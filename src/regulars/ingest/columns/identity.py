@@ -182,6 +182,11 @@ def _order(draft: Draft) -> None:
         ids = [name for name in draft.free() if says(name, _SALE) and says(name, ID) and len(draft.first(name))]
         ids = [name for name in ids if not says(name, f"{_OF_A_PART}|{_BUYER}|{NOT_THE_BUYERS}")]
         ids = [name for name in ids if says(name, "order")] or ids or _payment_ids(draft) or _row_ids(draft)
+        unsure = [
+            *draft.free(),
+            *filter(None, map(draft.guessed, ("buyer", "name") if draft.column("item") else ["buyer"])),
+        ]
+        ids = ids or [name for name in unsure if draft.share(name, r"^#[\w-]*\d{3}$") == 1]
         if len(ids) > 1:  # as in `Order Reference/Total`, the words may only say where a column comes from
             ids = [name for name in ids if draft.share(name, CODE) > 0.9 and not says(name, "total|tax|amount")]
         if len(ids) == 1:

@@ -8,6 +8,7 @@ from regulars.core.text import listed
 from regulars.ingest.columns.clues import kind_of, says, words
 from regulars.ingest.columns.draft import Draft, numbers_in
 from regulars.ingest.columns.identity import CODE, ID, NOT_THE_BUYERS, PERSON
+from regulars.ingest.settings import Question
 from regulars.ingest.values.text import tidy
 
 _GOODS = r"\b(product|item|goods|coffee|drink|beverage|food|meal|menu|pizza|book|material|medicine|plu|model)s?\b"
@@ -103,24 +104,32 @@ def _order_ids(draft: Draft) -> Iterator[str]:
 
 
 def _ask_if_buyers(draft: Draft) -> None:
-    """Many different codes, which come again on other days and with other products, are most likely people."""
+    """Names may stand for the customers. So may many codes that come again on other days, with other products."""
+    product = draft.column("item") or draft.column("name")
+    if (name := draft.guessed("buyer")) and product and draft.share(name, r"^\D+$") > 0.9:
+        rows = _cells(draft, name=name, product=product).drop_nulls()
+        if rows.n_unique() > rows.n_unique("product") + 1:
+            raise _whose(draft, name, f"{name!r} may hold their names")
     others = f"{NOT_THE_BUYERS}|table|mesa|device|machine|zip|post|pin|coupon|promo|discount|style|model|date|time|ship"
     for column in (name for name in draft.free() if not says(name, f"{others}|{_GOODS}")):
         if draft.share(column, CODE) < 1 or draft.share(column, r"^\D+\d{3}|\d{7}") < 1:
             continue
-        product = draft.column("item") or draft.column("name")
         rows = _cells(draft, id=column, day=draft.column("time"), product=product).drop_nulls("id")
         rows = rows.with_columns(pl.col("day").str.replace(r"[ T]\d+:\d.*", ""))
         ids = rows.n_unique("id")
         days, products = (rows.n_unique(["id", name]) for name in ("day", rows.columns[-1]))
         if max(4, len(rows) / 4) <= ids < min(days - 1, products):
-            raise draft.question(
-                f"no column is known to say who ordered, but the codes in {column!r} come again on other days.",
-                f"Add --map 'customer={column}' if they stand for customers, or else --ignore '{column}'.",
-                {"they stand for customers": {"map": {"customer": column}}, "they do not": {"ignore": [column]}},
-                [draft.column("time"), column],
-                draft.texts(column).is_duplicated() & draft.texts(column).is_not_null(),
-            )
+            raise _whose(draft, column, f"the codes in {column!r} come again on other days")
+
+
+def _whose(draft: Draft, column: str, hint: str) -> Question:
+    return draft.question(
+        f"no column is known to say who ordered, but {hint}.",
+        f"Add --map 'customer={column}' if each stands for one customer, or else --map customer=",
+        {"each is one customer": {"map": {"customer": column}}, "they are not": {"map": {"customer": ""}}},
+        [draft.column("time"), column],
+        draft.texts(column).is_not_null(),
+    )
 
 
 def _ask_if_wide(draft: Draft) -> None:

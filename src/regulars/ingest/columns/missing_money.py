@@ -33,6 +33,9 @@ def find_money(draft: Draft) -> None:
     totals = [name for name in kinds["total"] if not is_rate(name)]
     signed = [name for name in kinds[None] if draft.share(name, MONEY_UNITS) > 0.5]
     totals += [] if totals or prices else signed
+    if len(totals) == 1:  # goods do not sell below cost as a rule, so such a cost may be the money
+        dearer = (name for name in numeric if kind_of(name) == "cost")
+        totals += [name for name in dearer if (draft.numbers(name) >= draft.numbers(totals[0])).all()]
     if len(totals) == 1 or (len(prices) == 1 and not totals):
         draft.found |= dict(zip(["amount"], totals, strict=False)) | ({"price": prices[0]} if len(prices) == 1 else {})
         return

@@ -71,7 +71,7 @@ def _beside_an_amount(draft: Draft) -> None:
                     both,
                 )
             continue
-        near = (same | (less & (other >= own / 2))).sum() >= 0.9 * both.sum() and 2 * both.sum() > (own > 0).sum()
+        near = (same | (less & (other >= own / 2))).sum() >= 0.9 * int(both.sum()) and 2 * both.sum() > (own > 0).sum()
         if says(name, r"paid|payment|received|due|tender|cash|card") or (says(amount, AFTER) and kind):
             continue  # what has been paid so far is not what was sold
         if near and less.any() and (kind or (same.sum() >= 2 and less.sum() >= 2)):

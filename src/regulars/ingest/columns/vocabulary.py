@@ -64,7 +64,7 @@ _HEADERS = {
         "client cliente klienta",
     )
     + " customeruniqueid loyaltyid loyaltynumber loyaltycard visitorid accountid customer client user member household"
-    f" kunde cliente klant kund klient {_EMAIL} {_PHONE} buyer {_BUYER} username",
+    f" kunde cliente klant kund klient {_EMAIL} {_PHONE} buyer {_BUYER} username billedto billto soldto",
     "order": _ids(f"{_ORDER} check bill sale {_SALE_FIRST}", _SALE)
     + f" {_ORDER} bestellung bestelling commande facture pedido factura ordine scontrino encomenda ordre kvitto",
     "item": _ids("item product article movie")

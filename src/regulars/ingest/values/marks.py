@@ -40,8 +40,10 @@ class Marks:
         if cells.keys() >= {"item", "name", "order"} and (uncoded := tidy(cells["item"]).is_null()).any():
             paid = uncoded & tidy(cells["name"]).str.contains(_TENDERS)
             self._add("summary", paid & (not uncoded.all()))  # a till's journal lists the payment after the goods
-        if layout is GENERIC and "quantity" in rows and (none := rows["quantity"] == 0).any():
-            self._add("void", none & rows.select(money.fill_null(0.0) == 0).to_series())  # as when it was out of stock
+        if layout is GENERIC and "quantity" in rows and (no_units := rows["quantity"] == 0).any():
+            self._add(
+                "void", no_units & rows.select(money.fill_null(0.0) == 0).to_series()
+            )  # as when it was out of stock
         if layout.void_names and "name" in cells:
             self._add("void", tidy(cells["name"]).str.contains(layout.void_names) & rows.select(money == 0).to_series())
 
