@@ -131,3 +131,9 @@ def test_answers_last_and_new_oddities_are_still_seen(file, tmp_path):
     assert add(2, ["10,1,0,1,11,Layaway", "10,2,4,1.6,17.6,paid"] * 13) == 280 + 13 * 26
     with pytest.raises(Question, match="Limbo"):
         add(3, ["10,1,0,1,11,Layaway", "10,1,0,1,11,Limbo"])
+
+
+def test_a_twin_in_the_base_currency_is_asked_about(receipt):
+    text = table("SubTotal,Tax,Total,BCSubTotal", ["10,1,11,10", "20,2,22,45", "30,3,33,30"])
+    assert [read.net for read in answered(receipt, text, "several currencies")] == [85, 60]
+    assert receipt(table("SubTotal,Tax,Total,BCSubTotal", ["10,1,11,10", "20,2,22,20"])).net == 30

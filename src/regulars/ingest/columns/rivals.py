@@ -1,5 +1,7 @@
 """Figures that no sum explains, beside money for which only its header speaks."""
 
+import re
+
 from regulars.core.text import counted
 from regulars.ingest.columns.clues import AFTER, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
@@ -9,8 +11,29 @@ _CENT = 0.015
 
 def ask_about_rivals(draft: Draft) -> None:
     """Raise a question about the first unexplained column that could change the money."""
+    _in_another_currency(draft)
     _beside_a_price(draft)
     _beside_an_amount(draft)
+
+
+def _in_another_currency(draft: Draft) -> None:
+    """Sums prove nothing about the currency: a twin in the base currency that differs shows there are several."""
+    role = next((role for role in ("amount", "order_subtotal", "order_total") if draft.column(role)), "")
+    money = draft.guessed(role)
+    if not money or draft.column("currency"):
+        return
+    for name in draft.free():
+        twin = re.fullmatch(rf"(bc|base|home)( currency)?[ _]?{re.escape(money)}", name, re.IGNORECASE)
+        if not twin or not draft.is_numeric(name):
+            continue
+        if (differs := ((draft.numbers(name) - draft.numbers(money)).abs() > _CENT).fill_null(False)).any():
+            raise draft.question(
+                f"{name!r} differs from {money!r}, whose rows may be in several currencies.",
+                f"Add --map '{role}={name}' if that is in the shop's own currency, or else --ignore '{name}'.",
+                {name: {"map": {role: name}}, money: {"ignore": [name]}},
+                [money, name],
+                differs,
+            )
 
 
 def _beside_a_price(draft: Draft) -> None:
