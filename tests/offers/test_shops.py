@@ -238,7 +238,7 @@ def test_erasing_finds_a_history_after_the_aliases_have_changed(data):
     ],
 )
 def test_the_smallest_shops_still_get_an_answer(orders):
-    shop = build(orders)
+    shop = build(orders, busy_accounts="keep")
     for model in ("blend", "item-knn", "user-knn", "segment-top"):
         assert items(shop.recommend("a", ["x"], model=model)) == ["y"]
     with pytest.raises(regulars.InputError, match="needs prices"):

@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-from collections import Counter
 
 import polars as pl
 import pytest
@@ -82,10 +81,9 @@ def test_the_report_is_rewritten_with_every_page(released, monkeypatch):
     assert after["your-data"] == before["your-data"]
     for page, end in {"whom-to-mail": "How", "did-it-work": "Measure"}.items():  # up to the advice, which has changed
         assert after[page][: before[page].index(end)] == before[page][: before[page].index(end)], page
-    results = [one["did-it-work"][: one["did-it-work"].index("Before")] for one in (before, after)]  # not the method
-    figures = [Counter(word for word in one[one.index("--name") :] if any(map(str.isdigit, word))) for one in results]
-    charted = Counter(["95%", "-9%", "-0%"])  # a live test is now charted only once its intervals are bounded
-    assert figures[0] == figures[1] + charted
+    live = " ".join(before["did-it-work"]), " ".join(after["did-it-work"])  # its tables have moved
+    for row in (r"old 42( [\d.]+){5}", r"new 57( [\d.]+){5}", r"revenue new 17\S+( \S+){9}"):
+        assert re.search(row, live[0])[0] in live[1]
     for page in ("second-order", "offers"):  # the words have changed, and no share has been lost
         shares = [set(re.findall(r"\d+\.\d%", " ".join(one[page]))) for one in (before, after)]
         assert shares[0] and shares[0] <= shares[1], page

@@ -63,7 +63,7 @@ class ChangeTally(NamedTuple):
         return cls(
             totals=np.array([before.total, now.total]),
             groups=np.stack([before.groups, now.groups]),
-            squares=np.array([before.net @ before.net, now.net @ now.net]),
+            squares=np.array([np.square(side.net).sum() for side in (before, now)]),  # BLAS's threads would spin
             items=np.stack([before.items, now.items]),
             places={name: _places(table, name, before, now) for name in places},
             accounts=_accounts(table, before, now),

@@ -39,11 +39,15 @@ class OrderTable:
         """Each order's first line."""
         self.key, self.time = (lines[name].to_physical().to_numpy().take(self.start) for name in ("key", "time"))
         self.guest, self.day = self.key == order.take(self.start), self.time // DAY
-        self.size = np.diff(self.start, append=len(lines))
         self.bought = np.ones(len(self.start), bool)
         if not (purchase := lines["purchase"]).all():
             others = np.searchsorted(self.start, (~purchase).arg_true().to_numpy(), "right") - 1
             self.bought = np.bincount(others, minlength=len(self.start)) < self.size
+
+    @once
+    def size(self) -> np.ndarray:
+        """Each row's number of lines."""
+        return np.diff(self.start, append=len(self.lines))
 
     @once
     def amounts(self) -> np.ndarray:
