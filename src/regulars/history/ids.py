@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
+from regulars.core.runs import run_starts
 from regulars.engine import hash_text, stable_hash
 
 _AS_FLOAT = re.compile(r"^([0-9]+)\.0+$")  # a whole number that has been through a spreadsheet or pandas
@@ -36,7 +37,7 @@ def among(keys: Collection[int]) -> pl.Series:
 def distinct(keys: np.ndarray) -> np.ndarray:
     """The different keys, sorted. For hashes this is several times as fast as a hash table."""
     ranked = np.sort(keys)
-    return ranked[np.r_[True, ranked[1:] != ranked[:-1]][: len(ranked)]]
+    return ranked[run_starts(ranked)]
 
 
 def has_repeats(keys: pl.Series | np.ndarray) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.days import YEAR
+from regulars.core.runs import run_starts
 from regulars.history import Shard
 
 FEATURES = [
@@ -44,12 +45,12 @@ class Purchases(NamedTuple):
         ).filter("purchase", pl.col("row") >= 0)
         row, day = lines["row"].to_numpy(), lines["day"].to_numpy()
         item = lines["item"].fill_null(-1).to_numpy()
-        new_visit = _changes(row) | _changes(day)
+        new_visit = run_starts(row, day)
         named = np.flatnonzero(item >= 0)
         code = row[named].astype(np.int64) * shard.n_items + item[named]
         order = named[np.argsort(code, kind="stable")]
-        new_pair = _changes(row[order]) | _changes(item[order])
-        new_day = new_pair | _changes(day[order])
+        new_pair = run_starts(row[order], item[order])
+        new_day = new_pair | run_starts(day[order])
         quantity = np.bincount(new_day.cumsum() - 1, lines["quantity"].to_numpy()[order])
         first, each = order[new_pair], order[new_day]
         return cls(
@@ -81,10 +82,6 @@ class Purchases(NamedTuple):
     def last_visit(self, today: int) -> np.ndarray:
         """For each customer who had ordered by today, the place of their last visit until then."""
         return np.searchsorted(self.visitor, np.arange(self.n_customers)) + self.visits(today).astype(int) - 1
-
-
-def _changes(values: np.ndarray) -> np.ndarray:
-    return np.r_[True, values[1:] != values[:-1]][: len(values)]
 
 
 def _weights(age: np.ndarray, fade: int | None) -> np.ndarray:

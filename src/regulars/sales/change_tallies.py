@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple, Self, get_args
 import numpy as np
 import polars as pl
 
+from regulars.core.runs import run_starts
 from regulars.sales.days import KnownDays
-from regulars.sales.order_table import NEVER, OrderTable, add_up, opens
+from regulars.sales.order_table import NEVER, OrderTable, add_up
 from regulars.sales.periods import Pairing, Side
 
 CustomerKind = Literal["new", "returning", "won back", "guests", "refunds"]
@@ -93,9 +94,9 @@ def _kinds(table: OrderTable, rows: np.ndarray, known: KnownDays) -> np.ndarray:
 
     Days that the history lacks do not count as time away.
     """
-    guest, run = table.guest[rows], np.cumsum(opens(table.key[rows])) - 1
+    guest, run = table.guest[rows], np.cumsum(run_starts(table.key[rows])) - 1
     orders = np.flatnonzero(table.bought[rows] & ~guest)
-    orders = orders[opens(run[orders])]
+    orders = orders[run_starts(run[orders])]
     previous = table.previous_days(rows[orders])
     day, lost = table.day[rows[orders]], np.cumsum(known.missing(holidays=False))
     unseen = lost.take(day - known.origin, mode="clip") - lost.take(previous - known.origin, mode="clip")
@@ -108,7 +109,7 @@ def _kinds(table: OrderTable, rows: np.ndarray, known: KnownDays) -> np.ndarray:
 
 def _groups(table: OrderTable, rows: np.ndarray, kinds: np.ndarray, net: np.ndarray) -> np.ndarray:
     bought = table.bought[rows]
-    ordering, first = kinds[bought], opens(table.key[rows[bought]])
+    ordering, first = kinds[bought], run_starts(table.key[rows[bought]])
     counted = ordering[first], ordering[first & np.roll(first, -1)], ordering
     counts = [np.bincount(some, minlength=len(GROUPS)) for some in counted]
     return np.column_stack([*counts, np.bincount(kinds, net, len(GROUPS))]).astype(float)
@@ -125,7 +126,7 @@ def _accounts(table: OrderTable, before: SideTally, now: SideTally) -> pl.DataFr
     order = np.argsort(rows, kind="stable")
     order = order[~table.guest[rows[order]]]
     rows, net, later = rows[order], np.r_[before.net, now.net][order], order >= len(before.rows)
-    starts = np.flatnonzero(opens(table.key[rows]))
+    starts = np.flatnonzero(run_starts(table.key[rows]))
     then, since = np.add.reduceat(net * ~later, starts), np.add.reduceat(net * later, starts)
     ends = np.arange(len(moves := (since - then).round(4)))
     if len(moves) > 2 * MOST_MOVERS:

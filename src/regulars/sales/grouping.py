@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.runs import run_starts
 from regulars.core.text import listed, matching, plain
 from regulars.history import Orders
 from regulars.history.ids import keys_of
 from regulars.history.people import country_column
-from regulars.sales.order_table import OrderTable, opens
+from regulars.sales.order_table import OrderTable
 
 EVERYONE, UNKNOWN = "All", "(not known)"
 MOST_NUMBERS = 12
@@ -111,4 +112,4 @@ def _main_product(table: OrderTable) -> pl.Series:
     amount[items < 0] = -np.inf
     np.maximum.at(largest, owner, amount)
     tied = np.flatnonzero(amount == largest.take(owner))
-    return pl.Series(items.take(tied[opens(owner.take(tied))]))
+    return pl.Series(items.take(tied[run_starts(owner.take(tied))]))

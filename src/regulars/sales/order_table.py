@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import once
+from regulars.core.runs import run_starts
 from regulars.history import Orders
 
 R = TypeVar("R")
@@ -17,13 +18,6 @@ NEVER = 10**7
 HOUR = 3_600 * 10**6
 DAY = 24 * HOUR
 _ALWAYS = ("key", "order", "time", "amount", "purchase")
-
-
-def opens(values: np.ndarray) -> np.ndarray:
-    """Whether each value differs from the one before."""
-    differs = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=differs[1:])
-    return differs
 
 
 class OrderTable:
@@ -35,7 +29,7 @@ class OrderTable:
     def __init__(self, lines: pl.DataFrame, *, money: bool) -> None:
         self.lines, self.money = lines, money
         order = lines["order"].to_numpy()
-        self.start = np.flatnonzero(opens(order))
+        self.start = np.flatnonzero(run_starts(order))
         """Each order's first line."""
         self.key, self.time = (lines[name].to_physical().to_numpy().take(self.start) for name in ("key", "time"))
         self.guest, self.day = self.key == order.take(self.start), self.time // DAY
@@ -87,8 +81,8 @@ class OrderTable:
         """The row of each customer's first order. Customers are numbered in this order, as in `Shard.customers`."""
         theirs = self.bought & ~self.guest
         if theirs.all():
-            return np.flatnonzero(opens(self.key))
-        return np.flatnonzero(theirs)[opens(self.key[theirs])]
+            return np.flatnonzero(run_starts(self.key))
+        return np.flatnonzero(theirs)[run_starts(self.key[theirs])]
 
     @once
     def later(self) -> "LaterRows":

@@ -8,10 +8,11 @@ import polars as pl
 
 from regulars.core.days import day_number
 from regulars.core.record import Record
+from regulars.core.runs import run_starts
 from regulars.history.margin import line_margins
 from regulars.history.records import Period
 from regulars.sales.days import KnownDays
-from regulars.sales.order_table import OrderTable, opens
+from regulars.sales.order_table import OrderTable
 from regulars.sales.periods import Pairing, earlier
 from regulars.stats.intervals import clearly_beats
 
@@ -106,7 +107,7 @@ def _held(table: OrderTable, rows: np.ndarray, codes: np.ndarray) -> tuple[np.nd
     bought = table.lines["purchase"].to_numpy()[lines] & (items >= 0)
     places = np.repeat(np.arange(len(rows)), table.size[rows])[bought]
     cells = np.sort(places * len(codes) + codes[items[bought]], kind="stable")
-    return np.divmod(cells[opens(cells)], len(codes))
+    return np.divmod(cells[run_starts(cells)], len(codes))
 
 
 def tally_products(known: KnownDays, codes: np.ndarray, costs: pl.Series | None, table: OrderTable) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from regulars.value.transactions import run_starts
+from regulars.core.runs import run_starts
 
 Likelihood = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """From parameters to the total log-likelihood and its gradient."""

@@ -8,7 +8,7 @@ import polars as pl
 
 from regulars.core.days import day_number
 from regulars.core.errors import InputError
-from regulars.value.transactions import run_starts
+from regulars.core.runs import run_starts
 
 
 def summarise(

@@ -8,16 +8,10 @@ import polars as pl
 
 from regulars.core.days import day_of
 from regulars.core.record import once
+from regulars.core.runs import run_starts
 from regulars.history import Shard
 from regulars.history.margin import line_margins
 from regulars.history.split import dated, split_at
-
-
-def run_starts(*keys: np.ndarray) -> np.ndarray:
-    """True where a run of equal keys begins."""
-    begins = np.ones(len(keys[0]), bool)
-    begins[1:] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
-    return begins
 
 
 @dataclass(frozen=True)

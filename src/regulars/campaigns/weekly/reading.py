@@ -16,6 +16,7 @@ from regulars.campaigns.weekly.store import WeekStore
 from regulars.core.days import YEAR, day_number
 from regulars.core.errors import InputError
 from regulars.core.record import once
+from regulars.core.runs import run_starts
 from regulars.history import Orders, Shard
 from regulars.history.coverage import Coverage
 from regulars.history.margin import full_price
@@ -139,7 +140,7 @@ class Book:
         """A shard's identified customers who have ordered."""
         lines = shard.lines.filter(pl.col("purchase") & pl.col("customer").is_not_null())
         owners = lines["key"].to_numpy()
-        starts = np.r_[True, owners[1:] != owners[:-1]][: len(owners)]
+        starts = run_starts(owners)
         keys = owners[starts]
         mailings = [self._mailing(window, keys) for window in self.windows]
         labels = {} if recent else {trait: self._labels(trait, names, lines) for trait, names in self.traits.items()}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from regulars.core.runs import run_starts
 from regulars.engine import shard_of, stable_hash
 from regulars.engine.spill import Parcel, Spill, gather, spill
 from regulars.history.ids import among, has_repeats
@@ -177,7 +178,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
 def _orders(lines: pl.DataFrame) -> pl.DataFrame:
     """Each purchase's `order`, `key` and number of `lines`, and whether its customer is `known`."""
     bought = lines.select("key", "order", known=pl.col("customer").is_not_null()).filter(lines["purchase"])
-    starts = tallies.run_starts(bought["order"].to_numpy())
+    starts = np.flatnonzero(run_starts(bought["order"].to_numpy()))
     orders = bought[starts].with_columns(lines=np.diff(starts, append=len(bought)))
     if has_repeats(orders["order"]):
         return orders.group_by("order").agg(pl.first("key", "known"), pl.sum("lines"))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from regulars.core.runs import run_starts
 from regulars.history.ids import distinct, has_repeats
 from regulars.ingest.clean.cleaning import Cleaned, Cleaning, clean_rows
 from regulars.ingest.clean.routing import Signs, signs_in
@@ -30,7 +31,7 @@ def clean_early(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, Early]
     numbered = rows["number"].is_not_null().to_numpy()
     edges = codes[numbered][[0, -1]] if numbered.any() else codes[:0]
     inner = numbered & ~np.isin(codes, edges)
-    kept = distinct(codes[inner & np.r_[True, codes[1:] != codes[:-1]][: len(codes)]])
+    kept = distinct(codes[inner & run_starts(codes)])
     places = np.flatnonzero(inner)
     together = len(places) and places[-1] - places[0] + 1 == len(places)
     within = rows.slice(int(places[0]), len(places)) if together else rows.filter(inner)

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
+from regulars.core.runs import run_starts
 from regulars.engine import mix, stable_hash
 from regulars.history.ids import among, customer_keys, has_repeats
 
@@ -64,7 +65,7 @@ def _repeats(codes: np.ndarray) -> np.ndarray:
     by_code, places = np.argsort(codes), np.arange(len(codes), dtype=np.uint64)
     ranked = codes[by_code]
     repeats = np.empty_like(places)
-    repeats[by_code] = places - np.maximum.accumulate(places * np.r_[True, ranked[1:] != ranked[:-1]])
+    repeats[by_code] = places - np.maximum.accumulate(places * run_starts(ranked))
     return repeats
 
 

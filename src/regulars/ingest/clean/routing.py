@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import save_array
+from regulars.core.runs import run_starts
 from regulars.engine import Engine
 from regulars.engine.spill import Parcel, Spill, parcels_for, spill
 from regulars.history.parts import Part
@@ -122,7 +123,7 @@ def _look(slots: int, cut: datetime, batch: list[Place]) -> tuple[np.ndarray, Si
     if "buyer" in rows or (slots and rows["number"].has_nulls()):
         rows = rows.with_columns(load_batch(batch, ["customer"])["customer"])
     codes = meeting_codes(rows).to_numpy() if slots else np.empty(0, np.uint64)
-    return _slots(codes[np.r_[True, codes[1:] != codes[:-1]][: len(codes)]], slots), signs_in(rows, cut)
+    return _slots(codes[run_starts(codes)], slots), signs_in(rows, cut)
 
 
 def _slots(codes: np.ndarray, slots: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from uuid import uuid4
 import numpy as np
 import polars as pl
 
+from regulars.core.runs import run_starts
 from regulars.history.ids import has_repeats
 from regulars.ingest.clean.assemble import SUMS
 from regulars.ingest.clean.order_money import AMOUNT, RETURNED, exact_sum, millionths
@@ -59,15 +60,10 @@ def account(rows: pl.DataFrame, excluded: pl.DataFrame, refunded: pl.DataFrame |
 def net_by_day(lines: pl.DataFrame) -> pl.DataFrame:
     """The `net`, in millionths, of each `day` that has lines, and how many `lines`."""
     times = lines["time"].to_physical().to_numpy()
-    starts = run_starts(days := times // _DAY)  # neighbours mostly share their day
+    starts = np.flatnonzero(run_starts(days := times // _DAY))  # neighbours mostly share their day
     net = np.add.reduceat(np.rint(lines["amount"].to_numpy() * 1e6), starts) if len(starts) else np.zeros(0)
     runs = pl.DataFrame({"day": days[starts], "net": net, "lines": np.diff(starts, append=len(days))})
     return runs.group_by(pl.col("day").cast(pl.Date)).sum().sort("day")
-
-
-def run_starts(values: np.ndarray) -> np.ndarray:
-    """The place of each value that differs from the one before it."""
-    return np.flatnonzero(np.r_[True, values[1:] != values[:-1]][: len(values)])
 
 
 def sample_orders(lines: pl.DataFrame, orders: pl.Series) -> pl.DataFrame:
