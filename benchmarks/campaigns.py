@@ -70,7 +70,7 @@ def trials(orders: Orders, day: date, scratch: Path) -> Iterator[tuple[str, floa
     for name, chosen in AUDIENCES.items():
         people = Shard(known, 0).customers.with_columns(**ago).filter(chosen)
         placed = len(lines.filter(ahead.is_between(1, DAYS)).join(people, on="key", how="semi"))
-        if placed > 20 and (found := left_alone(replace(orders, paths=[scratch], as_of=day), people, DAYS)):
+        if placed > 20 and (found := left_alone(replace(orders, paths=[scratch], as_of=day), people, DAYS)[0]):
             pace = people.select((DAYS * (pl.col("orders") - 1) / (pl.col("days_since_first") + DAYS)).sum()).item()
             low, high = found.range_of(total := found.orders.sum())
             yield name, np.log(total / placed), np.log(pace / placed), low <= placed <= high

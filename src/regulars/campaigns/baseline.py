@@ -35,11 +35,18 @@ class Baseline(NamedTuple):
         return math.floor(total * math.exp(-spread)), math.ceil((total + 1) * math.exp(spread))
 
 
-def left_alone(orders: Orders, people: pl.DataFrame, days: int) -> Baseline | None:
-    """For `people`, who have `orders`, `days_since_last` and `days_since_first`. None if the history is too thin."""
-    as_of, window = orders.as_of, min(max(days, SHORTEST), LONGEST)
+def left_alone(orders: Orders, people: pl.DataFrame, *windows: int) -> list[Baseline | None]:
+    """For each window, in days, the baseline of `people`, or None if the history is too thin.
+
+    They have `orders`, `days_since_last` and `days_since_first`.
+    """
     lines = orders.sample(orders.sample_share(MOST_LINES), guests=False).lines.filter("purchase")
     placed = lines.unique("order").select("key", "time")
+    return [_baseline(orders, placed, people, days) for days in windows]
+
+
+def _baseline(orders: Orders, placed: pl.DataFrame, people: pl.DataFrame, days: int) -> Baseline | None:
+    as_of, window = orders.as_of, min(max(days, SHORTEST), LONGEST)
     past = _snapshot(placed, as_of - timedelta(days=window))
     if (as_of - orders.first_day).days < 2 * window or (seen := int(past["later"].sum())) < FEWEST_ORDERS:
         return None

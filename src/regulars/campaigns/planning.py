@@ -67,7 +67,7 @@ def draw_campaign(store: Store, customers: Customers, orders: Orders | None, req
 
     people = funnel.people
     held_out = min(_held_out(len(people), share), len(people) - 2)
-    baseline = left_alone(orders, people, days) if orders else None
+    baseline = left_alone(orders, people, days)[0] if orders else None
     scores = [column for column in ("uplift", "best_arm") if column in people]
     members = people.select(
         *("key", *customers.columns, "email", "phone", "address", *scores),

@@ -3,9 +3,8 @@
 import io
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import groupby
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Table, Text
 from regulars.core.money import in_currency
@@ -55,13 +54,12 @@ class Shown:
         display, figure = resolve_name("IPython.display:display"), resolve_name("regulars.report.charts:figure")
         text = repr(self)
         with in_currency(getattr(self, "currency", None)):
-            for is_chart, blocks in groupby(self.blocks(), lambda block: isinstance(block, Chart)):
-                if not is_chart:
-                    display({"text/html": _html(list(blocks)), "text/plain": text}, raw=True)
-                    text = ""  # a terminal gets it all at once
-                for chart in blocks if is_chart else []:
-                    display({"text/html": _html([Heading(cast(Chart, chart).title)]), "text/plain": ""}, raw=True)
-                    drawn = {name: part for name, part in figure(chart).items() if name != "narrow"}
+            for block in self.blocks():
+                html = _html([Heading(block.title) if isinstance(block, Chart) else block])
+                display({"text/html": html, "text/plain": text}, raw=True)
+                text = ""  # a terminal gets it all at once
+                if isinstance(block, Chart):
+                    drawn = {name: part for name, part in figure(block).items() if name != "narrow"}
                     display({PLOTLY: drawn, "text/plain": ""}, raw=True)
 
 

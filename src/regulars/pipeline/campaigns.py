@@ -27,7 +27,7 @@ from regulars.store.ledger import has_ledger, open_ledger
 
 
 def shop_customers(
-    folder: Folder, build: Path, only: list[str] | None = None, needed: Needed | None = None
+    folder: Folder, build: Path, only: str | list[str] | None = None, needed: Needed | None = None
 ) -> Customers:
     """A build's customers, with a no for each who has refused anywhere in the history."""
     summary = Summary.load(build / "summary")

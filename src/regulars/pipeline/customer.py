@@ -13,8 +13,8 @@ from regulars.core.record import Record
 from regulars.core.text import listed
 from regulars.history.ids import customer_key
 from regulars.history.orders import scan_lines
-from regulars.pipeline.builds import CUSTOMERS, FINDINGS, checked_build, load_findings
-from regulars.pipeline.campaigns import refused_keys
+from regulars.pipeline.builds import CUSTOMERS, FINDINGS, checked_build
+from regulars.pipeline.campaigns import shop_customers
 from regulars.pipeline.finding import find_customers
 from regulars.sales.customer import CustomerOrder, DueProduct, Favourite, favourites_in, orders_in
 from regulars.store.builds import Summary, line_files
@@ -79,8 +79,7 @@ def profile_of(folder: Folder, text: str) -> tuple[CustomerProfile, Path]:
         lines = _lines(build, customer := _only(find_customers(build, text), text, known=lines is not None))
     if customer_key(customer) in erased_anywhere(folder.path):  # on another host, or before this build was cleaned
         _only([], text, known=False)
-    horizon = load_findings(build, "value").horizon if "value" in summary.parts else None
-    people = Customers(build, summary.as_of, horizon, only=customer).refusing(refused_keys(folder))
+    people = shop_customers(folder, build, only=customer)
     mailings = _mailings(folder, people, customer_key(customer))
     row = people.table.row(by_predicate=pl.col("customer") == customer, named=True)
     orders, refunds = ([], []) if lines is None else orders_in(lines)
@@ -93,7 +92,7 @@ def profile_of(folder: Folder, text: str) -> tuple[CustomerProfile, Path]:
         customer=customer,
         as_of=summary.as_of,
         money="amount" in summary.roles,
-        horizon=horizon,
+        horizon=people.horizon,
         scores={name: row[name] for name in people.columns if name not in _FOR_PLANNING}
         | {"order_count": row["orders"]},
         email=row["email"],

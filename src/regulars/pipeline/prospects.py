@@ -43,8 +43,8 @@ def write_prospects(
     for action in actions:
         keys = members[action.name].keys if action.name in members else _matching(customers, action)
         matches.append(pl.when(pl.col("key").is_in(keys.implode())).then(pl.lit(action.name)))
-    for days in WINDOWS:
-        baseline = left_alone(orders, table, days) if orders else None
+    baselines = left_alone(orders, table, *WINDOWS) if orders else [None] * len(WINDOWS)
+    for days, baseline in zip(WINDOWS, baselines, strict=True):
         table = table.with_columns(**{str(days): baseline.orders if baseline else customers.expected_orders(days)})
     kept = table.select(
         "customer",

@@ -96,11 +96,7 @@ class SecondOrderAnalysis(Analysis[RepeatSettings, SecondOrderFindings]):
         result, cohorts, curve = self.result, self.result.cohorts, self.result.cohorts.came_back()
         days = min(result.question.horizon, curve["day"][-1]) if len(curve) else 0
         (back,) = cohorts.back_by([days])
-        sums = {
-            "people": pl.len(),
-            "chance": pl.mean("p_second_order"),
-            "spend": pl.col("spend").clip(0).sum().round(2),
-        }
+        sums = {"people": pl.len(), "chance": pl.mean("p_second_order")}
         return SecondOrderFindings(
             **summarise_returns(cohorts, result.question, self.names),
             returned=Figure(value=back, people=int(cohorts.waits["buyers"].sum())) if days else None,

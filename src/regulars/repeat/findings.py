@@ -109,7 +109,7 @@ class SecondOrderFindings(ReturnFindings):
     cut: float
     """The chance that parts the likely from the unlikely."""
     returners: pl.DataFrame
-    """By `returner`: its `people`, their mean `chance` and their `spend`."""
+    """By `returner`: its `people` and their mean `chance`."""
 
 
 class PairFindings(ReturnFindings):
