@@ -33,6 +33,21 @@ def test_each_kind_of_place_adds_up_to_the_receipt(chain):
         assert sum(one.customers for one in table.places) == chain.receipt.customers
 
 
+@pytest.mark.parametrize("customers", [True, False])
+def test_sales_by_country_follow_each_orders_own_country(customers, tmp_path):
+    sent = pl.lit(pl.Series(["DK", "SE", "NO", None])).gather(pl.col("order").rank("dense") % 4)
+    lines = CHAIN.orders.head(4000).drop("store", "channel", *["customer"] * (not customers)).with_columns(sent=sent)
+    on_first_line = lines.with_columns(sent=pl.when(pl.col("order").is_first_distinct()).then("sent"))
+    early = lines["time"].sort()[2000].date() > DAY
+    build(on_first_line.filter(early).rename({"sent": "Country"}), tmp_path / "shop")
+    shop = build(on_first_line.filter(~early).rename({"sent": "Billing Country"}), tmp_path / "shop")
+    (table,) = regulars.places(shop, "Country").tables
+    counted = dict(lines.group_by(pl.col("sent").fill_null("(not known)")).agg(pl.sum("amount")).rows())
+    assert {one.name: one.sales for one in table.places} == pytest.approx(counted)
+    assert sum(one.customers for one in table.places) == shop.receipt.customers
+    assert "wherever" not in words_by_page(shop.report)["countries"]
+
+
 def test_a_customers_store_repeat_rate_and_slipping_agree_with_pandas(chain):
     orders = BOUGHT.drop_nulls("customer").unique("order").sort("time").to_pandas()
     visits = orders.groupby(["customer", "store"]).time.agg(["size", "max"]).sort_values(["size", "max"]).reset_index()
@@ -158,7 +173,7 @@ def test_shards_change_nothing_and_a_sample_changes_no_count(chain, monkeypatch)
     assert len(list((shop.build / "orders").iterdir())) > 3 and answers(shop) == answers(chain)
     whole = regulars.worth(chain, "first-category")
     monkeypatch.setattr("regulars.sales.order_table.sample_share", lambda orders: 0.6)
-    sampled = regulars.worth(shop, "first-category")
+    sampled = regulars.worth(regulars.build(out=shop.folder.path, only="value"), "first-category")
     assert [(one.customers, one.observed) for one in sampled.groups] == [
         (g.customers, g.observed) for g in whole.groups
     ]
@@ -169,9 +184,9 @@ def test_shards_that_are_empty_or_hold_only_guests_are_no_trouble(monkeypatch):
     orders = CHAIN.orders.filter(pl.col("customer").is_in(["C100007", "C100008", "C100009", "C100010"]))
     orders = pl.concat([orders, CHAIN.orders.filter(pl.col("customer").is_null()).head(6)])
     monkeypatch.setattr("regulars.ingest.intake.SHARD_LINES", len(orders) // 12)
+    monkeypatch.setattr("regulars.sales.order_table.sample_share", lambda orders: 0.999)
     shop = build(orders, busy_accounts="keep", stray_dates="keep")
     assert any(pl.read_parquet(path).is_empty() for path in (shop.build / "orders").iterdir())
-    monkeypatch.setattr("regulars.sales.order_table.sample_share", lambda orders: 0.999)
     for by in (None, "first-product", "store"):
         assert regulars.worth(shop, by).overall.customers == 4
     assert regulars.changes(shop, "2024-06").now == pytest.approx(shop.receipt.net_by_month["2024-06"])

@@ -128,6 +128,12 @@ def test_a_short_history_is_extrapolated_only_so_far():
     assert found.overall.value is None and "too short" in str(found)
 
 
+def test_an_erased_customer_leaves_what_the_build_kept_for_worth(tmp_path):
+    shop = build(newcomers(7, {"a": (60, 1, 0)}), tmp_path / "shop").folder.path
+    assert regulars.erase(shop, "a7").remains == []
+    assert regulars.worth(shop).overall.customers == 59
+
+
 def test_a_discount_on_the_first_order_is_a_group():
     orders = newcomers(7, {"a": (60, 1, 0), "b": (40, 1, 0)})
     first = pl.col("time") == pl.min("time").over("customer")

@@ -9,6 +9,6 @@ _COUNTRY += " land pays pais paese"
 
 
 def country_column(columns: Iterable[str]) -> str | None:
-    """The column that holds each customer's country, if one does."""
+    """The column that holds the country, if one does."""
     found = {plain(column): column for column in columns}
     return next((found[header] for header in _COUNTRY.split() if header in found), None)

@@ -26,7 +26,7 @@ OPTIONAL: Mapping[str, Any] = {
     "undated": pl.Boolean,  # a refund of unknown day, held at its order's time
     **dict.fromkeys(["cost", "profit", "discount", "shipping"], pl.Float64),  # money, for the whole line
     "rating": pl.Float64,
-    **dict.fromkeys(["store", "channel", "merchant", "brand", "action"], pl.String),
+    **dict.fromkeys(["store", "channel", "country", "merchant", "brand", "action"], pl.String),
 }
 ORIGIN: Mapping[str, Any] = {"number": pl.String, "source": pl.String}
 """The order's id in its export, if it has one, and its source. A shard's file has these, and a `Shard` has not."""

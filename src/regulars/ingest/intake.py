@@ -20,6 +20,7 @@ from regulars.history.marks import NOBODY, Marks
 from regulars.history.merge_plan import plan_merge
 from regulars.history.orders import Orders
 from regulars.history.parts import without_lines
+from regulars.history.people import country_column
 from regulars.history.records import DAYS, GENERIC_LAYOUT, Export, History
 from regulars.history.refusals import STORED, combined, less_renewed
 from regulars.history.shard import OPTIONAL, day_after
@@ -98,6 +99,7 @@ class Intake:
             erased=erased,
             set_aside=settings.set_aside,
             optional=[name for name in OPTIONAL if name in roles],
+            countries=_countries(self.exports),
             rescued=self._rescued(),
             shards=self.shards,
             folder=self.folder,
@@ -132,6 +134,7 @@ class Intake:
 
     def _roles(self, exports: list[Export]) -> set[str]:
         given = given_roles(role for export in exports for role in export.columns)
+        given |= {"country"} if _countries(exports) else set()
         return given if self.found.logs_actions else given - {"action"}
 
     def _rescued(self) -> tuple[str, ...]:
@@ -229,6 +232,11 @@ def days_of(history: History, counts: Iterable[pl.DataFrame], *more: pl.DataFram
     sources = pl.Series([export.source for export in history.exports], dtype=pl.String).gather(days["file"])
     days = add_up([days.drop("file").with_columns(source=sources), *more], "source", "store", "day")
     return days.filter(pl.col("orders") > 0).select(DAYS.names()).cast(DAYS).sort(DAYS.names())
+
+
+def _countries(exports: list[Export]) -> list[str]:
+    """The columns in which those exports give an order's own country."""
+    return sorted({ATTRIBUTE + name for export in exports if (name := country_column(export.attributes))})
 
 
 def _person_schema(exports: list[Export]) -> dict[str, Any]:

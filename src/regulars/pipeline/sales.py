@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from regulars.core.errors import InputError, UnsupportedError
+from regulars.core.text import matching
 from regulars.history import Orders
 from regulars.history.coverage import Coverage
 from regulars.history.people import country_column
@@ -31,18 +32,19 @@ from regulars.sales.changes import SalesChanges, find_changes
 from regulars.sales.days import TradingDays
 from regulars.sales.findings import SalesBasis, SalesFindings
 from regulars.sales.grouping import Grouping, attributes_of
-from regulars.sales.order_table import add_up, map_orders, sample_orders
-from regulars.sales.payback import Worth, find_worth, margin_of
+from regulars.sales.lifetimes import Lifetimes
+from regulars.sales.order_table import add_up, map_orders
+from regulars.sales.payback import Worth, find_worth
 from regulars.sales.periods import check_period, latest_period, month_of
-from regulars.sales.places import OF_ORDERS, PlaceComparer, Places, kinds_of_place, place_sales
+from regulars.sales.places import KINDS, OF_ORDERS, PlaceComparer, Places, kinds_of_place, place_sales
 from regulars.sales.settings import PaybackSettings, SalesSettings
-from regulars.sales.worth import WorthStudy
+from regulars.sales.worth import WorthStudy, check_enough
 from regulars.store.builds import Summary, build_orders
 from regulars.store.folder import Folder
 from regulars.store.history import load_history
 from regulars.store.settings import read_settings
 
-PEOPLE = "people.parquet"
+PEOPLE, LIFETIMES = "people.parquet", "lifetimes"
 
 
 def add_sales(
@@ -52,7 +54,9 @@ def add_sales(
 
     `kept` are those in the history, and `replaced` is whether that has just been started afresh.
     """
-    findings, basis, forecasts = analyse_sales(_job(orders, shop, draft)._replace(kept=kept, replaced=replaced))
+    (draft / LIFETIMES).mkdir()
+    job = _job(orders, shop, draft)._replace(kept=kept, replaced=replaced, lifetimes=draft / LIFETIMES)
+    findings, basis, forecasts = analyse_sales(job)
     findings.save(draft / FINDINGS / SALES)
     basis.model_copy(update={"closed": closures_of(Folder(shop))}).save(draft / SALES)
     return forecasts
@@ -132,8 +136,8 @@ def ask_worth(request: WorthRequest) -> tuple[Worth, Path]:
     folder = Folder(request.shop)
     saved = read_settings(folder.path, SALES, SalesSettings).narrowed(PaybackSettings)
     settings = saved.changed(margin=request.margin, acquisition_cost=request.acquisition_cost)
-    build = open_sales(folder)
-    orders = _with_people(build_orders(build), build)
+    build = open_sales(folder, f"{LIFETIMES}/")
+    orders, basis = _with_people(build_orders(build, lines=False), build), _basis(folder, build)
     if (grouping := Grouping.named(request.by, orders)).people is not None:
         open_sales(folder, PEOPLE)
     ads = None
@@ -141,19 +145,30 @@ def ask_worth(request: WorthRequest) -> tuple[Worth, Path]:
         from regulars.ingest.ad_spend import read_ad_spend
 
         ads = read_ad_spend(request.ad_spend, request.narrowed(ReadSettings), grouping.by)
-    study = WorthStudy(orders, _basis(folder, build).known, *sample_orders(orders), request.days)
-    if (request.acquisition_cost or ads is not None) and margin_of(study, settings) is None:
-        lack = "Give it, as in --margin 0.4." if study.sample.money else "These orders have no amounts."
+    study = _study(orders, basis, build, grouping.columns, request.days)
+    if (request.acquisition_cost or ads is not None) and not (study.money and (settings.margin or basis.margin)):
+        lack = "Give it, as in --margin 0.4." if study.money else "These orders have no amounts."
         raise InputError(f"Payback needs the share of sales that is margin. {lack}", setting="margin")
-    return find_worth(study, grouping, settings, ads, everyone=True), build
+    return find_worth(study, grouping, settings, basis.margin, ads, everyone=True), build
+
+
+def _study(orders: Orders, basis: SalesBasis, build: Path, labels: list[str], days: int | None = None) -> WorthStudy:
+    """From the lifetimes that the build kept, with those `labels`."""
+    check_enough(orders)
+    if not (kept := sorted((build / LIFETIMES).glob("*.parquet"))):
+        shop = build.parents[1]
+        raise InputError(f"{shop} was built by an earlier version. Build it again, as in: regulars build --out SHOP")
+    return WorthStudy(orders, basis.known, Lifetimes.read(labels, kept, basis.share), basis.share, days, kept)
 
 
 def ask_places(request: PlacesRequest) -> tuple[Places, Path]:
     """The answer, and the build that it is from."""
-    build = open_sales(folder := Folder(request.shop), PEOPLE, CUSTOMERS)
+    build = open_sales(folder := Folder(request.shop), PEOPLE, CUSTOMERS, f"{LIFETIMES}/")
     orders, study = _with_people(build_orders(build), build), None
     kinds = kinds_of_place(orders)
-    if request.by:
+    if request.by and (named := matching(kinds, request.by)):
+        kinds = named[:1]
+    elif request.by:
         grouping = Grouping.named(request.by, orders, of_orders=OF_ORDERS)
         kinds = ["country" if grouping.by == country_column(attributes_of(orders)) else str(grouping.by)]
     elif not kinds:
@@ -162,11 +177,11 @@ def ask_places(request: PlacesRequest) -> tuple[Places, Path]:
             "--map channel=COLUMN."
         )
     with suppress(UnsupportedError):
-        study = WorthStudy(orders, _basis(folder, build).known, *sample_orders(orders), None)
+        study = _study(orders, _basis(folder, build), build, ["key", *(by for by in OF_ORDERS if by in orders.roles)])
     sales = {
         by: add_up(map_orders(orders, partial(place_sales, by), [by], "Adding up sales"), "name")
         for by in kinds
-        if by in OF_ORDERS and by in orders.roles
+        if by in KINDS and by in orders.roles
     }
     comparer = PlaceComparer(orders, Receipt.load(build / "receipt").net, scan_customers(build), study, everyone=True)
     return comparer.compare(kinds, sales), build

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,15 +22,17 @@ from regulars.sales.findings import Forecasts, MonthSales, SalesBasis, SalesFind
 from regulars.sales.grouping import Grouping, groupings
 from regulars.sales.hours import describe_hours, tally_hours
 from regulars.sales.issued import basis_of, check, is_revised, known_customers, with_issued
+from regulars.sales.lifetimes import Lifetimes
 from regulars.sales.order_table import OrderTable, add_up, map_orders, sample_orders
 from regulars.sales.outlook import SalesOutlook, forecast_shop
-from regulars.sales.payback import Worth, find_worth
+from regulars.sales.payback import Worth, find_worth, margin_from_costs
 from regulars.sales.periods import Pairing, latest_period, length, month_of
-from regulars.sales.places import OF_ORDERS, PlaceComparer, Places, kinds_of_place, place_sales
+from regulars.sales.places import KINDS, OF_ORDERS, PlaceComparer, Places, kinds_of_place, place_sales
 from regulars.sales.settings import SalesSettings
 from regulars.sales.worth import WorthStudy
 
 MOST_MONTHS, MOST_GROUPS, FEWEST_IN_GROUP = 25, 30, 10
+_READ = ("customer", "item", "quantity", "discount", *KINDS, *products.COLUMNS)
 
 
 class ShardSales(NamedTuple):
@@ -50,13 +53,16 @@ class _Pass:
     horizons: set[int]
     codes: np.ndarray
     costs: pl.Series | None
+    lifetimes: Path | None
 
     def __call__(self, table: OrderTable) -> ShardSales:
         known, codes = self.known, self.codes
+        if self.lifetimes:
+            Lifetimes.of(table).write(table.column("customer", table.firsts), self.lifetimes)
         return ShardSales(
             DailyTotals.of(table, known),
             tally_changes(self.pairings, known, len(codes), table),
-            {name: place_sales(name, table) for name in OF_ORDERS if name in table.lines},
+            {name: place_sales(name, table) for name in KINDS if name in table.lines},
             known_customers(self.horizons, known, table),
             products.tally_products(known, codes, self.costs, table) if len(codes) else np.zeros(0),
             tally_hours(known, table),
@@ -78,6 +84,8 @@ class SalesJob(NamedTuple):
     kept: Sequence[IssuedForecast] = ()
     replaced: bool = False
     """Whether the history has just been started afresh, so that forecasts of some other shop are to go."""
+    lifetimes: Path | None = None
+    """The folder in which to keep every customer's `Lifetimes`."""
 
 
 def analyse_sales(job: SalesJob) -> tuple[SalesFindings, SalesBasis, list[IssuedForecast]]:
@@ -89,11 +97,11 @@ def analyse_sales(job: SalesJob) -> tuple[SalesFindings, SalesBasis, list[Issued
     with suppress(UnsupportedError):
         pairings = pairings_for(known, latest_period(known))
     with suppress(UnsupportedError):
-        study = WorthStudy(orders, known, sample, share, None)
+        study = WorthStudy(orders, known, Lifetimes.of(sample), share)
 
     codes, horizons = products.name_codes(orders.items), {length(one) for one in job.kept if one.of == "customers"}
-    task = _Pass(known, pairings, horizons, codes, costs if costs.count() else None)
-    columns = ["item", "quantity", *(name for name in products.COLUMNS if name in sample.lines)]
+    task = _Pass(known, pairings, horizons, codes, costs if costs.count() else None, job.lifetimes)
+    columns = [name for name in _READ if name in sample.lines]
     columns += columns_for([*pairings, products.trend_pairing(known)], orders.roles)
     shards = list(map_orders(orders, task, columns, "Adding up sales"))
 
@@ -105,7 +113,8 @@ def analyse_sales(job: SalesJob) -> tuple[SalesFindings, SalesBasis, list[Issued
     spent = {days: np.sum([shard.known_customers[days] for shard in shards], 0) for days in horizons}
     issued = [check(one, daily, known, spent, money=money) for one in kept if one.issued <= orders.as_of]
     sold = np.sum([shard.products for shard in shards], 0)
-    worth = _worth(study, job) if study else []
+    margin = margin_from_costs(sample.lines, costs)
+    worth = _worth(study, job, margin) if study else []
     findings = SalesFindings(
         changes=explain_changes(orders, known, trading, pairings, changes) if pairings else None,
         worth=worth,
@@ -114,7 +123,7 @@ def analyse_sales(job: SalesJob) -> tuple[SalesFindings, SalesBasis, list[Issued
         products=products.describe_products(sold, orders.items, codes, known, sample) if len(codes) else None,
         hours=describe_hours(np.sum([shard.hours for shard in shards], 0), known, trading, money=money),
     )
-    return findings, SalesBasis(known=known, daily=np.array(daily)), kept
+    return findings, SalesBasis(known=known, daily=np.array(daily), share=share, margin=margin), kept
 
 
 def _issue(job: SalesJob, outlook: SalesOutlook | None, daily: DailyTotals, known: KnownDays) -> list[IssuedForecast]:
@@ -150,11 +159,12 @@ def _months(daily: DailyTotals, known: KnownDays) -> list[MonthSales]:
     return found
 
 
-def _worth(study: WorthStudy, job: SalesJob) -> list[Worth]:
+def _worth(study: WorthStudy, job: SalesJob, margin: float | None) -> list[Worth]:
     """By each grouping of the orders' own that has several groups of some size, keeping only the largest groups."""
 
     def by(name: str | None) -> Worth:
-        return find_worth(study, Grouping.named(name, job.orders), job.settings, None, everyone=False, most=MOST_GROUPS)
+        grouping = Grouping.named(name, job.orders)
+        return find_worth(study, grouping, job.settings, margin, None, everyone=False, most=MOST_GROUPS)
 
     found = [by(name) for name in groupings(job.orders) if name not in OF_ORDERS]
     return [one for one in found if sum(group.newcomers >= FEWEST_IN_GROUP for group in one.groups) > 1] or [by(None)]

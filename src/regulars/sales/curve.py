@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from regulars.sales.days import KnownDays, at
-from regulars.sales.order_table import OrderTable
+from regulars.sales.lifetimes import Lifetimes
 
 LONGEST = 1095
 FEWEST = 20
@@ -42,20 +42,19 @@ class SpendCurve:
     """The days that each newcomer has had, ascending."""
 
     @classmethod
-    def fit(cls, table: OrderTable, known: KnownDays, span: int | None = None) -> Self:
+    def fit(cls, customers: Lifetimes, known: KnownDays, span: int | None = None) -> Self:
         """Learn from the first `span` days: by default, all of them."""
         span = span or known.span
         seen, new = 1 - known.missing(holidays=False)[:span], known.surely_new()[:span]
-        joined = table.joined - known.origin
+        joined = customers.joined - known.origin
         if all_new := bool(at(new, joined).sum() < max(FEWEST, 0.1 * at(seen > 0, joined).sum())):
             new = seen > 0
         chosen = at(new, joined)
         ages = np.sort(span - joined[chosen])
         reach = int(ages[-min(FEWEST, (len(ages) + 1) // 2)]) if len(ages) else 0
-        later = table.later.where(chosen[table.later.owner] & (table.later.age < LONGEST))
-        opening = table.net[table.firsts[chosen]].sum() + table.net[later.rows[later.age == 0]].sum()
-        rows, owner, age = later.where((later.age > 0) & (joined[later.owner] + later.age < span))
-        first_day, net = opening / max(len(ages), 1), table.net[rows]
+        later, first_day = customers.later, customers.first_day[chosen].sum() / max(len(ages), 1)
+        seen_yet = (later.age < LONGEST) & (joined[later.owner] + later.age < span)
+        owner, age, net, _ = later.where(chosen[later.owner] & seen_yet)
 
         days, steps = np.flatnonzero(new), len(_EDGES) - 1
         exposure = np.zeros((span // _COHORT_DAYS + 1, steps))

@@ -41,6 +41,10 @@ class SalesBasis(Record):
 
     known: KnownDays
     daily: np.ndarray
+    share: float = 1
+    """That of the shop which the build sampled."""
+    margin: float | None = None
+    """From the costs."""
     closed: list[Closure] = []
     """The closures that had been noted when it was built."""
 

@@ -9,12 +9,11 @@ import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError
-from regulars.core.runs import run_starts
 from regulars.core.text import listed, matching, plain
 from regulars.history import Orders
 from regulars.history.ids import keys_of
 from regulars.history.people import country_column
-from regulars.sales.order_table import OrderTable
+from regulars.sales.lifetimes import Lifetimes
 
 EVERYONE, UNKNOWN = "All", "(not known)"
 MOST_NUMBERS = 12
@@ -68,8 +67,8 @@ class Grouping:
             return cls()
         own, attributes = [name for name in groupings(orders) if name in of_orders], attributes_of(orders)
         if (by in own or by not in attributes) and (found := matching(own, by)):
-            column = {"first-product": "name", "first-category": "category"}.get(found[0])
-            return cls(found[0], orders.items[column] if column else None)
+            names = {"first-product": orders.items["name"], "first-category": orders.items["category"]}
+            return cls(found[0], (names | {"discount": pl.Series(["Full price", "With a discount"])}).get(found[0]))
         country = country_column(attributes) if plain(by) == "country" else None
         if not (found := matching(attributes, country or by)):
             others = f"Choose from {listed([*own, *attributes])}." if own or attributes else "Leave --by out."
@@ -80,36 +79,21 @@ class Grouping:
 
     @property
     def columns(self) -> list[str]:
-        """The further columns of the lines that it reads."""
-        return [] if self.by is None or self.people is not None else [_ROLES[self.by]]
+        """The labels of `Lifetimes` that it reads."""
+        return [] if self.by is None else ["key" if self.people is not None else _ROLES[self.by]]
 
-    def codes(self, table: OrderTable) -> pl.Series:
-        """One for each of the table's customers."""
-        if self.by is None or not len(table.firsts):
-            kind = pl.String if self.names is None else pl.Int32
-            return pl.repeat(None if self.by else EVERYONE, len(table.firsts), dtype=kind, eager=True)
+    def codes(self, customers: Lifetimes) -> pl.Series:
+        """One for each of the customers."""
+        if self.by is None:
+            return pl.repeat(EVERYONE, len(customers.joined), eager=True)
+        labels = customers.labels[self.columns[0]]
         if self.people is not None:
-            keys, theirs = self.people["key"].to_numpy(), table.key[table.firsts]
+            keys, theirs = self.people["key"].to_numpy(), labels.to_numpy()
             rows = np.searchsorted(keys, theirs).clip(max=len(keys) - 1)
             return self.people["group"].gather(rows).set(pl.Series(keys[rows] != theirs), None)
-        if self.by == "discount":
-            given = np.add.reduceat(table.lines["discount"].fill_null(0).to_numpy(), table.start)[table.firsts] > 0
-            return pl.Series(["Full price", "With a discount"]).gather(given.astype(np.uint32))
-        return table.column(self.by, table.firsts) if self.names is None else _main_product(table)
+        return labels.cast(pl.Int32) if self.by == "discount" else labels
 
     def name(self, codes: pl.Series) -> pl.Series:
         """The names of some codes. Products that share a name are one group."""
         names = codes if self.names is None else self.names.gather(codes.replace(-1, None))
         return names.fill_null(UNKNOWN).alias("group")
-
-
-def _main_product(table: OrderTable) -> pl.Series:
-    """The product on the largest line of each first order; of equal lines the first by id, and -1 for none."""
-    sizes = table.size[table.firsts]
-    owner = np.repeat(np.arange(len(sizes)), sizes)
-    lines = (table.start[table.firsts] - (np.cumsum(sizes) - sizes)).take(owner) + np.arange(len(owner))
-    items, amount, largest = table.items.take(lines), table.amounts.take(lines), np.full(len(sizes), -np.inf)
-    amount[items < 0] = -np.inf
-    np.maximum.at(largest, owner, amount)
-    tied = np.flatnonzero(amount == largest.take(owner))
-    return pl.Series(items.take(tied[run_starts(owner.take(tied))]))

@@ -65,6 +65,7 @@ def find_worth(
     study: WorthStudy,
     grouping: Grouping,
     settings: PaybackSettings,
+    costed: float | None,
     ads: pl.DataFrame | None,
     *,
     everyone: bool,
@@ -72,9 +73,10 @@ def find_worth(
 ) -> Worth:
     """Worth and payback, of the `most` largest groups.
 
-    `ads` is as `read_ad_spend` gives it. Without `everyone`, only the study's sample is read.
+    `costed` is the `margin_from_costs`, and `ads` is as `read_ad_spend` gives it. Without `everyone`, only the study's
+    sample is read.
     """
-    margin = margin_of(study, settings)
+    margin = (settings.margin or costed) if study.money else None
     advertised, spends = _advertised(ads, study) if ads is not None else (None, {})
     sums = study.sums(grouping, everyone=everyone, advertised=advertised)
     found = study.answer(grouping.by, sums, most, everyone=everyone)
@@ -105,11 +107,8 @@ def find_worth(
     return Worth(**dict(found), payback=payback)
 
 
-def margin_of(study: WorthStudy, settings: PaybackSettings) -> float | None:
-    """The share of sales that is margin: as it is set, or else from the costs. None if neither says."""
-    if settings.margin or not study.sample.money:
-        return settings.margin if study.sample.money else None
-    lines, costs = study.sample.lines, study.orders.items["cost"]
+def margin_from_costs(lines: pl.DataFrame, costs: pl.Series) -> float | None:
+    """The share of the lines' sales that is margin, if they or the products' `costs` say."""
     if (earned := line_margins(lines, costs if costs.count() else None)) is None:
         return None
     costed = float(lines["amount"].filter(earned.is_not_null()).sum())

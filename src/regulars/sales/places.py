@@ -18,6 +18,7 @@ from regulars.sales.worth_tallies import MOST_GROUPS, OTHERS, REPEAT_DAYS
 from regulars.stats.intervals import clearly_beats, wilson
 
 OF_ORDERS = ("store", "channel")
+KINDS = (*OF_ORDERS, "country")
 GUESTS = "(guests)"
 MEASURES = ("repeat_rate", "worth", "slipping")
 FEWEST_COMPARED = 20
@@ -48,6 +49,8 @@ class PlaceTable(Record):
 
     by: str
     places: list[Place]
+    of_orders: bool = False
+    """Whether each order counts in its own place, rather than in its customer's."""
     repeat_days: int | None = None
     worth_days: int | None = None
 
@@ -63,13 +66,12 @@ class Places(Record):
 
 def kinds_of_place(orders: Orders) -> list[str]:
     """Those of store, channel and country that the shop's data has."""
-    return [name for name in OF_ORDERS if name in orders.roles] + ["country"] * bool(
-        country_column(attributes_of(orders))
-    )
+    known = orders.roles | ({"country"} if country_column(attributes_of(orders)) else set())
+    return [name for name in KINDS if name in known]
 
 
 def place_sales(by: str, table: OrderTable) -> pl.DataFrame:
-    """One shard's `sales` and `orders` by the `name` of the store or channel."""
+    """One shard's `sales` and `orders` by the `name` of the store, channel or country."""
     names = table.column(by, np.arange(len(table.start)))
     rows = pl.DataFrame({"name": names, "sales": table.net, "orders": table.bought.astype(np.int64)})
     return rows.group_by("name").sum()
@@ -106,7 +108,7 @@ class PlaceComparer:
     """Whether the newcomers' figures come from all of them, rather than from the study's sample."""
 
     def compare(self, kinds: list[str], sales: dict[str, pl.DataFrame]) -> Places:
-        """A table for each kind that has several places. `sales` has the shop's `place_sales`, of `OF_ORDERS`."""
+        """A table for each kind that has several places. `sales` has the shop's `place_sales`, where orders say."""
         tables = [self._table(by, sales.get(by)) for by in kinds]
         return Places(
             money="amount" in self.orders.roles,
@@ -115,7 +117,8 @@ class PlaceComparer:
         )
 
     def _table(self, by: str, sales: pl.DataFrame | None) -> PlaceTable:
-        grouping, study = Grouping.named(by, self.orders), self.study
+        study = self.study
+        grouping = Grouping.named(by, self.orders) if self.orders.n_customers else Grouping(by)
         rows = self._counts(grouping, sales)
         figures = {"repeat_rate": {}, "worth": {}, "slipping": _shares(rows.select("name", "slipping", "present"))}
         if study:
@@ -139,13 +142,13 @@ class PlaceComparer:
             for row in rows.iter_rows(named=True)
         ]
         days = {"repeat_days": min(REPEAT_DAYS, study.days), "worth_days": study.days} if study else {}
-        return PlaceTable(by=by, places=places, **days)
+        return PlaceTable(by=by, places=places, of_orders=sales is not None, **days)
 
     def _counts(self, grouping: Grouping, sales: pl.DataFrame | None) -> pl.DataFrame:
         """By `name`: its `sales`, `orders` and `customers`, and how many of those are `present` and `slipping`."""
         orders, columns, money = self.orders, self.customers.collect_schema(), "amount" in self.orders.roles
         assert grouping.by
-        if sales is None:
+        if grouping.people is not None:
             assert orders.people is not None
             labels = attribute_labels(orders.people, grouping.by).lazy().select("customer", name="group")
             placed = self.customers.join(labels, on="customer", how="left")
@@ -168,7 +171,7 @@ class PlaceComparer:
             others = [pl.DataFrame({"name": GUESTS, **rest})] if rest["orders"] or abs(rest["sales"]) > 0.005 else []
             sales = pl.concat([people.select("name", "sales", "orders"), *others], how="vertical_relaxed")
         rows = sales.with_columns(pl.col("name").fill_null(UNKNOWN), pl.col("sales").round(4))
-        rows = rows.join(people.drop("sales", "orders"), on="name", how="left").fill_null(0)
+        rows = rows.join(people.drop("sales", "orders"), on="name", how="full", coalesce=True).fill_null(0)
         rows = rows.sort("sales", "name", descending=[True, False])
         rest_rows = rows.slice(MOST_GROUPS).sum().with_columns(name=pl.lit(OTHERS))
         return pl.concat([rows.head(MOST_GROUPS), rest_rows]) if len(rows) > MOST_GROUPS else rows
@@ -205,5 +208,5 @@ def _standing_out(figures: dict[str, Figure], *, share: bool) -> dict[str, bool]
 
 
 def _audience(by: str, row: dict[str, Any]) -> Audience | None:
-    named = row["customers"] and row["name"] not in (UNKNOWN, OTHERS) and by in (*OF_ORDERS, "country")
+    named = row["customers"] and row["name"] not in (UNKNOWN, OTHERS) and by in KINDS
     return Audience.checked({by: row["name"]}) if named else None

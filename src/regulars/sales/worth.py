@@ -1,8 +1,10 @@
 """What a new customer is worth in their first days, for everyone and by group, with a backtest."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from regulars.history import Orders
 from regulars.sales.curve import FEWEST, SpendCurve
 from regulars.sales.days import KnownDays, at
 from regulars.sales.grouping import EVERYONE, Grouping
-from regulars.sales.order_table import OrderTable, map_orders
+from regulars.sales.lifetimes import Lifetimes
 from regulars.sales.worth_tallies import Sums, Worths, WorthTally, arrays, kurtosis, moments, named, pooled, summed
 from regulars.stats.intervals import clearly_beats
 
@@ -79,16 +81,30 @@ class NewcomerWorth(Record):
     """`too short`, `extrapolated`, `not known new`, `naive` and `sampled`."""
 
 
-class WorthStudy:
-    """The curve and the backtest, fitted on a sample that is `share` of the shop."""
+def check_enough(orders: Orders) -> None:
+    """Raise `UnsupportedError` if too few customers are known."""
+    if orders.n_customers < FEWEST_CUSTOMERS:
+        raise UnsupportedError(
+            "What a customer is worth needs orders from several identified customers. Export a customer id or "
+            "email with the orders, and name it with --map customer=COLUMN."
+        )
 
-    def __init__(self, orders: Orders, known: KnownDays, sample: OrderTable, share: float, days: int | None) -> None:
-        if orders.n_customers < FEWEST_CUSTOMERS:
-            raise UnsupportedError(
-                "What a customer is worth needs orders from several identified customers. Export a customer id or "
-                "email with the orders, and name it with --map customer=COLUMN."
-            )
+
+class WorthStudy:
+    """The curve and the backtest, fitted on a sample that is `share` of the shop. The `kept` files hold everyone."""
+
+    def __init__(
+        self,
+        orders: Orders,
+        known: KnownDays,
+        sample: Lifetimes,
+        share: float,
+        days: int | None = None,
+        kept: Sequence[Path] = (),
+    ) -> None:
+        check_enough(orders)
         self.orders, self.known, self.sample, self.share = orders, known, sample, share
+        self.kept, self.money = kept, "amount" in orders.roles
         self.curve = curve = SpendCurve.fit(sample, known)
         self.days = days or next((days for days in (180, 90) if days <= min(curve.longest, 2 * curve.reach)), 30)
         self.tally = WorthTally(curve, self.days, day_number(orders.as_of))
@@ -101,7 +117,7 @@ class WorthStudy:
         tally = WorthTally(self.curve, self.days, self.tally.as_of, advertised)
         if everyone and self.share < 1:
             task = partial(tally.groups, grouping)
-            return named(grouping, list(map_orders(self.orders, task, grouping.columns, "Following newcomers")))
+            return named(grouping, list(self.orders.engine.map(task, self.kept, "Following newcomers")))
         each = self.each if advertised is None else tally.customers(self.sample)
         return named(grouping, [summed(each, grouping.codes(self.sample))])
 
@@ -133,7 +149,7 @@ class WorthStudy:
         return NewcomerWorth(
             days=self.days,
             by=by,
-            money=self.sample.money,
+            money=self.money,
             overall=overall,
             groups=self.groups(sums, most),
             horizons=horizons,
@@ -186,7 +202,7 @@ def _grown_only(s: Sums) -> Sums:
     return none | own | {"aa": s["whole_squares"]}
 
 
-def _backtest(sample: OrderTable, known: KnownDays, longest: int) -> WorthBacktest | None:
+def _backtest(sample: Lifetimes, known: KnownDays, longest: int) -> WorthBacktest | None:
     """At the longest horizon up to `longest`, and then the latest cut, that leaves enough newcomers on both sides."""
     joined, lost = sample.joined - known.origin, np.r_[0, np.cumsum(known.missing(holidays=False))]
     horizons = [longest, *(shorter for shorter in (180, 90, 30) if shorter < longest)]

@@ -1,6 +1,7 @@
 """Sums over groups of customers, and from those each group's worth with its variance."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,8 @@ import polars as pl
 from regulars.sales.curve import SpendCurve
 from regulars.sales.days import at
 from regulars.sales.grouping import Grouping
-from regulars.sales.order_table import OrderTable, add_up
+from regulars.sales.lifetimes import Lifetimes
+from regulars.sales.order_table import add_up
 from regulars.stats.intervals import Z
 from regulars.stats.shrinkage import shrink
 
@@ -28,19 +30,18 @@ class WorthTally:
     advertised: np.ndarray | None = None
     """The days whose newcomers are counted against advertising."""
 
-    def customers(self, table: OrderTable) -> Sums:
+    def customers(self, table: Lifetimes) -> Sums:
         """A value for each customer.
 
         A newcomer's worth is `a`, their first day less their refunds, plus the later purchases of which `b` have been
         seen, `p` being the share that could have been.
         """
-        curve, n, span = self.curve, len(table.firsts), len(self.curve.seen)
+        curve, n, span = self.curve, len(table.joined), len(self.curve.seen)
         joined = table.joined - curve.origin
-        rows, owner, age = table.later.where(table.later.age < self.days)
-        net, first = table.net[rows], table.net[table.firsts]
-        spent, same_day = first + np.bincount(owner, net, n), np.flatnonzero(age == 0)
-        first = first + np.bincount(owner[same_day], net[same_day], n)
-        net = net * ((age > 0) & (table.day[rows] < curve.origin + span))
+        owner, age, net, purchase = table.later.where(table.later.age < self.days)
+        first = table.first_day
+        spent = first + np.bincount(owner, net, n)
+        net = net * (joined[owner] + age < span)
         back = np.flatnonzero(net < 0)
         refunded = -np.bincount(owner[back], net[back], n)
         bought = np.bincount(owner, net, n) + refunded
@@ -50,7 +51,7 @@ class WorthTally:
         grown, window = table.joined + self.days - 1 <= self.as_of, min(REPEAT_DAYS, self.days)
         whole, tried = (new & at(_all_seen(curve.seen, days), joined) for days in (self.days, window))
         again = np.zeros(n, bool)
-        again[owner[(age > 0) & (age < window) & table.bought[rows]]] = True
+        again[owner[(age < window) & purchase]] = True
         return {
             "customers": np.ones(n, bool),
             "spent": spent,
@@ -69,8 +70,9 @@ class WorthTally:
             "won": np.zeros(n, bool) if self.advertised is None else at(self.advertised, joined),
         }
 
-    def groups(self, grouping: Grouping, table: OrderTable) -> pl.DataFrame:
-        """One shard's sums by `code`."""
+    def groups(self, grouping: Grouping, path: Path) -> pl.DataFrame:
+        """The sums by `code` of one file of `Lifetimes`."""
+        table = Lifetimes.read(grouping.columns, path)
         return summed(self.customers(table), grouping.codes(table))
 
 

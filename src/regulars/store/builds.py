@@ -59,9 +59,10 @@ def line_files(build: Path, key: int | None = None) -> list[Path]:
     return shards
 
 
-def build_orders(build: Path) -> Orders:
-    """The orders that a build was made from, without its people."""
-    shards, summary, receipt = line_files(build), Summary.load(build / "summary"), Receipt.load(build / "receipt")
+def build_orders(build: Path, *, lines: bool = True) -> Orders:
+    """The orders that a build was made from, without its people. Without `lines` there are no shards to check."""
+    shards = line_files(build) if lines else []
+    summary, receipt = Summary.load(build / "summary"), Receipt.load(build / "receipt")
     return Orders(
         LocalEngine(),
         shards,
@@ -69,7 +70,7 @@ def build_orders(build: Path) -> Orders:
         summary.roles,
         summary.first_day,
         summary.as_of,
-        n_lines=pl.scan_parquet(shards, glob=False).select(pl.len()).collect().item(),
+        n_lines=pl.scan_parquet(shards, glob=False).select(pl.len()).collect().item() if lines else 0,
         n_orders=receipt.orders,
         n_customers=receipt.customers,
     )

@@ -53,6 +53,8 @@ class Cleaning:
     set_aside: Sequence[SetAside] = ()
     optional: Sequence[str] = ()
     """The optional columns that lines keep."""
+    countries: Sequence[str] = ()
+    """The columns about people that also give an order's own country."""
     rescued: Sequence[str] = ()
     """The columns about people that are kept from stored rows when those are replaced."""
     shards: int
@@ -119,7 +121,9 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
     """Clean all the rows of some orders."""
     rows, replaced, merged = _identified(job, rows)
     rows = with_kinds(rows, job.kinds)
-    for name in (*STATUSES, "currency", "channel"):
+    if countries := [name for name in job.countries if name in rows]:
+        rows = rows.with_columns(country=pl.coalesce(countries))
+    for name in (*STATUSES, "currency", "channel", "country"):
         if name in rows and 0 < rows[name].null_count() < len(rows):
             rows = rows.with_columns(pl.col(name).fill_null(pl.col(name).first(ignore_nulls=True).over("group")))
     rows = _with_reasons(priced(_with_gaps(rows, job), job.rates), job)

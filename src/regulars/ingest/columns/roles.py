@@ -6,6 +6,7 @@ from functools import partial
 
 from regulars.core.errors import InputError
 from regulars.core.text import bare, find_column, listed, matching, plain
+from regulars.history.people import country_column
 from regulars.history.records import Export
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.identity import settle_identity
@@ -146,7 +147,7 @@ def assign_roles(
         )
     wanted = ATTRIBUTES | set(map(plain, settings.attributes))
     attributes = [column for column in table.columns if plain(column) in wanted and column not in found.values()]
-    attributes = attributes if "customer" in found else []
+    attributes = attributes if "customer" in found else [one for one in attributes if country_column([one])]
     unused = [column for column in table.columns if column not in {*found.values(), *attributes}]
     return Roles(layout, found, frozenset(given), attributes, frozenset(draft.proven), draft.notes, unused)
 

@@ -12,8 +12,8 @@ from regulars.sales.places import GUESTS, OF_ORDERS, Place, Places, PlaceTable
 MOST_LISTED, MOST_DRAWN = 15, 10
 _PLURALS = {"store": "stores", "channel": "channels", "country": "countries"}
 _METHOD = (
-    "Sales are those of the whole history: a store's or channel's own orders, or those of a country's customers. A "
-    "customer belongs to the store and channel where they ordered most. The repeat rate and the worth follow newcomers "
+    "Sales are those of the whole history: each place's own orders. A customer belongs to the store and channel where "
+    "they ordered most, and to the country of their first order. The repeat rate and the worth follow newcomers "
     "from where they first ordered; worth is drawn toward the mean in small places. Slipping is a share of the "
     "customers who have not lapsed. Intervals are 95%, and a place is said to stand out only if its difference from "
     "the rest survives the number of comparisons."
@@ -111,7 +111,7 @@ def _kind(kind: PlaceTable, units: Units, most: int, said: list[str]) -> list[Bl
     blocks += [
         Chart("hbar", noun, [one.name for one in drawn], [Series(noun, [one.sales for one in drawn])], units.spec)
     ]
-    if kind.by not in OF_ORDERS:
+    if not kind.of_orders and kind.by not in OF_ORDERS:
         whose = f"Each customer counts under one {kind.by}: that of their first order, or of the table of customers."
         blocks.append(Text(f"{whose} All of their orders go with them, wherever those were sent.", "note"))
     blocks += table("", sales, {noun: units.spec, "Share": ".0%", "Average order": "money"})
