@@ -1,8 +1,9 @@
 """From orders to a shop folder: import, fit each part, score every shard, describe, publish."""
 
 import atexit
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from regulars.engine.scratch import scratch_folder
 from regulars.history.records import Import
 from regulars.history.settings import ImportOptions
 from regulars.ingest import ReadSettings
+from regulars.ingest.connectors.base import Delivery
 from regulars.pipeline.analysing import analyse, with_segment_names
 from regulars.pipeline.builds import scan_customers
 from regulars.pipeline.engines import choose_engine
@@ -61,6 +63,11 @@ def build(request: BuildRequest) -> Built:
     Wherever a file is taken, so is a Polars, pandas or Arrow table, or a list. `settings` is written as in
     `{"value": {"classes": 3}}`, and `map` as in `{"customer": "Email"}`.
     """
+    return build_with(request)
+
+
+def build_with(request: BuildRequest, deliveries: Sequence[Delivery] = ()) -> Built:
+    """`build`, which also imports what connectors have fetched."""
     flags, wanted, title = request.overrides(), request.only or list(ANALYSES), request.title
     _check_parts(flags, "--set", "settings")
     _check_parts(wanted, "--only", "only")
@@ -71,6 +78,7 @@ def build(request: BuildRequest) -> Built:
         flags.setdefault("segments", {})["names"] = named.names
     source, engine = choose_engine(request.source, request.spark, folder.path)
     inputs = Inputs(source=source, items=request.items, customers=request.customers, as_of=request.as_of, engine=engine)
+    inputs = replace(inputs, deliveries=deliveries)
     with importing(folder, inputs, request.narrowed(ReadSettings), request.narrowed(ImportOptions)) as build:
         orders, draft = build.reading.orders, build.draft
         if request.xlsx:

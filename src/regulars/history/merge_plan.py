@@ -21,6 +21,8 @@ _FILES = pl.Schema(
         "last_line": pl.UInt32(),
         "first_day": pl.Date(),
         "last_day": pl.Date(),
+        "live": pl.Boolean(),  # as in `Export.is_live`
+        "unique": pl.Boolean(),  # its source never uses a number twice
         "redone_by": pl.UInt32(),  # a new export of all this one's days
     }
 )
@@ -50,15 +52,16 @@ def plan_merge(addition: Addition) -> MergePlan:
     """The plan for an addition. Files that are only read again keep their place in time, and correct nothing."""
     exports, new, overlap = addition.history.exports, set(addition.new), addition.how.overlap
     tier = {None: 0, "add": 1, "correct": 1, "keep": -1}[overlap]
+    tiers = {n: 2 if exports[n].is_live else tier for n in new}
     ranked = sorted(
         range(len(exports)),
-        key=lambda n: (tier * (n in new), exports[n].end, exports[n].added, exports[n].rows, exports[n].name),
+        key=lambda n: (tiers.get(n, 0), exports[n].end, exports[n].added, exports[n].rows, exports[n].name),
     )
     ranks, same = {n: rank for rank, n in enumerate(ranked)}, addition.same_stores
     places = [{(e.source, min(same) if (s or "") in same else s or "") for s in e.stores} for e in exports]
     stored = {place for n, export in enumerate(exports) if n not in new and export.parts for place in places[n]}
     correcting = [n for n in ranked if n in new - addition.reread.keys() and places[n] & stored]
-    correcting = correcting if overlap in (None, "correct") else []
+    correcting = [n for n in correcting if not exports[n].pulled] if overlap in (None, "correct") else []
 
     def redone_by(old: int) -> int | None:
         return next((n for n in correcting if places[n] >= places[old] and _spans(exports[n], exports[old])), None)
@@ -68,6 +71,7 @@ def plan_merge(addition: Addition) -> MergePlan:
         (
             *(n in new, ranks[n], e.source, salts[e.source], e.start, e.end, *e.lines),
             *((e.spans[0].first, e.spans[-1].last) if e.spans else (None, None)),
+            *(e.is_live, e.pulled == "orders"),
             None if n in new else redone_by(n),
         )
         for n, e in enumerate(exports)

@@ -17,6 +17,8 @@ GENERIC_LAYOUT = "generic"
 DAYS = pl.Schema({"source": pl.String, "store": pl.String, "day": pl.Date, "orders": pl.Int64})
 REFUSALS = pl.Schema({"key": pl.UInt64(), "address": pl.UInt64(), "time": pl.Datetime("us"), "listed": pl.Boolean()})
 """The keys of a person's id and address, when an order last said no, or else that a customer table did."""
+Pulled = Literal["file", "rows", "orders"]
+"""What a connector brought: an export; or else whole orders as they are now, of a database or with unique numbers."""
 _TELLING_ROLES = ("time", "order", "customer", "item", "amount", "gross", "price")
 
 
@@ -94,9 +96,16 @@ class Export(Record):
     """A digest of how its cells became rows."""
     source: str = ""
     overlap: Overlap | None = None
+    pulled: Pulled | None = None
+    """If a connector brought it. It then removes no order that it lacks."""
     added: int = 0
     """The number of its import."""
     parts: list[Part] = []
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it was read from the shop's own system, and so holds each of its orders whole and as it then was."""
+        return self.pulled in ("rows", "orders")
 
     def place(self, line: int) -> str:
         """Where a row is, for a message."""
@@ -164,6 +173,21 @@ class IssuedForecast(Period):
     """Made with `--as-of`, when later orders were in the history already. They had no part in it."""
 
 
+class Cursor(Record):
+    """How far a connector has been read. As part of the history, it is undone, restored and replaced with that."""
+
+    account: str = ""
+    """What was read. Anything else is read from its start."""
+    since: str | None = None
+    """The time or value from which changes are to be asked for."""
+    recent: str = ""
+    """A digest of what that will bring again if nothing has changed."""
+    sold: date | None = None
+    """The last day of sale that it has brought."""
+    files: list[str] = []
+    """Digests of those that were imported."""
+
+
 class History(Record):
     """Everything that has been imported and not taken back."""
 
@@ -186,6 +210,8 @@ class History(Record):
     """They outlast an undo and a replacement."""
     forecasts: list[IssuedForecast] = []
     """Oldest first. An undo takes back those that were issued since the import."""
+    cursors: dict[str, Cursor] = {}
+    """By connector."""
     answers: tuple[dict[str, Any], dict[str, Any]] = ({}, {})
     """The saved answers about files before the last import and after it, for undoing."""
 
@@ -202,6 +228,7 @@ class History(Record):
             and self.parts() == other.parts()
             and self.days.equals(other.days)
             and self.forecasts == other.forecasts
+            and self.cursors == other.cursors
             and self.refusals.equals(other.refusals)
         )
 

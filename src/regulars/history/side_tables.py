@@ -29,13 +29,15 @@ def with_catalogue(history: History, given: pl.DataFrame) -> History:
     return history.having(catalogue=catalogue, catalogue_digest=digest)
 
 
-def with_people(history: History, given: pl.DataFrame) -> History:
+def with_people(history: History, given: pl.DataFrame, occasion: str = "") -> History:
     """The history with a table of customers added. Of one that was added before, only a no is still news.
+
+    The same rows are another table on another `occasion`.
 
     Its people have a row per `key`, with the end of the orders `since` it came, and when it last `answered` about
     consent. Until the history is saved, `fresh` marks the rows just given, and says whether they hold a new answer.
     """
-    known, digest = history.people, _digest(given.sort("key"))
+    known, digest = history.people, _digest(given.sort("key"), occasion)
     answers = pl.col("consent").is_not_null() if "consent" in given else pl.lit(False)
     if known is not None and digest in history.people_digests:
         agreeing = known.filter("consent")["key"] if "consent" in given else known["key"].clear()
@@ -61,8 +63,8 @@ def without_keys(history: History, keys: Collection[int]) -> History:
     return history.having(**tables, refusals=combined(refusals))
 
 
-def _digest(table: pl.DataFrame) -> str:
-    return sha256(table.write_csv().encode()).hexdigest()[:32]
+def _digest(table: pl.DataFrame, salt: str = "") -> str:
+    return sha256((salt + table.write_csv()).encode()).hexdigest()[:32]
 
 
 def _updated(known: pl.DataFrame, given: pl.DataFrame, key: str) -> pl.DataFrame:

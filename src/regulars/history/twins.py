@@ -18,6 +18,8 @@ MINUTE = pl.col("own_time").dt.truncate("1m")  # a spreadsheet drops the seconds
 _SECOND = pl.col("own_time").dt.second()
 CLOCK_SHIFT = timedelta(hours=12)
 """The most by which two exports' clocks may differ. A day later, it may be a regular with the day's first number."""
+PAYMENT_DELAY = timedelta(days=2)
+"""The most by which an export and an API may differ on when an order was made."""
 _ORDER_MONEY = ("order_subtotal", "order_discount", "order_total", "order_refund")
 
 
@@ -39,7 +41,7 @@ def comparable(rows: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
     words = (column(name, "") for name in ("item", "merchant", "brand", "action"))
     return rows.select(
         *("file", "line", "number", "order", "time", "item"),
-        *plan.files.select("new", "rank", "source", "salt")[rows["file"]],
+        *plan.files.select("new", "rank", "source", "salt", "unique")[rows["file"]],
         row=pl.int_range(pl.len(), dtype=pl.UInt32),
         own_time=pl.coalesce("own_time", "time"),
         store=plan.store_of(column("store", "")),
@@ -58,7 +60,7 @@ def comparable(rows: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
 def with_twins(rows: pl.DataFrame) -> pl.DataFrame:
     """The `comparable` rows that have a time, with their `twin`."""
     rows, place = rows.drop_nulls("time"), pl.col("place")
-    numbered = rows.filter(NUMBERED).with_columns(place=_hash(*map(pl.col, ("number", "store", "salt"))))
+    numbered = _by_number(rows.filter(NUMBERED)).with_columns(place=_hash(*map(pl.col, ("number", "store", "salt"))))
     numbered = _on_one_clock(_with_clocks(numbered))
     start = pl.col("time").dt.truncate("1m")
     opens = (place != place.shift()) | (start > MINUTE.cum_max().over(place).shift())  # lines may have their own times
@@ -71,6 +73,25 @@ def with_twins(rows: pl.DataFrame) -> pl.DataFrame:
     loose = loose.with_columns(place=_hash(place, pl.when(~pl.col("rough").any().over(place)).then(_SECOND)))
     copy = copy_number(place, pl.when("new").then("file"))  # stored rows were settled, so their copies are all real
     return pl.concat([numbered, loose.drop("rough").with_columns(twin=_hash(place, copy))])
+
+
+def _by_number(rows: pl.DataFrame) -> pl.DataFrame:
+    """Give the versions of an order whose number is `unique` one store and time, on which exports and APIs differ.
+
+    They must be days apart at most, or one customer's, since two shops' exports may have been added as one source.
+    """
+    if not rows["unique"].any():
+        return rows
+    same = ["source", "number", "refund"]
+    rows = rows.with_columns(refund=pl.col("back").all().over("file", "order"))
+    latest = rows.filter("unique").sort("rank", "line").unique(same, keep="last")
+    latest = latest.select(*same, at="time", there="store", whose="person")
+    rows = rows.join(latest, on=same, how="left", maintain_order="left")
+    near = (pl.col("time") - pl.col("at")).abs() <= PAYMENT_DELAY
+    is_it = near | ((pl.col("person") == pl.col("whose")) & ~pl.col("refund"))
+    moved = {name: pl.when(is_it).then("at").otherwise(name) for name in ("time", "own_time")}
+    rows = rows.with_columns(**moved, store=pl.when(is_it).then("there").otherwise("store"))
+    return rows.drop("refund", "at", "there", "whose")
 
 
 def _with_clocks(rows: pl.DataFrame) -> pl.DataFrame:

@@ -38,12 +38,21 @@ def judge(winners: pl.DataFrame, others: pl.DataFrame, plan: MergePlan) -> pl.Da
     )
     pairs = pairs.filter(_one_order()).with_columns(halves=~_IDENTICAL & _halves(plan.adds))
     verdicts = pairs.select(
-        "twin", "file", "file won", "new won", "start won", "end won", "halves", agrees=_agree(), reduced=_reduced()
+        "twin",
+        "file",
+        "file won",
+        "new won",
+        "start won",
+        "end won",
+        "live won",
+        "halves",
+        agrees=_agree(),
+        reduced=_reduced(),
     )
 
     judged = others.join(verdicts, on=["twin", "file"]).join(unlike.select("row", "in_winner"), on="row", how="left")
     reached = MINUTE.is_between(_winner("start"), _winner("end"))
-    beyond = ~reached & reached.any().over("twin", "file")  # the order ran past an end of the winner's file
+    beyond = ~reached & reached.any().over("twin", "file") & ~_winner("live")  # it ran past the winner's file
     return judged.with_columns(beaten=pl.col("in_winner").fill_null(True) | ~(pl.col("halves") | beyond))
 
 
@@ -64,7 +73,7 @@ def _halves(adds: bool) -> pl.Expr:
     halves = (cut & holds_winner) | (facing & ~pl.col("all_products"))
     if adds:  # the export may be of some products only
         halves |= _winner("new") & (holds_winner | ~pl.col("any_product"))
-    return halves & ~(_winner("adds_up") & _other("adds_up"))
+    return halves & ~_winner("live") & ~(_winner("adds_up") & _other("adds_up"))
 
 
 def _agree() -> pl.Expr:
@@ -76,7 +85,8 @@ def _agree() -> pl.Expr:
 def _reduced() -> pl.Expr:
     """Whether the winner has lost lines, the customer, or all the products."""
     nameless = _winner("person").is_null() & _other("person").is_not_null()
-    return (_winner("rows") < _other("rows")) | nameless | (_other("products") & ~_winner("products"))
+    less = (_winner("rows") < _other("rows")) | nameless | (_other("products") & ~_winner("products"))
+    return less & ~_winner("live")
 
 
 def _versions(rows: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
@@ -92,7 +102,9 @@ def _versions(rows: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
         low=pl.min("line"),
         high=pl.max("line"),
     )
-    return versions.hstack(plan.files.select("first_line", "last_line", "start", "end")[versions["file"]]).with_columns(
+    return versions.hstack(
+        plan.files.select("first_line", "last_line", "start", "end", "live")[versions["file"]]
+    ).with_columns(
         head=pl.col("low") <= pl.col("first_line"),
         tail=pl.col("high") >= pl.col("last_line"),
         adds_up=pl.col("subtotal").is_between(1, "cents"),

@@ -1,6 +1,6 @@
 """Merging new exports into a history, and again if their orders show that they belong elsewhere in it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -16,14 +16,19 @@ from regulars.ingest.intake import Intake
 
 
 def settle(
-    history: History, exports: Sequence[Export], how: ImportOptions, engine: Engine, clean: Callable[[Addition], Intake]
+    history: History,
+    exports: Sequence[Export],
+    how: ImportOptions,
+    engine: Engine,
+    clean: Callable[[Addition], Intake],
+    sources: Mapping[str, str] = {},
 ) -> Intake:
     """The intake that `clean` makes of the history with the exports.
 
     One that repeats a source's orders joins that source, and one that would only remove from a named source does not. A
-    store whose orders come again under another name is that store.
+    store whose orders come again under another name is that store. `sources` are those told, by exports' digests.
     """
-    joins: dict[str, str | None] = {}
+    joins: dict[str, str | None] = dict(sources)
     same_stores: frozenset[str] = frozenset()
     while True:
         addition = _still_standing(with_exports(history, exports, how, joins), engine)

@@ -52,7 +52,7 @@ def importing(folder: Folder, inputs: Inputs, given: ReadSettings, how: ImportOp
     with folder.locked() if (folder.path / MARKER).exists() else nullcontext():  # a refusal leaves no new folder
         state, saved, without = folder.state(), saved_answers(folder.path), erased_anywhere(folder.path)
         before = _starting_point(folder, how.replace)
-        if inputs.source is None:
+        if inputs.source is None and not any(one.has_orders for one in inputs.deliveries):
             orders_of(folder, before)
         intake, answers = take_in(replace(inputs, history=before, without=without), given, saved, how)
         orders, refusals = intake.orders(lifting=not how.replace)

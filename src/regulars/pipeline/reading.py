@@ -20,6 +20,8 @@ from regulars.history.records import Export, History
 from regulars.history.settings import Closure, HistorySettings, ImportOptions
 from regulars.ingest import ReadSettings, Receipt, Source
 from regulars.ingest.bundles import bundled
+from regulars.ingest.connectors import merging
+from regulars.ingest.connectors.base import Delivery
 from regulars.ingest.doubts import check
 from regulars.ingest.exports import digests, parse_tables
 from regulars.ingest.intake import Intake, cut_after
@@ -72,6 +74,8 @@ class Inputs:
     """Exports. There may be none if the `history` has orders."""
     items: Source = None
     customers: Source = None
+    deliveries: Sequence[Delivery] = ()
+    """What connectors have fetched, in place of `source`."""
     history: History | None = None
     """What they are added to. Without one, the rows are not made to be kept."""
     known: History | None = None
@@ -156,6 +160,10 @@ def take_in(
 ) -> tuple[Intake, SavedAnswers]:
     """Parse, merge and clean, asking whatever is left open if someone is there to answer. Gives the answers too."""
     how, engine, lasting = how or ImportOptions(), inputs.engine, inputs.history is not None
+    given = merging.with_shop_facts(given, saved, inputs.deliveries)
+    live = [(one.table, one) for one in inputs.deliveries if one.table]
+    if inbox := next((one for one in inputs.deliveries if one.files), None):
+        inputs = replace(inputs, source=list(inbox.files))
     if zone := given.timezone or saved.timezone or zone_of(inputs.history):
         given = given.changed(timezone=zone)
         inputs = replace(inputs, history=inputs.history and rezoned(inputs.history, zone, engine))
@@ -168,11 +176,13 @@ def take_in(
         try:
             joining = for_side_tables(given.over(saved.for_headers(saved.headers)), saved)
             related = relate(opened, joining, inputs.history or inputs.known, engine.scratch)
-            tables = bundled(related.tables, joining.map)
+            files = bundled(related.tables, joining.map)
+            tables, origins = [*files, *(one for one, _ in live)], [*[inbox] * len(files), *(one for _, one in live)]
             inputs = replace(inputs, items=related.items, customers=related.customers)
             marks = digests(tables, engine) if lasting else [""] * len(tables)
             precedents = [one for one in stored if (how.source_name or one.source).casefold() == one.source.casefold()]
             settings = settings_for(tables, marks, given, saved, stored, precedents)
+            settings = list(map(merging.with_answers, settings, origins))
             shared = settings[0] if settings else given.over(saved.for_headers(saved.headers))
             alone = len(tables) == 1 and not inputs.keep_lines and inputs.items is None and inputs.customers is None
             if not (intake := quick_intake(tables[0], shared, engine, inputs.as_of) if alone else None):
@@ -190,8 +200,9 @@ def take_in(
                 ]
                 if how.overlap != "correct":
                     exports = [at_stored_prices(one, precedents, engine) for one in exports]
+                history, exports, sources = merging.admitted(inputs.history or History(), exports, origins, zone)
                 clean = partial(_cleaned, inputs, shared, for_side_tables(shared, saved))
-                intake = settle(inputs.history or History(), exports, how, engine, clean)
+                intake = settle(history, exports, how, engine, clean, sources)
             check(intake)
             break
         except Question as question:
@@ -210,7 +221,8 @@ def take_in(
 
 
 def _cleaned(inputs: Inputs, settings: ReadSettings, beside: ReadSettings, addition: Addition) -> Intake:
-    history = with_side_tables(addition.history, inputs.items, inputs.customers, beside)
+    history = merging.with_delivered_tables(addition.history, inputs.deliveries)
+    history = with_side_tables(history, inputs.items, inputs.customers, beside)
     return Intake(
         replace(addition, history=history),
         settings,

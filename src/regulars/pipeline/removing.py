@@ -35,6 +35,7 @@ from regulars.store.ledger.erasures import add_marks, blob_rows, delete_people, 
 from regulars.store.list_files import drop_rows
 from regulars.store.scrubbing import copy_without, keys_held
 from regulars.store.settings import write_settings
+from regulars.store.stages import clear_stages
 from regulars.store.traces import Traces, damaged
 
 Report = Callable[[Folder, Path], None]
@@ -157,6 +158,7 @@ class Holdings:
             clear_drafts(written.path)
         for draft in filter(is_draft, files_in(self.folder.path)):
             draft.unlink(missing_ok=True)
+        clear_stages(self.folder.path)
         clear_abandoned()
         clear_abandoned(self.folder.path.parent)  # Spark's
         deadline = time.monotonic() + _RELEASE

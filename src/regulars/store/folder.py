@@ -26,7 +26,7 @@ Kind = Literal["shop", "repeat", "uplift"]
 _COMMANDS = {"shop": "regulars build", "repeat": "regulars repeat", "uplift": "regulars uplift fit"}
 _PREFIXES = {BUILDS: "", HISTORY: "state-"}  # the user may have had a folder of dated exports called history
 ROWS_FILE = "[0-9a-f]" * 32 + ".parquet"
-_HARMLESS = {SETTINGS, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", ".lock", ".ledger.lock"}
+_HARMLESS = {SETTINGS, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", ".secrets", ".lock", ".ledger.lock"}
 
 
 class State(NamedTuple):
@@ -65,14 +65,14 @@ class Folder:
     def __init__(self, path: str | Path, kind: Kind = "shop") -> None:
         self.path, self.kind = Path(path).absolute(), kind
 
-    def check_writable(self) -> None:
+    def check_writable(self, beside: Collection[str] = ()) -> None:
         """Refuse a place that holds someone else's files, another kind of output or a newer format."""
         if (self.path / MARKER).exists():
             self._marker()
         elif self.path.is_file():
             raise InputError(f"{self.path} is a file. Give --out a new or empty folder.", setting="out")
         else:
-            self.check_empty((), "Give --out a new or empty folder.", "out")
+            self.check_empty(beside, "Give --out a new or empty folder.", "out")
 
     def check_empty(self, but: Collection[str], remedy: str, setting: str) -> None:
         """Refuse a place that holds anything but those names, the settings and what a kill leaves."""
@@ -80,9 +80,9 @@ class Folder:
             message = f"{self.path} holds files that Regulars did not write, such as {others[0]!r}. {remedy}"
             raise InputError(message, setting=setting)
 
-    def claim(self) -> None:
-        """Make the folder ours, if it is not yet."""
-        self.check_writable()
+    def claim(self, beside: Collection[str] = ()) -> None:
+        """Make the folder ours, if it is not yet. It may hold the user's files of the names in `beside`."""
+        self.check_writable(beside)
         if not (self.path / MARKER).exists():
             self.take_over()
             if self.kind == "shop":  # at once, so that every copy of the folder has the same

@@ -55,6 +55,11 @@ class Database:
         """The table's schema, if it names one, and its name."""
         return [self.table or ""] if self.sqlite else (self.table or "").split(".", 1)
 
+    @property
+    def select(self) -> str:
+        """The query that gives the rows."""
+        return (self.query or f"SELECT * FROM {'.'.join(map(quoted, self.parts))}").strip().rstrip(";")
+
     @contextmanager
     def cursor(self, *, writing: bool = False) -> Iterator[Any]:
         """A cursor in one transaction, which is committed only if `writing` and the block succeeds."""
@@ -79,7 +84,7 @@ class Database:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The rows, as text: a SQLite column may mix types, and text keeps every digit and the local time."""
-        rows = (self.query or f"SELECT * FROM {'.'.join(map(quoted, self.parts))}").strip().rstrip(";")
+        rows = self.select
         with self.cursor() as cursor:
             cursor.execute(f"SELECT * FROM (\n{rows}\n) AS source LIMIT 0")
             names = [column[0] for column in cursor.description]

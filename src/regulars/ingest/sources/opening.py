@@ -42,6 +42,14 @@ def paths_in(source: Source) -> list[Path]:
     return [Path(source).expanduser().resolve()] if isinstance(source, str | os.PathLike) else []
 
 
+def tables_under(folder: Path, beside: Collection[Path] = ()) -> list[Path]:
+    """The names, from a folder, of the files in it that may hold tables, but for results and those `beside` it."""
+    aside = [*beside, *(marker.parent.resolve() for marker in folder.rglob(OUTPUT_MARKER))]
+    inside = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    names = [name for name in inside if _is_table(name.as_posix())]
+    return [name for name in names if not any(map((folder / name).resolve().is_relative_to, aside))]
+
+
 @dataclass(frozen=True)
 class Opener:
     """Opens sources, unpacking into `scratch`. `known` holds the headers that mark a table's first row."""
@@ -81,10 +89,7 @@ class Opener:
     def _folder(self, folder: Path) -> Iterator[InputTable]:
         if (folder / OUTPUT_MARKER).exists():
             raise InputError(f"The folder {folder} was written by Regulars. Name the order files themselves.")
-        aside = [*self.beside, *(marker.parent.resolve() for marker in folder.rglob(OUTPUT_MARKER))]
-        inside = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
-        names = [name for name in inside if _is_table(name.as_posix())]
-        names = [name for name in names if not any(map((folder / name).resolve().is_relative_to, aside))]
+        names = tables_under(folder, self.beside)
         _check_count(folder.name, len(names))
         parts = [folder / name for name in names if re.fullmatch(r"(part|data)?[-_]?\d.*\.parquet", name.name)]
         if all(path.name.startswith("part-") or "=" in path.parent.name for path in parts) and len(parts) == len(names):
