@@ -67,7 +67,8 @@ def _absent(unmet: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
         return pl.lit(plan.files[name]).gather(pl.col(file))
 
     day, stray, redone = pl.col("day"), pl.col("stray"), pl.col("redone_by")
-    stored = unmet.filter(~pl.col("new") & plan.removes)
+    struck_off = of_file("live", "file") & (pl.col("marks") % 2 == 1)  # an API lists cancelled orders that exports omit
+    stored = unmet.filter(~pl.col("new") & plan.removes & ~struck_off)
     stored = stored.hstack(plan.files.select("end", "first_day", "last_day", "redone_by")[stored["file"]])
     stored = stored.with_columns(day=ORDER_DAY, stray=~ORDER_DAY.is_between("first_day", "last_day").fill_null(False))
     stored = _with_corrections(stored, unmet.filter("new"))
