@@ -26,10 +26,10 @@ def take(home, today, *, analysed=False):
         return {status.source: status for status in pulled.statuses()}, added
 
 
-def add(home, source=None, deliveries=(), statuses={}, **how):
+def add(home, source=None, customers=None, deliveries=(), statuses=(), **how):
     """Import without analysing."""
-    inputs = Inputs(source=source, deliveries=deliveries)
-    with importing(Folder(home), inputs, ReadSettings(statuses=statuses), ImportOptions(**how)) as made:
+    inputs = Inputs(source=source, customers=customers, deliveries=deliveries)
+    with importing(Folder(home), inputs, ReadSettings(statuses=dict(statuses)), ImportOptions(**how)) as made:
         return made.added
 
 

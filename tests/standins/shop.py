@@ -4,6 +4,7 @@ import random
 from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -135,7 +136,7 @@ class SimulatedShop:
     def changed(self, since=None, number=0):
         """The orders from that `place` on, by their last change."""
         start = bisect_left(self._changed, (since, number), key=self.place) if since else 0
-        return (self._changed[n] for n in range(start, len(self._changed)))
+        return islice(self._changed, start, None)
 
     def refund(self, order):
         """What has been paid back, with its tax."""

@@ -1,7 +1,7 @@
 """Square's Orders, Catalog and Customers APIs, and its export of item details."""
 
+from bisect import bisect_right
 from datetime import datetime, timedelta
-from heapq import merge
 from itertools import islice
 
 from standins.server import Reply, StandIn
@@ -43,9 +43,9 @@ class SquareStandIn(StandIn):
     def _changes(self):
         if self._listed[0] is not self.shop.visible:
             has, orders = self.shop.has, self.shop.visible
-            sales = sorted((max(filter(has, (o.time, o.cancelled, o.touched))), o.number, False) for o in orders)
-            returns = sorted((o.refunded, o.number, True) for o in orders if has(o.refunded))
-            self._listed = self.shop.visible, list(merge(sales, returns))
+            sales = [(max(filter(has, (o.time, o.cancelled, o.touched))), o.number, False) for o in orders]
+            returns = [(o.refunded, o.number, True) for o in orders if has(o.refunded)]
+            self._listed = self.shop.visible, sorted(sales + returns)
         return self._listed[1]
 
     def _search(self, location_ids, query, limit, cursor=""):
@@ -53,7 +53,8 @@ class SquareStandIn(StandIn):
         since = query["filter"]["date_time_filter"]["updated_at"]["start_at"] if "filter" in query else "2000-01-01T00Z"
         time, number, back = (cursor or f"{since} 0 0").split()
         after, size = (datetime.fromisoformat(time), int(number), int(back)), min(limit, self.page)
-        found = (one for one in self._changes() if one > after and f"L{one[1] % self.locations}" in location_ids)
+        changes = islice(self._changes(), bisect_right(self._changes(), after), None)
+        found = (one for one in changes if f"L{one[1] % self.locations}" in location_ids)
         more, found = len(found := list(islice(found, size + 1))) > size, found[:size]
         self.served += len(found)
         orders = [(self._return if back else self._sale)(self.shop.orders[n - 1001], time) for time, n, back in found]

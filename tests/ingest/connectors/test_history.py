@@ -9,6 +9,7 @@ from standins import VENDORS, SimulatedShop
 from standins.shop import PRODUCTS, ZONE
 
 import regulars
+from regulars.pipeline.pulling import pull
 from regulars.pipeline.reading import saved_answers
 from regulars.store.folder import Folder
 from regulars.store.history import load_history
@@ -104,6 +105,20 @@ def test_consent_is_current_even_with_no_new_order(vendor, home):
 
 
 @one_vendor
+def test_an_old_yes_never_lifts_a_refusal_from_another_table(vendor, home, tmp_path):
+    person = vendor.shop.people[1]
+    (table := tmp_path / "people.csv").write_text(f"email,consent\n{person.email},no\n")
+    vendor.shop.go_to(50)
+    export = vendor.export(tmp_path / "export.csv")
+    for replace in (False, True):
+        add(home, export, None if replace else table, replace=replace)
+        pulled(vendor, home, 60)
+        assert consent(home)[person.email] is False and consent(home)["person2@example.com"] is True
+    pulled(vendor, home, 70)
+    assert consent(home)[person.email] is False
+
+
+@one_vendor
 def test_the_cursor_goes_back_with_undo_restore_and_replace(vendor, home, tmp_path):
     shop = vendor.shop
     shop.go_to(20)
@@ -127,8 +142,6 @@ def test_the_cursor_goes_back_with_undo_restore_and_replace(vendor, home, tmp_pa
 
 @pytest.mark.parametrize("vendor", ["shopify", "square"], indirect=True)
 def test_an_erased_person_stays_out(vendor, home):
-    from regulars.pipeline.pulling import pull
-
     shop, person = vendor.shop, vendor.shop.people[5]
     pulled(vendor, home, 50, analysed=True)
     shop.go_to(93)

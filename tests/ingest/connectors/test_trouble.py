@@ -213,6 +213,7 @@ def test_no_failure_shows_a_secret(vendor, home, caplog, waits):
         (echo(401), "Check the key", 1),
         (echo(503), "503", ATTEMPTS),
         (lambda _: Reply({}, 429, {"Retry-After": "86400"}), "429", 1),
+        (lambda _: Reply({"locations": 7}), "answered", 1),
         (lambda _: Reply(b"<html>"), "other than JSON", 1),
         (lambda _: Reply({}, 301, {"Location": f"{vendor.url}/moved"}), "redirects", 1),
     ):

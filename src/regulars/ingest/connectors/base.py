@@ -53,6 +53,8 @@ class Delivery:
     items: pl.DataFrame | None = None
     people: pl.DataFrame | None = None
     """The whole catalogue, and `customer`, `email`, `phone` and `consent` as they are now."""
+    is_first: bool = False
+    """Whether a yes among the people may be of any age. Otherwise it was given since the last pull."""
     zone: str | None = None
     currency: str | None = None
     visible_from: datetime | None = None

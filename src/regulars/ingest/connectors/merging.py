@@ -84,6 +84,10 @@ def with_delivered_tables(history: History, deliveries: Sequence[Delivery]) -> H
         history = with_catalogue(history, read_catalogue(pl.concat(items, how="diagonal"), ReadSettings(), None))
     for one in (one for one in deliveries if one.people is not None and len(one.people)):
         people = by_key(read_people(one.people, ReadSettings()), by_address=False)
+        if one.is_first and "consent" in people:  # it may be older than a table's no
+            listed = history.refusals.filter("listed")
+            refused = pl.col("key").is_in(pl.concat([listed["key"], listed["address"]]).drop_nulls().implode())
+            people = people.with_columns(consent=pl.when(~(refused & pl.col("consent"))).then("consent"))
         if len(people := _news(people, history.people)):
             history = with_people(history, people, occasion=f"{one.name} {history.next_import}")
     return history

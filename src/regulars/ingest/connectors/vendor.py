@@ -5,13 +5,14 @@ Each writes its orders under the headers of that vendor's own export, so the two
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import polars as pl
 
+from regulars.core.errors import InputError
 from regulars.core.progress import working
 from regulars.history.ids import keys_of
 from regulars.history.marks import Marks
@@ -81,7 +82,7 @@ class Vendor(Connector[S]):
         return None
 
     def check(self) -> str:
-        with self.connect() as self.client:
+        with self._session():
             self.client.attempts = CHECK_ATTEMPTS
             account = self.account()
             for stream in self.streams()[:1]:
@@ -89,12 +90,20 @@ class Vendor(Connector[S]):
         return " ".join([f"Connected to {account.title}.", *account.notes])
 
     def fetch(self, errand: Errand) -> Delivery:
-        with self.connect() as self.client, working(f"Fetching from {self.label}"):
+        with self._session(), working(f"Fetching from {self.label}"):
+            return self._fetch(errand, self.account())
+
+    @contextmanager
+    def _session(self) -> Iterator[None]:
+        """An answer of another shape fails this source alone."""
+        with self.connect() as self.client:
             try:
-                return self._fetch(errand, self.account())
-            except (KeyError, IndexError, TypeError, AttributeError, ArithmeticError) as error:
+                yield
+            except InputError:
+                raise
+            except (LookupError, TypeError, AttributeError, ArithmeticError, ValueError) as error:
                 cause = f"{type(error).__name__}: {error}"
-        raise RemoteError(self.client.says(f"answered in a form that is not known ({cause}). Upgrade Regulars."))
+                raise RemoteError(self.client.says(f"answered in a form that is not known ({cause}).")) from None
 
     def _fetch(self, errand: Errand, account: Account) -> Delivery:
         before = errand.cursor if errand.cursor and errand.cursor.account == account.id else Cursor()
@@ -120,6 +129,7 @@ class Vendor(Connector[S]):
             table=table and replace(table, roles=self.roles),
             items=_frame(self.products(), PRODUCTS) if self.settings.catalogue else None,
             people=people,
+            is_first=since is None,
             zone=account.zone,
             currency=account.currency,
             visible_from=floor,
