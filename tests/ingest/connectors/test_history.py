@@ -33,6 +33,7 @@ def test_a_pull_gives_the_receipt_of_the_export(vendor, home, tmp_path):
     ours, theirs = reading(home).receipt, reading(export).receipt
     for name in ("orders", "customers", "items", "first_day", "last_day", "best_seller", "guest_orders"):
         assert getattr(ours, name) == getattr(theirs, name), name
+    assert vendor.name != "shopify" or ours.breakdown == theirs.breakdown
     assert ours.net_by_month == pytest.approx(theirs.net_by_month)
     assert totals(home) == totals(export) == vendor.shop.truth()
     assert lines(home) == lines(export)
