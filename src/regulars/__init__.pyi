@@ -19,12 +19,14 @@ from .api.live import live_tests as live_tests
 from .api.live import opinions as opinions
 from .api.repeat import predict_repeat as predict_repeat
 from .api.repeat import repeat_features as repeat_features
+from .api.run import run as run
 from .api.sales import changes as changes
 from .api.sales import forecasts as forecasts
 from .api.sales import hours as hours
 from .api.sales import places as places
 from .api.sales import products as products
 from .api.sales import worth as worth
+from .api.scores import scores as scores
 from .api.shop import Shop as Shop
 from .api.shop import load as load
 from .api.shop import write_customers as write_customers

@@ -78,7 +78,7 @@ TWINS = {
     "campaign plan": (
         "plan_campaign",
         "shop name",
-        "--name --holdout --days --format --country-code --out --dry-run --map --encoding --segment --stage "
+        "--name --push --holdout --days --format --country-code --out --dry-run --map --encoding --segment --stage "
         "--value-class --returner --where --top --by --like --uplift --budget --consent --refused --assume-consent "
         "--consented-only --start --cost --margin --discount --programme",
     ),
@@ -90,6 +90,13 @@ TWINS = {
     "campaign mark": ("mark_campaign", "shop name", "--name --sent --not-sent"),
     "campaign list": ("list_campaigns", "shop", ""),
     "campaign close": ("close_campaign", "shop name", "--name"),
+    "scores": (
+        "scores",
+        "shop",
+        "--format --country-code --out --new-products --consent --refused --assume-consent --consented-only --map "
+        "--encoding",
+    ),
+    "run": ("run", "shop", "--dry-run"),
     "serve": ("serve", "shop", "--port --host --workers"),
     "backup": ("backup", "shop file", ""),
     "restore": ("restore", "file shop", "--replace --local-ledger"),

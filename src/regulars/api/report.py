@@ -7,6 +7,7 @@ from regulars.core.progress import log
 from regulars.pipeline.activity import read_activity
 from regulars.pipeline.agenda import agenda
 from regulars.pipeline.builds import BuildFindings
+from regulars.pipeline.run_log import last_runs
 from regulars.pipeline.sales import with_closures
 from regulars.report.shop import build_pages, shop_report
 from regulars.store.files import write_text
@@ -36,4 +37,4 @@ def _html(folder: Folder, build: Path) -> str:
     activity = read_activity(folder)
     proposals = None if activity is None else agenda(folder, build, findings, activity.campaigns)
     with in_currency(findings.receipt.currency):
-        return shop_report(findings, activity, proposals, folder.path)
+        return shop_report(findings, activity, proposals, folder.path, last_runs(folder.path))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import polars as pl
 
+from regulars.campaigns.push.answers import ANSWERS, standing_answers, with_answers
 from regulars.core.errors import InputError
 from regulars.history import Orders, Shard
 from regulars.history.ids import keys_of
@@ -17,9 +18,6 @@ from regulars.requests.campaigns import ConsentOptions
 if TYPE_CHECKING:
     from regulars.campaigns.audience import Customers
     from regulars.campaigns.store import Store
-
-ANSWERS = pl.Schema({"key": pl.UInt64, "consent": pl.Boolean})
-"""The key of an id or an address, and what was said for it."""
 
 
 class Consent(NamedTuple):
@@ -53,13 +51,24 @@ class Consent(NamedTuple):
         return people.with_columns(consent=pl.when(among(addresses)).then(False).otherwise("consent"))
 
 
-def bring_up_to_date(store: "Store", customers: "Customers", options: ConsentOptions, *, remember: bool) -> Consent:
-    """Apply the ledger's refusals and the files given now to the customers' `consent`, and perhaps keep the news."""
+def bring_up_to_date(
+    store: "Store",
+    customers: "Customers",
+    options: ConsentOptions,
+    *,
+    remember: bool,
+    heard: pl.DataFrame | None = None,
+) -> Consent:
+    """Apply the ledger's refusals and the files given now to the customers' `consent`, and perhaps keep the news.
+
+    The mail tool's answers come last: those just `heard`, or else those that the ledger has.
+    """
     remembered = store.refusals()
     latest = Consent.latest(remembered, customers.table, answers_given(options, customers.table))
     if remember:
         store.replace_refusals(remembered, latest.refusals)
-    customers.table = latest.apply(customers.table)
+    heard = standing_answers(store.ledger) if heard is None else heard
+    customers.table = with_answers(latest.apply(customers.table), heard)
     return latest
 
 

@@ -41,7 +41,11 @@ def contacts(store: Store) -> list[Contact]:
         Contact(one.name, "campaign", one.start, one.end if not one.closed else None, partial(_members, store, number))
         for number, one in store.campaigns().items()
         if one.counts_as_sent
-    ] + [Contact(w.name, "week", w.sent, None, partial(weeks.contacted, w.start)) for w in weeks.sent() if w.sent]
+    ] + [
+        Contact(week.name, "week", week.sent or week.start, None, partial(weeks.contacted, week.start))
+        for week in weeks.programme().weeks
+        if week.sent or week.being_pushed
+    ]
 
 
 def leave_out_taken(

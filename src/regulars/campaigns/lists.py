@@ -47,7 +47,9 @@ def reachable(settings: ListSettings) -> pl.Expr:
     return by_mail | international(settings.country_code).is_not_null() if settings.format == "meta" else by_mail
 
 
-def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings, extra: Sequence[str] = ()) -> pl.DataFrame:
+def list_rows(
+    people: pl.DataFrame, campaign: str | None, settings: ListSettings, extra: Sequence[str] = ()
+) -> pl.DataFrame:
     """The file's rows for those of these people whom the tool can find.
 
     The `extra` columns lead the usual ones. Meta takes no such columns, so it needs a file for each message.
@@ -60,12 +62,12 @@ def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings, extra
         )
         return rows.with_columns(_sha256(rows["email"]), _sha256(rows["phone"]))
     facts = people.select(*extra, *(name for name in ATTRIBUTES if name in people))
-    facts = facts.with_columns(campaign=pl.lit(campaign))
+    facts = facts.with_columns(campaign=pl.lit(campaign)) if campaign else facts
     if settings.format == "csv":
         contact = [people[name] for name in ("email", "phone") if people[name].is_not_null().any()]
         return pl.DataFrame([people["customer"], *contact, *facts])
-    if settings.format != "mailchimp":  # a bare date would be midnight UTC, the day before in the Americas
-        facts = facts.with_columns(pl.col("last_order").dt.to_string("%Y-%m-%dT12:00:00Z"))
+    if settings.format != "mailchimp":
+        facts = at_noon(facts)
     facts = facts.select(guard(pl.col(name).cast(pl.String)).alias(name) for name in facts.columns)
     if settings.format == "braze":  # a blank would keep the last campaign's value
         facts = facts.fill_null("none")
@@ -74,6 +76,11 @@ def list_rows(people: pl.DataFrame, campaign: str, settings: ListSettings, extra
     key = pl.col("customer" if settings.format == "braze" else "email")
     verbatim = pl.when(key.str.contains(r"^[+\-][\w.+\-@']*$")).then(key).otherwise(guard(key))  # it calls nothing
     return people.select(verbatim.alias(KEYS[settings.format][0])).hstack(facts)
+
+
+def at_noon(table: pl.DataFrame) -> pl.DataFrame:
+    """Days as text. A bare date would be taken for midnight UTC, which is the day before in the Americas."""
+    return table.with_columns(cs.date().dt.to_string("%Y-%m-%dT12:00:00Z"))
 
 
 def hashed_details(people: pl.DataFrame, country_code: str | None) -> list[str]:

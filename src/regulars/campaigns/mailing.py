@@ -49,13 +49,16 @@ def list_path(store: Store, name: str, number: int | None, request: PlanRequest)
     if (out := request.out) is None:
         tool = "" if request.format == "csv" else f".{request.format}"
         return store.shop / "lists" / f"{name}{tool}.csv"
+    return own_path(store, out, number, "this campaign's list")
+
+
+def own_path(store: Store, out: Path, number: int | None, what: str) -> Path:
+    """The place that `--out` names, if that is free or holds a list that was written under this number."""
     path = out.resolve()
     if path.suffix.lower() != ".csv" or not path.parent.is_dir():
         raise InputError(f"--out is {out}. Name a .csv file in a folder that exists.", setting="out")
     if path.exists() and not any(other.path == path and other.campaign == number for other in store.lists()):
-        raise InputError(
-            f"{out} already exists and is not this campaign's list. Give --out another name.", setting="out"
-        )
+        raise InputError(f"{out} already exists and is not {what}. Give --out another name.", setting="out")
     return path
 
 

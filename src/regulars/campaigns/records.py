@@ -66,6 +66,16 @@ class Detectable(Record):
         return self.lift > 0.5
 
 
+class Push(Record):
+    """How far `regulars run` has come with putting a week or a campaign in the mail tool's lists."""
+
+    state: Literal["waiting", "adding", "done"] = "waiting"
+    day: date | None = None
+    """On which the adding began."""
+    unsent: int = 0
+    """Those who were drawn to get it and were never listed."""
+
+
 class Campaign(Record):
     """A plan, and its latest result."""
 
@@ -103,6 +113,8 @@ class Campaign(Record):
     sent: bool = False
     not_sent: bool = False
     """Whether the user has said that it went out on `start`, or that it never did."""
+    push: Push | None = None
+    """If it was left to `regulars run` to push."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -130,6 +142,11 @@ class Campaign(Record):
     def is_open(self) -> bool:
         """Whether it still awaits a final result."""
         return not (self.finished or self.closed)
+
+    @property
+    def awaits_push(self) -> bool:
+        """Whether it is yet to be pushed, so that there is nothing to measure."""
+        return self.push is not None and self.push.state != "done"
 
     @property
     def counts_as_sent(self) -> bool:

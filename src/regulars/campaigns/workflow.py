@@ -15,7 +15,8 @@ from regulars.campaigns.mailing import check_same_draw, list_path, mail, with_te
 from regulars.campaigns.outcomes import Evidence
 from regulars.campaigns.planning import draw_campaign
 from regulars.campaigns.programmes import next_name, programme_of
-from regulars.campaigns.records import Campaign, Measurement, Plan
+from regulars.campaigns.push.answers import only_subscribers, standing_answers
+from regulars.campaigns.records import Campaign, Measurement, Plan, Push
 from regulars.campaigns.sending import checked_day
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
@@ -35,8 +36,11 @@ def plan(request: PlanRequest, store: Store, customers: Customers, orders: Calla
         raise InputError(f"{request.name} is how `regulars week` names its lists. Give another --name.", setting="name")
     path = list_path(store, known[number].name if number else request.name, number, request)
     latest = bring_up_to_date(store, customers, request, remember=not request.dry_run)
+    if request.push:
+        request = _among_subscribers(request, store, customers, known[number] if number else None)
     if number is None:
         campaign, members, notes = draw_campaign(store, customers, orders(), request)
+        campaign = campaign.model_copy(update={"push": Push() if request.push else None})
     else:
         campaign, members = with_terms(known[number], request), store.table(number, "features")
         notes = [f"{campaign.name} was already drawn, from the orders up to {campaign.as_of}, and is not redrawn."]
@@ -48,6 +52,8 @@ def plan(request: PlanRequest, store: Store, customers: Customers, orders: Calla
             )
         if campaign.result and campaign != known[number]:
             raise InputError(f"{campaign.name} has been measured. Change its terms with `regulars campaign measure`.")
+    if campaign.push:
+        notes.append("`regulars run` pushes this list to Klaviyo, on its day or after. Do not upload it as well.")
     if request.dry_run:
         return Plan(**dict(campaign), shop=shop, list_file=None, listed=0, notes=notes)
     if number is None:
@@ -56,6 +62,17 @@ def plan(request: PlanRequest, store: Store, customers: Customers, orders: Calla
         store.update(number, campaign)
     count, remarks = mail(store, number, campaign, members, customers, latest, path, request)
     return Plan(**dict(campaign), shop=shop, list_file=path, listed=count, notes=notes + remarks)
+
+
+def _among_subscribers(request: PlanRequest, store: Store, customers: Customers, drawn: Campaign | None) -> PlanRequest:
+    """Narrow a campaign that is to be pushed to those who could be, so that both arms are of such people."""
+    if drawn and not drawn.push:
+        raise InputError(f"{drawn.name} was drawn without --push, and may have gone out. Use a new --name.")
+    if not (answers := standing_answers(store.ledger))["consent"].any():
+        message = "--push needs to know Klaviyo's subscribers. Add [connect.klaviyo], and use `regulars run` first."
+        raise InputError(message, setting="push")
+    customers.table = only_subscribers(customers.table, answers)
+    return request.model_copy(update={"consented_only": True, "assume_consent": False})
 
 
 def measure(
@@ -76,6 +93,11 @@ def measure(
             f"{before.name} is marked as not sent. If it was, give the day with `regulars campaign mark --sent DAY`.",
             setting="name",
         )
+    if before.awaits_push:
+        message = (
+            f"{before.name} has not been pushed yet. If it went out anyway, use `regulars campaign mark --sent DAY`."
+        )
+        raise InputError(message, setting="name")
     evidence = read_orders(campaign := with_terms(before, request))
     if not evidence.from_history:
         _check_ids(build, evidence.orders)
@@ -103,6 +125,7 @@ def mark(request: MarkRequest, store: Store) -> None:
     if start != before.start:
         checked_day(start, before.as_of, "sent")
     said = {"start": start, "sent": not request.not_sent, "not_sent": request.not_sent, "closed": request.not_sent}
+    before = before.model_copy(update={"push": None}) if before.awaits_push else before
     if request.not_sent or start != before.start:
         measuring.forget_result(store, number, before, before.model_copy(update=said))
     else:

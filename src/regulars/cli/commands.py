@@ -81,6 +81,8 @@ COMMANDS = {
     "week": Command(
         "Give each customer the one message that pays best this week, or none.", "week:WeekRequest", "api.week:week"
     ),
+    "scores": Command("Write everyone's scores for a mail tool.", "run:ScoresRequest", "api.scores:scores"),
+    "run": Command("Fetch new orders, build, plan the week and push: for cron.", "run:RunRequest", "api.run:run"),
     "serve": Command(
         "Serve offers over HTTP, with a kiosk and live tests.", "shop:ServeRequest", "service.run:serve", json=False
     ),

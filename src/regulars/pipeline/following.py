@@ -25,6 +25,7 @@ def settle_campaigns(folder: Folder, store: Store, undone: History | None = None
     `undone` is the history as it was before an import was taken back.
     """
     campaigns = {number: one for number, one in store.campaigns().items() if one.finished or not one.closed}
+    campaigns = {number: one for number, one in campaigns.items() if not one.awaits_push}
     if not campaigns:
         return []
     history, orders = load_history(folder, ["days"]), kept_orders(folder.current()) if folder.current_id() else None

@@ -10,10 +10,12 @@ from regulars.core.blocks import Block, Heading, Page, Table, Text
 from regulars.pipeline.activity import Activity
 from regulars.pipeline.agenda import Proposal
 from regulars.pipeline.builds import BuildFindings
+from regulars.pipeline.run_log import Run
 from regulars.registry import ANALYSES
 from regulars.report.document import render
 from regulars.report.pages.campaigns import WHOM, WORKED, whom_page, worked_page
 from regulars.report.pages.data import data_page
+from regulars.report.pages.runs import runs_page
 from regulars.report.pages.sales import opening_pages, sales_pages
 from regulars.report.pages.week import week_page
 from regulars.report.pages.weekly import weekly_page
@@ -34,7 +36,9 @@ def build_pages(build: BuildFindings, shop: Path) -> list[Page]:
     return pages + sales_pages(build.sales, shop)
 
 
-def shop_report(build: BuildFindings, activity: Activity | None, proposals: list[Proposal] | None, shop: Path) -> str:
+def shop_report(
+    build: BuildFindings, activity: Activity | None, proposals: list[Proposal] | None, shop: Path, runs: list[Run]
+) -> str:
     """The report's HTML. `activity` and `proposals` are None if the ledger could not be read."""
     summary, built = build.summary, build_pages(build, shop)
     week = week_page(proposals, built, shop, money="amount" in summary.roles)
@@ -42,6 +46,9 @@ def shop_report(build: BuildFindings, activity: Activity | None, proposals: list
         week.blocks[:0] = [Text(warning, "warning") for warning in covered.warnings(summary.as_of, recent=True)]
     pages = [week, *built] if "customer" in summary.roles else built[::-1]
     pages = [*opening_pages(build.sales, shop), *pages, *_ledger_pages(activity, summary.roles, shop)]
+    if runs:
+        pages.append(page := runs_page(runs))
+        pages[0].blocks[:0] = [Text(page.lead, "warning")] * bool(page.warnings)
     return render(summary.title, f"Orders from {summary.first_day} to {summary.as_of}", pages)
 
 

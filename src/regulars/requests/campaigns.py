@@ -133,6 +133,8 @@ class PlanRequest(DrawSettings, ListSettings, Terms, ConsentOptions):
     """The campaign's name. Planning it again writes its list again and never redraws."""
     out: Path | None = None
     """Where to write the list. By default under lists/ in the shop folder."""
+    push: bool = False
+    """Draw among Klaviyo's subscribers, and leave the list to `regulars run`. It counts as sent once it is pushed."""
     dry_run: bool = False
     """Show the sizes and the smallest detectable effect, and record nothing."""
 

@@ -26,7 +26,9 @@ Kind = Literal["shop", "repeat", "uplift"]
 _COMMANDS = {"shop": "regulars build", "repeat": "regulars repeat", "uplift": "regulars uplift fit"}
 _PREFIXES = {BUILDS: "", HISTORY: "state-"}  # the user may have had a folder of dated exports called history
 ROWS_FILE = "[0-9a-f]" * 32 + ".parquet"
+RUN_LOG, RUN_LOCK = ".runs.json", ".run.lock"
 _HARMLESS = {SETTINGS, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", ".secrets", ".lock", ".ledger.lock"}
+_HARMLESS |= {RUN_LOG, RUN_LOCK}
 
 
 class State(NamedTuple):

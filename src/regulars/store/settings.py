@@ -55,7 +55,7 @@ def _document(shop: Path) -> tomlkit.TOMLDocument:
         document = tomlkit.parse(decode(path.read_bytes())[0] if path.is_file() else "")
     except TOMLKitError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct it and save it as UTF-8.") from None
-    tables = "input", "history", *ANALYSES, "sales", "week", "connect", "ledger", "serve"
+    tables = "input", "history", *ANALYSES, "sales", "week", "connect", "run", "ledger", "serve"
     if unknown := [name for name in document if name not in tables]:
         raise InputError(f"{path} has an unknown entry {unknown[0]!r}. Its tables are {', '.join(tables)}.")
     return document

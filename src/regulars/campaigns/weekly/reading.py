@@ -51,7 +51,7 @@ def vouchers(store: Store, since: date) -> list[Voucher]:
     """Those that could be used on that day or later."""
     found = []
     for number, one in store.campaigns().items():
-        if one.discount and one.counts_as_sent and one.end >= since:
+        if one.discount and one.counts_as_sent and not one.awaits_push and one.end >= since:
             keys = store.table(number, "features", ["key", "mailed"]).filter("mailed")["key"].sort().to_numpy()
             found.append(Voucher(day_number(one.start), day_number(one.end), one.discount, keys))
     return found

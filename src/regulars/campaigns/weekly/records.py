@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal
 
-from regulars.campaigns.records import LeftOut
+from regulars.campaigns.records import LeftOut, Push
 from regulars.campaigns.results import Extra
 from regulars.core.record import Record
 
@@ -98,6 +98,13 @@ class Week(Record):
     drawn: int
     """Those who could have had a message, the holdout included."""
     held_out: int
+    push: Push | None = None
+    """If `regulars run` has begun to push it. It is `sent` only when that is done."""
+
+    @property
+    def being_pushed(self) -> bool:
+        """Whether some of its people may have been listed, and the rest not."""
+        return self.push is not None and self.push.state == "adding"
 
     @property
     def name(self) -> str:

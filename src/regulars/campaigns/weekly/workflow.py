@@ -5,13 +5,15 @@ from datetime import date, timedelta
 from functools import partial
 from typing import Literal
 
+import polars as pl
+
 from regulars.campaigns.audience import Customers, Needed
 from regulars.campaigns.consent import bring_up_to_date
 from regulars.campaigns.contacts import contacts, warn_of_cap
 from regulars.campaigns.sending import checked_day
 from regulars.campaigns.store import Store
 from regulars.campaigns.weekly.lists import Lists, delete_lists, keep_listed_columns, needed, write_lists
-from regulars.campaigns.weekly.planning import candidates, draw_week
+from regulars.campaigns.weekly.planning import Candidates, candidates, draw_week
 from regulars.campaigns.weekly.reading import Book, vouchers
 from regulars.campaigns.weekly.records import WEEK, Standing, Week, WeekPlan
 from regulars.campaigns.weekly.review import Review, lessons, review
@@ -56,13 +58,9 @@ class Weekly:
         if week is None:
             who = candidates(self.store, customers, self.settings, request, day)
             keep_listed_columns(customers)
-            week, choices = draw_week(book, lessons(book, found, day), self.settings, who, day)
-            week = week.model_copy(update={"number": 1 + max((one.number for one in known), default=0)})
+            week = self._draw(book, found, who, known, day, sent=day, record=not request.dry_run)[0]
             action, notes = "previewed" if request.dry_run else "planned", who.notes
-            if not request.dry_run:
-                delete_lists(self.store.shop, week)
-                self.weeks.add(week, choices, known)
-            del who, choices  # the list needs the room
+            del who  # the list needs the room
         else:
             notes = [
                 f"The week of {week.start} was already drawn, and is not redrawn: do not send it twice. The next "
@@ -74,6 +72,17 @@ class Weekly:
             lists = write_lists(self.store, week, customers, request)
         return _result(request, week, action, found.standing, lists._replace(notes=notes + lists.notes))
 
+    def draw_unsent(self, request: WeekRequest, customers: Customers) -> tuple[Week, pl.DataFrame]:
+        """Draw a new week, from customers whose consent is up to date, and record it as not sent yet."""
+        known, day = self.weeks.programme().weeks, self.store.sending_day(request.start, self.orders.as_of)
+        self._check_new(known, day)
+        book, found = self._review(known)
+        who = candidates(self.store, customers, self.settings, request, day)
+        drawn = self._draw(book, found, who, known, day, sent=None, record=not request.dry_run)
+        if not request.dry_run:
+            self.weeks.keep_review(found.standing, found.new)
+        return drawn
+
     def mark(self, request: WeekRequest) -> WeekPlan:
         """Record that a week went out on another day, or never did."""
         known = self.weeks.programme().weeks
@@ -83,7 +92,7 @@ class Weekly:
             named = f"of {request.start} " if request.start else ""
             raise InputError(f"No week {named}was planned, so none can be marked. {choices}", setting="start")
         week = max(wanted, key=lambda one: (one.start == request.start, one.number, one.start))
-        week = week.model_copy(update={"sent": request.sent})
+        week = week.model_copy(update={"sent": request.sent, "push": None if week.being_pushed else week.push})
         if week.sent:
             _check_order(
                 known, week, checked_day(week.sent, week.as_of, "sent") if week.sent != week.start else week.sent
@@ -95,6 +104,24 @@ class Weekly:
             self.weeks.keep_review(found.standing, found.new)
         action: Action = "previewed" if request.dry_run else "marked"
         return _result(request, week, action, found.standing, Lists(notes=self._delay(week)))
+
+    def _draw(
+        self,
+        book: Book,
+        found: Review,
+        who: Candidates,
+        known: list[Week],
+        day: date,
+        *,
+        sent: date | None,
+        record: bool,
+    ) -> tuple[Week, pl.DataFrame]:
+        week, choices = draw_week(book, lessons(book, found, day), self.settings, who, day)
+        week = week.model_copy(update={"sent": sent, "number": 1 + max((one.number for one in known), default=0)})
+        if record:
+            delete_lists(self.store.shop, week)
+            self.weeks.add(week, choices, known)
+        return week, choices
 
     def _delay(self, week: Week) -> list[str]:
         """A warning if a week went out so late that the cap would keep its people out of the next."""
@@ -114,6 +141,11 @@ class Weekly:
                 f"{self.store.shop / SETTINGS} lists no weekly messages. Add a table for each, with the cost of "
                 "sending one, as in:\n[week.messages.reminder]\ncost = 0.05",
                 setting="messages",
+            )
+        if half := [one for one in known if one.being_pushed]:
+            raise InputError(
+                f"The week of {half[0].start} was being pushed when a run stopped. Finish it with `regulars run`, or "
+                "mark it with --sent DAY or --not-sent."
             )
         if later := [one for one in known if one.sent and one.start > day]:
             raise InputError(

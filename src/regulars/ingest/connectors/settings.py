@@ -103,6 +103,16 @@ class SquareSettings(VendorSettings):
     """The sandbox is at https://connect.squareupsandbox.com."""
 
 
+class KlaviyoSettings(Settings):
+    """A Klaviyo account, to which scores and lists go."""
+
+    push: bool = False
+    """Until this is set, a run only reads consent and shows what it would push."""
+    prefix: str = Field(default="regulars", pattern=r"^[a-z][a-z0-9]{0,19}$")
+    """What the names of its properties and lists begin with. Shops that share an account need one each."""
+    url: Address = "https://a.klaviyo.com"
+
+
 class ConnectSettings(Settings):
     """The shop's connections."""
 
@@ -111,6 +121,7 @@ class ConnectSettings(Settings):
     shopify: ShopifySettings | None = None
     woocommerce: WooCommerceSettings | None = None
     square: SquareSettings | None = None
+    klaviyo: KlaviyoSettings | None = None
 
     def sources(self) -> dict[str, SourceSettings]:
         """Those that bring orders, by name."""

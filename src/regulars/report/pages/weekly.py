@@ -121,10 +121,13 @@ def _standing_blocks(standing: Standing, *, facts: bool = True) -> list[Block]:
 
 
 def _week_blocks(week: Week) -> list[Block]:
+    unsent = week.push.unsent if week.push else 0
     budget = "" if week.budget is None else f" of {money(week.budget)}"
     figures = {
         "Get a message": show(week.people),
-        "Best left alone" if week.budget is None else "Get none": show(week.drawn - week.held_out - week.people),
+        "Best left alone" if week.budget is None else "Get none": show(
+            week.drawn - week.held_out - week.people - unsent
+        ),
         "Held out": show(week.held_out),
         "Cost of sending": money(week.cost) + budget,
     }
@@ -134,6 +137,8 @@ def _week_blocks(week: Week) -> list[Block]:
         for reason, people in _commonest(message.reasons) or [("Nobody gets it", 0)]
     ]
     blocks: list[Block] = [Facts(figures), Table(pl.DataFrame(rows, ["Message", "Why", "People"], orient="row"))]
+    if unsent:
+        blocks.append(Text(f"{unsent:,} more were drawn a message and never pushed.", "warning"))
     if not week.drawn:
         blocks.append(Text("Nobody can be sent a message this week.", "warning"))
     if week.left_out:
@@ -150,7 +155,12 @@ def _commonest(reasons: dict[str, int]) -> list[tuple[str, int]]:
 
 def _weeks_table(weeks: list[Week]) -> Table:
     rows = [
-        (str(week.start), str(week.sent or "not sent"), week.people, float(week.cost))
+        (
+            str(week.start),
+            str(week.sent or ("being pushed" if week.being_pushed else "not sent")),
+            week.people,
+            float(week.cost),
+        )
         for week in weeks[::-1][:MOST_WEEKS]
     ]
     return Table(pl.DataFrame(rows, ["Week", "Sent", "Messages", "Cost"], orient="row"), formats={"Cost": "money"})

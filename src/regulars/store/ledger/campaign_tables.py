@@ -30,7 +30,7 @@ snapshots = sa.Table(  # wide tables with a row per key, in pieces small enough 
     sa.Column("parquet", sa.LargeBinary, nullable=False),
 )
 WEEKLY = 0
-"""The `campaign` of a week's list."""
+"""The `campaign` of a week's list, and of a file of scores."""
 lists = sa.Table(  # the files that were written
     "lists",
     metadata,
