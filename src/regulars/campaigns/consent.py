@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import polars as pl
 
-from regulars.campaigns.push.answers import ANSWERS, standing_answers, with_answers
+from regulars.campaigns.push.answers import ANSWERS, with_answers
 from regulars.core.errors import InputError
 from regulars.history import Orders, Shard
 from regulars.history.ids import keys_of
@@ -67,7 +67,7 @@ def bring_up_to_date(
     latest = Consent.latest(remembered, customers.table, answers_given(options, customers.table))
     if remember:
         store.replace_refusals(remembered, latest.refusals)
-    heard = standing_answers(store.ledger) if heard is None else heard
+    heard = store.tool_answers() if heard is None else heard
     customers.table = with_answers(latest.apply(customers.table), heard)
     return latest
 

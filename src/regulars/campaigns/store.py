@@ -9,14 +9,16 @@ from typing import Literal, NamedTuple
 import polars as pl
 import sqlalchemy as sa
 
+from regulars.campaigns import sending
+from regulars.campaigns.push.answers import ANSWERS, YES_DAYS
 from regulars.campaigns.records import Campaign
-from regulars.campaigns.sending import sending_day
 from regulars.core.errors import InputError
 from regulars.core.text import listed
 from regulars.requests.campaigns import ListSettings
 from regulars.store.ledger.campaign_tables import assignments, campaigns, lists, refusals, snapshots
 from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.live import signed
+from regulars.store.ledger.push_tables import tool_answers
 
 Kind = Literal["features", "outcomes"]
 PIECE = 50_000  # rows written at a time
@@ -55,7 +57,7 @@ class Store:
     def sending_day(self, given: date | None, as_of: date) -> date:
         """`sending_day`, knowing the orders on which campaigns have been measured."""
         measured = (campaign.result.last_day for campaign in self.campaigns().values() if campaign.result)
-        return sending_day(given, as_of, max(measured, default=None))
+        return sending.sending_day(given, as_of, max(measured, default=None))
 
     def add(self, campaign: Campaign, members: pl.DataFrame, known: int) -> int:
         """Record a draw whole or not at all, unless the `known` campaigns that it avoided are no longer all."""
@@ -110,6 +112,21 @@ class Store:
                 for piece in rows.with_columns(_signed(rows["key"])).sort("key").iter_slices(PIECE):
                     connection.execute(statement, piece.to_dicts())
 
+    def tool_answers(self) -> pl.DataFrame:
+        """The mail tool's `ANSWERS` that still count."""
+        with self.ledger.reading() as connection:
+            day = connection.scalar(sa.select(sa.func.max(tool_answers.c.day)))
+            pieces = connection.scalars(sa.select(tool_answers.c.parquet).where(tool_answers.c.day == day))
+            table = pl.concat([pl.DataFrame(schema=ANSWERS), *map(pl.read_parquet, pieces)])
+        fresh = day and (sending.today() - date.fromisoformat(day)).days <= YES_DAYS
+        return table if fresh else table.filter(~pl.col("consent"))
+
+    def replace_tool_answers(self, answers: pl.DataFrame, day: date) -> None:
+        """Keep what it said on that day."""
+        with self.ledger.writing(LOCK) as connection:
+            connection.execute(tool_answers.delete())
+            _save_pieces(connection, tool_answers, answers, day=str(day))
+
     def lists(self) -> list[WrittenList]:
         """The list files that were written, whether or not they are still there."""
         with self.ledger.reading() as connection:
@@ -162,9 +179,13 @@ def _parquet(table: pl.DataFrame) -> bytes:
 
 
 def _save(connection: sa.Connection, number: int, kind: Kind, table: pl.DataFrame) -> None:
+    _save_pieces(connection, snapshots, table, campaign=number, kind=kind)
+
+
+def _save_pieces(connection: sa.Connection, into: sa.Table, table: pl.DataFrame, **whose: object) -> None:
     keys = _signed(table["key"])
     order = keys.arg_sort()
     for start in range(0, len(table), PIECE):
         rows = order[start : start + PIECE]
         span = {"first_key": keys[rows[0]], "last_key": keys[rows[-1]]}
-        connection.execute(snapshots.insert().values(campaign=number, kind=kind, parquet=_parquet(table[rows]), **span))
+        connection.execute(into.insert().values(parquet=_parquet(table[rows]), **whose, **span))

@@ -15,7 +15,7 @@ from regulars.campaigns.mailing import check_same_draw, list_path, mail, with_te
 from regulars.campaigns.outcomes import Evidence
 from regulars.campaigns.planning import draw_campaign
 from regulars.campaigns.programmes import next_name, programme_of
-from regulars.campaigns.push.answers import only_subscribers, standing_answers
+from regulars.campaigns.push.answers import only_subscribers
 from regulars.campaigns.records import Campaign, Measurement, Plan, Push
 from regulars.campaigns.sending import checked_day
 from regulars.campaigns.store import Store
@@ -68,7 +68,7 @@ def _among_subscribers(request: PlanRequest, store: Store, customers: Customers,
     """Narrow a campaign that is to be pushed to those who could be, so that both arms are of such people."""
     if drawn and not drawn.push:
         raise InputError(f"{drawn.name} was drawn without --push, and may have gone out. Use a new --name.")
-    if not (answers := standing_answers(store.ledger))["consent"].any():
+    if not (answers := store.tool_answers())["consent"].any():
         message = "--push needs to know Klaviyo's subscribers. Add [connect.klaviyo], and use `regulars run` first."
         raise InputError(message, setting="push")
     customers.table = only_subscribers(customers.table, answers)

@@ -52,7 +52,7 @@ def test_klaviyo_s_package_makes_the_same_requests_and_its_models_take_every_rep
         signature, arguments = inspect.signature(method := getattr(type(api), verb)), list(found.groups())
         if request.body:
             model = next(filter(None, (model_in(one.annotation) for one in signature.parameters.values())))
-            arguments.append(model.from_dict(request.body))
+            arguments.append(model.model_validate(request.body))
         if model := model_in(signature.return_annotation):
             assert unknown_fields(reply.body, model.from_dict(reply.body).to_dict()) == []
         else:

@@ -1,28 +1,11 @@
-"""What the mail tool last said of each customer's address, kept in the ledger so that every list heeds it."""
-
-import io
-from datetime import date, timedelta
+"""What the mail tool last said of each customer's address. Every list heeds it."""
 
 import polars as pl
-import sqlalchemy as sa
-
-from regulars.campaigns import sending
-from regulars.store.ledger.database import Ledger
-from regulars.store.ledger.push_tables import tool_answers
 
 ANSWERS = pl.Schema({"key": pl.UInt64, "consent": pl.Boolean})
 """The key of an id or an address, and what was said for it."""
-YES_DAYS, PIECE = 30, 100_000
-
-
-def standing_answers(ledger: Ledger) -> pl.DataFrame:
-    """`ANSWERS`. A yes counts for `YES_DAYS` after it was last heard, and a no until there is a yes."""
-    with ledger.reading() as connection:
-        day = connection.scalar(sa.select(sa.func.max(tool_answers.c.day)))
-        pieces = connection.scalars(sa.select(tool_answers.c.parquet).where(tool_answers.c.day == day))
-        table = pl.concat([pl.DataFrame(schema=ANSWERS), *map(pl.read_parquet, pieces)])
-    fresh = day and sending.today() <= date.fromisoformat(day) + timedelta(YES_DAYS)
-    return table if fresh else table.filter(~pl.col("consent"))
+YES_DAYS = 30
+"""For so long after it was last heard, the tool's yes counts. Its no stands until it has a yes."""
 
 
 def renewed(before: pl.DataFrame, profiles: pl.DataFrame, addresses: pl.Series) -> pl.DataFrame:
@@ -30,17 +13,6 @@ def renewed(before: pl.DataFrame, profiles: pl.DataFrame, addresses: pl.Series) 
     said = profiles.select(key="address", consent="consent").drop_nulls()
     said = said.filter(pl.col("key").is_in(addresses.implode())).group_by("key").agg(pl.col("consent").all())
     return pl.concat([said, before.filter(~pl.col("consent")).join(said, on="key", how="anti")])
-
-
-def keep_answers(ledger: Ledger, answers: pl.DataFrame, day: date) -> None:
-    """Replace those that are kept."""
-    with ledger.writing("campaigns") as connection:
-        connection.execute(tool_answers.delete())
-        for piece in answers.sort(pl.col("key").reinterpret(signed=True)).iter_slices(PIECE):
-            piece.write_parquet(buffer := io.BytesIO(), statistics=False)
-            keys = piece["key"].reinterpret(signed=True)
-            row = {"day": str(day), "first_key": keys[0], "last_key": keys[-1], "parquet": buffer.getvalue()}
-            connection.execute(tool_answers.insert().values(row))
 
 
 def with_answers(people: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:

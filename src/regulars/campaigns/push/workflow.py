@@ -12,7 +12,7 @@ import polars as pl
 from regulars.campaigns.audience import Customers
 from regulars.campaigns.consent import bring_up_to_date
 from regulars.campaigns.push.account import PROPERTIES, Account
-from regulars.campaigns.push.answers import keep_answers, only_subscribers, renewed, standing_answers
+from regulars.campaigns.push.answers import only_subscribers, renewed
 from regulars.campaigns.push.records import Pushed, PushedList
 from regulars.campaigns.push.sendings import CampaignSending, Sending, WeekSending
 from regulars.campaigns.scores import one_at_each_address
@@ -45,10 +45,10 @@ class Pusher:
 
     def hear_consent(self, *, remember: bool) -> None:
         """Afterwards a customer's `consent` is true only if the tool has their yes, and nothing else a no."""
-        ledger, customers = self.store.ledger, self.customers
-        answers = renewed(standing_answers(ledger), self.account.profiles, customers.table["address"])
+        customers = self.customers
+        answers = renewed(self.store.tool_answers(), self.account.profiles, customers.table["address"])
         if remember:
-            keep_answers(ledger, answers, self.today)
+            self.store.replace_tool_answers(answers, self.today)
         bring_up_to_date(self.store, customers, ConsentOptions(), remember=remember, heard=answers)
         customers.table = only_subscribers(customers.table, answers)
 
