@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import os
+from pathlib import Path
 
 import graphql
 import pydantic
@@ -24,9 +26,9 @@ def traffic(vendor, home):
 
 
 @pytest.mark.parametrize("vendor", ["shopify"], indirect=True)
-def test_shopify_s_schema_accepts_every_query_and_gives_the_same_replies(vendor, home, data, need):
-    file = data / "shopify" / f"admin_{shopify.VERSION}.json.gz"
-    need(file.exists(), f"needs {file}, from dist/data of the npm package @shopify/dev-mcp")
+def test_shopify_s_schema_accepts_every_query_and_gives_the_same_replies(vendor, home, need):
+    reason = "needs dist/data of the npm package @shopify/dev-mcp, named in REGULARS_TEST_SHOPIFY_SCHEMAS"
+    file = Path(need(os.environ.get("REGULARS_TEST_SHOPIFY_SCHEMAS"), reason), f"admin_{shopify.VERSION}.json.gz")
     described = json.loads(gzip.decompress(file.read_bytes()))
     schema, asked = graphql.build_client_schema(described.get("data", described), assume_valid=True), set()
     for request, reply in (pair for pair in traffic(vendor, home) if "query" in pair[0].body):
