@@ -33,6 +33,7 @@ from .api.shop import write_customers as write_customers
 from .api.uplift import fit_uplift as fit_uplift
 from .api.uplift import score_uplift as score_uplift
 from .api.week import week as week
+from .app.run import open_app as open_app
 from .core.errors import InputError as InputError
 from .ingest.receipt.receipt import Receipt as Receipt
 from .ingest.settings import Question as Question

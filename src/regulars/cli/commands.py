@@ -15,6 +15,7 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
+    "open": Command("Do the whole job in a browser.", "shop:OpenRequest", "app.run:open_app", json=False),
     "demo": Command("Simulate a pizza chain and build it.", "shop:DemoRequest", "api.demo:demo"),
     "inspect": Command(
         "Show how an export is read, from gross to net.", "orders:InspectRequest", "api.inspect:inspect"

@@ -39,6 +39,10 @@ class Text:
 
     text: str
     tone: Literal["plain", "note", "warning", "command"] = "plain"
+    in_app: str | None = None
+    """What the app says in its place, if this speaks of the terminal. Empty for nothing."""
+    words: tuple[str, ...] = ()
+    """A command's verb and arguments, of which the app makes a button."""
 
 
 @dataclass
@@ -116,6 +120,8 @@ class Details:
 
     title: str
     blocks: Sequence["Block"]
+    technical: bool = False
+    """Whether they compare models by name. The app leaves those to the report."""
 
 
 Block = Heading | Text | Facts | Table | Chart | Details

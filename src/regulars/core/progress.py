@@ -2,8 +2,9 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
@@ -13,6 +14,18 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 log = logging.getLogger("regulars")
+watcher: ContextVar[Callable[[str], None] | None] = ContextVar("watcher", default=None)
+"""Is told each step's label in place of the terminal, and may raise to stop the work."""
+
+
+def at_terminal() -> bool:
+    """Whether whoever waits for this work is looking at a terminal."""
+    return watcher.get() is None and sys.stderr.isatty()
+
+
+def _tell(label: str) -> None:
+    if watch := watcher.get():
+        watch(label)
 
 
 @cache
@@ -31,8 +44,11 @@ def _bar() -> "Progress":
 
 def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Yield each step, under a bar."""
-    if not sys.stderr.isatty():
-        yield from steps
+    if not at_terminal():
+        _tell(label)
+        for step in steps:
+            yield step
+            _tell(label)
         return
     with _bar() as bar:
         yield from bar.track(steps, total=total, description=label)
@@ -41,7 +57,8 @@ def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterator[
 @contextmanager
 def working(label: str) -> Iterator[None]:
     """Show a pulsing bar during work of unknown length."""
-    if not sys.stderr.isatty():
+    if not at_terminal():
+        _tell(label)
         yield
         return
     with _bar() as bar:

@@ -8,6 +8,7 @@ import polars as pl
 
 from regulars.core.blocks import Block, Table
 from regulars.core.display import Shown
+from regulars.core.progress import at_terminal
 from regulars.core.text import matching
 from regulars.engine import hash_text
 from regulars.history.records import Export
@@ -86,7 +87,7 @@ class _Rows(Shown):
 
 def ask(question: Question) -> dict[str, Any] | None:
     """The settings that the user's answer stands for; None without a terminal, or if they decline."""
-    if not (question.answers or question.currencies) or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    if not (question.answers or question.currencies) or not (sys.stdin and sys.stdin.isatty() and at_terminal()):
         return None
     from rich.console import Console
     from rich.prompt import FloatPrompt, Prompt

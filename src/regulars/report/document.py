@@ -15,11 +15,11 @@ def render(title: str, subtitle: str, pages: Sequence[Page]) -> str:
     """The whole report. It opens on its first page."""
     template = templates().get_template("report.html")
     return template.render(
-        title=title, subtitle=subtitle, pages=pages, figure=figure, as_table=_table, plotly=_plotly()
+        title=title, subtitle=subtitle, pages=pages, figure=figure, as_table=chart_table, plotly=_plotly()
     )
 
 
-def _table(chart: Chart) -> Table:
+def chart_table(chart: Chart) -> Table:
     """A chart's numbers, for readers who cannot see or hover over it."""
     names = [chart.x_title or " "]
     for series in chart.series:
@@ -33,7 +33,11 @@ def _table(chart: Chart) -> Table:
 
 
 def _plotly() -> str:
-    """Plotly's script, read without importing its Python package."""
+    return plotly_script().read_text(encoding="utf-8")
+
+
+def plotly_script() -> Path:
+    """Plotly's script, found without importing its Python package."""
     package = find_spec("plotly")
     assert package and package.origin
-    return (Path(package.origin).parent / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+    return Path(package.origin).parent / "package_data" / "plotly.min.js"

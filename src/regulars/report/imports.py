@@ -10,7 +10,7 @@ from regulars.core.text import counted
 from regulars.history.coverage import Coverage
 from regulars.history.records import Import
 from regulars.pipeline.imports import ImportLog
-from regulars.report.shell import quoted, typed
+from regulars.report.shell import command
 
 MOST_ROWS = 20
 MOST_NAMES = 3
@@ -72,10 +72,7 @@ def coverage_blocks(coverage: Coverage, shop: Path) -> list[Block]:
         *blocks,
         Table(title=title, data=pl.DataFrame(gaps)),
         Text(text="Add the exports for those days. If nothing was sold then, say that the shop was closed, as in:"),
-        Text(
-            text=f"regulars imports {quoted(shop)} {typed(['--closed', f'{worst.first}..{worst.last}', *where])}",
-            tone="command",
-        ),
+        command("imports", shop, "--closed", f"{worst.first}..{worst.last}", *where),
     ]
 
 

@@ -23,4 +23,4 @@ def quoted(path: str | Path) -> str:
 
 def command(verb: str, folder: str | Path, *words: str) -> Text:
     """A command on a folder."""
-    return Text(f"regulars {verb} {quoted(folder)} {typed(words)}".rstrip(), "command")
+    return Text(f"regulars {verb} {quoted(folder)} {typed(words)}".rstrip(), "command", words=(verb, *words))

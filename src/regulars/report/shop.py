@@ -39,7 +39,15 @@ def build_pages(build: BuildFindings, shop: Path) -> list[Page]:
 def shop_report(
     build: BuildFindings, activity: Activity | None, proposals: list[Proposal] | None, shop: Path, runs: list[Run]
 ) -> str:
-    """The report's HTML. `activity` and `proposals` are None if the ledger could not be read."""
+    """The report's HTML."""
+    summary, pages = build.summary, shop_pages(build, activity, proposals, shop, runs)
+    return render(summary.title, f"Orders from {summary.first_day} to {summary.as_of}", pages)
+
+
+def shop_pages(
+    build: BuildFindings, activity: Activity | None, proposals: list[Proposal] | None, shop: Path, runs: list[Run]
+) -> list[Page]:
+    """Every page. `activity` and `proposals` are None if the ledger could not be read."""
     summary, built = build.summary, build_pages(build, shop)
     week = week_page(proposals, built, shop, money="amount" in summary.roles)
     if covered := build.receipt.coverage:
@@ -49,7 +57,7 @@ def shop_report(
     if runs:
         pages.append(page := runs_page(runs))
         pages[0].blocks[:0] = [Text(page.lead, "warning")] * bool(page.warnings)
-    return render(summary.title, f"Orders from {summary.first_day} to {summary.as_of}", pages)
+    return pages
 
 
 def _ledger_pages(activity: Activity | None, roles: frozenset[str], shop: Path) -> list[Page]:
@@ -77,6 +85,6 @@ def _moves(moves: Moves) -> list[Block]:
         spend = "Their spend so far", "money"
         blocks += [
             Table.of(flows, "The largest moves", was="From", now="To", people="Customers", spend=spend),
-            Text(f"Their rows in customers.csv have a {label}_before that differs from {label}.", "note"),
+            Text(f"Their rows in customers.csv have a {label}_before that differs from {label}.", "note", in_app=""),
         ]
     return blocks

@@ -42,6 +42,17 @@ class DueRequest(Settings):
     """A .csv, .parquet or .xlsx file for the pairs."""
 
 
+class OpenRequest(Settings):
+    """What `open_app` takes."""
+
+    shop: ShopFolder = Path("my-shop")
+    """The shop folder. It need not exist yet."""
+    port: int = Field(default=0, ge=0, le=65535)
+    """By default a free one."""
+    no_browser: bool = False
+    """Only print the link."""
+
+
 class ServeRequest(Settings):
     """What `serve` takes."""
 

@@ -1,10 +1,11 @@
 """`regulars.toml`: the user's settings, a table per part. Writing keeps their comments and other tables."""
 
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Array, Table
 
 from regulars.core.errors import InputError
 from regulars.core.settings import Settings
@@ -23,17 +24,28 @@ def read_settings(shop: Path, table: str, model: type[S]) -> S:
 
 def write_settings(shop: Path, table: str, settings: Settings) -> None:
     """Make one table say what these settings say, leaving out defaults."""
-    document, values = _document(shop), settings.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
-    saved = document.setdefault(table, tomlkit.table())
-    current = read_settings(shop, table, type(settings))
-    for name in type(settings).model_fields:
-        if getattr(current, name) == getattr(settings, name):
-            continue
-        if name in values:
-            saved[name] = values[name]
-        else:
-            saved.pop(name, None)
+    document, both = _document(shop), (read_settings(shop, table, type(settings)), settings)
+    before, after = (one.model_dump(mode="json", exclude_defaults=True, exclude_none=True) for one in both)
+    _amend(document.setdefault(table, tomlkit.table()), before, after)
     write_text(shop / SETTINGS, tomlkit.dumps(document))
+
+
+def _amend(saved: Any, before: dict[str, Any], after: dict[str, Any]) -> None:
+    """Touch only the lines that differ, so that comments within tables and lists stay too."""
+    for name in before.keys() - after.keys():
+        saved.pop(name, None)
+    for name, new in after.items():
+        old, written = before.get(name), saved.get(name)
+        if new == old:
+            continue
+        if isinstance(written, Table) and old and old.keys() <= written.keys():
+            _amend(written, old, new)
+        elif isinstance(written, Array) and written == old and new[: len(kept := [x for x in old if x in new])] == kept:
+            for place in reversed([place for place, value in enumerate(old) if value not in new]):
+                del written[place]
+            written.extend(new[len(kept) :])
+        else:
+            saved[name] = new
 
 
 def portable_settings(shop: Path) -> str:

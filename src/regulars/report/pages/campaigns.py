@@ -102,8 +102,9 @@ def plan_blocks(campaign: Campaign) -> list[Block]:
     if least.weak:
         power += " Anything less will probably end in “cannot tell”: a larger audience, holdout or window sees more."
     audience = typed(campaign.audience) or "all customers"
+    window = f"from {campaign.start} to {campaign.end}"
     return [
-        Text(f"{campaign.name}: {audience}, from {campaign.start} to {campaign.end}."),
+        Text(f"{campaign.name}: {audience}, {window}.", in_app=f"It runs {window}."),
         Facts(sizes),
         Text(power, "warning" if least.weak else "plain"),
     ]
@@ -124,15 +125,17 @@ def again_blocks(campaign: Campaign, shop: Path, name: str) -> list[Block]:
     if campaign.private_where:
         words = f"To plan the next one, repeat your command for {campaign.name} with a new --name and with"
         return [Text(f"{words} {typed(['--like', campaign.name])}. Its --where was not kept, as it may name someone.")]
+    how = "To plan the next one with what this one taught,"
     return [
-        Text(f"To plan the next one with what this one taught, build with the latest orders. {_PREVIEW}"),
+        Text(f"{how} build with the latest orders. {_PREVIEW}", in_app=f"{how} first add the latest orders."),
         command("campaign plan", shop, "--name", name, "--like", campaign.name, *campaign.filter.flags(), "--dry-run"),
     ]
 
 
 def _first_steps(shop: Path) -> list[Block]:
+    how = "Plan a campaign. It holds a random fifth of the audience out, and lists the rest."
     return [
-        Text(f"Plan a campaign. It holds a random fifth of the audience out, and lists the rest. {_PREVIEW}"),
+        Text(f"{how} {_PREVIEW}", in_app=how),
         command("campaign plan", shop, "--name", "first-test", "--dry-run"),
         Text("Send the list. The build that adds the next four weeks' orders measures it."),
     ]

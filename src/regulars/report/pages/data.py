@@ -15,7 +15,7 @@ def data_page(receipt: Receipt, shop: Path | None = None) -> Page:
     blocks: list[Block] = [*receipt.headline(), *_months(receipt), *covered, *receipt.account()]
     if receipt.excluded_rows:
         where = f"The rows left out ({receipt.excluded_rows:,}) are in excluded.csv, each with its line and reason."
-        blocks.append(Text(where, "note"))
+        blocks.append(Text(where, "note", in_app=""))
     return Page("Your data", receipt.lead(), blocks, receipt.method())
 
 

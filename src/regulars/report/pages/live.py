@@ -83,7 +83,7 @@ def _arms(plan: LiveTestPlan) -> Text:
         name if name == arm.model else f"{name} ({'no offer' if arm.model == NO_OFFER else arm.model})"
         for name, arm in plan.arms.items()
     )
-    return Text(f"Arms: {', '.join(arms)}.", "note")
+    return Text(f"Arms: {', '.join(arms)}.", "note", in_app="")
 
 
 class Opinions(Shown, OpinionTally):
@@ -98,7 +98,7 @@ class Opinions(Shown, OpinionTally):
             "counts. In the table each visit has one vote, and the interval is Wilson's at 95%. Those who choose to "
             "answer may differ from those who do not, and liking an offer is not buying it."
         )
-        lead = lead or "Nobody has rated an offer yet. Opinions from the kiosk and from `rated` events appear here."
+        lead = lead or "Nobody has rated an offer yet. Opinions from the kiosk and from your site appear here."
         return Page("Opinions", lead, [*self._ratings(), *self._answers()], [method])
 
     def blocks(self) -> list[Block]:

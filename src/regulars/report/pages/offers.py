@@ -19,7 +19,7 @@ SITUATIONS = {
 }
 NOT_REVENUE = (
     "A hit is not extra revenue: these products were bought with no offer shown. Only a live test measures what "
-    "offers add, and the command “regulars serve” runs one."
+    "offers add"
 )
 
 
@@ -38,11 +38,14 @@ def pages(found: OfferFindings, shop: Path) -> list[Page]:
         )
         lead += f" {used.value:{spec}} of the time, against {found.baseline:{spec}} for your best sellers."
         lead += " Any difference could be chance." * ("could be chance" in used.caveats)
-        blocks += [_against_best_sellers(comparison), Text(NOT_REVENUE, "note")]
+        blocks += [
+            _against_best_sellers(comparison),
+            Text(f"{NOT_REVENUE}, and the command “regulars serve” runs one.", "note", in_app=f"{NOT_REVENUE}."),
+        ]
         compared: list[Block] = [_chart(main, offers, found.default)]
         for one in comparison.situations:
             compared += [Heading(SITUATIONS[one.situation]), *_situation(one)]
-        models = [Details("Every model, compared", compared)]
+        models = [Details("Every model, compared", compared, technical=True)]
     item, name = found.best_seller
     blocks += [Heading("Bought together"), _together(found), Heading("Try it")]
     blocks.append(Text(f"What to offer with {name}, the product in the most orders:"))

@@ -61,7 +61,7 @@ def due_blocks(found: "DuePairs", file: Path | None) -> list[Block]:
     pairs, when = found.pairs, f"in the {counted(found.within, 'day')} after {found.as_of}"
     if pairs.is_empty():
         lead = f"Nothing has a chance of {found.least_chance:.0%} or more of being bought again {when}."
-        blocks: list[Block] = [Text(f"{lead} Use --top N for the likeliest, however unlikely.")]
+        blocks: list[Block] = [Text(f"{lead} Use --top N for the likeliest, however unlikely.", in_app=lead)]
     else:
         lead = (
             f"{counted(len(pairs), 'pair')} of a customer and a product, for "
@@ -72,7 +72,8 @@ def due_blocks(found: "DuePairs", file: Path | None) -> list[Block]:
         table = Table.of(pairs.head(MOST_SHOWN), **names, chance=("Chance", ".0%"), last_bought="Last bought")
         blocks = [Text(lead), table]
     blocks += [Text(_tested(found.backtest, found.within)), *[Text(_NAIVE, "warning")] * found.backtest.naive]
-    return [*blocks, Text(_NOT_EXTRA), Text(f"Written to {file}." if file else "Add --out FILE to write them all.")]
+    written = Text(f"Written to {file}." if file else "Add --out FILE to write them all.", in_app="")
+    return [*blocks, Text(_NOT_EXTRA), written]
 
 
 def _tested(test: ReorderBacktest, days: int) -> str:

@@ -66,7 +66,8 @@ def _who(found: SecondOrderFindings, ranking: RankingFindings) -> list[Block]:
         shared.verdict(ranking, found.question),
     ]
     if told_apart:
-        blocks.append(Text("To mail either group, give --returner likely or unlikely when you plan a campaign."))
+        how = "To mail either group, {} when you plan a campaign."
+        blocks.append(Text(how.format("give --returner likely or unlikely"), in_app=how.format("choose it")))
     if told_apart and len(ranking.signs):
         blocks.append(Details("What goes with a second order", [shared.signs_table(ranking, 5), shared.NOT_A_CAUSE]))
     return blocks

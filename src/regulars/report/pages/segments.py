@@ -51,7 +51,9 @@ def pages(found: SegmentFindings, shop: Path) -> list[Page]:
         else:
             number, name = found.segments["segment", "segment_name"].row(found.top)
             rename = command("build --out", shop, "--name-segment", f"{number}={name}")
-            blocks.append(Details("Give a segment your own name", [Text("Put it after the id. It is kept."), rename]))
+            blocks.append(
+                Details("Give a segment your own name", [Text("Put it after the id. It is kept.", in_app=""), rename])
+            )
     advice = Advice(
         f"Test a mailing to “{found.segments['segment_name'][found.top]}”",
         f"No segment brings more {found.measure}. Write about its favourites, and let a holdout show the effect. "

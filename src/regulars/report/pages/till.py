@@ -93,7 +93,7 @@ def _menu(found: ProductSales, units: Units, total: float) -> list[Block]:
         ]
         blocks += table(f"The {len(menu)} best sellers" * (len(menu) < found.sold), rows)
     elif found.money and not costed:
-        blocks.append(Text("For margins, build with --items and a catalogue that has each product's cost.", "note"))
+        blocks.append(Text("For margins, add a catalogue that has each product's cost, with --items.", "note"))
     listed = [_item(one, found.money) for one in menu[:MOST_LISTED]]
     if (rest := found.sold - len(listed)) > 0 and found.money:
         others = total - sum(one.sales for one in menu[:MOST_LISTED])

@@ -133,8 +133,8 @@ def _arm_blocks(result: Uplift, arm: ArmResult) -> list[Block]:
         *([Heading("Who responds"), *_responders(result, arm)] if arm.responders else []),
         Chart("bar", title, tenths, [measured], spec, x_title, y_title=uplift),
         *_profit(result, arm),
-        Details("The uplift curve, and the rankings compared", [average, _comparison(arm)]),
-        *([Details("The thesis's tables and plots", study_blocks(arm.study))] if arm.study else []),
+        Details("The uplift curve, and the rankings compared", [average, _comparison(arm)], technical=True),
+        *([Details("The thesis's tables and plots", study_blocks(arm.study), technical=True)] if arm.study else []),
     ]
 
 

@@ -55,7 +55,11 @@ def backtest_blocks(found: ValueFindings) -> list[Block]:
         heading,
         Text(story + "".join(_CAVEATS[name].format(**figures) for name, figures in actual.caveats.items())),
         Chart("hbar", title, ["What happened", *methods["method"]], [totals], "money" if found.money else ",.0f"),
-        Details("The backtest in figures", [misses, Text(_other_predictions(test)), *_calibration(found, test)]),
+        Details(
+            "The backtest in figures",
+            [misses, Text(_other_predictions(test)), *_calibration(found, test)],
+            technical=True,
+        ),
     ]
 
 

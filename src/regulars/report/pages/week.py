@@ -56,7 +56,7 @@ def week_page(proposals: list[Proposal] | None, pages: list[Page], shop: Path, *
         }
         warnings = (Text(words, "warning") for words in source[one.action.name].warnings)
         blocks += [Heading(f"{rank}. {title}"), Text(why), *warnings, Facts(facts), _how(one, shop)]
-    blocks += [Text(_NO_CONSENT, "note")] * any(not one.consent_known for one in shown)
+    blocks += [Text(_NO_CONSENT, "note", in_app="")] * any(not one.consent_known for one in shown)
     if rest := [one for one in proposals if one not in shown]:
         rows = [(advice[one.action.name].title, one.matched, _why_not(one)) for one in rest]
         blocks += [Heading("Other lists")] * bool(shown)

@@ -36,7 +36,7 @@ def weekly_page(programme: Programme, shop: Path) -> Page:
             "Give each message a table in regulars.toml, such as [week.messages.reminder], with the cost of sending "
             "one, as in cost = 0.05. Then “regulars week” draws the week's list."
         )
-        return Page(TITLE, lead, [Text(how)])
+        return Page(TITLE, lead, [Text(how, in_app="")])
     following = max(sent[-1].start, sent[-1].sent or sent[-1].start) + timedelta(WEEK)
     blocks = [
         *_standing_blocks(standing),
@@ -57,10 +57,10 @@ def plan_blocks(plan: WeekPlan) -> list[Block]:
     blocks += [Heading("So far"), Text(finding(plan.so_far)), *_standing_blocks(plan.standing, facts=False)]
     blocks += [Text(f"\n{note}", "warning") for note in plan.notes]
     if plan.list_file:
-        blocks.append(Text(f"\nList of {plan.listed:,}: {plan.list_file}"))
-        blocks += [Text(f"To upload: {path}") for path in plan.uploads]
+        blocks.append(Text(f"\nList of {plan.listed:,}: {plan.list_file}", in_app=""))
+        blocks += [Text(f"To upload: {path}", in_app="") for path in plan.uploads]
     elif plan.action != "marked":
-        blocks.append(Text("\nThis was a dry run: nothing was recorded or written."))
+        blocks.append(Text("\nThis was a dry run: nothing was recorded or written.", in_app=""))
     return blocks
 
 

@@ -1,0 +1,1 @@
+"""The screens, a router for each of an owner's jobs."""

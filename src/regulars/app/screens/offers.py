@@ -1,0 +1,104 @@
+"""Trying a cart; blocking and pinning products; stock by store; opinions and live tests."""
+
+from fastapi import APIRouter, Response
+
+from regulars.api.live import live_tests, opinions
+from regulars.app.desk import OpenShop
+from regulars.app.forms import Form, checked
+from regulars.app.jobs import Done
+from regulars.app.visit import Visiting, address
+from regulars.core.blocks import Page
+from regulars.core.errors import InputError
+from regulars.core.money import in_currency
+from regulars.offers.request import Request
+from regulars.offers.settings import OfferSettings
+from regulars.report.pages.live import live_page
+from regulars.store.serve_settings import serve_settings
+from regulars.store.settings import read_settings, write_settings
+
+router = APIRouter()
+OFFERS = 6
+_SAID = {
+    "block": "will never be offered",
+    "unblock": "may be offered again",
+    "pin": "is offered first",
+    "unpin": "is no longer pinned",
+    "out": "is out of stock there",
+    "in": "is back in stock there",
+}
+
+
+def _cart(form: Form) -> dict[str, object]:
+    return {"cart": form.all("cart"), "customer": form.get("customer"), "at": form.get("at")}
+
+
+@router.get("/cart")
+def cart(visit: Visiting) -> Response:
+    """A cart's offers, with the controls over them."""
+    shop, query, reply = visit.desk.shop(), visit.query, None
+    recommender = shop.recommender
+    catalogue, settings = recommender.catalogue, recommender.settings
+
+    def name_of(item: str) -> str:
+        return item if (row := catalogue.find(item)) is None else catalogue.names[row]
+
+    with visit.mistakes():
+        if unknown := [item for item in query.all("cart") if catalogue.find(item) is None]:
+            raise InputError(f"No product has the name or id {unknown[0]!r:.80}.", setting="cart")
+        asked = query.keywords(["cart", "customer"]) | {"n": OFFERS, "store": query.get("at") or None}
+        reply = recommender.recommend(checked(Request, asked))
+    stores = {name: name for name in sorted({*shop.stores, *settings.unavailable, *settings.stocked})}
+    return visit.page(
+        "cart", "Cart and stock", reply=reply, settings=settings, stores=stores, name_of=name_of, state=_cart(query)
+    )
+
+
+@router.post("/cart")
+def control(visit: Visiting) -> Response:
+    """Change one product in one of the lists of `[offers]`, so that two tabs cannot undo each other's work."""
+    form = visit.form
+
+    def work() -> Done:
+        shop, do, item = visit.desk.shop(), form.get("do"), form.get("item")
+        if do not in _SAID or (do in ("block", "pin", "out") and shop.recommender.catalogue.find(item) is None):
+            raise InputError(f"No product has the name or id {item!r:.80}.", setting="stock" if do == "out" else "item")
+        with shop.folder.locked():
+            write_settings(shop.folder.path, "offers", _changed(shop, do, item, form.get("store")))
+        row = shop.recommender.catalogue.find(item)
+        return Done(f"{item if row is None else shop.recommender.catalogue.names[row]} {_SAID[do]}.")
+
+    return visit.start("Saving", work, address("/cart", **_cart(form)))
+
+
+def _changed(shop: OpenShop, do: str, item: str, store: str) -> OfferSettings:
+    values, find = (
+        read_settings(shop.folder.path, "offers", OfferSettings).model_dump(),
+        shop.recommender.catalogue.find,
+    )
+
+    def without(items: list[str]) -> list[str]:
+        return [other for other in items if other != item and (find(other) is None or find(other) != find(item))]
+
+    if do in ("out", "in"):
+        if not store:
+            raise InputError("Choose a store.", setting="store")
+        lacking = values["unavailable"] | {
+            store: without(values["unavailable"].get(store, [])) + [item] * (do == "out")
+        }
+        values["unavailable"] = {name: items for name, items in lacking.items() if items or name != store}
+    for name, adds, removes in ("blocked", "block", ("unblock", "pin")), ("pinned", "pin", ("unpin", "block")):
+        rest = without(values[name])
+        if do in removes or (do == adds and rest == values[name]):
+            values[name] = rest + [item] * (do == adds)
+    return checked(OfferSettings, values)
+
+
+@router.get("/opinions")
+def heard(visit: Visiting) -> Response:
+    """The staff page's opinions and live tests."""
+    shop = visit.desk.shop()
+    tests, plan = live_tests(shop.folder.path), serve_settings(shop.folder.path).test
+    none = Page("Live test", "No live test has begun. One compares two ways of making offers, on your site or kiosk.")
+    with in_currency(shop.currency):
+        pages = [opinions(shop.folder.path).page(), live_page(tests, plan) if tests or plan else none]
+    return visit.page("opinions", "Opinions and tests", pages=pages)

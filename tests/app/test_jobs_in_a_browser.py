@@ -1,0 +1,265 @@
+"""Each of an owner's jobs, from the first click to what the shop then holds."""
+
+import re
+import shutil
+import threading
+import zipfile
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+import regulars
+from regulars.core.progress import working
+from regulars.store.folder import Folder
+
+TILL = "order,date,customer,product,amount,status\n" + "".join(
+    f"{n},2025-03-{1 + n % 28:02},c{n % 30},<b>Tea</b>,{n % 7 + 2},{'Layaway' if n % 10 == 0 else 'paid'}\n"
+    for n in range(100)
+)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, name):
+    page.get_by_role("main").get_by_role("link", name=name).first.click()
+
+
+def said(page, words):
+    expect(page.locator(".done")).to_contain_text(words)
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.locator(".done a").click()
+    return download.value.path()
+
+
+def second_tab(page):
+    (other := page.context.new_page()).goto(page.url)
+    return other
+
+
+def test_from_nothing_through_a_question_and_the_receipt(visit, tmp_path):
+    page = visit(shop := tmp_path / "new")
+    assert "token" not in page.url
+    follow(page, "Add my files")
+    page.get_by_label("Order exports").set_input_files({"name": "a.csv", "mimeType": "", "buffer": TILL.encode()})
+    press(page, "Check the files")
+    expect(page.get_by_role("group", name="The rows in question")).to_contain_text("Layaway")
+    page.get_by_label(re.compile("layaway: cancelled", re.I)).check()
+    press(page, "Continue")
+    expect(page.locator(".lead")).to_contain_text("90 orders")
+    expect(page.get_by_text("Best seller")).to_contain_text("<b>Tea</b>")
+    assert not shop.exists()
+
+    other = second_tab(page)
+    page.get_by_label("Your shop's name").fill("Tea room")
+    page.get_by_role("button", name="Add to my shop").dblclick()
+    said(page, "The history now holds 90 orders")
+    press(other, "Add to my shop")
+    expect(other.get_by_role("alert")).to_contain_text("another tab")
+    assert len(regulars.imports(shop).imports) == 1
+    assert (regulars.load(shop).summary.title, Folder(shop).current_id()) == ("Tea room", "000001")
+
+
+def test_the_demo_survives_a_reload_can_be_cancelled_and_leaves_the_shop_empty(visit, built, tmp_path, monkeypatch):
+    go_on = threading.Event()
+
+    def demo(path):
+        with working("Simulating"):
+            go_on.wait(120)
+        with working("Copying"):
+            shutil.copytree(built / "shop", path)
+
+    monkeypatch.setattr("regulars.app.screens.adding.demo", demo)
+    page = visit(shop := tmp_path / "new")
+    press(page, "Try the demo")
+    expect(page.get_by_role("listitem")).to_have_text("Simulating")
+    page.reload()
+    press(page, "Cancel")
+    expect(page.get_by_text("Stopping")).to_be_visible()
+    go_on.set()
+    said(page, "Cancelled")
+    press(page, "Try the demo")
+    expect(page.locator("h2")).to_have_text("This week")
+    press(page, "Use my own orders")
+    expect(page.get_by_text("No orders yet")).to_be_visible()
+    assert not shop.exists()
+
+
+def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, shop, built):
+    page, count = visit(shop, "/campaigns/new"), "[data-count]"
+    expected = regulars.plan_campaign(shop, "x", stage="active", holdout=0.5, consented_only=True, dry_run=True)
+    page.get_by_label("Active").check()
+    page.get_by_label("Held out, %").fill("50")
+    page.get_by_label("If consent is not known").select_option("consented_only")
+    expect(page.locator(count)).to_contain_text(re.compile(rf"To mail\s*{expected.mailed}\s*Held out"))
+    expect(page.locator(count)).to_contain_text(f"about {expected.detectable.extra_orders:,.0f} extra orders")
+
+    page.get_by_label("Name", exact=True).fill("no/good")
+    press(page, "Plan it and get the list")
+    expect(page.get_by_label("Name", exact=True)).to_have_attribute("aria-invalid", "true")
+    expect(page.get_by_label("Active")).to_be_checked()
+    page.get_by_label("Name", exact=True).fill("Advent")
+    page.get_by_label("Mail tool").select_option("klaviyo")
+    page.get_by_role("button", name="Plan it and get the list").dblclick()
+    said(page, "is ready")
+    (campaign,) = regulars.list_campaigns(shop).campaigns
+    assert len(pl.read_csv(downloaded(page))) == campaign.mailed > 20
+
+    page.goto("/add")
+    page.get_by_label("Order exports").set_input_files(built / "december.csv")
+    press(page, "Check the files")
+    press(page, "Add to my shop")
+    said(page, "Advent")
+    expect(page.locator("h1")).to_have_text("<i>Luigi</i>")
+    page.goto("/campaigns")
+    follow(page, "Advent")
+    (campaign,) = regulars.list_campaigns(shop).campaigns
+    assert campaign.finished
+    expect(page.locator(".badge")).to_have_text(campaign.status.capitalize())
+
+    page.goto("/data")
+    expect(page.get_by_role("group", name="Days covered")).to_contain_text("2025-12-31")
+    for tab in (page, other := second_tab(page)):
+        tab.get_by_text("Undo the last import").click()
+    press(page, "Take it back")
+    said(page, "Took back december.csv")
+    press(other, "Take it back")
+    expect(other.get_by_role("alert")).to_contain_text("nothing was taken back")
+    assert len(regulars.imports(shop).imports) == 1
+
+
+def test_another_period_and_grouping_and_the_customers_behind_a_figure(visit, shop):
+    page = visit(shop, "/pages/what-changed")
+    page.get_by_label("Month", exact=True).fill("2025-06")
+    press(page, "Show the month")
+    expect(page.locator(".lead")).to_contain_text("June 2025 brought")
+    page.goto("/pages/stores-and-channels")
+    page.get_by_label("Group by").select_option("channel")
+    press(page, "Show")
+    expect(page.get_by_role("columnheader", name="Store")).to_have_count(0)
+    follow(page, "app")
+    theirs = regulars.load(shop).customers.filter(channel="app")
+    expect(page.locator("h3")).to_have_text(f"{len(theirs)} customers")
+    page.locator("td a").first.click()
+    expect(page.locator("h2")).to_have_text(f"Customer {theirs.sort('spend')['customer'][-1]}")
+
+
+def test_finding_and_erasing_a_customer_by_keyboard_on_a_phone(visit, shop):
+    who = regulars.load(shop).customers["customer"][0]
+    page = visit(shop, "/data", viewport={"width": 390, "height": 800})
+
+    def key_to(text):
+        for _ in range(80):
+            page.keyboard.press("Tab")
+            if page.evaluate("(e = document.activeElement).labels?.[0]?.innerText ?? e.innerText").strip() == text:
+                return
+        pytest.fail(f"{text} cannot be reached")
+
+    def enter(text):
+        key_to(text)
+        page.keyboard.press("Enter")
+
+    enter("Menu")
+    with page.expect_navigation():
+        enter("Customers")
+    key_to("Id, email address or phone number")
+    with page.expect_navigation():
+        page.keyboard.type(regulars.customer(shop, who).email + "\n")
+    expect(page.locator("h2")).to_have_text(f"Customer {who}")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    enter("Erase this customer")
+    enter("Erase for good")
+    said(page, "Erased 1 customer")
+    assert who not in regulars.load(shop).customers["customer"]
+    page.goto(f"/customer?customer={who}")
+    expect(page.get_by_role("alert")).to_contain_text("No customer")
+
+
+def test_editing_previewing_and_approving_the_week(visit, shop):
+    mine = "# mine\n[week]\ncap_days = 7 # usual\n\n[week.messages.hello]\n# by email\ncost = 0.02 # each\n"
+    (settings := shop / "regulars.toml").write_text(mine)
+    page = visit(shop, "/week")
+    follow(page, "Edit hello")
+    page.get_by_label("Cost of one message").fill("0.03")
+    press(page, "Save the message")
+    follow(page, "Add a message")
+    for label, text in {"Name": "voucher", "Cost of one message": "0.05", "Discount, %": "20"}.items():
+        page.get_by_label(label, exact=True).fill(text)
+    press(page, "Save the message")
+    page.get_by_label("Budget").fill("3")
+    press(page, "Save the limits")
+    expect(page.get_by_label("Budget")).to_have_attribute("value", "3")
+    assert {*mine.replace("0.02", "0.03").splitlines(), "discount = 0.2"} <= {*settings.read_text().splitlines()}
+
+    page.get_by_label("If consent is not known").select_option("consented_only")
+    press(page, "Preview the week")
+    people = int(page.locator("dt:text('Get a message') + dd").inner_text())
+    assert regulars.week(shop, dry_run=True, consented_only=True).action == "previewed"
+    other = second_tab(page)
+    page.get_by_role("button", name="Approve the week").dblclick()
+    said(page, "is approved")
+    assert len(pl.read_csv(downloaded(page))) == people > 0
+    press(other, "Approve the week")
+    expect(other.get_by_role("alert")).to_contain_text("nothing was done")
+    week = regulars.week(shop, dry_run=True)
+    assert (week.action, week.people) == ("repeated", people) and week.cost <= 3
+
+
+def test_a_cart_with_blocks_pins_and_stock(visit, shop):
+    (shop / "regulars.toml").write_text('[offers]\nblocked = [\n  "Burrata", # too dear\n]\n')
+    page, store = visit(shop, "/cart"), regulars.load(shop).stores[0]
+    offers = page.locator("#offers strong")
+
+    def offered(**request):
+        return [offer.name for offer in regulars.load(shop).recommend(cart=["Pepperoni"], n=6, **request).items]
+
+    page.get_by_label("In the cart").fill("Pepperoni")
+    press(page, "Show the offers")
+    expect(offers).to_have_text(before := offered())
+    press(page, f"Block: {before[0]}")
+    said(page, "will never be offered")
+    press(page, f"Pin: {before[3]}")
+    said(page, "is offered first")
+    expect(offers).to_have_text(after := offered())
+    assert after[0] == before[3] and before[0] not in after
+    page.get_by_label("Store that lacks it").select_option(store)
+    page.get_by_label("Missing product").fill(before[3])
+    press(page, "Mark as out of stock")
+    said(page, "is out of stock")
+    assert before[3] in offered() and before[3] not in offered(store=store)
+    press(page, f"Back in stock: {before[3]}")
+    said(page, "is back in stock")
+    assert before[3] in offered(store=store)
+    assert '"Burrata", # too dear' in (shop / "regulars.toml").read_text()
+
+
+def test_renaming_a_segment_reading_opinions_and_a_backup(visit, shop, tmp_path):
+    page = visit(shop, "/segments")
+    page.locator(".field input").first.fill("<u>Families</u>")
+    press(page, "Save the names")
+    said(page, "The names are saved")
+    assert "<u>Families</u>" in regulars.load(shop).customers["segment_name"]
+    assert page.locator("u").count() == 0
+    page.goto("/opinions")
+    expect(page.get_by_role("main")).to_contain_text("Nobody has rated an offer yet")
+    page.goto("/data")
+    press(page, "Make a backup")
+    assert zipfile.is_zipfile(backup := downloaded(page))
+    regulars.restore(backup, tmp_path / "again")
+    assert regulars.load(tmp_path / "again").customers.equals(regulars.load(shop).customers)
+
+
+def test_an_outage_is_said_and_got_over(visit, shop):
+    page = visit(shop, "/campaigns/new")
+    expect(count := page.locator("[data-count]")).to_contain_text("Customers who match")
+    page.context.set_offline(True)
+    page.get_by_label("Active").check()
+    expect(count).to_contain_text("not answering")
+    page.context.set_offline(False)
+    page.get_by_label("Slipping").check()
+    expect(count).to_contain_text("Customers who match")
