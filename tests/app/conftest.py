@@ -19,13 +19,13 @@ from regulars.simulate.chain import pizza_chain
 
 @pytest.fixture(scope="session")
 def chain():
-    return pizza_chain(customers=400, days=400)
+    return pizza_chain(customers=400, days=366)
 
 
 @pytest.fixture(scope="session")
 def built(chain, tmp_path_factory):
     """A shop that lacks the chain's December, which is in `december.csv` beside it."""
-    home, late = tmp_path_factory.mktemp("app"), pl.col("time").dt.date() > date(2025, 11, 30)
+    home, late = tmp_path_factory.mktemp("app"), pl.col("time").dt.date() > date(2024, 11, 30)
     assert 0 < len(chain.orders.filter(late)) < len(chain.orders)
     chain.orders.filter(late).write_csv(home / "december.csv", datetime_format="%F %T")
     chain.orders.filter(~late).write_csv(home / "orders.csv", datetime_format="%F %T")
@@ -35,7 +35,7 @@ def built(chain, tmp_path_factory):
 
 @pytest.fixture
 def shop(built, tmp_path, monkeypatch):
-    monkeypatch.setattr("regulars.campaigns.sending.today", lambda: date(2025, 12, 1))
+    monkeypatch.setattr("regulars.campaigns.sending.today", lambda: date(2024, 12, 1))
     return shutil.copytree(built / "shop", tmp_path / "shop")
 
 
@@ -67,13 +67,13 @@ def visit(browser, serve):
     """Opens a folder's app in a new window. A script's error fails the test."""
     from playwright.sync_api import expect
 
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=45_000)
     faults, windows = [], []
 
     def start(path, at="/", **window):
         link = serve(path).link()
         windows.append(context := browser.new_context(base_url=link.split("/?")[0], **window))
-        context.set_default_timeout(120_000)
+        context.set_default_timeout(45_000)
         context.on("weberror", lambda fault: faults.append(fault.error))
         (page := context.new_page()).goto(link.replace("/?", f"{at}?"))
         return page

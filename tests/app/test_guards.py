@@ -4,9 +4,13 @@ import html
 import re
 
 import httpx2 as httpx
+import polars as pl
 import pytest
 
+import regulars
+import regulars.api.build
 from regulars.app.wording import in_words
+from regulars.store.folder import Folder
 
 
 @pytest.fixture
@@ -55,8 +59,37 @@ def test_a_form_of_the_demo_cannot_change_the_shop(client, shop):
     assert "Cola" not in (shop / "regulars.toml").read_text()
 
 
-def test_every_link_works_and_no_screen_speaks_of_the_terminal(client, shop):
-    inside, _ = client(shop)
+def test_a_build_that_is_cancelled_changes_nothing(client, shop, built, monkeypatch):
+    (inside, guard), before = client(shop), Folder(shop).state()
+    desk, analyse = guard.app.state.desk, regulars.api.build.analyse
+
+    def cancelled_first(*arguments):
+        inside.post(f"/jobs/{desk.jobs.running.id}/cancel", follow_redirects=False)
+        analyse(*arguments)
+
+    monkeypatch.setattr(regulars.api.build, "analyse", cancelled_first)
+    inside.put("/add/source?name=december.csv", content=(built / "december.csv").read_bytes())
+    job = inside.post("/add/build", data={"once": "own.1", "version": desk.uploads.version}, follow_redirects=False)
+    assert desk.jobs.find(job.headers["location"].split("/")[-1]).ended.wait(120)
+    assert "Cancelled" in inside.get(job.headers["location"]).text
+    assert (Folder(shop).state(), Folder(shop).numbered("builds")) == (before, [before.build])
+    assert desk.uploads.files()
+
+
+@pytest.fixture
+def till(built, tmp_path):
+    orders = pl.read_csv(built / "december.csv").drop("customer")
+    return regulars.build(orders, tmp_path / "till", only="segments").folder.path
+
+
+@pytest.fixture
+def old_shop(released):
+    return released.shop
+
+
+@pytest.mark.parametrize("kind", ["shop", "till", "old_shop"])
+def test_every_link_works_and_no_screen_speaks_of_the_terminal(client, kind, request):
+    inside, _ = client(request.getfixturevalue(kind))
     waiting, seen = ["/"], set()
     while waiting:
         kind = re.sub(r"=[^&]*", "", address := waiting.pop())
@@ -68,7 +101,7 @@ def test_every_link_works_and_no_screen_speaks_of_the_terminal(client, shop):
         text = html.unescape(re.sub(r"<[^>]*>", " ", page.text))
         assert not re.findall(r".{0,40}(?:--[a-z]|\bregulars[ .]|NBD|LightGBM|knn|\bblend\b|`).{0,40}", text), address
         waiting += map(html.unescape, re.findall(r'href="(/[^"#]*)', page.text))
-    assert len(seen) > 25
+    assert len(seen) > 5
 
 
 def test_messages_name_fields_and_drop_what_only_a_terminal_can_do():

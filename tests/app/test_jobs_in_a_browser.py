@@ -123,7 +123,7 @@ def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, 
     expect(page.locator(".badge")).to_have_text(campaign.status.capitalize())
 
     page.goto("/data")
-    expect(page.get_by_role("group", name="Days covered")).to_contain_text("2025-12-31")
+    expect(page.get_by_role("group", name="Days covered")).to_contain_text("2024-12-31")
     for tab in (page, other := second_tab(page)):
         tab.get_by_text("Undo the last import").click()
     press(page, "Take it back")
@@ -135,9 +135,10 @@ def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, 
 
 def test_another_period_and_grouping_and_the_customers_behind_a_figure(visit, shop):
     page = visit(shop, "/pages/what-changed")
-    page.get_by_label("Month", exact=True).fill("2025-06")
+    page.get_by_text("Choose another period").click()
+    page.get_by_label("Month", exact=True).fill("2024-06")
     press(page, "Show the month")
-    expect(page.locator(".lead")).to_contain_text("June 2025 brought")
+    expect(page.locator(".lead")).to_contain_text("June 2024 brought")
     page.goto("/pages/stores-and-channels")
     page.get_by_label("Group by").select_option("channel")
     press(page, "Show")

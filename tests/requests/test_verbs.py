@@ -97,6 +97,7 @@ TWINS = {
         "--encoding",
     ),
     "run": ("run", "shop", "--dry-run"),
+    "open": ("open_app", "shop", "--port --no-browser"),
     "serve": ("serve", "shop", "--port --host --workers"),
     "backup": ("backup", "shop file", ""),
     "restore": ("restore", "file shop", "--replace --local-ledger"),
@@ -192,7 +193,7 @@ def given_in(request):
 def test_help_has_the_manuals_flags_and_python_has_their_keywords(name, cli):
     flags = set(re.findall(r"(?<= )--?[a-z][a-z-]*", cli(*name.split(), "--help").out))
     assert flags >= set(TWINS[name][2].split())
-    assert ("--json" in flags) == (name != "serve")
+    assert ("--json" in flags) == (name not in ("serve", "open"))
 
     twin = twin_of(name)
     parameters = inspect.signature(twin).parameters

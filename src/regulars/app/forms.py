@@ -23,7 +23,7 @@ class Field(NamedTuple):
 
 
 ROLES = {"time": "Time", "customer": "Customer", "order": "Order", "item": "Product", "amount": "Line total"}
-_TOOLS = {"csv": "Plain spreadsheet", "klaviyo": "Klaviyo", "mailchimp": "Mailchimp", "braze": "Braze", "meta": "Meta"}
+_TOOLS = {"csv": "Any (CSV)", "klaviyo": "Klaviyo", "mailchimp": "Mailchimp", "braze": "Braze", "meta": "Meta"}
 _CONSENT = {"": "Ask me", "consented_only": "Leave them out", "assume_consent": "I vouch that they agreed"}
 _RANKS = {"": "No order", "spend": "Spend so far", "orders": "Orders", "predicted_spend": "Expected spend"}
 FIELDS = {

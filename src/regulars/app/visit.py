@@ -22,6 +22,7 @@ from regulars.report.charts import figure
 from regulars.report.document import chart_table
 
 MOST_FORM_BYTES = 200_000
+FIRST_PAGE = "this-week"
 OWN_SCREENS = {"your-data": "/data", "weekly-messages": "/week"}
 """The report's pages that are part of a screen."""
 
@@ -66,7 +67,7 @@ class Visit:
     def page(self, template: str, title: str, status: int = 200, **values: Any) -> HTMLResponse:
         """A template, within the frame that every screen has."""
         shop, menu = None, [("", [("Start", "/"), ("Add orders", "/add")])]
-        with suppress(InputError):  # it has no build, or a damaged one
+        with suppress(InputError, OSError):  # it has no build, a damaged one, or one that is being replaced
             menu = _menu(shop := self.desk.shop())
         with in_currency(values.pop("currency", shop and shop.currency)):
             html = (
@@ -103,7 +104,9 @@ def _menu(shop: OpenShop) -> list[tuple[str, list[tuple[str, str]]]]:
     people = [("Customers", "/customers"), ("Campaigns", "/campaigns"), ("Weekly messages", "/week")]
     offers = [("Cart and stock", "/cart"), ("Opinions and tests", "/opinions")]
     doing = people * ("customer" in shop.summary.roles) + offers * ("offers" in shop.summary.parts)
-    return [("", [("Add orders", "/add"), *doing, ("Your data", "/data")]), ("Findings", pages)]
+    first = [entry for entry in pages if entry[1] == f"/pages/{FIRST_PAGE}"]
+    rest = [entry for entry in pages if entry not in first]
+    return [("", [*first, *doing, ("Add orders", "/add"), ("Your data", "/data")]), ("Findings", rest)]
 
 
 async def _visit(request: Request) -> Visit:

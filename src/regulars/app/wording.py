@@ -80,7 +80,7 @@ def for_app(blocks: Sequence[Block]) -> Iterator[Block | Button]:
             case Text():
                 text = block.text if block.in_app is None else block.in_app
                 leads_nowhere = isinstance(after, Text) and after.tone == "command" and not _button(after.words)
-                if text and not (leads_nowhere and text.endswith(":")) and "regulars.toml:" not in text:
+                if text and not (leads_nowhere and text.endswith(":")):
                     yield Text(in_words(text), block.tone)
             case Details(technical=False):
                 yield Details(block.title, list(for_app(block.blocks)))  # type: ignore[arg-type]

@@ -28,6 +28,7 @@ from regulars.requests.orders import BuildRequest
 from regulars.store.builds import Summary
 from regulars.store.folder import Folder
 from regulars.store.history import load_history
+from regulars.store.layout import kept_files
 
 router = APIRouter()
 _OPTIONS = ("source_name", "currency", "timezone", "encoding", "year", "replace")
@@ -56,8 +57,8 @@ def try_demo(visit: Visiting) -> Response:
         except BaseException:
             shutil.rmtree(path, ignore_errors=True)
             raise
-        for name in ("orders", "items", "people", "later_orders", "campaign"):  # no erasure could reach these
-            (path / f"{name}.csv").unlink(missing_ok=True)
+        for export in (file for file in kept_files(Folder(path)) if file.parent == path):  # no erasure cleans these
+            export.unlink()
         desk.folder = Folder(path)
         return Done(then="/")
 
@@ -176,6 +177,9 @@ def _start(visit: Visit, title: str, work: Callable[[], Done]) -> Response:
             uploads.changed()
             uploads.question = question.with_traceback(None)
             return Done()
+        except InputError as error:
+            by_name = re.sub(rf"{re.escape(str(uploads.home))}.\w+.", "", str(error))
+            raise InputError(by_name, setting=error.setting) from None
 
     return visit.start(title, asking, "/add", stoppable=True)
 
@@ -186,14 +190,7 @@ def _read(desk: Desk) -> Done:
         raise InputError("There are no order exports among these files.")
     given = checked(BuildRequest, uploads.answers).narrowed(ReadSettings)
     known = load_history(desk.folder, ["catalogue"])
-    try:
-        receipt = read(files.pop("source"), given, desk.folder.path, known=known, **files).receipt  # type: ignore[arg-type]
-    except Question:
-        raise
-    except InputError as error:
-        raise InputError(
-            re.sub(rf"{re.escape(str(uploads.home))}.\w+.", "", str(error)), setting=error.setting
-        ) from None
+    receipt = read(files.pop("source"), given, desk.folder.path, known=known, **files).receipt  # type: ignore[arg-type]
     uploads.changed()
     uploads.receipt = receipt
     return Done()

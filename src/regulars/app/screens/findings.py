@@ -9,7 +9,7 @@ from regulars.api.due import due
 from regulars.api.sales import changes, places, worth
 from regulars.app.forms import run
 from regulars.app.jobs import Done
-from regulars.app.visit import OWN_SCREENS, Visit, Visiting, address
+from regulars.app.visit import FIRST_PAGE, OWN_SCREENS, Visit, Visiting, address
 from regulars.core.blocks import Page
 from regulars.core.money import in_currency
 from regulars.report.pages.changes import changes_page
@@ -28,7 +28,7 @@ def home(visit: Visiting) -> Response:
     if visit.desk.folder.current_id() is None:
         return visit.page("start", "Welcome to Regulars")
     pages = visit.desk.shop().pages
-    name = "this-week" if "this-week" in pages else next(iter(pages))
+    name = FIRST_PAGE if FIRST_PAGE in pages else next(iter(pages))
     visit.path = f"/pages/{name}"
     return finding(visit, name)
 

@@ -9,6 +9,8 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 const menu = document.querySelector("#menu");
 menu.onclick = () => (menu.ariaExpanded = menu.ariaExpanded !== "true");
+const current = document.querySelector("nav [aria-current]"), sidebar = document.querySelector("header");
+if (current) sidebar.scrollTop = current.offsetTop + 2 * current.offsetHeight - sidebar.clientHeight;
 
 const mistaken = document.querySelector("[aria-invalid], .field .mistake");
 for (let fold = mistaken; (fold = fold?.parentElement.closest("details")); ) fold.open = true;

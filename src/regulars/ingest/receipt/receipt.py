@@ -176,7 +176,9 @@ class Receipt(Shown, Record):
         table = pl.DataFrame(rows, ["Name", "Taken for", "Rows", "Amount"], orient="row")
         return [
             Table(title="Lines that are not products", data=table[:, : 3 + self.has_money], formats=formats),
-            Text('If one is a product, list it in regulars.toml: products = ["NAME"] under [input].', "note"),
+            Text(
+                'If one is a product, list it in regulars.toml: products = ["NAME"] under [input].', "note", in_app=""
+            ),
         ]
 
     def method(self) -> list[Block]:

@@ -68,7 +68,7 @@ def due_blocks(found: "DuePairs", file: Path | None) -> list[Block]:
             f"{counted(pairs['customer'].n_unique(), 'customer')}. About {pairs['chance'].sum():,.0f} should be bought "
             f"{when}."
         )
-        names = {"customer": "Customer", "item": "Id", "name": "Product"}
+        names = {"customer": "Customer id", "item": "Id", "name": "Product"}
         table = Table.of(pairs.head(MOST_SHOWN), **names, chance=("Chance", ".0%"), last_bought="Last bought")
         blocks = [Text(lead), table]
     blocks += [Text(_tested(found.backtest, found.within)), *[Text(_NAIVE, "warning")] * found.backtest.naive]
