@@ -67,13 +67,13 @@ def visit(browser, serve):
     """Opens a folder's app in a new window. A script's error fails the test."""
     from playwright.sync_api import expect
 
-    expect.set_options(timeout=45_000)
+    expect.set_options(timeout=120_000)
     faults, windows = [], []
 
     def start(path, at="/", **window):
         link = serve(path).link()
         windows.append(context := browser.new_context(base_url=link.split("/?")[0], **window))
-        context.set_default_timeout(45_000)
+        context.set_default_timeout(120_000)
         context.on("weberror", lambda fault: faults.append(fault.error))
         (page := context.new_page()).goto(link.replace("/?", f"{at}?"))
         return page

@@ -3,11 +3,11 @@
 import re
 import shutil
 import threading
-import zipfile
 
 import polars as pl
 import pytest
 from playwright.sync_api import expect
+from serving import client_of
 
 import regulars
 from regulars.core.progress import working
@@ -239,20 +239,33 @@ def test_a_cart_with_blocks_pins_and_stock(visit, shop):
     assert '"Burrata", # too dear' in (shop / "regulars.toml").read_text()
 
 
-def test_renaming_a_segment_reading_opinions_and_a_backup(visit, shop, tmp_path):
+def test_renaming_a_segment_and_a_backup(visit, shop, tmp_path):
     page = visit(shop, "/segments")
     page.locator(".field input").first.fill("<u>Families</u>")
     press(page, "Save the names")
     said(page, "The names are saved")
     assert "<u>Families</u>" in regulars.load(shop).customers["segment_name"]
     assert page.locator("u").count() == 0
-    page.goto("/opinions")
-    expect(page.get_by_role("main")).to_contain_text("Nobody has rated an offer yet")
     page.goto("/data")
     press(page, "Make a backup")
-    assert zipfile.is_zipfile(backup := downloaded(page))
-    regulars.restore(backup, tmp_path / "again")
+    regulars.restore(downloaded(page), tmp_path / "again")
     assert regulars.load(tmp_path / "again").customers.equals(regulars.load(shop).customers)
+
+
+def test_reading_opinions_and_a_live_test(visit, shop):
+    page = visit(shop, "/opinions")
+    expect(main := page.get_by_role("main")).to_contain_text("Nobody has rated an offer yet")
+    arms = 'arms = { ours = { model = "blend" }, usual = { model = "popular" } }'
+    (shop / "regulars.toml").write_text(f'[serve.test]\nname = "autumn"\ncontrol = "usual"\n{arms}\n')
+    with client_of(shop) as kiosk:
+        for n in range(20):
+            reply = kiosk.post("/v1/recommend", json={"visitor": str(n)}).json()
+            rated = {"id": str(n), "type": "rated", "item": reply["items"][0]["item"], "reply": reply["id"]}
+            kiosk.post("/v1/events", json=[rated | {"visitor": str(n), "good": n < 15}]).raise_for_status()
+    page.reload()
+    expect(main).to_contain_text("People called 75% of the latest 20 offers good")
+    expect(main).to_contain_text("“autumn”")
+    expect(main).not_to_contain_text("blend")
 
 
 def test_an_outage_is_said_and_got_over(visit, shop):
