@@ -78,7 +78,7 @@ def test_a_build_that_is_cancelled_changes_nothing(client, shop, built, monkeypa
 
 @pytest.fixture
 def till(built, tmp_path):
-    orders = pl.read_csv(built / "december.csv").drop("customer")
+    orders = pl.read_csv(built / "december.csv", infer_schema=False).drop("customer")
     return regulars.build(orders, tmp_path / "till", only="segments").folder.path
 
 
