@@ -21,6 +21,7 @@ from regulars.pipeline.activity import read_activity
 from regulars.pipeline.agenda import agenda
 from regulars.pipeline.builds import BuildFindings
 from regulars.report.shop import shop_pages
+from regulars.store.builds import LINES
 from regulars.store.folder import MARKER, SETTINGS, Folder
 
 MOST_CHOICES, MOST_SUGGESTED = 300, 2000
@@ -73,7 +74,8 @@ class OpenShop(Shop):
 
     @once
     def _by_label(self) -> dict[str, dict[str, str]]:
-        labelled = self.choices | {"bought": {name: name for name in self.items["name"].drop_nulls()}}
+        products: list[str] = self.items["name"].drop_nulls().to_list() if (self.build / LINES).exists() else []
+        labelled = self.choices | {"bought": {name: name for name in products}}
         return {name: {label.casefold(): value for value, label in own.items()} for name, own in labelled.items()}
 
     def link(self, header: str, cell: str) -> str | None:
