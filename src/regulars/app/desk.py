@@ -20,6 +20,7 @@ from regulars.history.people import country_column
 from regulars.pipeline.activity import read_activity
 from regulars.pipeline.agenda import agenda
 from regulars.pipeline.builds import BuildFindings
+from regulars.pipeline.run_log import last_runs
 from regulars.report.shop import shop_pages
 from regulars.store.builds import LINES
 from regulars.store.folder import MARKER, SETTINGS, Folder
@@ -47,7 +48,8 @@ class OpenShop(Shop):
         found, activity = BuildFindings.load(self.build), read_activity(self.folder)
         proposals = None if activity is None else agenda(self.folder, self.build, found, activity.campaigns)
         with in_currency(self.currency):
-            return {page.anchor: page for page in shop_pages(found, activity, proposals, self.folder.path)}
+            pages = shop_pages(found, activity, proposals, self.folder.path, last_runs(self.folder.path))
+        return {page.anchor: page for page in pages}
 
     @once
     def choices(self) -> dict[str, dict[str, str]]:
