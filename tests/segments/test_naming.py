@@ -36,6 +36,19 @@ def test_a_category_names_a_segment_that_buys_much_more_of_it():
     assert short_labels(items.head(2), items, np.r_[5, np.ones(9)], np.ones(10)) == ["Aisle a", "P1"]
 
 
+@pytest.mark.parametrize("name", ["{}", "SS BTL NO{}"])
+def test_categories_in_whole_words_name_the_segments_of_a_cryptic_catalogue(name, tmp_path):
+    aisles = ["FRZN MEAT", "PIES - FRESH", "PASTRY", "PIES - FRESH", "PWDR MX", "SNK BR"]
+    aisles += ["GRN TEA", "TEAS", "HRBL TEA", "TEAS", "HONEY", "DRNK MX"]
+    ids = [f"{kind} {n}" for kind in ("Pie", "Tea") for n in range(6)]
+    items = pl.DataFrame({"item": ids, "name": [name.format(900 + n) for n in range(12)], "category": aisles})
+    orders = two_menus()
+    early = regulars.build(orders.filter(pl.col("time").dt.month() < 3), tmp_path, items=items, only="segments")
+    assert set(early.segments["segment_name"]) == {"Pies + Pastry", "Teas + Honey"}
+    later = regulars.build(orders, tmp_path, only="segments")
+    assert set(later.segments["segment_name"]) == {"Pies + Pastry", "Teas + Honey"}
+
+
 def test_segments_that_follow_the_market_are_named_after_it():
     orders = two_menus(Country=lambda n: "Wales" if n % 2 else "Chile", State=lambda n: f"S{n % 3}")
     shop = regulars.build(orders, only="segments")

@@ -12,7 +12,7 @@ from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.history import Shard
 from regulars.segments.grouping import Grouping, fit_grouping
-from regulars.segments.names import EVERYONE, distinctive, first_unlike, name_after, short_labels, spelled_by
+from regulars.segments.names import EVERYONE, as_named, distinctive, first_unlike, name_after, short_labels, spelled_by
 from regulars.segments.places import Places
 from regulars.segments.settings import SegmentSettings
 from regulars.segments.spectral import UNPLACED, by_cluster
@@ -103,27 +103,28 @@ def fit_segments(
         grouping = fit_grouping(bought, settings, earlier=earlier)
     labels, count = grouping.model.labels(bought), grouping.model.count
     tastes = by_cluster(sample.bought.log1p(), labels, count)
-    telling = distinctive(tastes, items["name"])
+    telling, named = distinctive(tastes, items["name"]), as_named(items)
+    naming = telling if named is items else distinctive(tastes, named["name"])
     predecessors = _predecessors(previous.segments, earlier, labels, count) if previous and earlier is not None else {}
 
     sizes = np.bincount(grouping.completed(labels), minlength=count)
     last_id = previous.last_id if previous else 0
     made: dict[int, Segment] = {}
     for label in sorted(range(count), key=lambda label: (label not in predecessors, -sizes[label])):
-        favourites, before = items[telling[label]], predecessors.get(label)
+        favourites, before = named[naming[label]], predecessors.get(label)
         last_id += before is None
         number = before.id if before else last_id
-        namesakes, words = _earlier_name(before, favourites, items)
+        namesakes, words = _earlier_name(before, favourites, named)
         if not words:
             namesakes = favourites if namesakes.is_empty() else namesakes
-            words = short_labels(namesakes, items, tastes[[label]].toarray()[0], tastes.sum(axis=0))
+            words = short_labels(namesakes, named, tastes[[label]].toarray()[0], tastes.sum(axis=0))
             namesakes, words = namesakes[places := first_unlike(words)], [words[place] for place in places]
         name = name_after(words, number, [segment.name for segment in made.values()])
         made[label] = Segment(
             id=number,
             name=name if count > 1 else EVERYONE,
             named_after=namesakes["item"].to_list(),
-            favourites=favourites["name"].head(5).to_list(),
+            favourites=items["name"].gather(telling[label][:5]).to_list(),
             carried_over=before is not None,
         )
     segments = [made[label] for label in range(count)]

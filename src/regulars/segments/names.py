@@ -16,8 +16,28 @@ CATEGORY_LIFT = 1.5
 """A category names a segment that buys at least this many times the shop's share of it."""
 FEWEST_CATEGORIES = 8  # fewer are too broad to tell segments apart
 USUAL_SHARE = 0.8
+CRYPTIC_SHARE = 0.05
 _WORD = r"(?:[^\W\d_]|\b[-'’]\b){3,}"
+_SHORTENED = re.compile(r"(?<![\w'’])(?<!\d )[b-df-hj-np-tv-xz]{2,}\b", re.IGNORECASE)
 _JOINING = {"and", "the", "with", "for", "set", "pack", "not", "all", "other", "incl", "over", "from", "small", "large"}
+
+
+def is_cryptic(name: str) -> bool:
+    """Whether a name is a bare number, or has a word whose vowels were dropped, as in FRZN."""
+    return not any(map(str.isalpha, name)) or bool(_SHORTENED.search(name))
+
+
+def as_named(items: pl.DataFrame) -> pl.DataFrame:
+    """The catalogue to name segments from. If many of its names are cryptic, its categories stand in for them."""
+    if items["category"].drop_nulls().n_unique() < FEWEST_CATEGORIES:
+        return items
+    if np.mean([is_cryptic(name) for name in _sample(items["name"])]) < CRYPTIC_SHARE:
+        return items
+    return items.with_columns(name=pl.coalesce("category", "name"))
+
+
+def _sample(names: pl.Series) -> pl.Series:
+    return names.gather_every(len(names) // 1000 + 1)
 
 
 def distinctive(tastes: csr_array, names: pl.Series) -> list[list[int]]:
@@ -64,8 +84,8 @@ def short_labels(favourites: pl.DataFrame, items: pl.DataFrame, own: np.ndarray,
 
     labels = []
     for (name, category), mine in zip(favourites["name", "category"].rows(), phrases, strict=True):
-        if category in telling["category"]:
-            name = category
+        if name == category or category in telling["category"]:
+            name = category.split(" - ")[0] if category.isupper() else category
         elif len(name) > LONGEST and mine:
             name = max(reversed(mine), key=worth)  # on a tie the last, which in English is the thing itself
         labels.append(_tidy(name))
@@ -74,7 +94,7 @@ def short_labels(favourites: pl.DataFrame, items: pl.DataFrame, own: np.ndarray,
 
 def _usual_words(names: pl.Series) -> set[str]:
     """Those in most products' names, such as the shop's own brand."""
-    sample = names.gather_every(len(names) // 1000 + 1)
+    sample = _sample(names)
     counts = Counter(word for name in sample for word in set(re.findall(_WORD, name.casefold())))
     return {word for word, count in counts.items() if count > USUAL_SHARE * len(sample)}
 
@@ -95,9 +115,10 @@ def _tidy(label: str) -> str:
 
 
 def first_unlike(labels: Sequence[str], count: int = 2) -> list[int]:
-    """The places of the first labels of which none holds another."""
+    """The places of the first labels of which none holds another. Cryptic ones come last."""
     chosen: list[int] = []
-    for place, label in enumerate(folded := [label.casefold() for label in labels]):
+    folded = [label.casefold() for label in labels]
+    for place, label in sorted(enumerate(folded), key=lambda one: is_cryptic(one[1])):
         if len(chosen) < count and not any(_holds(label, folded[n]) or _holds(folded[n], label) for n in chosen):
             chosen.append(place)
     return chosen
