@@ -21,6 +21,8 @@ class KlaviyoStandIn(StandIn):
     name = "klaviyo"
     secrets = {"REGULARS_KLAVIYO_KEY": "pk_not_a_real_key"}
     page = 100
+    imports_unset = False
+    """Klaviyo's guide says that an import ignores a null, and does not say whether it heeds `unset`."""
 
     def __init__(self, shop):
         super().__init__(shop)
@@ -54,6 +56,7 @@ class KlaviyoStandIn(StandIn):
             return error(401, f"Incorrect authentication credentials: {request.headers['Authorization']}")
         routes = {
             "GET /api/profiles": self._profiles,
+            r"(?:GET|PATCH) /api/profiles/(\w+)": self._profile,
             "GET /api/lists": self._lists,
             "POST /api/lists": self._make_list,
             r"GET /api/lists/(\w+)/profiles": self._members,
@@ -83,6 +86,19 @@ class KlaviyoStandIn(StandIn):
         fields = [f for f in fields if f != "subscriptions" or f in request.query.get("additional-fields[profile]", "")]
         rows = [self._resource("profile", one, {f: facts[f] for f in fields}) for one, facts in self.profiles.items()]
         return self._page(request, rows, 100)
+
+    def _profile(self, request, one):
+        if one not in self.profiles:
+            return error(404, "No such profile")
+        if request.method == "PATCH":
+            self._apply(request.body["data"], unset=True)
+        return Reply({"data": self._resource("profile", one, {"properties": self.profiles[one]["properties"]})})
+
+    def _apply(self, row, unset):
+        facts, given = self.profiles[row["id"]], row["attributes"].get("properties", {})
+        gone = row["meta"]["patch_properties"]["unset"] if unset and "meta" in row else ()
+        merged = facts["properties"] | {name: value for name, value in given.items() if value is not None}
+        facts["properties"] = {name: value for name, value in merged.items() if name not in gone}
 
     def _lists(self, request):
         return self._page(request, [self._resource("list", one, {"name": n}) for one, n in self.names.items()], 10)
@@ -124,8 +140,7 @@ class KlaviyoStandIn(StandIn):
                 fault = {"code": "invalid", "title": "Invalid", "detail": facts["email"], "source": source}
                 state["errors"].append({"type": "import-error", "id": f"E{place}", "attributes": fault})
             else:
-                merged = facts["properties"] | row["attributes"]["properties"]
-                facts["properties"] = {name: value for name, value in merged.items() if value is not None}
+                self._apply(row, self.imports_unset)
         state["status"] = {"queued": "processing", "processing": "complete"}.get(state["status"], state["status"])
         return Reply(self._job(job))
 

@@ -8,37 +8,41 @@ from datetime import date
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from filelock import FileLock, Timeout
-
+from regulars.campaigns.push import klaviyo
 from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.core.text import counted, listed
 from regulars.engine.scratch import scratch_folder
 from regulars.history.records import History
+from regulars.ingest.connectors import database, shopify, square, woocommerce
 from regulars.ingest.connectors.base import Connector, Delivery, Errand, PartialAccessError
-from regulars.ingest.connectors.database import DatabaseQuery
 from regulars.ingest.connectors.folder import WatchedFolder
 from regulars.ingest.connectors.keys import Secrets
 from regulars.ingest.connectors.settings import ConnectSettings, SourceSettings
-from regulars.ingest.connectors.shopify import Shopify
-from regulars.ingest.connectors.square import Square
-from regulars.ingest.connectors.woocommerce import WooCommerce
 from regulars.ingest.settings import Question
 from regulars.store.erased import erased_anywhere
 from regulars.store.folder import Folder
 from regulars.store.history import load_history
-from regulars.store.modes import make_file
 from regulars.store.settings import read_settings
 from regulars.store.stages import clear_stages, stage_file
 
 T = TypeVar("T")
 CONNECTORS: dict[str, type[Connector]] = {
     "folder": WatchedFolder,
-    "database": DatabaseQuery,
-    "shopify": Shopify,
-    "woocommerce": WooCommerce,
-    "square": Square,
+    "database": database.DatabaseQuery,
+    "shopify": shopify.Shopify,
+    "woocommerce": woocommerce.WooCommerce,
+    "square": square.Square,
 }
+SECRET_NAMES = {
+    "folder": [],
+    "database": [database.URL],
+    "shopify": [shopify.CLIENT_ID, shopify.CLIENT_SECRET, shopify.TOKEN],
+    "woocommerce": [woocommerce.KEY, woocommerce.SECRET],
+    "square": [square.TOKEN],
+    "klaviyo": [klaviyo.KEY],
+}
+"""By connection. Shopify needs its first two, or else the third."""
 _FAILURES = (InputError, OSError, sqlite3.Error)
 
 
@@ -149,13 +153,13 @@ def connect_settings(shop: Path) -> ConnectSettings:
 def pull(folder: Folder, today: date) -> Iterator[Pull]:
     """Fetch from every source, and yield what came. The history changes only by `Pull.imported`.
 
-    One source's failure stops no other. What was fetched and not imported is not fetched again.
+    One source's failure stops no other. What was fetched and not imported is not fetched again. Hold `only_run`.
     """
     settings, secrets = connect_settings(folder.path), Secrets(folder.path)
     inbox = settings.folder and (folder.path / settings.folder.path)
     inside = inbox.relative_to(folder.path).parts[:1] if inbox and inbox.is_relative_to(folder.path) else ()
     folder.claim(beside=inside)
-    with _alone(folder), scratch_folder() as scratch:
+    with scratch_folder() as scratch:
         pulled, history = Pull(folder, today, settings.sources(), secrets, [], {}), _history(folder)
         erased = erased_anywhere(folder.path)
         for name, own in pulled.settings.items():
@@ -181,16 +185,6 @@ def check(shop: Path, source: str, settings: SourceSettings | None = None) -> So
 
 def _history(folder: Folder) -> History:
     return load_history(folder, ())
-
-
-@contextmanager
-def _alone(folder: Folder) -> Iterator[None]:
-    try:
-        held = FileLock(make_file(folder.path / ".pull.lock"), timeout=0).acquire()
-    except Timeout:
-        raise InputError(f"Another command is fetching orders for {folder.path}. Try again when it ends.") from None
-    with held:
-        yield
 
 
 def _fault(name: str, error: Exception, secrets: Secrets) -> SourceStatus:

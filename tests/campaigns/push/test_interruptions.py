@@ -43,6 +43,7 @@ def test_a_run_that_dies_after_any_write_is_finished_by_the_next(mailer, monkeyp
     mailer.run()
     mailer.pass_days(7)
     mailer.klaviyo.joins.clear()
+    mailer.klaviyo.imports_unset = True
     monkeypatch.setattr(api, "LIST_CALL", 20)
     send, deaths = Client._send, []
 

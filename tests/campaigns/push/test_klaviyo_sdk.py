@@ -6,8 +6,12 @@ import typing
 
 import pydantic
 
+from regulars.pipeline.pushing import check_klaviyo
+
 CALLS = {
     "GET profiles": "Profiles.get_profiles",
+    r"GET profiles/(\w+)": "Profiles.get_profile",
+    r"PATCH profiles/(\w+)": "Profiles.update_profile",
     "GET lists": "Lists.get_lists",
     "POST lists": "Lists.create_list",
     r"GET lists/(\w+)/profiles": "Lists.get_profiles_for_list",
@@ -41,6 +45,7 @@ def test_klaviyo_s_package_makes_the_same_requests_and_its_models_take_every_rep
     mailer.run()
     klaviyo.enrol(mailer.joins()[0][1], "UNSUBSCRIBED")
     mailer.run()
+    check_klaviyo(mailer.path)
 
     sdk, used = KlaviyoAPI(klaviyo.key, test_host=klaviyo.url, max_retries=0), set()
     apis = {"Profiles": sdk.Profiles, "Lists": sdk.Lists}

@@ -49,8 +49,10 @@ def test_until_it_is_turned_on_a_run_only_shows_what_it_would_push(mailer, cli):
     assert dry["pushed"] == mailer.run().as_json()["pushed"] | {"preview": True}
 
 
-def test_the_next_week_starts_flows_again_and_clears_what_is_stale(mailer):
+@pytest.mark.parametrize("imports_unset", [False, True])
+def test_the_next_week_starts_flows_again_and_clears_what_is_stale(mailer, imports_unset):
     klaviyo = mailer.klaviyo
+    klaviyo.imports_unset = imports_unset
     klaviyo.enrol("gone@example.com", regulars_stage="active", regulars_own="kept")
     mailer.run()
     first = {email for _, email in mailer.joins()}
@@ -67,6 +69,7 @@ def test_the_next_week_starts_flows_again_and_clears_what_is_stale(mailer):
     assert not any("regulars_stage" in facts["properties"] for facts in klaviyo.profiles.values())
     assert klaviyo.properties("gone@example.com") == {"regulars_own": "kept"}
     assert klaviyo.properties(REFUSED_HERE)["colour"] == "blue"
+    assert any(request.method == "PATCH" for request in klaviyo.writes()) != imports_unset
     assert regulars.week(mailer.path, dry_run=True).so_far.weeks == 1
 
 

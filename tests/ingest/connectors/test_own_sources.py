@@ -13,8 +13,7 @@ import regulars
 from regulars.ingest.connectors import database
 from regulars.ingest.connectors.keys import Secrets
 from regulars.ingest.connectors.settings import ConnectSettings
-from regulars.pipeline.pulling import check, pull
-from regulars.store.folder import Folder
+from regulars.pipeline.pulling import check
 
 
 def configured(tmp_path, text):
@@ -115,12 +114,6 @@ def test_a_database_gives_whole_orders_that_changed(tmp_path, shop, sql, updated
     assert lines(home) == lines(whole) and check(home, "database").reason.endswith("has 8 columns.")
 
 
-def test_two_pulls_never_overlap(tmp_path, shop):
-    home = configured(tmp_path, "")
-    with pull(Folder(home), shop.now.date()), pytest.raises(regulars.InputError, match="Another command"):
-        take(home, shop.now.date())
-
-
 @pytest.mark.parametrize(
     "written",
     ["leaf", "Leaf.myshopify.com", "https://leaf.myshopify.com/admin/", "admin.shopify.com/store/leaf/orders"],
@@ -158,3 +151,12 @@ def test_secrets_come_from_the_environment_or_a_private_file(tmp_path, monkeypat
     monkeypatch.setenv("REGULARS_B", "set\n")
     assert (secrets.need("REGULARS_A"), secrets.need("REGULARS_B")) == ("a${b}#c", "set")
     assert secrets.hide("a${b}#c\nor a%24%7Bb%7D%23c") == "*** or ***"
+
+
+def test_saved_secrets_are_private_and_read_back_as_typed(tmp_path):
+    secrets = Secrets(tmp_path)
+    secrets.save({"REGULARS_A": "old", "REGULARS_B": " it's \\ #${b}\n", "REGULARS_C": "c"})
+    secrets.save({"REGULARS_A": "new", "REGULARS_C": ""})
+    with pytest.raises(regulars.InputError, match="line break"):
+        secrets.save({"REGULARS_A": "lost", "REGULARS_C": "c\nREGULARS_A=other"})
+    assert [secrets.get(f"REGULARS_{name}") for name in "ABC"] == ["new", "it's \\ #${b}", None]

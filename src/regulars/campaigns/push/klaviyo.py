@@ -76,11 +76,30 @@ class Klaviyo(Client):
 
     def update(self, changes: Iterable[tuple[str, dict[str, Any]]]) -> tuple[int, set[str]]:
         """Set properties by profile id, where None clears one, and wait. Gives the number sent and the ids refused."""
-        jobs = []
+        jobs, clearing = [], list[dict[str, Any]]()
         for rows in _jobfuls(changes):
+            clearing += (row | {"attributes": {}} for row in rows if "meta" in row)
             body = {"data": {"type": "profile-bulk-import-job", "attributes": {"profiles": {"data": rows}}}}
             jobs.append((self._ask("POST", _JOBS, json=body)["data"]["id"], [row["id"] for row in rows]))
-        return sum(len(ids) for _, ids in jobs), {one for job, ids in jobs for one in self._refused(job, ids)}
+        refused = {one for job, ids in jobs for one in self._refused(job, ids)}
+        self._clear([row for row in clearing if row["id"] not in refused])
+        return sum(len(ids) for _, ids in jobs), refused
+
+    def _clear(self, rows: list[dict[str, Any]]) -> None:
+        """An import's schema takes `unset`, but only an update is promised to clear. So one profile is looked at."""
+        proven_needed = False
+        for row in rows:
+            path, stale = f"/profiles/{row['id']}", row["meta"]["patch_properties"]["unset"]
+            try:
+                if not proven_needed:
+                    facts = self._ask("GET", path, params={"fields[profile]": "properties"})["data"]["attributes"]
+                    if all((facts.get("properties") or {}).get(name) is None for name in stale):
+                        return
+                    proven_needed = True
+                self._ask("PATCH", path, json={"data": row})
+            except RemoteError as error:
+                if error.status != 404:  # the profile has since been deleted
+                    raise
 
     def _refused(self, job: str, ids: list[str]) -> set[str]:
         if not (failed := self._finished(job).get("failed_count")):
@@ -139,7 +158,10 @@ def _jobfuls(changes: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[list[dic
     """As many at a time as one import takes."""
     rows, size = list[dict[str, Any]](), 0
     for one, properties in changes:
-        row = {"type": "profile", "id": one, "attributes": {"properties": properties}}
+        values = {name: value for name, value in properties.items() if value is not None}
+        row = {"type": "profile", "id": one, "attributes": {"properties": values}}
+        if stale := [name for name in properties if name not in values]:  # an import ignores a null
+            row["meta"] = {"patch_properties": {"unset": stale}}
         size += (own := len(json.dumps(row)) + 2)
         if len(rows) == JOB_PROFILES or (rows and size > JOB_BYTES):
             yield rows

@@ -2,10 +2,11 @@
 
 import io
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
 
-from dotenv import dotenv_values
+from dotenv import dotenv_values, set_key
 
 from regulars.core.errors import InputError
 from regulars.core.text import decode
@@ -23,9 +24,7 @@ class Secrets:
 
     def get(self, name: str) -> str | None:
         """A secret such as REGULARS_SQUARE_TOKEN, if it is set."""
-        value = (os.environ.get(name) or self._saved().get(name) or "").strip()
-        if not value.isprintable():
-            raise InputError(f"{name} holds a line break or an invisible character. Copy it again.", setting=name)
+        value = _checked(name, os.environ.get(name) or self._saved().get(name) or "")
         return self.guard(value) if value else None
 
     def need(self, name: str) -> str:
@@ -33,6 +32,14 @@ class Secrets:
         if value := self.get(name):
             return value
         raise InputError(f"{name} is not set. Put it in the environment, or in {self.file}.", setting=name)
+
+    def save(self, values: Mapping[str, str]) -> None:
+        """Put secrets in the file, and keep its other lines. A blank one is then not set."""
+        values = {name: _checked(name, value) for name, value in values.items()}
+        self._saved()
+        self.file.touch(0o600)
+        for name, value in values.items():
+            set_key(self.file.resolve(), name, value)
 
     def guard(self, value: str) -> str:
         """Hide this too from now on, as a token that was given for a secret."""
@@ -51,3 +58,9 @@ class Secrets:
         if os.name == "posix" and self.file.stat().st_mode & 0o077:
             raise InputError(f"Others can open {self.file}, so it is not used. Run: chmod 600 {self.file}")
         return dotenv_values(stream=io.StringIO(decode(self.file.read_bytes())[0]), interpolate=False)
+
+
+def _checked(name: str, value: str) -> str:
+    if not value.strip().isprintable():
+        raise InputError(f"{name} holds a line break or an invisible character. Copy it again.", setting=name)
+    return value.strip()
