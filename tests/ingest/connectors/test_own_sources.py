@@ -114,6 +114,41 @@ def test_a_database_gives_whole_orders_that_changed(tmp_path, shop, sql, updated
     assert lines(home) == lines(whole) and check(home, "database").reason.endswith("has 8 columns.")
 
 
+@pytest.mark.parametrize("sql", ["sqlite", "postgresql"], indirect=True)
+def test_a_database_s_first_pull_resumes_and_sees_what_changed_meanwhile(tmp_path, shop, sql, monkeypatch):
+    monkeypatch.setattr(database, "LOOKBACK", 6)
+    run, table = sql
+    run(f"CREATE TABLE {table} (order_id INT, email TEXT, date DATE, product TEXT, amount NUMERIC, revision INT)")
+    insert, day = f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?, ?)", shop.now.date()
+
+    def order(number, revision):
+        return [
+            (number, f"{number % 9}@example.com", str(day), f"Tea {n}", 5 + n + number % 7, revision) for n in range(3)
+        ]
+
+    run(insert, [row for number in range(2, 102) for row in order(number, number)])
+    run(insert, [(None, "till@example.com", str(day), "Tea 0", 5, 101)])
+    home = configured(tmp_path, f'[connect.database]\ntable = "{table}"\nupdated = "revision"\norder = "order_id"')
+    batches, read = database.Database.batches, []
+
+    def breaking(self, order_by=""):
+        for piece in (piece for batch in batches(self, order_by) for piece in batch.iter_slices(50)):
+            read.append(len(piece))
+            if len(read) == 5:
+                raise regulars.InputError("The connection was lost.")
+            yield piece
+
+    monkeypatch.setattr(database.Database, "batches", breaking)
+    assert take(home, day)[0]["database"].state == "failed"
+    run(f"UPDATE {table} SET amount = 1, revision = 200 WHERE order_id IN (10, 99) AND product = 'Tea 1'")
+    run(insert, [row for number in range(102, 106) for row in order(number, number + 100)])
+    assert take(home, day)[0]["database"].reason is None and sum(read[5:]) < 140
+    add(whole := tmp_path / "whole", f"{os.environ[database.URL]}?table={table}")
+    assert lines(home) == lines(whole) and not any((home / ".pulled").iterdir())
+    run(insert, order(106, None))
+    assert take(home, day)[1].gained == 1
+
+
 @pytest.mark.parametrize(
     "written",
     ["leaf", "Leaf.myshopify.com", "https://leaf.myshopify.com/admin/", "admin.shopify.com/store/leaf/orders"],

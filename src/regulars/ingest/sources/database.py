@@ -82,7 +82,7 @@ class Database:
         # Raised outside the handler, so that the driver's own message is not kept as its context.
         raise InputError(f"{self.label}: {cause:.400} Check the URL, the names and the user's rights.")
 
-    def batches(self) -> Iterator[pl.DataFrame]:
+    def batches(self, order_by: str = "") -> Iterator[pl.DataFrame]:
         """The rows, as text: a SQLite column may mix types, and text keeps every digit and the local time."""
         rows = self.select
         with self.cursor() as cursor:
@@ -92,7 +92,8 @@ class Database:
             texts = (f"COALESCE(CAST({quoted(name)} AS TEXT), '') AS c{n}" for n, name in enumerate(names))
             if self.sqlite:
                 cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": "200000"})
-            cursor.execute(f"SELECT {', '.join(texts)} FROM (\n{rows}\n) AS source")
+            ordering = order_by and f" ORDER BY {order_by}"
+            cursor.execute(f"SELECT {', '.join(texts)} FROM (\n{rows}\n) AS source{ordering}")
             schema = dict.fromkeys(distinct_names(names), pl.String)
             yield pl.DataFrame(schema=schema)
             for batch in _stream(cursor):

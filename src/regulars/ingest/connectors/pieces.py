@@ -1,0 +1,61 @@
+"""The rows of a database's first pull, kept as they arrive so that a kill loses one batch."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+
+class Pieces:
+    """Parquet files of whole orders, in the order of their ids as text.
+
+    What is there is thrown away if it is damaged, or was read for another `purpose`.
+
+    Args:
+        stem: What the files' names begin with.
+        order: The column of the order's id.
+        since: From which value changes must be read afterwards. If an earlier attempt is taken up, it is that one's.
+    """
+
+    def __init__(self, stem: Path, purpose: str, order: str, since: str) -> None:
+        self.stem, self.purpose, self.order, self.since = stem, purpose, order, since
+        self.last = ""
+        """The id of the last order that an earlier attempt kept."""
+        with suppress(pl.exceptions.PolarsError, KeyError):
+            notes, ids = [], []
+            for path in self.paths():
+                notes.append(pl.read_parquet_metadata(path))
+                ids.append(pl.read_parquet(path, glob=False)[order][-1])
+            if notes and all(note["purpose"] == purpose for note in notes):
+                self.since, self.last = notes[0]["since"], ids[-1]
+        if not self.last:
+            for path in self.paths():
+                path.unlink()
+
+    def paths(self) -> list[Path]:
+        """In turn."""
+        return sorted(self.stem.parent.glob(f"{self.stem.name}.*.parquet"))
+
+    def extend(self, batches: Iterable[pl.DataFrame]) -> None:
+        """Keep the rows that follow. An order that may go on in the next batch waits for it."""
+        draft, notes = self.stem.with_suffix(".draft"), {"purpose": self.purpose, "since": self.since}
+        for number, rows in enumerate(filter(len, self._whole_orders(batches)), len(self.paths())):
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                rows.write_parquet(file, compression="lz4", statistics=False, metadata=notes)
+            draft.replace(self.stem.with_suffix(f".{number:09}.parquet"))
+
+    def taken(self, scratch: Path) -> list[Path]:
+        """Move them away, the last first, so that a kill leaves a beginning."""
+        return [Path(shutil.move(path, scratch)) for path in self.paths()[::-1]][::-1]
+
+    def _whole_orders(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        held = pl.DataFrame()
+        for batch in filter(len, batches):
+            rows = pl.concat([held, batch]) if len(held) else batch
+            unfinished = rows[self.order] == rows[self.order][-1]
+            held = rows.filter(unfinished)
+            yield rows.filter(~unfinished)
+        yield held
