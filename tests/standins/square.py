@@ -18,6 +18,8 @@ class SquareStandIn(StandIn):
     name = "square"
     secrets = {"REGULARS_SQUARE_TOKEN": "EAAAhush2093"}
     locations = 2
+    exported_ids = "SS"
+    """What the ids of a sale and of its refund begin with in the export. In the API it is S and R."""
     _listed = None, []
 
     def is_orders(self, request):
@@ -40,7 +42,7 @@ class SquareStandIn(StandIn):
         facts = {"timezone": ZONE.key, "currency": "USD", "business_name": "Leaf & Pot"}
         return {"locations": [{"id": f"L{n}", "name": f"Store {n}", **facts} for n in range(self.locations)]}
 
-    def _changes(self):
+    def changes(self):
         if self._listed[0] is not self.shop.visible:
             has, orders = self.shop.has, self.shop.visible
             sales = [(max(filter(has, (o.time, o.cancelled, o.touched))), o.number, False) for o in orders]
@@ -53,7 +55,7 @@ class SquareStandIn(StandIn):
         since = query["filter"]["date_time_filter"]["updated_at"]["start_at"] if "filter" in query else "2000-01-01T00Z"
         time, number, back = (cursor or f"{since} 0 0").split()
         after, size = (datetime.fromisoformat(time), int(number), int(back)), min(limit, self.page)
-        changes = islice(self._changes(), bisect_right(self._changes(), after), None)
+        changes = islice(self.changes(), bisect_right(self.changes(), after), None)
         found = (one for one in changes if f"L{one[1] % self.locations}" in location_ids)
         more, found = len(found := list(islice(found, size + 1))) > size, found[:size]
         self.served += len(found)
@@ -67,6 +69,7 @@ class SquareStandIn(StandIn):
 
     def _sale(self, order, updated):
         tender = {"type": "CARD", "created_at": utc(order.time), "amount_money": money(order.net + order.tax)}
+        tender["card_details"] = {"status": "VOIDED" if self.shop.has(order.cancelled) else "CAPTURED"}
         return {
             "id": f"S{order.number}",
             "location_id": f"L{order.number % self.locations}",
@@ -97,8 +100,9 @@ class SquareStandIn(StandIn):
         return {"customers": customers} | ({"cursor": str(end)} if end < len(self.shop.people) else {})
 
     def exported(self, order):
-        events = [("S", order.time, 1, line) for line in order.lines if not self.shop.has(order.cancelled)]
-        events += [("R", order.refunded, -1, order.lines[0])] * self.shop.has(order.refunded)
+        sale, refund = self.exported_ids
+        events = [(sale, order.time, 1, line) for line in order.lines if not self.shop.has(order.cancelled)]
+        events += [(refund, order.refunded, -1, order.lines[0])] * self.shop.has(order.refunded)
         for kind, time, sign, line in events:
             figures = {"Gross Sales": line.gross, "Discounts": -line.off, "Net Sales": line.net, "Tax": line.tax}
             yield {

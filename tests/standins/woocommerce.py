@@ -12,6 +12,9 @@ class WooCommerceStandIn(StandIn):
     name = "woocommerce"
     secrets = {"REGULARS_WOOCOMMERCE_KEY": "ck_hush1130", "REGULARS_WOOCOMMERCE_SECRET": "cs_hush7755"}
 
+    discounts = True
+    """Whether the export has the two optional columns that show them."""
+
     def __init__(self, shop):
         super().__init__(shop)
         self.statuses = {}
@@ -78,7 +81,8 @@ class WooCommerceStandIn(StandIn):
 
     def exported(self, order):
         for line in order.lines:
-            yield {
+            more = {"Order Line (w/o tax)": decimal(line.net), "Item Discount Amount": decimal(line.off)}
+            yield (more if self.discounts else {}) | {
                 "Order Number": order.number,
                 "Order Status": self._status(order).title(),
                 "Order Date": f"{order.local:%Y-%m-%d %H:%M}",

@@ -22,6 +22,7 @@ from regulars.ingest import ReadSettings, Receipt, Source
 from regulars.ingest.bundles import bundled
 from regulars.ingest.connectors import merging
 from regulars.ingest.connectors.base import Delivery
+from regulars.ingest.connectors.renumbering import renumbered
 from regulars.ingest.doubts import check
 from regulars.ingest.exports import digests, parse_tables
 from regulars.ingest.intake import Intake, cut_after
@@ -221,6 +222,7 @@ def take_in(
 
 
 def _cleaned(inputs: Inputs, settings: ReadSettings, beside: ReadSettings, addition: Addition) -> Intake:
+    addition = renumbered(addition, inputs.engine.scratch)
     history = merging.with_delivered_tables(addition.history, inputs.deliveries)
     history = with_side_tables(history, inputs.items, inputs.customers, beside)
     return Intake(

@@ -15,6 +15,7 @@ from regulars.store.folder import Folder
 from regulars.store.history import load_history
 
 one_vendor = pytest.mark.parametrize("vendor", ["shopify"], indirect=True)
+only_square = pytest.mark.parametrize("vendor", ["square"], indirect=True)
 
 
 def pulled(vendor, home, day=None, **how):
@@ -31,9 +32,9 @@ def test_a_pull_gives_the_receipt_of_the_export(vendor, home, tmp_path):
     pulled(vendor, home)
     export = vendor.export(tmp_path / "export.csv")
     ours, theirs = reading(home).receipt, reading(export).receipt
-    for name in ("orders", "customers", "items", "first_day", "last_day", "best_seller", "guest_orders"):
+    for name in ("orders", "customers", "items", "first_day", "last_day", "best_seller", "guest_orders", "breakdown"):
         assert getattr(ours, name) == getattr(theirs, name), name
-    assert vendor.name != "shopify" or ours.breakdown == theirs.breakdown
+    assert (ours.excluded_rows, ours.checks) == (theirs.excluded_rows, theirs.checks)
     assert ours.net_by_month == pytest.approx(theirs.net_by_month)
     assert totals(home) == totals(export) == vendor.shop.truth()
     assert lines(home) == lines(export)
@@ -52,7 +53,19 @@ def test_later_pulls_take_only_changes_and_end_as_one_import(vendor, home, tmp_p
     assert pulled(vendor, home) is None
 
 
-def test_orders_of_an_export_count_once_whichever_comes_first(vendor, home, tmp_path):
+@pytest.mark.parametrize(
+    ("vendor", "export"),
+    [
+        ("shopify", {}),
+        ("woocommerce", {"discounts": False}),
+        *(("square", {"exported_ids": ids}) for ids in ("SS", "XY")),
+    ],
+    indirect=["vendor"],
+)
+def test_orders_of_an_export_count_once_whichever_comes_first(vendor, home, tmp_path, export):
+    vars(vendor).update(export)
+    quick = next(order for order in vendor.shop.orders if order.refunded and order.time == order.arrives)
+    quick.refunded = quick.time + timedelta(minutes=10)
     vendor.shop.go_to(50)
     add(home, vendor.export(tmp_path / "early.csv"))
     added = pulled(vendor, home, 70)
@@ -65,15 +78,44 @@ def test_orders_of_an_export_count_once_whichever_comes_first(vendor, home, tmp_
     assert totals(home) == vendor.shop.truth()
 
 
-@pytest.mark.parametrize("vendor", ["square"], indirect=True)
+def on_another_clock(vendor, path):
+    def shift(minutes):
+        for order in vendor.shop.orders:
+            order.time += timedelta(minutes=minutes)
+            order.refunded = order.refunded and order.refunded + timedelta(minutes=minutes)
+
+    shift(-47)
+    vendor.export(path)
+    shift(47)
+    return path
+
+
+@only_square
 def test_an_export_with_another_clock_and_a_named_source_counts_once(vendor, home, tmp_path):
-    for order in vendor.shop.orders:
-        order.time -= timedelta(minutes=47)
-    add(home, vendor.export(tmp_path / "export.csv"), source_name="Web")
-    for order in vendor.shop.orders:
-        order.time += timedelta(minutes=47)
+    add(home, on_another_clock(vendor, tmp_path / "export.csv"), source_name="Web")
     assert pulled(vendor, home).sources == ["Web"]
     assert totals(home) == vendor.shop.truth()
+
+
+@only_square
+def test_an_export_that_cannot_be_matched_is_refused_unless_it_is_another_source(vendor, home, tmp_path):
+    vendor.exported_ids = "XY"
+    add(home, on_another_clock(vendor, tmp_path / "export.csv"))
+    status, (orders, net) = take(home, vendor.shop.now.date())[0]["square"], vendor.shop.truth()
+    assert status.state == "failed" and "might count twice" in status.reason and totals(home) == (orders, net)
+    (file := home / "regulars.toml").write_text(file.read_text().replace("url =", 'source = "Other"\nurl ='))
+    pulled(vendor, home)
+    assert totals(home) == (2 * orders, 2 * net)
+
+
+@only_square
+def test_an_order_that_square_cancels_after_its_refund_is_not_taken_off_twice(vendor, home):
+    pulled(vendor, home)
+    order = next(order for order in vendor.shop.orders if order.refunded)
+    order.touched = vendor.shop.now = vendor.shop.now + timedelta(1)
+    sale = vendor._sale
+    vendor._sale = lambda one, time: sale(one, time) | ({"state": "CANCELED"} if one is order else {})
+    assert pulled(vendor, home).known and totals(home) == vendor.shop.truth()
 
 
 @one_vendor

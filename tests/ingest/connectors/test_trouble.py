@@ -3,16 +3,19 @@
 import logging
 import subprocess
 import sys
+import tracemalloc
 from datetime import timedelta
 from itertools import count
 
 import pytest
 from pulls import add, gaps, take, totals
-from standins import Reply
+from standins import Reply, SimulatedShop
 from standins.shop import PRODUCTS, Line
 
+from regulars.ingest.connectors import stage
 from regulars.ingest.connectors.client import ATTEMPTS
-from regulars.pipeline.pulling import check
+from regulars.pipeline.pulling import check, pull
+from regulars.store.folder import Folder
 
 
 def only(*names):
@@ -178,7 +181,6 @@ def test_recent_only_goes_on(vendor, tmp_path):
     assert status_of(vendor, home).state == "ok" and 200 < totals(home)[0] < 240
 
 
-@pytest.mark.parametrize("vendor", ["woocommerce"], indirect=True)
 def test_a_kill_in_mid_page_is_finished_by_the_next_pull(vendor, home):
     script = (
         "import sys, datetime; from regulars.pipeline.pulling import pull, Folder\n"
@@ -191,6 +193,22 @@ def test_a_kill_in_mid_page_is_finished_by_the_next_pull(vendor, home):
     assert status_of(vendor, home).state == "ok"
     assert totals(home) == vendor.shop.truth() and 100 < vendor.served < 200
     assert list((home / ".pulled").iterdir()) == []
+
+
+@only("square")
+def test_memory_does_not_grow_with_the_orders(vendor, tmp_path, monkeypatch):
+    """Python's own, which holds what was parsed. `benchmarks/pulling.py` measures a whole process."""
+    monkeypatch.setattr(stage, "BATCH", 200)
+    vendor.page, vendor.logging, peaks = 100, False, []
+    for each in (1, 4, 24):  # the first only loads what is needed
+        vendor.shop = SimulatedShop(each=each)
+        vendor.changes()
+        tracemalloc.start()
+        with pull(Folder(vendor.connect(tmp_path / str(each))), vendor.shop.now.date()) as pulled:
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+            assert pulled.deliveries[0].table.rows > 90 * each
+    assert peaks[2] < 1.5 * peaks[1]
 
 
 @only("square")

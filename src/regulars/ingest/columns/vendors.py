@@ -152,6 +152,12 @@ LAYOUTS = (
         ),
         statuses=_UNPAID,
     ),
+    replace(
+        _WOOCOMMERCE,
+        signs=("Order Number", "Quantity", "Order Line (w/o tax)", "Item Discount Amount"),
+        roles={role: names for role, names in _WOOCOMMERCE.roles.items() if role != "price"}
+        | _roles("amount=Order Line (w/o tax); discount=Item Discount Amount"),
+    ),
     _WOOCOMMERCE,
     replace(_WOOCOMMERCE, signs=("Order Number", "Item Name", "Item Cost", "Order Total Amount")),
     replace(_WOOCOMMERCE, signs=("Order Number", "Customer User ID")),

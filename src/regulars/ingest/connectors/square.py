@@ -61,7 +61,7 @@ class Square(Vendor[SquareSettings]):
         for page in self._pages("POST", "/orders/search", location_ids=stream.split(), query=query, limit=PAGE):
             orders, sales = page.get("orders", []), dict[str, Json]()
             ids = sorted({one.get("source_order_id") for order in orders for one in order.get("returns", [])} - {None})
-            for start in range(0, len(ids), MOST_RETRIEVED):  # a return names neither its customer nor its sale's state
+            for start in range(0, len(ids), MOST_RETRIEVED):  # a return does not name its customer
                 body = {"order_ids": ids[start : start + MOST_RETRIEVED]}
                 found = self._call("POST", "/orders/batch-retrieve", json=body).body.get("orders", [])
                 sales |= {order["id"]: order for order in found}
@@ -94,33 +94,35 @@ class Square(Vendor[SquareSettings]):
         return self._catalogue
 
     def _order(self, order: Json, sales: dict[str, Json]) -> Fetched:
-        place, tenders = self.places[order["location_id"]], order.get("tenders", [])
-        paid = max((moment(tender["created_at"]) for tender in tenders if "created_at" in tender), default=None)
+        """As in Square's reports, a sale is money taken. One that is cancelled after that has a return of its own."""
+        place, tenders = self.places[order["location_id"]], list(filter(_is_taken, order.get("tenders", [])))
+        times = (moment(one["created_at"]) for one in tenders or order.get("tenders", []) if "created_at" in one)
+        paid = max(times, default=None)
         time = (paid or moment(order["created_at"])).astimezone(ZoneInfo(place.get("timezone", "UTC")))
         sources = [sales.get(one.get("source_order_id"), {}) for one in order.get("returns", [])]
         customer = next(filter(None, map(_customer, [order, *sources])), None)
+        settled = (tenders or sources) and order.get("net_amount_due_money", {}).get("amount", 0) <= 0
+        stands = {"COMPLETED": True, "OPEN": settled, "CANCELED": tenders}.get(order.get("state", ""))
+        struck_off = self.has_stored and order.get("state") == "CANCELED"
         whole = {
             "Date": f"{time:%Y-%m-%d}",
             "Time": f"{time:%H:%M:%S}",
             "Transaction ID": order["id"],
+            "Transaction Status": "Complete" if stands else "Canceled",
             "Location": place.get("name"),
             "Channel": order.get("source", {}).get("name"),
             "Customer ID": customer,
         }
-        rows = [self._line(line, "gross_sales_money", 1, [order]) for line in order.get("line_items", [])]
-        for one, sale in zip(order.get("returns", []), sources, strict=True):
-            lines = one.get("return_line_items", [])
-            rows += [self._line(line, "gross_return_money", -1, [order, sale]) for line in lines]
-        settled = (tenders or sources) and order.get("net_amount_due_money", {}).get("amount", 0) <= 0
-        counts = order.get("state") in ("COMPLETED", "CANCELED") or (order.get("state") == "OPEN" and settled)
-        return Fetched(order["id"], moment(order["updated_at"]), customer, [whole | row for row in rows if counts])
+        rows = [self._line(line, "gross_sales_money", 1) for line in order.get("line_items", [])]
+        for one in order.get("returns", []):
+            rows += [self._line(line, "gross_return_money", -1) for line in one.get("return_line_items", [])]
+        rows = [whole | row for row in rows if stands or struck_off]
+        return Fetched(order["id"], moment(order["updated_at"]), customer, rows)
 
-    def _line(self, line: Json, money: str, sign: int, orders: list[Json]) -> Json:
-        """The return of a cancelled sale is left out with it."""
+    def _line(self, line: Json, money: str, sign: int) -> Json:
         product = self._variations().get(line.get("catalog_object_id", ""), {})
         gross, off = (sign * abs(_money(line.get(name))) for name in (money, "total_discount_money"))
         return {
-            "Transaction Status": "Canceled" if any(one.get("state") == "CANCELED" for one in orders) else "Complete",
             "Event Type": "Payment" if sign > 0 else "Refund",
             "Category": product.get("category"),
             "Item": line.get("name") or ("Gift Card" if line.get("item_type") == "GIFT_CARD" else "Custom Amount"),
@@ -164,6 +166,12 @@ def _variation(variation: Json, objects: dict[str, Json]) -> Json:
         "price": str(_money(own["price_money"])) if "price_money" in own else None,
         "on sale": not (variation.get("is_deleted") or item.get("is_archived")),
     }
+
+
+def _is_taken(tender: Json) -> bool:
+    """Each kind of tender keeps its status in details of its own, and cash has none."""
+    details = (facts for name, facts in tender.items() if name.endswith("_details"))
+    return not any(facts.get("status") in ("AUTHORIZED", "VOIDED", "FAILED") for facts in details)
 
 
 def _customer(order: Json) -> str | None:

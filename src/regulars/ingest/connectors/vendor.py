@@ -52,6 +52,8 @@ class Vendor(Connector[S]):
     lookback: ClassVar[timedelta] = timedelta(hours=1)
     """How late a change may show. That much is read again."""
     client: Client
+    has_stored: bool = False
+    """Whether the history has any of this vendor's orders."""
 
     @abstractmethod
     def connect(self) -> Client:
@@ -109,6 +111,7 @@ class Vendor(Connector[S]):
         before = errand.cursor if errand.cursor and errand.cursor.account == account.id else Cursor()
         since, safe = moment(before.since) if before.since else None, account.now - self.lookback
         floor, table = self.visible_from(errand, since), None
+        self.has_stored = any(export.layout == self.label for export in errand.history.exports)
         with closing(Stage(errand.stage, f"{account.id} {before.since}")) as stage:
             for stream in self.streams():
                 for page in filter(None, self.orders(stream, stage.reached(stream) or since)):

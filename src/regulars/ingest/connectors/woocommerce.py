@@ -27,11 +27,11 @@ class WooCommerce(Vendor[WooCommerceSettings]):
     """Orders and products. WooCommerce itself keeps no consent."""
 
     label = "WooCommerce"
-    roles = {"amount": "Line Total", "discount": "Line Discount"}
     columns = (
         *("Order Number", "Order Status", "Order Date", "Email (Billing)", "Customer User ID", "Phone (Billing)"),
         *("Full Name (Billing)", "Order Shipping Amount", "Order Total Tax Amount", "Order Total Amount"),
-        *("Order Refund Amount", "Currency", "SKU", "Item Name", "Quantity", *roles.values()),
+        *("Order Refund Amount", "Currency", "SKU", "Item Name", "Quantity", "Order Line (w/o tax)"),
+        "Item Discount Amount",
     )
 
     def connect(self) -> Client:
@@ -140,8 +140,8 @@ def _order(order: Json) -> Fetched:
             "SKU": line["sku"],
             "Item Name": unescape(line["name"]),
             "Quantity": line["quantity"],
-            "Line Total": line["total"],
-            "Line Discount": str(max(_money(line["subtotal"]) - _money(line["total"]), Decimal(0))),
+            "Order Line (w/o tax)": line["total"],
+            "Item Discount Amount": str(max(_money(line["subtotal"]) - _money(line["total"]), Decimal(0))),
         }
         for line in order["line_items"]
         if order["status"] not in ("checkout-draft", "auto-draft")
