@@ -44,7 +44,7 @@ def send(ledger, name):
 
 def rows(path):
     with open_ledger(path) as ledger, ledger.reading() as connection:
-        tables = (table for table in all_tables() if table.name not in ("clock", "backups"))
+        tables = (table for table in all_tables() if table.name not in ("clock", "checkpoints"))
         return {table.name: set(connection.execute(sa.select(table))) for table in tables}
 
 

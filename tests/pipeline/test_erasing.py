@@ -84,6 +84,30 @@ def test_details_that_others_share_erase_nobody_else(shop):
     assert regulars.erase(shop.path, ADDRESS).in_build == 1
 
 
+def test_an_address_that_two_phones_share_is_refused(shop):
+    shop.add(customers=f"customer,email\n0003,{ADDRESS}\n")
+    with pytest.raises(InputError, match="different people: '0003', '0017'"):
+        regulars.erase(shop.path, ADDRESS)
+
+
+@pytest.mark.parametrize("text", ["passed@on.example", "+44 7700 911111", ANN])
+def test_an_earlier_holder_of_the_address_and_phone_keeps_their_history(tmp_path, text):
+    def order(number, customer, details):
+        return f"{HEAD}{number},2025-01-2{number % 10} 10:00:00,{customer},Tea 1,5,{details}\n"
+
+    passed_on = "passed@on.example,+44 7700 911111"
+    (shop := SmallShop(tmp_path)).add(ORDERS, order(9001, "0003", passed_on))
+    regulars.backup(shop.path, before := tmp_path / "shop.zip")
+    shop.add(order(9002, "0003", "new@post.example,+44 7700 922222"), order(9003, ANN, passed_on))
+    erased = regulars.erase(shop.path, text)
+    assert (erased.customers, erased.in_build, erased.spared) == (1, 1, ["0003"])
+    assert regulars.erase(shop.path, "passed@on.example", force=True).in_build == 0
+    assert "9004" not in shop.add(order(9004, "7777", passed_on)).orders.collect()["order"]
+    regulars.restore(before, shop.path, replace=True)  # to when it was their only address
+    shop.add()
+    assert customers(shop) == set(PEOPLE["customer"]) - {ANN} and "9001" in shop.sales()
+
+
 def test_an_address_in_a_shop_that_knows_none_is_no_success_and_is_caught_up_later(tmp_path, cli):
     (shop := SmallShop(tmp_path)).add(ORDERS)
     done = cli("erase", shop.path, ADDRESS, "--force")
@@ -206,15 +230,23 @@ def week(shop, **how):
     return planned.list_file, planned.uploads[0], pl.read_csv(planned.list_file, infer_schema=False).row(0, named=True)
 
 
-@pytest.mark.parametrize(("tool", "by"), [("klaviyo", "customer"), ("klaviyo", "email"), ("meta", "customer")])
+@pytest.mark.parametrize(("tool", "by"), [("klaviyo", "customer"), ("klaviyo", "email"), ("meta", "email")])
 def test_a_weeks_upload_loses_someone_whose_details_have_since_changed(shop, tool, by):
     plain, upload, who = week(shop, format=tool)
     before = upload.read_text().splitlines()
-    if tool == "klaviyo":
-        plain.unlink()
+    plain.unlink()
     for number in range(2):  # the second import leaves no undo that knows the old details
         shop.add(customers=f"customer,email,phone\n{who['customer']},new{number}@post.example,+44 7711 11111{number}\n")
     assert regulars.erase(shop.path, who[by]).in_build == 1
+    assert upload.read_text().splitlines() == [before[0], *before[2:]]
+
+
+def test_a_file_of_hashed_scores_does_too(shop):
+    upload = regulars.scores(shop.path, format="meta").file
+    before = upload.read_text().splitlines()
+    for number in range(2):
+        shop.add(customers=f"customer,email,phone\n0000,new{number}@post.example,+44 7711 11111{number}\n")
+    regulars.erase(shop.path, "0000")
     assert upload.read_text().splitlines() == [before[0], *before[2:]]
 
 
@@ -236,3 +268,36 @@ def test_an_id_that_the_settings_count_as_guests_goes_from_them_and_from_a_resto
     assert settings.read_text() == '# ours\n[input]\nguests = ["0003"]\n'
     regulars.restore(file, shop.path, replace=True)
     assert settings.read_text() == '# ours\n[input]\nguests = ["0003"]\n'
+
+
+@pytest.mark.parametrize(
+    ("where", "left"),
+    [
+        ("customer NOT IN ('0003', '0017') and orders < 17", "customer NOT IN ('0003', '') and orders < 17"),
+        ("cast(customer as int) <> 17 or store = '0017'", "cast(customer as int) <> -1 or store = '0017'"),
+        (f"phone != '07700 900017' and lower(email) != '{ADDRESS.lower()}'", "phone != '' and lower(email) != ''"),
+        ("orders > 1 and customer > '0017'", None),
+    ],
+)
+def test_a_condition_that_names_them_is_cleaned_or_reported(shop, cli, where, left):
+    text = '[week.messages.hello]\ncost = 0.0\nwhere = "{}"  # ours\n'
+    (settings := shop.path / "regulars.toml").write_text(text.format(where))
+    done = cli("erase", shop.path, ANN)
+    assert settings.read_text() == text.format(left or where)
+    assert (done.code, "regulars.toml" in done.err) == ((0, False) if left else (2, True))
+
+
+def test_files_leave_out_someone_erased_on_another_host_and_due_also_who_refused(shop):
+    shop.add(
+        daily("2025-01-21", "2025-04-30", start=1000).with_columns(pl.col("customer").str.slice(1).str.zfill(4)),
+        only="reorder",
+    )
+    host = shutil.copytree(shop.path, shop.home / "host")
+    assert ANN in regulars.due(host, top=1000).pairs["customer"]
+    regulars.erase(shop.path, ANN)
+    plan(shop, "0004", refused=pl.DataFrame({"customer": ["0003"]}))
+    for name in (FILE, "ledger.json"):
+        shutil.copy(shop.path / name, host)
+    regulars.due(host, top=1000, out=shop.home / "due.csv")
+    assert set(pl.read_csv(shop.home / "due.csv", infer_schema=False)["customer"]) == customers(shop) - {"0003"}
+    assert regulars.write_customers(host, f"sqlite:///{shop.home / 'scores.db'}", table="scores") == len(PEOPLE) - 1

@@ -93,7 +93,7 @@ def test_no_trace_is_left_and_later_builds_leave_them_out(shop, ledger_url, cli)
         outcome = cli("erase", shop, "--customer", " =ann@mail.EXAMPLE", "--json")
         assert json.loads(outcome.out) == {
             "customers": 1, "in_build": 1, "in_history": 1,
-            "campaigns": 1, "service_rows": 6, "not_changed": ["mine.csv"], "unknown": 0, "remains": []
+            "campaigns": 1, "service_rows": 6, "not_changed": ["mine.csv"], "unknown": 0, "spared": [], "remains": []
         }  # fmt: skip
         offered(client, customer=GONE, visitor="her-visit")
         client.post("/v1/events", json=event | {"id": "her-event", "customer": GONE}).raise_for_status()

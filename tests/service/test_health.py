@@ -11,7 +11,9 @@ import pytest
 import sqlalchemy as sa
 from serving import REGULAR, as_a_command, client_of, configure, eventually, offered, on_a_thread, staff_words
 
+import regulars
 from regulars.store.ledger import FILE, live_tables, open_ledger
+from regulars.store.ledger.identity import read_note
 
 EVENT = {"id": "a", "type": "bought", "customer": REGULAR, "items": [{"item": "Cola"}]}
 
@@ -69,17 +71,20 @@ def test_a_full_disk(shop, caplog):
     assert written(shop) == [1, 1]
 
 
-def test_a_ledger_that_goes_missing_and_is_put_back(shop, caplog, tmp_path):
+def test_a_ledger_that_goes_missing_and_an_older_copy_that_is_put_back(shop, caplog, tmp_path):
     with client_of(shop) as client:
         best = offered(client, model="popular")[0]
         with closing(sqlite3.connect(shop / FILE)) as file, closing(sqlite3.connect(tmp_path / "copy")) as copy:
             file.backup(copy)
         client.post("/v1/availability", json={"items": {best: False}}).raise_for_status()
-        eventually(lambda: best not in offered(client))
+        eventually(lambda: best not in offered(client) and read_note(shop).checkpoint)
         for path in shop.glob(f"{FILE}*"):
             path.unlink()
         assert_down(client, caplog, "unusable", "restore")
         (tmp_path / "copy").replace(shop / FILE)
+        eventually(lambda: "older copy" in staff_words(client))
+        assert client.post("/v1/events", json=EVENT).status_code == 503
+        regulars.accept_ledger(shop)
         assert_recovers(client, caplog)
         eventually(lambda: best in offered(client, model="popular"))
 

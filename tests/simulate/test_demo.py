@@ -51,6 +51,14 @@ def test_its_weekly_messages_recover_what_was_planted(shop):
     assert "What each message has been worth" in shop.report.read_text(encoding="utf-8")
 
 
+def test_erasing_cleans_the_exports_that_it_keeps_in_its_folder(cli, copy):
+    who = pl.read_csv(copy / "later_orders.csv")["customer"][0]
+    before = (copy / "orders.csv").read_text().splitlines()
+    assert cli("erase", copy, who).code == 0
+    assert (copy / "orders.csv").read_text().splitlines() == [line for line in before if who not in line]
+    assert not any(who in path.read_text(encoding="utf-8") for path in copy.glob("*.csv"))
+
+
 def test_its_rules_are_the_papers(shop):
     rules = tomllib.loads((shop.folder.path / "regulars.toml").read_text(encoding="utf-8"))["offers"]["rules"]
     assert len(rules) == 12 and {"cart": ["pizza", "drink"], "show": "snack"} in rules

@@ -1,5 +1,8 @@
 import os
 import stat
+import subprocess
+import sys
+import tempfile
 
 import pytest
 from shopkeeping import SmallShop, daily
@@ -65,3 +68,22 @@ def test_a_kill_at_the_first_write_does_not_block_the_next(tmp_path):
     with Folder(tmp_path).new_build():
         pass
     assert not list(tmp_path.glob("*draft*"))
+
+
+@pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="needs root, to become another user")
+def test_the_files_that_sqlite_makes_for_a_member_of_the_group_are_the_groups():
+    script = """if True:
+        import os, pathlib, sys
+        from regulars.store.ledger import open_ledger
+
+        open_ledger(shop := pathlib.Path(sys.argv[1])).close()
+        for path in shop, *shop.iterdir():
+            os.chown(path, 0, 61000)
+            path.chmod(0o770 if path.is_dir() else 0o660)
+        os.setgroups([61000]), os.setgid(61001), os.setuid(61001)
+        with open_ledger(shop):
+            print([path.stat().st_gid for path in shop.glob("ledger.sqlite*")])
+    """
+    with tempfile.TemporaryDirectory() as shop:  # pytest's own are closed to other users
+        done = subprocess.run([sys.executable, "-c", script, shop], capture_output=True, text=True)
+    assert done.stdout == "[61000, 61000, 61000]\n", done.stderr

@@ -4,7 +4,7 @@ from regulars.api.report import write_report
 from regulars.core.blocks import Block, Facts, Text
 from regulars.core.display import Shown
 from regulars.core.errors import UnfinishedError
-from regulars.core.text import counted
+from regulars.core.text import counted, listed
 from regulars.pipeline.erasing import Erasure, erase_customers
 from regulars.requests.options import verb
 from regulars.requests.shop import EraseRequest
@@ -12,7 +12,7 @@ from regulars.store.folder import Folder
 
 
 class Erased(Shown, Erasure):
-    """What was removed. It names nobody."""
+    """What was removed. It names nobody who was erased."""
 
     def blocks(self) -> list[Block]:
         """The counts, and what is left for the user to do."""
@@ -24,11 +24,13 @@ class Erased(Shown, Erasure):
         }
         done = f"Erased {counted(self.customers, 'customer')}, also from later builds."
         unknown = f"{self.unknown:,} of those named matched nobody. If the shop knows them by another id, erase that."
+        spared = f"Kept, as the address or phone is no longer theirs: {listed(self.spared)}. If it is the same person, "
         left = "Your own exports and backups, and lists that were copied or uploaded, are for you to clean."
         return [
             Text("The erasure is not complete." if self.remains else done),
             Facts({label: f"{count:,}" for label, count in counts.items()}),
             *[Text(unknown, "warning")] * bool(self.unknown),
+            *[Text(f"{spared}erase that id too.", "warning")] * bool(self.spared),
             Text(left, "note"),
         ]
 

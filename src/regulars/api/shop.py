@@ -16,6 +16,7 @@ from regulars.pipeline.builds import BuildFindings, open_build, scan_customers, 
 from regulars.requests.options import verb
 from regulars.requests.shop import WriteCustomersRequest
 from regulars.store.builds import Summary
+from regulars.store.erased import erased_in
 from regulars.store.folder import Folder
 from regulars.store.settings import read_settings
 from regulars.store.write_back import replace_rows
@@ -143,4 +144,6 @@ def write_customers(request: WriteCustomersRequest) -> int:
     A table that exists is refused unless `replace` is set; if anything fails, it stays as it was.
     """
     shop = request.shop if isinstance(request.shop, Shop) else Shop(request.shop)
-    return replace_rows(Database(request.url, table=request.table), shop.scan_customers(), replace=request.replace)
+    erased = erased_in(shop.scan_customers(), shop.folder.path)["customer"]
+    rows = shop.scan_customers().remove(pl.col("customer").is_in(erased.implode()))
+    return replace_rows(Database(request.url, table=request.table), rows, replace=request.replace)

@@ -15,6 +15,7 @@ from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.requests.run import ScoresRequest
 from regulars.store.ledger.campaign_tables import WEEKLY
+from regulars.store.ledger.uploads import note_details
 from regulars.store.modes import make_folder
 
 SCORES = ["orders", "spend", "p_order", "predicted_spend", "value_at_risk", "next_order", "returner"]
@@ -53,6 +54,7 @@ def write_scores(store: Store, customers: Customers, request: ScoresRequest) -> 
     people = customers.with_products(funnel.people.sort("customer"), request, new=request.new_products)
     rows = list_rows(people, None, request, [name for name in SCORES if name in people])
     make_folder(path.parent)
+    note_details(store.ledger, people, request.format)
     store.note_list(path, WEEKLY, request)
     write_list(rows, path, request)
     return ScoresFile(file=path, people=len(rows), left_out=funnel.left_out)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from regulars.engine import mix, stable_hash
+from regulars.engine import hash_text, mix, stable_hash
 from regulars.engine.hashing import Bits
 
 _ALL, _HASHED = 2**64 - 1, 48
@@ -85,6 +85,11 @@ def phone_keys_of_ids(ids: pl.Series) -> pl.Series:
     written = ids.str.contains(_WRITTEN_AS_PHONE).fill_null(False)
     blank = pl.repeat(None, len(ids), dtype=pl.UInt64, eager=True).alias("key")
     return blank.scatter(written.arg_true(), phone_keys(ids.filter(written))) if written.any() else blank
+
+
+def spared_key(key: int) -> int:
+    """What is marked for a customer who once had an erased person's address or phone, but is someone else."""
+    return hash_text(str(key), "spared")
 
 
 def order_keys(numbers: pl.Series) -> pl.Series:

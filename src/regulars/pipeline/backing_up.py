@@ -41,7 +41,7 @@ def back_up(folder: Folder, path: Path) -> Backup:
     """Write the backup, whole or not at all. It starts again if another command removes what it was reading."""
     if folder.state() == State():
         folder.current()  # says what is missing
-    erased.erased_anywhere(folder.path)  # refuses a folder that has lost its key, before a new one is made
+    erased.erased_here(folder.path)  # refuses a folder that has lost its key, before a new one is made
     open_ledger(folder.path).close()  # even an empty one, by which a restore can tell that a later one has survived
     _check_place(folder, path)
     clear_drafts(path)

@@ -51,6 +51,17 @@ def free_customers(folder: Folder, build: Path, only: list[str] | None = None) -
     return customers
 
 
+def refusing_customers(folder: Folder, build: Path) -> pl.Series:
+    """The keys of the build's customers who have refused, by the history or by the ledger."""
+    customers = shop_customers(folder, build, needed=lambda _: False)
+    if has_ledger(folder.path):
+        from regulars.campaigns.store import Store
+
+        with open_ledger(folder.path) as ledger:
+            bring_up_to_date(Store(ledger, folder.path), customers, ConsentOptions(), remember=False)
+    return customers.table.filter(~pl.col("consent"))["key"]
+
+
 def refused_keys(folder: Folder) -> pl.Series:
     """The keys of the ids and addresses that have refused, also in imports that were since taken back."""
     refusals = load_history(folder, ["refusals"]).refusals

@@ -9,6 +9,7 @@ from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
 from regulars.offers.settings import DODO_RULES, OfferSettings
 from regulars.pipeline.cautions import SIMULATED
+from regulars.pipeline.demo_files import ANSWERS, CAMPAIGN, LATER_ORDERS, ORDERS, PEOPLE
 from regulars.simulate.campaigns import later_orders
 from regulars.simulate.chain import Chain, pizza_chain
 from regulars.store.files import write_text
@@ -17,8 +18,6 @@ from regulars.store.history import load_history
 from regulars.store.ledger import open_ledger
 from regulars.store.settings import write_settings
 
-ANSWERS = "weekly_orders.csv"
-"""The orders that the weekly messages brought."""
 HEADERS = {
     "order": "Order ID",
     "time": "Order Date",
@@ -42,7 +41,7 @@ def demo_chain() -> Chain:
 def write_exports(out: Path) -> list[Path]:
     """Write the chain's orders, items and people, in that order, into a new or empty folder or an earlier demo."""
     folder, chain = Folder(out), demo_chain()
-    tables = {"orders.csv": chain.orders.rename(HEADERS), "items.csv": chain.items, "people.csv": chain.people}
+    tables = {ORDERS: chain.orders.rename(HEADERS), "items.csv": chain.items, PEOPLE: chain.people}
     exports = {
         folder.path / name: table.write_csv(datetime_format="%Y-%m-%d %H:%M:%S", float_precision=2)
         for name, table in tables.items()
@@ -66,7 +65,7 @@ def write_later_orders(shop: Path, name: str) -> Path:
         store = Store(ledger, shop)
         number, campaign = store.find(name)
         orders = later_orders(store.table(number, "features"), campaign.start, campaign.days)
-    write_text(path := shop / "later_orders.csv", orders.write_csv(datetime_format="%Y-%m-%d %H:%M:%S"))
+    write_text(path := shop / LATER_ORDERS, orders.write_csv(datetime_format="%Y-%m-%d %H:%M:%S"))
     return path
 
 
@@ -74,7 +73,7 @@ def write_campaign(shop: Path, name: str) -> None:
     """Write a measured campaign as `campaign.csv`, with a row per person."""
     with open_ledger(shop) as ledger:
         store = Store(ledger, shop)
-        write_text(shop / "campaign.csv", campaign_table(store, store.find(name)[0]).sort("customer").write_csv())
+        write_text(shop / CAMPAIGN, campaign_table(store, store.find(name)[0]).sort("customer").write_csv())
 
 
 def _someones_own(folder: Folder, exports: dict[Path, str], chain: Chain) -> str | None:

@@ -13,7 +13,8 @@ from regulars.campaigns.weekly.store import WeekStore
 from regulars.history.coverage import Coverage, SourceDays
 from regulars.history.ids import keys_of
 from regulars.ingest import ReadSettings
-from regulars.pipeline.demo import ANSWERS, HEADERS, demo_chain
+from regulars.pipeline.demo import HEADERS, demo_chain
+from regulars.pipeline.demo_files import ANSWERS
 from regulars.pipeline.reading import read
 from regulars.requests.week import MessageSettings, WeekSettings
 from regulars.store.files import write_text

@@ -1,5 +1,6 @@
 """The customer and product pairs that are due, from a build's orders."""
 
+from collections.abc import Collection
 from datetime import date
 from functools import partial, reduce
 from pathlib import Path
@@ -10,12 +11,15 @@ import polars as pl
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.record import Record
 from regulars.history import Shard
+from regulars.history.ids import among
+from regulars.pipeline.builds import scan_customers
 from regulars.reorder.findings import ReorderBacktest
 from regulars.reorder.model import ReorderModel
 from regulars.reorder.settings import ReorderSettings
 from regulars.requests.shop import DueRequest
 from regulars.sales.customer import DueProduct
 from regulars.store.builds import line_files
+from regulars.store.erased import erased_in
 from regulars.store.settings import read_settings
 
 _RANKING = ["chance", "key", "item"]
@@ -32,8 +36,8 @@ class DuePairs(Record):
     backtest: ReorderBacktest
 
 
-def due_pairs(build: Path, request: DueRequest) -> DuePairs:
-    """Score the pairs of every customer, and keep those that the request asks for."""
+def due_pairs(build: Path, request: DueRequest, without: Collection[int]) -> DuePairs:
+    """Score the pairs of all but the erased and the keys `without`, and keep those that the request asks for."""
     from regulars.campaigns.products import Products  # it loads the offers' code, which one customer does not need
 
     products = Products(build)
@@ -46,7 +50,8 @@ def due_pairs(build: Path, request: DueRequest) -> DuePairs:
     least = request.least_chance
     if least is None:
         least = 0 if request.top else products.settings.least_chance
-    shards = products.orders.map(partial(_likeliest, model, wanted, least, request.top), "Scoring reorders")
+    left_out = among({*without, *erased_in(scan_customers(build), request.shop)["key"]})
+    shards = products.orders.map(partial(_likeliest, model, wanted, least, request.top, left_out), "Scoring reorders")
     named = _named(reduce(lambda so_far, more: _top(so_far.vstack(more), request.top), shards), items)
     return DuePairs(as_of=products.orders.as_of, within=days, least_chance=least, pairs=named, backtest=model.backtest)
 
@@ -56,7 +61,7 @@ def due_for(build: Path, key: int) -> tuple[list[DueProduct], int]:
     model, items = ReorderModel.load(build / "reorder" / "model"), pl.read_parquet(build / "items.parquet", glob=False)
     least = read_settings(build.parents[1], "reorder", ReorderSettings).least_chance
     lines = pl.scan_parquet(line_files(build, key), glob=False).filter(key=pl.lit(key, pl.UInt64)).collect()
-    pairs = _named(_likeliest(model, None, least, None, Shard(lines, len(items))), items)
+    pairs = _named(_likeliest(model, None, least, None, among([]), Shard(lines, len(items))), items)
     return list(map(DueProduct.model_validate, pairs.drop("customer").to_dicts())), model.days
 
 
@@ -66,10 +71,10 @@ def _named(pairs: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
 
 
 def _likeliest(
-    model: ReorderModel, wanted: np.ndarray | None, least: float, top: int | None, shard: Shard
+    model: ReorderModel, wanted: np.ndarray | None, least: float, top: int | None, left_out: pl.Series, shard: Shard
 ) -> pl.DataFrame:
     pairs = model.pairs(shard, wanted)
-    return _top(pairs.filter(pl.col("chance") >= least), top)
+    return _top(pairs.filter(pl.col("chance") >= least, ~pl.col("key").is_in(left_out)), top)
 
 
 def _top(pairs: pl.DataFrame, top: int | None) -> pl.DataFrame:

@@ -22,19 +22,18 @@ from regulars.ingest import Receipt
 from regulars.ingest.clean.exclusion import DETAILS, KEYS, details_in, find_erased, marked_details, with_keys
 from regulars.ingest.clean.forgetting import without_customers
 from regulars.pipeline.builds import scan_customers
+from regulars.pipeline.demo_files import demo_files
 from regulars.pipeline.finding import Details, build_details
-from regulars.pipeline.reading import saved_answers
 from regulars.store.erased import erased_here, note_erased
-from regulars.store.export import unguarded
 from regulars.store.files import clear_drafts, is_draft
-from regulars.store.folder import BUILDS, Change, Folder, State
+from regulars.store.folder import BUILDS, SETTINGS, Change, Folder, State
 from regulars.store.history import load_history, save_history
-from regulars.store.layout import UNREADABLE, files_in, written_lists
+from regulars.store.layout import FORMER_SETTINGS, UNREADABLE, files_in, written_lists
 from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.erasures import add_marks, blob_rows, delete_people, marked_keys, stored_marks
 from regulars.store.list_files import drop_rows
+from regulars.store.named_in_settings import drop_from_settings
 from regulars.store.scrubbing import copy_without, keys_held
-from regulars.store.settings import write_settings
 from regulars.store.stages import clear_stages
 from regulars.store.traces import Traces, damaged
 
@@ -81,11 +80,12 @@ class Holdings:
         add_marks(self.ledger, marks)
         traces = self._traces(marks)
         lists = [one.path for one in written_lists(self.folder.path, self.ledger) if one.own]
-        for path in sorted(lists, key=lambda path: _plain_twin(path) is None):  # those that others need go last
-            with suppress(InputError, *UNREADABLE):  # the check afterwards names it
-                drop_rows(path, traces)
+        settings = (self.folder.path / name for name in (SETTINGS, FORMER_SETTINGS))
+        for drop, paths in (drop_rows, [*lists, *demo_files(self.folder, self.now)]), (drop_from_settings, settings):
+            for path in paths:
+                with suppress(InputError, *UNREADABLE):  # the check afterwards names it
+                    drop(path, traces)
         deleted = delete_people(self.ledger, marked_keys(self.ledger, marks))
-        self._drop_from_guests(traces)
         with self.folder.changing(keep_previous=False) as change:  # nothing saved is ever changed, so copies take over
 
             def copied(state: State, history: History) -> State:
@@ -117,9 +117,7 @@ class Holdings:
             spellings = spellings.filter(
                 ~spellings.is_in(scan_customers(build).select("customer").collect().to_series().implode())
             )
-        lists = written_lists(self.folder.path, self.ledger)
-        codes, twins = {one.country_code for one in lists}, {_plain_twin(one.path) for one in lists}
-        theirs = pl.concat([theirs, *(_as_listed(path, marks) for path in twins if path)], how="diagonal")
+        codes = {one.country_code for one in written_lists(self.folder.path, self.ledger)}
         hashes = {
             one
             for code in {None, *codes}
@@ -127,15 +125,6 @@ class Holdings:
         }
         headers = {plain(one.columns["customer"]) for one in self._both().exports if "customer" in one.columns}
         return Traces(marks, {*spellings, *hashes}, headers)
-
-    def _drop_from_guests(self, traces: Traces) -> None:
-        """Take their ids out of `guests` in the settings, where an answer about a busy account puts one."""
-        with suppress(InputError):  # settings that cannot be read are still searched afterwards
-            saved = saved_answers(self.folder.path)
-            ids = pl.Series(saved.guests, dtype=pl.String)
-            if (theirs := traces.in_keys(keys_of(ids))).any():
-                others = saved.model_copy(update={"guests": ids.filter(~theirs).to_list()})
-                write_settings(self.folder.path, "input", others)
 
     def _copy(self, change: Change, name: str | None, report: Report) -> str | None:
         """The name of a copy of the build without the marked customers. A damaged build is dropped."""
@@ -165,20 +154,6 @@ class Holdings:
         while self.folder.sweep() and time.monotonic() < deadline:
             gc.collect()
             time.sleep(0.5)
-
-
-def _plain_twin(path: Path) -> Path | None:
-    """For a list of hashes, the plain list that says whose they are."""
-    return path.with_name(f"{path.name.partition('.')[0]}.csv") if path.name.endswith(".meta.csv") else None
-
-
-def _as_listed(path: Path, marks: Marks) -> pl.DataFrame:
-    """The details that a plain list has for the marked customers, which may have changed since."""
-    with suppress(*UNREADABLE):
-        rows = pl.scan_csv(path, infer_schema=False, encoding="utf8-lossy", glob=False)
-        details = rows.select(pl.selectors.by_name(DETAILS.names(), require_all=False)).collect()
-        return pl.DataFrame([*map(unguarded, details.filter(Traces(marks).in_ids(details["customer"])))])
-    return pl.DataFrame(schema=DETAILS)
 
 
 def finish_erasures(folder: Folder, ledger: Ledger, report: Report) -> None:

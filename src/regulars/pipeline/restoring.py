@@ -19,19 +19,17 @@ from regulars.store.erased import erased_here, note_erased
 from regulars.store.files import replacing, write_text
 from regulars.store.folder import BUILDS, MARKER, SETTINGS, Folder, State
 from regulars.store.history import load_history, save_history, whole_history
-from regulars.store.layout import LISTS, MODELS, UNREADABLE, kept_files
+from regulars.store.layout import FORMER_SETTINGS, LISTS, MODELS, UNREADABLE, kept_files
 from regulars.store.ledger import had_ledger
 from regulars.store.ledger.copying import descends_from, merge
 from regulars.store.ledger.erasures import catch_up, stored_marks
-from regulars.store.ledger.identity import adopt, open_any, read_note
+from regulars.store.ledger.identity import adopt, is_older, open_any, read_note
 from regulars.store.modes import make_folder
 from regulars.store.remains import in_other_file
 from regulars.store.seals import MANIFEST
 from regulars.store.secret import KEY_FILE
 from regulars.store.settings import merged_settings, portable_settings
 from regulars.store.traces import Traces
-
-FORMER_SETTINGS = "regulars.before.toml"
 
 
 class Restoration(Record):
@@ -101,7 +99,7 @@ def _restore_ledger(backup: Unpacked, folder: Folder, found: Survivors) -> tuple
     note = read_note(folder.path)
     wanted = note.id if note else found.ledger_id or backup.ledger.id  # by which the shop's other hosts know it
     with open_any(folder.path) as ledger:
-        whole = ledger.id == wanted and descends_from(ledger, backup.contents.id)
+        whole = ledger.id == wanted and descends_from(ledger, backup.contents.id) and not is_older(ledger, note)
         clashes = [] if whole else merge(backup.ledger, ledger, wanted)
         if not (whole and note):
             adopt(folder.path, ledger, inheriting=True)

@@ -12,7 +12,7 @@ from regulars.store.layout import LEDGER_FILES, LISTS, OWN_FILES
 from regulars.store.ledger import FILE, VARIABLE, had_ledger, ledger_url
 from regulars.store.ledger.copying import is_damaged
 from regulars.store.ledger.database import Ledger
-from regulars.store.ledger.identity import read_note
+from regulars.store.ledger.identity import is_older, read_note
 from regulars.store.ledger.live_tables import erasures
 from regulars.store.secret import read_secret
 
@@ -26,6 +26,7 @@ class Survivors:
             raise InputError(f"{shop} is a file. Name the backup first, and then the shop's folder.", setting="shop")
         self._url, self.ledger_id, self.marks = ledger_url(shop), "", list[int]()
         """The id and the marks of the ledger that is there, if one is."""
+        self._older = False
         if backup.contents.ledger == "postgresql" and not (self._url or local_ledger or (shop / FILE).exists()):
             raise InputError(
                 f"This shop's ledger was in PostgreSQL, which may know of later refusals. Set {VARIABLE} to that "
@@ -43,7 +44,7 @@ class Survivors:
             raise InputError(
                 f"{shop} is another shop, with a ledger of its own. Restore into a new folder.", setting="shop"
             )
-        lost = self.same_shop and (secret is None or (note is not None and note.id != self.ledger_id))
+        lost = self.same_shop and (secret is None or self._older or (note is not None and note.id != self.ledger_id))
         if self.occupied and not (replace or lost):
             raise InputError(
                 f"{shop} already holds a shop. Add --replace to set its history and settings back to the backup's, "
@@ -82,6 +83,7 @@ class Survivors:
                 )
             with ledger.reading() as connection:
                 self.ledger_id, self.marks = found.id, list(connection.scalars(sa.select(erasures.c.mark)))
+            self._older = is_older(ledger, read_note(self._shop))
 
         Ledger(self._url or file, look).close()
 

@@ -39,7 +39,7 @@ class DueRequest(Settings):
     item: Annotated[list[str], ONE_OR_SEVERAL] = []
     """Only this product, by its id or name, or this category."""
     out: Annotated[Path | None, Flag(form="FILE")] = None
-    """A .csv, .parquet or .xlsx file for the pairs."""
+    """A .csv, .parquet or .xlsx file for the pairs. It leaves out those who have refused mail."""
 
 
 class OpenRequest(Settings):

@@ -20,12 +20,14 @@ from regulars.service.metrics import Metrics
 from regulars.store.folder import Folder
 from regulars.store.ledger import LedgerUnavailableError, live, live_upkeep
 from regulars.store.ledger.database import Ledger
+from regulars.store.ledger.identity import leave_checkpoint
 
 POLL_SECONDS = 0.2
 RETRY = 30  # seconds before a refused build is tried again, as it may have been half copied
 MOST_PENDING = 100_000  # impressions held while the ledger is down
 BATCH = 500  # a larger one would hold up replies while it is encoded
 TIDY = 6 * 3600  # seconds between roll-ups
+CHECKPOINT = 600  # seconds between checkpoints, while events come
 
 
 class WorkerState:
@@ -45,6 +47,7 @@ class WorkerState:
         self.deployment = self._open_deployment(None)
         self.cache = LedgerCache(self.deployment.as_of)
         self.poll_ledger()
+        self._checkpoint_tick, self._checkpoint_at = self.cache.tick, 0.0
 
     @property
     def ledger(self) -> Ledger:
@@ -59,6 +62,7 @@ class WorkerState:
             self.poll_ledger,
             self.write_impressions,
             self.tidy,
+            self.checkpoint,
             self.health.check,
             self.health.report,
         )
@@ -74,6 +78,7 @@ class WorkerState:
             thread.join(max(deadline - time.monotonic(), 0))
         if not (fault := self.health.fault("writing")) or fault.cause != "locked":
             self.write_impressions()
+            self.checkpoint()
         self.health.close()
 
     def log_impression(self, impression: live.Impression) -> None:
@@ -126,6 +131,14 @@ class WorkerState:
             after: str | None = ""
             while after is not None and not self._stop.wait(0.1):
                 after = live_upkeep.roll_up(self.ledger, time.time(), after)
+
+    def checkpoint(self) -> None:
+        """Now and then, and at the end, let the folder know that the ledger has more than any earlier copy of it."""
+        due = self.cache.tick != self._checkpoint_tick and time.monotonic() > self._checkpoint_at
+        if (due or self._stop.is_set()) and not self.health.fault():
+            self._checkpoint_tick, self._checkpoint_at = self.cache.tick, time.monotonic() + CHECKPOINT
+            with suppress(LedgerUnavailableError), self.health.using("writing") as ledger:
+                leave_checkpoint(self.folder.path, ledger)
 
     def poll_folder(self) -> None:
         """Move to a new build or new settings, once they have loaded whole."""

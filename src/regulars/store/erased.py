@@ -3,8 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
+import polars as pl
+
 from regulars.core.errors import InputError
 from regulars.core.progress import log
+from regulars.history.ids import among, keys_of
 from regulars.history.marks import NOBODY, Marks
 from regulars.store.files import write_text
 from regulars.store.ledger import LedgerUnavailableError, has_ledger, open_ledger
@@ -37,6 +40,13 @@ def erased_anywhere(shop: Path) -> Marks:
         marks = erased_here(shop)
         log.warning("Only customers erased through this folder are left out. %s", error)
         return marks
+
+
+def erased_in(customers: pl.LazyFrame, shop: Path) -> pl.DataFrame:
+    """The `customer` and `key` of those in a build's table who have been erased since, as on another host."""
+    marks = erased_anywhere(shop)
+    ids = (customers if marks else customers.clear()).select("customer").collect().to_series()
+    return pl.DataFrame([ids, keys := keys_of(ids)]).filter(pl.col("key").is_in(among(marks.among(keys))))
 
 
 def note_erased(shop: Path, marks: Marks) -> Marks:

@@ -19,6 +19,8 @@ from regulars.store.ledger.identity import read_note
 from regulars.store.secret import KEY_FILE
 
 LISTS, MODELS = "lists", "uplift"
+FORMER_SETTINGS = "regulars.before.toml"
+"""Those that a restore replaced."""
 LEDGER_FILES = [f"{FILE}{end}" for end in ("", "-wal", "-shm")]
 """Only SQLite may open these: closing one would release the locks that it holds in this process."""
 OWN_FILES = {MARKER, SETTINGS, NOTE, KEY_FILE, erased.FILE, *LEDGER_FILES}

@@ -18,6 +18,7 @@ from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.erasures import blob_rows, keys_by_table
 from regulars.store.ledger.schema import all_tables
 from regulars.store.list_files import AT_ONCE, TABLES, codec_of, holds
+from regulars.store.named_in_settings import in_conditions
 from regulars.store.traces import Traces
 
 _NAMING = ("key", "customer", "email")
@@ -54,6 +55,8 @@ def in_other_file(path: Path, traces: Traces, *, is_list: bool) -> bool:
     kind = path.suffix.lower()
     if kind in TABLES:
         return holds(path, traces, is_list=is_list)
+    if kind == ".toml" and in_conditions(path, traces):
+        return True
     if kind not in (".gz", ".zip"):
         return _in_text(path, traces, codes=kind != ".html")  # a page's scripts are full of codes
     with scratch_folder() as scratch:

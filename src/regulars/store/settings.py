@@ -61,12 +61,16 @@ def merged_settings(backup: Path, shop: Path, *, only_ledger: bool) -> str:
     return tomlkit.dumps(document)
 
 
-def _document(shop: Path) -> tomlkit.TOMLDocument:
-    path = shop / SETTINGS
+def parse_settings(path: Path) -> tomlkit.TOMLDocument:
+    """A file of settings as it is written, unchecked; empty if there is none."""
     try:
-        document = tomlkit.parse(decode(path.read_bytes())[0] if path.is_file() else "")
+        return tomlkit.parse(decode(path.read_bytes())[0] if path.is_file() else "")
     except TOMLKitError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct it and save it as UTF-8.") from None
+
+
+def _document(shop: Path) -> tomlkit.TOMLDocument:
+    document = parse_settings(path := shop / SETTINGS)
     tables = "input", "history", *ANALYSES, "sales", "week", "connect", "run", "ledger", "serve"
     if unknown := [name for name in document if name not in tables]:
         raise InputError(f"{path} has an unknown entry {unknown[0]!r}. Its tables are {', '.join(tables)}.")

@@ -160,6 +160,7 @@ def test_a_copy_from_before_the_push_does_not_list_anyone_again(mailer):
     mailer.run()
     joins = mailer.joins()
     (mailer.path / FILE).write_bytes(before)
+    regulars.accept_ledger(mailer.path)
     with pytest.raises(regulars.InputError, match="ledger lacks"):
         mailer.run()
     assert mailer.joins() == joins

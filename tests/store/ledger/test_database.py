@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from importlib import import_module
 
 import pytest
@@ -12,7 +13,7 @@ from alembic.migration import MigrationContext
 
 from regulars.core.errors import InputError
 from regulars.store import ledger as package
-from regulars.store.ledger import FILE, VARIABLE, LedgerUnavailableError, has_ledger, open_ledger, schema
+from regulars.store.ledger import FILE, VARIABLE, LedgerUnavailableError, has_ledger, live, open_ledger, schema
 from regulars.store.ledger.campaign_tables import refusals
 from regulars.store.ledger.identity import open_any
 
@@ -130,3 +131,15 @@ def test_no_message_shows_a_password(tmp_path, monkeypatch, line):
         with pytest.raises(InputError, match=r"\[ledger\]") as refused:
             open_ledger(tmp_path)
     assert "hunter2" not in str(refused.value)
+
+
+def test_looking_for_news_takes_no_longer_in_a_ledger_of_many_purchases(tmp_path):
+    rows = [live.EventRow(str(n), "bought", n, "2025-01-01", n, lines=[]) for n in range(5000)]
+    with open_ledger(tmp_path) as ledger:
+        live.add_events(ledger, rows[1:])
+        live.add_events(ledger, rows[:1])
+        with ledger.reading() as connection:
+            steps = []
+            connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+        assert len(live.changes(ledger, 1, date.min).purchases) == 1
+    assert 0 < len(steps) < 1000

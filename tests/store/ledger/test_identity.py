@@ -3,7 +3,9 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 
+import polars as pl
 import pytest
 from ledgers import lose_ledger
 from shopkeeping import SmallShop, daily
@@ -12,8 +14,9 @@ import regulars
 from regulars import InputError
 from regulars.history.ids import customer_key
 from regulars.store.erased import erased_here
-from regulars.store.ledger import FILE, WrongLedgerError, live, open_ledger
+from regulars.store.ledger import FILE, WrongLedgerError, copying, live, open_ledger
 from regulars.store.ledger.erasures import stored_marks
+from regulars.store.ledger.identity import open_any
 
 
 def a_shop(home):
@@ -63,11 +66,55 @@ def test_another_shops_ledger_is_refused(tmp_path, ledger_url):
     assert len(regulars.list_campaigns(host).campaigns) == 1
 
 
+def copy_of(shop, path):
+    with open_ledger(shop) as ledger:
+        copying.snapshot(ledger, path, path.name)
+        return partial(put_back, shop, path, ledger.secret)
+
+
+def put_back(shop, path, secret, url):
+    """As `cp` or `pg_restore` would."""
+    lose_ledger(shop, url)
+    if url is None:
+        shutil.copy(path, shop / FILE)
+    else:
+        with copying.open_file(path, secret) as copy, open_any(shop) as ledger:
+            copying.merge(copy, ledger, copy.id)
+
+
+@pytest.mark.parametrize("remedy", ["restore", "accept-ledger"])
+def test_an_older_copy_of_the_ledger_stops_lists_until_it_is_restored_or_accepted(tmp_path, ledger_url, cli, remedy):
+    plan(shop := a_shop(tmp_path), "first", top=8, by="spend")
+    put_older_back, backup = copy_of(shop, tmp_path / "older"), tmp_path / "shop.zip"
+    plan(shop, "first", refused=pl.DataFrame({"customer": ["c1"]}))
+    regulars.backup(shop, backup)
+    host = shutil.copytree(shop, tmp_path / "host")
+    put_older_back(ledger_url)
+    for command in (["campaign", "plan", shop, "--name", "second", "--assume-consent"], ["backup", shop, backup]):
+        done = cli(*command)
+        assert (done.code, done.err.count("older copy"), "regulars restore BACKUP" in done.err) == (2, 1, True)
+    done = cli(remedy, *[backup] * (remedy == "restore"), shop)
+    assert (done.code, "--refused" in done.out) == (0, True)
+    assert plan(shop, "second").left_out.get("refused", 0) == (remedy == "restore")
+    assert len(regulars.list_campaigns(host).campaigns) == (2 if ledger_url else 1)
+
+
+def test_a_copy_from_after_the_backup_is_not_said_to_have_survived(tmp_path):
+    regulars.backup(shop := a_shop(tmp_path), backup := tmp_path / "shop.zip")
+    older = (shop / FILE).read_bytes()
+    with open_ledger(shop) as ledger:
+        live.add_events(ledger, event("lost"))
+    (shop / FILE).write_bytes(older)
+    assert "events" in regulars.restore(backup, shop).missing
+    assert "events" in regulars.restore(backup, shop, replace=True).missing
+
+
 def test_an_older_copy_of_the_ledger_learns_of_later_erasures(tmp_path):
     first = plan(shop := a_shop(tmp_path), "first")
     gone, older = first.list_file.read_text().splitlines()[1].split(",")[0], (shop / FILE).read_bytes()
     regulars.erase(shop, gone)
     (shop / FILE).write_bytes(older)
+    regulars.accept_ledger(shop)
     assert plan(shop, "first").listed == first.listed - 1
     with closing(sqlite3.connect(shop / FILE)) as ledger:
         assert not ledger.execute("SELECT * FROM assignments WHERE customer = ?", [gone]).fetchall()

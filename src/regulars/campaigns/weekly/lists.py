@@ -14,6 +14,7 @@ from regulars.core.errors import InputError
 from regulars.requests.campaigns import ListSettings
 from regulars.requests.week import WeekRequest, WeekSettings
 from regulars.store.ledger.campaign_tables import WEEKLY
+from regulars.store.ledger.uploads import note_details
 from regulars.store.modes import make_folder
 
 EXTRA = ["message", "reason"]
@@ -73,6 +74,7 @@ def write_lists(store: Store, week: Week, customers: Customers, request: WeekReq
         uploads = {folder / f"{week.name}.{name}.meta.csv": pl.col("message") == name for name in names}
     elif request.format != "csv":
         uploads = {folder / f"{week.name}.{request.format}.csv": pl.lit(True)}
+    note_details(store.ledger, people, request.format)
     for path, rows in uploads.items():
         store.note_list(store.shop / "lists" / path.name, WEEKLY, request)
         write_list(list_rows(people.filter(rows), week.name, request, EXTRA), path, request)

@@ -8,7 +8,7 @@ import polars as pl
 
 from regulars.engine import Engine
 from regulars.history.ids import among, keys_of
-from regulars.history.marks import Marks, order_keys, phone_keys, phone_keys_of_ids
+from regulars.history.marks import Marks, order_keys, phone_keys, phone_keys_of_ids, spared_key
 from regulars.history.records import History
 from regulars.history.side_tables import without_keys
 from regulars.ingest.clean.order_money import AMOUNT, RETURNED
@@ -117,7 +117,7 @@ def find_erased(history: History, marks: Marks, engine: Engine, new: Collection[
     seen = details_in(history, partial(marked_details, marks), engine, new)
     keys = marks.among(seen["key"]) | marks.among(history.refusals["key"]) | marks.among(history.refusals["address"])
     address, line = (pl.col(name).is_in(among(marks.among(seen[name]))) for name in ("address", "line"))
-    if suspects := set(seen["key"].drop_nulls()) - keys:
+    if suspects := {key for key in set(seen["key"].drop_nulls()) - keys if spared_key(key) not in marks}:
         by_phone = line.any() & line.all() & ~pl.col("stored").any()
         same = pl.when(pl.col("address").count() > 0).then(address.all()).otherwise(by_phone)
         known = details_in(history, partial(details_of, suspects), engine, new).filter(

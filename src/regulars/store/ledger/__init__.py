@@ -26,7 +26,7 @@ class LedgerUnavailableError(InputError):
 
 
 class WrongLedgerError(LedgerUnavailableError):
-    """The ledger is missing, empty or not the shop's own."""
+    """The ledger is missing, empty, an older copy or not the shop's own."""
 
 
 class LedgerSettings(Settings):
@@ -66,10 +66,10 @@ def has_ledger(shop: Path) -> bool:
 
 
 def open_ledger(shop: Path) -> "Ledger":
-    """The shop's own ledger, made if it is the first, and brought up to date. Close it, or use it in a `with`.
+    """The shop's own ledger, made if it is the first, and brought up to date. Use it in a `with`.
 
-    This, and any later use, raises `WrongLedgerError` if the ledger is missing, empty or another shop's.
+    This, and any later use, raises `WrongLedgerError` if the ledger is missing, empty, older or another shop's.
     """
-    from regulars.store.ledger.identity import open_own
+    from regulars.store.ledger.identity import OwnLedger
 
-    return open_own(shop)
+    return OwnLedger(shop)

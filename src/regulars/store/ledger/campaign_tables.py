@@ -39,6 +39,12 @@ lists = sa.Table(  # the files that were written
     sa.Column("format", sa.String, nullable=False),
     sa.Column("country_code", sa.String),
 )
+uploaded_details = sa.Table(  # each `email` and `phone` by which weeks' and scores' files named a `customer`
+    "uploaded_details",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),  # random
+    sa.Column("parquet", sa.LargeBinary, nullable=False),
+)
 refusals = sa.Table(  # the keys of ids and addresses that `campaign plan` has seen refuse
     "refusals",
     metadata,

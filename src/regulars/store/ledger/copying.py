@@ -13,7 +13,7 @@ from regulars.history.marks import Marks
 from regulars.store.ledger import LedgerUnavailableError
 from regulars.store.ledger.campaign_tables import WEEKLY, assignments, campaigns
 from regulars.store.ledger.database import Ledger
-from regulars.store.ledger.identity_tables import backups, identity
+from regulars.store.ledger.identity_tables import checkpoints, identity
 from regulars.store.ledger.live_tables import clock
 from regulars.store.ledger.schema import all_tables
 from regulars.store.ledger.week_tables import weeks
@@ -51,13 +51,13 @@ def snapshot(ledger: Ledger, path: Path, backup: str) -> None:
         with open_file(path, ledger.secret) as copy:
             merge(ledger, copy, ledger.id)
     with suppress(LedgerUnavailableError), ledger.writing() as connection:  # its disk may be full
-        connection.execute(backups.insert().values(id=backup))
+        connection.execute(checkpoints.insert().values(id=backup))
 
 
 def descends_from(ledger: Ledger, backup: str) -> bool:
-    """Whether this is the ledger of which that backup was made, so that it lacks nothing."""
+    """Whether this is the ledger of which that backup was made, or a copy of it from since."""
     with ledger.reading() as connection:
-        return bool(connection.scalar(sa.select(sa.exists().where(backups.c.id == backup))))
+        return bool(connection.scalar(sa.select(sa.exists().where(checkpoints.c.id == backup))))
 
 
 def merge(source: Ledger, target: Ledger, ledger_id: str) -> list[str]:
@@ -70,7 +70,7 @@ def merge(source: Ledger, target: Ledger, ledger_id: str) -> list[str]:
         ours, theirs = _drawn_weeks(new), _drawn_weeks(old)
         clashes += [f"week-{day}" for day, drawn in theirs.items() if ours.get(day, drawn) != drawn]
         ticks = [one.execute(clock.select()).scalar_one() for one in (old, new)]
-        for table in (table for table in all_tables() if table not in (campaigns, clock, identity)):
+        for table in (table for table in all_tables() if table not in (campaigns, clock, identity, checkpoints)):
             changed = _row_changer(table, new, numbers, ticks[1])
             size = BLOBS_AT_ONCE if "parquet" in table.c else ROWS_AT_ONCE
             for some in old.execute(table.select().execution_options(yield_per=size)).mappings().partitions():

@@ -40,6 +40,8 @@ class Ledger:
         self.name = str(place) if self.is_file else f"{url.database} on {url.host or 'this machine'}"
         self.id, self.secret = "", NOBODY
         """The latter makes the marks of this shop's erased customers."""
+        self.written = False
+        """Whether anything has been committed through this object."""
         self._prepare, self._turn, self._preparing = prepare, threading.RLock(), False
         self._checked: tuple[int, ...] | None = None
         try:
@@ -80,6 +82,7 @@ class Ledger:
             if files is not None and not self.is_file and connection.scalar(sa.select(identity.c.id)) != self.id:
                 raise self._replaced()
             yield connection
+        self.written = True
         if files is not None and files != self._files():  # SQLite goes on writing to a file that has been deleted
             raise self._replaced()
 
@@ -160,7 +163,10 @@ class Ledger:
 
     def _replaced(self) -> InputError:
         self._checked = None
-        return WrongLedgerError(f"The ledger ({self.name}) was deleted or replaced while it was in use.")
+        return WrongLedgerError(
+            f"The ledger ({self.name}) was deleted or replaced while it was in use. If that was not meant, put it back "
+            "with `regulars restore BACKUP SHOP`."
+        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

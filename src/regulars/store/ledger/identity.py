@@ -1,8 +1,11 @@
 """Opening a ledger only if it is the one that the shop has had, since another would forget who has refused."""
 
 import shlex
-from contextlib import suppress
+import time
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
+from uuid import uuid4
 
 import sqlalchemy as sa
 from pydantic import ValidationError
@@ -15,8 +18,8 @@ from regulars.store.ledger import FILE, NOTE, VARIABLE, LedgerUnavailableError, 
 from regulars.store.ledger.campaign_tables import lists
 from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.erasures import catch_up
-from regulars.store.ledger.identity_tables import identity
-from regulars.store.modes import MARKER, make_file
+from regulars.store.ledger.identity_tables import checkpoints, identity
+from regulars.store.modes import MARKER, access_for, make_file
 from regulars.store.secret import KEY_FILE, brief_lock, own_secret, read_secret
 
 
@@ -28,6 +31,9 @@ class LedgerNote(Record):
     """Where the folder was when this was written."""
     inherited: list[str] = []
     """Lists outside the folder that it did not write itself, being a copy. It never changes those."""
+    checkpoint: str | None = None
+    noted: float = 0
+    """The last checkpoint that this folder left in the ledger, and when."""
 
 
 def read_note(shop: Path) -> LedgerNote | None:
@@ -38,19 +44,49 @@ def read_note(shop: Path) -> LedgerNote | None:
         return None
 
 
-def open_own(shop: Path) -> Ledger:
-    """The shop's ledger, checked now and whenever its file is replaced. Only a shop's first is made here."""
+class OwnLedger(Ledger):
+    """The shop's ledger, checked now and whenever its file is replaced. Only a shop's first is made here.
 
-    def prepare(ledger: Ledger) -> None:
-        try:
-            _check(shop, ledger)
-        except OSError as error:
-            raise LedgerUnavailableError(
-                f"The ledger ({ledger.name}) cannot be opened: {error}. Check the disk and the folder's permissions. "
-                "If this user may only read the folder, run `regulars campaign list SHOP` once as one who can write."
-            ) from None
+    A `with` block that has written to it ends with a checkpoint.
+    """
 
-    return Ledger(ledger_url(shop) or shop / FILE, prepare)
+    def __init__(self, shop: Path) -> None:
+        def prepare(ledger: Ledger) -> None:
+            try:
+                _check(shop, ledger)
+            except OSError as error:
+                raise LedgerUnavailableError(
+                    f"The ledger ({ledger.name}) cannot be opened: {error}. Check the disk and the folder's "
+                    "permissions. If this user may only read the folder, run `regulars campaign list SHOP` once as one "
+                    "who can write."
+                ) from None
+
+        self._shop = shop
+        super().__init__(ledger_url(shop) or shop / FILE, prepare)
+
+    def __exit__(self, *raised: object) -> None:
+        with closing(self), suppress(LedgerUnavailableError, OSError):
+            if self.written and not isinstance(raised[1], LedgerUnavailableError):
+                leave_checkpoint(self._shop, self)
+
+
+def leave_checkpoint(shop: Path, ledger: Ledger) -> None:
+    """Note the same random id in the ledger and in the folder, so that no earlier copy passes for the ledger."""
+    _check_age(shop, ledger, read_note(shop))
+    with ledger.writing() as connection:
+        connection.execute(checkpoints.insert().values(id=(checkpoint := uuid4().hex)))
+    with suppress(OSError):  # a host may only read the folder
+        _write_note(shop, ledger, checkpoint=checkpoint)
+
+
+def is_older(ledger: Ledger, note: LedgerNote | None) -> bool:
+    """Whether the ledger lacks the folder's last checkpoint, and has not been accepted since on any host."""
+    if note is None or note.checkpoint is None:
+        return False
+    since = (checkpoints.c.id == note.checkpoint) | (checkpoints.c.accepted >= note.noted)
+    with ledger.reading() as connection:
+        known = sa.inspect(connection).has_table(checkpoints.name)
+        return not (known and connection.scalar(sa.select(sa.exists().where(since))))
 
 
 def open_any(shop: Path) -> Ledger:
@@ -65,9 +101,13 @@ def open_any(shop: Path) -> Ledger:
 
 def adopt(shop: Path, ledger: Ledger, *, inheriting: bool = False) -> None:
     """Make a ledger the shop's own. If `inheriting`, the lists that it names outside the folder are another's."""
+    older, checkpoint = is_older(ledger, read_note(shop)), uuid4().hex
     with ledger.writing() as connection:
         connection.execute(identity.update().values(shop=ledger.secret.fingerprint))
-    _write_note(shop, ledger, inheriting)
+        if older:  # no restore may now say that the ledger has come through whole
+            connection.execute(checkpoints.delete())
+        connection.execute(checkpoints.insert().values(id=checkpoint, accepted=time.time()))
+    _write_note(shop, ledger, inheriting=inheriting, checkpoint=checkpoint)
 
 
 def _check(shop: Path, ledger: Ledger) -> None:
@@ -87,11 +127,18 @@ def _check(shop: Path, ledger: Ledger) -> None:
         )
     if note and (found is None or found.id != note.id):
         raise _refusal(shop, ledger, "is not the one that this shop has been using")
+    _check_age(shop, ledger, note)
     ledger.migrate(own_secret(shop))
     if note is None or note.home != str(shop.resolve()):
         with suppress(OSError):  # a host may only read the folder
-            _write_note(shop, ledger, note is not None and (Path(note.home) / MARKER).exists())
+            _write_note(shop, ledger, inheriting=note is not None and (Path(note.home) / MARKER).exists())
     catch_up(ledger, erased_here(shop))
+
+
+def _check_age(shop: Path, ledger: Ledger, note: LedgerNote | None) -> None:
+    if note and is_older(ledger, note):
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(note.noted))
+        raise _refusal(shop, ledger, f"is an older copy, which lacks some of what was recorded up to {when}")
 
 
 def _make_if_absent(shop: Path, ledger: Ledger) -> None:
@@ -99,16 +146,20 @@ def _make_if_absent(shop: Path, ledger: Ledger) -> None:
         with brief_lock(shop):  # switching to WAL does not wait its turn
             make_file(shop / FILE)
             ledger.start_log()
+        ledger.version()  # SQLite now makes its two other files, with the ledger's mode but this user's group
+        for path in shop.glob(f"{FILE}-*"):
+            with suppress(OSError):
+                access_for(shop / FILE).give(path)
 
 
-def _write_note(shop: Path, ledger: Ledger, inheriting: bool) -> None:
+def _write_note(shop: Path, ledger: Ledger, *, inheriting: bool = False, checkpoint: str | None = None) -> None:
     with ledger.reading() as connection:
         outside = [path for path in connection.scalars(sa.select(lists.c.path)) if not is_within(path)]
     with brief_lock(shop):
-        before = read_note(shop)
-        inherited = outside if inheriting else before.inherited if before else []
-        note = LedgerNote(id=ledger.id, home=str(shop.resolve()), inherited=inherited)
-        write_text(shop / NOTE, note.model_dump_json() + "\n")
+        facts: dict[str, Any] = dict(read_note(shop) or {}) | {"id": ledger.id, "home": str(shop.resolve())}
+        facts |= {"inherited": outside} if inheriting else {}
+        facts |= {"checkpoint": checkpoint, "noted": time.time()} if checkpoint else {}
+        write_text(shop / NOTE, LedgerNote(**facts).model_dump_json() + "\n")
 
 
 def _refusal(shop: Path, ledger: Ledger, fault: str) -> InputError:

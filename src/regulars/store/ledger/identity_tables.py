@@ -10,8 +10,9 @@ identity = sa.Table(  # one row
     sa.Column("id", sa.String, primary_key=True),  # random, and noted in the shop folder
     sa.Column("shop", sa.String, nullable=False),  # the fingerprint of the shop's secret
 )
-backups = sa.Table(  # a ledger that has a backup's id holds all that the backup does
-    "backups",
+checkpoints = sa.Table(  # a ledger that has one holds all that was written before it
+    "checkpoints",
     metadata,
-    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("id", sa.String, primary_key=True),  # a backup's, or one that the shop folder notes
+    sa.Column("accepted", sa.Double),  # when this ledger was restored or accepted, whatever it lacked
 )

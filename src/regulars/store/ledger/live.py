@@ -172,7 +172,8 @@ def changes(ledger: Ledger, after: int, since: date) -> Changes:
             return sa.select(*table.c[columns]).where(table.c.tick.between(after + 1, tick)).order_by(table.c.tick)
 
         event = tables.events.c
-        bought = event.type == "bought", event["key"].is_not(None), event.time >= since.isoformat()
+        unindexed = event.type.concat("")  # or SQLite goes through every purchase, rather than the new ticks
+        bought = unindexed == "bought", event["key"].is_not(None), event.time >= since.isoformat()
         return Changes(
             tick,
             connection.execute(new(tables.events, "key", "time", "lines").where(*bought)).all(),
