@@ -28,9 +28,17 @@ def test_the_page_draws_the_evidence():
     qini, deciles, profit, average = charts(uplift_page(result).blocks)
     assert [series.name for series in qini.series] == ["Default model", "Likeliest buyers first", "Random order"]
     gain = qini.series[0].y
-    assert gain[-1] == pytest.approx(1000 * result.arms[0].effect.value, abs=6)
+    assert gain[-1] == pytest.approx(1000 * result.arms[0].effect.value) == pytest.approx(qini.series[1].y[-1])
     assert deciles.series[0].y[0] == pytest.approx(gain[2] / 100) == pytest.approx(average.series[0].y[1])
     assert profit.series[0].y[10] == pytest.approx(10 * gain[10] - 0.5 * 500)
+
+
+def test_the_profit_of_mailing_everyone_is_where_its_chart_ends():
+    result = fit(TABLE, SETTINGS.changed(cost=0.5, margin=10))
+    page, expected = uplift_page(result), [1000 * (10 * end - 0.5) for end in result.arms[0].effect]
+    (line,) = list(charts(page.blocks))[2].series
+    assert [line.y[-1], line.low[-1], line.high[-1]] == pytest.approx(expected)
+    assert "everyone would have made a profit of {:,.0f} ({:,.0f} to {:,.0f})".format(*expected) in str(page.blocks)
 
 
 @pytest.mark.parametrize(("model", "table"), [("lo-pniv", "Significant at the 10%"), ("lo-lasso", "The largest coeff")])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -33,6 +34,23 @@ class Evidence(Record):
     def per_mailed(self) -> pl.DataFrame:
         """The curve per person mailed, in place of per person on the list."""
         return self.curve[1:].with_columns(pl.col("gain", "low", "high") / pl.col("depth"))
+
+    def ending_at(self, effect: Estimate) -> Self:
+        """With the average uplift of the whole list, which is known better from all its people than from those scored.
+
+        The lead over a random order stays as it is.
+        """
+        depth, gain, shift = pl.col("depth"), pl.col("gain"), effect.value - self.curve["gain"][-1]
+        squared = (pl.col("high") - gain) ** 2
+        lead = (squared * (1 - 2 * depth) + depth**2 * squared.last()).clip(0)
+        centre = gain + depth * shift
+        curve = self.curve.with_columns(
+            gain=centre,
+            low=centre - (lead + (depth * (effect.value - effect.low)) ** 2).sqrt(),
+            high=centre + (lead + (depth * (effect.high - effect.value)) ** 2).sqrt(),
+        )
+        deciles = self.deciles.with_columns(pl.col("uplift", "low", "high") + shift)
+        return self.model_copy(update={"curve": curve, "deciles": deciles})
 
 
 def effects_of(mailed: np.ndarray, residual: np.ndarray) -> np.ndarray:

@@ -51,8 +51,8 @@ class ArmResult(Record):
 
     @property
     def evidence(self) -> Evidence:
-        """The evidence for the scores in use."""
-        return self.rankings[self.ranked_by]
+        """The evidence for the scores in use. Its curve ends at the `effect`, on which the verdict rests."""
+        return self.rankings[self.ranked_by].ending_at(self.effect)
 
 
 class Choice(Record):
@@ -125,11 +125,6 @@ class Uplift(Record):
         return (
             [] if curve is None else [np.interp(depth, curve["depth"], one) for one in curve["profit", "low", "high"]]
         )
-
-    def profit_of_all(self, arm: ArmResult) -> list[float]:
-        """`profit_at` the whole list, from the average effect on which the verdict rests."""
-        worth = self.settings.worth
-        return [] if worth is None else [end * worth - (self.settings.cost or 0) for end in arm.effect]
 
     def summary(self) -> dict[str, Any]:
         """The findings as JSON values."""

@@ -112,14 +112,15 @@ def _arm_blocks(result: Uplift, arm: ArmResult) -> list[Block]:
     }
     curve, mailed, uplift = evidence.curve, evidence.per_mailed, f"Uplift in {outcome}"
     gains = [_series(name, curve, "gain", PER)]
-    gains += [Series(NAMES[by], one.curve["gain"] * PER) for by, one in arm.rankings.items() if by != arm.ranked_by]
+    others = {by: one.ending_at(arm.effect) for by, one in arm.rankings.items() if by != arm.ranked_by}
+    gains += [Series(NAMES[by], one.curve["gain"] * PER) for by, one in others.items()]
     gains.append(Series("Random order", evidence.random_order * PER, reference=True))
     qini = _by_depth(
         "What mailing down the ranking adds (Qini curve)", curve, gains, f"Gain in {outcome} per {PER:,} listed"
     )
     reading = (
-        f"The ranking {'beats' if arm.ranks else 'is not shown to beat'} a random order (p {_p(evidence.p)}). Every "
-        "curve is measured on people whom the model had not seen; bands and whiskers are 95% intervals."
+        f"The ranking {'beats' if arm.ranks else 'is not shown to beat'} a random order (p {_p(evidence.p)}). Its "
+        "lead is measured on people whom the model had not seen; bands and whiskers are 95% intervals."
     )
     title, x_title = "Measured uplift in each tenth of the ranking", "Tenth of the list (1 is ranked highest)"
     tenths, measured = evidence.deciles["decile"].cast(str), _series("Uplift", evidence.deciles, "uplift")
@@ -168,7 +169,7 @@ def _profit_notice(result: Uplift, arm: ArmResult) -> list[Block]:
         return f"{value} ({low} to {high})"
 
     text = (
-        f"Per {PER:,} people listed, mailing everyone would have made a profit of {earned(result.profit_of_all(arm))}."
+        f"Per {PER:,} people listed, mailing everyone would have made a profit of {earned(result.profit_at(arm, 1))}."
     )
     if arm.verdict == "target":
         text += (
@@ -202,9 +203,9 @@ def _method(result: Uplift) -> list[Block]:
     blocks: list[Block] = [
         Text(
             "Uplift is what a person does if mailed, less what they do if not. People are dealt at random into "
-            "five folds, and each fold after the first is scored by a model of the earlier folds only. The curves and "
-            "the verdict come from those scores, so they cover four people in five. The saved model learns from more "
-            "people, so it is usually a little better than the curves show."
+            "five folds, and each fold after the first is scored by a model of the earlier folds only. A curve's lead "
+            "over a random order comes from those scores, which cover four people in five, and its end from everyone. "
+            "The saved model learns from more people, so it is usually a little better than the curves show."
         ),
         Text(f"One joint test that the arms have the same features gives p {_p(result.balance.p)}."),
         Text(f"Features: {', '.join(result.model.features)}."),
