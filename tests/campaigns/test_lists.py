@@ -77,11 +77,18 @@ def test_a_country_code_is_added_only_once(phone):
         ("91", "91234 56789", "919123456789"),
         ("7", "8 (912) 345-67-89", "79123456789"),
         ("36", "06 20 123 4567", "36201234567"),
+        ("1", "+44 07911 123456", "447911123456"),
+        ("1", "+39 02 1234 5678", "390212345678"),
+        ("1", "650-253-2222 #12", "16502532222"),
+        ("44", "7911123456.0", "447911123456"),
+        ("44", "4.47911E+11", None),
+        ("45", "46701234567", None),
+        ("1", "253-2222", None),
     ],
 )
 def test_each_countrys_numbers_follow_its_own_plan(code, phone, whole):
     person = PEOPLE.head(1).with_columns(phone=pl.lit(phone))
-    assert list_rows(person, "", ListSettings(format="meta", country_code=code))["phone"][0] == sha(whole)
+    assert list_rows(person, "", ListSettings(format="meta", country_code=code))["phone"][0] == (whole and sha(whole))
 
 
 def test_a_calling_code_of_no_country_is_refused(shop):

@@ -215,6 +215,15 @@ def test_a_suppressed_profile_is_a_no_though_it_is_subscribed(shop, tmp_path):
     assert set(shop.members()["customer"]) & {f"C{n}" for n in range(1, 7)} == {"C4", "C5"}
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [{"UNSUB_TIME": "2025-02-03 09:00:00"}, {"CLEAN_TIME": "2025-02-03 09:00:00"}, {"email_subscribe": "unsubscribed"}],
+)
+def test_mailchimps_and_brazes_own_exports_refuse(shop, refusal):
+    shop.plan(consent=pl.DataFrame({"Email Address": ["person1@example.com"], **refusal}))
+    assert set(shop.members()["customer"]) & {"C1", "C2"} == {"C2"}
+
+
 def test_orders_left_alone_are_learnt_from_people_like_them(tmp_path):
     orders, cut = pizza_chain(customers=3000, days=300).orders.filter(pl.col("quantity") > 0), pl.col("time").max()
     known = pl.col("time").dt.date() <= cut.dt.date() - pl.duration(days=28)

@@ -86,9 +86,10 @@ def at_noon(table: pl.DataFrame) -> pl.DataFrame:
 def hashed_details(people: pl.DataFrame, country_code: str | None) -> list[str]:
     """Every hash by which a list for Meta may name those people."""
     details = people.select(pl.col("email").str.strip_chars().str.to_lowercase(), phone=international(country_code))
-    if country_code:  # in an older list, a number may have had the code put before its own
-        digits = pl.col("phone").str.replace_all(r"\D", "").str.strip_chars_start("0")
-        details = details.hstack(people.select(doubled=country_code.lstrip("+") + digits))
+    # An older list may have hashed a number as it was written, or put the code before it whatever it was.
+    text = pl.col("phone").str.replace(r"\(0\)", "").str.replace(r"(?i)\s*(x|ext).*$", "")
+    digits = text.str.replace_all(r"\D", "").str.strip_chars_start("0")
+    details = details.hstack(people.select(bare=digits, doubled=(country_code or "").lstrip("+") + digits))
     return [one for column in details for one in _sha256(column) if one]
 
 

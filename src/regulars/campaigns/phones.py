@@ -9,15 +9,39 @@ from regulars.core.errors import InputError
 
 def international(country_code: str | None) -> pl.Expr:
     """Each `phone` in that form; null if its country is not known. `country_code` is for those that state none."""
-    text = (
-        pl.col("phone").str.replace(r"\(0\)", "").str.replace(r"(?i)\s*(x|ext).*$", "").str.replace_all(r"[^\d+]", "")
-    )
+    text = pl.col("phone").str.replace(r"\(0\)", "").str.replace(r"(?i)(\d)\W*(x|ext|#).*$", "$1")
+    text = text.str.replace(r"^(\d+)\.0$", "$1").str.replace(r"(?i)^\d[.,]\d+e\+?\d+$", "")  # a spreadsheet's numbers
+    text = text.str.replace_all(r"[^\d+]", "")
     digits = text.str.replace_all(r"\D", "")
-    number: pl.Expr = pl.when(text.str.contains(r"^(\+|00)")).then(digits.str.strip_chars_start("0"))
+    stated = pl.when(text.str.contains(r"^(\+|00)")).then(digits.str.strip_chars_start("0"))
+    number: pl.Expr = stated.map_batches(_less_trunk_zero, pl.String)
     if country_code is not None:
         dialled = pl.when(number.is_null()).then(digits)
         number = number.fill_null(dialled.map_batches(partial(_with_code, country_code.lstrip("+")), pl.String))
     return pl.when(number.str.len_bytes().is_between(8, 15)).then(number)
+
+
+def _less_trunk_zero(numbers: pl.Series) -> pl.Series:
+    """Without the 0 that is dialled only within a country, as in +44 07911. Italy's, for one, is part of the number."""
+    import phonenumbers
+
+    codes = "|".join(map(str, phonenumbers.COUNTRY_CODE_TO_REGION_CODE))
+    doubtful = numbers.filter(numbers.str.contains(f"^(?:{codes})0")).unique()
+    exact = pl.Series((_parsed(f"+{digits}") for digits in doubtful), dtype=pl.String)
+    return numbers.replace(doubtful, exact)
+
+
+def _parsed(text: str, region: str | None = None, *, valid: bool = False) -> str | None:
+    """None if it has a length that no number there has or, with `valid`, if it is in no range in use."""
+    import phonenumbers
+
+    try:
+        number = phonenumbers.parse(text, region)
+    except phonenumbers.NumberParseException:
+        return None
+    possible = phonenumbers.is_possible_number_with_reason(number) == phonenumbers.ValidationResult.IS_POSSIBLE
+    sound = phonenumbers.is_valid_number(number) if valid else possible
+    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164).removeprefix("+") if sound else None
 
 
 def _with_code(code: str, dialled: pl.Series) -> pl.Series:
@@ -30,13 +54,9 @@ def _with_code(code: str, dialled: pl.Series) -> pl.Series:
         raise InputError(message, setting="country_code")
 
     def parsed(digits: str) -> str | None:
-        try:
-            number = phonenumbers.parse(digits, region)
-            if digits.startswith(code) and phonenumbers.is_valid_number(whole := phonenumbers.parse(f"+{digits}")):
-                number = whole if plan.national_prefix or not phonenumbers.is_valid_number(number) else number
-        except phonenumbers.NumberParseException:
-            return None
-        return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164).removeprefix("+")
+        whole = _parsed(f"+{digits}", valid=True) if digits.startswith(code) else None
+        national = None if whole and plan.national_prefix else _parsed(digits, region, valid=bool(whole))
+        return national or whole
 
     # Only a number that may start with a prefix needs the library, which takes them one at a time.
     simple = plan.national_prefix_for_parsing == plan.national_prefix
@@ -44,4 +64,5 @@ def _with_code(code: str, dialled: pl.Series) -> pl.Series:
     prefixed = national.str.contains(f"^(?:{code}|0|{plan.national_prefix or 0})") | (not simple)
     doubtful = dialled.filter(prefixed).unique().drop_nulls()
     exact = dialled.replace_strict(doubtful, pl.Series(map(parsed, doubtful), dtype=pl.String), default=None)
-    return pl.select(pl.when(prefixed).then(exact).otherwise(code + national)).to_series()
+    possible = national.str.len_bytes().is_in(plan.general_desc.possible_length if plan.general_desc else [])
+    return pl.select(pl.when(prefixed).then(exact).when(possible).then(code + national)).to_series()

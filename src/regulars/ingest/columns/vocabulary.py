@@ -143,9 +143,11 @@ _HEADERS = {
     "email": _EMAIL,
     "phone": _PHONE,
     "consent": "consent marketingconsent emailconsent acceptsmarketing acceptsemailmarketing emailmarketingconsent"
-    " emailsubscriptionstatus optin marketingoptin emailoptin subscribed newsletter einwilligung consentement",
+    " emailsubscriptionstatus optin marketingoptin emailoptin subscribed newsletter einwilligung consentement"
+    " emailsubscribe",
     "opt_out": "optout optedout unsubscribed donotemail donotcontact emailoptout emailsuppressions emailsuppression"
-    " emailmarketingsuppressions emailsuppressed suppressions suppression suppressed suppressionreason",
+    " emailmarketingsuppressions emailsuppressed suppressions suppression suppressed suppressionreason"
+    " unsubscribedat unsubtime cleantime",
     "buyer": _BUYER,
     "basket": "",
     "other_id": "",
