@@ -1,7 +1,7 @@
 """Who is taken by another list. Nothing here looks at anyone's arm, so every list treats an experiment's arms alike."""
 
 from collections.abc import Callable
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,10 +10,12 @@ import polars as pl
 
 from regulars.campaigns.consent import among
 from regulars.campaigns.funnel import Funnel
+from regulars.campaigns.records import Campaign
 from regulars.campaigns.store import Store
 from regulars.campaigns.weekly.store import WeekStore
 from regulars.core.progress import log
 from regulars.requests.campaigns import SharedSettings
+from regulars.requests.week import WeekSettings
 from regulars.store.settings import read_settings
 
 
@@ -66,6 +68,25 @@ def leave_out_taken(
             funnel.keep(~among(contact.people()), "contact cap", contact.name)
         elif contact.until and chosen_on and contact.day <= chosen_on and day <= contact.until:
             funnel.keep(~among(contact.people()), "still being measured", contact.name)
+
+
+def weeks_held_up(store: Store, campaign: Campaign, keys: pl.Series) -> list[str]:
+    """A warning if a shop sends weekly messages, and a campaign of those people will stop some."""
+    weeks = WeekStore(store.ledger)
+    if sent := weeks.sent():
+        drawn = weeks.choices(sent[-1].start, ["key", "held_out"]).filter(~pl.col("held_out"))["key"]
+        if not (taken := drawn.is_in(keys.implode()).sum()):
+            return []
+        who = f"It takes {taken:,} of the {len(drawn):,} people who can have weekly messages. Expect them to get none"
+    elif read_settings(store.shop, "week", WeekSettings).messages:
+        who = f"Expect its {len(keys):,} people to get no weekly message"
+    else:
+        return []
+    free = campaign.start + timedelta(max(campaign.days, campaign.cap_days or 0))
+    return [
+        f"{who} from {campaign.start} until {free}, so that this campaign is measured on its own. "
+        "A shorter window or a smaller audience holds up less."
+    ]
 
 
 def warn_of_cap(store: Store, name: str) -> None:

@@ -1,5 +1,6 @@
 """Measuring a campaign on some orders, and deciding which result the ledger keeps."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from regulars.campaigns import learning
 from regulars.campaigns.contacts import shared_settings
+from regulars.campaigns.deliveries import campaign_deliveries, weekly_deliveries
 from regulars.campaigns.outcomes import Evidence, daily_totals, per_person, window_totals
 from regulars.campaigns.overlap import one_sided
 from regulars.campaigns.profit import costing, purchases
@@ -75,7 +77,9 @@ def _result(
     catalogue, money = pl.read_parquet(build / "items.parquet", glob=False), "amount" in orders.roles
     bought = purchases(orders, campaign.start, seen.last_day, catalogue, daily=True)
     how = costing(bought, campaign.margin, shared_settings(store.shop).margin) if money else None
-    people, caveats = per_person(campaign, members, bought, how), dict[str, dict[str, Any]]()
+    window = campaign.start, seen.last_day
+    others = chain(campaign_deliveries(store, *window, but=number), weekly_deliveries(store, *window))
+    people, caveats = per_person(campaign, members, bought, how, others), dict[str, dict[str, Any]]()
     if (overlap := one_sided(store, number, campaign, members)) and overlap.corrected:
         people = people.with_columns(overlap.weights)
         caveats["corrected"] = {"people": overlap.people, "names": " and ".join(overlap.names)}

@@ -7,7 +7,7 @@ import polars as pl
 
 from regulars.campaigns.audience import Customers
 from regulars.campaigns.baseline import detectable, left_alone
-from regulars.campaigns.contacts import leave_out_taken, shared_settings
+from regulars.campaigns.contacts import leave_out_taken, shared_settings, weeks_held_up
 from regulars.campaigns.funnel import Funnel, check_consent, keep_contactable
 from regulars.campaigns.learning import lesson, load_model, predicts_profit, with_gain
 from regulars.campaigns.records import Campaign, Exclusion
@@ -102,7 +102,7 @@ def draw_campaign(store: Store, customers: Customers, orders: Orders | None, req
         held_out=held_out,
         detectable=detectable(members["expected_orders"], len(members), held_out, baseline),
     )
-    return Draw(campaign, members, notes + customers.notes)
+    return Draw(campaign, members, notes + weeks_held_up(store, campaign, members["key"]) + customers.notes)
 
 
 def _may_name_someone(condition: str | None) -> bool:

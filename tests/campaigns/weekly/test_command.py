@@ -211,21 +211,45 @@ def test_a_mark_that_breaks_the_cap_says_so(cli, shop):
     assert ["breaks the contact cap" in " ".join(words.split()) for words in said] == [False, True, True]
 
 
-def test_a_campaigns_discount_counts_in_the_weekly_profit(tmp_path):
+def test_a_campaigns_discount_and_cost_count_in_the_weekly_profit(tmp_path):
     shop = founded(tmp_path / "shop", hidden=["cost", "discount"])
     (shop.path / "regulars.toml").write_text("[week]\nmargin = 0.6\nbudget = 0\n[week.messages.nudge]\ncost = 1")
     plan = shop.plan()
-    campaign = regulars.plan_campaign(shop.path, "half", start=plan.start + timedelta(2), days=7, discount=0.5)
+    campaign = regulars.plan_campaign(
+        shop.path, "half", start=plan.start + timedelta(2), days=7, discount=0.5, cost=0.7
+    )
     shop.add(orders := shop.send())
-    theirs = keys_of(orders["customer"]).is_in(shop.choices(plan).filter(~pl.col("held_out"))["key"].implode())
+    outside = shop.choices(plan).filter(~pl.col("held_out"))["key"].implode()
+    theirs, posted = (keys_of(table["customer"]).is_in(outside) for table in (orders, rows(campaign)))
     halved = orders["customer"].is_in(rows(campaign)["customer"].implode()) & (orders["time"] >= campaign.start)
-    earned = (orders["amount"] * (1 - 0.4 * (1 + halved.cast(int)))).filter(theirs).sum()
+    earned = (orders["amount"] * (1 - 0.4 * (1 + halved.cast(int)))).filter(theirs).sum() - 0.7 * posted.sum()
     so_far = shop.plan(dry_run=True).so_far
     assert halved.sum() > 50 and so_far.extra_profit.value + so_far.profit_anyway == pytest.approx(earned, abs=0.1)
 
 
+def test_other_lists_discounts_count_in_a_campaigns_profit(tmp_path):
+    shop = founded(tmp_path / "shop", hidden=["cost", "discount"])
+    shop.configure("margin = 0.6\ncap_days = 1")
+    day = shop.world.today
+    regulars.plan_campaign(shop.path, "letter", start=day, days=7)
+    week = rows(shop.plan(start=day + timedelta(1))).filter(message="coupon")
+    sale = rows(regulars.plan_campaign(shop.path, "sale", start=day + timedelta(4), days=7, discount=0.1))
+    shop.add(orders := shop.send())
+    coupon, tenth = (
+        orders["customer"].is_in(sent["customer"].implode()) & (orders["time"] >= day + timedelta(later))
+        for sent, later in ((week, 1), (sale, 4))
+    )
+    earned = orders["amount"] * (1 - 0.4 / (1 - np.maximum(0.2 * coupon.cast(int), 0.1 * tenth.cast(int))))
+    with open_ledger(shop.path) as ledger:
+        people = Store(ledger, shop.path).table(1, "outcomes")
+    theirs = keys_of(orders["customer"]).is_in(people["key"].implode())
+    assert min(coupon.sum(), tenth.sum()) > 10
+    assert people["profit_after"].sum() == pytest.approx(earned.filter(theirs).sum(), abs=0.1)
+
+
 def test_weeks_leave_both_arms_of_a_running_campaign_alone_and_each_keeps_its_verdict(running):
     campaign = regulars.plan_campaign(running.path, "idle", start=running.world.today, days=14, top=600, by="spend")
+    assert f"to get none from {campaign.start} until {campaign.start + timedelta(14)}" in campaign.notes[0]
     with open_ledger(running.path) as ledger:
         members = Store(ledger, running.path).table(1, "features")["key"].implode()
     for reason in "contact cap", "still being measured":

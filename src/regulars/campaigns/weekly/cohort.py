@@ -1,6 +1,6 @@
 """Some customers' orders and the weekly messages that they were given, as arrays. Days are counted from 1970."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -54,9 +54,17 @@ class Mailing(NamedTuple):
         return np.maximum(self.chosen, NOTHING) * ~self.held_out
 
 
-def by_arm(messages: list[Message], field: str) -> np.ndarray:
+class Postage(NamedTuple):
+    """What a campaign cost to send, on a day, to each person of the cohort whom it `reached`."""
+
+    day: int
+    cost: float
+    reached: np.ndarray
+
+
+def by_arm(messages: list[Message], name: str) -> np.ndarray:
     """The `cost` or the `discount` of each arm."""
-    return np.array([0.0, *(getattr(message, field) for message in messages)])
+    return np.array([0.0, *(getattr(message, name) for message in messages)])
 
 
 @dataclass
@@ -67,6 +75,7 @@ class Cohort:
     sales: Sales
     lines: Lines
     mailings: list[Mailing]
+    postage: list[Postage] = field(default_factory=list)
 
     @property
     def size(self) -> int:

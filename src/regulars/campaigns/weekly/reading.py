@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
+from regulars.campaigns.deliveries import Delivery, best_discounts
 from regulars.campaigns.profit import Costing, costing, shard_purchases
-from regulars.campaigns.store import Store
-from regulars.campaigns.weekly.cohort import ABSENT, Cohort, Lines, Mailing, Sales, prompts
+from regulars.campaigns.weekly.cohort import ABSENT, Cohort, Lines, Mailing, Postage, Sales, prompts
 from regulars.campaigns.weekly.profiles import Missing, Population
-from regulars.campaigns.weekly.records import WEEK, Week
+from regulars.campaigns.weekly.records import Week, sent_weeks
 from regulars.campaigns.weekly.store import WeekStore
 from regulars.core.days import YEAR, day_number
 from regulars.core.errors import InputError
@@ -38,30 +38,12 @@ class Window(NamedTuple):
     """The last day that counts with it, which is the eve of the next week. None until its orders are all known."""
 
 
-class Voucher(NamedTuple):
-    """A campaign's discount, on the days of its window, for the sorted keys of those whom it mailed."""
-
-    first: int
-    last: int
-    discount: float
-    keys: np.ndarray
-
-
-def vouchers(store: Store, since: date) -> list[Voucher]:
-    """Those that could be used on that day or later."""
-    found = []
-    for number, one in store.campaigns().items():
-        if one.discount and one.counts_as_sent and not one.awaits_push and one.end >= since:
-            keys = store.table(number, "features", ["key", "mailed"]).filter("mailed")["key"].sort().to_numpy()
-            found.append(Voucher(day_number(one.start), day_number(one.end), one.discount, keys))
-    return found
-
-
 class Book:
     """A shop's orders, the days that they cover, and its weeks.
 
     Args:
         margin: The shop's, for goods whose cost is not known.
+        campaigns: Those that ran beside the weeks.
     """
 
     def __init__(
@@ -71,14 +53,13 @@ class Book:
         store: WeekStore,
         weeks: list[Week],
         margin: float | None,
-        vouchers: list[Voucher],
+        campaigns: list[Delivery],
     ) -> None:
-        self.orders, self.covered, self.store, self.margin, self.vouchers = orders, covered, store, margin, vouchers
-        sent, self.windows = [(week, week.sent) for week in weeks if week.sent], list[Window]()
-        for number, (week, first) in enumerate(sent, 1):
-            eve = (sent[number][1] if number < len(sent) else first + timedelta(WEEK)) - timedelta(1)
-            last = min(first + timedelta(WEEK - 1), eve)
-            self.windows.append(Window(week, first, last, next((d for d in (eve, last) if self.knows(first, d)), None)))
+        self.orders, self.covered, self.store, self.margin, self.campaigns = orders, covered, store, margin, campaigns
+        self.windows = [
+            Window(week, first, last, next((day for day in (eve, last) if self.knows(first, day)), None))
+            for week, first, last, eve in sent_weeks(weeks)
+        ]
 
     def knows(self, first: date, last: date) -> bool:
         """Whether the build has all the orders of those days."""
@@ -146,18 +127,16 @@ class Book:
         labels = {} if recent else {trait: self._labels(trait, names, lines) for trait, names in self.traits.items()}
         bought = Lines(starts.cumsum() - 1, lines["time"].dt.date().cast(pl.Int32).to_numpy(), labels)
         since = self.windows[0].first if recent else self.orders.first_day
-        return Cohort(keys, self._sales(shard, since, keys, mailings), bought, mailings)
+        postage = [Postage(one.first, one.cost, one.reached(keys)) for one in self.campaigns if one.cost]
+        return Cohort(keys, self._sales(shard, since, keys, mailings), bought, mailings, postage)
 
     def _sales(self, shard: Shard, since: date, keys: np.ndarray, mailings: list[Mailing]) -> Sales:
         days = shard_purchases(shard, since, self.orders.as_of, self.orders.items["cost"], daily=True)
         who, found = _places(keys, days["key"].to_numpy())
         days = days.filter(found)
         day = days["day"].to_numpy().astype(np.int32) + day_number(since)
-        offered, paid = prompts(mailings, who, day)[1], days["spend"].to_numpy()
-        for voucher in self.vouchers:
-            rows = np.flatnonzero((day >= voucher.first) & (day <= voucher.last))
-            rows = rows[_places(voucher.keys, keys[who[rows]])[1]]
-            offered[rows] = np.maximum(offered[rows], voucher.discount)
+        offered = np.maximum(prompts(mailings, who, day)[1], best_discounts(self.campaigns, keys[who], day))
+        paid = days["spend"].to_numpy()
         unstated = days["unstated"].to_numpy() if self.costing.discounts_stated else paid
         discount = days["discounts"].to_numpy() + full_price(unstated, offered) - unstated
         profit = self.costing.profit(days.with_columns(offered=offered), pl.col("offered")).to_numpy()

@@ -1,5 +1,6 @@
 """The weeks as the ledger keeps them. Nothing here names a customer, so all of it may go in a report."""
 
+from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal
@@ -125,6 +126,14 @@ class Week(Record):
     def next_start(self) -> date:
         """The first day that belongs to a later week."""
         return max(self.start + timedelta(WEEK), (self.sent or self.start) + timedelta(1))
+
+
+def sent_weeks(weeks: list[Week]) -> Iterator[tuple[Week, date, date, date]]:
+    """Each week that went out, its first and last day, and the eve of the next. A next one cuts its 7 days short."""
+    sent = [(week, week.sent) for week in weeks if week.sent]
+    for number, (week, first) in enumerate(sent, 1):
+        eve = (sent[number][1] if number < len(sent) else first + timedelta(WEEK)) - timedelta(1)
+        yield week, first, min(first + timedelta(WEEK - 1), eve), eve
 
 
 class Programme(Record):

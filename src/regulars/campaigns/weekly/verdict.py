@@ -61,6 +61,7 @@ def tallies(cohort: Cohort, ends: list[int | None], shares: list[float]) -> list
         cost = by_arm(mailing.messages, "cost")[mailing.sent]
         orders, profit = (cohort.total(column, mailing.first, mailing.last) for column in (sales.orders, sales.profit))
         net = profit - cost + (cohort.total(sales.profit, mailing.last + 1, end) if end > mailing.last else 0)
+        net -= sum(one.cost * one.reached for one in cohort.postage if mailing.first <= one.day <= end)
         weeks += entered * (end + 1 - mailing.first) / WEEK
         earned += entered * net
         bought |= entered & (orders > 0)

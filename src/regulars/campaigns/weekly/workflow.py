@@ -10,11 +10,12 @@ import polars as pl
 from regulars.campaigns.audience import Customers, Needed
 from regulars.campaigns.consent import bring_up_to_date
 from regulars.campaigns.contacts import contacts, warn_of_cap
+from regulars.campaigns.deliveries import campaign_deliveries
 from regulars.campaigns.sending import checked_day
 from regulars.campaigns.store import Store
 from regulars.campaigns.weekly.lists import Lists, delete_lists, keep_listed_columns, needed, write_lists
 from regulars.campaigns.weekly.planning import Candidates, candidates, draw_week
-from regulars.campaigns.weekly.reading import Book, vouchers
+from regulars.campaigns.weekly.reading import Book
 from regulars.campaigns.weekly.records import WEEK, Standing, Week, WeekPlan
 from regulars.campaigns.weekly.review import Review, lessons, review
 from regulars.campaigns.weekly.store import WeekStore
@@ -132,7 +133,8 @@ class Weekly:
 
     def _review(self, weeks: list[Week]) -> tuple[Book, Review]:
         since = min((week.sent for week in weeks if week.sent), default=date.max)
-        book = Book(self.orders, self.covered, self.weeks, weeks, self.settings.margin, vouchers(self.store, since))
+        campaigns = list(campaign_deliveries(self.store, since))
+        book = Book(self.orders, self.covered, self.weeks, weeks, self.settings.margin, campaigns)
         return book, review(book, [contact for contact in contacts(self.store) if contact.kind == "campaign"])
 
     def _check_new(self, known: list[Week], day: date) -> None:
