@@ -1,5 +1,6 @@
 """The Whom to mail page."""
 
+import math
 from pathlib import Path
 
 import polars as pl
@@ -128,6 +129,7 @@ def _arm_blocks(result: Uplift, arm: ArmResult) -> list[Block]:
     average = _by_depth("Average uplift among those mailed (uplift curve)", mailed, lines, uplift, spec)
     return [
         Facts(facts),
+        *_basis(result, arm),
         qini,
         Text(reading, "note"),
         *_naive_notice(arm),
@@ -137,6 +139,16 @@ def _arm_blocks(result: Uplift, arm: ArmResult) -> list[Block]:
         Details("The uplift curve, and the rankings compared", [average, _comparison(arm)], technical=True),
         *([Details("The thesis's tables and plots", study_blocks(arm.study), technical=True)] if arm.study else []),
     ]
+
+
+def _basis(result: Uplift, arm: ArmResult) -> list[Block]:
+    """Why the uplift may be neither the gap between the two means nor the profit further down."""
+    notes = []
+    if not math.isclose(arm.effect.value, arm.mean - result.control_mean, abs_tol=1e-6):
+        notes.append("The uplift allows for what was expected of each person, so it is not just the gap between these.")
+    if result.settings.cost and result.settings.subject == "profit":
+        notes.append("The cost of mailing is taken off only under How deep to mail.")
+    return [Text(" ".join(notes), "note")] if notes else []
 
 
 def _naive_notice(arm: ArmResult) -> list[Block]:
