@@ -8,7 +8,7 @@ import numpy as np
 from timing import DATA
 
 from regulars.campaigns.weekly.simulation import play
-from regulars.simulate.weekly import FORWARD, MIXED, NARROW, SIZE_ONLY, USELESS, WeeklyShop
+from regulars.simulate.weekly import FORWARD, MIXED, NARROW, RUINOUS, SIZE_ONLY, USELESS, WeeklyShop
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from hillstrom_policy import held_out_values
@@ -21,6 +21,7 @@ SHOPS = {
     "Five messages that suit few": {"messages": NARROW},
     "An effect only on order size": {"messages": SIZE_ONLY},
     "A sale that only brings orders forward": {"messages": FORWARD},
+    "A ruinous voucher": {"messages": RUINOUS},
 }
 
 

@@ -164,4 +164,5 @@ FORWARD = [
     SimulatedMessage("news", lift=lambda _: 0.12),
 ]
 """The sale looks the better in its own week, and only brings orders forward."""
+RUINOUS = [SimulatedMessage("voucher", discount=0.2, lift=lambda _: 1.5, borrowed=1)]
 USELESS = [SimulatedMessage("hello", cost=0), SimulatedMessage("hello-again", cost=0)]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hillstrom_policy import held_out_values
 
-from regulars.campaigns.weekly.choosing import draw, holdout_lots, lots
+from regulars.campaigns.weekly.choosing import STAKE, draw, holdout_lots, lots
 from regulars.campaigns.weekly.cohort import Cohort, Lines, Mailing, Sales
 from regulars.campaigns.weekly.learner import Gains
 from regulars.campaigns.weekly.profiles import Habits, Missing
@@ -14,7 +14,7 @@ from regulars.campaigns.weekly.records import Message
 from regulars.campaigns.weekly.simulation import play
 from regulars.campaigns.weekly.verdict import adjusted_gap, running_verdicts, tallies
 from regulars.experiments.pooling import round_of
-from regulars.simulate.weekly import FORWARD, MIXED, SIZE_ONLY, WeeklyShop
+from regulars.simulate.weekly import FORWARD, MIXED, RUINOUS, SIZE_ONLY, WeeklyShop
 
 FREE = [Message(name="hello", cost=0, discount=0)]
 
@@ -40,6 +40,11 @@ def test_orders_that_are_only_brought_forward_are_no_success_and_are_given_up():
     played = play(WeeklyShop(FORWARD[:1], 30_000), weeks=12)
     assert played.curve[-1].verdict != "worked" and holds_truth(played)
     assert played.sent[-3:, 1].mean() < 0.25 * played.sent[0, 1]
+
+
+def test_a_ruinous_voucher_that_sells_well_at_first_costs_under_half_a_weeks_profit():
+    played = play(WeeklyShop(RUINOUS, 15_000), weeks=8)
+    assert played.gain > -0.5 * played.curve[0].profit_anyway
 
 
 def test_it_rests_people_whom_messages_tire():
@@ -115,11 +120,14 @@ def test_missing_days_make_nobody_look_away():
     assert (whole.lifespan, whole.age, holed.lifespan, holed.age) == (7, 35, 7, 19)
 
 
-def drawn(mean, budget=None, costs=(0, 0.1, 0.1), allowed=(True, True, True)):
+def drawn(mean, budget=None, costs=(0, 0.1, 0.1), allowed=(True, True, True), stake=0):
     keys, error = np.arange(len(mean), dtype=np.uint64), np.tile(np.float32([0, 2, 2]), (len(mean), 1))
-    gains, held_out = Gains(np.float32(mean), error, error), holdout_lots(keys) < 0.1
-    allowed = np.tile(allowed, (len(mean), 1))
-    return draw(gains, allowed, lots(keys, "a"), held_out, np.array(costs), np.zeros(3), budget), held_out
+    gains, held_out = (
+        Gains(np.float32(mean), error, error, stake * np.float32([0, 1, 0]) + 0 * error),
+        holdout_lots(keys) < 0.1,
+    )
+    allowed, usual = np.tile(allowed, (len(mean), 1)), np.ones(len(mean))
+    return draw(gains, allowed, lots(keys, "a"), held_out, np.array(costs), np.zeros(3), budget, usual), held_out
 
 
 def test_each_arm_is_drawn_as_often_as_its_stored_probability_says():
@@ -138,3 +146,12 @@ def test_the_budget_is_kept_and_goes_where_it_earns_most(budget):
     sent = (found.arm > 0) & ~held_out
     assert 0.95 * budget - 0.1 <= 0.1 * sent.sum() <= budget + 1e-6
     assert not sent.any() or gain[sent].mean() > 0.97 * np.sort(gain[~held_out])[-sent.sum() :].mean()
+
+
+@pytest.mark.parametrize("budget", [None, 100])
+def test_an_unproven_discount_keeps_to_its_stake_though_a_budget_favours_it(budget):
+    gain = np.random.default_rng(0).uniform(5, 30, 20_000)
+    found, held_out = drawn(np.c_[0 * gain, gain, 0 * gain + 28], budget, costs=(0, 0, 0.1), stake=0.2)
+    sent = np.bincount(found.arm[~held_out])
+    assert 0.2 * sent[1] <= STAKE * sent.sum() and (budget is None or 0.1 * sent[2] <= budget)
+    assert sent[1] > 1000 and sent[2] > 900

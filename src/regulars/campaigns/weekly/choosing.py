@@ -1,4 +1,4 @@
-"""From gains to each person's probability of each arm, and a draw from those within a budget."""
+"""From gains to each person's probability of each arm, and a draw from those within limits."""
 
 from typing import Any, NamedTuple
 
@@ -14,8 +14,11 @@ CURIOSITY, NOVELTY = 0.01, 0.3
 none. The second is added for a new message among ones that are well known."""
 RESTING = 0.01
 """The least chance of no message."""
+STAKE = 0.05
+"""The share of a week's expected profit that unproven discounts may give away on orders that would have come anyway."""
 TICKETS = 10_000  # probabilities are whole numbers of these, so those that are stored are exact
-BLOCK = 100_000
+BLOCK = 50_000
+CHEAPEST = 1e-4  # the least price that is tried
 
 
 class Draw(NamedTuple):
@@ -24,7 +27,7 @@ class Draw(NamedTuple):
     arm: np.ndarray
     probability: np.ndarray
     best: np.ndarray
-    """The arm with the highest gain, at the budget's price of spending."""
+    """The arm with the highest gain, at the prices of spending and stakes."""
 
 
 def lots(keys: np.ndarray, purpose: str) -> np.ndarray:
@@ -45,36 +48,50 @@ def draw(
     costs: np.ndarray,
     novelty: np.ndarray,
     budget: float | None,
+    baseline: np.ndarray,
 ) -> Draw:
-    """An arm for everyone, with spending priced just high enough that those not held out cost at most the budget.
+    """An arm for everyone. Spending and stakes are priced just high enough that those not held out keep within limits.
 
     Args:
         allowed: People × arms. No message is always allowed.
         lot: Each person's random number, from 0 up to 1.
         costs: Of each arm, as is `novelty`.
+        baseline: The profit expected of each person with no message.
     """
     floor = np.float32(CURIOSITY + NOVELTY * np.maximum(novelty - novelty[1:].min(), 0))
+    charges = gains.stake, np.broadcast_to(costs, gains.mean.shape)
+    limits = np.array([STAKE * baseline[~held_out].clip(0).sum(dtype=float), np.inf if budget is None else budget])
 
-    def at(price: float, people: int = len(lot)) -> Draw:
-        blocks = [slice(start, min(start + BLOCK, people)) for start in range(0, max(people, 1), BLOCK)]
-        parts = [
-            _draw(gains.mean[b] - np.float32(price * costs), gains.error[b], allowed[b], floor, lot[b]) for b in blocks
-        ]
+    def at(prices: np.ndarray, people: int = len(lot)) -> Draw:
+        parts = []
+        for b in (slice(start, min(start + BLOCK, people)) for start in range(0, max(people, 1), BLOCK)):
+            price = np.float32(prices[0] * charges[0][b] + prices[1] * costs)
+            parts.append(_draw(gains.mean[b] - price, gains.error[b], allowed[b], floor, lot[b]))
         return Draw(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def fits(drawn: Draw) -> bool:
-        share = len(drawn.arm) / max(len(lot), 1)
-        return budget is None or costs[drawn.arm[~held_out[: len(drawn.arm)]]].sum() <= budget * share + 1e-9
+    def over(drawn: Draw) -> np.ndarray:
+        sent, share = np.flatnonzero(~held_out[: len(drawn.arm)]), max(len(drawn.arm), 1) / max(len(lot), 1)
+        return np.array([charge[sent, drawn.arm[sent]].sum(dtype=float) for charge in charges]) > limits * share + 1e-9
 
-    if fits(drawn := at(0)):
-        return drawn
-    low, high = 1e-4, 1e12
-    for _ in range(20):  # on the first people, who are in hash order and so a fair sample
-        middle = (low * high) ** 0.5
-        low, high = (low, middle) if fits(at(middle, min(len(lot), BLOCK))) else (middle, high)
-    rise = 0.01
-    while not fits(drawn := at(high)):
-        high, rise = high * (1 + rise), 2 * rise
+    def least(later: tuple[float, ...] = ()) -> np.ndarray:
+        """The prices that just keep the limits, given the `later` ones. The first people are a fair sample."""
+        if len(later) == len(limits):
+            return np.array(later)
+
+        def fits(prices: np.ndarray) -> bool:
+            return not over(at(prices, min(len(lot), BLOCK)))[-1 - len(later)]
+
+        if fits(prices := least((0, *later))):
+            return prices
+        low, high = CHEAPEST, 1e12
+        for _ in range(20):
+            middle = (low * high) ** 0.5
+            low, high = (low, middle) if fits(least((middle, *later))) else (middle, high)
+        return least((high, *later))
+
+    prices, rise = least(), 0.002
+    while (broken := over(drawn := at(prices))).any():
+        prices, rise = np.maximum(prices, CHEAPEST * broken) * (1 + rise * broken), 2 * rise
     return drawn
 
 

@@ -36,6 +36,8 @@ class Prior(NamedTuple):
     """Messages × terms: the mean."""
     noise: float
     """The variance of an error."""
+    borrowing: np.ndarray | bool = False
+    """For each message, whether it may well take from the weeks that follow, as a discount takes orders."""
 
 
 class Effects(NamedTuple):
@@ -60,11 +62,12 @@ def fit_effects(weeks: list[Sums], messages: list[str], terms: list[str], prior:
 
     after, messaged = [terms.index(AFTER + label) for label in messages], terms.index(MESSAGED)
     scales = np.r_[prior.large, prior.large / 2, prior.larges][:, None, None] * SCALES * np.ones((width, 1))
-    scales[0, [*after, messaged]] /= 2
+    scales[0, after] /= np.where(prior.borrowing, 1, 2).reshape(-1, 1)
+    scales[0, messaged] /= 2
     scales[1:, after] = 1e-4  # as good as left out
     hopes = np.vstack([np.zeros((2, width)), prior.hopes])
     likely = hopes != 0
-    likely[:, 0] = True
+    likely[:, 0], likely[0, after] = True, prior.borrowing
     groups = np.where(likely, 3, np.minimum(np.arange(arms + 1), 2)[:, None])
     groups[1:, after] = 4
     hopes *= HOPEFUL / (HOPEFUL + np.maximum(precision.diagonal()[::width, None], 0))

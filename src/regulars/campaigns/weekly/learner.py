@@ -23,6 +23,8 @@ TRIAL_ORDERS = 50
 LARGE_LIFT, LARGE_VALUE = 0.5, 0.2
 HOPE = 0.1
 """What a message is at first taken to add to orders. A discount is also taken to pay with those who love one."""
+PROBATION = 2
+"""The weeks of orders that it takes to see whether a discount's extra orders were only brought forward."""
 
 
 class Lesson(NamedTuple):
@@ -40,6 +42,8 @@ class Gains(NamedTuple):
     error: np.ndarray
     lift: np.ndarray
     """What it multiplies that week's orders by."""
+    stake: np.ndarray
+    """What its discount gives away on orders that would have come anyway, times how `unproven` it is."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Learner:
     values: Effects
     novelty: np.ndarray
     """By arm: from 1 for a message that has never been sent, toward 0."""
+    unproven: np.ndarray
+    """By arm: 1 during its `PROBATION`, and then halving with each week of its orders."""
 
     @classmethod
     def fit(cls, lessons: list[Lesson], messages: list[Message], terms: list[str], margin: float) -> Self:
@@ -68,12 +74,16 @@ class Learner:
         orders = [_levelled(week, weight) for week, weight in weeks]
         values = [Sums(week.values, week.counts[:, 1], weight) for week, weight in weeks]
         seen = sum((weight * week.orders[:, 0, 0] for week, weight in weeks), np.zeros(len(messages) + 1))
+        tried = sum((week.orders[:, 0, 0] > 0 for week, _ in weeks), np.zeros(len(messages) + 1))
         return cls(
             messages,
             terms,
-            fit_effects(orders, labels, terms, Prior(LARGE_LIFT, LARGE_LIFT + paying, hopes, noise=1)),
+            fit_effects(
+                orders, labels, terms, Prior(LARGE_LIFT, LARGE_LIFT + paying, hopes, noise=1, borrowing=discounts > 0)
+            ),
             fit_effects(values, labels, terms, Prior(LARGE_VALUE, LARGE_VALUE + paying / 4, 0 * hopes, noise=0.3)),
             np.r_[0, (1 + seen[1:] / TRIAL_ORDERS) ** -2],
+            np.minimum(0.5 ** (tried + 1 - PROBATION), 1),
         )
 
     def gains(self, profiles: Profiles) -> Gains:
@@ -83,7 +93,7 @@ class Learner:
         orders = np.maximum(p.orders + _times(scaled, self.orders.base), 0.2 * p.orders)
         correction = p.unit * _times(terms, self.values.base)
         usual = p.per_order() + correction
-        mean, error, lift = np.zeros((3, len(orders), len(self.messages) + 1), np.float32)
+        mean, error, lift, stake = np.zeros((4, len(orders), len(self.messages) + 1), np.float32)
         lift[:, 0] = 1
         for m, message in enumerate(self.messages):
             prompted = np.maximum(orders + _times(scaled, self.orders.mean[m]), 0)
@@ -95,7 +105,8 @@ class Learner:
                 + (prompted * p.unit) ** 2 * _variance(terms, self.values.covariance[m])
             )
             lift[:, m + 1] = (prompted + 1e-9) / (orders + 1e-9)
-        return Gains(mean, error, lift.clip(0.25, 8).astype(np.float16))
+            stake[:, m + 1] = p.orders * (p.per_order() - p.per_order(message.discount)) * self.unproven[m + 1]
+        return Gains(mean, error, lift.clip(0.25, 8).astype(np.float16), stake)
 
 
 def _times(x: np.ndarray, coefficients: np.ndarray) -> np.ndarray:

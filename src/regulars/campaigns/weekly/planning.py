@@ -84,10 +84,10 @@ def draw_week(
         drawn = np.searchsorted(keys, cohort.keys, "right") > np.searchsorted(keys, cohort.keys)
         return [column[drawn] for column in (*learner.gains(profiles), leading_terms(learner, profiles), baseline)]
 
-    mean, error, lift, leading, baseline = map(np.concatenate, zip(*book.map(score, "Choosing messages"), strict=True))
+    *columns, leading, baseline = map(np.concatenate, zip(*book.map(score, "Choosing messages"), strict=True))
     held_out, costs = holdout_lots(keys) < settings.holdout, by_arm(messages, "cost")
-    gains, tried = Gains(mean, error, lift), learner.novelty < 0.5
-    drawn = draw(gains, who.allowed, lots(keys, str(start)), held_out, costs, learner.novelty, settings.budget)
+    gains, tried, lot = Gains(*columns), learner.novelty < 0.5, lots(keys, str(start))
+    drawn = draw(gains, who.allowed, lot, held_out, costs, learner.novelty, settings.budget, baseline)
     picked = np.arange(len(keys)), drawn.arm
     explained = (drawn.arm == drawn.best) & tried[drawn.arm]
     reasons = pl.Series([*reason_words(terms), TRIAL]).gather(np.where(explained, leading[picked], len(terms)))
@@ -96,7 +96,7 @@ def draw_week(
         held_out=held_out,
         probability=drawn.probability,
         reason=reasons,
-        lift=lift[picked].astype(np.float32).round(2),
+        lift=gains.lift[picked].astype(np.float32).round(2),
         baseline=baseline,
     ).with_columns(pl.when(pl.col("arm") > NOTHING).then(pl.col("address", "reason")).name.keep())
 
@@ -109,7 +109,7 @@ def draw_week(
                 **dict(message),
                 audience=int((who.allowed[:, arm] & ~held_out).sum()),
                 people=int(sent.sum()),
-                expected_profit=round(float(mean[sent, arm].sum(dtype=float)), 2) if tried[arm] else None,
+                expected_profit=round(float(gains.mean[sent, arm].sum(dtype=float)), 2) if tried[arm] else None,
                 reasons=dict(why.iter_rows()),
             )
         )

@@ -51,9 +51,9 @@ def play(shop: WeeklyShop, weeks: int = 16, holdout: float = 0.1, budget: float 
         learner = Learner.fit(lessons, messages, list(profiles.terms), population.margin)
         gains = learner.gains(profiles)
         allowed = known[:, None] | (np.arange(len(shop.costs)) == 0)
-        arms = draw(gains, allowed, lots(keys, str(first)), held_out, shop.costs, learner.novelty, budget).arm
-        chosen, baseline = np.where(known, arms, ABSENT), profiles.orders * profiles.per_order()
-        lift = gains.lift[everyone, arms]
+        baseline, lot = profiles.orders * profiles.per_order(), lots(keys, str(first))
+        arms = draw(gains, allowed, lot, held_out, shop.costs, learner.novelty, budget, baseline).arm
+        chosen, lift = np.where(known, arms, ABSENT), gains.lift[everyone, arms]
         mailing = Mailing(first - 1, first, first + WEEK - 1, messages, chosen, held_out, lift, baseline)
         possible = shop.gains() * (known & ~held_out)
         gain, ceiling = gain + possible[mailing.sent, everyone].sum(), ceiling + possible.max(0).sum()

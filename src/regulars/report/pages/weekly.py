@@ -9,7 +9,7 @@ from regulars.campaigns.results import Extra
 from regulars.campaigns.weekly.records import WEEK, Programme, SoFar, Standing, Week, WeekPlan
 from regulars.core.blocks import Block, Chart, Details, Facts, Heading, Page, Series, Table, Text, show
 from regulars.core.money import money, rough_money
-from regulars.core.text import counted, listed
+from regulars.core.text import counted
 from regulars.report.shell import command
 
 TITLE = "Weekly messages"
@@ -21,7 +21,8 @@ _METHOD = [
     "Its 95% range holds however often you look, which makes it about half as wide again as an ordinary one.",
     "Two Bayesian regressions, for the number of orders and for an order's profit, learn how each message's effect "
     "depends on a customer's pace, time away, order size, discounts and tastes. Each person is drawn a message with a "
-    "chance that falls as it trails their best one, so that doubtful messages are still tried.",
+    "chance that falls as it trails their best one, so that doubtful messages are still tried. A new discount "
+    "starts small, and may spread further with each week of orders.",
 ]
 
 
@@ -101,7 +102,7 @@ def _standing_blocks(standing: Standing, *, facts: bool = True) -> list[Block]:
         days, series = [str(one.last_day) for one in standing.curve], Series("Extra profit", value, low, high)
         blocks.append(Chart("line", "Extra profit to date, against the holdout", days, [series], "money"))
     if waiting := standing.waiting:
-        days_sent = listed(str(day) for day in waiting)
+        days_sent = ", ".join(map(str, waiting))
         weeks = "week" if len(waiting) == 1 else "weeks"
         blocks.append(
             Text(f"Not counted or learnt from until all its orders are added: the {weeks} of {days_sent}.", "note")
@@ -140,7 +141,7 @@ def _week_blocks(week: Week) -> list[Block]:
     if unsent:
         blocks.append(Text(f"{unsent:,} more were drawn a message and never pushed.", "warning"))
     if not week.drawn:
-        blocks.append(Text("Nobody can be sent a message this week.", "warning"))
+        blocks = [Text("Nobody can be sent a message this week.", "warning")]
     if week.left_out:
         blocks.append(Text(f"Left out: {'; '.join(f'{one.label}, {one.people:,}' for one in week.left_out)}.", "note"))
     return blocks
