@@ -76,7 +76,7 @@ class Job(Generic[S]):
     previous: Path | None
     """What the analysis saved in the previous build."""
     earlier: Mapping[str, Any]
-    """The analyses fitted before it, by name."""
+    """By name, the analysis that the registry puts it `after`, if that was fitted."""
 
 
 class Analysis(ABC, Generic[S, F]):

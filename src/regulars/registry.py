@@ -16,9 +16,11 @@ class Entry(NamedTuple):
     """Of those pages, which say why the analysis is missing when it is."""
     carried_over: bool = False
     """Whether what it saved is kept through builds that leave it out."""
+    after: str | None = None
+    """An earlier analysis that it reads from `Job.earlier`. Apart from that, they are all fitted side by side."""
 
 
-ANALYSES = {  # in the order in which they run and are shown
+ANALYSES = {  # in the order of their columns and pages
     "segments": Entry(
         "regulars.segments.analysis:SegmentAnalysis",
         "regulars.segments.findings:SegmentFindings",
@@ -49,5 +51,6 @@ ANALYSES = {  # in the order in which they run and are shown
         "regulars.offers.findings:OfferFindings",
         "regulars.report.pages.offers:pages",
         ["Offers"],
+        after="segments",
     ),
 }

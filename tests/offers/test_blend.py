@@ -2,14 +2,15 @@
 
 import numpy as np
 import pytest
+from numba import njit
 from scipy.sparse import csr_array, random_array
 from scipy.special import log_softmax, softmax
 
 from regulars.offers.baskets import DAY, Query
-from regulars.offers.blend import candidates, links, scoring
+from regulars.offers.blend import candidates, learning, links, scoring
 from regulars.offers.blend.layout import Link, Signal
-from regulars.offers.blend.network import RankingExamples, RankingNetwork, gradient, levels
-from regulars.offers.blend.training import _priority_sample
+from regulars.offers.blend.learning import priority_sample
+from regulars.offers.blend.network import RankingNetwork
 from regulars.offers.request import Request
 from regulars.offers.selection import choose
 from regulars.stats.intervals import clustered_share
@@ -33,7 +34,7 @@ def test_the_compiled_network_follows_its_formula():
     signals, scores = signals.astype(np.float32), np.empty(700, np.float32)
     scoring.score_candidates(RankingNetwork.of(used, scales, weights, biases, outputs).packed, signals, 3, 690, scores)
     values = signals[used, 3:690].T
-    inputs = levels(values, scales.astype(np.float32))
+    inputs = np.vectorize(scoring.level.py_func)(values, scales.astype(np.float32))
     assert inputs == pytest.approx(np.sign(values) * np.log2(1 + np.abs(values) * scales), abs=0.09)
     units = inputs @ weights.T + biases
     expected = softmax(units[:, 0] + np.maximum(units[:, 1:], 0) @ outputs[1:])
@@ -42,25 +43,35 @@ def test_the_compiled_network_follows_its_formula():
 
 def test_the_gradient_matches_finite_differences():
     random = np.random.default_rng(0)
-    examples = RankingExamples(random.normal(size=(6, 5, 3)), random.normal(size=(6, 5)), random.random((6, 5)))
-    parameters = random.normal(size=(4, 3))
-    parameters[-1, 0] = 1
+    parts = random.normal(size=(6, 5, 3)), random.normal(size=(6, 5)), random.random((6, 5)), random.normal(size=(4, 3))
+    signals, offsets, truth, parameters = (part.astype(np.float32) for part in parts)
+    parameters[-1, 0], rows = 1, np.array([4, 0, 0, 2])
 
     def loss(values):
-        units = examples.signals @ values[:-1]
-        logits = units[..., 0] + np.maximum(units[..., 1:], 0) @ values[-1, 1:] + examples.offsets
-        return -(examples.truth * log_softmax(logits, axis=1)).sum() / 6
+        units = signals @ values[:-1]
+        logits = units[..., 0] + np.maximum(units[..., 1:], 0) @ values[-1, 1:] + offsets
+        return -(truth * log_softmax(logits, axis=1))[rows].sum() / len(rows)
 
     steps = 1e-6 * np.eye(12).reshape(12, 4, 3)
     expected = [(loss(parameters + step) - loss(parameters - step)) / 2e-6 for step in steps]
-    assert gradient(parameters, examples).ravel() == pytest.approx(expected, abs=1e-6)
+    inputs, units, slope = np.empty((20, 3), np.float32), np.empty((20, 3), np.float32), np.empty_like(parameters)
+    learning.gradient.py_func(parameters, (signals, offsets, truth), rows, inputs, units, slope)
+    assert slope.ravel() == pytest.approx(expected, abs=1e-5)
 
 
 def test_sampled_wrong_answers_stand_for_all_of_them():
+    @njit
+    def estimates(sizes, values):
+        np.random.seed(0)
+        places, masses, sums = np.empty(30, np.int64), np.empty(30, np.float32), np.zeros(2000)
+        for trial in range(len(sums)):
+            for at in range(priority_sample(sizes, len(places), places, masses)):
+                sums[trial] += values[places[at]] * masses[at]
+        return sums
+
     random = np.random.default_rng(0)
     sizes, values = random.pareto(1, 300).astype(np.float32) + 0.3, random.random(300)
-    sums = [values[places] @ counts for places, counts in (_priority_sample(sizes, 30, random) for _ in range(2000))]
-    assert np.mean(sums) == pytest.approx(values.sum(), rel=0.02)
+    assert estimates(sizes, values).mean() == pytest.approx(values.sum(), rel=0.02)
 
 
 def test_the_candidates_signals_equal_plain_sums(pizzeria):

@@ -70,6 +70,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     from cyclopts import CycloptsError
 
+    from regulars.core.threads import start_libraries_quiet
+
+    start_libraries_quiet()
     atexit.register(gc.freeze)  # or the last collection walks all of Numba and Polars, for nothing
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -28,6 +28,12 @@ def _tell(label: str) -> None:
         watch(label)
 
 
+def unseen(task: Callable[[], T]) -> T:
+    """Run a task in a context of its own, with no bar, since several threads cannot share the terminal."""
+    watcher.set(watcher.get() or (lambda label: None))
+    return task()
+
+
 @cache
 def _console() -> "Console":
     from rich.console import Console

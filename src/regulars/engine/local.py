@@ -6,14 +6,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-import polars as pl
-
 from regulars.core.progress import track
+from regulars.core.threads import cores
 from regulars.engine.scratch import scratch_for
 
 T = TypeVar("T")
 R = TypeVar("R")
-MOST_WORKERS = 8  # each holds a shard in memory
 
 
 class Engine(Protocol):
@@ -31,7 +29,7 @@ class LocalEngine:
     """Runs tasks on threads: Polars, NumPy and `nogil` kernels all release the interpreter's lock."""
 
     def __init__(self, workers: int | None = None) -> None:
-        self.workers = workers or min(pl.thread_pool_size(), MOST_WORKERS)
+        self.workers = workers or cores()
         self.scratch = scratch_for(self)
 
     def map(self, function: Callable[[T], R], tasks: Sequence[T], label: str) -> Iterator[R]:

@@ -1,5 +1,6 @@
 """A shard's orders as arrays, and each customer's own purchases."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -70,21 +71,23 @@ class PurchaseHistory(NamedTuple):
         row = int(self.keys.searchsorted(np.uint64(key)))
         return row if row < len(self.keys) and self.keys.item(row) == key else None
 
-    def query(self, row: int | None, canonical: np.ndarray, cart: np.ndarray, new_only: bool) -> Query:
-        """The query for the customer in a row, or with None for a guest. `canonical` is the catalogue's."""
+    def query(self, row: int | None, canonical: np.ndarray | None, cart: np.ndarray, new_only: bool) -> Query:
+        """The query for the customer in a row, or with None for a guest. The catalogue's `canonical` merges aliases."""
         if row is None:
             return Query(cart, NOTHING, NOTHING, NO_SEGMENT, new_only)
         span = slice(*self.starts[row : row + 2].tolist())
-        items, minutes = canonical.take(self.items[span]), self.minutes[span].copy()
-        return Query(cart, items, minutes, self.segments.item(row), new_only, self.ratings[span])
+        items = self.items[span] if canonical is None else canonical.take(self.items[span])
+        return Query(cart, items, self.minutes[span].copy(), self.segments.item(row), new_only, self.ratings[span])
+
+    def merged(self, canonical: np.ndarray) -> "PurchaseHistory":
+        """A copy with each alias replaced by its product, as in `Catalogue.canonical`."""
+        return self._replace(items=canonical[self.items], minutes=self.minutes.copy())
 
     def only(self, keys: np.ndarray) -> "PurchaseHistory":
         """A copy with just the customers who have one of these sorted keys. Nobody else's purchases are read."""
         rows = self.keys.searchsorted(keys)
         rows = rows[rows < self.keys.searchsorted(keys, "right")]
-        sizes = self.starts[rows + 1] - self.starts[rows]
-        starts = np.r_[0, sizes.cumsum()]
-        theirs = np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])
+        starts, theirs = _laid_together(self.starts[rows], self.starts[rows + 1] - self.starts[rows])
         lines = (values[theirs] if len(values) else values for values in (self.items, self.minutes, self.ratings))
         return PurchaseHistory(self.keys[rows], self.segments[rows], starts, *lines)
 
@@ -94,6 +97,51 @@ class PurchaseHistory(NamedTuple):
         starts = np.concatenate([self.starts[:row], self.starts[row + 1 :] - (stop - start)])
         lines = (np.delete(values, slice(start, stop)) for values in (self.items, self.minutes, self.ratings))
         return PurchaseHistory(np.delete(self.keys, row), np.delete(self.segments, row), starts, *lines)
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Many of `Query`, as arrays that a kernel can go through."""
+
+    history: PurchaseHistory
+    """With aliases merged."""
+    rows: np.ndarray
+    """Each query's customer in `history`, or -1 for a guest."""
+    carts: csr_array
+    """Queries × products."""
+    new_only: bool
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Queries":
+        return Queries(self.history, self.rows[rows], self.carts[rows], self.new_only)
+
+    def __iter__(self) -> Iterator[Query]:
+        carts = np.split(self.carts.indices.astype(np.int32), self.carts.indptr[1:-1])
+        for row, cart in zip(self.rows.tolist(), carts, strict=False):
+            yield self.history.query(row if row >= 0 else None, None, cart, self.new_only)
+
+    def packed(self) -> tuple:
+        """Fresh arrays for `candidates.query_at`. The first holds the segments."""
+        history, carts = self.history, (self.carts.indptr.astype(np.int64), self.carts.indices.astype(np.int32))
+        segments = np.append(history.segments, NO_SEGMENT)[self.rows].astype(np.int64)
+        return segments, *carts, *self._spans(), history.items, history.minutes, self.new_only
+
+    def bought(self) -> csr_array:
+        """Queries × products, 1 where the customer had bought the product."""
+        starts, stops = self._spans()
+        ends, lines = _laid_together(starts, stops - starts)
+        matrix = csr_array((np.ones(len(lines), np.float32), self.history.items[lines], ends), self.carts.shape)
+        matrix.sum_duplicates()
+        return matrix.sign()
+
+    def _spans(self) -> tuple[np.ndarray, np.ndarray]:
+        starts = self.history.starts
+        return starts[self.rows] * (self.rows >= 0), starts[self.rows + 1]
+
+
+def _laid_together(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For some spans of an array: where each begins once they are laid end to end, and the places that they cover."""
+    ends = np.r_[0, sizes.cumsum()]
+    return ends, np.repeat(starts - ends[:-1], sizes) + np.arange(ends[-1])
 
 
 @dataclass(frozen=True)

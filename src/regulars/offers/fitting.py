@@ -1,7 +1,8 @@
 """Fitting every model: learn the blend's weights and compare the models on a time split, then refit on all."""
 
+import threading
 from collections.abc import Callable
-from datetime import date
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from regulars.core.days import time_of
 from regulars.core.errors import UnsupportedError
 from regulars.core.record import once
+from regulars.core.threads import side_by_side
 from regulars.history import Shard
 from regulars.history.split import split_at
 from regulars.offers import models
-from regulars.offers.backtest import Evaluator
+from regulars.offers.backtest import Evaluator, offers_tested
 from regulars.offers.baskets import DAY, Baskets, PurchaseHistory
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.blend.cold_start import ColdStart
@@ -20,12 +22,12 @@ from regulars.offers.blend.layout import CandidateLimits, Signal
 from regulars.offers.blend.model import Blend, BlendScorer
 from regulars.offers.blend.network import RankingNetwork
 from regulars.offers.blend.signals import Signals
-from regulars.offers.blend.training import NetworkLearner
+from regulars.offers.blend.training import DEFAULT_NETWORK, NetworkLearner
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.cooccurrence import Cooccurrence
 from regulars.offers.findings import OfferBacktest, OfferEvaluation, SituationResult
 from regulars.offers.holdout import Holdout
-from regulars.offers.knn import buyer_matrix, by_neighbours
+from regulars.offers.knn import KINDS, buyer_matrix, by_neighbours
 from regulars.offers.neighbours import Evaluation, ItemKnn, UserKnn, evaluate, fit_item_knn, fit_user_knn
 from regulars.offers.request import Situation
 from regulars.offers.settings import OfferSettings
@@ -74,6 +76,7 @@ class TrainingSet:
     def __init__(self, shard: Shard, context: FitContext) -> None:
         self.shard, self.context, self.canonical = shard, context, context.catalogue.canonical
         self.baskets, self.segments = Baskets.of(shard, self.canonical), context.segmenter(shard)
+        self._lock = threading.Lock()
 
     @once
     def sellers(self) -> BestSellers:
@@ -92,9 +95,13 @@ class TrainingSet:
         for_items, for_users = (like[name].settings if like else settings for name in ("item-knn", "user-knn"))
         return {"item-knn": fit_item_knn(matrix, for_items), "user-knn": fit_user_knn(matrix, for_users)}
 
+    def split(self) -> "Split | None":
+        """The latest orders held out, or None if all are at once. Of several threads, only the first works it out."""
+        with self._lock:
+            return self._split
+
     @once
-    def split(self) -> "tuple[TrainingSet, Holdout, np.ndarray] | None":
-        """The earlier orders, the holdout of the latest, and its rows in `baskets` by time; None if all are at once."""
+    def _split(self) -> "Split | None":
         minutes = np.sort(self.baskets.minutes)
         busy = min(minutes[-1] - LONGEST_DAYS * DAY, minutes[-min(ENOUGH_ORDERS, len(minutes))])
         start = max(minutes[int(len(minutes) * (1 - HELD_OUT))], busy)
@@ -107,33 +114,56 @@ class TrainingSet:
         rows[np.searchsorted(keys, history.keys)] = np.where(np.diff(history.starts), np.arange(len(history.keys)), -1)
         later = np.flatnonzero(self.baskets.minutes >= start)
         later = later[np.argsort(self.baskets.minutes[later], kind="stable")]
-        return before, Holdout(self.baskets, rows[self.baskets.owners], history, self.canonical), later
+        holdout = Holdout(self.baskets, rows[self.baskets.owners], history, self.canonical)
+        return Split(before, before.signals, holdout, later)
+
+
+class Split(NamedTuple):
+    """The orders before some moment, with their tables, and those after it."""
+
+    before: TrainingSet
+    signals: Signals
+    holdout: Holdout
+    later: np.ndarray
+    """The held-out orders' rows in `holdout.later`, by time."""
+
+    def halves(self) -> list[np.ndarray]:
+        """Those of `later` that are learnt from first, and those that are tested on."""
+        return np.split(self.later, [int(len(self.later) * (1 - TESTED))])
 
 
 def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> dict[str, Any]:
     """The records of `loading.RECORDS`, fitted on a shard of everyone or on a sample of `n_customers`."""
     if not len(shard.baskets):
         raise UnsupportedError("Offers need orders that name a product, and there are none.")
-    now, limits = TrainingSet(shard, context), dict(LIMITS)
+    now, limits, settings = TrainingSet(shard, context), dict(LIMITS), context.settings
     if n_customers > MANY_CUSTOMERS:
-        limits["discovery" if context.settings.repeats == "never" else "again"] = NARROW
-    learners = {situation: NetworkLearner(limits[situation], HIDDEN_UNITS[situation]) for situation in limits}
-    comparison, neighbours, knn = None, None, None
-    if split := now.split:
-        before, holdout, later = split
-        knn = before.knn()
-        comparison = _learn_and_compare(before, holdout, later, learners, knn)
-        neighbours = _evaluate_knn(before, now, knn)
-    pairs = Cooccurrence.fit(now.baskets)
+        limits["discovery" if settings.repeats == "never" else "again"] = NARROW
+    first: list[Callable[[], Any]] = [now.split, lambda: now.signals, lambda: Cooccurrence.fit(now.baskets)]
+    split, signals, pairs = side_by_side(first)
+    networks, comparison, neighbours, knn = dict.fromkeys(limits, DEFAULT_NETWORK), None, None, {}
+    if split and (settings.test_neighbours or settings.model in KINDS):
+        knn = split.before.knn()
+        neighbours = _evaluate_knn(split.before, now, knn)
+    learning = {situation: partial(_learn, split, situation, limits[situation], knn) for situation in limits if split}
+    tasks: list[Callable[[], Any]] = [partial(now.knn, knn), *learning.values()]
+    knn, *learnt = side_by_side(tasks)
+    if split:
+        networks |= {situation: network for situation, (network, _) in zip(learning, learnt, strict=True)}
+        comparison = OfferBacktest(
+            offers=offers_tested(split.before.sellers),
+            known_until=time_of(split.signals.now).date(),
+            tested_from=time_of(now.baskets.minutes[split.halves()[1][0]]).date(),
+            situations=[result for _, result in learnt if result],
+        )
     together = pairs.strongest(context.catalogue.names, context.catalogue.ids)
     findings = OfferEvaluation(orders=len(now.baskets), comparison=comparison, neighbours=neighbours, together=together)
-    networks = {situation: learner.network for situation, learner in learners.items()}
     for situation, name in findings.winners.items():
         if name in SINGLE_SIGNALS:
             networks[situation] = _single_signal_network(name)
     cold_start = ColdStart.fit(context.catalogue, now.sellers.overall)
-    blend = Blend(signals=now.signals, networks=networks, limits=limits, cold_start=cold_start, pairs=pairs)
-    return {"sellers": now.sellers, "findings": findings, "blend": blend, **now.knn(knn)}
+    blend = Blend(signals=signals, networks=networks, limits=limits, cold_start=cold_start, pairs=pairs)
+    return {"sellers": now.sellers, "findings": findings, "blend": blend, **knn}
 
 
 def _single_signal_network(name: str) -> RankingNetwork:
@@ -141,41 +171,37 @@ def _single_signal_network(name: str) -> RankingNetwork:
     return RankingNetwork.linear({Signal.SOLD: (1e5, 0.001), SINGLE_SIGNALS[name][0]: (1e4, 1)})
 
 
-def _learn_and_compare(
-    before: TrainingSet, holdout: Holdout, later: np.ndarray, learners: dict[Situation, NetworkLearner], knn: Knn
-) -> OfferBacktest:
+def _learn(
+    split: Split, situation: Situation, limits: CandidateLimits, knn: Knn
+) -> tuple[RankingNetwork, SituationResult | None]:
     """Learn from the earlier held-out orders and test on the latest; only then learn from those too."""
-    learnt, tested = np.split(later, [int(len(later) * (1 - TESTED))])
-    evaluator = Evaluator(before.context.catalogue, before.sellers)
+    (before, signals, holdout, later), (learnt, tested) = split, split.halves()
     mostly_guests = np.mean(holdout.rows[later] < 0) > 0.5
-    results: list[SituationResult | None] = []
-    for situation, learner in learners.items():
-        wanted = LEARNT_FROM["cart" if situation == "guest cart" and mostly_guests else situation]
-        cases = holdout.cases(situation, learnt, wanted, reuse=True)
-        learner.add(before.signals, cases)
-        if cases:
-            _top_up(learner, situation, before, wanted - len(cases), wanted // 4)
-        learner.train()
-        compared = _models_to_compare(before, situation, learner, knn)
-        results.append(evaluator.evaluate(situation, holdout.cases(situation, tested, TESTED_ON[situation]), compared))
-        # With no cart, a customer's query is best made from all of their held-out orders.
-        orders, most = (later, wanted * 2 // 3) if situation in {"again", "discovery"} else (tested, wanted // 3)
-        learner.add(before.signals, holdout.cases(situation, orders, most, reuse=True))
-        learner.finish()
-    days: list[date] = [time_of(minute).date() for minute in (before.signals.now, holdout.later.minutes[tested[0]])]
-    return OfferBacktest(
-        offers=evaluator.offers, known_until=days[0], tested_from=days[1], situations=list(filter(None, results))
+    wanted = LEARNT_FROM["cart" if situation == "guest cart" and mostly_guests else situation]
+    # With no cart, a customer's query is best made from all of their held-out orders.
+    orders, more = (later, wanted * 2 // 3) if situation in {"again", "discovery"} else (tested, wanted // 3)
+    learner = NetworkLearner(limits, HIDDEN_UNITS[situation], wanted + more)
+    learner.add(signals, cases := holdout.cases(situation, learnt, wanted, reuse=True))
+    if cases:
+        _top_up(learner, situation, before, wanted - len(cases), wanted // 4)
+    learner.train()
+    evaluator, compared = (
+        Evaluator(before.context.catalogue, before.sellers),
+        _models_to_compare(before, situation, learner, knn),
     )
+    result = evaluator.evaluate(situation, holdout.cases(situation, tested, TESTED_ON[situation]), compared)
+    learner.add(signals, holdout.cases(situation, orders, more, reuse=True))
+    learner.finish()
+    return learner.network, result
 
 
 def _top_up(learner: NetworkLearner, situation: Situation, known: TrainingSet, missing: int, near_enough: int) -> None:
     """Learn from earlier splits too, where the latest gave too few cases."""
     for _ in range(EARLIER_SPLITS):
-        if missing <= near_enough or known.split is None:
+        if missing <= near_enough or (split := known.split()) is None:
             return
-        known, holdout, later = known.split
-        cases = holdout.cases(situation, later, missing, reuse=True)
-        learner.add(known.signals, cases)
+        known, signals, holdout, later = split
+        learner.add(signals, cases := holdout.cases(situation, later, missing, reuse=True))
         missing -= len(cases)
 
 

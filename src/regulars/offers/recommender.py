@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import Any, cast, get_args
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from regulars.core.days import minute_of
 from regulars.history.ids import customer_key
 from regulars.offers import models
-from regulars.offers.baskets import NO_SEGMENT, NOTHING, PurchaseHistory, Query
+from regulars.offers.baskets import NO_SEGMENT, NOTHING, PurchaseHistory, Queries, Query
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.blend.model import BlendScorer
 from regulars.offers.catalogue import Catalogue
@@ -104,13 +105,14 @@ class Recommender:
     def offers_for_each(self, history: PurchaseHistory, n: int, *, new_only: bool = False) -> np.ndarray:
         """Customers × n: the products that `recommend` would give each with an empty cart, padded with -1."""
         request, asked, new_only = Request(), self.settings.model, new_only or self.settings.repeats == "never"
-        name = self._first_choice(asked, "discovery" if new_only else "again")
-        model, chosen = self.model(name), np.full((len(history.keys), n), -1, np.int32)
-        if isinstance(model, BlendScorer):
+        situation: Situation = "discovery" if new_only else "again"
+        name, rows = self._first_choice(asked, situation), np.arange(len(history.keys))
+        if isinstance(model := self.model(name), BlendScorer):
+            no_carts = csr_array((len(rows), len(self.catalogue)), dtype=np.float32)
+            queries = Queries(history.merged(self.catalogue.canonical), rows, no_carts, new_only)
             filters = self.controls.filters(request, Query(NOTHING, NOTHING, NOTHING))
-            model.choose_for_each(history, new_only, filters, chosen)
-            return chosen
-        rows = alike = np.arange(len(chosen))
+            return model.choose_for_each(queries, situation, filters, n)
+        chosen, alike = np.full((len(rows), n), -1, np.int32), rows
         if not new_only and not name.endswith("knn"):  # then customers of one segment get the same offers
             kinds = np.where((history.segments == NO_SEGMENT) & (name != asked), -1 - rows, history.segments)
             _, rows, alike = np.unique(kinds, return_index=True, return_inverse=True)

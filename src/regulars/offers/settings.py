@@ -63,6 +63,8 @@ class OfferSettings(Settings):
     rules: list[Rule] = []
     neighbours: NeighbourSettings = NeighbourSettings()
     """Of `item-knn` and `user-knn`. Unlike the rest, these take effect at the next build."""
+    test_neighbours: bool = False
+    """Whether a build also backtests those two, which is slow. It always does if one of them is the `model`."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -14,8 +14,10 @@ import polars as pl
 from regulars.analysis import Action, Analysis, Findings, Job, Moves
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import log, working
+from regulars.core.threads import own_threads
 from regulars.history import Orders, Shard
 from regulars.pipeline.builds import CUSTOMERS, FINDINGS, scan_customers
+from regulars.pipeline.fitting import fit_all
 from regulars.pipeline.prospects import write_prospects
 from regulars.registry import ANALYSES
 from regulars.sales.places import usual_places
@@ -28,6 +30,7 @@ from regulars.store.settings import read_settings
 MOST_MOVES = 12
 
 
+@own_threads()
 def analyse(
     orders: Orders,
     folder: Folder,
@@ -51,22 +54,23 @@ def analyse(
     if orders.people is not None:
         orders.people.sink_parquet(draft / "people.parquet")
 
-    fitted: dict[str, Analysis] = {}
+    earlier = {name: previous / name for name in ANALYSES if previous and (previous / name).exists()}
+    jobs = {}
+    for name in filter(wanted.__contains__, ANALYSES):
+        kind, given = resolve_name(ANALYSES[name].analysis), flags.get(name, {})
+        settings = read_settings(folder.path, name, kind.settings).changed(**given)
+        jobs[name] = kind, Job(orders, settings, frozenset(given), earlier.get(name), {})
+    results, fitted = fit_all(jobs), dict[str, Analysis]()
     skipped = dict.fromkeys(ANALYSES.keys() - wanted, "It was left out by --only. Build again without that flag.")
     skips = dict.fromkeys(sorted(skipped), Skip(why="not asked", setting="only"))
     for name, entry in ANALYSES.items():
-        before = previous / name if previous and (previous / name).exists() else None
-        if name in wanted:
-            kind, given = resolve_name(entry.analysis), flags.get(name, {})
-            settings = read_settings(folder.path, name, kind.settings).changed(**given)
-            try:
-                with working(f"Fitting {name}"):
-                    fitted[name] = kind.fit(Job(orders, settings, frozenset(given), before, dict(fitted)))
-            except UnsupportedError as reason:
-                skipped[name], skips[name] = str(reason), Skip(why="unsupported", setting=reason.setting)
-                log.warning("Skipped %s. %s", name, reason)
-        if name in skipped and entry.carried_over and before:
-            shutil.copytree(before, draft / name)
+        if isinstance(result := results.get(name), UnsupportedError):
+            skipped[name], skips[name] = str(result), Skip(why="unsupported", setting=result.setting)
+            log.warning("Skipped %s. %s", name, result)
+        elif result is not None:
+            fitted[name] = result
+        if name in skipped and entry.carried_over and name in earlier:
+            shutil.copytree(earlier[name], draft / name)
 
     _write_customers(orders, list(fitted.values()), previous, draft / CUSTOMERS)
     actions: list[Action] = []

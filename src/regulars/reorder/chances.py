@@ -23,6 +23,8 @@ WINDOWS, MOST_CASES = 8, 20_000
 SHORTEST_PAST = 14
 FEWEST_BOUGHT, FEWEST_FOR_TREES = 20, 300
 ROUNDS = 80
+MISSES_KEPT = 15
+"""For each purchase expected among unlikely cases; more tell the trees little. Their offset makes up for the rest."""
 TREES = {
     "objective": "binary",
     "num_leaves": 16,
@@ -69,7 +71,10 @@ class ChanceModel(Record):
         beta = Glm(Dense(design), y, binomial, start).fit(np.r_[0.01, np.ones(len(terms))], tolerance=1e-3)
         if len(terms) == 1 or y.sum() < FEWEST_FOR_TREES:
             return cls(terms=list(terms), beta=beta)
-        booster = train_booster(TREES, ROUNDS, Sample(x.T, y, design @ beta))
+        log_odds = design @ beta
+        log_share = np.minimum(log_odds + np.log(MISSES_KEPT), 0)
+        kept = (y > 0) | (np.random.default_rng(0).random(len(y)) < np.exp(log_share))
+        booster = train_booster(TREES, ROUNDS, Sample(x.T[kept], y[kept], (log_odds - log_share)[kept]))
         return cls(terms=list(terms), beta=beta, trees=Trees.from_booster(booster))
 
     @property

@@ -14,7 +14,7 @@ from regulars.segments.spectral import UNPLACED, by_cluster, kmeans, place
 Rows = TypeVar("Rows", np.ndarray, csr_array)
 
 HIDDEN = 0.2
-COUNTS = range(2, 25)
+COUNTS, PATIENCE = range(2, 25), 6
 TOO_MANY = 40  # k segments cost (k / 40)² of the best gain: the eighth must add 1%, and the sixteenth 2%
 LEAST_GAIN = 0.01
 CHECKED_CUSTOMERS = 50_000
@@ -43,22 +43,21 @@ def sample_rows(matrix: Rows, most: int) -> Rows:
     return matrix[np.sort(np.random.default_rng(0).choice(matrix.shape[0], most, replace=False))]
 
 
-def measure_gains(bought: csr_array, counts: Sequence[int], settings: SegmentSettings) -> list[Gain]:
+def measure_gains(bought: csr_array, counts: Sequence[int], settings: SegmentSettings) -> Iterator[Gain]:
     """Hide some customer-product pairs, cluster on the rest, and score each number of segments on the hidden."""
     bought = sample_rows(bought, CHECKED_CUSTOMERS)
     fold = np.random.default_rng(0).random(bought.nnz) // HIDDEN
-    rises, weights = np.zeros((len(counts), bought.shape[0])), np.zeros(bought.shape[0])
+    turns, weights = [], np.zeros(bought.shape[0])
     for turn in range(1 if bought.shape[0] > 10_000 else 2):  # a small shop's figures are noisier
         seen, hidden = _keeping(bought, fold != turn), _keeping(bought, fold == turn)
         hidden = _keeping(hidden, seen.sum(axis=0)[hidden.indices] > 0).log1p()
         if hidden.nnz:
-            rises += list(_rises(seen, hidden, counts, settings))
+            turns.append(_rises(seen, hidden, counts, settings))
             weights += hidden.sum(axis=1)
-    if not weights.any():
-        return []
-    nats = rises.sum(axis=1) / weights.sum()
-    errors = np.linalg.norm(rises - np.outer(nats, weights), axis=1) / weights.sum()
-    return [Gain(count=count, nats=n, error=error) for count, n, error in zip(counts, nats, errors, strict=True)]
+    for count, each_turn in zip(counts, zip(*turns, strict=True), strict=False):
+        rises = np.sum(each_turn, axis=0)
+        nats = rises.sum() / weights.sum()
+        yield Gain(count=count, nats=nats, error=float(np.linalg.norm(rises - nats * weights) / weights.sum()))
 
 
 def _rises(
@@ -86,19 +85,25 @@ def _keeping(matrix: csr_array, keep: np.ndarray) -> csr_array:
 def choose_count(bought: csr_array, settings: SegmentSettings, earlier: int | None = None) -> tuple[int, list[Gain]]:
     """The number of segments, with the gains behind it. Unless it was given, no real gain means one segment.
 
-    An `earlier` number stays until the best one beats it by more than luck could.
+    An `earlier` number stays until the best one beats it by more than luck could. Numbers are tried from the smallest
+    up, until `PATIENCE` of them have done no better.
     """
-    counts = [settings.count] if settings.count else COUNTS
-    gains = measure_gains(bought, counts, settings)
+    gains: list[Gain] = []
+    for gain in measure_gains(bought, [settings.count] if settings.count else COUNTS, settings):
+        gains.append(gain)
+        if (best := _best(gains, earlier)) and gain.count >= max(best + PATIENCE, earlier or 0):
+            break
+    return settings.count or _best(gains, earlier) or 1, gains
+
+
+def _best(gains: list[Gain], earlier: int | None) -> int | None:
     real = [gain for gain in gains if gain.real]
-    if settings.count or not real:
-        return settings.count or 1, gains
-    best = max(gain.nats for gain in real)
+    most = max((gain.nats for gain in real), default=0)
 
     def worth(gain: Gain) -> float:
-        return gain.nats - best * (gain.count / TOO_MANY) ** 2 + 2 * gain.error * (gain.count == earlier)
+        return gain.nats - most * (gain.count / TOO_MANY) ** 2 + 2 * gain.error * (gain.count == earlier)
 
-    return max(real, key=worth).count, gains
+    return max(real, key=worth).count if real else None
 
 
 def stability(bought: csr_array, fit: Callable[[csr_array], Callable[[csr_array], np.ndarray]]) -> float | None:

@@ -60,6 +60,8 @@ def _tally(model: Segments, shard: Shard) -> Tally:
 
 def _products(model: Segments, sums: Tally, sizes: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     cells = sums.orders.tocoo()
+    for matrix in (sums.units, sums.buyers):
+        matrix.sum_duplicates()  # which sorts it: otherwise each look-up goes through a whole row
     table = pl.DataFrame(
         {
             "segment": model.key()["segment"].gather(cells.row),

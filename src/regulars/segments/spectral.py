@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from regulars.core.record import Record
+from regulars.core.threads import one_openmp_thread
 from regulars.segments.embedding import Embedding, fit_embedding
 from regulars.segments.settings import SegmentSettings
 
@@ -76,11 +77,12 @@ def kmeans(points: np.ndarray, count: int, starts: int, earlier: np.ndarray | No
     A run from the `earlier` labels of the points wins if it is nearly as good.
     """
     from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
 
     some = points[np.random.default_rng(0).permutation(len(points))[:SEARCH_POINTS]]
-    distinct = len(np.unique((some / np.abs(some).max()).round(5), axis=0))
-    with threadpool_limits(1, "openmp"):  # the last digits of its sums depend on the number of threads
+    rounded = (some / np.abs(some).max()).round(5)
+    if (distinct := len(np.unique(rounded[: 4 * count], axis=0))) < count:  # the first few nearly always settle it
+        distinct = len(np.unique(rounded, axis=0))
+    with one_openmp_thread():
         best = KMeans(min(count, distinct), n_init=starts, random_state=0).fit(some)
         if len(some) < len(points):
             best = KMeans(best.n_clusters, init=best.cluster_centers_).fit(points)

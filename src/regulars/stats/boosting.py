@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regulars.core.errors import InputError
+from regulars.core.threads import cores
 
 _REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "seed": 0, "verbosity": -1}
 """Parameters under which equal rows give an equal model."""
+_CELLS_A_THREAD = 5_000_000  # with fewer, threads spend longer meeting than working
 
 
 class Sample(NamedTuple):
@@ -39,7 +41,8 @@ def train_booster(
         patience: The rounds without a gain on `check` that end the training.
         categories: The features whose values are codes without an order.
     """
-    library, parameters = lightgbm(), _REPEATABLE | parameters
+    threads = int(np.clip(train.data.size // _CELLS_A_THREAD, 1, cores()))
+    library, parameters = lightgbm(), _REPEATABLE | {"num_threads": threads} | parameters
     rows = library.Dataset(**train._asdict(), params=parameters, categorical_feature=list(categories))
     if check is None:
         return library.train(parameters, rows, rounds)

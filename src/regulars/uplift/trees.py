@@ -17,7 +17,6 @@ BOOSTING = {
     "learning_rate": 0.15,
     "min_data_in_leaf": 200,
     "max_cat_to_onehot": 2 * MOST_LEVELS,  # one category against the rest, since sets of them would fit noise
-    "num_threads": 1,
 }
 
 

@@ -53,7 +53,6 @@ BOOSTING: dict[str, Any] = {
     "lambda_l2": 50,
     "feature_fraction": 0.6,
     "max_bin": 63,
-    "num_threads": 1,
 }
 POWER = 1.6  # Tweedie's: nearer 1, the trees chase the luck of a few large customers
 

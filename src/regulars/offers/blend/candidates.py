@@ -149,6 +149,14 @@ def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, wor
     return count
 
 
+@inner_kernel
+def query_at(queries: tuple, row: int) -> tuple:
+    """One of `Queries.packed`, as `generate_candidates` takes it."""
+    segments, ends, carts, starts, stops, bought, minutes, new_only = queries
+    own = slice(starts[row], stops[row])
+    return carts[ends[row] : ends[row + 1]], bought[own], minutes[own], segments[row], new_only
+
+
 @kernel
 def generate_candidates(model: tuple, limits: tuple, query: tuple, workspace: tuple) -> tuple:
     """Write a query's candidates and their signals into the workspace. Returns the span of those that may be offered.

@@ -10,7 +10,7 @@ from numba import njit
 from regulars.core import jit
 
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
-_LINKED = ("selection.py", "blend/layout.py", "blend/candidates.py")
+_LINKED = ("selection.py", "blend/layout.py", "blend/candidates.py", "blend/scoring.py", "blend/network.py")
 _STAMP = zlib.crc32(b"".join(files("regulars.offers").joinpath(name).read_bytes() for name in _LINKED))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from regulars.core.record import Record
-from regulars.offers.baskets import PurchaseHistory, Query
+from regulars.offers.baskets import Queries, Query
 from regulars.offers.best_sellers import BestSellers
 from regulars.offers.blend.cold_start import ColdStart
 from regulars.offers.blend.layout import CandidateLimits, Reason
@@ -63,14 +63,17 @@ class BlendScorer:
         explain = partial(scoring.explain, network, blend.pairs.packed, asked, items, signals, span)
         return Scored(items[:total], scores[:total], lambda places: list(map(self._words, *explain(places).tolist())))
 
-    def choose_for_each(self, history: PurchaseHistory, new_only: bool, filters: Filters, chosen: np.ndarray) -> None:
-        """Write each customer's offers for an empty cart into their row of `chosen`, in one compiled loop."""
+    def choose_for_each(self, queries: Queries, situation: Situation, filters: Filters, n: int) -> np.ndarray:
+        """Queries × n: their offers, padded with -1, from one compiled loop.
+
+        Where the blend can, it answers a customer who has bought no product as a guest.
+        """
         from regulars.offers.blend.scoring import choose_for_each
 
-        plans = self._plans["discovery" if new_only else "again"], self._plans["guest"]
-        asked = history.segments, history.starts, self.catalogue.canonical[history.items], history.minutes, new_only
-        signals = self.blend.signals.packed
-        choose_for_each(signals, plans, self._cold_start, asked, tuple(filters), self._workspace(), chosen)
+        plans = self._plans[situation], self._plans.get("guest", self._plans[situation])
+        signals, chosen = self.blend.signals.packed, np.full((len(queries.rows), n), -1, np.int32)
+        choose_for_each(signals, plans, self._cold_start, queries.packed(), tuple(filters), self._workspace(), chosen)
+        return chosen
 
     def _in_words(self, reason: int, about: int) -> str:
         names = self.catalogue.names

@@ -1,4 +1,4 @@
-"""The small ranking network that scores candidates from their signals, and its optimiser."""
+"""The small ranking network that scores candidates from their signals."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -10,7 +10,6 @@ from regulars.core.record import Record
 from regulars.offers.blend.layout import Signal
 
 BATCH = 64
-RATE = 0.015
 DECAY = 200  # divided by the number of examples, so that a small shop's network stays nearly linear
 EMPTY = -60.0
 
@@ -64,72 +63,12 @@ class RankingExamples(NamedTuple):
     truth: np.ndarray
     """Each query's weight, shared among its right answers."""
 
+    @classmethod
+    def room_for(cls, queries: int, candidates: int, signals: int) -> "RankingExamples":
+        """Arrays that are yet to be written. They take memory only as they are."""
+        shapes = (queries, candidates, signals), (queries, candidates), (queries, candidates)
+        return cls(*(np.empty(shape, np.float32) for shape in shapes))
 
-def levels(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """The network's inputs for some signals, as `RankingNetwork` defines them."""
-    bits = (1 + np.abs(values) * scales).view(np.int32) - np.int32(127 << 23)
-    return np.copysign(bits.astype(np.float32) * np.float32(2.0**-23), values)
-
-
-class Trainer:
-    """Minimises the sampled softmax loss with Adam, on examples that arrive in chunks."""
-
-    def __init__(self, first: RankingExamples, hidden: int) -> None:
-        """The first chunk sets the inputs' scales, and drops the signals that it lacks."""
-        present = first.offsets > EMPTY
-        self.used = np.flatnonzero(np.ptp(first.signals[present], axis=0) > 0).tolist()
-        values = first.signals[present][:, self.used]
-        self.scales = (
-            np.array([1 / np.quantile(np.abs(x[x != 0]), 0.15) for x in values.T]).clip(max=1e7).astype(np.float32)
-        )
-        inputs = levels(values, self.scales)
-        self.centre, self.spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 0.5)
-        self.random = np.random.default_rng(0)
-        width = len(self.used) + 1
-        self.parameters = np.zeros((width + 1, hidden + 1), np.float32)
-        self.parameters[:width, 1:] = self.random.standard_normal((width, hidden)) * 0.7 / np.sqrt(width)
-        self.parameters[-1] = np.r_[1, np.resize([0.2, -0.2], hidden)]
-        self.chunks: list[RankingExamples] = []
-        self.add(first)
-
-    def add(self, chunk: RankingExamples) -> None:
-        """Keep more examples, as standardised levels followed by a constant."""
-        inputs = np.ones((*chunk.truth.shape, len(self.used) + 1), np.float32)
-        inputs[..., :-1] = (levels(chunk.signals[..., self.used], self.scales) - self.centre) / self.spread
-        self.chunks.append(chunk._replace(signals=inputs))
-
-    def train(self, passes: float, rate: float) -> RankingNetwork:
-        """The network after more passes from the present weights, with a learning rate that falls to zero."""
-        self.chunks = [RankingExamples(*map(np.concatenate, zip(*self.chunks, strict=True)))]
-        examples = self.chunks[0]
-        n = len(examples.truth)
-        steps = int(passes * max(n / BATCH, min(n / 16, 60)))
-        picks = np.concatenate([self.random.permutation(n) for _ in range(steps * BATCH // n + 1)])
-        mean, square = np.zeros_like(self.parameters), np.zeros_like(self.parameters)
-        for step in range(1, steps + 1):
-            rows = picks[(step - 1) * BATCH : step * BATCH]
-            slope = gradient(self.parameters, RankingExamples(*(part[rows] for part in examples)))
-            mean += 0.1 * (slope - mean)
-            square += 0.01 * (slope * slope - square)
-            size = rate * (1 - step / (steps + 1))
-            self.parameters -= size * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
-            self.parameters[:, 1:] *= 1 - size * DECAY / max(n, 200)
-        weights = self.parameters[:-2].T / self.spread
-        biases = self.parameters[-2] - weights @ self.centre
-        return RankingNetwork.of(self.used, self.scales, weights, biases, self.parameters[-1])
-
-
-def gradient(parameters: np.ndarray, examples: RankingExamples) -> np.ndarray:
-    """The gradient of the mean cross-entropy. `parameters` is inputs × units, above a row of the units' outputs."""
-    inputs, outputs = examples.signals.reshape(-1, len(parameters) - 1), parameters[-1]
-    units = inputs @ parameters[:-1]
-    active = units > 0
-    active[:, 0] = True
-    units *= active
-    logits = (units @ outputs).reshape(examples.truth.shape) + examples.offsets
-    odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -30))
-    expected = odds * (examples.truth.sum(axis=1) / odds.sum(axis=1))[:, None]
-    errors = (expected - examples.truth).ravel() / len(odds)
-    slope = np.vstack([inputs.T @ (active * errors[:, None]) * outputs, errors @ units])
-    slope[-1, 0] = 0
-    return slope
+    def rows(self, start: int, stop: int) -> "RankingExamples":
+        """A view of some of the queries."""
+        return RankingExamples(*(part[start:stop] for part in self))

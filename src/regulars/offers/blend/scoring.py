@@ -3,7 +3,7 @@
 import numpy as np
 
 from regulars.offers.baskets import NO_SEGMENT
-from regulars.offers.blend.candidates import Array, Rows, f32, generate_candidates, u64
+from regulars.offers.blend.candidates import Array, Rows, f32, generate_candidates, query_at, u64
 from regulars.offers.blend.jit import inner_kernel, kernel
 from regulars.offers.blend.layout import GROUPS, PARTNER, Reason, Signal, SignalGroup
 from regulars.offers.selection import choose
@@ -23,6 +23,13 @@ def _dot(left: tuple, right: tuple) -> float:
     return left[0] * right[0] + left[1] * right[1] + left[2] * right[2] + left[3] * right[3]
 
 
+@inner_kernel
+def level(value: float, scale: float) -> float:
+    """The network's input for a signal, as `RankingNetwork` defines it."""
+    bits = np.int32(f32(f32(1) + abs(value) * scale).view(np.int32) - (127 << 23))
+    return np.copysign(f32(bits) * f32(2.0**-23), value)
+
+
 @kernel
 def score_candidates(network: tuple, signals: Array, first: int, count: int, scores: Array) -> None:
     """Write the chance of each candidate from `first` up to `count`, by the formula in `RankingNetwork`."""
@@ -36,9 +43,7 @@ def score_candidates(network: tuple, signals: Array, first: int, count: int, sco
         for row in range(len(used)):
             signal, scale = u64(used[row]), scales[row]
             for at in range(n):
-                value = signals[signal, base + at]
-                bits = np.int32(f32(f32(1) + abs(value) * scale).view(np.int32) - (127 << 23))
-                levels[row, at] = np.copysign(f32(bits) * f32(2.0**-23), value)
+                levels[row, at] = level(signals[signal, base + at], scale)
         for hidden in range(0, len(biases), 3):  # three units at a time, which share each level that is read
             i, j, k = hidden, min(hidden + 1, last), min(hidden + 2, last)
             for at in range(BLOCK):
@@ -159,26 +164,26 @@ def explain(
 
 @kernel
 def choose_for_each(
-    model: tuple, plans: tuple, cold_start: tuple, asked: tuple, filters: tuple, workspace: tuple, chosen: Array
+    model: tuple, plans: tuple, cold_start: tuple, queries: tuple, filters: tuple, workspace: tuple, chosen: Array
 ) -> None:
-    """Write each customer's offers for an empty cart, by the steps of a single call.
+    """Write the offers for each of `Queries.packed`, by the steps of a single call.
 
     `plans` holds the limits and a network for customers who have bought products, and for those who have not.
     """
-    segments, starts, bought, minutes, new_only = asked
     items, signals, scores = workspace[:3]
     allowed, usually = filters[0], filters[0].copy()
-    no_cart = np.empty(0, np.int32)
-    for row in range(len(segments)):
-        own = bought[starts[row] : starts[row + 1]]
-        query = no_cart, own, minutes[starts[row] : starts[row + 1]], np.int64(segments[row]), new_only
+    for row in range(len(chosen)):
+        cart, own, _, _, new_only = query = query_at(queries, row)
         limits, network = plans[0 if len(own) else 1]
         first, count = generate_candidates(model, limits, query, workspace)
         score_candidates(network, signals, first, count, scores)
         count = add_cold_start(cold_start, items, scores, first, count)
-        for item in own[: len(own) if new_only else 0]:
-            allowed[item] = False
+        barred = cart, own[: len(own) if new_only else 0]
+        for these in barred:
+            for item in these:
+                allowed[item] = False
         for at, item in enumerate(choose(items[:count], scores[:count], filters, chosen.shape[1])[0]):
             chosen[row, at] = item
-        for item in own[: len(own) if new_only else 0]:
-            allowed[item] = usually[item]
+        for these in barred:
+            for item in these:
+                allowed[item] = usually[item]

@@ -3,18 +3,17 @@
 import numpy as np
 
 from regulars.offers.baskets import NO_SEGMENT
-from regulars.offers.blend.layout import PARTNER, CandidateLimits, Signal
-from regulars.offers.blend.network import EMPTY, RATE, RankingExamples, RankingNetwork, Trainer
+from regulars.offers.blend.layout import CandidateLimits, Signal
+from regulars.offers.blend.network import BATCH, EMPTY, RankingExamples, RankingNetwork
 from regulars.offers.blend.signals import Signals
-from regulars.offers.holdout import HoldoutCase
+from regulars.offers.holdout import HoldoutCases
+from regulars.offers.neighbours.top import arrays_of
 
 SAMPLED = 48
-MOST_RIGHT = 16
 FEWEST_CASES = 40
-CHUNK = 2000
+CHUNK = 1000
 PASSES = 6.0
-FOCUS = 0.5
-TOP = 10
+RATE = 0.015
 SEGMENT_DROPOUT = 5  # one case in this many loses its segment, as a customer who came after the build has none
 DEFAULT_NETWORK = RankingNetwork.linear(
     {
@@ -29,22 +28,66 @@ DEFAULT_NETWORK = RankingNetwork.linear(
 """Serves where there is too little to learn from, and picks the first negatives."""
 
 
+class Trainer:
+    """Minimises the sampled softmax loss, on up to `most` examples that arrive in chunks."""
+
+    def __init__(self, first: RankingExamples, hidden: int, most: int) -> None:
+        """The first chunk sets the inputs' scales, and drops the signals that it lacks."""
+        values = first.signals[first.offsets > EMPTY]
+        self.used = np.flatnonzero(np.ptp(values, axis=0) > 0)
+        sizes = np.abs(values.T[self.used])
+        self.scales = np.array([1 / np.quantile(x[x > 0], 0.15) for x in sizes]).clip(max=1e7).astype(np.float32)
+        self.centre, self.spread = np.zeros_like(self.scales), np.ones_like(self.scales)
+        width, self.random = len(self.used) + 1, np.random.default_rng(0)
+        self._standardise(values, levels := np.empty((len(values), width), np.float32))
+        self.centre, self.spread = levels.mean(axis=0)[:-1], np.maximum(levels.std(axis=0)[:-1], 0.5)
+        self.parameters = np.zeros((width + 1, hidden + 1), np.float32)
+        self.parameters[:width, 1:] = self.random.standard_normal((width, hidden)) * 0.7 / np.sqrt(width)
+        self.parameters[-1] = np.r_[1, np.resize([0.2, -0.2], hidden)]
+        self.examples, self.count = RankingExamples.room_for(most, SAMPLED, width), 0
+        self.add(first)
+
+    def add(self, chunk: RankingExamples) -> None:
+        """Keep more examples, as standardised levels followed by a constant."""
+        inputs, offsets, truth = self.examples.rows(self.count, self.count + len(chunk.truth))
+        self._standardise(chunk.signals.reshape(-1, len(Signal)), inputs.reshape(-1, inputs.shape[-1]))
+        offsets[:], truth[:], self.count = chunk.offsets, chunk.truth, self.count + len(truth)
+
+    def train(self, passes: float, rate: float) -> RankingNetwork:
+        """The network after more passes from the present weights."""
+        from regulars.offers.blend.learning import descend
+
+        n = self.count
+        steps = int(passes * max(n / BATCH, min(n / 16, 60)))
+        picks = np.concatenate([self.random.permutation(n) for _ in range(steps * BATCH // n + 1)])
+        descend(self.parameters, tuple(self.examples.rows(0, n)), picks[: steps * BATCH].reshape(steps, BATCH), rate)
+        weights = self.parameters[:-2].T / self.spread
+        biases = self.parameters[-2] - weights @ self.centre
+        return RankingNetwork.of(self.used.tolist(), self.scales, weights, biases, self.parameters[-1])
+
+    def _standardise(self, signals: np.ndarray, inputs: np.ndarray) -> None:
+        from regulars.offers.blend.learning import standardise
+
+        standardise(signals, self.used, self.scales, self.centre, self.spread, inputs)
+
+
 class NetworkLearner:
     """Trains `network`. It scores new cases with the weights so far, so that the negatives it samples are hard ones."""
 
-    def __init__(self, limits: CandidateLimits, hidden: int) -> None:
-        self.limits, self._hidden, self.network = limits, hidden, DEFAULT_NETWORK
+    def __init__(self, limits: CandidateLimits, hidden: int, most: int) -> None:
+        """It may be given up to `most` cases in all."""
+        self.limits, self._hidden, self._most, self.network = limits, hidden, most, DEFAULT_NETWORK
         self._trainer: Trainer | None = None
         self._random = np.random.default_rng(0)
 
-    def add(self, signals: Signals, cases: list[HoldoutCase]) -> None:
+    def add(self, signals: Signals, cases: HoldoutCases) -> None:
         """Keep examples from these cases. The first few hundred train a rough network, which picks the rest."""
         if self._trainer is None:
             opening = max(len(cases) // 8, 400)
             first, cases = self._examples(signals, cases[:opening]), cases[opening:]
             if len(first.truth) < FEWEST_CASES or not np.ptp(first.signals, axis=1).any():
                 return
-            self._trainer = Trainer(first, self._hidden)
+            self._trainer = Trainer(first, self._hidden, self._most)
             self.network = self._trainer.train(PASSES / 2, 3 * RATE)
         for start in range(0, len(cases), CHUNK):
             self._trainer.add(self._examples(signals, cases[start : start + CHUNK]))
@@ -59,57 +102,14 @@ class NetworkLearner:
         self.train(0.5)
         self._trainer = None
 
-    def _examples(self, fitted: Signals, cases: list[HoldoutCase]) -> RankingExamples:
-        from regulars.offers.blend.candidates import generate_candidates
-        from regulars.offers.blend.scoring import score_candidates
+    def _examples(self, fitted: Signals, cases: HoldoutCases) -> RankingExamples:
+        from regulars.offers.blend.learning import sample_examples
 
-        workspace, n = fitted.workspace(), 0
-        packed = fitted.packed, tuple(self.limits)
-        signals = np.zeros((len(cases), SAMPLED, len(Signal)), np.float32)
-        offsets = np.full((len(cases), SAMPLED), EMPTY, np.float32)
-        truth, bought = np.zeros_like(offsets), np.zeros(len(workspace.slots), bool)
-        for number, case in enumerate(cases):
-            query = case.query if number % SEGMENT_DROPOUT else case.query._replace(segment=NO_SEGMENT)
-            first, count = generate_candidates(*packed, query[:5], tuple(workspace))
-            bought[case.truth] = True
-            right = np.flatnonzero(bought[workspace.items[first:count]])
-            bought[case.truth] = False
-            if not 0 < len(right) < count - first:
-                continue
-            score_candidates(self.network.packed, workspace.signals, first, count, workspace.scores)
-            focus = FOCUS if self._trainer and not len(case.query.cart) else 0
-            places, masses, n_right = _sample(workspace.scores[first:count], right, focus, self._random)
-            signals[n, : len(places)] = workspace.signals[:PARTNER, places + first].T
-            offsets[n, : len(places)] = np.log(masses)
-            truth[n, :n_right] = masses[:n_right] / min(len(case.truth), TOP) / len(right) ** 0.25
-            n += 1
-        return RankingExamples(signals[:n], offsets[:n], truth[:n])
-
-
-def _sample(
-    chances: np.ndarray, right: np.ndarray, focus: float, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Places of right answers and then of wrong ones, the weight of each, and how many are right.
-
-    With a `focus`, candidates far below the top count less, right and wrong alike, which leaves their odds unbiased.
-    """
-    stakes = np.ones_like(chances)
-    if focus and len(chances) > TOP:
-        stakes = np.minimum(1, chances / np.partition(chances, -TOP)[-TOP] + 1e-4) ** focus
-    kept, kept_for = _priority_sample(stakes[right], MOST_RIGHT, random)
-    sizes = (chances + np.float32(0.1 / len(chances))) * stakes
-    sizes[right] = 0
-    wrong, wrong_for = _priority_sample(sizes, SAMPLED - len(kept), random)
-    places = np.concatenate([right[kept], wrong])
-    return places, np.concatenate([kept_for, wrong_for]) * stakes[places], len(kept)
-
-
-def _priority_sample(sizes: np.ndarray, n: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """At most n places, the larger more often, and how many each stands for (Duffield, Lund and Thorup's scheme)."""
-    if len(sizes) <= n:
-        places = np.flatnonzero(sizes)
-        return places, np.ones(len(places))
-    priorities = sizes / (1 - random.random(len(sizes), np.float32))
-    bar = np.partition(priorities, -n - 1)[-n - 1]
-    places = np.flatnonzero(priorities > bar)
-    return places, np.maximum(1, bar / sizes[places])
+        segments, *_ = queries = cases.queries.packed()
+        segments[::SEGMENT_DROPOUT] = NO_SEGMENT
+        examples = RankingExamples.room_for(len(cases), SAMPLED, len(Signal))
+        plan, focus = (tuple(self.limits), self.network.packed), bool(self._trainer and not cases.queries.carts.nnz)
+        asked = queries, arrays_of(cases.truth), focus, int(self._random.integers(2**31))
+        return examples.rows(
+            0, sample_examples(fitted.packed, plan, *asked, tuple(fitted.workspace()), tuple(examples))
+        )

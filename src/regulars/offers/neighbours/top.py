@@ -5,8 +5,9 @@ from itertools import pairwise
 from typing import Final, NamedTuple
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csr_array
+
+from regulars.core.threads import cores
 
 _PLAIN: Final = ("C_CONTIGUOUS", "WRITEABLE")
 _NO_TERMS = np.empty((0, 2), np.float32), np.empty((0, 2), np.float32)
@@ -84,7 +85,7 @@ def top_product(
         top.columns[start:stop] = ~keys[:, ::-1].astype(np.int32)
         top.scores[start:stop] = (keys[:, ::-1] >> np.uint64(32)).astype(np.uint32).view(np.float32)
 
-    threads = threads or pl.thread_pool_size()
+    threads = threads or cores()
     work = left.nnz * right.nnz // max(right.shape[0], 1)
     tasks = max(min(16 * threads, work // _LEAST_WORK) if threads > 1 else 1, -(-n_rows // _MOST_ROWS), 1)
     spans = list(pairwise(n_rows * task // tasks for task in range(tasks + 1)))

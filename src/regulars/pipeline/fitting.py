@@ -1,0 +1,43 @@
+"""Fitting a build's analyses, side by side where one does not need another."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+
+from regulars.analysis import Analysis, Job
+from regulars.core.errors import UnsupportedError
+from regulars.core.progress import working
+from regulars.core.threads import side_by_side
+from regulars.registry import ANALYSES
+
+Jobs = Mapping[str, tuple[type[Analysis], Job]]
+Results = dict[str, Analysis | UnsupportedError]
+ENTANGLED = "sklearn.cluster", "lightgbm"
+"""Imported beforehand: two threads that load the same circular modules can each be handed a half-made one."""
+
+
+def fit_all(jobs: Jobs) -> Results:
+    """Each analysis by name, fitted, or else why the orders cannot support it."""
+    lanes: dict[str, dict[str, tuple[type[Analysis], Job]]] = {}
+    for name, job in jobs.items():
+        lanes.setdefault(ANALYSES[name].after or name, {})[name] = job
+    with working("Learning from the orders"):
+        for library in ENTANGLED if len(lanes) > 1 else ():
+            with suppress(OSError):  # whatever needs it says what to install
+                import_module(library)
+        parts = side_by_side([partial(_fit_in_turn, lane) for lane in lanes.values()])
+    return {name: result for part in parts for name, result in part.items()}
+
+
+def _fit_in_turn(jobs: Jobs) -> Results:
+    results: Results = {}
+    for name, (kind, job) in jobs.items():
+        earlier = {other: one for other, one in results.items() if isinstance(one, Analysis)}
+        try:
+            with working(f"Fitting {name}"):
+                results[name] = kind.fit(replace(job, earlier=earlier))
+        except UnsupportedError as reason:
+            results[name] = reason
+    return results
