@@ -41,6 +41,13 @@ class Binned:
             return self
         return Binned(self.codes[columns], np.cumsum([0, *np.diff(self.starts)[columns]], dtype=np.int64))
 
+    def cells(self, columns: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """Each person's answers to a few questions, as binary digits. An answer is 0 or 1 for each bin of a column."""
+        cells = np.zeros(len(self), np.uint8)
+        for column, answer in zip(columns, answers, strict=True):
+            cells = 2 * cells + answer.take(self.codes[column])
+        return cells
+
     def look_up(self, values: np.ndarray) -> np.ndarray:
         """`add_up` for scoring, which is one pass and so not worth the time that Numba takes to load."""
         sums = np.zeros(len(self))

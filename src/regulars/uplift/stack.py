@@ -8,6 +8,7 @@ import numpy as np
 from regulars.core.record import Record
 from regulars.uplift.binned import Binned
 from regulars.uplift.evidence import Ranking, effects_of
+from regulars.uplift.pockets import CELLS, Pockets
 from regulars.uplift.ridge import Additive, Basis, fit_effect, fit_response, mean_of, screen, slope_of
 from regulars.uplift.trees import ObliviousTrees, boost
 from regulars.uplift.trial import FOLDS, Trial
@@ -41,6 +42,8 @@ class BaseLearners(Record):
     held_out: Additive
     ratio: float
     average: float
+    pockets: Pockets | None = None
+    """Further columns, made from those that are used."""
 
     def _expected(self, people: Binned, model: Additive | None = None) -> np.ndarray:
         """Each person's chance of buying, or their spend."""
@@ -49,6 +52,7 @@ class BaseLearners(Record):
     def predict(self, people: Binned) -> np.ndarray:
         """A row of uplifts for each member, in the order of `PRIOR`, and a last row of expected outcomes."""
         people = people.only(self.used)
+        people = self.pockets.added_to(people) if self.pockets else people
         expected = self._expected(people)
         slope = slope_of(expected, self.binary)
         return np.array(
@@ -87,6 +91,12 @@ def fit_members(trial: Trial) -> BaseLearners:
     basis = Basis.of(columns, people)
     response = fit_response(basis, outcome, binary)
     expected = mean_of(basis.scores(response), binary).clip(max=ceiling)
+    if pockets := Pockets.find(columns, people, outcome - expected, slope_of(expected, binary)):
+        columns, people = [*columns, *[CELLS] * len(pockets.asked)], pockets.added_to(people)
+        basis = Basis.of(columns, people)
+        start = np.pad(response, (0, 1 + len(basis.group) - len(response)))
+        response = fit_response(basis, outcome, binary, start)
+        expected = mean_of(basis.scores(response), binary).clip(max=ceiling)
     slope, residual = slope_of(expected, binary), outcome - expected
     precision = 1 / (slope + 0.1 * slope.mean())
     ratio = (precision * dose * slope) @ residual / (precision @ (dose * slope) ** 2)
@@ -103,6 +113,7 @@ def fit_members(trial: Trial) -> BaseLearners:
         mailed=arms[0],
         held_out=arms[1],
         ratio=ratio,
+        pockets=pockets,
         average=dose @ (trial.outcome - expected) / (dose @ dose),
     )
 

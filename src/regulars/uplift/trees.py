@@ -34,10 +34,7 @@ class ObliviousTrees(Record):
         """The sum of each person's leaves."""
         total = np.zeros(len(people))
         for asked, answers, values in zip(self.asked, self.answers, self.values, strict=True):
-            cells = np.zeros(len(people), np.uint8)
-            for column, answer in zip(asked, answers, strict=True):
-                cells = 2 * cells + answer.take(people.codes[column])
-            total += values.take(cells)
+            total += values.take(people.cells(asked, answers))
         return total
 
 
