@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 from reports import page_of
+from threadpoolctl import threadpool_limits
 
 import regulars
 from regulars.ingest.intake import Intake
@@ -256,3 +257,26 @@ def test_one_product_or_none_skips_the_part_and_says_why():
     for orders, message in ((one, "two products"), (one.drop("item"), "--map item")):
         with pytest.raises(regulars.InputError, match=message):
             build(orders).recommend()
+
+
+def test_the_neighbour_models_are_backtested_only_when_asked(plain):
+    def tested(shop):
+        found = OfferEvaluation.load(shop.part("offers") / "findings")
+        return "user-knn" in [one.model for one in rounds(shop)["cart"].metrics], found.neighbours is not None
+
+    assert tested(plain) == (False, False)
+    for asked in ({"test_neighbours": True}, {"model": "item-knn"}):
+        assert tested(build(planted(), settings={"offers": asked})) == (True, True)
+
+
+def test_the_number_of_threads_changes_no_weight(monkeypatch):
+    random = np.random.default_rng(0)
+    orders = [(f"c{n % 400}", n / 10, [f"p{item}" for item in random.zipf(1.2, 5) % 600]) for n in range(2000)]
+    blends = []
+    for count in (1, 3):
+        monkeypatch.setattr(pl, "thread_pool_size", lambda count=count: count)
+        with threadpool_limits(count):
+            blends.append(build(orders).recommender.model("blend").blend)
+    assert (blends[0].signals.links != blends[1].signals.links).nnz == 0
+    for situation, network in blends[0].networks.items():
+        assert np.array_equal(network.weights, blends[1].networks[situation].weights)

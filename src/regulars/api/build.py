@@ -13,6 +13,7 @@ from regulars.campaigns.records import Measurement
 from regulars.core.blocks import Block, Text
 from regulars.core.errors import InputError
 from regulars.core.progress import working
+from regulars.core.threads import own_threads
 from regulars.engine.scratch import scratch_folder
 from regulars.history.records import Import
 from regulars.history.settings import ImportOptions
@@ -66,6 +67,7 @@ def build(request: BuildRequest) -> Built:
     return build_with(request)
 
 
+@own_threads()
 def build_with(request: BuildRequest, deliveries: Sequence[Delivery] = ()) -> Built:
     """`build`, which also imports what connectors have fetched."""
     flags, wanted, title = request.overrides(), request.only or list(ANALYSES), request.title

@@ -5,6 +5,7 @@ from typing import Any
 from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
 from regulars.core.progress import log
+from regulars.core.threads import own_threads
 from regulars.pipeline.reading import Reading
 from regulars.pipeline.repeat import SUBMISSION, RepeatFeatures, RepeatScores, feature_table, predict
 from regulars.report.document import render
@@ -39,6 +40,7 @@ class RepeatResult(Shown, RepeatScores):
 
 
 @verb(RepeatRequest, "source", "out")
+@own_threads()
 def predict_repeat(request: RepeatRequest) -> RepeatResult:
     """Predict which new buyers will come back, and save the pairs and the report in `out` if that is given."""
     result = RepeatResult(**vars(predict(request, _report)))

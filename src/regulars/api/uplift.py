@@ -7,6 +7,7 @@ import polars as pl
 
 from regulars.core.blocks import Block, Text
 from regulars.core.display import Shown
+from regulars.core.threads import own_threads
 from regulars.ingest import Source
 from regulars.pipeline.uplift import fit_and_save, score_table
 from regulars.report.document import render
@@ -34,6 +35,7 @@ class FittedUplift(Shown, Uplift):
 
 
 @verb(FitUpliftRequest, "source", "out")
+@own_threads()
 def fit_uplift(request: FitUpliftRequest) -> FittedUplift:
     """Learn whom to mail from a randomised campaign, and save the model and its report in `out` if that is given."""
     return FittedUplift(**dict(fit_and_save(request, _report)), path=request.out and request.out.absolute())

@@ -6,6 +6,7 @@ from regulars.api.campaign import _opened
 from regulars.campaigns.weekly.records import WeekPlan
 from regulars.core.blocks import Block
 from regulars.core.display import Shown
+from regulars.core.threads import own_threads
 from regulars.pipeline.campaigns import recent_gaps, shop_customers
 from regulars.pipeline.weekly import open_weekly
 from regulars.report.pages.weekly import plan_blocks
@@ -21,6 +22,7 @@ class PlannedWeek(Shown, WeekPlan):
 
 
 @verb(WeekRequest, "shop")
+@own_threads()
 def week(request: WeekRequest) -> PlannedWeek:
     """Learn from the orders so far, give each customer one of the shop's messages or none, and write the list.
 

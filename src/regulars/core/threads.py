@@ -7,11 +7,11 @@ many there are.
 
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import copy_context
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from regulars.core.progress import unseen
@@ -23,9 +23,6 @@ T = TypeVar("T")
 MOST_WORKERS = 8  # each may hold a shard in memory
 SWITCH_SECONDS = 0.0005
 """How long a thread that is back from compiled code waits for one that runs Python. The default is ten times this."""
-
-_lock, _limits, _users = threading.Lock(), ExitStack(), 0
-_found: "tuple[int, ThreadpoolController] | None" = None
 
 
 def cores() -> int:
@@ -41,10 +38,10 @@ def start_libraries_quiet() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
-def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
+def side_by_side(tasks: Sequence[Callable[[], T]], most: int = MOST_WORKERS) -> list[T]:
     """Each task's result. They start in order, so put the longest first, and they show no progress of their own."""
-    with own_threads(), ThreadPoolExecutor(cores()) as pool:
-        running = [pool.submit(copy_context().run, unseen, task) for task in tasks]
+    with own_threads(), ThreadPoolExecutor(min(cores(), most)) as pool:
+        running = [pool.submit(copy_context().run, unseen, own_threads()(task)) for task in tasks]
         try:
             return [task.result() for task in running]
         finally:
@@ -53,37 +50,21 @@ def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
 
 @contextmanager
 def own_threads() -> Iterator[None]:
-    """Keep BLAS to one thread. That is the whole process's setting, so the last to leave puts it back."""
-    global _users
-    import scipy.linalg  # noqa: F401  # it brings a BLAS of its own, which can be limited only once loaded
+    """Keep the libraries loaded so far to one thread. Some have that setting for each thread, so each task asks."""
+    import scipy.linalg  # noqa: F401  # it brings a BLAS of its own
 
-    with _lock:
-        if not _users:
-            _limits.enter_context(_libraries().select(user_api="blas").limit(limits=1))
-            _limits.callback(sys.setswitchinterval, sys.getswitchinterval())
-            sys.setswitchinterval(SWITCH_SECONDS)
-        _users += 1
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_SECONDS)
     try:
-        yield
+        with _libraries(len(sys.modules)).limit(limits=1):
+            yield
     finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limits.close()
+        sys.setswitchinterval(interval)
 
 
-@contextmanager
-def one_openmp_thread() -> Iterator[None]:
-    """Keep scikit-learn, once imported, to the calling thread. OpenMP has such a setting for each thread."""
-    with own_threads(), _libraries().select(user_api="openmp").limit(limits=1):
-        yield
-
-
-def _libraries() -> "ThreadpoolController":
-    """Those that are loaded. Finding them takes longer than a small fit, so it is redone only after an import."""
-    global _found
+@lru_cache(1)
+def _libraries(modules: int) -> "ThreadpoolController":
+    """Finding those that are loaded takes longer than a small fit, so it is redone only when `modules` grows."""
     from threadpoolctl import ThreadpoolController
 
-    if _found is None or _found[0] != len(sys.modules):
-        _found = len(sys.modules), ThreadpoolController()
-    return _found[1]
+    return ThreadpoolController()

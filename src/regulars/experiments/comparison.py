@@ -12,6 +12,7 @@ from scipy import special
 
 from regulars.core.errors import InputError
 from regulars.core.text import find_column, listed, matching
+from regulars.core.threads import cores
 from regulars.experiments.adjustment import Values
 from regulars.experiments.arms import (
     earlier_facts,
@@ -171,7 +172,7 @@ def _rows(
     arms: Mapping[str, pl.DataFrame], control: str, metrics: list[Metric], facts: list[str], settings: CompareSettings
 ) -> list[dict[str, Any]]:
     """The fields of an `Effect` for each metric and arm, short of the verdict."""
-    with ThreadPoolExecutor(min(pl.thread_pool_size(), MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(cores(), MOST_THREADS)) as pool:
         found = pool.map(partial(_metric_rows, arms, control, facts, settings), metrics)
         return [row for rows in found for row in rows]
 

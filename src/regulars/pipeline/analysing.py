@@ -14,7 +14,6 @@ import polars as pl
 from regulars.analysis import Action, Analysis, Findings, Job, Moves
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import log, working
-from regulars.core.threads import own_threads
 from regulars.history import Orders, Shard
 from regulars.pipeline.builds import CUSTOMERS, FINDINGS, scan_customers
 from regulars.pipeline.fitting import fit_all
@@ -30,7 +29,6 @@ from regulars.store.settings import read_settings
 MOST_MOVES = 12
 
 
-@own_threads()
 def analyse(
     orders: Orders,
     folder: Folder,

@@ -55,7 +55,7 @@ def write_exports(out: Path) -> list[Path]:
         for path, text in exports.items():
             write_text(path, text)
         if not (folder.path / SETTINGS).exists():
-            write_settings(folder.path, "offers", OfferSettings(rules=DODO_RULES))
+            write_settings(folder.path, "offers", OfferSettings(rules=DODO_RULES, test_neighbours=True))
     return list(exports)
 
 

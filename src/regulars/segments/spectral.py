@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from regulars.core.record import Record
-from regulars.core.threads import one_openmp_thread
+from regulars.core.threads import own_threads
 from regulars.segments.embedding import Embedding, fit_embedding
 from regulars.segments.settings import SegmentSettings
 
@@ -82,7 +82,7 @@ def kmeans(points: np.ndarray, count: int, starts: int, earlier: np.ndarray | No
     rounded = (some / np.abs(some).max()).round(5)
     if (distinct := len(np.unique(rounded[: 4 * count], axis=0))) < count:  # the first few nearly always settle it
         distinct = len(np.unique(rounded, axis=0))
-    with one_openmp_thread():
+    with own_threads():
         best = KMeans(min(count, distinct), n_init=starts, random_state=0).fit(some)
         if len(some) < len(points):
             best = KMeans(best.n_clusters, init=best.cluster_centers_).fit(points)

@@ -9,6 +9,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.record import Record
+from regulars.core.threads import cores
 from regulars.engine import LocalEngine
 from regulars.engine.hashing import shard_of
 from regulars.history import Orders
@@ -50,7 +51,7 @@ def line_files(build: Path, key: int | None = None) -> list[Path]:
         raise InputError(f"{build.parents[1]} has no history of orders. Build it again from your exports.")
     if key is not None:
         shards = [shards[pl.select(shard_of(pl.lit(key, pl.UInt64), len(shards))).item()]]
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         faults = pool.map(lambda shard: damage(build, f"{LINES}/{shard.name}".__eq__), shards)
     present = {f"{LINES}/{path.name}" for path in (build / LINES).iterdir()}
     missing = damage(build, lambda file: file.startswith(f"{LINES}/") and file not in present)

@@ -1,11 +1,13 @@
 """The default model: five simple learners of uplift, weighed by how they do on people they have not seen."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from regulars.core.record import Record
+from regulars.core.threads import side_by_side
 from regulars.uplift.binned import Binned
 from regulars.uplift.evidence import Ranking, effects_of
 from regulars.uplift.pockets import CELLS, Pockets
@@ -23,7 +25,7 @@ PRIOR = {
 """The members, and the weights that they get until the data says otherwise."""
 PRIOR_SPREAD = 0.25
 LARGE = 250_000
-"""Above this many people, threads pay, and the backtest's own unseen folds are enough to set the weights."""
+"""Above this many people, the backtest's own unseen folds are enough to set the weights."""
 
 
 class BaseLearners(Record):
@@ -161,10 +163,10 @@ class ForwardValidation:
 
     def __init__(self, trial: Trial) -> None:
         self.trial, self.folds = trial, trial.folds()
-        with ThreadPoolExecutor(2 if len(trial) > LARGE else 1) as pool:
-            members = pool.submit(fit_members, trial)
-            latest_first = pool.map(lambda fold: self._predict(self.folds < fold, fold), range(FOLDS - 1, 0, -1))
-            self.members, self.unseen = members.result(), list(latest_first)[::-1]
+        latest_first = [partial(self._predict, self.folds < fold, fold) for fold in range(FOLDS - 1, 0, -1)]
+        fitted: list[Any] = side_by_side([partial(fit_members, trial), *latest_first], most=2)  # each holds the people
+        self.members: BaseLearners = fitted[0]
+        self.unseen: list[_HeldOutFold] = fitted[:0:-1]
 
     def _predict(self, known: np.ndarray, fold: int) -> _HeldOutFold:
         people = self.trial.take(self.folds == fold)
@@ -191,7 +193,7 @@ class ForwardValidation:
         elif len(self.trial) > LARGE:
             weights = _stacking_weights(self.unseen)
         else:
-            others = [self._predict(self.folds != fold, fold) for fold in range(FOLDS - 1)]
+            others = side_by_side([partial(self._predict, self.folds != fold, fold) for fold in range(FOLDS - 1)])
             weights = _stacking_weights([*others, self.unseen[-1]])
         centre = weights @ self.members.predict(self.trial.people.take(slice(LARGE))).mean(axis=1)
         return Stack(members=self.members, weights=weights, constant=self.members.average - centre)

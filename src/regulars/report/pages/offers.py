@@ -118,11 +118,14 @@ def _method(found: OfferFindings) -> list[Block]:
             "are the shares offered of the products that the customer had and had not bought before. Coverage is the "
             "share of your products offered to anyone. The intervals allow for one customer placing many orders.",
             "“own favourites”, “bought together”, “EASE” and “recent best sellers” each rank by one of the blend's "
-            "signals alone; EASE is a regression of each product on the rest of the order. “item-knn” and “user-knn” "
-            "follow the most similar products and customers, and “segment-top” the customer's segment. “popular” is "
-            "your best sellers of all time.",
+            "signals alone; EASE is a regression of each product on the rest of the order. “segment-top” follows the "
+            "customer's segment, and “popular” is your best sellers of all time.",
         ]
     blocks: list[Block] = [Text(paragraph) for paragraph in paragraphs]
     if found.neighbours:
-        blocks += [Heading("Accuracy, precision and recall of item-knn and user-knn"), *found.neighbours.blocks()]
+        blocks += [
+            Heading("Accuracy, precision and recall of item-knn and user-knn"),
+            Text("They follow the most similar products and the most similar customers."),
+            *found.neighbours.blocks(),
+        ]
     return blocks
