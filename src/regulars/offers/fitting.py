@@ -83,10 +83,10 @@ class TrainingSet:
         """Each product's share of these orders."""
         return BestSellers.fit(self.baskets, self.segments, self.context.segment_names)
 
-    @once
-    def signals(self) -> Signals:
+    def signals(self, *, hedge: bool = False) -> Signals:
         """The blend's tables."""
-        return Signals.fit(self.baskets, self.context.catalogue, self.segments, len(self.context.segment_names))
+        catalogue, _, _, names = self.context
+        return Signals.fit(self.baskets, catalogue, self.segments, len(names), hedge=hedge)
 
     def knn(self, like: Knn | None = None) -> Knn:
         """Both neighbour models, with the k of earlier ones if there are any."""
@@ -115,7 +115,7 @@ class TrainingSet:
         later = np.flatnonzero(self.baskets.minutes >= start)
         later = later[np.argsort(self.baskets.minutes[later], kind="stable")]
         holdout = Holdout(self.baskets, rows[self.baskets.owners], history, self.canonical)
-        return Split(before, before.signals, holdout, later)
+        return Split(before, before.signals(), holdout, later)
 
 
 class Split(NamedTuple):
@@ -139,7 +139,11 @@ def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> dict[str,
     now, limits, settings = TrainingSet(shard, context), dict(LIMITS), context.settings
     if n_customers > MANY_CUSTOMERS:
         limits["discovery" if settings.repeats == "never" else "again"] = NARROW
-    first: list[Callable[[], Any]] = [now.split, lambda: now.signals, lambda: Cooccurrence.fit(now.baskets)]
+    first: list[Callable[[], Any]] = [
+        now.split,
+        partial(now.signals, hedge=True),
+        partial(Cooccurrence.fit, now.baskets),
+    ]
     split, signals, pairs = side_by_side(first)
     networks, comparison, neighbours, knn = dict.fromkeys(limits, DEFAULT_NETWORK), None, None, {}
     if split and (settings.test_neighbours or settings.model in KINDS):
@@ -187,7 +191,7 @@ def _learn(
     learner.train()
     evaluator, compared = (
         Evaluator(before.context.catalogue, before.sellers),
-        _models_to_compare(before, situation, learner, knn),
+        _models_to_compare(split, situation, learner, knn),
     )
     result = evaluator.evaluate(situation, holdout.cases(situation, tested, TESTED_ON[situation]), compared)
     learner.add(signals, holdout.cases(situation, orders, more, reuse=True))
@@ -206,16 +210,17 @@ def _top_up(learner: NetworkLearner, situation: Situation, known: TrainingSet, m
 
 
 def _models_to_compare(
-    before: TrainingSet, situation: Situation, learner: NetworkLearner, knn: Knn
+    split: Split, situation: Situation, learner: NetworkLearner, knn: Knn
 ) -> dict[str, models.Model]:
     """The blend, then every other model that has something to go on in the situation."""
+    before = split.before
     catalogue, settings, _, segment_names = before.context
     cold_start, pairs = ColdStart.none(len(catalogue)), Cooccurrence.none(len(catalogue))
     popular = models.popular(before.sellers)
 
     def blended(network: RankingNetwork) -> BlendScorer:
         networks, limits = {situation: network}, {situation: learner.limits}
-        blend = Blend(signals=before.signals, networks=networks, limits=limits, cold_start=cold_start, pairs=pairs)
+        blend = Blend(signals=split.signals, networks=networks, limits=limits, cold_start=cold_start, pairs=pairs)
         return BlendScorer(blend, catalogue, before.sellers)
 
     compared: dict[str, models.Model] = {"blend": blended(learner.network)}

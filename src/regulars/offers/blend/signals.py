@@ -12,6 +12,7 @@ from regulars.offers.baskets import DAY, Baskets
 from regulars.offers.blend import links
 from regulars.offers.blend.layout import MOST_CANDIDATES, N_TRAITS, PARTNER, Link, Signal, Workspace
 from regulars.offers.blend.links import scaled
+from regulars.offers.blend.rush import hedged, trust_in_recent_sales
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.neighbours.data import first_in_each_row, rows_of
 from regulars.offers.neighbours.top import arrays_of
@@ -26,6 +27,7 @@ SIZE_POWER = 0.6  # a pair in a large order says less
 SHRINK = 1.0
 ORDER_PENALTY = 1.0
 BUYER_PENALTY = 8.0
+RECENT = Signal.SOLD_THIS_MONTH, Signal.SOLD_THIS_WEEK, Signal.SOLD_IN_SMALL_ORDERS, Signal.NEW_BUYERS
 
 
 class Signals(Record):
@@ -50,12 +52,20 @@ class Signals(Record):
     """Shares of recent orders, with rows as in `sellers`; empty if there are no segments."""
 
     @classmethod
-    def fit(cls, baskets: Baskets, catalogue: Catalogue, segments: np.ndarray, n_segments: int) -> "Signals":
-        """Compute the tables from the orders, given each customer's segment number or -1."""
+    def fit(
+        cls, baskets: Baskets, catalogue: Catalogue, segments: np.ndarray, n_segments: int, *, hedge: bool = False
+    ) -> "Signals":
+        """Compute the tables from the orders, given each customer's segment number or -1.
+
+        With `hedge`, the sales of a rush count for less. It is not for learning from, which would only undo that.
+        """
         now = int(baskets.minutes.max())
         ages = ((now - baskets.minutes) / DAY).astype(np.float32)
         counts = baskets.per_group(baskets.owners, baskets.n_customers, np.ones(len(baskets)))
         traits = _traits(baskets, counts, ages)
+        if hedge and (trust := trust_in_recent_sales(baskets, ages)) < 1:
+            for signal in RECENT:
+                traits[:, signal] = hedged(traits[:, signal], traits[:, Signal.SOLD], trust)
         sold = traits[:, Signal.SOLD] > 0
         rarity = np.log1p(1 / np.maximum(traits[:, Signal.SOLD], 1 / len(baskets))) * sold
 
