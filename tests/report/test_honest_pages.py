@@ -34,7 +34,7 @@ def test_slipping_says_when_most_of_them_come_back_anyway(small, ordered, said):
     stages = found.backtest.by_stage.with_columns(ordered=ordered, customers=100)
     found = found.model_copy(update={"backtest": found.backtest.model_copy(update={"by_stage": stages})})
     page = value.pages(found, small.folder.path)[1]
-    assert ("95 of 100 slipping customers ordered" in page.lead) == said
+    assert ("95 of 100 ordered" in page.lead) == said
     assert [("come back" in advice.why) for advice in page.advice.values()] == [said, said]
 
 

@@ -1,28 +1,35 @@
 """The one result shape that feeds the terminal, the notebook and the report. All text in it is plain text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
-from regulars.core.money import money
+from regulars.core.money import money, rough_money
 
 MISSING = "–"
 Numbers = Sequence[float | None] | pl.Series
+_MONEY: dict[str | None, Callable[[float], str]] = {
+    "money": money,
+    "exact money": partial(money, digits=2),
+    "whole money": partial(money, digits=0),
+    "rough money": rough_money,
+}
 
 
 def show(value: Any, spec: str | None = None) -> str:
-    """A value as a reader sees it. `spec` is a format such as `.1%`, or else `money` or `exact money`."""
+    """A value as a reader sees it. `spec` is a format such as `.1%`, or else one of `_MONEY`."""
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return MISSING
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, int | float):
         return str(value)
-    if spec in ("money", "exact money"):
-        return money(value, None if spec == "money" else 2)
+    if spec in _MONEY:
+        return _MONEY[spec](value)
     return format(value, spec or ("z,.0f" if isinstance(value, int) or abs(value) >= 100 else "z.3g"))
 
 

@@ -37,7 +37,9 @@ class Proposal(Record):
     """Those who have not refused, and whom no other list has taken."""
     consent_known: bool
     worth: float
-    """What they would add in the first of `WINDOWS`, if a message raised the odds of an order by `ODDS_RISE`."""
+    """What one message would add in the first of `WINDOWS`, if it raised the odds of an order by `ODDS_RISE`.
+
+    A total would rank the lists by their size, and a week has only one message for each person."""
     holdout: float = HOLDOUT
     days: int = WINDOWS[0]
     lift: float | None = None
@@ -79,7 +81,7 @@ def _appraise(action: Action, prospects: pl.DataFrame, share: float, campaigns: 
         matched=round(len(matched) / share),
         people=round(len(free) / share),
         consent_known=free["known"].all(),
-        worth=free.select((moved * pl.col("average_order")).sum()).item() / share,
+        worth=free.select((moved * pl.col("average_order")).mean()).item() or 0.0,
     )
     if running := [one.name for one in campaigns if one.is_open and one.filter == action.audience]:
         return proposal.model_copy(update={"status": "running", "name": running[-1]})

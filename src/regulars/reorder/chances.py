@@ -142,8 +142,8 @@ def learn(
     earlier = [one for one, cut in zip(earlier, cuts[1:], strict=True) if cut + days <= cuts[0]]
     if (bought := sum(int(one.bought.sum()) for one in earlier)) < FEWEST_BOUGHT or not len(test.bought):
         raise UnsupportedError(
-            f"Chances need at least {FEWEST_BOUGHT} {what} in earlier windows of {days} days, and there were {bought}."
-            " More orders, or more days ahead, would give more."
+            f"There are too few {what} to learn from. Chances need at least {FEWEST_BOUGHT} in earlier windows of "
+            f"{days} days, and there were {bought}. More orders, or more days ahead, would give more."
         )
     ours, naive = (ChanceModel.fit(earlier, these).log_odds(test.features) for these in (terms, [0]))
     lead = test.weight * (_losses(test.bought, ours) - _losses(test.bought, naive))

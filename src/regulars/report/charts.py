@@ -22,11 +22,13 @@ def figure(chart: Chart) -> dict[str, Any]:
     labels = [x for x in chart.x if isinstance(x, str)]
     days = bool(labels) and all(_DAY.fullmatch(label) for label in labels)
     x_axis = _axis(chart.x_title, chart.x_format) | {"showgrid": False}
-    y_axis = _axis(chart.y_title, chart.y_format) | {"rangemode": "normal" if chart.kind == "line" else "tozero"}
+    y_axis = _axis(chart.y_title, chart.y_format) | {"rangemode": "normal" if _is_level(chart) else "tozero"}
     x: list[Any] = list(chart.x)
     if labels and not days:
         x = _labels(labels, 26 if chart.kind == "hbar" else 16)
         x_axis["type"] = "category"
+    elif len(x) < 10 and not labels and all(isinstance(value, int) for value in x):
+        x_axis["tickvals"] = x
     height = 340
     if chart.kind == "heatmap":
         data = [_heatmap(chart, x)]
@@ -35,7 +37,7 @@ def figure(chart: Chart) -> dict[str, Any]:
     else:
         data = [trace for n, series in enumerate(chart.series) for trace in _traces(chart, x, series, n)]
     if chart.kind == "hbar":
-        x_axis, y_axis = y_axis, x_axis | {"autorange": "reversed", "ticklabelstandoff": 6, "dtick": 1}
+        x_axis, y_axis = y_axis | {"nticks": 7}, x_axis | {"autorange": "reversed", "ticklabelstandoff": 6, "dtick": 1}
         height = 110 + len(x) * max(36, 15 * len(chart.series))
     y_axis["automargin"] = "width"  # if it may also push the bottom margin, it fights the x axis for it
     layout = {
@@ -58,6 +60,11 @@ def figure(chart: Chart) -> dict[str, Any]:
         "narrow": narrow,
         "config": {"displayModeBar": False, "locale": "shop", "locales": {"shop": {"format": {"currency": signs}}}},
     }
+
+
+def _is_level(chart: Chart) -> bool:
+    """Whether it is a line whose axis need not start at zero. One of money must, or a slight rise looks steep."""
+    return chart.kind == "line" and not chart.y_format.endswith("money")
 
 
 def _take_turns(chart: Chart) -> bool:
@@ -105,12 +112,23 @@ def _distinct(labels: list[str]) -> list[str]:
 
 
 def _axis(title: str, spec: str) -> dict[str, Any]:
-    return {"title": {"text": _label(title, 48)}, "automargin": True, "fixedrange": True} | _ticks(spec)
+    axis = {
+        "title": {"text": _label(title, 32), "font": {"size": 13}},
+        "automargin": True,
+        "fixedrange": True,
+        "ticklabelstandoff": 4,
+    }
+    return axis | _ticks(spec) | {"hoverformat": _d3(spec)}
+
+
+def _d3(spec: str) -> str:
+    """In d3's formats, `$` stands for the currency, and comes after a minus sign."""
+    return "$,.2~f" if spec.endswith("money") else spec
 
 
 def _ticks(spec: str) -> dict[str, str]:
-    """In d3's formats, `$` stands for the currency, and comes after a minus sign."""
-    return {"tickformat": "$,.2~f" if spec == "money" else spec}
+    """Ticks get as many decimals as they need, or those at 1.5% and 2% would read alike."""
+    return {"tickformat": re.sub(r"\.\d~?(?=[f%]$)", ".4~", _d3(spec))}
 
 
 def _numbers(values: Numbers) -> list[float | None]:
@@ -151,7 +169,7 @@ def _heatmap(chart: Chart, x: list[Any]) -> dict[str, Any]:
         "z": [_numbers(series.y) for series in chart.series],
         "colorscale": [[0, "#f0f6fb"], [1, "#005a8f"]],
         "colorbar": {"thickness": 12, "outlinewidth": 0} | _ticks(chart.y_format),
-        "zhoverformat": _ticks(chart.y_format)["tickformat"],
+        "zhoverformat": _d3(chart.y_format),
         "hoverongaps": False,
         "hovertemplate": "%{y}, %{x}: %{z}<extra></extra>",
         "xgap": 1,

@@ -27,7 +27,7 @@ def chart_table(chart: Chart) -> Table:
         while names[-1] in names[:-1]:
             names[-1] += " "
     values = [pl.Series(chart.x, strict=False), *(pl.Series(series.y, dtype=pl.Float64) for series in chart.series)]
-    specs = [chart.x_format, *[chart.y_format] * len(chart.series)]
+    specs = [chart.x_format, *[chart.y_format.replace(".0%", ".1%")] * len(chart.series)]
     formats = {name: spec for name, spec in zip(names, specs, strict=True) if spec.endswith(("f", "%", "money"))}
     return Table(pl.DataFrame(dict(zip(names, values, strict=True))), formats=formats)
 

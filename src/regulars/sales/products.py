@@ -17,7 +17,7 @@ from regulars.sales.periods import Pairing, earlier
 from regulars.stats.intervals import clearly_beats
 
 TREND_DAYS, MENU_DAYS, PAIR_DAYS = 28, 91, 364
-MOST_LISTED, MOST_ON_MENU, MOST_PAIRED, MOST_BASKETS = 8, 200, 80, 50_000
+MOST_LISTED, MOST_PAIRS, MOST_ON_MENU, MOST_PAIRED, MOST_BASKETS = 8, 15, 200, 80, 50_000
 LEAST_TREND, LEAST_LIFT, FEWEST_ORDERS = 1.2, 1.2, 10
 POPULAR = 0.7
 """Of an even share of the units: Kasavana and Smith's line between popular and not."""
@@ -202,7 +202,8 @@ def _pairs(order: np.ndarray, item: np.ndarray, orders: int, names: pl.Series) -
     found, excess = list[ProductPair](), (both - expected)[common, rare]
     for n in np.argsort(-excess, kind="stable"):
         a, b = rare[n], common[n]
-        if len(found) < MOST_LISTED and clearly_beats(excess[n], np.sqrt(both[a, b]), len(top) * (len(top) - 1) // 2):
+        deviance = 2 * (both[a, b] * np.log(both[a, b] / expected[a, b]) - excess[n])  # of a Poisson count
+        if len(found) < MOST_PAIRS and clearly_beats(np.sqrt(deviance), 1, len(top) * (len(top) - 1) // 2):
             shares = {"share": round(both[a, b] / own[a], 4), "usual": round(own[b] / orders, 4)}
             found.append(ProductPair(name=names[int(top[a])], other=names[int(top[b])], orders=both[a, b], **shares))
     return found

@@ -113,8 +113,8 @@ class SegmentAnalysis(Analysis[SegmentSettings, SegmentFindings]):
         )
 
     def audiences(self, findings: SegmentFindings, customers: pl.LazyFrame) -> list[Action]:
-        """The segment with the most business, if the segments are real."""
-        if findings.firmness == "not real":
+        """The segment with the most business, if the segments are real and are tastes rather than places."""
+        if findings.firmness == "not real" or self.model.follows:
             return []
         number = findings.segments["segment"][findings.top]
         return [Action(name=f"segment-{number}-{self.as_of}", audience=Audience(segment=[str(number)]))]

@@ -12,7 +12,16 @@ from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.history import Shard
 from regulars.segments.grouping import Grouping, fit_grouping
-from regulars.segments.names import EVERYONE, as_named, distinctive, first_unlike, name_after, short_labels, spelled_by
+from regulars.segments.names import (
+    EVERYONE,
+    after_places,
+    as_named,
+    distinctive,
+    first_unlike,
+    name_after,
+    short_labels,
+    spelled_by,
+)
 from regulars.segments.places import Places
 from regulars.segments.settings import SegmentSettings
 from regulars.segments.spectral import UNPLACED, by_cluster
@@ -26,7 +35,7 @@ class Segment(Record):
     named_after: list[str]
     """Item ids, so that the name follows the catalogue."""
     favourites: list[str]
-    """The names of the products that set it apart."""
+    """The names of the products or categories that set it apart."""
     carried_over: bool
     alias: str | None = None
     """Shown in place of `name`: the shop's own name for it, or else its places."""
@@ -64,7 +73,7 @@ class Segments(Record):
     def renamed(self, names: Mapping[str, str], places: Places | None) -> Self:
         """With the `names` that the shop gave by id, and for the rest the `places` that the segments follow."""
         segments = [
-            one.model_copy(update={"alias": names.get(str(one.id)) or (places and " + ".join(places.values[n][:2]))})
+            one.model_copy(update={"alias": names.get(str(one.id)) or (places and after_places(places.values[n]))})
             for n, one in enumerate(self.segments)
         ]
         shown = [segment.shown.casefold() for segment in segments]
@@ -103,15 +112,15 @@ def fit_segments(
         grouping = fit_grouping(bought, settings, earlier=earlier)
     labels, count = grouping.model.labels(bought), grouping.model.count
     tastes = by_cluster(sample.bought.log1p(), labels, count)
-    telling, named = distinctive(tastes, items["name"]), as_named(items)
-    naming = telling if named is items else distinctive(tastes, named["name"])
+    named = as_named(items)
+    telling = distinctive(tastes, named["name"])
     predecessors = _predecessors(previous.segments, earlier, labels, count) if previous and earlier is not None else {}
 
     sizes = np.bincount(grouping.completed(labels), minlength=count)
     last_id = previous.last_id if previous else 0
     made: dict[int, Segment] = {}
     for label in sorted(range(count), key=lambda label: (label not in predecessors, -sizes[label])):
-        favourites, before = named[naming[label]], predecessors.get(label)
+        favourites, before = named[telling[label]], predecessors.get(label)
         last_id += before is None
         number = before.id if before else last_id
         namesakes, words = _earlier_name(before, favourites, named)
@@ -124,7 +133,7 @@ def fit_segments(
             id=number,
             name=name if count > 1 else EVERYONE,
             named_after=namesakes["item"].to_list(),
-            favourites=items["name"].gather(telling[label][:5]).to_list(),
+            favourites=favourites["name"].head(5).to_list(),
             carried_over=before is not None,
         )
     segments = [made[label] for label in range(count)]

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 EVERYONE = "All customers"
 LISTED = 30
 LONGEST = 22
+MOST_PLACES = 4
 CATEGORY_LIFT = 1.5
 """A category names a segment that buys at least this many times the shop's share of it."""
 FEWEST_CATEGORIES = 8  # fewer are too broad to tell segments apart
@@ -132,6 +133,11 @@ def spelled_by(name: str, products: pl.DataFrame) -> bool:
     """Whether every word of a segment's name is still in the names or categories of some products."""
     known = " ".join(text for row in products["name", "category"].rows() for text in row if text).casefold()
     return set(re.findall(r"\w+", re.sub(r" \(\d+\)$", "", name).casefold())) <= set(re.findall(r"\w+", known))
+
+
+def after_places(places: Sequence[str]) -> str:
+    """The name of a segment that holds those places, the commonest first."""
+    return " + ".join(places if len(places) <= MOST_PLACES else [*places[:2], f"{len(places) - 2} more"])
 
 
 def name_after(labels: Sequence[str], segment: int, taken: Sequence[str]) -> str:

@@ -22,7 +22,7 @@ _CHOICES = {
     "percent": "is a percentage",
 }
 _NEEDS = {
-    "customer": ("Segments, forecasts and mailing lists", "a customer id or email: --map customer=COLUMN"),
+    "customer": ("Segments, customers' forecasts and mailing lists", "a customer id or email: --map customer=COLUMN"),
     "item": ("Segments and offers", "a product id or name: --map item=COLUMN"),
     "amount": ("Spend in money; orders are counted instead", "a line total or unit price: --map amount=COLUMN"),
     "order": ("Telling apart two orders on one day", "an order id: --map order=COLUMN"),

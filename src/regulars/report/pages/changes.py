@@ -20,13 +20,15 @@ _PARTS = {
     "guests": "Guests",
     "refunds": "Refunds of earlier orders",
 }
-_METHOD = (
-    "A customer is new in the period of their first order, won back if they had been away over {lapse} days, and "
-    "otherwise returning. Days that the history lacks in either period are left out of both. Trading days is what the "
-    "earlier period would have gained or lost with the later one's weekdays, less any days on which the shop was "
-    "evidently shut. What remains of each group's change is shared among the number of customers, their orders each "
-    "and the size of an order, so that the three add up. Products, stores and accounts are not adjusted for trading "
-    "days."
+_DAYS_METHOD = (
+    "Days that the history lacks in either period are left out of both. Trading days is what the earlier period would "
+    "have gained or lost with the later one's weekdays, less any days on which the shop was evidently shut. Products, "
+    "stores and accounts are not adjusted for trading days."
+)
+_CUSTOMERS_METHOD = (
+    "A customer is new in the period of their first order, won back if they had been away over {} days, and otherwise "
+    "returning. Each group's change is shared among the number of customers, their orders each and the size of an "
+    "order, so that the three add up."
 )
 
 
@@ -42,9 +44,10 @@ def changes_page(found: SalesChanges, shop: Path | None) -> Page:
     if found.growth is not None:
         blocks += _causes(found, units)
     if (since := found.so_far) and since.growth_per_day is not None:
-        words = f"Since then, {period_words(since.period)} has brought {units.exact(since.now)}"
+        words = f"{period_words(since.period)} has brought {units.exact(since.now)}"
+        words += f", from {counted(since.orders[1], 'order')}" * (found.money and min(since.orders) < FEW_ORDERS)
         words += f": {moved(since.growth_per_day)} per trading day on the same days a month before."
-        blocks.insert(blocks.index(Facts(facts)) + 1, Text(words, "note"))
+        blocks += [Heading("Since then"), Text(words)]
     if year and year.growth is not None:
         own = [block for block in _caveats(year) if block not in blocks]
         blocks.append(Details(f"Against {period_words(year.against)}", [*own, *_causes(year, units)]))
@@ -53,11 +56,17 @@ def changes_page(found: SalesChanges, shop: Path | None) -> Page:
         month = ["--month", f"{period.first:%Y-%m}"] if is_month(period) else None
         blocks += [Text(f"To see any other period{' and name the accounts' * bool(found.accounts)}:", "note")]
         blocks += [command("changes", shop, *(month or ["--start", str(period.first), "--end", str(period.last)]))]
-    method: list[Block] = [Text(_METHOD.format(lapse=found.lapse_days))]
+    method: list[Block] = [Text(_DAYS_METHOD)]
+    method += [Text(_CUSTOMERS_METHOD.format(found.lapse_days))] * _has_customers(found)
     if (surprise := found.surprise) and surprise.verdict != "cannot tell":
         by = f"chance and the {counted(surprise.earlier, 'earlier change')}" if surprise.earlier > 3 else "chance alone"
         method += [Text(f"By {by}, {surprise.low:+z,.0%} to {surprise.high:+z,.0%} per trading day is no surprise.")]
     return Page(TITLE, _lead(found, units), blocks, method)
+
+
+def _has_customers(found: SalesChange) -> bool:
+    kinds = ("new", "returning", "won back")
+    return any(part.part in kinds and (part.before or abs(part.change) >= 0.005) for part in found.parts)
 
 
 def _so_far(found: SalesChange) -> str:
@@ -116,30 +125,36 @@ def _caveats(found: SalesChange) -> list[Block]:
 def _causes(found: SalesChange, units: Units) -> list[Block]:
     """The chart, the split, and who and what is behind it."""
     parts = [part for part in found.parts if part.part in _PARTS and (part.before or abs(part.change) >= 0.005)]
-    named = any(part.part in ("new", "returning", "won back") for part in parts)
+    named = _has_customers(found)
     causes = [cause for part in parts for cause in _split(part, named=named) if abs(cause[1]) >= 0.005]
     bars = [(_PARTS[part.part], part.change) for part in parts] if named else causes
     blocks: list[Block] = []
     if causes:
-        words, change = max(bars, key=lambda bar: abs(bar[1]))
+        total = found.compared_now - found.compared_before
+        words, change = max(bars, key=lambda bar: bar[1] * total if total else abs(bar[1]))
         words = f"The largest part was {words.lower()} ({units.signed(change)})"
         own = [cause for part in parts if named and part.change == change for cause in _split(part, named=True)]
         if len(own) > 1:
             words += f", mainly {max(own, key=lambda cause: cause[1] * change)[0].lower()}"
         series = [Series("Change", [change for _, change in bars])]
-        title = f"What made {units.signed(found.compared_now - found.compared_before)}"
+        title = f"What made {units.signed(total)}"
         blocks += [Text(f"{words}.")]
         blocks += [Chart("hbar", title, [words for words, _ in bars], series, units.spec)]
-    amounts = dict.fromkeys(
-        ["Change", "Before", "Now", "From their number", "From how often", "From order size"], units.spec
-    )
+    spec = "whole money" if units.money and max(found.before, found.now) >= 1000 else units.spec
+    amounts = dict.fromkeys(["Change", "Before", "Now", "From their number", "From how often", "From order size"], spec)
     if named:
         rows = [_row(part, units) for part in parts]
         blocks += table("By kind of customer, allowing for trading days", rows, amounts)
+        if any(_looks_reversed(part) for part in parts):
+            blocks.append(
+                Text(
+                    "People are compared per trading day, so their number can rise and yet count as a fall, or the reverse.",
+                    "note",
+                )
+            )
         if "not known new" in found.caveats:
-            blocks.append(Text("So near the history's start or a gap, some “new” customers may be old ones.", "note"))
-    else:
-        blocks += table("Orders and their size", [{"Part": words, "Change": change} for words, change in bars], amounts)
+            unseen = "Some “new” customers may be old ones, whose earlier orders lie before the history or in a gap."
+            blocks.append(Text(unseen, "note"))
     for part in (part for part in found.parts if part.part == "unmatched days" and _has_other_days(found)):
         words = f"On the days compared, {units.exact(found.compared_before)} became {units.exact(found.compared_now)}."
         totals = f"With the other days ({units.signed(part.change)}), the totals are {units.exact(found.before)}"
@@ -147,6 +162,11 @@ def _causes(found: SalesChange, units: Units) -> list[Block]:
     movers = {"Product": found.products, "Store": found.stores, "Channel": found.channels, "Account": found.accounts}
     tables = [block for noun, some in movers.items() for block in table("", _movers(noun, some, found), amounts)]
     return blocks + ([Heading("What rose and fell most"), *tables] if tables else [])
+
+
+def _looks_reversed(part: ChangePart) -> bool:
+    """Whether its number of people moved one way, and what is put down to that the other."""
+    return bool(part.before and part.now and (part.now.customers - part.before.customers) * (part.customers or 0) < 0)
 
 
 def _split(part: ChangePart, *, named: bool) -> list[tuple[str, float]]:
@@ -164,11 +184,13 @@ def _split(part: ChangePart, *, named: bool) -> list[tuple[str, float]]:
 
 
 def _row(part: ChangePart, units: Units) -> dict[str, object]:
-    people = part.before and part.now and part.part != "refunds"
+    people = ""
+    if part.before and part.now and part.part != "refunds":
+        people = f"{part.before.customers:,}\u00a0→\u00a0{part.now.customers:,}" + " orders" * (part.part == "guests")
     return {
         "Part": _PARTS[part.part],
         "Change": part.change,
-        "People": f"{part.before.customers:,} → {part.now.customers:,}" if people and part.before and part.now else "",
+        "People": people,
         "From their number": part.customers,
         "From how often": None if part.part == "guests" else part.frequency,
         "From order size": part.size if units.money else None,
@@ -181,6 +203,6 @@ def _movers(noun: str, movers: list[Mover], found: SalesChange) -> list[dict[str
     if movers and movers[0].name is None:
         movers = [one for one in movers if abs(one.change) >= 0.02 * max(found.compared_before, found.compared_now)][:5]
     return [
-        {noun: one.name or f"Account {n}", "Change": one.change, "Before": one.before, "Now": one.now}
+        {noun: one.name or f"Unnamed customer {n}", "Change": one.change, "Before": one.before, "Now": one.now}
         for n, one in enumerate(sorted(movers, key=lambda one: -one.change), 1)
     ]

@@ -1,22 +1,32 @@
 """Your data: the receipt."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from regulars.core.blocks import Block, Chart, Page, Series, Text
+from regulars.core.blocks import Block, Chart, Details, Page, Series, Table, Text
 from regulars.ingest import Receipt
 from regulars.report.imports import coverage_blocks
+
+MOST_ROWS = 10
 
 
 def data_page(receipt: Receipt, shop: Path | None = None) -> Page:
     """What was read, the days that a `shop`'s history covers, and what the data cannot support."""
     covered = coverage_blocks(receipt.coverage, shop) if receipt.coverage and shop else []
-    blocks: list[Block] = [*receipt.headline(), *_months(receipt), *covered, *receipt.account()]
+    blocks: list[Block] = [*receipt.headline(), *_months(receipt), *covered, *map(_folded, receipt.account())]
     if receipt.excluded_rows:
         where = f"The rows left out ({receipt.excluded_rows:,}) are in excluded.csv, each with its line and reason."
         blocks.append(Text(where, "note", in_app=""))
     return Page("Your data", receipt.lead(), blocks, receipt.method())
+
+
+def _folded(block: Block) -> Block:
+    """A long table would bury what follows it."""
+    if isinstance(block, Table) and len(block.data) > MOST_ROWS:
+        return Details(block.title, [replace(block, title="")])
+    return block
 
 
 def _months(receipt: Receipt) -> list[Chart]:

@@ -15,7 +15,7 @@ TITLE = "Forecast"
 MOST_LISTED = 12
 _CAVEATS = {
     "no season": "The history lacks a whole year before these months, so seasons may take it by surprise.",
-    "naive": "The naive rule clearly won the backtest, so these figures are its own.",
+    "naive": "Repeating earlier sales did better than our method in the backtest, so these figures do that.",
     "gap": "The history lacks some recent orders. The forecast assumes that trade went on as usual there.",
 }
 _NAIVE = {
@@ -38,7 +38,7 @@ def forecasts_page(found: Forecasts, shop: Path | None) -> Page:
     if outlook:
         month = next(one for one in outlook.months if (found.as_of - one.first).days < 15)
         lead = f"{period_words(month)} should bring about {units.rough(month.value)} "
-        lead += f"({units.span(month.low, month.high)})."
+        lead += f"(80% range: {units.span(month.low, month.high)})."
         blocks += [Text(_CAVEATS[name], "warning") for name in outlook.caveats]
         blocks += _ahead(found, outlook, units)
         if outlook.backtest:

@@ -1,4 +1,4 @@
-"""Offers: how often each model's offers were bought, and what is bought together."""
+"""Offers: how often each model's offers were bought."""
 
 from pathlib import Path
 
@@ -37,7 +37,7 @@ def pages(found: OfferFindings, shop: Path) -> list[Page]:
             else f"On your latest orders, one of the {offers} offers was bought"
         )
         lead += f" {used.value:{spec}} of the time, against {found.baseline:{spec}} for your best sellers."
-        lead += " Any difference could be chance." * ("could be chance" in used.caveats)
+        lead += " So they are not shown to do better." * ("could be chance" in used.caveats)
         blocks += [
             _against_best_sellers(comparison),
             Text(f"{NOT_REVENUE}, and the command “regulars serve” runs one.", "note", in_app=f"{NOT_REVENUE}."),
@@ -47,8 +47,7 @@ def pages(found: OfferFindings, shop: Path) -> list[Page]:
             compared += [Heading(SITUATIONS[one.situation]), *_situation(one)]
         models = [Details("Every model, compared", compared, technical=True)]
     item, name = found.best_seller
-    blocks += [Heading("Bought together"), _together(found), Heading("Try it")]
-    blocks.append(Text(f"What to offer with {name}, the product in the most orders:"))
+    blocks += [Heading("Try it"), Text(f"What to offer with {name}, the product in the most orders:")]
     return [Page("Offers", lead, [*blocks, command("recommend", shop, *flag("cart", item)), *models], _method(found))]
 
 
@@ -90,15 +89,6 @@ def _situation(one: SituationResult) -> list[Block]:
         for row in sorted(one.metrics, key=lambda row: -row.ndcg.value)
     ]
     return [Text(words), Table(pl.DataFrame(rows), formats={"Coverage": ".1%"})]
-
-
-def _together(found: OfferFindings) -> Block:
-    if found.together.is_empty():
-        return Text("No two products are bought together clearly more often than chance would have it.")
-    headers = ["Product", "Bought with", "Orders", "Share of its orders", "Times chance"]
-    table = found.together.rename(dict(zip(found.together.columns, headers, strict=True)))
-    title = f"In a sample of {found.orders:,} orders" * found.sampled
-    return Table(table, title, {"Share of its orders": ".0%", "Times chance": ",.1f"})
 
 
 def _method(found: OfferFindings) -> list[Block]:

@@ -7,9 +7,9 @@ from regulars.analysis import Figure
 from regulars.core.blocks import Block, Chart, Details, Heading, Page, Series, Text
 from regulars.core.text import counted
 from regulars.report.pages.sales_words import FEWEST_SHOWN, Units, table, worth_caveats
-from regulars.sales.places import GUESTS, OF_ORDERS, Place, Places, PlaceTable
+from regulars.sales.places import FEWEST_COMPARED, GUESTS, OF_ORDERS, Place, Places, PlaceTable
 
-MOST_LISTED, MOST_DRAWN = 15, 10
+MOST_LISTED, MOST_DRAWN, MOST_TOLD = 15, 10, 5
 _PLURALS = {"store": "stores", "channel": "channels", "country": "countries"}
 _METHOD = (
     "Sales are those of the whole history: each place's own orders. A customer belongs to the store and channel where "
@@ -34,10 +34,12 @@ def places_page(found: Places, shop: Path | None, *, most: int = MOST_LISTED) ->
     first = found.tables[0]
     top, total = next(one for one in first.places if one.name != GUESTS), sum(one.sales for one in first.places)
     count = sum(one.name != GUESTS for one in first.places)
-    lead = f"Of {count:,} {_PLURALS.get(first.by, 'groups')}, the largest is {top.name}"
+    lead = f"Of {count:,} {_PLURALS.get(first.by, 'groups')}, the largest is {_called(first, top)}"
     lead += f", with {top.sales / total:.0%} of {units.noun}." if total > 0 else "."
     if people:
-        lead += f" {clear[0]}" if clear else " No difference between their customers is beyond chance."
+        none = "No difference between their customers is beyond chance."
+        comparable = any(sum(one.customers >= FEWEST_COMPARED for one in kind.places) > 1 for kind in found.tables)
+        lead += f" {clear[0] if clear else none if comparable else 'The others have too few customers to compare.'}"
     flags = [f"--{kind.by}" for kind in found.tables if any(one.audience for one in kind.places)]
     if shop and flags:
         blocks.append(
@@ -45,6 +47,10 @@ def places_page(found: Places, shop: Path | None, *, most: int = MOST_LISTED) ->
         )
     title = " and ".join(_PLURALS.get(kind.by, kind.by) for kind in found.tables[:2]).capitalize()
     return Page(title, lead, blocks, [Text(_METHOD)])
+
+
+def _called(kind: PlaceTable, place: Place) -> str:
+    return f"{kind.by} {place.name}" if place.name.isdigit() else place.name
 
 
 def _differences(kind: PlaceTable) -> list[str]:
@@ -55,15 +61,17 @@ def _differences(kind: PlaceTable) -> list[str]:
         "slipping": ("Fewer customers of {} are slipping", "More customers of {} are slipping"),
     }
     return [
-        f"{words[measure][higher].format(one.name)} than elsewhere."
+        f"{words[measure][higher].format(_called(kind, one))} than elsewhere."
         for one in kind.places
         for measure, higher in one.stands_out.items()
     ]
 
 
 def _kind(kind: PlaceTable, units: Units, most: int, said: list[str]) -> list[Block]:
-    places, total, noun = kind.places[:most], sum(one.sales for one in kind.places), units.noun.capitalize()
-    if rest := kind.places[most:]:
+    total, noun = sum(one.sales for one in kind.places), units.noun.capitalize()
+    told_of = {one.name for one in [one for one in kind.places if one.stands_out][:MOST_TOLD]}
+    places = [one for n, one in enumerate(kind.places) if n < most or one.name in told_of]
+    if rest := [one for one in kind.places[most:] if one.name not in told_of]:
         sums: dict[str, Any] = {
             name: sum(getattr(one, name) for one in rest) for name in ("sales", "orders", "customers")
         }
@@ -107,13 +115,13 @@ def _kind(kind: PlaceTable, units: Units, most: int, said: list[str]) -> list[Bl
     told = [n for n, row in enumerate(figures) if any(list(row.values())[1:])]
     drawn = kind.places[:MOST_DRAWN]
     found = [words for words in _differences(kind) if words not in said]
-    blocks: list[Block] = [Text(" ".join(found[:4]))] if found else []
+    blocks: list[Block] = [Text(" ".join(found[: MOST_TOLD - len(said)]))] if found else []
     blocks += [
         Chart("hbar", noun, [one.name for one in drawn], [Series(noun, [one.sales for one in drawn])], units.spec)
     ]
     if not kind.of_orders and kind.by not in OF_ORDERS:
         whose = f"Each customer counts under one {kind.by}: that of their first order, or of the table of customers."
         blocks.append(Text(f"{whose} All of their orders go with them, wherever those were sent.", "note"))
-    blocks += table("", sales, {noun: units.spec, "Share": ".0%", "Average order": "money"})
+    blocks += table("", sales, {noun: units.spec, "Share": ".1%", "Average order": "money"})
     blocks += table("Their customers, with intervals", [figures[n] for n in told])
     return blocks + ([Details("The people behind each figure", table("", [counts[n] for n in told]))] if told else [])

@@ -8,6 +8,7 @@ import polars as pl
 from regulars.core.blocks import Advice, Block, Chart, Details, Heading, Page, Series, Table, Text
 from regulars.core.text import counted, told_apart
 from regulars.reorder.findings import ReorderBacktest, ReorderFindings
+from regulars.report.pages.sales_words import FEWEST_SHOWN
 from regulars.report.shell import command
 
 if TYPE_CHECKING:
@@ -33,14 +34,15 @@ def pages(found: ReorderFindings, shop: Path) -> list[Page]:
     if found.customers:
         lead = (
             f"{'About ' * (found.share < 1)}{counted(found.customers, 'customer')} "
-            f"{'is' if found.customers == 1 else 'are'} due to buy something again in the next {days} days."
+            f"{'is' if found.customers == 1 else 'are'} due to buy something again in the next {days} days, with a "
+            f"chance of {least} or more."
         )
         names = told_apart(top["name"], top["item"])
         bars = [Series("Customers due", top["customers"]), Series("Expected to buy it", top["expected"])]
         blocks = [
             Chart("hbar", "The products that most customers are due to buy", names, bars, ",.0f"),
             Text(
-                f"A product is due when its chance is {least} or more. That makes {counted(found.pairs, 'pair')} of "
+                f"That makes {counted(found.pairs, 'pair')} of "
                 f"a customer and a product, of which about {found.expected:,.0f} should be bought. {_NOT_EXTRA}"
             ),
         ]
@@ -77,6 +79,8 @@ def due_blocks(found: "DuePairs", file: Path | None) -> list[Block]:
 
 
 def _tested(test: ReorderBacktest, days: int) -> str:
+    if (people := test.bought["model"].people) < FEWEST_SHOWN:
+        return f"The likeliest reorders on {test.day} were those of {counted(people, 'customer')}: too few to judge by."
     ours, count, gap = (test.bought[name].value for name in _RULES)
     return (
         f"Of the {counted(test.pairs, 'pair')} put first on {test.day}, {ours:.0%} were bought within {days} days. "

@@ -33,7 +33,7 @@ class Units:
 
     def signed(self, value: float) -> str:
         """A change."""
-        return "+" * (round(value, 2) > 0) + self.exact(value)
+        return "+" * (round(value, 2) > 0) + self.exact(value).replace("-", "\u2212")  # a line may break at a hyphen
 
     def span(self, low: float | None, high: float | None) -> str:
         """An interval."""
@@ -72,7 +72,7 @@ def worth_caveats(caveats: Caveats) -> list[Block]:
     """Those of any figure about newcomers."""
     words = {
         "too short": "The history can estimate a customer's first {longest} days at most.",
-        "extrapolated": "Too few newcomers have been customers that long, so the later part is extrapolated.",
+        "extrapolated": "Too few newcomers have been customers for long, so their worth is partly extrapolated.",
         "not known new": "Too few customers arrived after the history's first months, so the earlier ones count as "
         "new too. If the shop is older than the history, newcomers are probably worth less than this.",
         "naive": "The plain mean of those who have had the time clearly won the backtest, so it is used.",

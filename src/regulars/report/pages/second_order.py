@@ -12,9 +12,14 @@ from regulars.report.pages import repeat_blocks as shared
 _METHOD = (
     "A second order counts when it falls on a later day than the first. The curve is Kaplan and Meier's, so recent "
     "customers count for as long as they have been watched. The first tenth of the history is left out, since old "
-    "customers look new there."
+    "customers look new there. The page “New customers” draws that line "
+    "by the shop's usual gap, so its count differs."
 )
+_UNTESTED = "Too few past buyers came back, or stayed away, to tell which of these are likelier to."
+_LOWER = "These chances are for those who have not come back yet, so they can be well below the rate above."
 _TOO_FEW = "Too few customers are new to tell how soon a second order follows."
+_NOT_A_CAUSE = "A difference shows who buys at such prices, and not that the price brought them back."
+FEWEST_FOR_TENTHS = 200
 SHORTEST_TOLD = 14
 """With few newcomers the curve ends within days, and its last point is no repeat rate."""
 
@@ -32,7 +37,8 @@ def pages(found: SecondOrderFindings, shop: Path) -> list[Page]:
         page.blocks.append(Text(f"No chances were predicted. {found.unscored}", "note"))
     page.blocks += shared.first_products(found)
     if len(found.promotions):
-        page.blocks += [Heading("Promotions"), shared.rates_table("", "First order", shared.promotions(found))]
+        page.blocks += [Heading("Promotions" if question.discounts else "Prices paid"), Text(_NOT_A_CAUSE, "note")]
+        page.blocks.append(shared.rates_table("", "First order", shared.promotions(found)))
     for action in found.actions:
         chance = found.returners.select(pl.col("chance").dot("people") / pl.sum("people")).item()
         page.advice[action.name] = Advice(
@@ -63,9 +69,11 @@ def _who(found: SecondOrderFindings, ranking: RankingFindings) -> list[Block]:
     blocks: list[Block] = [
         Heading(f"Who will order again in the next {found.question.horizon} days"),
         Facts(facts),
-        shared.verdict(ranking, found.question),
+        shared.verdict(ranking, found.question) if ranking.test else Text(_UNTESTED, "note"),
     ]
-    if told_apart:
+    if told_apart and ranking.test:
+        said, did = ranking.test.of(ranking.name)["predicted"], ranking.test.rate
+        blocks.append(Text(f"In that test it expected {said:.0%} of them back, and {did:.0%} came. {_LOWER}"))
         how = "To mail either group, {} when you plan a campaign."
         blocks.append(Text(how.format("give --returner likely or unlikely"), in_app=how.format("choose it")))
     if told_apart and len(ranking.signs):
@@ -79,5 +87,7 @@ def _method(found: SecondOrderFindings, ranking: RankingFindings) -> list[Block]
         f"its products. Likely means above the average chance, {found.cut:.1%}. "
         + shared.training_words(ranking, found.question)
     )
-    test = ranking.test
-    return [words, shared.scores_table(test), shared.tenths_chart(test, found.question)] if test else [words]
+    if not (test := ranking.test):
+        return [words]
+    tenths = [shared.tenths_chart(test, found.question)] * (test.auc.people >= FEWEST_FOR_TENTHS)
+    return [words, shared.scores_table(test), *tenths]

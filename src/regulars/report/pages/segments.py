@@ -45,10 +45,11 @@ def pages(found: SegmentFindings, shop: Path) -> list[Page]:
         details.append(Details(f"{number}. {name}", [*apart, ordered]))
     blocks: list[Block] = [ordered]
     if len(details) > 1:
-        blocks = [*_sizes(found), *_notes(found), Heading("What each segment buys"), *details]
+        blocks = [*_sizes(found), *_notes(found)]
         if found.firmness == "not real":
-            blocks = [Details("The groups all the same", blocks)]
+            blocks = [Details("The groups, which could be chance", blocks)]
         else:
+            blocks += [Heading("What each segment buys"), *details]
             number, name = found.segments["segment", "segment_name"].row(found.top)
             rename = command("build --out", shop, "--name-segment", f"{number}={name}")
             blocks.append(
@@ -57,7 +58,7 @@ def pages(found: SegmentFindings, shop: Path) -> list[Page]:
     advice = Advice(
         f"Test a mailing to “{found.segments['segment_name'][found.top]}”",
         f"No segment brings more {found.measure}. Write about its favourites, and let a holdout show the effect. "
-        + (_follows(found) or _FIRMNESS[found.firmness] * (found.firmness != "firm")),
+        + _FIRMNESS[found.firmness] * (found.firmness != "firm"),
     )
     return [Page("Segments", _lead(found), blocks, _method(found), advice={one.name: advice for one in found.actions})]
 
@@ -72,7 +73,7 @@ def _lead(found: SegmentFindings) -> str:
     if "no structure" not in found.top_share.caveats:
         return (
             f"Your customers fall into {count} segments by what they buy. “{top['segment_name']}” brings the most: "
-            f"{found.top_share.value:.0%} of {found.measure} from {top['customer_share']:.0%} of customers "
+            f"{found.top_share.value:.0%} of their {found.measure} from {top['customer_share']:.0%} of them "
             f"({top['customers']:,}). {_follows(found)}"
         ).rstrip()
     if found.settings.count == 1:
@@ -136,5 +137,5 @@ def _method(found: SegmentFindings) -> list[Block]:
         f"product. A gain under {found.least_gain}, or within the reach of luck, means no real structure."
     )
     title, gains = "Segments are added while they raise the gain enough", Series("Gain", [*found.gains.values()])
-    chart = Chart("line", title, [*found.gains], [gains], ".2f", "Segments", y_title="Gain over best sellers")
+    chart = Chart("line", title, [*found.gains], [gains], ".3f", "Segments", y_title="Gain over best sellers")
     return [Text(text), Facts(facts), Text(test), *([chart] if len(found.gains) > 1 else [])]

@@ -24,6 +24,8 @@ _STAGES = (
     "{slipping:g} days. They have lapsed after about three times that, and {lapsed:g} days at least. Otherwise they "
     "are new until they have two orders and {new:g} days behind them."
 )
+_WHO = "The report names nobody: sort customers.csv by value_at_risk to see who they are. "
+_TEST = "The page “This week” says whether a campaign to them could be measured, and how."
 _AT_RISK = (
     "Value at risk is what a customer was expected to spend in {} days when they last ordered, less what they are "
     "expected to spend now. It is not what a message would win back: only a holdout shows that."
@@ -53,7 +55,7 @@ def slipping_page(found: ValueFindings) -> Page:
             title, why = _CAMPAIGNS[stage]
             page.advice[action.name] = Advice(title, why + _back_anyway(found, stage))
     if len(found.most_at_risk):
-        page.blocks += [_ranking(found), Text("This week says whether a campaign to them could be measured, and how.")]
+        page.blocks += [_ranking(found), Text(_WHO + _TEST, "note", in_app=_TEST)]
     return page
 
 
@@ -63,14 +65,14 @@ def _back_anyway(found: ValueFindings, stage: str) -> str:
         return ""
     for share, people in test.by_stage.filter(group=stage)["ordered", "customers"].rows():
         if share > 0.5 and people >= FEWEST_SHOWN:
-            back = f"{share * people:,.0f} of {people:,} {stage} customers ordered within {test.days} days"
-            return f" Most such customers come back: last time, {back}."
+            back = f"{share * people:,.0f} of {people:,} ordered within {test.days} days"
+            return f" Most {stage} customers come back: last time, {back}."
     return ""
 
 
 def _stages(found: ValueFindings) -> list[Block]:
     stages = found.stages.with_columns(pl.col("stage").str.to_titlecase(), pl.col("value_at_risk").replace(0, None))
-    spec = unit(found)
+    spec = unit(found, rough=True)
     sums = {"predicted_spend": (f"Expected {measure(found)}", spec), "value_at_risk": ("At risk", spec)}
     blocks: list[Block] = [
         Chart("hbar", "Customers by stage", stages["stage"], [Series("Customers", stages["customers"])], ",.0f"),
@@ -91,7 +93,7 @@ def _ranking(found: ValueFindings) -> Table:
         found.most_at_risk if found.money else found.most_at_risk.drop("spend"),
         "Slipping customers with most at risk",
         rank="Rank",
-        value_at_risk=("At risk", unit(found)),
+        value_at_risk=("At risk", unit(found, rough=True)),
         days_away="Days away",
         gap=("Average gap, days", ",.0f"),
         orders="Orders",

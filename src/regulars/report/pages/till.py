@@ -17,10 +17,14 @@ _KINDS = {
 }
 _PRODUCTS_METHOD = (
     "A product rises or falls when its share of all orders moves by a fifth, and by more than chance explains among so "
-    "many products. Seasons count as moves. A product is popular if it sells 70% of an even share of the units, and "
-    "its margin is good if a unit earns at least the average. A pair is listed if it shares more orders than its "
-    "products' popularity and the orders' sizes explain, among the 80 most ordered."
+    "many products. Seasons count as moves. A pair is listed if it shares more orders than its products' popularity "
+    "and the orders' sizes explain, among the 80 most ordered."
 )
+_MENU_METHOD = (
+    "A product is popular if it sells 70% of an even share of the units, and its margin is good if a unit earns at "
+    "least the average."
+)
+_NO_NAMES = "The products have only numbers. For their names, add a catalogue that has them"
 
 
 def products_page(found: ProductSales) -> Page:
@@ -35,20 +39,25 @@ def products_page(found: ProductSales) -> Page:
         f"{some[0].name} is {words}"
         for some, words in (
             (found.rising, "gaining most share of orders"),
-            (found.falling, "losing most"),
+            (found.falling, "losing most" + " share of orders" * (not found.rising)),
         )
         if some
     ]
     lead += f" {', and '.join(moves)}." if moves else ""
     blocks: list[Block] = []
+    if menu and all(one.name.isdigit() for one in menu):
+        how = f"{_NO_NAMES} with --items, or name its column with --map items.name=COLUMN."
+        blocks.append(Text(how, "note", in_app=f"{_NO_NAMES}."))
     if found.compared:
         periods = f"{period_words(found.period)}, against {period_words(found.against)}."
         blocks += [
             Heading("Rising and falling"),
             Text(periods if moves else f"None moved by more than chance: {periods}"),
         ]
-        for title, some in (("Rising", found.rising), ("Falling", found.falling)):
+        for title, some in (("Gaining share", found.rising), ("Losing share", found.falling)):
             blocks += table(title, [_trend(one) for one in some])
+        if any((one.now > one.before) != (one.share_now > one.share_before) for one in found.rising + found.falling):
+            blocks.append(Text("All orders rose or fell too, so a share can move against its count.", "note"))
     blocks += _menu(found, units, total) if menu else []
     if found.pairs:
         rows = [
@@ -56,15 +65,20 @@ def products_page(found: ProductSales) -> Page:
                 "Orders with": one.name,
                 "Also hold": one.other,
                 "How often": one.share,
-                "Any order": one.usual,
+                "Of all orders": one.usual,
                 "Orders": one.orders,
             }
             for one in found.pairs
         ]
-        blocks += [Heading("What sells together"), *table("", rows, {"How often": ".0%", "Any order": ".0%"})]
+        title = f"In {found.baskets:,} recent orders"
+        blocks += [Heading("What sells together"), *table(title, rows, {"How often": ".0%", "Of all orders": ".0%"})]
     else:
-        blocks.append(Text(f"In {counted(found.baskets, 'order')}, no two products clearly sell together.", "note"))
-    return Page("Products", lead, blocks, [Text(_PRODUCTS_METHOD)])
+        blocks.append(
+            Text(f"In {counted(found.baskets, 'recent order')}, no two products clearly sell together.", "note")
+        )
+    return Page(
+        "Products", lead, blocks, [Text(_PRODUCTS_METHOD), *[Text(_MENU_METHOD)] * any(one.kind for one in menu)]
+    )
 
 
 def _trend(one: ProductTrend) -> dict[str, object]:
@@ -79,7 +93,11 @@ def _menu(found: ProductSales, units: Units, total: float) -> list[Block]:
         Series("Sales", [one.sales for one in drawn]) if found.money else Series("Units", [one.units for one in drawn])
     )
     blocks: list[Block] = [Heading("By popularity and margin" if costed else "By popularity")]
-    blocks.append(Chart("hbar", "Best sellers", [one.name for one in drawn], [bars], units.spec))
+    blocks.append(
+        Chart(
+            "hbar", f"Best sellers, {period_words(found.menu_period)}", [one.name for one in drawn], [bars], units.spec
+        )
+    )
     if costed and sum(one.units for one in costed) >= FEWEST_ORDERS * len(costed):
         kinds = {kind: [one for one in costed if one.kind == kind] for kind in _KINDS}
         rows = [
@@ -107,13 +125,17 @@ def _item(one: MenuItem, money: bool) -> dict[str, object]:
     return {"Product": one.name, "Units": one.units, **sales}
 
 
+def _count(average: float) -> str:
+    return f"{average:,.{int(average < 10)}f}"
+
+
 def hours_page(found: BusyHours) -> Page:
     """Weekday by hour, or by weekday alone where the orders have no times or are few."""
     days = [one for one in found.weekdays if one.days]
     if not days:
         return Page("Busy hours", "The history has no trading day to look at.")
     total, best = sum(one.orders for one in days), max(days, key=lambda one: one.orders / one.days)
-    lead = f"{best.weekday} is the busiest day, with {best.orders / best.days:,.1f} orders on average"
+    lead = f"{best.weekday} is the busiest day, with {_count(best.orders / best.days)} orders on average"
     lead += f", going by only {counted(total, 'order')}." if total < FEWEST_FOR_HOURS else "."
     if close := [one.weekday for one in days if one.about_busiest and one is not best]:
         lead += f" {' and '.join(close)} could be as busy." if len(close) < 3 else " Several others could be as busy."
@@ -125,7 +147,7 @@ def hours_page(found: BusyHours) -> Page:
         hours = range(busy[0], busy[-1] + 1)
         rows = [Series(one.weekday[:3], [one.orders_by_hour[hour] / one.days for hour in hours]) for one in days]
         rate, day, hour = max((one.orders_by_hour[h] / one.days, one.weekday, h) for one in days for h in hours)
-        lead += f" The busiest hour is {day} from {hour}:00, with {rate:,.1f}."
+        lead += f" The busiest hour is {day} from {hour}:00, with {_count(rate)}."
         blocks.append(
             Chart("heatmap", "Orders in an average hour", [str(hour) for hour in hours], rows, ",.1f", "Hour")
         )

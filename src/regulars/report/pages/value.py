@@ -32,7 +32,11 @@ def pages(found: ValueFindings, shop: Path) -> list[Page]:
     title, best_first = f"How much of the {what} comes from the best customers", "Share of customers, best first"
     lines = [Series(f"Next {days} days", curve["ahead"]), Series("So far", curve["so_far"])]
     lines.append(Series("If all were alike", curve["share"], reference=True))
-    shares = {"each": (f"Expected {what} each", unit(found)), "share": ("Share of the total", ".0%"), "p_order": CHANCE}
+    shares = {
+        "each": (f"Expected {what} each", unit(found, rough=True)),
+        "share": ("Share of the total", ".0%"),
+        "p_order": CHANCE,
+    }
     blocks: list[Block] = [
         Facts(facts),
         *[Text(_ONE_MARGIN, "note")] * by_naive_rule(found, "margin"),
@@ -43,7 +47,7 @@ def pages(found: ValueFindings, shop: Path) -> list[Page]:
         *(paper_blocks(found.paper) if found.paper else []),
         *_cohorts(found),
     ]
-    why = f"These active customers have the highest forecasts for the next {days} days."
+    why = f"They are active, and in the top {found.classes['customers'][0] / total.people:.0%} of customers by their forecast."
     best = Advice("Look after your best customers", why)
     advice = {action.name: best for action in found.actions if action.audience.stage == ["active"]}
     return [Page("Value", lead, blocks, method_blocks(found), warnings(found), advice), slipping_page(found)]
@@ -53,7 +57,8 @@ def _cohorts(found: ValueFindings) -> list[Block]:
     if not (periods := found.cohorts.select(pl.max("since")).item()):
         return []
     label = {"week": "%-d %b %Y", "month": "%b %Y", "quarter": "Q%q %Y"}[found.period]
-    named = pl.format("{} ({})", pl.col("cohort").dt.strftime(label), pl.col("customers"))
+    sizes = pl.Series([f"{count:,}" for count in found.cohorts["customers"]])
+    named = pl.format("{} ({})", pl.col("cohort").dt.strftime(label), sizes)
     groups = found.cohorts.with_columns(cohort=named).partition_by("cohort")
 
     def heatmap(column: str, title: str, first: int, spec: str) -> Chart:
@@ -69,6 +74,6 @@ def _cohorts(found: ValueFindings) -> list[Block]:
     return [
         Heading("Do newer customers stay as well as older ones?"),
         Text(note + (f" These are a {found.share:.1%} sample of customers." if found.share < 1 else "")),
-        heatmap("ordering", "Share who ordered again", 1, ".0%"),
+        heatmap("ordering", f"Share who ordered in each later {found.period}", 1, ".0%"),
         heatmap("spend", f"{measure(found).capitalize()} per customer so far", 0, unit(found)),
     ]

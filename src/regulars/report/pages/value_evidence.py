@@ -9,6 +9,8 @@ from regulars.report.pages.value_words import amount, measure, unit
 from regulars.value.findings import PastForecast, ValueFindings
 from regulars.value.paper import PaperResult
 
+FEWEST_FOR_DAYS = 200
+"""Only a few of the customers are given a day, so with fewer its errors rest on a handful."""
 _METHODS = {
     "model": "Regulars",
     "boosted": "Pareto/NBD with learned corrections",
@@ -32,8 +34,8 @@ _ERRORS = {
     "total_error": ("Error of the total", "+z.1%"),
     "mae": ("Average miss", "money"),
     "rmse": ("RMSE", "money"),
-    "gini": ("Ranking by spend (Gini)", ".3f"),
-    "auc": ("Who orders (AUC)", ".3f"),
+    "gini": ("Ranking by spend (Gini; 1 is best)", ".3f"),
+    "auc": ("Who orders (AUC; 1 is best)", ".3f"),
 }
 
 
@@ -49,12 +51,13 @@ def backtest_blocks(found: ValueFindings) -> list[Block]:
         f"{counted(actual.people, 'customer')} you had then. It came to {amount(found, actual.value)}."
     )
     title = f"Total {measure(found)} from {day_of(test.day + 1)} to {found.as_of}"
-    misses = Table.of(methods, "Misses per customer (lower is better)", method="Method", **_in_unit(found, _ERRORS))
-    totals = Series(measure(found).capitalize(), [actual.value, *methods["total"]])
+    misses = Table.of(methods, "Each method's misses", method="Method", **_in_unit(found, _ERRORS))
+    plain = methods.filter(~test.methods["method"].str.ends_with("nbd"))
+    totals = Series(measure(found).capitalize(), [actual.value, *plain["total"]])
     return [
         heading,
         Text(story + "".join(_CAVEATS[name].format(**figures) for name, figures in actual.caveats.items())),
-        Chart("hbar", title, ["What happened", *methods["method"]], [totals], "money" if found.money else ",.0f"),
+        Chart("hbar", title, ["What happened", *plain["method"]], [totals], "money" if found.money else ",.0f"),
         Details(
             "The backtest in figures",
             [misses, Text(_other_predictions(test)), *_calibration(found, test)],
@@ -72,7 +75,7 @@ def _other_predictions(test: PastForecast) -> str:
         f"{test.inside:.0%} of customers landed inside their 80% range: {test.below:.0%} were below it and "
         f"{test.above:.0%} above. A range that starts at 0 cannot be undershot, so up to 90% inside is normal."
     )
-    if test.day_errors:
+    if test.day_errors and test.actual.people >= FEWEST_FOR_DAYS:
         ours, naive = test.day_errors
         if test.by_the_day is not None:
             text += f" Of those given a next order day, {test.by_the_day:.0%} had ordered by it, where half should."
@@ -119,7 +122,8 @@ def paper_blocks(paper: PaperResult) -> list[Block]:
 
 def method_blocks(found: ValueFindings) -> list[Block]:
     """How the forecast was made."""
-    text = f"Method: {_METHODS[found.method]}. Orders on one day count as one visit, and refunds are taken off."
+    method = "pareto-nbd" if found.method == "boosted" and not found.corrected else found.method
+    text = f"Method: {_METHODS[method]}. Orders on one day count as one visit, and refunds are taken off."
     if found.method == "boosted":
         text += (
             " Pareto/NBD estimates how often each customer orders and whether they have left, and Gamma-Gamma how much"

@@ -16,9 +16,9 @@ def measure(found: ValueFindings) -> str:
     return "spend" if found.money else "orders"
 
 
-def unit(found: ValueFindings) -> str:
-    """The format of what is being counted."""
-    return "money" if found.money else ",.1f"
+def unit(found: ValueFindings, *, rough: bool = False) -> str:
+    """The format of what is being counted, which for a forecast is `rough`."""
+    return "rough " * rough + "money" if found.money else ",.1f"
 
 
 def amount(found: ValueFindings, value: float, *, rough: bool = False) -> str:

@@ -5,7 +5,6 @@ from pathlib import Path
 import polars as pl
 
 from regulars.core.blocks import Advice, Block, Chart, Facts, Heading, Page, Series, Table, Text, show
-from regulars.core.money import rough_money
 from regulars.pipeline.agenda import DESIGNS, ODDS_RISE, Proposal
 from regulars.report.shell import command
 
@@ -18,7 +17,8 @@ _NOTHING = (
 _SCALE = (
     f"To compare them, suppose that a message raises each person's odds of an order within {DESIGNS[0][1]} days by "
     f"{ODDS_RISE:.0%}. That adds little where an order is nearly sure, or nearly hopeless. It is no forecast: each "
-    "campaign holds some people out at random, and a later build says what it really changed."
+    "campaign holds some people out at random, and a later build says what it really changed. A rise below the "
+    "smallest that it could show may go unseen."
 )
 _NO_CONSENT = (
     "Your files do not say of all these people whether they agree to be mailed, so --dry-run only shows the plan. "
@@ -40,18 +40,18 @@ def week_page(proposals: list[Proposal] | None, pages: list[Page], shop: Path, *
     source = {name: page for page in pages for name in page.advice}
     advice = {name: page.advice[name] for name, page in source.items()}
     ready = [one for one in proposals if one.status == "ready"]
-    shown, scale = ready[:MOST_SHOWN], "Extra sales" if money else "Extra orders"
+    shown, scale = ready[:MOST_SHOWN], f"Extra {'sales' if money else 'orders'} from 100 messages"
+    spec = "rough money" if money else ".1f"
     blocks: list[Block] = []
     if len(ready) > 1:
-        titles, sizes = [advice[one.action.name].title for one in ready], [one.worth for one in ready]
-        spec = "money" if money else ",.0f"
-        blocks.append(Chart("hbar", f"{scale} if each worked equally well", titles, [Series(scale, sizes)], spec))
+        titles, sizes = [advice[one.action.name].title for one in ready], [100 * one.worth for one in ready]
+        blocks.append(Chart("hbar", f"{scale}, if each worked equally well", titles, [Series(scale, sizes)], spec))
     blocks += [Text(_SCALE, "note")] * bool(ready)
     for rank, one in enumerate(shown, 1):
         title, why = advice[one.action.name]
         facts = {
             "People": show(one.people),
-            f"{scale}, on that scale": rough_money(one.worth) if money else show(one.worth, ",.0f"),
+            scale: show(100 * one.worth, spec),
             f"Smallest rise that {one.days} days could show": show(one.lift, "+.0%"),
         }
         warnings = (Text(words, "warning") for words in source[one.action.name].warnings)
@@ -76,17 +76,20 @@ def _lead(proposals: list[Proposal], shown: list[Proposal], advice: dict[str, Ad
 
 
 def _how(one: Proposal, shop: Path) -> Block:
-    words = ["--name", one.name, *one.action.audience.flags()]
+    return command("campaign plan", shop, "--name", one.name, *_flags(one), *["--dry-run"] * (not one.consent_known))
+
+
+def _flags(one: Proposal) -> list[str]:
+    words = one.action.audience.flags()
     words += ["--holdout", f"{one.holdout:g}"] * (one.holdout != DESIGNS[0][0])
-    words += ["--days", str(one.days)] * (one.days != DESIGNS[0][1])
-    return command("campaign plan", shop, *words, *["--dry-run"] * (not one.consent_known))
+    return words + ["--days", str(one.days)] * (one.days != DESIGNS[0][1])
 
 
 def _why_not(one: Proposal) -> str:
     if one.status == "running":
         return f"Running, as {one.name}"
     if one.status == "ready":
-        return f"Could be planned with {' '.join(one.action.audience.flags())}"
+        return f"Could be planned with {' '.join(_flags(one))}"
     if not one.people:
         return "All have refused, or are on another list"
     free = f"Only {one.people:,} are free to be mailed. " * (one.people < one.matched)

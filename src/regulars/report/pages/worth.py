@@ -133,7 +133,7 @@ def _groups(found: Worth, units: Units) -> list[Block]:
         bars = Series("Worth", [one.value for one in drawn], [one.low for one in drawn], [one.high for one in drawn])
         title = f"Worth in {found.days} days" + " of the largest groups" * (len(drawn) < len(found.groups))
         blocks.append(Chart("hbar", title, [one.group for one in drawn], [bars], spec))
-    blocks += table("", rows, {"Their mean": spec, "Cost": "money"})
+    blocks += table("", rows, {"Their mean": "rough money" if found.money else spec, "Cost": "money"})
     if rest := found.overall.newcomers - sum(one.newcomers for one in large):
         blocks.append(Text(f"Smaller groups hold the other {counted(rest, 'newcomer')}.", "note"))
     if len(drawn) > 1 and max(one.low or 0 for one in large) <= min(one.high or 0 for one in large):
