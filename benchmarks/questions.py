@@ -6,6 +6,7 @@ There are two scans: of `shop.orders`, whose ids are text, and of the same files
 
 import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -16,6 +17,8 @@ import regulars
 from regulars.api import build
 
 ALWAYS = ["order", "time", "amount", "purchase"]
+GROUPS = {"first-product": "item", "first-category": "item"}
+GROUPS |= {role: role for role in ("store", "channel", "discount", "country")}
 
 
 def run(shop: Path) -> None:
@@ -27,10 +30,15 @@ def run(shop: Path) -> None:
     questions = {
         "changes": (lambda: regulars.changes(shop), ["item"]),
         "worth": (lambda: regulars.worth(shop), []),
-        "worth --by first-product": (lambda: regulars.worth(shop, "first-product"), ["item"]),
+        **{
+            f"worth --by {by}": (partial(regulars.worth, shop, by), [role])
+            for by, role in GROUPS.items()
+            if role in built.summary.roles and (by != "first-category" or "category" in built.summary.roles)
+        },
         "customer": (lambda: regulars.customer(shop, customer), ["item", "quantity"]),
-        "due": (lambda: regulars.due(shop), ["item", "quantity"]),
     }
+    if "reorder" in built.summary.parts:
+        questions["due"] = lambda: regulars.due(shop), ["item", "quantity"]
     for name, (ask, columns) in questions.items():
         print(f"{name}: {(ours := timed(ask, 3))}")
         scans = {
@@ -55,6 +63,6 @@ if __name__ == "__main__":
                 return cost.result
 
             build.add_sales = timed_sales
-            write_orders(orders := Path(temporary, "orders.csv"), Shape(), arguments.lines)
+            write_orders(orders := Path(temporary, "orders.csv"), Shape(described=True), arguments.lines)
             regulars.build(orders, shop, only=["value", "reorder"])
         run(shop)

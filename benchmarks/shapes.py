@@ -16,6 +16,8 @@ class Shape(NamedTuple):
     """The share of orders with no customer."""
     whale: float = 0.0
     """The share of orders from one account."""
+    described: bool = False
+    """Whether lines also have a store, a channel, a country, a category and a discount."""
 
 
 SHAPES = {
@@ -51,6 +53,13 @@ def order_lines(shape: Shape, lines: int, chunk: int = 0) -> pl.DataFrame:
             "quantity": 1 + rng.poisson(0.3, len(order)),
         }
     )
+    described = {
+        "store": pl.format("Store {}", (pl.col("customer") + pl.col("order") % 2) % 40),
+        "channel": pl.lit(pl.Series(["web", "app", "till"])).gather(pl.col("order") % 3),
+        "country": pl.lit(pl.Series(["DK", "SE", "NO", "DE"])).gather(pl.col("customer") % 4),
+        "category": pl.format("Aisle {}", pl.col("item") % 30),
+        "discount": (pl.col("order") % 5 == 0) * 1.5,
+    }
     return table.select(
         "order",
         "quantity",
@@ -58,6 +67,7 @@ def order_lines(shape: Shape, lines: int, chunk: int = 0) -> pl.DataFrame:
         time=pl.from_epoch("time"),
         item=pl.format("P{}", "item"),
         amount=pl.col("quantity") * (2.5 + pl.col("item") % 23),
+        **(described if shape.described else {}),
     )
 
 

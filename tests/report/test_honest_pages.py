@@ -6,9 +6,10 @@ from reports import page_of
 from shopkeeping import daily
 
 import regulars
-from regulars.core.blocks import Chart
+from regulars.core.blocks import Chart, Series
 from regulars.core.text import told_apart
 from regulars.pipeline.builds import load_findings
+from regulars.report.charts import figure
 from regulars.report.pages import value
 from regulars.report.pages.data import data_page
 from regulars.simulate.chain import pizza_chain
@@ -36,6 +37,13 @@ def test_slipping_says_when_most_of_them_come_back_anyway(small, ordered, said):
     page = value.pages(found, small.folder.path)[1]
     assert ("95 of 100 ordered" in page.lead) == said
     assert [("come back" in advice.why) for advice in page.advice.values()] == [said, said]
+
+
+def test_ticks_do_not_round_to_the_same_label_and_money_starts_at_zero():
+    small = figure(Chart("hbar", "", ["a"], [Series("", [0.012])], ".0%"))["layout"]["xaxis"]
+    assert (small["tickformat"], small["hoverformat"]) == (".4~%", ".0%")
+    layout = figure(Chart("line", "", range(3), [Series("", [350, 380, 420])], "money"))["layout"]
+    assert (layout["yaxis"]["rangemode"], layout["xaxis"]["tickvals"]) == ("tozero", [0, 1, 2])
 
 
 def test_a_month_of_one_day_is_not_drawn():

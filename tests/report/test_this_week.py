@@ -52,6 +52,13 @@ def test_a_list_that_is_running_is_not_offered_again_and_its_people_are_not_coun
     assert (again := proposals(shop)["best"]).status == "ready" and again.name == f"{after['best'].name}-2"
 
 
+def test_a_list_does_not_lead_by_being_long(shop, tmp_path):
+    half = AGREED.with_columns(consent=pl.col("consent") & (pl.int_range(pl.len()) % 2 == 0))
+    fewer = proposals(regulars.build(CHAIN.orders, tmp_path / "half", customers=half, only="value"))["best"]
+    assert fewer.people < 0.65 * (best := proposals(shop)["best"]).people
+    assert fewer.worth == pytest.approx(best.worth, rel=0.1)
+
+
 def test_a_sample_gives_about_the_same_counts(shop, tmp_path, monkeypatch):
     monkeypatch.setattr("regulars.pipeline.prospects.MOST_CUSTOMERS", 1200)
     sampled = proposals(regulars.build(CHAIN.orders, tmp_path / "large", customers=AGREED, only="value,reorder"))

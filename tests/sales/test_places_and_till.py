@@ -11,6 +11,8 @@ from planted_sales import CHAIN, at_noon, build, newcomers
 from reports import commands_in, words_by_page
 
 import regulars
+from regulars.core.blocks import Table
+from regulars.report.pages.places import places_page
 
 DAY = pl.col("time").dt.date()
 BOUGHT = CHAIN.orders.filter(pl.col("quantity") > 0)
@@ -69,6 +71,12 @@ def test_a_better_channel_stands_out_and_a_tiny_one_shows_no_rates():
     places = {one.name: one for one in regulars.places(shop).tables[0].places}
     assert places["app"].stands_out == {"repeat_rate": True, "worth": True} and not places["fax"].stands_out
     assert "fax" not in " ".join(words_by_page(shop.report)["channels"]).partition("with intervals")[2]
+
+
+def test_a_place_that_is_said_to_stand_out_is_in_the_table_however_small():
+    found = regulars.places(build(newcomers(0, {"web": (2000, 1, 0), "shop": (900, 1, 0), "app": (200, 3, 0)})))
+    tables = [block for block in places_page(found, None, most=1).blocks if isinstance(block, Table)]
+    assert found.tables[0].places[-1].stands_out and all("app" in one.data["Channel"] for one in tables)
 
 
 def test_the_menu_agrees_with_a_count(chain):
@@ -131,6 +139,7 @@ def test_a_till_with_no_customers_has_no_empty_page(cli):
     shop = regulars.build(till(planted=True), only="value")
     pages = words_by_page(shop.report)
     assert list(pages) == ["what-changed", "busy-hours", "products", "forecast", "your-data"]
+    assert "won back" not in " ".join(pages["what-changed"])
     assert all(len(words) > 80 for words in pages.values())
     assert "customer=COLUMN" in cli("worth", shop.folder.path).err
     assert "store=COLUMN" in cli("places", shop.folder.path).err

@@ -9,7 +9,7 @@ from reports import page_of
 
 import regulars
 from regulars.pipeline.builds import load_findings
-from regulars.segments.names import first_unlike, short_labels
+from regulars.segments.names import after_places, first_unlike, short_labels
 
 
 def two_menus(customers=200, **columns):
@@ -54,6 +54,8 @@ def test_segments_that_follow_the_market_are_named_after_it():
     shop = regulars.build(orders, only="segments")
     assert set(shop.segments["segment_name"]) == {"Wales", "Chile"}
     assert "really your customers' Country" in page_of(shop, "Segments").lead
+    assert not load_findings(shop.build, "segments").actions
+    assert after_places(list("ABCDE")) == "A + B + 3 more"
     unrelated = regulars.build(two_menus(State=lambda n: f"S{n % 3}"), only="segments")
     assert {name[:3] for name in unrelated.segments["segment_name"]} == {"Tea", "Pie"}
 

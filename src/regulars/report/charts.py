@@ -112,13 +112,8 @@ def _distinct(labels: list[str]) -> list[str]:
 
 
 def _axis(title: str, spec: str) -> dict[str, Any]:
-    axis = {
-        "title": {"text": _label(title, 32), "font": {"size": 13}},
-        "automargin": True,
-        "fixedrange": True,
-        "ticklabelstandoff": 4,
-    }
-    return axis | _ticks(spec) | {"hoverformat": _d3(spec)}
+    axis = {"title": {"text": _label(title, 32), "font": {"size": 13}}, "automargin": True, "fixedrange": True}
+    return axis | _ticks(spec) | {"hoverformat": _d3(spec), "ticklabelstandoff": 4}
 
 
 def _d3(spec: str) -> str:

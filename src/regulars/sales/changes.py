@@ -98,6 +98,7 @@ class MonthSoFar(Record):
     period: Period
     now: float
     growth_per_day: float | None
+    orders: int | None = None
 
 
 class SalesChanges(SalesChange):
@@ -281,8 +282,10 @@ def _so_far(known: KnownDays, trading: TradingDays) -> MonthSoFar | None:
     if known.last.day < 7:
         return None
     change = daily_change(Pairing.of(known, earlier(month), month), trading)
+    days = known.places(month)
     return MonthSoFar(
         period=Period(first=month.first, last=known.last),
-        now=round(trading.net[max(known.place(month.first), 0) :].sum(), 4),
+        now=round(trading.net[days].sum(), 4),
+        orders=round(trading.orders[days].sum()),
         growth_per_day=None if change is None else round(float(np.expm1(change)), 6),
     )

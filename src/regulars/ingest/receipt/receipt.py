@@ -130,6 +130,7 @@ class Receipt(Shown, Record):
     def headline(self) -> list[Block]:
         """The main figures, and anything that needs attention."""
         figures = {"Orders": show(self.orders), "Customers": show(self.customers), "Products": show(self.items)}
+        figures = {label: count for label, count in figures.items() if count != "0"}
         figures |= {"Net sales": show(self.net, "money")} if self.has_money else {}
         best = [Text(text=f"Best seller, by units: {self.best_seller}")] if self.best_seller else []
         blocks: list[Block] = [Facts(values=figures), *best]

@@ -20,6 +20,7 @@ _PARTS = {
     "guests": "Guests",
     "refunds": "Refunds of earlier orders",
 }
+_PER_DAY = "People are compared per trading day, so their number can rise and yet count as a fall, or the reverse."
 _DAYS_METHOD = (
     "Days that the history lacks in either period are left out of both. Trading days is what the earlier period would "
     "have gained or lost with the later one's weekdays, less any days on which the shop was evidently shut. Products, "
@@ -45,7 +46,8 @@ def changes_page(found: SalesChanges, shop: Path | None) -> Page:
         blocks += _causes(found, units)
     if (since := found.so_far) and since.growth_per_day is not None:
         words = f"{period_words(since.period)} has brought {units.exact(since.now)}"
-        words += f", from {counted(since.orders[1], 'order')}" * (found.money and min(since.orders) < FEW_ORDERS)
+        if found.money and since.orders and since.orders < FEW_ORDERS:
+            words += f", from only {counted(since.orders, 'order')}"
         words += f": {moved(since.growth_per_day)} per trading day on the same days a month before."
         blocks += [Heading("Since then"), Text(words)]
     if year and year.growth is not None:
@@ -146,12 +148,7 @@ def _causes(found: SalesChange, units: Units) -> list[Block]:
         rows = [_row(part, units) for part in parts]
         blocks += table("By kind of customer, allowing for trading days", rows, amounts)
         if any(_looks_reversed(part) for part in parts):
-            blocks.append(
-                Text(
-                    "People are compared per trading day, so their number can rise and yet count as a fall, or the reverse.",
-                    "note",
-                )
-            )
+            blocks.append(Text(_PER_DAY, "note"))
         if "not known new" in found.caveats:
             unseen = "Some “new” customers may be old ones, whose earlier orders lie before the history or in a gap."
             blocks.append(Text(unseen, "note"))

@@ -59,6 +59,7 @@ def products_page(found: ProductSales) -> Page:
         if any((one.now > one.before) != (one.share_now > one.share_before) for one in found.rising + found.falling):
             blocks.append(Text("All orders rose or fell too, so a share can move against its count.", "note"))
     blocks += _menu(found, units, total) if menu else []
+    among = f"In {counted(found.baskets, 'recent order')}"
     if found.pairs:
         rows = [
             {
@@ -70,15 +71,11 @@ def products_page(found: ProductSales) -> Page:
             }
             for one in found.pairs
         ]
-        title = f"In {found.baskets:,} recent orders"
-        blocks += [Heading("What sells together"), *table(title, rows, {"How often": ".0%", "Of all orders": ".0%"})]
+        blocks += [Heading("What sells together"), *table(among, rows, {"How often": ".0%", "Of all orders": ".0%"})]
     else:
-        blocks.append(
-            Text(f"In {counted(found.baskets, 'recent order')}, no two products clearly sell together.", "note")
-        )
-    return Page(
-        "Products", lead, blocks, [Text(_PRODUCTS_METHOD), *[Text(_MENU_METHOD)] * any(one.kind for one in menu)]
-    )
+        blocks.append(Text(f"{among}, no two products clearly sell together.", "note"))
+    method: list[Block] = [Text(_PRODUCTS_METHOD), *[Text(_MENU_METHOD)] * any(one.kind for one in menu)]
+    return Page("Products", lead, blocks, method)
 
 
 def _trend(one: ProductTrend) -> dict[str, object]:
@@ -93,11 +90,8 @@ def _menu(found: ProductSales, units: Units, total: float) -> list[Block]:
         Series("Sales", [one.sales for one in drawn]) if found.money else Series("Units", [one.units for one in drawn])
     )
     blocks: list[Block] = [Heading("By popularity and margin" if costed else "By popularity")]
-    blocks.append(
-        Chart(
-            "hbar", f"Best sellers, {period_words(found.menu_period)}", [one.name for one in drawn], [bars], units.spec
-        )
-    )
+    title = f"Best sellers, {period_words(found.menu_period)}"
+    blocks.append(Chart("hbar", title, [one.name for one in drawn], [bars], units.spec))
     if costed and sum(one.units for one in costed) >= FEWEST_ORDERS * len(costed):
         kinds = {kind: [one for one in costed if one.kind == kind] for kind in _KINDS}
         rows = [

@@ -47,7 +47,8 @@ def pages(found: ValueFindings, shop: Path) -> list[Page]:
         *(paper_blocks(found.paper) if found.paper else []),
         *_cohorts(found),
     ]
-    why = f"They are active, and in the top {found.classes['customers'][0] / total.people:.0%} of customers by their forecast."
+    top_share = found.classes["customers"][0] / total.people
+    why = f"They are active, and in the top {top_share:.0%} of customers by their forecast."
     best = Advice("Look after your best customers", why)
     advice = {action.name: best for action in found.actions if action.audience.stage == ["active"]}
     return [Page("Value", lead, blocks, method_blocks(found), warnings(found), advice), slipping_page(found)]
