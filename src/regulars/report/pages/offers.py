@@ -37,7 +37,7 @@ def pages(found: OfferFindings, shop: Path) -> list[Page]:
             else f"On your latest orders, one of the {offers} offers was bought"
         )
         lead += f" {used.value:{spec}} of the time, against {found.baseline:{spec}} for your best sellers."
-        lead += " So they are not shown to do better." * ("could be chance" in used.caveats)
+        lead += " Any difference could be chance." * ("could be chance" in used.caveats)
         blocks += [
             _against_best_sellers(comparison),
             Text(f"{NOT_REVENUE}, and the command “regulars serve” runs one.", "note", in_app=f"{NOT_REVENUE}."),
