@@ -9,6 +9,8 @@ from planted_sales import CHAIN, build
 from shopkeeping import daily
 
 import regulars
+from regulars.history.ids import customer_key
+from regulars.store.directory import CUSTOMERS, DIRECTORY, PEOPLE, rows_near
 
 RETURNER = CHAIN.orders.filter(pl.col("quantity") < 0).drop_nulls("customer")["customer"][0]
 
@@ -36,6 +38,38 @@ def test_they_are_found_by_address_or_phone_however_it_is_typed(chain):
     for text in (f" {RETURNER} ", person["email"].upper(), person["phone"].replace(" ", "-")):
         found = regulars.customer(chain, text)
         assert (found.customer, found.consent, found.attributes["age"]) == (RETURNER, person["consent"], person["age"])
+
+
+def test_a_directory_finds_what_a_scan_does_and_reads_only_their_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("regulars.store.directory.FEWEST_INDEXED", 1)
+    monkeypatch.setattr("regulars.store.directory._BATCH_ROWS", 64)
+    n = pl.int_range(200)
+    people = pl.select(
+        customer=pl.format("c{}", n),
+        email=pl.format("P{}@example.com", n.replace(8, 7)),
+        phone=pl.format("+44 20 7946 1{}", n + 100),
+        consent=n != 7,
+    )
+    shop = build(daily("2025-01-01", "2025-01-10", each=100, customers=200), tmp_path / "shop", customers=people)
+    for name in (CUSTOMERS, PEOPLE):
+        assert rows_near(shop.build, name, [customer_key("c150")]).collect()["customer"].to_list() == ["c150"]
+    regulars.erase(shop, ["c3", "c100", "c199"])  # which moves the others' rows
+
+    def found():
+        for n in (0, 4, 99, 101, 198):
+            for text in (f"c{n}", f"p{n}@EXAMPLE.com", f"020 7946 1{n + 100}"):
+                one = regulars.customer(shop, text)
+                assert one.customer == f"c{n}"
+                yield one.as_json()
+        assert regulars.customer(shop, "c8").consent is False  # c7 refused at the same address
+        for text, refusal in ("p7@example.com", "'c7', 'c8'"), ("p100@example.com", "No customer"):
+            with pytest.raises(regulars.InputError, match=refusal):
+                regulars.customer(shop, text)
+
+    indexed = list(found())
+    assert "c100" not in pl.read_parquet(regulars.load(shop).build / DIRECTORY)["customer"]
+    monkeypatch.setattr("regulars.store.directory.DIRECTORY", "none")
+    assert indexed == list(found())
 
 
 def test_nobody_and_several_are_refused(cli):

@@ -12,10 +12,11 @@ from regulars.core.audience import Audience
 from regulars.core.errors import InputError
 from regulars.core.settings import flag_of
 from regulars.core.text import listed
-from regulars.history.ids import keys_of
+from regulars.history.ids import customer_key, keys_of
 from regulars.history.people import country_column
 from regulars.ingest.clean.people import CONTACT
 from regulars.requests.campaigns import ListSettings
+from regulars.store.directory import CUSTOMERS, PEOPLE, rows_near
 
 ADDRESS = r"^[^\s@=,;<>()]+@[^\s@,;<>()]+\.[^\s@,;<>()]+$"
 _FILTERS = {"segment": "segments", "stage": "value", "value_class": "value", "returner": "repeat"}
@@ -43,9 +44,8 @@ class Customers:
         self.build, self.as_of, self.horizon = build, as_of, horizon
         self.notes: list[str] = []
         """How the predictions behind the audiences that were matched did in their backtests."""
-        ids = _household(build / "people.parquet", only) if isinstance(only, str) else only
-        wanted = pl.lit(True) if ids is None else pl.col("customer").is_in(ids)
-        table = _read(build / "public" / "customers.parquet", wanted, needed)
+        ids = _household(build, only) if isinstance(only, str) else only
+        table = _read(build, CUSTOMERS, ids, needed)
         if table.is_empty():
             raise InputError("This build has no identified customers. Build again with `--map customer=COLUMN`.")
         table = table.with_columns(
@@ -55,9 +55,7 @@ class Customers:
         )
         self.columns = table.columns
         """Those that are saved with a campaign. The others come from the shop's own table of people."""
-        self.table = _with_people(
-            table.with_columns(keys_of(table["customer"])), build / "people.parquet", wanted, needed
-        )
+        self.table = _with_people(table.with_columns(keys_of(table["customer"])), build, ids, needed)
 
     def refusing(self, keys: pl.Series) -> Self:
         """These customers, with a no for each whose id or address has one of those keys."""
@@ -96,25 +94,29 @@ class Customers:
         return days * chance * pace / (1 - (-pace * self.horizon).exp())  # at their pace, given one order at least
 
 
-def _household(path: Path, customer: str) -> list[str]:
+def _household(build: Path, customer: str) -> list[str]:
     """A customer, and the others who have their email address."""
-    if not (path.exists() and "email" in pl.read_parquet_schema(path)):
+    if not ((build / PEOPLE).exists() and "email" in pl.read_parquet_schema(build / PEOPLE)):
         return [customer]
-    people = pl.scan_parquet(path, glob=False).select("customer", pl.col("email").str.to_lowercase())
-    theirs = people.filter(customer=customer).drop_nulls().collect()["email"].to_list()
-    return [customer, *(people.filter(email=theirs[0]).collect()["customer"] if theirs else [])]
+
+    def people(near: str) -> pl.LazyFrame:
+        return rows_near(build, PEOPLE, [customer_key(near)]).select("customer", pl.col("email").str.to_lowercase())
+
+    theirs = people(customer).filter(customer=customer).drop_nulls().collect()["email"].to_list()
+    return [customer, *(people(theirs[0]).filter(email=theirs[0]).collect()["customer"] if theirs else [])]
 
 
-def _read(path: Path, wanted: pl.Expr, needed: Needed | None) -> pl.DataFrame:
-    table = pl.scan_parquet(path, glob=False).filter(wanted)
+def _read(build: Path, file: str, ids: list[str] | None, needed: Needed | None) -> pl.DataFrame:
+    table = rows_near(build, file, None if ids is None else keys_of(pl.Series(ids, dtype=pl.String)))
+    table = table if ids is None else table.filter(pl.col("customer").is_in(ids))
     names = table.collect_schema().names()
     blank = [name for name in names if needed and not (needed(name) or name in (*_ALWAYS, country_column(names)))]
     return table.drop(blank).collect().with_columns(pl.lit(None).alias(name) for name in blank).select(names)
 
 
-def _with_people(table: pl.DataFrame, path: Path, wanted: pl.Expr, needed: Needed | None) -> pl.DataFrame:
-    if path.exists():
-        people = _read(path, wanted, needed)
+def _with_people(table: pl.DataFrame, build: Path, ids: list[str] | None, needed: Needed | None) -> pl.DataFrame:
+    if (build / PEOPLE).exists():
+        people = _read(build, PEOPLE, ids, needed)
         keys = keys_of(people["customer"])
         people = people.drop(*table.columns, *_OWN, strict=False)
         if people.width:

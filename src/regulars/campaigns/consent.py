@@ -58,16 +58,18 @@ def bring_up_to_date(
     *,
     remember: bool,
     heard: pl.DataFrame | None = None,
+    only: list[int] | None = None,
 ) -> Consent:
     """Apply the ledger's refusals and the files given now to the customers' `consent`, and perhaps keep the news.
 
     The mail tool's answers come last: those just `heard`, or else those that the ledger has.
+    With `only`, a few customers' keys and addresses, the ledger's word on others is not read.
     """
-    remembered = store.refusals()
+    remembered = store.refusals(only)
     latest = Consent.latest(remembered, customers.table, answers_given(options, customers.table))
     if remember:
         store.replace_refusals(remembered, latest.refusals)
-    heard = store.tool_answers() if heard is None else heard
+    heard = store.tool_answers(only) if heard is None else heard
     customers.table = with_answers(latest.apply(customers.table), heard)
     return latest
 

@@ -96,10 +96,11 @@ class Store:
             pieces = connection.scalars(query)
             return pl.concat(pl.read_parquet(piece, columns=list(columns) if columns else None) for piece in pieces)
 
-    def refusals(self) -> pl.DataFrame:
+    def refusals(self, only: list[int] | None = None) -> pl.DataFrame:
         """The `key` of each id or address that has refused, and whether that came `from_file`."""
+        wanted = sa.true() if only is None else refusals.c.key.in_([*map(signed, only)])
         with self.ledger.reading() as connection:
-            rows = list(map(tuple, connection.execute(refusals.select())))
+            rows = list(map(tuple, connection.execute(refusals.select().where(wanted))))
         table = pl.DataFrame(rows, {"key": pl.Int64, "from_file": pl.Boolean}, orient="row")
         return table.with_columns(pl.col("key").reinterpret(signed=False))
 
@@ -112,11 +113,12 @@ class Store:
                 for piece in rows.with_columns(_signed(rows["key"])).sort("key").iter_slices(PIECE):
                     connection.execute(statement, piece.to_dicts())
 
-    def tool_answers(self) -> pl.DataFrame:
-        """The mail tool's `ANSWERS` that still count."""
+    def tool_answers(self, only: list[int] | None = None) -> pl.DataFrame:
+        """The mail tool's `ANSWERS` that still count: all, or at least those for `only` some keys."""
+        wanted = sa.true() if only is None else sa.or_(*(_spans(key, tool_answers) for key in only))
         with self.ledger.reading() as connection:
             day = connection.scalar(sa.select(sa.func.max(tool_answers.c.day)))
-            pieces = connection.scalars(sa.select(tool_answers.c.parquet).where(tool_answers.c.day == day))
+            pieces = connection.scalars(sa.select(tool_answers.c.parquet).where(tool_answers.c.day == day, wanted))
             table = pl.concat([pl.DataFrame(schema=ANSWERS), *map(pl.read_parquet, pieces)])
         fresh = day and (sending.today() - date.fromisoformat(day)).days <= YES_DAYS
         return table if fresh else table.filter(~pl.col("consent"))
@@ -165,8 +167,8 @@ def _is(key: int) -> pl.Expr:
     return pl.col("key") == pl.lit(key, pl.UInt64)
 
 
-def _spans(key: int) -> sa.ColumnElement[bool]:
-    return sa.and_(snapshots.c.first_key <= signed(key), snapshots.c.last_key >= signed(key))
+def _spans(key: int, pieces: sa.Table = snapshots) -> sa.ColumnElement[bool]:
+    return sa.and_(pieces.c.first_key <= signed(key), pieces.c.last_key >= signed(key))
 
 
 def _snapshot(number: int, kind: str) -> sa.ColumnElement[bool]:

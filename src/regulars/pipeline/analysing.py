@@ -22,6 +22,7 @@ from regulars.registry import ANALYSES
 from regulars.sales.places import usual_places
 from regulars.segments.settings import SegmentSettings
 from regulars.store.builds import Skip, Summary
+from regulars.store.directory import write_directory
 from regulars.store.export import XLSX_ROWS, write_table
 from regulars.store.folder import FORMAT, Folder
 from regulars.store.settings import read_settings
@@ -71,6 +72,7 @@ def analyse(
             shutil.copytree(earlier[name], draft / name)
 
     _write_customers(orders, list(fitted.values()), previous, draft / CUSTOMERS)
+    write_directory(draft)
     actions: list[Action] = []
     with working("Saving the findings"):
         for name, analysis in fitted.items():

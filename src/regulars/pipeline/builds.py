@@ -13,13 +13,14 @@ from regulars.history.orders import scan_lines
 from regulars.ingest import Receipt
 from regulars.registry import ANALYSES
 from regulars.store.builds import Summary, line_files
+from regulars.store.directory import CUSTOMERS as CUSTOMERS
 from regulars.store.folder import BUILDS, Folder
 from regulars.store.seals import damage
 
 if TYPE_CHECKING:
     from regulars.sales.findings import SalesFindings
 
-CUSTOMERS, FINDINGS = "public/customers.parquet", "findings"
+FINDINGS = "findings"
 SALES = "sales"
 """The name of the part that every build has, whatever its `--only`."""
 
@@ -51,6 +52,11 @@ def checked_build(folder: Folder, *files: str) -> Path:
     if damage(build, lambda file: file.startswith(wanted)) or Summary.load(build / "summary").format == 1:
         return open_build(folder)  # which says what is wrong
     return build
+
+
+def kept_title(folder: Folder) -> str | None:
+    """The title of the shop's build, for the next one."""
+    return Summary.load(build / "summary").title if (build := folder.previous()) else None
 
 
 def scan_customers(build: Path) -> pl.LazyFrame:

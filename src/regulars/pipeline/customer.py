@@ -18,11 +18,13 @@ from regulars.pipeline.campaigns import shop_customers
 from regulars.pipeline.finding import find_customers
 from regulars.sales.customer import CustomerOrder, DueProduct, Favourite, favourites_in, orders_in
 from regulars.store.builds import Summary, line_files
+from regulars.store.directory import DIRECTORY, PEOPLE
 from regulars.store.erased import erased_anywhere
 from regulars.store.folder import LINES, Folder
 from regulars.store.ledger import LedgerUnavailableError, has_ledger, open_ledger
 
 _NOT_ATTRIBUTES = {"key", "address", "email", "phone", "consent"}
+_HOUSEHOLD = 20  # more at one address are a marketplace's customers
 _FOR_PLANNING = {"customer", "orders", "days_since_first"}
 
 
@@ -69,7 +71,7 @@ class CustomerProfile(Record):
 
 def profile_of(folder: Folder, text: str) -> tuple[CustomerProfile, Path]:
     """The customer with that id, address or phone number, and the build that they are from."""
-    build = checked_build(folder, CUSTOMERS, "people.parquet", "items.parquet", f"{FINDINGS}/value/", "reorder/")
+    build = checked_build(folder, CUSTOMERS, PEOPLE, DIRECTORY, "items.parquet", f"{FINDINGS}/value/", "reorder/")
     summary, lines = Summary.load(build / "summary"), _lines(build, text)
     if "customer" not in summary.roles:
         raise InputError("This build has no identified customers. Build again with `--map customer=COLUMN`.")
@@ -142,7 +144,9 @@ def _mailings(folder: Folder, people: Customers, key: int) -> list[CustomerMaili
 
     try:
         with open_ledger(folder.path) as ledger:
-            bring_up_to_date(store := Store(ledger, folder.path), people, ConsentOptions(), remember=False)
+            store, theirs = Store(ledger, folder.path), pl.concat([people.table["key"], people.table["address"]])
+            only = theirs.drop_nulls().to_list() if len(people.table) <= _HOUSEHOLD else None
+            bring_up_to_date(store, people, ConsentOptions(), remember=False, only=only)
             drawn = [(number, row["mailed"][0]) for number, row in store.member(key).items()]
             campaigns, weekly = store.campaigns(), WeekStore(ledger).given_to(key)
     except LedgerUnavailableError as error:

@@ -1,6 +1,6 @@
 """Finding a person by their id, their email address or their phone number."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 import polars as pl
@@ -8,7 +8,7 @@ import polars as pl
 from regulars.history.ids import customer_key, keys_of
 from regulars.history.marks import phone_keys
 from regulars.ingest.clean.exclusion import DETAILS, with_keys
-from regulars.pipeline.builds import scan_customers
+from regulars.store.directory import CUSTOMERS, PEOPLE, rows_near
 
 Details = Callable[[pl.DataFrame], pl.DataFrame]
 """Keeps some rows of a table of details `with_keys`."""
@@ -16,18 +16,19 @@ Details = Callable[[pl.DataFrame], pl.DataFrame]
 
 def find_customers(build: Path, text: str) -> list[str]:
     """The ids, as the shop spells them, of the customer with that id, or else of those with that address or phone."""
-    ids = scan_customers(build).select("customer").collect().to_series()
+    keys = customer_key(text), phone_key(text)
+    ids = rows_near(build, CUSTOMERS, keys).select("customer").collect().to_series()
     if exact := ids.filter(keys_of(ids) == customer_key(text)).to_list():
         return exact
-    return sorted(meant_by(text, pl.concat(build_details(build)))["customer"].unique())
+    return sorted(meant_by(text, pl.concat(build_details(build, keys)))["customer"].unique())
 
 
-def build_details(build: Path) -> Iterator[pl.DataFrame]:
-    """A build's customers, and what it knows of them, `with_keys`."""
-    yield with_keys(scan_customers(build).select("customer").collect())
-    if (people := build / "people.parquet").exists():
+def build_details(build: Path, near: Collection[int | None] | None = None) -> Iterator[pl.DataFrame]:
+    """A build's customers, and what it knows of them, `with_keys`: all, or at least those with a key of `near`."""
+    yield with_keys(rows_near(build, CUSTOMERS, near).select("customer").collect())
+    if (build / PEOPLE).exists():
         columns = pl.selectors.by_name(DETAILS.names(), require_all=False)
-        yield with_keys(pl.scan_parquet(people, glob=False).select(columns).collect())
+        yield with_keys(rows_near(build, PEOPLE, near).select(columns).collect())
 
 
 def phone_key(text: str) -> int | None:

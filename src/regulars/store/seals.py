@@ -3,11 +3,13 @@
 import json
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from regulars.store.files import flush, is_within, write_text
 
 MANIFEST = "manifest.json"
+_LARGE = 8 << 20
 
 
 def seal(folder: Path, form: int) -> None:
@@ -25,9 +27,21 @@ def damage(folder: Path, wanted: Callable[[str], bool]) -> str | None:
         sums = dict(json.loads((folder / MANIFEST).read_bytes())["files"])
         if not all(map(is_within, sums)):
             return f"{MANIFEST} has changed"
-        return next((f"{f} has changed" for f in filter(wanted, sums) if _checksum(folder / f) != sums[f]), None)
+        return next((f"{f} has changed" for f in filter(wanted, sums) if _checked(folder / f) != sums[f]), None)
     except (OSError, ValueError, KeyError, TypeError) as error:
         return str(error)
+
+
+def _checked(path: Path) -> int:
+    """A large file's checksum is taken once in a process, unless the system has seen the file change."""
+    if (status := path.stat()).st_size < _LARGE:
+        return _checksum(path)
+    return _remembered(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(1024)
+def _remembered(path: Path, *state: int) -> int:
+    return _checksum(path)
 
 
 def _checksum(path: Path) -> int:
