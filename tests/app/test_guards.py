@@ -6,10 +6,10 @@ import re
 import httpx2 as httpx
 import polars as pl
 import pytest
+from app_words import TERMINAL
 
 import regulars
 import regulars.api.build
-from regulars.app.wording import in_words
 from regulars.store.folder import Folder
 
 
@@ -47,10 +47,17 @@ def test_uploads_keep_to_their_limit_and_their_folder(client, tmp_path, monkeypa
     for content in (b"x" * 101, iter([b"x" * 60] * 2)):  # the second does not say how long it is
         assert inside.put("/add/source?name=big.csv", content=content).status_code == 413
     for content in (b"one", b"one", b"two"):
-        assert inside.put("/add/source?name=../a.csv", content=content).status_code == 204
+        assert inside.put("/add/source?name=../a.csv", content=content).status_code == 200
     kept = [path for path in uploads.home.parent.rglob("*") if path.is_file() and path.stat().st_size]
     assert sorted(path.read_bytes() for path in kept) == [b"one", b"two"]
     assert {path.parent for path in kept} == {uploads.home / "source"}
+
+
+def test_a_form_names_no_file_but_those_attached_to_it(client, shop, built):
+    inside, _ = client(shop)
+    for path in (built / "orders.csv", "../orders/source/orders.csv", "../" * 9 + str(built / "orders.csv")):
+        page = inside.get("/pages/new-customers", params={"ad_spend": str(path), "margin": 40})
+        assert "no longer kept" in page.text
 
 
 def test_a_form_of_the_demo_cannot_change_the_shop(client, shop):
@@ -99,14 +106,9 @@ def test_every_link_works_and_no_screen_speaks_of_the_terminal(client, kind, req
         page = inside.get(address)
         assert page.status_code == 200 and 'role="alert"' not in page.text and "<i>" not in page.text, address
         text = html.unescape(re.sub(r"<[^>]*>", " ", page.text))
-        assert not re.findall(r".{0,40}(?:--[a-z]|\bregulars[ .]|NBD|LightGBM|knn|\bblend\b|`).{0,40}", text), address
+        assert not TERMINAL.findall(text), address
         waiting += map(html.unescape, re.findall(r'href="(/[^"#]*)', page.text))
     assert len(seen) > 5
-
-
-def test_messages_name_fields_and_drop_what_only_a_terminal_can_do():
-    assert in_words("--budget needs --cost: what it costs.") == "“Budget” needs “Cost of one message”: what it costs."
-    assert in_words("No 'a--top' here. Try --spark URL. Or wait.") == "No 'a--top' here. Or wait."
 
 
 def test_a_folder_of_other_files_is_refused(cli, tmp_path):

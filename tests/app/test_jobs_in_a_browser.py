@@ -1,13 +1,16 @@
 """Each of an owner's jobs, from the first click to what the shop then holds."""
 
+import os
 import re
 import shutil
 import threading
 
 import polars as pl
 import pytest
+from app_words import TERMINAL
 from playwright.sync_api import expect
 from serving import client_of
+from standins import VENDORS, SimulatedShop
 
 import regulars
 from regulars.core.progress import working
@@ -37,6 +40,10 @@ def downloaded(page):
     return download.value.path()
 
 
+def file(name, text):
+    return {"name": name, "mimeType": "", "buffer": text.encode()}
+
+
 def second_tab(page):
     (other := page.context.new_page()).goto(page.url)
     return other
@@ -46,7 +53,7 @@ def test_from_nothing_through_a_question_and_the_receipt(visit, tmp_path):
     page = visit(shop := tmp_path / "new")
     assert "token" not in page.url
     follow(page, "Add my files")
-    page.get_by_label("Order exports").set_input_files({"name": "a.csv", "mimeType": "", "buffer": TILL.encode()})
+    page.get_by_label("Order exports").set_input_files(file("a.csv", TILL))
     press(page, "Check the files")
     expect(page.get_by_role("group", name="The rows in question")).to_contain_text("Layaway")
     page.get_by_label(re.compile("layaway: cancelled", re.I)).check()
@@ -63,6 +70,21 @@ def test_from_nothing_through_a_question_and_the_receipt(visit, tmp_path):
     expect(other.get_by_role("alert")).to_contain_text("another tab")
     assert len(regulars.imports(shop).imports) == 1
     assert (regulars.load(shop).summary.title, Folder(shop).current_id()) == ("Tea room", "000001")
+
+
+def test_a_wrong_file_and_a_wrong_answer_can_be_taken_back(visit, tmp_path):
+    page = visit(tmp_path / "new", "/add")
+    orders = "customer,date,amount\na,03/04/2025,5\nb,05/04/2025,6\n"
+    page.get_by_label("Order exports").set_input_files([file("a.csv", orders), file("0.csv", "customer,date\n")])
+    press(page, "Remove 0.csv")
+    expect(page.get_by_text("0.csv")).to_have_count(0)
+    press(page, "Check the files")
+    expect(page.get_by_role("group", name="The rows in question")).to_contain_text("03/04/2025")
+    for answer, day in ("month first", "2025-03-04"), ("day first", "2025-04-03"):
+        page.get_by_label(answer).check()
+        press(page, "Continue")
+        expect(page.locator(".lead")).to_contain_text(day)
+        press(page, "Take back my answers")
 
 
 def test_the_demo_survives_a_reload_can_be_cancelled_and_leaves_the_shop_empty(visit, built, tmp_path, monkeypatch):
@@ -90,7 +112,7 @@ def test_the_demo_survives_a_reload_can_be_cancelled_and_leaves_the_shop_empty(v
     assert not shop.exists()
 
 
-def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, shop, built):
+def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, shop, built, chain):
     page, count = visit(shop, "/campaigns/new"), "[data-count]"
     expected = regulars.plan_campaign(shop, "x", stage="active", holdout=0.5, consented_only=True, dry_run=True)
     page.get_by_label("Active").check()
@@ -105,10 +127,17 @@ def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, 
     expect(page.get_by_label("Active")).to_be_checked()
     page.get_by_label("Name", exact=True).fill("Advent")
     page.get_by_label("Mail tool").select_option("klaviyo")
+    refuser = (
+        regulars.load(shop).customers.join(chain.people.filter("consent"), on="customer").filter(stage="active")[0]
+    )
+    page.get_by_text("Newer consent").click()
+    page.get_by_label("People who unsubscribed").set_input_files(file("no.csv", f"email\n{refuser['email'].item()}\n"))
     page.get_by_role("button", name="Plan it and get the list").dblclick()
     said(page, "is ready")
     (campaign,) = regulars.list_campaigns(shop).campaigns
     assert len(pl.read_csv(downloaded(page))) == campaign.mailed > 20
+    assert campaign.mailed + campaign.held_out == expected.mailed + expected.held_out - 1
+    assert regulars.customer(shop, refuser["customer"].item()).consent is False
 
     page.goto("/add")
     page.get_by_label("Order exports").set_input_files(built / "december.csv")
@@ -139,6 +168,11 @@ def test_another_period_and_grouping_and_the_customers_behind_a_figure(visit, sh
     page.get_by_label("Month", exact=True).fill("2024-06")
     press(page, "Show the month")
     expect(page.locator(".lead")).to_contain_text("June 2024 brought")
+    page.goto("/pages/new-customers")
+    page.get_by_text("When does a new customer pay back?").click()
+    page.get_by_label("Advertising spend").set_input_files(file("ads.csv", "month,spend\n2024-08,700\n2024-09,534\n"))
+    press(page, "Show the payback")
+    expect(page.get_by_role("main")).to_contain_text(re.compile(r"1,234\S* of advertising"))
     page.goto("/pages/stores-and-channels")
     page.get_by_label("Group by").select_option("channel")
     press(page, "Show")
@@ -174,8 +208,11 @@ def test_finding_and_erasing_a_customer_by_keyboard_on_a_phone(visit, shop):
     expect(page.locator("h2")).to_have_text(f"Customer {who}")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     enter("Erase this customer")
+    assert page.request.put("/add/source?name=again.csv", data=who).ok
     enter("Erase for good")
     said(page, "Erased 1 customer")
+    said(page, "files that were waiting to be added")
+    assert "again.csv" not in page.request.get("/add").text()
     assert who not in regulars.load(shop).customers["customer"]
     page.goto(f"/customer?customer={who}")
     expect(page.get_by_role("alert")).to_contain_text("No customer")
@@ -248,15 +285,22 @@ def test_renaming_a_segment_and_a_backup(visit, shop, tmp_path):
     assert page.locator("u").count() == 0
     page.goto("/data")
     press(page, "Make a backup")
-    regulars.restore(downloaded(page), tmp_path / "again")
+    other = visit(tmp_path / "again")
+    follow(other, "restore a backup")
+    other.get_by_label("Backup file").set_input_files(downloaded(page))
+    other.get_by_role("button", name="Restore it").dblclick()
+    said(other, "Restored")
     assert regulars.load(tmp_path / "again").customers.equals(regulars.load(shop).customers)
 
 
 def test_reading_opinions_and_a_live_test(visit, shop):
     page = visit(shop, "/opinions")
     expect(main := page.get_by_role("main")).to_contain_text("Nobody has rated an offer yet")
-    arms = 'arms = { ours = { model = "blend" }, usual = { model = "popular" } }'
-    (shop / "regulars.toml").write_text(f'[serve.test]\nname = "autumn"\ncontrol = "usual"\n{arms}\n')
+    page.get_by_text("Set up a live test").click()
+    page.get_by_label("Name", exact=True).fill("autumn")
+    page.get_by_label("Against").select_option("popular")
+    press(page, "Begin the test")
+    said(page, "is set up")
     with client_of(shop) as kiosk:
         for n in range(20):
             reply = kiosk.post("/v1/recommend", json={"visitor": str(n)}).json()
@@ -266,6 +310,49 @@ def test_reading_opinions_and_a_live_test(visit, shop):
     expect(main).to_contain_text("People called 75% of the latest 20 offers good")
     expect(main).to_contain_text("“autumn”")
     expect(main).not_to_contain_text("blend")
+    page.get_by_text("End the test").click()
+    press(page, "End it")
+    said(page, "has ended")
+    assert [(test.plan.name, test.running) for test in regulars.live_tests(shop)] == [("autumn", False)]
+
+
+def test_connecting_a_shop_system_fetching_and_the_last_runs(visit, tmp_path, monkeypatch):
+    monkeypatch.setattr("regulars.ingest.connectors.client.sleep", lambda seconds: None)
+    (shop := tmp_path / "new").mkdir()
+    (shop / "regulars.toml").write_text('[run]\nonly = ["segments"] # quick\n')
+    page = visit(shop, "/connections")
+    with VENDORS["woocommerce"](SimulatedShop()) as site:
+        (key, secret), seen = site.secrets.values(), []
+        follow(page, "Set up WooCommerce")
+        page.get_by_label("Site address").fill(site.url)
+        for typed, answer in ("cs_wrong", "Nothing was saved"), (secret, "is connected"):
+            assert not (shop / ".secrets").exists()
+            page.get_by_label("Consumer key").fill(key)
+            page.get_by_label("Consumer secret").fill(typed)
+            press(page, "Test and save")
+            expect(page.get_by_role("main")).to_contain_text(answer)
+            seen.append(page.content())
+        follow(page, "Test or change WooCommerce")
+        page.get_by_label("Consumer secret").fill("cs_wrong")
+        press(page, "Test and save")
+        expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
+        seen += [page.content(), (shop / "regulars.toml").read_text()]
+        assert not re.search(f"{key}|{secret}|cs_wrong", "".join(seen)) and "# quick" in seen[-1]
+        assert not TERMINAL.findall(page.get_by_role("main").inner_text())
+        assert os.name != "posix" or (shop / ".secrets").stat().st_mode & 0o777 == 0o600
+
+        page.goto("/connections")
+        page.get_by_role("button", name="Fetch new orders").dblclick()
+        said(page, "The history now holds")
+        assert len(regulars.imports(shop).imports) == 1
+    press(page, "Run now")  # the site is down
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was planned or pushed")
+    expect(page.get_by_role("group", name="The last runs")).to_contain_text("woocommerce failed")
+    assert not TERMINAL.findall(page.get_by_role("main").inner_text())
+    follow(page, "Test or change WooCommerce")
+    press(page, "Disconnect")
+    said(page, "no longer connected")
+    assert secret not in (shop / ".secrets").read_text() and "woocommerce" not in (shop / "regulars.toml").read_text()
 
 
 def test_an_outage_is_said_and_got_over(visit, shop):
@@ -274,6 +361,24 @@ def test_an_outage_is_said_and_got_over(visit, shop):
     page.context.set_offline(True)
     page.get_by_label("Active").check()
     expect(count).to_contain_text("not answering")
+    page.get_by_label("Name", exact=True).fill("Later")
+    page.get_by_label("If consent is not known").select_option("consented_only")
+    press(page, "Plan it and get the list")
+    expect(page.locator("#outage")).to_contain_text("Nothing was sent")
     page.context.set_offline(False)
     page.get_by_label("Slipping").check()
     expect(count).to_contain_text("Customers who match")
+
+    def lose_the_reply(route):
+        route.fetch(max_redirects=0)
+        route.fulfill(status=204)
+        lost.append(route)
+
+    lost = []
+    page.route("**/campaigns/new", lose_the_reply, times=1)
+    press(page, "Plan it and get the list")
+    while not lost:
+        page.wait_for_timeout(50)
+    press(page, "Plan it and get the list")
+    said(page, "is ready")
+    assert [campaign.name for campaign in regulars.list_campaigns(shop).campaigns] == ["Later"]

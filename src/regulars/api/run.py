@@ -15,6 +15,7 @@ from regulars.core.blocks import Block
 from regulars.core.display import Shown
 from regulars.core.errors import InputError, UnfinishedError
 from regulars.ingest.connectors.settings import ConnectSettings
+from regulars.pipeline.builds import kept_title
 from regulars.pipeline.pulling import SourceStatus, connect_settings, pull
 from regulars.pipeline.pushing import Outbox, setting_at_fault
 from regulars.pipeline.run_log import Failure, Run, SourceRun, Step, keep_run, last_runs, only_run
@@ -91,7 +92,7 @@ class _Runner:
     def _bring_in(self, today: date) -> Sequence[SourceStatus]:
         with pull(self.folder, today) as pulled:
             self.step = "build"
-            request = BuildRequest(out=self.folder.path, only=self.settings.only or None)
+            request = BuildRequest(out=self.folder.path, title=kept_title(self.folder), only=self.settings.only or None)
             wanted = pulled.settings and not self.dry_run  # orders that are added by hand were built then
             if wanted and (built := pulled.imported(partial(build_with, request))):
                 orders = built.added.gained if built.added else 0

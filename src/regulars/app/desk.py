@@ -1,8 +1,10 @@
 """What the app holds while it runs: the shop, its jobs, the uploads, and what has been read of the current build."""
 
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -17,13 +19,15 @@ from regulars.core.money import in_currency
 from regulars.core.record import once
 from regulars.engine.scratch import scratch_folder
 from regulars.history.people import country_column
-from regulars.pipeline.activity import read_activity
+from regulars.pipeline.activity import Activity, read_activity
 from regulars.pipeline.agenda import agenda
 from regulars.pipeline.builds import BuildFindings
 from regulars.pipeline.run_log import last_runs
 from regulars.report.shop import shop_pages
-from regulars.store.builds import LINES
-from regulars.store.folder import MARKER, SETTINGS, Folder
+from regulars.sales.grouping import attributes_of, groupings
+from regulars.store.builds import build_orders
+from regulars.store.directory import PEOPLE
+from regulars.store.folder import LINES, MARKER, SETTINGS, Folder
 
 MOST_CHOICES, MOST_SUGGESTED = 300, 2000
 _FILTERS = {
@@ -43,9 +47,14 @@ class OpenShop(Shop):
     """A shop with its pages, and the values that its filters can take."""
 
     @once
+    def activity(self) -> Activity | None:
+        """What its ledger holds, if that can be read."""
+        return read_activity(self.folder)
+
+    @once
     def pages(self) -> dict[str, Page]:
         """The report's, by their anchors."""
-        found, activity = BuildFindings.load(self.build), read_activity(self.folder)
+        found, activity = BuildFindings.load(self.build), self.activity
         proposals = None if activity is None else agenda(self.folder, self.build, found, activity.campaigns)
         with in_currency(self.currency):
             pages = shop_pages(found, activity, proposals, self.folder.path, last_runs(self.folder.path))
@@ -54,7 +63,7 @@ class OpenShop(Shop):
     @once
     def choices(self) -> dict[str, dict[str, str]]:
         """For each filter that this build has, its values and their labels."""
-        table, people = self.scan_customers(), self.build / "people.parquet"
+        table, people = self.scan_customers(), self.build / PEOPLE
         names = table.collect_schema().names()
         wanted = [name for name in ("stage", "value_class", "returner", "store", "channel") if name in names]
         found: dict[str, dict[str, str]] = {name: _values(table, name) for name in wanted}
@@ -63,6 +72,16 @@ class OpenShop(Shop):
         if "segments" in self.summary.parts:
             found["segment"] = {str(n): name for n, name in self.segments["segment", "segment_name"].rows()}
         return {name: values for name, values in found.items() if values}
+
+    @once
+    def groupings(self) -> dict[str, str]:
+        """The ways in which its customers can be grouped, and their labels."""
+        if not (self.build / LINES).exists():
+            return {}
+        orders, people = build_orders(self.build, lines=False), self.build / PEOPLE
+        orders = replace(orders, people=pl.scan_parquet(people, glob=False)) if people.exists() else orders
+        names = [*groupings(orders), *["country"] * ("country" in orders.roles), *attributes_of(orders)]
+        return {name: label for label, name in {name.replace("-", " ").capitalize(): name for name in names}.items()}
 
     @once
     def items(self) -> pl.DataFrame:
@@ -115,6 +134,13 @@ class Desk:
         """Changes with the build, the settings, and the report, which is rewritten when the ledger changes."""
         files = (self.folder.path / name for name in (SETTINGS, "report.html"))
         return f"{self.place}.{self.folder.current_id()}.{[one.stat().st_mtime_ns for one in files if one.exists()]}"
+
+    def forget(self) -> None:
+        """Delete all that the app itself holds of customers."""
+        self.uploads.clear()
+        self.jobs.forget()
+        for copies in self.downloads, self.uploads.attachments:
+            shutil.rmtree(copies, ignore_errors=True)
 
     def shop(self) -> OpenShop:
         """The shop as it now is, whoever changed it."""

@@ -11,18 +11,21 @@ S = TypeVar("S", bound=Settings)
 T = TypeVar("T")
 
 
+Typed = Literal["text", "whole", "number", "percent", "date", "month", "products", "secret"]
+
+
 class Field(NamedTuple):
-    """How a setting is asked for. `several` are ticked, and `products` are typed a box for each."""
+    """How a setting is asked for. `several` are ticked, `products` have a box each, and a `secret` is never shown."""
 
     label: str
-    kind: Literal["text", "whole", "number", "percent", "date", "month", "choice", "several", "products", "tick"] = (
-        "text"
-    )
+    kind: Typed | Literal["choice", "several", "tick", "file"] = "text"
     hint: str = ""
     choices: Mapping[str, str] = {}
 
 
 ROLES = {"time": "Time", "customer": "Customer", "order": "Order", "item": "Product", "amount": "Line total"}
+ROLES |= {"quantity": "Quantity", "price": "Unit price", "store": "Store", "channel": "Channel"}
+ROLES |= {"items.item": "Catalogue's product", "customers.customer": "Customer list's id"}
 _TOOLS = {"csv": "Any (CSV)", "klaviyo": "Klaviyo", "mailchimp": "Mailchimp", "braze": "Braze", "meta": "Meta"}
 _CONSENT = {"": "Ask me", "consented_only": "Leave them out", "assume_consent": "I vouch that they agreed"}
 _RANKS = {"": "No order", "spend": "Spend so far", "orders": "Orders", "predicted_spend": "Expected spend"}
@@ -54,12 +57,17 @@ FIELDS = {
     "cap_days": Field("Days between messages", "whole", "The least, to any one person"),
     "like": Field("Learn from", "choice", "An earlier campaign of this kind"),
     "consent": Field("If consent is not known", "choice", choices=_CONSENT),
+    "consent_file": Field("Current consent", "file", "Ids or addresses, with a yes or no"),
+    "refused": Field("People who unsubscribed", "file", "Ids or addresses. They are remembered"),
+    "push": Field("Send the list to Klaviyo at the next run", "tick"),
     "format": Field("Mail tool", "choice", choices=_TOOLS),
     "country_code": Field("Calling code", hint="For Meta, such as 44"),
     "sent": Field("It went out on", "date"),
     "month": Field("Month", "month"),
     "end": Field("To", "date"),
     "acquisition_cost": Field("Cost of winning one", "number"),
+    "ad_spend": Field("Advertising spend", "file", "A table of months or days and what was spent"),
+    "file": Field("Backup file", "file"),
     "within": Field("Days ahead", "whole"),
     "customer": Field("Id, email address or phone number"),
     "cart": Field("In the cart", "products"),
@@ -73,6 +81,14 @@ FIELDS = {
     "timezone": Field("Time zone", hint="Such as Europe/Paris"),
     "encoding": Field("Text encoding", hint="If names are garbled, such as cp1250"),
     "replace": Field("Start the history afresh from these files", "tick"),
+    "REGULARS_SHOPIFY_CLIENT_ID": Field("Client id", "secret"),
+    "REGULARS_SHOPIFY_CLIENT_SECRET": Field("Client secret", "secret"),
+    "REGULARS_SHOPIFY_TOKEN": Field("An older app's token", "secret", "In place of the client id and secret"),
+    "REGULARS_WOOCOMMERCE_KEY": Field("Consumer key", "secret"),
+    "REGULARS_WOOCOMMERCE_SECRET": Field("Consumer secret", "secret"),
+    "REGULARS_SQUARE_TOKEN": Field("Access token", "secret"),
+    "REGULARS_DATABASE_URL": Field("Database address", "secret", "Such as postgresql://user:password@host/shop"),
+    "REGULARS_KLAVIYO_KEY": Field("Private API key", "secret"),
     **{f"map.{role}": Field(f"{label} column") for role, label in ROLES.items()},
 }
 
@@ -120,7 +136,7 @@ class Form:
         return self.error
 
     def keywords(self, names: Iterable[str]) -> dict[str, Any]:
-        """Those of the named fields that are filled in. Only a field of the app's is ever passed on."""
+        """Those of the named fields that are filled in. Only a field of the app's is passed on, and never a path."""
         found: dict[str, Any] = {}
         for name in (name for name in names if name in FIELDS and self.get(name)):
             kind, text = FIELDS[name].kind, self.get(name)
@@ -128,7 +144,7 @@ class Form:
                 found |= {text: True} if text in _CONSENT else {}
             elif kind == "percent":
                 found[name] = _share(name, text)
-            else:
+            elif kind != "file":
                 found[name] = self.all(name) if kind in ("several", "products") else text
         return found
 

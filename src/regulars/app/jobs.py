@@ -83,6 +83,11 @@ class Jobs:
             self._jobs = dict([*self._jobs.items(), (key, job)][-MOST_KEPT:])
             return job
 
+    def forget(self) -> None:
+        """Blank what the ended jobs were given and found. Their forms still do nothing a second time."""
+        for job in (job for job in list(self._jobs.values()) if job.ended.is_set()):
+            job.work, job.form, job.back, job.done, job.error = Done, Form(), "/", Done(), None
+
     def stop(self) -> None:
         """Cancel what is running, and wait for it."""
         if job := self.running:

@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from regulars.app.desk import Desk
-from regulars.app.screens import adding, campaigns, customers, data, findings, offers, week, work
+from regulars.app.screens import adding, campaigns, connections, customers, data, findings, offers, week, work
 from regulars.app.visit import Visit
 from regulars.core.errors import InputError
 from regulars.report.document import plotly_script
@@ -21,8 +21,9 @@ def create_app(desk: Desk) -> FastAPI:
     """The app over a desk. It lets anyone in: serve it only through a `Guard`."""
     app = FastAPI(openapi_url=None)
     app.state.desk = desk
-    for screen in (findings, adding, data, customers, campaigns, week, offers, work):
+    for screen in (findings, adding, data, connections, customers, campaigns, week, offers, work):
         app.include_router(screen.router)
+    app.get("/alive", status_code=204)(lambda: None)
     app.get("/static/{name}")(_asset)
     for kind in (InputError, HTTPException, Exception):
         app.add_exception_handler(kind, _trouble)

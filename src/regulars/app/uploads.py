@@ -1,18 +1,25 @@
-"""Files that have been dropped in and not yet added, with the answers so far on how to read them."""
+"""Files that have been dropped in and not yet added, with the answers on how to read them; and forms' attachments."""
 
 import filecmp
 import re
 import secrets
 import shutil
 from collections.abc import AsyncIterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
+from regulars.core.blocks import Table
 from regulars.core.errors import InputError
-from regulars.ingest import Receipt
+from regulars.ingest import ReadSettings, Receipt
 from regulars.ingest.settings import Question
+from regulars.ingest.sources.tables import LINE, InputTable, take
+from regulars.ingest.typed import opened
 
 MOST_BYTES = 4 * 10**9
+IN_QUESTION = "The rows in question"
 KINDS = {"source": "Order exports", "items": "Product catalogue", "customers": "Customer list"}
 """By the keyword of `build` that takes them."""
 
@@ -21,7 +28,7 @@ class Uploads:
     """They are kept outside the shop, and only until they are added or discarded."""
 
     def __init__(self, home: Path) -> None:
-        self.home = home
+        self.home, self.attachments = home / "orders", home / "attached"
         self.clear()
 
     def clear(self) -> None:
@@ -34,6 +41,7 @@ class Uploads:
         """What was found no longer holds, nor does a form that was shown with it."""
         self.receipt: Receipt | None = None
         self.question: Question | None = None
+        self.rows: Table | None = None
         self.version = secrets.token_hex(4)
 
     def files(self) -> dict[str, list[Path]]:
@@ -52,26 +60,61 @@ class Uploads:
                 value = before | value if isinstance(value, dict) else before + value
             self.answers[name] = value
 
-    async def save(self, kind: str, name: str, size: int, chunks: AsyncIterable[bytes]) -> None:
-        """Stream a file to the disk, whole or not at all. `size` is what the sender says it is."""
+    def ask(self, question: Question) -> None:
+        """Keep a question, with its own rows or else those of the file that it names."""
+        self.changed()
+        self.question = question.with_traceback(None)
+        if question.rows is not None:
+            self.rows = Table(question.rows.head(10), IN_QUESTION, {"amount": "z,.2f"})
+        elif not question.currencies:
+            paths = [path for paths in self.files().values() for path in paths if path.name in question.seen]
+            with suppress(InputError), opened(paths, ReadSettings(encoding=self.answers.get("encoding"))) as tables:
+                self.rows = _shown(next((one for one in tables if one.name in question.seen), tables[0]), question.seen)
+
+    def remove(self, kind: str, name: str) -> None:
+        """Delete one of the files. The answers may have been about it, so they go too."""
+        for path in self.files().get(kind, []):
+            if path.name == name:
+                path.unlink()
+        self.answers = {}
+        self.changed()
+
+    def attached(self, key: str) -> Path | None:
+        """The attachment that `save` gave that key, while it is kept."""
+        return next((path for path in self.attachments.glob("*/*") if _key(path) == key), None)
+
+    def by_name(self, message: object) -> str:
+        """A message that names these files as their owner does, without their folders."""
+        return re.sub(rf"{re.escape(str(self.home.parent))}.\w+.\w+.", "", str(message))
+
+    async def save(self, kind: str, name: str, size: int, chunks: AsyncIterable[bytes]) -> str:
+        """Stream a file to the disk, whole or not at all, and give its key.
+
+        Args:
+            kind: One of `KINDS`, or `attached`.
+            size: What the sender says it is.
+        """
         name = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", name).strip(". ").encode()[-200:].decode(errors="ignore")
-        if kind not in KINDS or not name:
+        if kind not in (*KINDS, "attached") or not name:
             raise InputError("That file has no name.")
         room, too_large = self.room(), InputError(f"The files may come to {MOST_BYTES / 1e9:g} GB at a time.")
         if size > room:
             raise too_large
-        (self.home / kind).mkdir(parents=True, exist_ok=True)
-        draft = self.home / secrets.token_hex(8)
+        folder = self.home / kind if kind in KINDS else self.attachments / secrets.token_hex(8)
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = folder.parent / f".{secrets.token_hex(8)}"
         try:
             with draft.open("wb") as file:
                 async for chunk in chunks:
                     if file.tell() + len(chunk) > room:
                         raise too_large
                     file.write(chunk)
-            draft.replace(self._free_place(self.home / kind / name, draft))
+            path = draft.replace(self._free_place(folder / name, draft))
         finally:
             draft.unlink(missing_ok=True)
-        self.changed()
+        if kind in KINDS:
+            self.changed()
+        return _key(path)
 
     @staticmethod
     def _free_place(path: Path, draft: Path) -> Path:
@@ -79,3 +122,16 @@ class Uploads:
         while path.exists() and not filecmp.cmp(path, draft, shallow=False):
             path = path.with_name(f"_{path.name}")
         return path
+
+
+def _shown(table: InputTable, message: str) -> Table:
+    """The row that a message names, or else the first ones."""
+    if named := re.search(rf"{re.escape(table.name)}, {table.unit} (\d+)", message):
+        for piece in table.pieces:
+            if len(rows := piece.load(table.columns).filter(pl.col(LINE) == int(named[1]))):
+                return Table(take(rows, table.columns), IN_QUESTION)
+    return Table(take(table.sample.head(4), table.columns), "Its first rows")
+
+
+def _key(path: Path) -> str:
+    return f"{path.parent.name}/{path.name}"

@@ -9,12 +9,14 @@ from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import ChoiceLoader, Environment, PackageLoader
+from jinja2 import ChoiceLoader, Environment, PackageLoader, pass_context
+from jinja2.runtime import Context
 
 from regulars.app.desk import Desk, OpenShop
-from regulars.app.forms import FIELDS, Form
+from regulars.app.forms import FIELDS, Form, S
 from regulars.app.jobs import Done, Job
-from regulars.app.wording import for_app, in_words
+from regulars.app.messages import in_words
+from regulars.app.wording import STEPS, for_app
 from regulars.core.display import templates
 from regulars.core.errors import InputError
 from regulars.core.money import in_currency
@@ -23,7 +25,7 @@ from regulars.report.document import chart_table
 
 MOST_FORM_BYTES = 200_000
 FIRST_PAGE = "this-week"
-OWN_SCREENS = {"your-data": "/data", "weekly-messages": "/week"}
+OWN_SCREENS = {"your-data": "/data", "weekly-messages": "/week", "runs": "/connections"}
 """The report's pages that are part of a screen."""
 
 
@@ -31,8 +33,13 @@ OWN_SCREENS = {"your-data": "/data", "weekly-messages": "/week"}
 def _templates() -> Environment:
     loader = ChoiceLoader([PackageLoader("regulars.app"), PackageLoader("regulars", "report/templates")])
     environment = templates().overlay(loader=loader)
-    environment.filters = environment.filters | {"for_app": for_app, "in_words": in_words}
+    environment.filters = environment.filters | {"for_app": for_app, "in_words": _worded}
     return environment
+
+
+@pass_context
+def _worded(context: Context, message: object) -> str:
+    return in_words(context["desk"].uploads.by_name(message))
 
 
 def address(path: str, **query: Any) -> str:
@@ -64,9 +71,18 @@ class Visit:
         if not self.form.error:
             self.form = form
 
+    def request(self, model: type[S], **given: Any) -> S:
+        """The form as a request on the open shop, with the files that are attached to it."""
+        for name in (name for name, field in FIELDS.items() if field.kind == "file" and self.form.get(name)):
+            if (path := self.desk.uploads.attached(self.form.get(name))) is None:
+                raise InputError("That file is no longer kept. Choose it again.", setting=name)
+            if (setting := name.removesuffix("_file")) in model.model_fields:
+                given[setting] = path
+        return self.form.request(model, shop=self.desk.folder.path, **given)
+
     def page(self, template: str, title: str, status: int = 200, **values: Any) -> HTMLResponse:
         """A template, within the frame that every screen has."""
-        shop, menu = None, [("", [("Start", "/"), ("Add orders", "/add")])]
+        shop, menu = None, [("", [("Start", "/"), ("Add orders", "/add"), ("Connections", "/connections")])]
         with suppress(InputError, OSError):  # it has no build, a damaged one, or one that is being replaced
             menu = _menu(shop := self.desk.shop())
         with in_currency(values.pop("currency", shop and shop.currency)):
@@ -81,6 +97,7 @@ class Visit:
                     menu=menu,
                     title=title,
                     fields=FIELDS,
+                    step_words=STEPS,
                     figure=figure,
                     as_table=chart_table,
                     link=shop.link if shop else lambda header, cell: None,
@@ -106,7 +123,8 @@ def _menu(shop: OpenShop) -> list[tuple[str, list[tuple[str, str]]]]:
     doing = people * ("customer" in shop.summary.roles) + offers * ("offers" in shop.summary.parts)
     first = [entry for entry in pages if entry[1] == f"/pages/{FIRST_PAGE}"]
     rest = [entry for entry in pages if entry not in first]
-    return [("", [*first, *doing, ("Add orders", "/add"), ("Your data", "/data")]), ("Findings", rest)]
+    data = [("Add orders", "/add"), ("Your data", "/data"), ("Connections", "/connections")]
+    return [("", [*first, *doing, *data]), ("Findings", rest)]
 
 
 async def _visit(request: Request) -> Visit:

@@ -1,6 +1,5 @@
-"""Pages and messages for a reader who has no terminal: buttons for commands, and fields' labels for flags."""
+"""Pages for a reader who has no terminal: buttons for commands, and plain words for models and steps."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,9 +8,9 @@ from urllib.parse import urlencode
 import polars as pl
 
 from regulars.app.forms import FIELDS, as_typed, label_of
+from regulars.app.messages import in_words
 from regulars.core.audience import Audience
 from regulars.core.blocks import Block, Chart, Details, Table, Text
-from regulars.core.settings import flag_of
 
 _BUTTONS = {
     "campaign plan": ("Plan this campaign", "/campaigns/new"),
@@ -21,22 +20,9 @@ _BUTTONS = {
     "build --out": ("Rename the segments", "/segments"),
     "imports": ("Mark days as closed", "/data/closed"),
 }
-_FLAGS = {flag_of(name): f"“{field.label.removesuffix(', %')}”" for name, field in FIELDS.items()} | {
-    "--map": "“How the files are read”",
-    "--items": "“Product catalogue”",
-    "--customers": "“Customer list”",
-    "--source": "“Till or shop”",
-    "--consent": "a customer list",
-    "--consented-only": "“Leave them out”",
-    "--assume-consent": "“I vouch that they agreed”",
-}
-_SCREENS = {"campaign": "the campaign's page", "imports": "“Your data”", "build": "“Add orders”", "week": "this page"}
-_FLAG = re.compile(r"`?(?<![\w'“-])(--[a-z]+(?:-[a-z]+)*)(?: '[^']*=[^']*'| [\w.]+=\w*| [A-Z]+\b)?`?")
-_COMMAND = re.compile(r"[`“]regulars ([a-z-]+)[^`”]*[`”]")
-_TERMINAL = re.compile(rf"{_FLAG.pattern}|{_COMMAND.pattern}|regulars\.toml")
 _OWN_WORDS = ("How it stands", "It needs")
 """The columns of tables that hold the product's sentences, and not the shop's text."""
-_MODELS = {
+MODELS = {
     "blend": "Personal offers",
     "popular": "Best sellers",
     "segment-top": "Their segment's favourites",
@@ -44,6 +30,13 @@ _MODELS = {
     "segment-rules": "Your rules, by segment",
     "item-knn": "Similar products",
     "user-knn": "Similar customers",
+}
+STEPS = {
+    "Fitting segments": "Finding your segments",
+    "Fitting offers": "Learning what to offer",
+    "Fitting value": "Forecasting each customer",
+    "Fitting repeat": "Learning who comes back",
+    "Fitting reorder": "Learning what is bought again",
 }
 _NAMED: dict[object, str] = {
     "Plain BG/NBD": "A textbook forecast",
@@ -60,16 +53,6 @@ class Button:
     href: str
 
 
-def in_words(message: object) -> str:
-    """A message with flags as their fields' labels, less any remedy that only a terminal has."""
-    text = _COMMAND.sub(lambda found: _SCREENS.get(found[1], found[0]), str(message).strip())
-    text = _FLAG.sub(lambda found: _FLAGS.get(found[1], found[0]), text)
-    first, *others = re.split(r"(?<=\.) (?=[A-Z`])", text)
-    first = _FLAG.sub(lambda found: found[1][2:].replace("-", " "), first)  # what was seen is never dropped
-    first = _COMMAND.sub("another part of Regulars", first)
-    return " ".join([first, *(sentence for sentence in others if not _TERMINAL.search(sentence))])
-
-
 def for_app(blocks: Sequence[Block]) -> Iterator[Block | Button]:
     """The blocks as the app shows them. A command that has no button goes, with the sentence that leads to it."""
     for block, after in pairwise([*blocks, None]):
@@ -82,11 +65,13 @@ def for_app(blocks: Sequence[Block]) -> Iterator[Block | Button]:
                 leads_nowhere = isinstance(after, Text) and after.tone == "command" and not _button(after.words)
                 if text and not (leads_nowhere and text.endswith(":")):
                     yield Text(in_words(text), block.tone)
+                if "“regulars imports”" in text:  # it tells of a gap
+                    yield Button(*_BUTTONS["imports"])
             case Details(technical=False):
                 yield Details(block.title, list(for_app(block.blocks)))  # type: ignore[arg-type]
             case Table():
                 own = [pl.Series(name, map(in_words, block.data[name])) for name in _OWN_WORDS if name in block.data]
-                models = [pl.col("Model").cast(pl.String).replace(_MODELS)] * ("Model" in block.data)
+                models = [pl.col("Model").cast(pl.String).replace(MODELS)] * ("Model" in block.data)
                 yield replace(block, data=block.data.with_columns(*own, *models))
             case Chart(x=list()):
                 yield replace(block, x=[_NAMED.get(one, one) for one in block.x])  # type: ignore[arg-type]

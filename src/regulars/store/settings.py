@@ -38,7 +38,7 @@ def _amend(saved: Any, before: dict[str, Any], after: dict[str, Any]) -> None:
         old, written = before.get(name), saved.get(name)
         if new == old:
             continue
-        if isinstance(written, Table) and old and old.keys() <= written.keys():
+        if isinstance(written, Table) and old is not None and old.keys() <= written.keys():
             _amend(written, old, new)
         elif isinstance(written, Array) and written == old and new[: len(kept := [x for x in old if x in new])] == kept:
             for place in reversed([place for place, value in enumerate(old) if value not in new]):

@@ -1,6 +1,5 @@
 """Getting orders in: the demo, or dropped files, the reader's questions, the receipt and the build."""
 
-import re
 import shutil
 from collections.abc import Callable
 from typing import Any
@@ -9,23 +8,23 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from starlette.requests import ClientDisconnect
 
-from regulars.api.build import build
+from regulars.api.build import Built, build
 from regulars.api.demo import demo
 from regulars.app import uploads as limits
 from regulars.app.desk import Desk
 from regulars.app.forms import ROLES, Form, checked, run
 from regulars.app.jobs import Done
 from regulars.app.visit import Visit, Visiting
-from regulars.core.blocks import Table, Text
+from regulars.core.blocks import Text
 from regulars.core.errors import InputError
 from regulars.core.money import in_currency
 from regulars.ingest import ReadSettings
 from regulars.ingest.settings import Question
+from regulars.pipeline.builds import kept_title
 from regulars.pipeline.reading import read
 from regulars.report.imports import added_blocks
 from regulars.report.pages.campaign_results import finding
 from regulars.requests.orders import BuildRequest
-from regulars.store.builds import Summary
 from regulars.store.folder import Folder
 from regulars.store.history import load_history
 from regulars.store.layout import kept_files
@@ -36,13 +35,16 @@ _OPTIONS = ("source_name", "currency", "timezone", "encoding", "year", "replace"
 
 def rebuild(desk: Desk, **given: Any) -> Done:
     """Build the shop under the title that it has, with some keywords of `build`."""
-    if "title" not in given and (previous := desk.folder.previous()):
-        given["title"] = Summary.load(previous / "summary").title
-    built = run(build, checked(BuildRequest, given | {"out": desk.folder.path}))
+    built = run(build, checked(BuildRequest, {"title": kept_title(desk.folder), **given, "out": desk.folder.path}))
+    return Done(built_words(built), "/", built.receipt.warnings)
+
+
+def built_words(built: Built) -> str:
+    """What a build added, and the verdicts that came of it."""
     said = [block.text for block in added_blocks(built.added, built.repeated) if isinstance(block, Text)]
     with in_currency(built.currency):
         verdicts = [finding(campaign) for campaign in built.measured]
-    return Done(" ".join([*said, *verdicts]) or "Your pages are up to date.", "/", built.receipt.warnings)
+    return " ".join([*said, *verdicts]) or "Your pages are up to date."
 
 
 @router.post("/demo")
@@ -82,14 +84,12 @@ def add(visit: Visiting) -> Response:
     uploads = visit.desk.uploads
     columns = {f"map.{role}": column for role, column in uploads.answers.get("map", {}).items()}
     visit.fill(Form.of({name: uploads.answers.get(name) for name in _OPTIONS} | columns))
-    rows = uploads.question.rows if uploads.question else None
     return visit.page(
         "add",
         "Add orders",
         uploads=uploads,
         kinds=limits.KINDS,
         most=limits.MOST_BYTES,
-        rows=[] if rows is None else [Table(rows.head(10), "The rows in question", {"amount": "z,.2f"})],
         options=[*(f"map.{role}" for role in ROLES), *_OPTIONS],
         currency=uploads.receipt and uploads.receipt.currency,
     )
@@ -97,17 +97,17 @@ def add(visit: Visiting) -> Response:
 
 @router.put("/add/{kind}")
 async def upload(request: Request, kind: str, name: str) -> Response:
-    """Take one file, as the request's whole body."""
+    """Take one file, as the request's whole body, and answer with its key."""
     desk: Desk = request.app.state.desk
     if desk.jobs.running:
         return PlainTextResponse("Other work is under way. Add the file when it has ended.", 409)
     try:
-        await desk.uploads.save(kind, name, int(request.headers.get("content-length", 0)), request.stream())
+        key = await desk.uploads.save(kind, name, int(request.headers.get("content-length", 0)), request.stream())
     except InputError as error:
         return PlainTextResponse(str(error), 413)
     except (OSError, ClientDisconnect):
         return PlainTextResponse("The file could not be saved. Check that the disk has room.", 507)
-    return Response(status_code=204)
+    return PlainTextResponse(key)
 
 
 @router.post("/add/discard")
@@ -121,6 +121,17 @@ def discard(visit: Visiting) -> Response:
     return _start(visit, "Discarding the files", work)
 
 
+@router.post("/add/remove")
+def remove(visit: Visiting) -> Response:
+    """Take one file out."""
+
+    def work() -> Done:
+        visit.desk.uploads.remove(visit.form.get("kind"), visit.form.get("name"))
+        return Done()
+
+    return _start(visit, "Removing the file", work)
+
+
 @router.post("/add/check")
 def check(visit: Visiting) -> Response:
     """Read the files with the form's options, and change nothing."""
@@ -132,6 +143,17 @@ def check(visit: Visiting) -> Response:
         kept = {name: value for name, value in answers.items() if name not in _OPTIONS}
         checked(BuildRequest, answers := kept | form.keywords(_OPTIONS) | {"map": columns})
         visit.desk.uploads.answers = answers
+        return _read(visit.desk)
+
+    return _start(visit, "Reading your files", work)
+
+
+@router.post("/add/forget")
+def forget(visit: Visiting) -> Response:
+    """Take back every answer, and read the files afresh."""
+
+    def work() -> Done:
+        visit.desk.uploads.answers = {}
         return _read(visit.desk)
 
     return _start(visit, "Reading your files", work)
@@ -174,12 +196,8 @@ def _start(visit: Visit, title: str, work: Callable[[], Done]) -> Response:
         try:
             return work()
         except Question as question:
-            uploads.changed()
-            uploads.question = question.with_traceback(None)
+            uploads.ask(question)
             return Done()
-        except InputError as error:
-            by_name = re.sub(rf"{re.escape(str(uploads.home))}.\w+.", "", str(error))
-            raise InputError(by_name, setting=error.setting) from None
 
     return visit.start(title, asking, "/add", stoppable=True)
 

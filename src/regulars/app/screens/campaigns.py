@@ -12,6 +12,7 @@ from regulars.app.wording import audience_words
 from regulars.core.blocks import Block, Page
 from regulars.core.errors import InputError
 from regulars.core.money import in_currency
+from regulars.pipeline.pulling import connect_settings
 from regulars.report.pages import campaign_results as results
 from regulars.report.pages.campaigns import plan_blocks
 from regulars.requests.campaigns import DAYS, HOLDOUT, MarkRequest, MeasureRequest, PlanRequest
@@ -36,7 +37,8 @@ def new(visit: Visiting) -> Response:
     if not visit.form.get("like"):  # whose terms carry over
         visit.fill(Form([*visit.form.values, *Form.of({"holdout": HOLDOUT, "days": DAYS}).values]))
     earlier = {one.name: one.name for one in list_campaigns(visit.desk.shop()).campaigns if one.finished}
-    return visit.page("plan", "Plan a campaign", earlier=earlier)
+    klaviyo = connect_settings(visit.desk.folder.path).klaviyo
+    return visit.page("plan", "Plan a campaign", earlier=earlier, pushing=bool(klaviyo and klaviyo.push))
 
 
 @router.get("/campaigns/count")
@@ -46,15 +48,18 @@ def count(visit: Visiting) -> Response:
     with visit.mistakes():
         if jobs.running:
             raise InputError("The count has to wait for the work that is under way.")
-        request = visit.form.request(PlanRequest, shop=visit.desk.folder.path, name=secrets.token_hex(8), dry_run=True)
+        request = visit.request(PlanRequest, name=secrets.token_hex(8), dry_run=True)
         with jobs.writing:
             plan = run(plan_campaign, request)
     return visit.page("count", "", plan=plan, blocks=plan_blocks(plan)[1:] if plan else [])
 
 
 def _plan(visit: Visit, *, again: bool) -> Done:
-    request = visit.form.request(PlanRequest, shop=visit.desk.folder.path)
-    if not again and request.name.lower() in (one.name.lower() for one in list_campaigns(request.shop).campaigns):
+    request = visit.request(PlanRequest)
+    taken = request.name.lower() in (one.name.lower() for one in list_campaigns(request.shop).campaigns)
+    if again and not taken:
+        raise InputError("This shop no longer has that campaign.")
+    if taken and not again:
         raise InputError("A campaign has this name already, and was left as it is. Choose another.", setting="name")
     plan = run(plan_campaign, request)
     files = [plan.list_file] if plan.list_file else []
@@ -104,13 +109,13 @@ def change(visit: Visiting) -> Response:
     def work() -> Done:
         match form.get("do"):
             case "sent":
-                run(mark_campaign, form.request(MarkRequest, shop=shop))
+                run(mark_campaign, visit.request(MarkRequest))
             case "not sent":
                 mark_campaign(shop, form.get("name"), not_sent=True)
             case "close":
                 close_campaign(shop, form.get("name"))
             case _:
-                run(measure_campaign, form.request(MeasureRequest, shop=shop))
+                run(measure_campaign, visit.request(MeasureRequest))
         return Done("The campaign is up to date.")
 
     return visit.start("Updating the campaign", work, _page_of(form.get("name")))

@@ -1,7 +1,5 @@
 """The customers behind a figure, one customer's page, and erasing them."""
 
-import shutil
-
 import polars as pl
 from fastapi import APIRouter, Response
 
@@ -79,7 +77,9 @@ def erase_one(visit: Visiting) -> Response:
     """Erase them, and the app's own copies that may hold them."""
 
     def work() -> Done:
-        shutil.rmtree(visit.desk.downloads, ignore_errors=True)
-        return Done(result=erase(visit.desk.folder.path, visit.form.get("who")))
+        waiting = bool(visit.desk.uploads.files())
+        visit.desk.forget()
+        dropped = "The files that were waiting to be added may have held them, so were discarded." * waiting
+        return Done(dropped, result=erase(visit.desk.folder.path, visit.form.get("who")))
 
     return visit.start("Erasing the customer", work, "/customers")

@@ -1,4 +1,4 @@
-"""Your data: what the history covers, undoing an import, closed days, segments' names and backups."""
+"""Your data: what the history covers, undoing an import, closed days, segments' names, and backups."""
 
 import shutil
 from datetime import date
@@ -6,14 +6,15 @@ from datetime import date
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
-from regulars.api.backup import backup
+from regulars.api.backup import backup, restore
 from regulars.api.imports import imports
-from regulars.app.forms import Form
+from regulars.app.forms import Form, run
 from regulars.app.jobs import Done
 from regulars.app.screens.adding import rebuild
 from regulars.app.visit import Visiting
 from regulars.core.errors import InputError
 from regulars.report.imports import log_blocks
+from regulars.requests.shop import RestoreRequest
 
 router = APIRouter()
 
@@ -67,12 +68,41 @@ def back_up(visit: Visiting) -> Response:
     return visit.start("Backing up", work, "/data", stoppable=True)
 
 
+@router.get("/data/restore")
+def restoring(visit: Visiting) -> Response:
+    """The form for a backup's file."""
+    return visit.page("restore", "Restore a backup")
+
+
+@router.post("/data/restore")
+def restore_backup(visit: Visiting) -> Response:
+    """Make the shop what the backup holds, unless it has changed since the form was shown."""
+
+    def work() -> Done:
+        if visit.desk.place == "demo":
+            raise InputError("Nothing of the demo is kept. Choose “Use my own orders” first.")
+        if not visit.form.get("file"):
+            raise InputError("Choose the backup's file.", setting="file")
+        if visit.form.get("state") != (visit.desk.folder.state().history or ""):
+            raise InputError("The history has changed since that page was opened, so nothing was restored.")
+        request = visit.request(RestoreRequest, replace=True)
+        restored = run(restore, request)
+        request.file.unlink()
+        return Done(then="/data", result=restored)
+
+    return visit.start("Restoring the backup", work, "/data/restore")
+
+
 @router.get("/data/closed")
 def closed(visit: Visiting) -> Response:
-    """The form for days on which nothing was sold."""
-    first, _, last = visit.form.get("closed").partition("..")
-    visit.fill(Form.of({"first": first, "last": last, "source_name": visit.form.get("source")}))
-    return visit.page("closed", "Closed days")
+    """The form for days on which nothing was sold, with the history's gaps to tick."""
+    log, gaps = imports(visit.desk.shop()), {}
+    for gap in log.gaps:
+        days = dict.fromkeys(f"{day:%a} {day.day} {day:%b %Y}" for day in (gap.first, gap.last))
+        place = log.place_of(gap) or ""
+        gaps[f"{gap.first}..{gap.last} {place}".strip()] = f"{place}: " * bool(place) + " to ".join(days)
+    visit.fill(Form())
+    return visit.page("closed", "Closed days", gaps=gaps)
 
 
 @router.post("/data/closed")
@@ -81,10 +111,12 @@ def note_closed(visit: Visiting) -> Response:
 
     def work() -> Done:
         form = visit.form
-        days = f"{form.get('first')}..{form.get('last')}"
-        imports(visit.desk.folder.path, closed=days, **form.keywords(["source_name"]))
-        rebuild(visit.desk)
-        return Done("Those days now count as closed.", "/data")
+        typed = [f"{form.get('first')}..{form.get('last')} {form.get('source_name')}"] * bool(form.get("first"))
+        if not (closures := [*typed, *form.all("closed")]):
+            raise InputError("Choose a gap, or give the first day.")
+        for days, _, place in (one.partition(" ") for one in closures):
+            imports(visit.desk.folder.path, closed=days, source_name=place or None)
+        return Done(f"Those days now count as closed. {rebuild(visit.desk).message}", "/data")
 
     return visit.start("Noting the closed days", work, "/data/closed")
 

@@ -19,6 +19,8 @@ from regulars.requests.sales import ChangesRequest, PlacesRequest, WorthRequest
 from regulars.requests.shop import DueRequest
 
 router = APIRouter()
+_PLACES = "stores", "channels", "countries"
+"""That page is named after the kinds of place that the shop has."""
 _REPORT_POLICY = "sandbox allow-scripts allow-modals; frame-ancestors 'none'"  # the file has a policy of its own
 
 
@@ -42,17 +44,17 @@ def finding(visit: Visiting, name: str) -> Response:
         raise HTTPException(404)
     with visit.mistakes(), in_currency(visit.desk.shop().currency):
         page = replace(_asked(visit, name) or page, title=page.title)
-    return visit.page("finding", page.title, page=page, name=name)
+    return visit.page("finding", page.title, page=page, name=name, of_places=name.startswith(_PLACES))
 
 
 def _asked(visit: Visit, name: str) -> Page | None:
-    form, shop = visit.form, visit.desk.folder.path
+    form = visit.form
     if name == "what-changed" and form.keywords(ChangesRequest.model_fields):
-        return changes_page(run(changes, form.request(ChangesRequest, shop=shop)), None)
-    if name == "new-customers" and form.keywords(WorthRequest.model_fields):
-        return worth_page([run(worth, form.request(WorthRequest, shop=shop))], None)
-    if name == "stores-and-channels" and form.get("by"):
-        return places_page(run(places, form.request(PlacesRequest, shop=shop)), None, most=200)
+        return changes_page(run(changes, visit.request(ChangesRequest)), None)
+    if name == "new-customers" and any(map(form.get, WorthRequest.model_fields)):
+        return worth_page([run(worth, visit.request(WorthRequest))], None)
+    if name.startswith(_PLACES) and form.get("by"):
+        return places_page(run(places, visit.request(PlacesRequest)), None, most=200)
     return None
 
 
@@ -63,7 +65,7 @@ def report(visit: Visiting) -> Response:
 
 
 def _due_request(visit: Visit, **given: object) -> DueRequest:
-    return visit.form.request(DueRequest, shop=visit.desk.shop(), **given)
+    return visit.request(DueRequest, **given)
 
 
 @router.get("/due")

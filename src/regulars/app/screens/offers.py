@@ -7,17 +7,19 @@ from regulars.app.desk import OpenShop
 from regulars.app.forms import Form, checked
 from regulars.app.jobs import Done
 from regulars.app.visit import Visiting, address
+from regulars.app.wording import MODELS
 from regulars.core.blocks import Page
 from regulars.core.errors import InputError
 from regulars.core.money import in_currency
 from regulars.offers.request import Request
 from regulars.offers.settings import OfferSettings
 from regulars.report.pages.live import live_page
-from regulars.store.serve_settings import serve_settings
+from regulars.store.serve_settings import NO_OFFER, LiveTestPlan, ServeSettings, serve_settings
 from regulars.store.settings import read_settings, write_settings
 
 router = APIRouter()
 OFFERS = 6
+_WAYS = {"blend": MODELS["blend"], "popular": MODELS["popular"], NO_OFFER: "No offers"}
 _SAID = {
     "block": "will never be offered",
     "unblock": "may be offered again",
@@ -101,4 +103,30 @@ def heard(visit: Visiting) -> Response:
     none = Page("Live test", "No live test has begun. One compares two ways of making offers, on your site or kiosk.")
     with in_currency(shop.currency):
         pages = [opinions(shop.folder.path).page(), live_page(tests, plan) if tests or plan else none]
-    return visit.page("opinions", "Opinions and tests", pages=pages)
+    return visit.page("opinions", "Opinions and tests", pages=pages, plan=plan, ways=_WAYS)
+
+
+@router.post("/opinions")
+def change_test(visit: Visiting) -> Response:
+    """Begin a live test of two ways of making offers, or end the one that the form's page showed."""
+    form, folder = visit.form, visit.desk.folder
+
+    def work() -> Done:
+        with folder.locked():
+            settings = read_settings(folder.path, "serve", ServeSettings)
+            if form.get("end") != (settings.test.name if settings.test else ""):
+                raise InputError("The live test has changed since that page was opened, so nothing was done.")
+            test = None if settings.test else _new_test(form, [one.plan.name for one in live_tests(folder.path)])
+            write_settings(folder.path, "serve", settings.model_copy(update={"test": test}))
+        return Done("The test is set up." if test else "The test has ended. Its results stay.")
+
+    return visit.start("Saving", work, "/opinions")
+
+
+def _new_test(form: Form, earlier: list[str]) -> LiveTestPlan:
+    if form.get("name") in earlier:
+        raise InputError("An earlier test had this name. Choose another.", setting="name")
+    arms = {_WAYS[model]: {"model": model} for model in (form.get("tried"), form.get("control")) if model in _WAYS}
+    if len(arms) < 2:
+        raise InputError("Choose two different ways.", setting="control")
+    return checked(LiveTestPlan, {"name": form.get("name"), "arms": arms, "control": _WAYS[form.get("control")]})

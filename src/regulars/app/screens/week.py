@@ -44,7 +44,8 @@ def weekly(visit: Visiting) -> Response:
     visit.form = Form([*visit.form.values, *saved.values], visit.form.error)
     who = {name: audience_words(one.narrowed(Audience), shop.choices) for name, one in settings.messages.items()}
     page = shop.pages.get("weekly-messages")
-    return visit.page("week", "Weekly messages", page=page, settings=settings, who=who, limits=_LIMITS)
+    latest = max((one.start for one in shop.activity.weekly.weeks if one.sent), default=None) if shop.activity else None
+    return visit.page("week", "Weekly messages", page=page, settings=settings, who=who, limits=_LIMITS, latest=latest)
 
 
 @router.post("/week/limits")
@@ -95,7 +96,8 @@ def preview(visit: Visiting) -> Response:
     """Draw the week without recording it."""
 
     def work() -> Done:
-        plan = run(week, visit.form.request(WeekRequest, shop=visit.desk.folder.path, dry_run=True))
+        start = {"start": day} if (day := visit.form.get("again")) else {}
+        plan = run(week, visit.request(WeekRequest, dry_run=True, **start))
         return Done(then=address("/week/preview", version=visit.desk.version()), result=plan)
 
     return visit.start("Working out the week", work, "/week", stoppable=True)
@@ -117,19 +119,22 @@ def approve(visit: Visiting) -> Response:
     def work() -> Done:
         if visit.form.get("version") != visit.desk.version():
             raise InputError("Something has changed since that preview, so nothing was done. Preview the week again.")
-        plan = run(week, visit.form.request(WeekRequest, shop=visit.desk.folder.path))
+        plan = run(week, visit.request(WeekRequest))
         files = plan.uploads or ([plan.list_file] if plan.list_file else [])
         return Done(f"The week of {plan.start} is approved, with a list of {plan.listed:,}.", None, plan.notes, files)
 
     return visit.start("Approving the week", work, "/week")
 
 
-@router.post("/week/unsent")
-def unsent(visit: Visiting) -> Response:
-    """Say that a week never went out."""
+@router.post("/week/mark")
+def mark(visit: Visiting) -> Response:
+    """Say that a week went out on another day, or never."""
 
     def work() -> Done:
-        plan = run(week, visit.form.request(WeekRequest, shop=visit.desk.folder.path, not_sent=True))
+        if visit.form.get("sent"):
+            plan = run(week, visit.request(WeekRequest))
+            return Done(f"The week of {plan.start} counts from {visit.form.get('sent')}.")
+        plan = run(week, visit.request(WeekRequest, not_sent=True))
         return Done(f"The week of {plan.start} counts for nothing, and may be planned afresh.")
 
     return visit.start("Marking the week", work, "/week")

@@ -1,4 +1,4 @@
-// The little that forms cannot do alone: uploads, the live count, a job's progress and the phone's menu.
+// The little that forms cannot do alone: uploads, outages, the live count, a job's progress and the phone's menu.
 const here = new URL(location);
 if (here.searchParams.has("token")) {
   here.searchParams.delete("token");
@@ -16,30 +16,58 @@ const mistaken = document.querySelector("[aria-invalid], .field .mistake");
 for (let fold = mistaken; (fold = fold?.parentElement.closest("details")); ) fold.open = true;
 mistaken?.focus();
 
-addEventListener("submit", ({ target }) => (target.ariaBusy = target.method === "post" ? true : null));
+// A change is sent only while the app answers, so that an outage loses nothing that was typed.
+addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event, outage = document.querySelector("#outage");
+  if (form.cleared || (form.method !== "post" && !form.copying)) return void (form.cleared = false);
+  event.preventDefault();
+  form.ariaBusy = true;
+  await form.copying;
+  const reply = await fetch("/alive").catch(() => null);
+  outage.textContent = reply?.ok ? "" : `${reply ? await reply.text() : GONE} Nothing was sent.`;
+  form.ariaBusy = reply?.ok || null;
+  if (reply?.ok && form.reportValidity()) {
+    form.cleared = true;
+    form.requestSubmit(submitter);
+  }
+});
 addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = null)));
 
-for (const input of document.querySelectorAll("input[type=file]")) {
-  input.onchange = async () => {
-    const files = [...input.files], status = document.querySelector("#sending");
-    status.className = "";
-    try {
-      if (files.reduce((size, file) => size + file.size, 0) > input.dataset.room) {
-        throw new Error("Those files are too large to add at once. Add fewer at a time.");
-      }
-      for (const file of files) {
-        status.textContent = `Copying ${file.name}…`;
-        const address = `/add/${input.dataset.kind}?${new URLSearchParams({ name: file.name })}`;
-        const reply = await fetch(address, { method: "PUT", body: file });
-        if (!reply.ok) throw new Error(await reply.text());
-      }
-      location.assign("/add");
-    } catch (error) {
-      status.className = "mistake";
-      status.textContent = error instanceof TypeError ? GONE : error.message;
-      input.value = "";
+// Sends an input's files. Gives the last one's key, or nothing if that failed.
+async function copy(input, status) {
+  const files = [...input.files];
+  status.className = "note";
+  try {
+    if (files.reduce((size, file) => size + file.size, 0) > input.dataset.room) {
+      throw new Error("That is too much to add at once. Add fewer or smaller files.");
     }
+    let key = "";
+    for (const file of files) {
+      status.textContent = `Copying ${file.name}…`;
+      const address = `/add/${input.dataset.kind}?${new URLSearchParams({ name: file.name })}`;
+      const reply = await fetch(address, { method: "PUT", body: file });
+      key = await reply.text();
+      if (!reply.ok) throw new Error(key);
+    }
+    status.textContent = "";
+    return key;
+  } catch (error) {
+    status.className = "mistake";
+    status.textContent = error instanceof TypeError ? GONE : error.message;
+    return (input.value = "");
+  }
+}
+
+for (const input of document.querySelectorAll("input[type=file]")) {
+  const { form, previousElementSibling: kept, nextElementSibling: status } = input;
+  const add = async () => (await copy(input, document.querySelector("#sending"))) && location.assign("/add");
+  const attach = async () => {
+    kept.value = await copy(input, status);
+    kept.dispatchEvent(new Event("input", { bubbles: true }));
+    // A list must not be drawn without the refusals that were meant to go with it.
+    input.setCustomValidity(status.textContent && "Choose this file again.");
   };
+  input.onchange = form ? () => (form.copying = Promise.all([form.copying, attach()])) : add;
 }
 
 // Puts a fragment of the server's into an element, and gives the reply's status.
