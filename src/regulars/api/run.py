@@ -17,7 +17,7 @@ from regulars.core.errors import InputError, UnfinishedError
 from regulars.ingest.connectors.settings import ConnectSettings
 from regulars.pipeline.builds import kept_title
 from regulars.pipeline.pulling import SourceStatus, connect_settings, pull
-from regulars.pipeline.pushing import Outbox, setting_at_fault
+from regulars.pipeline.pushing import Outbox, check_klaviyo, setting_at_fault
 from regulars.pipeline.run_log import Failure, Run, SourceRun, Step, keep_run, last_runs, only_run
 from regulars.pipeline.running import source_statuses
 from regulars.report.pages.runs import run_blocks
@@ -52,7 +52,7 @@ def run(request: RunRequest) -> Ran:
     folder = Folder(request.shop)
     connections, settings = connect_settings(folder.path), read_settings(folder.path, "run", RunSettings)
     if not (connections.sources() or connections.klaviyo):
-        example = '[connect.folder] with path = "inbox"'
+        example = '[connect.folder] with path = "/srv/exports"'
         raise InputError(f"{folder.path / SETTINGS} names no connection. Add one, such as {example}.", setting="shop")
     with only_run(folder.path):
         ran = _Runner(folder, connections, settings, request.dry_run).run()
@@ -105,11 +105,14 @@ class _Runner:
     def _send_out(self, today: date) -> None:
         klaviyo = self.connections.klaviyo
         self.step = "push" if klaviyo else "plan"
-        if self.folder.current_id():  # a dry run may come before any build
-            with _opened(self.folder.path, refresh=False) as (shop, store):
-                outbox = Outbox(self.folder, shop.build, store, self.settings, today, self.dry_run)
-                out = outbox.to_klaviyo(klaviyo) if klaviyo else outbox.to_files()
-            self._note(as_of=shop.summary.as_of, **out._replace(notes=self.ran.notes + out.notes)._asdict())
+        if not self.folder.current_id():  # a dry run may come before any build
+            if klaviyo and (status := check_klaviyo(self.folder.path)).state != "ok":
+                raise InputError(status.reason or "", setting=status.setting)
+            return
+        with _opened(self.folder.path, refresh=False) as (shop, store):
+            outbox = Outbox(self.folder, shop.build, store, self.settings, today, self.dry_run)
+            out = outbox.to_klaviyo(klaviyo) if klaviyo else outbox.to_files()
+        self._note(as_of=shop.summary.as_of, **out._replace(notes=self.ran.notes + out.notes)._asdict())
 
     def _note(self, **facts: Any) -> None:
         self.ran = self.ran.model_copy(update=facts)
