@@ -97,6 +97,10 @@ def test_with_no_mail_tool_the_week_goes_to_a_file(clocked, tmp_path, cli):
     world, home = clocked(SimulatedShop(days=60)), tmp_path / "shop"
     assert "names no connection" in cli("run", home).err and not home.exists()
     orders(world, 0, 60).write_csv(inbox(home, 'format = "braze"') / "till.csv")
+    with KlaviyoStandIn(world) as klaviyo:
+        orders(world, 0, 60).write_csv(inbox(other := tmp_path / "other") / "till.csv")
+        klaviyo.key = "another"
+        assert "Klaviyo answered 401" in cli("run", klaviyo.connect(other), "--dry-run").err
     dry = regulars.run(home, dry_run=True)
     assert (dry.state, dry.sources[0].news, dry.as_of, last_runs(home)) == ("done", True, None, [])
 

@@ -12,6 +12,7 @@ from regulars.history.versions import judge
 OUTCOMES = pl.Schema({"file": pl.UInt32, "outcome": pl.String, "orders": pl.Int64, "example": pl.String})
 """What a new file did to stored orders: `known`, `changed` or `removed`; or `outdated`, where it contradicts an
 export that ends later. Some changed ones are also `reduced`. The example is an order's number, or else its day."""
+_MOMENT = ["source", "store", "person", "time", "item"]
 
 
 class Merged(NamedTuple):
@@ -35,8 +36,10 @@ def merge(rows: pl.DataFrame, plan: MergePlan) -> Merged:
         met += [judged["row"], winners.join(judged, on="twin", how="semi")["row"]]
         outcomes.append(_outcomes(judged))
         contested = others.filter(~pl.col("row").is_in(dropped[-1].implode()))
-    absent = _absent(rows.filter(~pl.col("row").is_in(pl.concat(met).implode())), plan)
-    for outcome, some in (("removed", absent), ("outdated", absent.filter("later"))):
+    unmet = rows.filter(~pl.col("row").is_in(pl.concat(met).implode()))
+    absent, edited = _absent(unmet, plan), _edited(unmet, plan)
+    dropped.append(edited["row"])
+    for outcome, some in (("removed", absent), ("outdated", absent.filter("later")), ("changed", edited)):
         outcomes.append(some.select("order", "example", file="by", outcome=pl.lit(outcome)))
     counts = pl.concat(outcomes).group_by("file", "outcome").agg(orders=pl.n_unique("order"), example=pl.min("example"))
     return Merged(pl.concat([*dropped, absent["row"]]), counts.cast(OUTCOMES), count_lookalikes(rows, plan))
@@ -54,6 +57,13 @@ def _outcomes(judged: pl.DataFrame) -> pl.DataFrame:
     )
     reduced = outcomes.filter("reduced", outcome="changed").with_columns(outcome=pl.lit("reduced"))
     return pl.concat([outcomes, reduced]).drop("reduced")
+
+
+def _edited(unmet: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
+    """The stored rows without a number that a database now has with other figures, and `by` which file."""
+    loose = unmet.filter(~NUMBERED & pl.lit(plan.files["live"]).gather(pl.col("file")))
+    now = loose.filter("new").group_by(_MOMENT).agg(by=pl.max("file"))
+    return loose.filter(~pl.col("new")).join(now, on=_MOMENT, nulls_equal=True)
 
 
 def _absent(unmet: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
@@ -88,9 +98,9 @@ def _absent(unmet: pl.DataFrame, plan: MergePlan) -> pl.DataFrame:
 
 def _with_corrections(stored: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     """Add the new file that has each line on another day, and whether one has it, numberless, with other figures."""
-    line, moment = ["source", "store", "number", "person", "said"], ["source", "store", "person", "time", "item"]
+    line = ["source", "store", "number", "person", "said"]
     redated = new.filter(NUMBERED).group_by(line).agg(redated_by=pl.max("file"))
-    refigured = new.filter(~NUMBERED).select(moment, refigured=True).unique()
+    refigured = new.filter(~NUMBERED).select(_MOMENT, refigured=True).unique()
     stored = stored.join(redated, on=line, how="left", nulls_equal=True)
-    stored = stored.join(refigured, on=moment, how="left", nulls_equal=True)
+    stored = stored.join(refigured, on=_MOMENT, how="left", nulls_equal=True)
     return stored.with_columns(pl.col("refigured").fill_null(False) & ~NUMBERED & pl.col("person").is_not_null())

@@ -180,6 +180,9 @@ def test_the_cursor_goes_back_with_undo_restore_and_replace(vendor, home, tmp_pa
     assert totals(home) == shop.truth()
     with zipfile.ZipFile(backup) as archive:
         assert not any(b"hush" in archive.read(name) for name in archive.namelist())
+    regulars.restore(backup, moved := vendor.connect(tmp_path / "moved"))
+    pulled(vendor, moved)
+    assert totals(moved) == shop.truth()
     assert [path.name for path in home.rglob("*") if path.is_file() and b"hush" in path.read_bytes()] == [".secrets"]
 
 

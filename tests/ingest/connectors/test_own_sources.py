@@ -149,6 +149,19 @@ def test_a_database_s_first_pull_resumes_and_sees_what_changed_meanwhile(tmp_pat
     assert take(home, day)[1].gained == 1
 
 
+@pytest.mark.parametrize("sql", ["sqlite"], indirect=True)
+def test_an_edited_row_with_no_order_id_counts_once_and_a_deleted_one_stays(tmp_path, shop, sql):
+    run, table = sql
+    run(f"CREATE TABLE {table} (email TEXT, date DATE, product TEXT, amount NUMERIC)")
+    insert, day = f"INSERT INTO {table} VALUES (?, ?, ?, ?)", shop.now.date()
+    run(insert, [(email, str(day), "Tea", 10) for email in ("a@example.com", "b@example.com", "c@example.com", None)])
+    take(home := configured(tmp_path, f'[connect.database]\ntable = "{table}"'), day)
+    run(f"UPDATE {table} SET amount = 7 WHERE email IS NULL OR email = 'a@example.com'")
+    run(f"DELETE FROM {table} WHERE email = 'b@example.com'")
+    run(insert, [("c@example.com", str(day), "Tea", 3)])
+    assert take(home, day)[1].changed == 2 and totals(home) == (4, 7 + 10 + 13 + 7)
+
+
 @pytest.mark.parametrize(
     "written",
     ["leaf", "Leaf.myshopify.com", "https://leaf.myshopify.com/admin/", "admin.shopify.com/store/leaf/orders"],
