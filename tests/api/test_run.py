@@ -87,7 +87,7 @@ def test_a_source_that_fails_is_stale_or_asks_holds_everything_back(clocked, tmp
         assert held("ann@example.com") == {"folder": "question", "woocommerce": "ok"}
         kept = (home / ".runs.json").read_text() + (report := (home / "report.html").read_text())
         assert not any(text in kept for text in ("ann@", *vendor.secrets.values()))
-        assert "folder has a question" in report and "woocommerce failed" in report
+        assert "folder has a question" in report and "WooCommerce failed" in report
 
         orders(world, 40, 60).write_csv(box / "odd.csv")
         assert cli("run", home).code == 0 and klaviyo.log

@@ -189,7 +189,9 @@ def _history(folder: Folder) -> History:
 
 def _fault(name: str, error: Exception, secrets: Secrets) -> SourceStatus:
     asks, reason = isinstance(error, Question | PartialAccessError), secrets.hide(str(error))
-    if isinstance(error, Question) and name != "folder":
+    if isinstance(error, Question) and name == "folder":
+        reason += " To answer, add that file with `regulars build`. Or take it out of the folder."
+    elif isinstance(error, Question):
         reason += f" For this source, write that under [connect.{name}.answers] in regulars.toml."
     return SourceStatus(
         source=name, state="question" if asks else "failed", reason=reason, setting=getattr(error, "setting", None)

@@ -12,13 +12,18 @@ from regulars.pipeline.run_log import Run, WeekRun
 
 TITLE, MOST_RUNS = "Runs", 14
 _SOURCES = {"ok": "is fine", "failed": "failed", "stale": "is stale", "question": "has a question"}
+_NAMES = {"shopify": "Shopify", "woocommerce": "WooCommerce", "square": "Square"}
 
 
 def runs_page(runs: list[Run]) -> Page:
     """The last run in full, and those before it in a line each. There is at least one."""
     last = runs[0]
-    rows = [(f"{run.started:%Y-%m-%d %H:%M}", outcome(run), run.orders, _added(run)) for run in runs[:MOST_RUNS]]
+    rows = [
+        (f"{run.started:%Y-%m-%d %H:%M}", outcome(run), run.orders if run.sources else None, _added(run))
+        for run in runs[:MOST_RUNS]
+    ]
     table = pl.DataFrame(rows, ["Started", "Outcome", "New orders", "Added to lists"], orient="row")
+    table = table.select(column.name for column in table if column.count())
     page = Page(TITLE, f"The last run, on {last.started:%Y-%m-%d at %H:%M}, {outcome(last)}.")
     page.blocks += [*_blocks(last), Table(table, "The last runs")]
     if last.state in ("held", "failed"):
@@ -39,21 +44,28 @@ def run_blocks(run: Run, notes: Sequence[str], files: Sequence[Path], *, dry_run
 def outcome(run: Run) -> str:
     """What became of a run, as the end of a sentence about it."""
     if failure := run.failure:
-        causes = [f"HTTP {failure.status}"] * bool(failure.status) + [f"see {failure.setting}"] * bool(failure.setting)
+        causes = [f"HTTP {failure.status}"] * bool(failure.status) + [f"check {failure.setting}"] * bool(
+            failure.setting
+        )
         return f"stopped at its {failure.step} step" + (f" ({'; '.join(causes)})" if causes else "")
     if run.state == "held":
-        faults = (f"{one.source} {_SOURCES[one.state]}" for one in run.sources if one.state != "ok")
+        faults = (f"{_name(one.source)} {_SOURCES[one.state]}" for one in run.sources if one.state != "ok")
         return f"planned and pushed nothing, as {' and '.join(faults)}"
     return "finished" if run.state == "done" else "had not finished"
 
 
-def _added(run: Run) -> int:
-    return sum(one.added for one in run.pushed.lists) if run.pushed and not run.pushed.preview else 0
+def _name(source: str) -> str:
+    return _NAMES.get(source, f"the {source}")
+
+
+def _added(run: Run) -> int | None:
+    """A push that did not end may have added people that it never counted."""
+    return sum(one.added for one in run.pushed.lists) if run.pushed and not run.pushed.preview else None
 
 
 def _blocks(run: Run, dry_run: bool = False) -> list[Block]:
-    rows = [(one.source, one.state, one.news, show(one.last_day)) for one in run.sources]
-    sources = pl.DataFrame(rows, ["Source", "State", "Has news", "Latest order"], orient="row")
+    rows = [(_name(one.source), one.state, one.news, show(one.last_day)) for one in run.sources]
+    sources = pl.DataFrame(rows, ["Source", "State", "New or changed orders", "Latest order"], orient="row")
     blocks: list[Block] = [Table(sources)] if rows else []
     if run.as_of and not dry_run:
         verdicts = f" {counted(run.measured, 'campaign')} got a verdict." if run.measured else ""
