@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from uuid import uuid4
 
+import polars as pl
 import pytest
 from pulls import add, lines, take, totals
 from standins import VENDORS
@@ -12,8 +13,10 @@ from standins import VENDORS
 import regulars
 from regulars.ingest.connectors import database
 from regulars.ingest.connectors.keys import Secrets
+from regulars.ingest.connectors.pieces import Pieces
 from regulars.ingest.connectors.settings import ConnectSettings
 from regulars.pipeline.pulling import check
+from regulars.store.stages import clear_stages, stage_file
 
 
 def configured(tmp_path, text):
@@ -147,6 +150,19 @@ def test_a_database_s_first_pull_resumes_and_sees_what_changed_meanwhile(tmp_pat
     assert lines(home) == lines(whole) and not any((home / ".pulled").iterdir())
     run(insert, order(106, None))
     assert take(home, day)[1].gained == 1
+
+
+def test_rows_that_an_erasure_clears_in_mid_pull_are_not_taken_for_read(tmp_path):
+    def batches():
+        yield pl.DataFrame({"order": ["1", "2"]})
+        clear_stages(tmp_path)
+        yield pl.DataFrame({"order": ["3", "4"]})
+
+    stem = stage_file(tmp_path, "database").with_suffix("")
+    (pieces := Pieces(stem, "all", "order", "0")).extend(batches())
+    assert Pieces(stem, "all", "order", "0").last == ""
+    with pytest.raises(FileNotFoundError):
+        pieces.taken(tmp_path)
 
 
 @pytest.mark.parametrize("sql", ["sqlite"], indirect=True)

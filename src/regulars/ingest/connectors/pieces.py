@@ -23,7 +23,8 @@ class Pieces:
         self.stem, self.purpose, self.order, self.since = stem, purpose, order, since
         self.last = ""
         """The id of the last order that an earlier attempt kept."""
-        with suppress(pl.exceptions.PolarsError, KeyError):
+        self.count = len(found := list(stem.parent.glob(f"{stem.name}.*.parquet")))
+        with suppress(pl.exceptions.PolarsError, KeyError, FileNotFoundError):
             notes, ids = [], []
             for path in self.paths():
                 notes.append(pl.read_parquet_metadata(path))
@@ -31,25 +32,30 @@ class Pieces:
             if notes and all(note["purpose"] == purpose for note in notes):
                 self.since, self.last = notes[0]["since"], ids[-1]
         if not self.last:
-            for path in self.paths():
+            self.count = 0
+            for path in found:
                 path.unlink()
 
     def paths(self) -> list[Path]:
-        """In turn."""
-        return sorted(self.stem.parent.glob(f"{self.stem.name}.*.parquet"))
+        """All that there should be, so that one which an erasure has deleted meanwhile is missed."""
+        return [self._path(number) for number in range(self.count)]
 
     def extend(self, batches: Iterable[pl.DataFrame]) -> None:
         """Keep the rows that follow. An order that may go on in the next batch waits for it."""
         draft, notes = self.stem.with_suffix(".draft"), {"purpose": self.purpose, "since": self.since}
-        for number, rows in enumerate(filter(len, self._whole_orders(batches)), len(self.paths())):
+        for rows in filter(len, self._whole_orders(batches)):
             draft.touch(0o600)
             with draft.open("wb") as file:
                 rows.write_parquet(file, compression="lz4", statistics=False, metadata=notes)
-            draft.replace(self.stem.with_suffix(f".{number:09}.parquet"))
+            draft.replace(self._path(self.count))
+            self.count += 1
 
     def taken(self, scratch: Path) -> list[Path]:
         """Move them away, the last first, so that a kill leaves a beginning."""
         return [Path(shutil.move(path, scratch)) for path in self.paths()[::-1]][::-1]
+
+    def _path(self, number: int) -> Path:
+        return self.stem.with_suffix(f".{number}.parquet")
 
     def _whole_orders(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         held = pl.DataFrame()
