@@ -1,16 +1,27 @@
 """Pulling into a shop, as the tests of connectors do."""
 
 import polars as pl
+import pytest
 
 import regulars
 from regulars.api.build import build_with
 from regulars.history.settings import ImportOptions
 from regulars.ingest import ReadSettings
+from regulars.ingest.connectors import client, folder
 from regulars.pipeline.importing import importing
 from regulars.pipeline.pulling import pull
 from regulars.pipeline.reading import Inputs, read
 from regulars.requests.orders import BuildRequest
 from regulars.store.folder import Folder
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that would have been waited."""
+    waited = []
+    monkeypatch.setattr(client, "sleep", waited.append)
+    monkeypatch.setattr(folder, "QUIET", 0)
+    return waited
 
 
 def take(home, today, *, analysed=False):

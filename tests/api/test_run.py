@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from mailers import WEEK, orders
 from pulls import lines, totals
+from pulls import waits as waits
 from standins import VENDORS, SimulatedShop
 from standins.klaviyo import KlaviyoStandIn, error
 
@@ -14,15 +15,12 @@ import regulars
 from regulars.api import build as building
 from regulars.api import run as running
 from regulars.campaigns import sending
-from regulars.ingest.connectors import client, folder
 from regulars.pipeline.run_log import KEPT, keep_run, last_runs
 
 
 @pytest.fixture
 def clocked(monkeypatch):
-    """Makes a simulated shop's clock the calendar. Nothing waits."""
-    monkeypatch.setattr(client, "sleep", lambda _: None)
-    monkeypatch.setattr(folder, "QUIET", 0)
+    """Makes a simulated shop's clock the calendar."""
 
     def follow(world):
         monkeypatch.setattr(sending, "today", lambda: world.now.date())

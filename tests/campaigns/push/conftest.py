@@ -3,21 +3,12 @@ import shutil
 import polars as pl
 import pytest
 from mailers import DAYS, PEOPLE, REFUSED_HERE, SUPPRESSED, UNASKED, UNSUBSCRIBED, WEEK, Mailer, orders
+from pulls import waits as waits
 from standins import SimulatedShop
 from standins.klaviyo import KlaviyoStandIn
 
 import regulars
 from regulars.campaigns import sending
-from regulars.ingest.connectors import client, folder
-
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """The seconds that would have been waited."""
-    waited = []
-    monkeypatch.setattr(client, "sleep", waited.append)
-    monkeypatch.setattr(folder, "QUIET", 0)
-    return waited
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,6 @@
 import pytest
+from pulls import waits as waits
 from standins import VENDORS, SimulatedShop
-
-from regulars.ingest.connectors import client, folder
-
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """The seconds that would have been waited."""
-    waited = []
-    monkeypatch.setattr(client, "sleep", waited.append)
-    monkeypatch.setattr(folder, "QUIET", 0)
-    return waited
 
 
 @pytest.fixture
