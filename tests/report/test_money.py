@@ -98,4 +98,5 @@ def test_a_notebook_gets_text_and_charts_in_order(monkeypatch):
     Result()._ipython_display_()
     first, title, chart, last = shown
     assert "&lt;b&gt;first" in first["text/html"] and "Sales" in title["text/html"] and "last" in last["text/html"]
+    assert "mathjax_ignore" in first["text/html"] and "£1.00" in chart["text/html"]
     assert "£" in str(chart[PLOTLY]["config"]) and chart[PLOTLY]["data"][0]["y"] == [1]

@@ -50,7 +50,7 @@ class Shown:
             return _html(self.blocks())
 
     def _ipython_display_(self) -> None:
-        """Show the blocks in order. Charts go as Plotly's figures, which notebooks draw themselves."""
+        """Show the blocks in order. Charts go as Plotly's figures, and as tables for a notebook that draws none."""
         display, figure = resolve_name("IPython.display:display"), resolve_name("regulars.report.charts:figure")
         text = repr(self)
         with in_currency(getattr(self, "currency", None)):
@@ -60,7 +60,8 @@ class Shown:
                 text = ""  # a terminal gets it all at once
                 if isinstance(block, Chart):
                     drawn = {name: part for name, part in figure(block).items() if name != "narrow"}
-                    display({PLOTLY: drawn, "text/plain": ""}, raw=True)
+                    numbers = _html([resolve_name("regulars.report.document:chart_table")(block)])
+                    display({PLOTLY: drawn, "text/html": numbers, "text/plain": ""}, raw=True)
 
 
 def _html(blocks: Sequence[Block]) -> str:
