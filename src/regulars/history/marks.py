@@ -73,6 +73,8 @@ NOBODY = Marks()
 
 def phone_keys(phones: pl.Series) -> pl.Series:
     """The key of each phone number, with or without its country code and punctuation; null for any other text."""
+    if not phones.count():
+        return pl.Series("key", dtype=pl.UInt64).clear(len(phones))
     text = phones.cast(pl.String).str.replace(r"(?i)\s*(x|ext\.?)\s*\d+$|\.0$", "")
     digits = text.str.replace_all(r"[^\d+]", "").str.replace(_COUNTRY_CODE, "").str.strip_chars_start("0")
     national = digits.str.replace(r"^1(\d{10})$", "${1}")

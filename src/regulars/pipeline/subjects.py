@@ -43,11 +43,10 @@ class Subjects:
                 "or add --force to keep it out of later builds all the same.",
                 setting="customer",
             )
-        own = holdings.details(partial(details_of, self.ids))
+        theirs = partial(details_of, self.ids)
+        own = theirs(details) if self.ids <= set(sought) else holdings.details(theirs)
         self.in_history = own.filter("in_history", pl.col("key").is_in(among(self.ids)))["key"].n_unique()
-        self._add_contacts(
-            own.filter(~pl.col("key").is_in(among(self.spared.keys() - self.ids)).fill_null(False)), holdings
-        )
+        self._add_contacts(own.remove(pl.col("key").is_in(among(self.spared.keys() - self.ids))), holdings)
         self.spared = {key: customer for key, customer in self.spared.items() if key not in self.ids}
         if any("@" in text for text in self.unknown) and holdings.details(_with_address).is_empty():
             self.doubts.append("the orders, perhaps: this shop knows no addresses, so erase them by their id")

@@ -36,7 +36,9 @@ def copy_without(build: Path, draft: Path, keys: Collection[int]) -> None:
                 write_table(kept, twin)
 
 
-def _keys_in(table: pl.LazyFrame) -> tuple[pl.Series, pl.Series]:
+def _keys_in(table: pl.LazyFrame) -> tuple[pl.Series, ...]:
+    if table.collect_schema().get("key") == pl.UInt64:  # clean lines, in which a guest's order has a key of its own
+        return (table.select(pl.col("key").filter(pl.col("customer").is_not_null())).collect().to_series(),)
     return _keys_of(table.select(pl.col("customer").drop_nulls().unique()).collect().to_series())
 
 
@@ -55,4 +57,5 @@ def _customer_tables(build: Path) -> Iterator[tuple[Path, pl.LazyFrame]]:
 
 def _keys_of(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
     """As written, and without the apostrophe that a CSV puts before what looks like a formula."""
-    return pl.Series(customer_keys(ids)), pl.Series(customer_keys(unguarded(ids)))
+    keys = pl.Series(customer_keys(ids))
+    return keys, pl.Series(customer_keys(unguarded(ids))) if ids.str.starts_with("'").any() else keys

@@ -71,8 +71,8 @@ class Exclusion(NamedTuple):
 def with_keys(table: pl.DataFrame) -> pl.DataFrame:
     """The distinct `DETAILS` of a table that has any of them, with their `KEYS`."""
     own = [name for name in (*DETAILS, "key") if name in table]
-    rows = pl.concat([pl.DataFrame(schema={**DETAILS, "key": pl.UInt64}), table.select(own)], how="diagonal_relaxed")
-    rows = rows.unique()
+    rows = table.select(own).unique() if own else pl.DataFrame()
+    rows = pl.concat([pl.DataFrame(schema={**DETAILS, "key": pl.UInt64}), rows], how="diagonal_relaxed")
     ids, key = rows["customer"], keys_of(rows["customer"])
     return rows.with_columns(
         key=rows["key"].fill_null(key),
