@@ -8,6 +8,7 @@ import json
 import os
 import random
 import shutil
+import zipfile
 from collections import Counter
 from contextlib import nullcontext, suppress
 from copy import deepcopy
@@ -23,7 +24,7 @@ import regulars
 from regulars.campaigns.weekly.store import WeekStore
 from regulars.history.ids import customer_key
 from regulars.store.archive import read_contents
-from regulars.store.ledger import LedgerUnavailableError, live, live_tables, open_ledger
+from regulars.store.ledger import FILE, LedgerUnavailableError, live, live_tables, open_ledger
 from regulars.store.ledger.campaign_tables import assignments, campaigns
 
 faults = pytest.importorskip("faults", reason="needs POSIX limits")
@@ -193,8 +194,12 @@ class Lifetime:
             [set(), {"ledger"}, {"folder"} if self.url else {"folder", "ledger"}, {"folder", "ledger"}]
         )
         if "ledger" in lost:
-            self.unbroken.clear()
             lose_ledger(self.shop, self.url)
+            if not self.url and read_contents(self.file).id in self.unbroken and self.rng.random() < 0.5:
+                with zipfile.ZipFile(self.file) as archive:  # an older copy, put back by hand
+                    (self.shop / FILE).write_bytes(archive.read(f"shop/{FILE}"))
+                self.seen["older ledger"] += 1
+            self.unbroken.clear()
             assert self.cli("campaign", "plan", self.shop, "--name", "blind", "--assume-consent").code == 2
         if "folder" in lost:
             shutil.rmtree(self.shop)
