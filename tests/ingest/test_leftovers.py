@@ -3,22 +3,12 @@
 import json
 
 import pytest
+from readings import answered, table
 
 import regulars
 from regulars import InputError, Question
 
 MENU = {"Mocha": 4, "Latte": 3, "Chai": 2}
-
-
-def table(head, rows, month=3):
-    return f"Date,{head}\n" + "".join(f"2025-{month:02}-{1 + n:02},{row}\n" for n, row in enumerate(rows))
-
-
-def answered(receipt, text, match):
-    """The receipt for each answer to the question."""
-    with pytest.raises(Question, match=match) as asked:
-        receipt(text)
-    return [receipt(text, **answer) for answer in asked.value.answers.values()]
 
 
 @pytest.mark.parametrize("header", ["coffee_type", "Nom", "Xyzzy"])
@@ -106,8 +96,10 @@ def test_a_blank_price_never_brings_in_tax(receipt):
         receipt(table("Price,Qty,Tax,Delivery,Total", [*rows, ",1,1.2,3,16.2"]))
 
 
-def test_a_line_of_no_units_is_no_product(receipt):
-    assert receipt("Date,Order,Item,Qty,Price\n2025-03-14,1,Tea,1,2\n2025-03-14,1,Bun,0,3\n").items == 1
+def test_no_units_and_no_money_is_an_order_only_if_the_file_says_whose(receipt):
+    assert receipt(table("Order,Item,Qty,Amount", ["1,Tea,1,2", "2,Bun,0,0"])).orders == 2
+    read = receipt(table("Item,Qty,Amount", ["Tea,1,2", "Bun,0,0"]))
+    assert (read.orders, [step.step for step in read.breakdown]) == (1, ["gross", "empty"])
 
 
 def test_blank_rows_are_refused(receipt):

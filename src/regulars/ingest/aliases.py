@@ -80,9 +80,11 @@ def _pairs_stored(part: Part) -> pl.DataFrame:
 def _phones_written(task: tuple[Piece, dict[str, str]]) -> pl.DataFrame:
     piece, columns = task
     names = list(dict.fromkeys(columns[role] for role in ("customer", "other_id") if role in columns))
-    cells, guests = piece.load(list({*names, columns["phone"]})), f"{BLANKS}|{GUESTS}|{SHARED_ADDRESSES}"
+    lines = {columns[role] for role in ("phone", "other_phone") if role in columns}
+    cells, guests = piece.load(list({*names, *lines})), f"{BLANKS}|{GUESTS}|{SHARED_ADDRESSES}"
     ids = pl.select(pl.coalesce(tidy(cells[name], guests, ids=True, many=True) for name in names)).to_series()
-    return _pairs(ids.str.to_lowercase().zip_with(ids.str.contains("@"), ids), phones(cells[columns["phone"]]))
+    ids = ids.str.to_lowercase().zip_with(ids.str.contains("@"), ids)
+    return pl.concat(_pairs(ids, phones(cells[name])) for name in lines)
 
 
 def _phones_stored(part: Part) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """What cleaned rows leave in doubt. Going on would mean guessing about money, days or stored orders."""
 
 from collections import Counter
+from math import isclose
 
 import polars as pl
 
@@ -18,6 +19,7 @@ FEW_ORDERS = 5
 """An export may remove this many stored orders unasked, as a corrected one does."""
 MOST_UNEXPLAINED = 0.1
 """The share of a file's order totals by which its lines may miss them, as edited orders do."""
+_TOTAL_ROW = "total row"
 
 
 def check(intake: Intake) -> None:
@@ -43,8 +45,37 @@ def outcomes_of(intake: Intake, files: list[int]) -> Counter[str]:
     return Counter(dict(some.group_by("outcome").agg(pl.sum("orders")).iter_rows()))
 
 
+def tolerated(intake: Intake) -> dict[str, float]:
+    """`ReadSettings.tolerated`, with what the user has now let pass. Different or worse cases are asked about again."""
+    settings, shares = intake.settings, dict(intake.settings.tolerated)
+    for (file, kind), rows in _fault_counts(intake).items():
+        if settings.unreadable == "skip":
+            shares[kind] = max(shares.get(kind, 0.0), round(rows / intake.exports[file].rows, 6))
+    for export in (intake.exports[file] for file in intake.addition.new):
+        if settings.total_row == "ignore" and (gap := _total_gap(export)):
+            shares[_TOTAL_ROW] = round(gap, 6)
+    return shares
+
+
+def _fault_counts(intake: Intake) -> Counter[tuple[int, str]]:
+    return summed(Counter({(one.file, one.kind): one.rows for one in part.faults}) for part in intake.cleaned)
+
+
+def _total_gap(export: Export) -> float:
+    row = total_row(export)
+    return (row.stated - row.computed) / max(abs(row.stated), abs(row.computed)) if row and not row.agrees else 0.0
+
+
 def _check_readable(intake: Intake) -> None:
-    faults = [fault for part in intake.cleaned for fault in part.faults if not intake.exports[fault.file].skips]
+    counts, shares = _fault_counts(intake), intake.settings.tolerated
+
+    def passes(file: int, kind: str) -> bool:
+        export = intake.exports[file]
+        return export.skips or (
+            kind in shares and counts[file, kind] <= max(FEW_ORDERS, 2 * shares[kind] * export.rows)
+        )
+
+    faults = [fault for part in intake.cleaned for fault in part.faults if not passes(fault.file, fault.kind)]
     if faults and intake.settings.unreadable == "refuse":
         first, others = min(faults), sum(fault.rows for fault in faults) - 1
         export = intake.exports[first.file]
@@ -72,7 +103,8 @@ def _check_totals(intake: Intake, export: Export) -> None:
 def _check_sums(intake: Intake, file: int) -> None:
     """The reading must come to the file's own totals."""
     export, totals = intake.exports[file], summed(part.totals for part in intake.cleaned)
-    waived = intake.settings.total_row == "ignore" or export.skips or intake.as_of
+    waived = intake.settings.total_row == "ignore" or intake.as_of or file in (one for one, _ in _fault_counts(intake))
+    waived = waived or isclose(_total_gap(export), intake.settings.tolerated.get(_TOTAL_ROW, 0.0), rel_tol=0.1)
     if (row := total_row(export)) and not row.agrees and not waived:
         raise Question(
             f"The total row of {export.name} says {row.stated:,.2f}, but its rows come to {row.computed:,.2f}.",

@@ -13,8 +13,8 @@ from regulars.history.records import Export, Period, place_of
 from regulars.history.spans import find_spans
 from regulars.ingest.aliases import find_aliases
 from regulars.ingest.bundles import days_with_rows
-from regulars.ingest.columns.draft import WITNESSES
 from regulars.ingest.columns.roles import Roles, assign_roles, check_all_orders
+from regulars.ingest.columns.witnesses import WITNESSES
 from regulars.ingest.receipt import remarks
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import HeldRows, InputTable, Piece

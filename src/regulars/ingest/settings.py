@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 ActionName = Literal["purchase", "refund", "ignore", "click", "cart", "favourite"]
 _TIED_TO_HEADERS = {"map", "date_order", "decimal", "unreadable", "actions", "statuses", "ignore", "total_row"}
-_FOR_ONE_RUN = {"year", "stray_dates", "huge_amounts", "busy_accounts"}
+_FOR_ONE_RUN = {"year", "unreadable", "total_row", "stray_dates", "huge_amounts", "busy_accounts"}
 _ABOUT_THE_SHOP = {"currency", "guests", "products", "fees", "attributes"}
 
 
@@ -43,7 +43,7 @@ class ReadOptions(TableOptions):
     currency: str | None = Field(default=None, pattern=r"^[A-Za-z]{3}$")
     """The code, such as EUR, that amounts are shown with if the files name no currency. It converts nothing."""
     unreadable: Literal["refuse", "skip"] = "refuse"
-    """Whether a row with an unreadable amount or day stops the run, or is left out and listed."""
+    """Whether a row with an unreadable amount or day stops the run, or is left out. A skip is kept for like rows."""
     year: int | None = Field(default=None, ge=1900, le=2200)
     """The year of dates that are written without one."""
     timezone: Annotated[ZoneName | None, Flag(form="ZONE")] = None
@@ -55,7 +55,7 @@ class ReadOptions(TableOptions):
     ignore: Annotated[list[str], Flag(form="COLUMN")] = []
     """A column that changes nothing about the sales, though it looks as if it might."""
     total_row: Literal["check", "ignore"] = "check"
-    """Whether a total row that its file's rows do not come to stops the run."""
+    """Whether a total row that its file's rows do not come to stops the run. The answer is kept for a like gap."""
     stray_dates: Literal["skip", "keep"] | None = None
     """Whether to leave out the few orders that are dated weeks from the rest. The answer is kept for those orders."""
     huge_amounts: Literal["skip", "keep"] | None = None
@@ -90,6 +90,8 @@ class ReadSettings(ReadOptions):
     set_aside: list[SetAside] = []
     confirmed: list[str] = []
     """Days, amounts and accounts that looked wrong, and that the user has said are right."""
+    tolerated: dict[str, float] = {}
+    """The share of a file's rows with each kind of fault, or by which a total row was off, that the user let pass."""
 
     def over(self, other: "ReadSettings") -> "ReadSettings":
         """These settings on top of others."""

@@ -23,7 +23,7 @@ from regulars.ingest.bundles import bundled
 from regulars.ingest.connectors import merging
 from regulars.ingest.connectors.base import Delivery
 from regulars.ingest.connectors.renumbering import renumbered
-from regulars.ingest.doubts import check
+from regulars.ingest.doubts import check, tolerated
 from regulars.ingest.exports import digests, parse_tables
 from regulars.ingest.intake import Intake, cut_after
 from regulars.ingest.joins.prices import at_stored_prices
@@ -218,7 +218,8 @@ def take_in(
     reused = [f"{code}={rate:g}" for code, rate in saved.rate.items() if intake.job.rates and code not in given.rate]
     if reused:
         log.warning("Using the rates saved in regulars.toml: %s. Give --rate to change them.", ", ".join(reused))
-    return intake, to_remember(tables, settings, saved) if tables else saved.including(shared)
+    saved = to_remember(tables, settings, saved) if tables else saved.including(shared)
+    return intake, saved.changed(tolerated=tolerated(intake))
 
 
 def _cleaned(inputs: Inputs, settings: ReadSettings, beside: ReadSettings, addition: Addition) -> Intake:

@@ -66,12 +66,13 @@ class Cleaning:
 
 
 class Fault(NamedTuple):
-    """A file's first unreadable cell that matters, and how many of its rows have one."""
+    """A file's first unreadable cell of one `kind` that matters, and how many of its rows have such a one."""
 
     file: int
     line: int
     what: str
     rows: int
+    kind: str
 
 
 @dataclass(frozen=True)
@@ -218,8 +219,11 @@ def _identified(job: Cleaning, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.Dat
 def _faults(excluded: pl.DataFrame) -> list[Fault]:
     if (unreadable := excluded.filter(reason="unreadable")).is_empty():
         return []
-    firsts = unreadable.sort("line").group_by("file").agg(pl.first("line", "fault"), pl.len())
-    return [Fault(*row) for row in firsts.iter_rows()]
+    kind = pl.col("fault").str.replace(r"(?s)^'.*\d.*' in ", "a figure in ").str.replace(r"(?s)^'.*' in ", "a word in ")
+    firsts = (
+        unreadable.sort("line").group_by("file", kind=kind).agg(pl.first("line"), what=pl.first("fault"), rows=pl.len())
+    )
+    return [Fault(**row) for row in firsts.iter_rows(named=True)]
 
 
 def _buying(rows: pl.DataFrame, *but: str) -> pl.Expr:
@@ -250,8 +254,7 @@ def _with_reasons(rows: pl.DataFrame, job: Cleaning) -> pl.DataFrame:
     if "parent" in rows:
         listed_twice = (~pl.col("parent")).any().over("group", "item") & pl.col("item").is_not_null()
         reasons["child"] = pl.col("parent") & ((AMOUNT == 0) | listed_twice)
-    if "summary" in rows:
-        reasons["summary"] = pl.col("summary")
+    reasons |= {name: pl.col(name) for name in ("empty", "summary") if name in rows}
     if job.set_aside:
         reasons["aside"] = is_set_aside(job.set_aside)
     if "action" in rows:

@@ -33,6 +33,7 @@ _OF_MONEY = (
 )
 AFTER = r"\b(net|netto|final|paid|after|actual|discounted|charged)\b"
 """Words for money from which discounts have come off."""
+STATUS = r"status|\bstate\b|\bstage\b|outcome|\bresult\b|statut|estado|stato|\betat\b|статус|状态"
 EXTRAS = ("tax", "shipping", "tip", "fee")
 """The kinds of money that are paid with the goods."""
 
@@ -56,6 +57,11 @@ def kind_of(header: str) -> str | None:
     """What a column of numbers with this header would hold: a key of `_KINDS`. `Total incl. tax` is a total."""
     said = re.sub(_OF_MONEY, "", words(header))
     return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, said)), None)
+
+
+def may_change_sales(header: str) -> bool:
+    """Whether a header speaks of money beside the goods', or of a sale's state."""
+    return kind_of(header) in (*EXTRAS, "discount", "refund") or says(header, rf"{STATUS}|type|cancel|void|delet")
 
 
 def is_rate(header: str) -> bool:

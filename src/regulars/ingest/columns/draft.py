@@ -5,14 +5,16 @@ from collections.abc import Collection, Iterable, Mapping
 import polars as pl
 
 from regulars.core.record import once
+from regulars.ingest.columns.clues import may_change_sales
+from regulars.ingest.columns.witnesses import witnesses
 from regulars.ingest.settings import Question
-from regulars.ingest.sources.tables import LINE, InputTable
+from regulars.ingest.sources.tables import InputTable
 from regulars.ingest.values.numbers import MONEY_UNITS, read_numbers
 from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.text import tidy
 
-WITNESSES = 5_000
-"""The first rows of a table, on which its arithmetic is tried."""
+_READ_ON_EVERY_ROW = ("status", "payment_status", "action", "cancelled", "order_refund")
+_ENOUGH_CELLS = 50
 _FIGURE = rf"^[-+(' ]*(?:{MONEY_UNITS})?[- ]*[\d.,]*\d[\d.,' \u00a0]*(?:{MONEY_UNITS}|%)?[-) ]*$"
 
 
@@ -42,11 +44,13 @@ class Draft:
 
     @once
     def rows(self) -> pl.DataFrame:
-        """The first `WITNESSES`. They are loaded only if there is something to prove."""
+        """Its `witnesses`. They are loaded only if there is something to prove."""
         table = self.table
         if len(table.sample) >= table.rows or not table.pieces:
             return table.sample
-        return table.pieces[0].load(table.columns).drop(LINE).head(WITNESSES)
+        settled = {*map(self.column, _READ_ON_EVERY_ROW), *self.ignored}
+        watched = [name for name in table.columns if may_change_sales(name) and name not in settled]
+        return witnesses(table, watched, self.column("order"))
 
     def column(self, role: str) -> str | None:
         """The column that has a role."""
@@ -69,9 +73,10 @@ class Draft:
             self.found[role] = column
 
     def first(self, column: str) -> pl.Series:
-        """A column's cells that are not blank, among the first few rows. This loads nothing."""
+        """A column's cells that are not blank, among the first few rows, or else among the `rows`."""
         if column not in self._first:
-            self._first[column] = tidy(self.table.sample.get_column(column), ids=True).drop_nulls()
+            cells = tidy(self.table.sample.get_column(column), ids=True).drop_nulls()
+            self._first[column] = cells if len(cells) else self.texts(column).drop_nulls().head(_ENOUGH_CELLS)
         return self._first[column]
 
     def share(self, column: str, pattern: str) -> float:

@@ -2,11 +2,16 @@
 
 import polars as pl
 
+from regulars.core.errors import InputError
 from regulars.core.text import bare, listed
 from regulars.ingest.columns.clues import says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.vocabulary import CONTACTS, HEADERS
+from regulars.ingest.settings import Question
+from regulars.ingest.sources.tables import take
+from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.text import tidy
+from regulars.ingest.values.times import read_times
 
 ID = r"\b(id|no|nr|num|number|code|key|ref|reference|uuid|hash)\b"
 CODE = r"^[#\w/-]*\d[\w/-]*$"
@@ -17,7 +22,8 @@ _ABOUT_THEM = r"zip|post|type|group|segment|country|city|state|region|address|ta
 _SALE = r"\b(order|invoice|receipt|transaction|txn|trans|bill|basket|ticket|purchase|sale)s?\b"
 _OF_A_PART = r"line|item|detail|product|type|status|\bof\b|post|zip|channel|territory|date|person"
 _OTHER_DAYS = r"ship|deliver|due|birth|dob|join|sign|regist|updat|modif|expir|cancel|delet|refund|return|first|last|end"
-_DAY = r"\d[-/. ]\d+[-/. ]\d|\p{L}{3}.*\d{2}|^(?:19|20)\d{6}$|^1\d{9}"
+_WHEN = r"date|time|\bdt\b|created|placed|opened|\bday\b|дата|日期"
+_DAY = r"\d[-/. 年]+\d+[-/. 月]+\d|\p{L}{3}.*\d{2}|^(?:19|20)\d{6}$|^1\d{9}"
 _ADDRESS = r"^[^@\s]+@[^@\s]+\.\w+$"
 _KINDS_OF_PEOPLE = (
     r"(?i)^(?:yes|no|true|false|(?:non[- ]?)?member|normal|regular|new|returning|existing|repeat|guest|retail|wholesale"
@@ -52,7 +58,7 @@ def settle_identity(draft: Draft) -> None:
 def _pass_over_blanks(draft: Draft) -> None:
     """A column that is blank throughout gives way to the next best. A blank customer id falls back on the address."""
     for role in ("customer", "order", "item", "name", "time"):
-        if not (column := draft.guessed(role)) or len(draft.first(column)) or draft.texts(column).count():
+        if not (column := draft.guessed(role)) or len(draft.first(column)):
             continue
         if role == "customer" and column not in map(draft.column, CONTACTS) and draft.column("email"):
             continue
@@ -68,12 +74,38 @@ def _time(draft: Draft) -> None:
         del draft.found["clock"]  # whole timestamps
         draft.take("time", clock)
     if "time" not in draft.found:
-        days = [
-            name for name in draft.free() if says(name, r"date|time|\bdt\b|created|placed|opened|\bday\b|дата|日期")
-        ]
+        days = [name for name in draft.free() if says(name, _WHEN)]
         days = [name for name in days if not says(name, _OTHER_DAYS) and draft.share(name, _DAY) > 0.8]
         if len(days := [name for name in days if says(name, f"{_SALE}|created")] or days) == 1:
             draft.take("time", days[0])
+
+
+def ask_for_time(draft: Draft) -> None:
+    """Offer the columns that hold days, if none is known to be the order's."""
+    table, elsewhere = draft.table, "If it is in a table of orders, give that file too."
+    seen = f"{table.name} has no column that is known to hold the order's time"
+    if not (days := _days(draft)):
+        raise InputError(
+            f"{seen}, among {listed(table.columns)}. Name it with --map time=COLUMN. {elsewhere}", setting="map"
+        )
+    raise Question(
+        f"{seen}, but {listed(days)} may.",
+        f"Name it, as in --map 'time={days[0]}'. {elsewhere}",
+        {column: {"map": {"time": column}} for column in days},
+        rows=take(table.sample, days).head(5),
+    )
+
+
+def _holds_days(cells: pl.Series) -> bool:
+    some = cells.head(20)
+    days = some.filter(some.str.contains(_DAY))
+    return len(days) > 0 and read_times(days, Spelling(lines=days.arg_sort()), 2000).count() > 0.8 * len(some)
+
+
+def _days(draft: Draft) -> list[str]:
+    """The columns whose cells look like days. A bare number is one only under a header that says so."""
+    written = (name for name in draft.free() if _holds_days(draft.first(name)))
+    return list(dict.fromkeys([*written, *(n for n in draft.free() if says(n, _WHEN) and draft.share(n, r"\d{4}"))]))
 
 
 def _product(draft: Draft) -> None:

@@ -9,7 +9,7 @@ from regulars.ingest.columns.clues import kind_of, says, words
 from regulars.ingest.columns.draft import Draft, numbers_in
 from regulars.ingest.columns.identity import CODE, ID, NOT_THE_BUYERS, PERSON
 from regulars.ingest.settings import Question
-from regulars.ingest.values.text import tidy
+from regulars.ingest.values.text import GUESTS, tidy
 
 _GOODS = r"\b(product|item|goods|coffee|drink|beverage|food|meal|menu|pizza|book|material|medicine|plu|model)s?\b"
 _NOT_GOODS = (
@@ -120,6 +120,29 @@ def _ask_if_buyers(draft: Draft) -> None:
         days, products = (rows.n_unique(["id", name]) for name in ("day", rows.columns[-1]))
         if max(4, len(rows) / 4) <= ids < min(days - 1, products):
             raise _whose(draft, column, f"the codes in {column!r} come again on other days")
+
+
+def ask_about_names(draft: Draft) -> None:
+    """Where ids, addresses and phones leave many orders without a customer, their buyers' names may stand in."""
+    name, ids = (
+        draft.column("buyer"),
+        list(filter(None, map(draft.column, ("customer", "other_id", "phone", "other_phone")))),
+    )
+    if not name or not draft.column("customer") or name in ids or "other_name" in draft.found:
+        return
+    names = tidy(draft.texts(name), GUESTS)
+    known = pl.select(pl.any_horizontal(draft.texts(column).is_not_null() for column in ids)).to_series()
+    if order := draft.column("order"):
+        known |= draft.texts(order).is_in(draft.texts(order).filter(known).implode()).fill_null(False)
+    only = names.is_not_null() & ~known
+    if (count := names.filter(only).n_unique()) >= max(3, 0.05 * names.n_unique()):
+        raise draft.question(
+            f"{count:,} buyers have a name in {name!r}, but nothing in {draft.column('customer')!r}.",
+            f"Add --map 'other_name={name}' if each name stands for one customer, or --map other_name= for guests.",
+            {"each is one customer": {"map": {"other_name": name}}, "they are guests": {"map": {"other_name": ""}}},
+            [draft.column("time"), draft.column("customer"), name],
+            only,
+        )
 
 
 def _whose(draft: Draft, column: str, hint: str) -> Question:

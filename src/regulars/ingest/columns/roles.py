@@ -9,13 +9,13 @@ from regulars.core.text import bare, find_column, listed, matching, plain
 from regulars.history.people import country_column
 from regulars.history.records import Export
 from regulars.ingest.columns.draft import Draft
-from regulars.ingest.columns.identity import settle_identity
+from regulars.ingest.columns.identity import ask_for_time, settle_identity
 from regulars.ingest.columns.layouts import GENERIC, Layout, headed
-from regulars.ingest.columns.leftovers import ask_for_product, find_by_cells
-from regulars.ingest.columns.missing_money import find_money
+from regulars.ingest.columns.leftovers import ask_about_names, ask_for_product, find_by_cells
+from regulars.ingest.columns.missing_money import ask_unexplained, find_money
 from regulars.ingest.columns.money import settle_money
 from regulars.ingest.columns.rivals import ask_about_rivals
-from regulars.ingest.columns.states import settle_states
+from regulars.ingest.columns.states import ask_about_states, settle_states
 from regulars.ingest.columns.vendors import recognise
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS
 from regulars.ingest.settings import Question, ReadSettings
@@ -26,6 +26,7 @@ SIDE_TABLES = ("items.", "customers.")
 LINE_MONEY = ("amount", "gross", "price")
 MONEY = (*LINE_MONEY, "order_subtotal", "order_total")
 ORDER_MONEY = ("order_subtotal", "order_discount", "order_shipping", "order_tax", "order_total", "order_refund")
+_STAND_IN = ("customer", "other_name")
 _WEIGHTY = {"time", "customer", "order", "quantity", *MONEY}
 _GIVEN_BY = {
     "item": {"name", "category"},
@@ -72,7 +73,7 @@ class Roles:
     def falls_back_on_phone(self) -> bool:
         """Whether a row with neither an id nor an address is known by its phone number."""
         customer = self.columns.get("customer")
-        return self.layout is GENERIC and customer is not None and self.columns.get("phone", customer) != customer
+        return customer is not None and self.columns.get("phone", customer) != customer
 
 
 def usual_columns(
@@ -89,7 +90,7 @@ def usual_columns(
     for column in columns:
         by_header.setdefault(bare(column), []).append(column)
     for role in (role for role in headers if role not in found):
-        taken = {column for other, column in found.items() if not (role in CONTACTS and other == "customer")}
+        taken = {column for other, column in found.items() if not (role in CONTACTS and other in _STAND_IN)}
         free = (
             [column for column in by_header[header] if column not in taken]
             for header in headers[role]
@@ -122,7 +123,11 @@ def assign_roles(
     found = dict(given)
     for role, names in layout.roles.items():
         columns = headed(usable, names)
-        if columns and role not in found and (columns[0] not in given.values() or role in (*CONTACTS, "other_id")):
+        if (
+            columns
+            and role not in found
+            and (columns[0] not in given.values() or role in (*CONTACTS, "other_id", "other_phone"))
+        ):
             found[role] = columns[0]
     inherited = {} if layout is not GENERIC else _inherited(table, given, precedent)
     draft = Draft(table, found, given.keys(), ignored, bool(inherited))
@@ -130,6 +135,7 @@ def assign_roles(
     if layout is not GENERIC:
         extras = ("time", "customer", "category", "email", "phone", "consent", "unit_cost", "profit", "brand")
         usual_columns(usable, {role: HEADERS[role] for role in (*extras, "deleted", "test")}, found)
+        _check_layout(draft)
     elif precedent and inherited:
         found |= {role: column for role, column in inherited.items() if role not in given and column not in ignored}
         _prove(draft, [name for name in usable if plain(name) not in precedent.headers])
@@ -138,13 +144,10 @@ def assign_roles(
             found |= {role: "" for role in LINE_MONEY if role not in given}
         found |= {role: name for role, name in draft.earlier.items() if role == "customer"} | found
         _prove(draft, usable)
+    if not draft.column("time") and not (draft.column("month") and draft.column("day")):
+        ask_for_time(draft)
+    ask_about_names(draft)
     found = _once_an_order({role: column for role, column in found.items() if column}, table, given)
-    if "time" not in found and not found.keys() >= {"month", "day"}:
-        answers = {column: {"map": {"time": column}} for column in table.columns[:40]}
-        seen = f"{table.name} has no column that is known to hold the order's time, among {listed(table.columns)}."
-        raise Question(
-            seen, "Name it with --map time=COLUMN. If it is in a table of orders, give that file too.", answers
-        )
     wanted = ATTRIBUTES | set(map(plain, settings.attributes))
     attributes = [column for column in table.columns if plain(column) in wanted and column not in found.values()]
     attributes = attributes if "customer" in found else [one for one in attributes if country_column([one])]
@@ -216,6 +219,17 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
         settle_money(draft)
         ask_about_rivals(draft)
         ask_for_product(draft)
+
+
+def _check_layout(draft: Draft) -> None:
+    """A layout vouches for the columns that it names. Others are added, renamed or left out by whoever exports."""
+    if "time" in draft.found:
+        if not draft.found.keys() & set(MONEY):
+            usual_columns(draft.free(), {role: HEADERS[role] for role in (*MONEY, "quantity")}, draft.found)
+            find_money(draft)
+            settle_money(draft)
+        ask_about_states(draft)
+        ask_unexplained(draft)
 
 
 def _say_the_same(draft: Draft, columns: Sequence[str]) -> bool:

@@ -3,13 +3,12 @@
 import polars as pl
 
 from regulars.core.text import bare, counted
-from regulars.ingest.columns.clues import says
+from regulars.ingest.columns.clues import STATUS, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.values.statuses import action_named, status_named
 
 _TYPES = {"type", "typ", "tipo", "kind", "documenttype", "receipttype", "saletype", "belegart", "transactiontype"}
 _TYPE = r"\b(type|typ|kind|tipo|operation)\b|belegart"
-_STATUS = r"status|\bstate\b|\bstage\b|outcome|\bresult\b|statut|estado|stato|\betat\b|статус|状态"
 _OF_SALE = r"\b(order|sale|sales|transaction|txn|invoice|purchase|line|item|booking|receipt|document|record|entry)\b"
 _OF_DELIVERY = r"deliver|ship|fulfil|courier|return|refund|logistic"
 _OF_OTHERS = r"customer|member|subscri|account|user|mail|sms|marketing|loyal|marital|dispute|payout|product|stock|card"
@@ -36,6 +35,11 @@ def settle_states(draft: Draft) -> None:
     for column in [*draft.free(), *filter(None, [draft.guessed("channel")])]:
         if (role := _role_of(draft, column)) and role not in draft.found:
             draft.take(role, column)
+    ask_about_states(draft)
+
+
+def ask_about_states(draft: Draft) -> None:
+    """Ask about any column without a role that speaks of sales undone."""
     for column in draft.free():
         _ask_if_undone(draft, column)
 
@@ -75,7 +79,7 @@ def _follows_the_sign(draft: Draft, column: str) -> bool:
 def _role_of(draft: Draft, column: str) -> str | None:
     if says(column, _TYPE) and not says(column, _OF_OTHERS):
         return "action" if "action" not in draft.found and _holds_types(draft, column) else None
-    if says(column, _STATUS) and not says(column, _OF_OTHERS):
+    if says(column, STATUS) and not says(column, _OF_OTHERS):
         if says(column, _OF_DELIVERY):
             return "delivery_status" if not draft.is_numeric(column) and _undone(draft, column).any() else None
         known = draft.first(column).unique().to_frame("value").select(status_named(pl.col("value")))
@@ -96,7 +100,7 @@ def _undone(draft: Draft, column: str) -> pl.Series:
 
 def _ask_if_undone(draft: Draft, column: str) -> None:
     telling = r"(?i)^(?:cancell?ed|void(?:ed)?|refund(?:ed)?|return(?:ed)?|failed|declined|deleted)$"
-    about_sales = says(column, _STATUS) and says(column, f"{_OF_SALE}|{_OF_DELIVERY}|pay")
+    about_sales = says(column, STATUS) and says(column, f"{_OF_SALE}|{_OF_DELIVERY}|pay")
     if says(column, _OF_OTHERS) or not (about_sales or draft.share(column, telling)):
         return
     undone = _undone(draft, column)
@@ -111,7 +115,7 @@ def _ask_if_undone(draft: Draft, column: str) -> None:
         undone &= draft.numbers(other).fill_null(0.0) == 0
     if undone.any():
         role = next((one for one in ("delivery_status", "status") if not draft.column(one)), "payment_status")
-        among = f" of the first {len(draft.rows):,}" * (draft.table.rows > len(draft.rows) + 10)
+        among = " or more" * (draft.table.rows > len(draft.rows) + 10)
         raise draft.question(
             f"{column!r} says {draft.texts(column).filter(undone).mode().min()!r:.40} or the like on "
             f"{counted(int(undone.sum()), 'row')}{among} that would count as sales.",

@@ -97,6 +97,7 @@ LAYOUTS = (
         ("Name", "Lineitem quantity", "Lineitem price"),
         _roles(
             "order=Name; customer=Email; other_id=Phone|Billing Phone; email=Email; phone=Phone|Billing Phone;"
+            "other_phone=Billing Phone;"
             "buyer=Billing Name; time=Created at|Paid at; item=Lineitem sku; name=Lineitem name; brand=Vendor;"
             "quantity=Lineitem quantity; price=Lineitem price; discount=Lineitem discount; order_subtotal=Subtotal;"
             "order_discount=Discount Amount; order_shipping=Shipping; order_tax=Taxes; order_total=Total;"
@@ -234,10 +235,10 @@ LAYOUTS = (
     ),
     Layout(
         "eBay orders",
-        ("Sales Record Number", "Sold For", "Sale Date"),
+        ("Sales Record Number", "Sold For|Sale Price", "Sale Date"),
         _roles(
             "order=Order Number|Sales Record Number; time=Sale Date; customer=Buyer Username|User Id; item=Item Number;"
-            "email=Buyer Email; name=Item Title; quantity=Quantity; price=Sold For"
+            "email=Buyer Email; name=Item Title; quantity=Quantity; price=Sold For|Sale Price"
         ),
         summaries=True,
     ),

@@ -151,6 +151,8 @@ _HEADERS = {
     "buyer": _BUYER,
     "basket": "",
     "other_id": "",
+    "other_phone": "",
+    "other_name": "",
     "refunded_to": "",
     "month": "",
     "day": "",

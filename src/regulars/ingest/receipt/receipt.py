@@ -17,6 +17,7 @@ STEPS = {
     "erased": "Erased customers",
     "unreadable": "Unreadable, skipped as asked",
     "cancelled": "Cancelled, void or failed",
+    "empty": "No money, and no units or still open",
     "child": "Listed again under a parent line",
     "summary": "Sums up the lines below it",
     "aside": "Set aside, as asked",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from regulars.ingest.columns.layouts import GENERIC, Layout
+from regulars.ingest.columns.layouts import Layout
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.values.statuses import read_actions, read_statuses
 from regulars.ingest.values.text import is_set, is_yes, tidy
@@ -30,20 +30,16 @@ class Marks:
         self._statuses()
         if "status" in cells and not cells.keys() & {"item", "name", "category"}:
             begun = tidy(cells["status"]).str.contains(r"(?i)^(?:open|in.?progress)$")
-            self._add("void", begun & rows.select(money == 0).to_series())  # a till's sale that was never rung up
+            self._add("empty", begun & rows.select(money == 0).to_series())  # a till's sale that was never rung up
         if "quantity" in rows and not cells.keys() & {"order", "customer", "action"}:
-            none = (pl.col("quantity") == 0) & (money == 0)
-            self._add("void", rows.select(none).to_series())  # a sheet by day and product lists the unsold too
+            none = (pl.col("quantity") == 0) & (money.fill_null(0.0) == 0)
+            self._add("empty", rows.select(none).to_series())  # a sheet by day and product lists the unsold too
         if layout.summaries:
             lines = pl.col("item").is_not_null()
             self._add("summary", rows.select(~lines & lines.any().over("number")).to_series())
         if cells.keys() >= {"item", "name", "order"} and (uncoded := tidy(cells["item"]).is_null()).any():
             paid = uncoded & tidy(cells["name"]).str.contains(_TENDERS)
             self._add("summary", paid & (not uncoded.all()))  # a till's journal lists the payment after the goods
-        if layout is GENERIC and "quantity" in rows and (no_units := rows["quantity"] == 0).any():
-            self._add(
-                "void", no_units & rows.select(money.fill_null(0.0) == 0).to_series()
-            )  # as when it was out of stock
         if layout.void_names and "name" in cells:
             self._add("void", tidy(cells["name"]).str.contains(layout.void_names) & rows.select(money == 0).to_series())
 

@@ -28,6 +28,7 @@ from regulars.ingest.values.text import (
     SHARED_ADDRESSES,
     TOTAL,
     as_text,
+    either,
     phones,
     tidy,
 )
@@ -42,6 +43,7 @@ _UNREADABLE |= dict.fromkeys(STATUSES, "a status")
 NO_ACCOUNT = "0"
 """Beside an address, this id stands for a buyer who has no account."""
 _SUBTOTAL = r"\S (?:Total|Subtotal|Summe|Ergebnis)$"
+_FOOTER = r"(?i)\b(?:record|row|order|transaction)(?:s|\(s\))? (?:downloaded|exported|selected|found|affected)\b"
 _DAMAGED_ID = r"^\d(?:[.,]\d+)?[eE]\+\d+$"
 
 
@@ -71,12 +73,21 @@ def _real(rows: pl.DataFrame) -> pl.Expr:
     return pl.col("reason").is_null() if "reason" in rows else pl.lit(True)
 
 
+def _or_else(ids: pl.Series, others: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Each row's id, or the one that its order gives beside the same other mark, or else that mark."""
+    own = pl.when(pl.col("number").is_not_null()).then(pl.col("id").max().over("number", "other"))
+    rows = pl.DataFrame({"id": ids, "number": numbers, "other": others})
+    return rows.select(pl.coalesce("id", own, "other")).to_series()
+
+
 class RowParser:
     """Builds the typed columns of one piece."""
 
     def __init__(self, plan: ParseJob, raw: pl.DataFrame, spelling: Spelling) -> None:
         self.plan, self.raw, self.spelling = plan, raw, spelling
         self.cells = {role: raw.get_column(column) for role, column in plan.roles.columns.items()}
+        if "phone" in self.cells and "other_phone" in self.cells:
+            self.cells["phone"] = either(self.cells["phone"], self.cells["other_phone"])
         self.nothing = pl.Series(dtype=pl.String).clear(len(raw))
         self.faults: list[tuple[str, pl.Series]] = []
         """Roles, and the rows in which they cannot be read."""
@@ -151,10 +162,11 @@ class RowParser:
                 other = other.set(~loose | ~other.str.contains("@", literal=True), None)
             customer = customer.fill_null(other)
         if self.plan.roles.falls_back_on_phone and customer.has_nulls():
-            both = pl.DataFrame({"id": customer, "number": number, "phone": phones(self.cells["phone"])})
-            if (customer.is_null() & both["phone"].is_not_null()).any():
-                own = pl.when(pl.col("number").is_not_null()).then(pl.col("id").max().over("number", "phone"))
-                customer, self.by_address = both.select(pl.coalesce("id", own, "phone")).to_series(), True
+            phone = phones(self.cells["phone"])
+            if (customer.is_null() & phone.is_not_null()).any():
+                customer, self.by_address = _or_else(customer, phone, number), True
+        if "other_name" in self.cells:
+            customer = _or_else(customer, self._id("other_name", guests), number)
         if aliases := self.plan.aliases.get("customer"):
             key = customer.str.to_lowercase().zip_with(customer.str.contains("@", literal=True), customer)
             customer = key.replace_strict(aliases, default=None, return_dtype=pl.String).fill_null(customer)
@@ -257,6 +269,7 @@ class RowParser:
             digits=sum(text.str.contains(r"\d").fill_null(False).cast(pl.Int32) for text in texts),
             labelled=sum(text.str.contains(TOTAL).fill_null(False).cast(pl.Int32) for text in texts) > 0,
             worded=as_text(self.cells["time"].filter(suspect)).str.contains(r"\S").fill_null(False),
+            footer=pl.any_horizontal(text.str.contains(_FOOTER) for text in texts).fill_null(False),
         )
         untimed, number = pl.col("time").is_null(), pl.col("number")
         figured = pl.any_horizontal(pl.lit(False), *(pl.col(role).is_not_null() for role in figures))
@@ -268,7 +281,7 @@ class RowParser:
         wordy = (pl.col("digits") == 0) & (pl.col("worded") | (bool(figures) & number.is_null()))
         reason = (
             pl.when(pl.col("filled") == 0).then(pl.lit("blank"))
-            .when(untimed & ~figured & ((pl.col("filled") == 1) | wordy)).then(pl.lit("note"))
+            .when(untimed & ~figured & ((pl.col("filled") == 1) | wordy | pl.col("footer"))).then(pl.lit("note"))
             .when(label | bare_sum).then(pl.lit("total"))
         )  # fmt: skip
         reasons = self.nothing.clone().scatter(suspect.arg_true(), some.select(reason).to_series())

@@ -72,6 +72,11 @@ def tidy(cells: pl.Series, blanks: str = BLANKS, *, ids: bool = False, many: boo
     return cells.replace(untidy, text.set(text.str.contains(rf"(?i)^(?:{blanks}|)$"), None))
 
 
+def either(first: pl.Series, second: pl.Series) -> pl.Series:
+    """The first column's cells, and the second's where those are blank."""
+    return tidy(first, ids=True, many=True).fill_null(tidy(second, ids=True, many=True))
+
+
 def phones(cells: pl.Series) -> pl.Series:
     """Phone numbers as `tel:` and their digits; null for what is typed only to fill the box."""
     digits = tidy(cells, ids=True).str.replace_all(r"\D", "")

@@ -15,7 +15,8 @@ TIME = pl.Datetime("us")
 _FIRST, _LAST = datetime(1900, 1, 2), datetime(2200, 1, 1)
 _ISO = {10: "%Y-%m-%d", 16: "%Y-%m-%d_%H:%M", 19: "%Y-%m-%d_%H:%M:%S"}
 _ISO_AND_MORE = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[ Z+-]"
-_MAY_HAVE_OFFSET = r"(?i)\d ?z\b|utc|gmt|:\d\d[\d.,apm ]*[-+−]\d|^\s*\d{9}"
+_MAY_HAVE_OFFSET = r"(?i)\d ?z\b|utc|gmt|:\d\d[\d.,apm ]*[-+−]\d|^\s*\d{9}|/Date\("
+_DOT_NET = r"^\\?/Date\((\d+)(?:[-+]\d{4})?\)\\?/$"
 _SHORT = r"^\s*(\d\d)\D(\d\d)\D(\d\d)\W*$"
 _CLOCK = r"(?i)(\d{1,2})(?:[:h](\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?\s?m\b\.?)?|\s*([ap])\.?m\b\.?)"
 _ZONE = (
@@ -75,7 +76,9 @@ def read_stamps(cells: pl.Series, spelling: Spelling, year: int | None = None) -
         values = cells.drop_nulls().unique(maintain_order=True)
         times = spread(cells, values, _spelled(cells, values, spelling, year))
         if values.str.contains(_MAY_HAVE_OFFSET).any():
-            offsets = written_offsets(cells).fill_null(_since_1970(cells.str.strip_chars()))
+            offsets = written_offsets(cells).fill_null(
+                _since_1970(cells.str.strip_chars().str.replace(_DOT_NET, "${1}"))
+            )
     absurd = ~times.is_between(_FIRST, _LAST)
     return times.set(absurd.fill_null(False), None) if absurd.any() else times, offsets
 
@@ -143,6 +146,7 @@ def _counted(numbers: pl.Series) -> pl.Series:
 def _spelled(cells: pl.Series, values: pl.Series, spelling: Spelling, year: int | None) -> pl.Series:
     """Each distinct value's time. The few distinct days are read in Python, and the clocks by pattern."""
     text = pl.col("value").str.normalize("NFKC").str.strip_chars().str.strip_prefix("'")
+    text = text.str.replace(_DOT_NET, "${1}")
     text = text.str.replace(r"^(\d{8})T?(\d\d)(\d\d)(\d\d)Z?$", "${1} ${2}:${3}:${4}")
     text = text.str.replace(r"(\d[-/.]\w+[-/.]\d+,? \d\d?)\.(\d\d)\.(\d\d)", "${1}:${2}:${3}")
     text = text.str.replace(r"(\d{4} \d\d?)\.(\d\d)$", "${1}:${2}").str.replace(r"^(\d+)\.0+$", "${1}")

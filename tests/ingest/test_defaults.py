@@ -1,0 +1,101 @@
+"""Nothing passes by default: not in a named layout, far down a file, or under an answer given for something else."""
+
+from datetime import date
+
+import pytest
+from readings import answered, table
+
+import regulars
+from regulars import InputError, Question
+from regulars.ingest import ReadSettings
+from regulars.pipeline.reading import read
+
+SHOPIFY = "Name,Email,Phone,Billing Phone,Billing Name,Created at,Lineitem quantity,Lineitem name,Lineitem price"
+
+
+def shopify(rows, more=""):
+    lines = (f"#{n},{row[0]},2025-03-{1 + n:02},1,Mug,10{row[1]}\n" for n, row in enumerate(rows))
+    return f"{SHOPIFY}{more}\n{''.join(lines)}"
+
+
+def test_a_layout_does_not_vouch_for_columns_that_were_added(receipt):
+    text = shopify([("a@x.example,,,", ",ok"), ("b@x.example,,,", ",Cancelled")], ",Our check")
+    assert [read.net for read in answered(receipt, text, "Our check")] == [10, 20]
+    text = shopify([("a@x.example,,,", ",0"), ("b@x.example,,,", ",4")], ",Refund given")
+    assert [read.net for read in answered(receipt, text, "Refund given")][::2] == [16, 20]
+
+
+def test_a_layout_without_its_money_takes_the_files_own(receipt):
+    assert receipt("Order Number,Email (Billing),Order Date,Net Revenue\n1,a@x.example,2025-03-14,7\n").net == 7
+
+
+def test_a_billing_phone_says_who_ordered(receipt):
+    rows = "a@x.example,,555 010 0001,A", ",,(555) 010-0001,A", ",,555 010 0002,B", ",+15550100003,,C", ",,,"
+    read = receipt(shopify([(row, "") for row in rows]))
+    assert (read.customers, read.guest_orders) == (3, 1)
+
+
+def test_buyers_with_only_a_name_are_asked_about(receipt):
+    text = shopify([(row, "") for row in ("a@x.example,,,Al", ",,,Bo", ",,,Cy", ",,,Di", ",,,Bo", ",,,Guest")])
+    assert [(read.customers, read.guest_orders) for read in answered(receipt, text, "3 buyers")] == [(4, 1), (1, 5)]
+
+
+def long(head, usual, late):
+    return f"Date,{head}\n" + "".join(f"2025-03-14,{row}\n" for row in [usual] * 6000 + late)
+
+
+def test_columns_that_wake_far_down_the_file_count(receipt):
+    assert receipt(long("Price,Qty,Rebate,Tax,Total", "10,1,0,1,11", ["10,2,4,1.6,17.6"] * 40)).net == 60_000 + 640
+    text = long("Amount,Order stage", "1,", ["5,Cancelled"])
+    assert receipt(text).net == 6000
+    with pytest.raises(Question, match="Refund given"):
+        receipt(long("Amount,Refund given", "1,0", ["5,2"]))
+
+
+def test_only_columns_of_days_are_offered_for_the_time(receipt):
+    text = "Wann,Versand,Nr,Amount\n14.03.2025,16.03.2025,12345,5\n"
+    assert [read.first_day.day for read in answered(receipt, text, "order's time")] == [14, 16]
+    with pytest.raises(InputError, match="--map time=") as refused:
+        receipt("Item,Amount\nTea 100,5\n")
+    assert not isinstance(refused.value, Question)
+
+
+def test_times_as_dot_net_writes_them(receipt):
+    text = "Date,Amount\n/Date(1741995000000+0000)/,5\n"
+    assert receipt(text).first_day == date(2025, 3, 14)
+    assert receipt(text, timezone="Europe/Paris").first_day == date(2025, 3, 15)
+
+
+def test_a_count_of_records_under_the_rows_is_a_note(receipt):
+    read = receipt(
+        "Sales Record Number,User Id,Buyer Fullname,Item Title,Quantity,Sale Price,Total Price,Sale Date\n"
+        "101,oak,O Oak,Lamp,2,$5.00,$13.00,Mar-14-16\n\n1, record(s) downloaded,from Mar-01-16 to Mar-31-16\n"
+    )
+    assert (read.orders, read.customers, read.net) == (1, 1, 10)
+
+
+def test_a_saved_skip_holds_only_for_like_rows(file, tmp_path):
+    def add(month, rows, **how):
+        rows = [f"{month}-{n},{row}" for n, row in enumerate(rows)]
+        return regulars.build(
+            file(table("Order,Qty,Amount", rows, month)), out=tmp_path / "shop", only=["value"], **how
+        )
+
+    add(1, ["1,5"] * 27 + ["1,tbc"], unreadable="skip")
+    for rows in (["1,5"] * 27 + ["1,5 or 6"], ["1,5"] * 27 + ["few,5"], ["1,5"] * 14 + ["1,tbc"] * 14):
+        with pytest.raises(Question, match="--unreadable skip"):
+            add(2, rows)
+    assert add(2, ["1,5"] * 26 + ["1,ask"] * 2).receipt.net == 5 * 53
+
+
+def test_an_ignored_total_row_holds_only_for_a_like_gap(file, tmp_path):
+    def net(amount, total, **how):
+        reading = read(
+            file(table("Item,Amount", [f"Tea,{amount}"]) + f"Total,,{total}\n"), ReadSettings(**how), tmp_path
+        )
+        reading.remember(tmp_path)
+        return reading.receipt.net
+
+    assert (net(10, 12, total_row="ignore"), net(50, 60), net(7, 7)) == (10, 50, 7)
+    with pytest.raises(Question, match="total row"):
+        net(50, 100)
