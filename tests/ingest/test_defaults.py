@@ -99,3 +99,65 @@ def test_an_ignored_total_row_holds_only_for_a_like_gap(file, tmp_path):
     assert (net(10, 12, total_row="ignore"), net(50, 60), net(7, 7)) == (10, 50, 7)
     with pytest.raises(Question, match="total row"):
         net(50, 100)
+
+
+def test_whole_numbers_under_an_unknown_header_may_be_the_money(receipt):
+    text = table("Customer,Kwacha", ["a,351", "b,40", "c,641"])
+    assert [read.net for read in answered(receipt, text, "what was paid")] == [1032, 1032, 0]
+    assert not receipt(table("Customer,Lfd,Plz", ["a,21,10115", "b,22,80331", "c,23,20095"])).has_money
+
+
+def test_unknown_words_that_come_again_may_be_customers_or_products(receipt):
+    text = table("Pembeli,Amount", [f"{name},5" for name in ("Dinna", "Aris", "Oshin", "Sri", "Aris", "Lisza")])
+    assert [(read.customers, read.items) for read in answered(receipt, text, "who ordered")] == [(5, 0), (0, 0), (0, 5)]
+
+
+def test_a_blank_column_of_codes_hides_no_product(receipt):
+    assert receipt(table("SKU,Listing Title,Category,Amount", [",Boots,Shoes,5", ",Clogs,Shoes,6"])).items == 2
+
+
+def test_words_that_divide_a_category_are_products(receipt):
+    rows = ["Teh,Minum,1", "Kopi,Minum,2", "Roti,Makan,3", "Bakso,Makan,4", "Teh,Minum,5"]
+    assert receipt(table("Barang,Category,Amount", rows)).items == 4
+
+
+@pytest.mark.parametrize("number", ["K101", ""])
+def test_later_lines_may_leave_the_orders_cells_blank(receipt, number):
+    read = receipt(
+        "Folio,Date,Customer,Item,Price,Qty,Discount,Total\n"
+        f"K101,2025-03-14,a,Tea,10,1,3,27\n{number},,,Bun,20,1,,\nK102,2025-03-15,a,Tea,10,1,0,10\n"
+    )
+    assert (read.orders, read.customers, read.net) == (2, 1, 37)
+
+
+def test_an_orders_lines_need_not_be_together_to_show_its_id(receipt):
+    rows = "".join(f"2025-03-14,a,{100 + n},{name},1\n" for name in ("Tea", "Bun") for n in range(6))
+    assert receipt("Date,Customer,Doc,Item,Amount\n" + rows).orders == 6
+
+
+def test_a_name_that_numbers_the_rows_is_no_product(receipt):
+    read = receipt("name,customer,date,total\nINV-0001,a,2025-03-14,5\nINV-0002,a,2025-03-14,6\n")
+    assert (read.orders, read.items) == (2, 0)
+
+
+def test_an_occasional_extra_may_be_in_the_total(receipt):
+    text = table("Totaal,Donatie", ["7.50,", "10.00,2.50", "17.50,10.00"])
+    assert [read.net for read in answered(receipt, text, "includes 'Donatie'")] == [22.5, 35]
+
+
+def test_money_may_be_in_cents(receipt):
+    text = table("Qty,Amount,Currency", [f"2,{1001 + n},usd" for n in range(8)])
+    assert [read.net for read in answered(receipt, text, "in cents")] == [pytest.approx(80.36), 8036]
+    assert receipt(text.replace("usd", "jpy")).net == 8036
+
+
+def test_a_weight_that_multiplies_the_price_is_the_quantity(receipt):
+    rows = ["Lomo,2.5,30,75", "Brazo,0.5,18,9", "Brazo,1.5,18,27"]
+    assert receipt(table("Item,Kilos,Price,Subtotal", rows)).best_seller == "Lomo"
+
+
+@pytest.mark.parametrize("form", ["{} (Qty: {}, Variant: Red)", "Producto: {}, cantidad: {}"])
+def test_a_baskets_labels_are_no_part_of_its_names(receipt, form):
+    tea, bun = form.format("Tea | large", 3), form.format("Bun", 1)
+    read = receipt(table("Items,Amount", [f'"{tea}; {bun}",5', f'"{bun}",1']))
+    assert (read.items, read.best_seller) == (2, "Tea | large")

@@ -18,7 +18,7 @@ from regulars.cli.commands import COMMANDS
 from regulars.requests.options import options
 
 READING = "--map --date-order --rate --encoding --decimal --unreadable --year --timezone --action"
-READING += " --status --ignore --total-row --stray-dates --huge-amounts --busy-accounts"
+READING += " --status --ignore --amounts --total-row --stray-dates --huge-amounts --busy-accounts"
 # Each command's Python twin, the twin's positional arguments, and the flags that the manual promises.
 TWINS = {
     "demo": ("demo", "out", "--out"),

@@ -151,6 +151,8 @@ def _export(table: InputTable, plan: ParseJob, pieces: list[Parsed], spelling: S
     year = (settings.year or roles.layout.year) if any(piece.yearless for piece in pieces) else None
     actions: list[tuple[str, str]] = sorted(settings.actions.items()) if "action" in roles.columns else []
     actions += sorted(settings.statuses.items()) if roles.columns.keys() & {"status", "payment_status"} else []
+    cents = settings.amounts == "cents"
+    actions += [("amounts", "cents")] * cents
     ids = table.sample.get_column(roles.columns["customer"]) if "customer" in roles.columns else pl.Series([""])
     return Export(
         name=table.name,
@@ -166,7 +168,9 @@ def _export(table: InputTable, plan: ParseJob, pieces: list[Parsed], spelling: S
         skips=settings.unreadable == "skip",
         addresses=as_text(ids).str.contains("@", literal=True).any(),
         by_address=any(piece.by_address for piece in pieces),
-        assumptions=table.joined + remarks.about_table(roles, year, spelling.chosen),
+        assumptions=table.joined
+        + remarks.about_table(roles, year, spelling.chosen)
+        + ["The money is in cents."] * cents,
         total=_total(pieces),
         lines=(min(lines, default=0), max(lines, default=0)),
         stores=list({store: None for piece in pieces for store in piece.stores}),

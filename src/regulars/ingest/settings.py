@@ -13,7 +13,17 @@ if TYPE_CHECKING:
     import polars as pl
 
 ActionName = Literal["purchase", "refund", "ignore", "click", "cart", "favourite"]
-_TIED_TO_HEADERS = {"map", "date_order", "decimal", "unreadable", "actions", "statuses", "ignore", "total_row"}
+_TIED_TO_HEADERS = {
+    "map",
+    "date_order",
+    "decimal",
+    "amounts",
+    "unreadable",
+    "actions",
+    "statuses",
+    "ignore",
+    "total_row",
+}
 _FOR_ONE_RUN = {"year", "unreadable", "total_row", "stray_dates", "huge_amounts", "busy_accounts"}
 _ABOUT_THE_SHOP = {"currency", "guests", "products", "fees", "attributes"}
 
@@ -42,6 +52,8 @@ class ReadOptions(TableOptions):
     """The factor that converts a currency, such as SEK=0.09."""
     currency: str | None = Field(default=None, pattern=r"^[A-Za-z]{3}$")
     """The code, such as EUR, that amounts are shown with if the files name no currency. It converts nothing."""
+    amounts: Literal["whole", "cents"] | None = None
+    """Whether the file's money is in whole units of its currency, or in hundredths, so that 1999 is 19.99."""
     unreadable: Literal["refuse", "skip"] = "refuse"
     """Whether a row with an unreadable amount or day stops the run, or is left out. A skip is kept for like rows."""
     year: int | None = Field(default=None, ge=1900, le=2200)

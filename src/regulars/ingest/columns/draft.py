@@ -91,6 +91,11 @@ class Draft:
         """A column of `rows`, tidied."""
         return tidy(self.rows.get_column(column), ids=True)
 
+    def orders(self) -> pl.Series:
+        """The order of each of the `rows`. One without a time or an id is a later line of the order above."""
+        ids = self.texts(self.found["order"])
+        return ids.forward_fill().zip_with(self.texts(self.found["time"]).is_null(), ids)
+
     def numbers(self, column: str) -> pl.Series:
         """A column of `rows`, as numbers."""
         if column not in self._numbers:

@@ -15,6 +15,7 @@ from regulars.ingest.values.times import read_times
 
 ID = r"\b(id|no|nr|num|number|code|key|ref|reference|uuid|hash)\b"
 CODE = r"^[#\w/-]*\d[\w/-]*$"
+SERIAL = r"^\p{L}[\p{L}_/-]*\d[\d_/-]{3,}$"
 NOT_THE_BUYERS = r"staff|employee|seller|vendor|supplier|cashier|\brep\b|agent|owner|merchant|\bto\b|store|\bshop\b"
 NOT_THE_BUYERS += "|server|manager|driver"
 _BUYER = r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron|pelanggan)s?\b"
@@ -24,7 +25,7 @@ _OF_A_PART = r"line|item|detail|product|type|status|\bof\b|post|zip|channel|terr
 _OTHER_DAYS = r"ship|deliver|due|birth|dob|join|sign|regist|updat|modif|expir|cancel|delet|refund|return|first|last|end"
 _WHEN = r"date|time|\bdt\b|created|placed|opened|\bday\b|дата|日期"
 _DAY = r"\d[-/. 年]+\d+[-/. 月]+\d|\p{L}{3}.*\d{2}|^(?:19|20)\d{6}$|^1\d{9}"
-_ADDRESS = r"^[^@\s]+@[^@\s]+\.\w+$"
+ADDRESS = r"^[^@\s]+@[^@\s]+\.\w+$"
 _KINDS_OF_PEOPLE = (
     r"(?i)^(?:yes|no|true|false|(?:non[- ]?)?member|normal|regular|new|returning|existing|repeat|guest|retail|wholesale"
     r"|consumer|corporate|business|private|individual|b2[bc]|vip|male|female|walk[- ]?in|online)(?: customer)?$"
@@ -103,9 +104,9 @@ def _holds_days(cells: pl.Series) -> bool:
 
 
 def _days(draft: Draft) -> list[str]:
-    """The columns whose cells look like days. A bare number is one only under a header that says so."""
+    """The columns whose cells look like days. Under a header that says so, any figures will do."""
     written = (name for name in draft.free() if _holds_days(draft.first(name)))
-    return list(dict.fromkeys([*written, *(n for n in draft.free() if says(n, _WHEN) and draft.share(n, r"\d{4}"))]))
+    return list(dict.fromkeys([*written, *(n for n in draft.free() if says(n, _WHEN) and draft.share(n, r"\d"))]))
 
 
 def _product(draft: Draft) -> None:
@@ -113,6 +114,8 @@ def _product(draft: Draft) -> None:
         codes = (name for name in draft.free() if bare(name) in HEADERS["item"] and says(name, "^produ|sku"))
         repeating = (name for name in codes if draft.first(name).is_duplicated().any())
         draft.found |= dict(zip(["item"], repeating, strict=False))  # the first only numbers the lines
+    if (name := draft.guessed("name")) and _is_no_label(draft, name):
+        del draft.found["name"]
     if (name := draft.guessed("name")) and _names_people(draft, name):
         del draft.found["name"]
         draft.found.setdefault("buyer" if draft.column("customer") else "customer", name)
@@ -126,12 +129,21 @@ def _product(draft: Draft) -> None:
         draft.found |= dict(zip(["item"], (name for name in draft.free() if bare(name) == "product"), strict=False))
     if "buyer" not in draft.found:
         names = (name for header in ("name", "lastname") for name in draft.free() if bare(name) == header)
-        draft.found |= dict(zip(["buyer"], names, strict=False))
+        draft.found |= dict(zip(["buyer"], (name for name in names if draft.share(name, SERIAL) < 1), strict=False))
+
+
+def _is_no_label(draft: Draft, name: str) -> bool:
+    """Whether a vaguely headed name only repeats the customer, or is a document's number."""
+    cells, people = draft.first(name), filter(None, map(draft.column, ("customer", "buyer")))
+    if bare(name) not in ("name", "title", "description") or len(cells) < 2:
+        return False
+    numbered = draft.share(name, SERIAL) == 1 and cells.is_unique().all() and not draft.column("quantity")
+    return numbered or any(cells.equals(draft.first(column)) for column in people)
 
 
 def _names_people(draft: Draft, name: str) -> bool:
     """Whether the supposed product's name holds addresses, or is headed only `Name` and follows the buyer."""
-    if draft.share(name, _ADDRESS) > 0.5:
+    if draft.share(name, ADDRESS) > 0.5:
         return True
     if bare(name) != "name":
         return False
@@ -171,7 +183,7 @@ def _customer(draft: Draft) -> None:
     free = [name for name in draft.free() if not says(name, NOT_THE_BUYERS)]
     if "email" not in draft.found:
         addresses = [name for name in free if says(name, r"mail|contact|\bfrom\b|user") or says(name, _BUYER)]
-        addresses = [name for name in addresses if draft.share(name, _ADDRESS) > 0.8]
+        addresses = [name for name in addresses if draft.share(name, ADDRESS) > 0.8]
         draft.found |= dict(zip(["email"], (n for n in addresses if draft.first(n).n_unique() > 1), strict=False))
     if "customer" in draft.found:
         return
@@ -203,7 +215,8 @@ def _payment_ids(draft: Draft) -> list[str]:
 def _row_ids(draft: Draft) -> list[str]:
     """A column headed `id`, where each row is an order. One that only counts the rows starts again in the next file."""
     lines = filter(None, map(draft.column, ("item", "name", "category", "action")))
-    if not all(says(name, r"\b(items|products)\b") for name in lines):
+    dated = (time := draft.column("time")) and len(draft.first(time)) == len(draft.table.sample)
+    if not dated or not all(says(name, r"\b(items|products)\b") for name in lines):
         return []
     ids = (name for name in draft.free() if bare(name) == "id" and not draft.first(name).is_in(["0", "1"]).any())
     return [name for name in ids if draft.first(name).n_unique() == len(draft.table.sample)]

@@ -4,20 +4,24 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from regulars.core.text import listed
+from regulars.core.text import listed, plain
 from regulars.ingest.columns.clues import kind_of, says, words
 from regulars.ingest.columns.draft import Draft, numbers_in
-from regulars.ingest.columns.identity import CODE, ID, NOT_THE_BUYERS, PERSON
+from regulars.ingest.columns.identity import ADDRESS, CODE, ID, NOT_THE_BUYERS, PERSON, SERIAL
+from regulars.ingest.columns.vocabulary import ATTRIBUTES
 from regulars.ingest.settings import Question
 from regulars.ingest.values.text import GUESTS, tidy
 
-_GOODS = r"\b(product|item|goods|coffee|drink|beverage|food|meal|menu|pizza|book|material|medicine|plu|model)s?\b"
+_GOODS = (
+    r"\b(product|item|goods|coffee|drink|beverage|food|meal|menu|pizza|book|material|medicine|plu|model|listing)s?\b"
+)
 _NOT_GOODS = (
     r"pay|pag[oa]|paie|zahl|cash|card|tender|status|state|size|unit|colou?r|note|comment|remark|reason|address|city"
     r"|country|region|table|mesa|customer|client|user|mail|phone|day|month|time|date|currency|ship|deliver|method|mode"
     r"|source|channel|gender|coupon|promo|discount|\bby\b|waiter|person|url|image|most|top|best|order|sale|transaction"
 )
 _ONLY_A_CODE = r"^(code|codigo|cod|codice|kode|kod|plu|ref|reference|referencia|артикул|код)$"
+_MARKS_A_PERSON = r"^[#\p{L}][\w/-]*\d{3}[\w/-]*$|^\+?\d{7,}$|^[0-9a-f-]{16,}$"
 _ORDER_COUNT = r"^(total |number of |no of |num )?(orders|transactions|receipts|bills)( count)?$|^order count$"
 
 
@@ -26,7 +30,7 @@ def find_by_cells(draft: Draft) -> None:
     for role in ("item", "name", "order"):
         if role not in draft.found and draft.earlier.get(role) in draft.free():
             draft.take(role, draft.earlier[role])
-    if not draft.found.keys() & {"item", "name", "category", "basket"} and (name := next(_products(draft), None)):
+    if not draft.found.keys() & {"item", "name", "basket"} and (name := next(_products(draft), None)):
         draft.take("name", name)
         draft.notes.append(f"{name!r} is taken for the product.")
     for role, candidates in (("item", _product_codes), ("order", _order_ids)):
@@ -63,6 +67,15 @@ def _products(draft: Draft) -> Iterator[str]:
     """Columns of words that are headed as goods, that fix the price, or that alone could say what was counted."""
     money = draft.column("price") or draft.column("amount")
     texts = _labels(draft)
+    if draft.column("category") and draft.earlier:
+        return
+    yield from (name for name in texts if says(name, _GOODS) and says(name, "name|title|desc"))
+    if category := draft.column("category"):  # it stands in, unless something else has many values within each
+        for name in (name for name in texts if not says(name, "sub|type|group|brand|class|line")):
+            rows = _cells(draft, name=name, category=category).drop_nulls()
+            if len(rows) > rows.n_unique() == rows.n_unique("name") >= 2 * rows.n_unique("category") > 2:
+                yield name
+        return
     yield from (name for name in texts if says(name, _GOODS))
     if not money:
         return
@@ -85,21 +98,32 @@ def _product_codes(draft: Draft) -> Iterator[str]:
 
 
 def _order_ids(draft: Draft) -> Iterator[str]:
-    """Codes that hold runs of different products together, each at one time and for one customer."""
+    """Codes that each belong to one time and one customer, and hold products together or else number the rows."""
     product = draft.column("item") or draft.column("name")
     marks = {role: draft.column(role) for role in ("time", "clock", "customer")}
-    for column in draft.free() if product and not draft.column("action") else []:
+    for column in [] if draft.column("action") else draft.free():
         if (
             says(column, f"{NOT_THE_BUYERS}|table|mesa|session|shift|batch|categ|group")
             or draft.share(column, CODE) < 1
         ):
             continue
-        if not says(column, ID) and (kind_of(column) or draft.first(column).str.len_chars().min() in (1, 2)):
+        if not says(column, ID) and (kind_of(column) or draft.share(column, r"^..?$") > 0.1):
             continue
         rows = _cells(draft, id=column, product=product, **marks)
-        ids, runs = rows.n_unique("id"), len(rows["id"].rle())
-        whole = not rows["id"].has_nulls() and ids == runs == rows.drop("product").n_unique()
-        if whole and max(5, len(rows) / 8) <= ids <= rows.n_unique(["id", "product"]) - 2:
+        if later := bool(product and (rows["time"].is_null() & rows["product"].is_not_null()).any()):
+            own = pl.exclude("product")  # an order's later lines leave its own cells blank
+            rows = rows.with_columns(
+                pl.when(pl.col("time").is_null()).then(own.forward_fill()).otherwise(own).name.keep()
+            )
+        ids, visits = rows.n_unique("id"), rows.drop("id", "product", strict=False).n_unique()
+        if rows["id"].has_nulls() or ids != rows.drop("product", strict=False).n_unique():
+            continue
+        if product:
+            holds_lines = max(5, len(rows) / 8) <= ids <= rows.n_unique(["id", "product"]) - 2
+            telling = later or (holds_lines and (ids > visits or ids == len(rows["id"].rle())))
+        else:
+            telling = ids == len(rows) > 1 and says(column, f"^name$|{ID}") and draft.share(column, SERIAL) == 1
+        if telling:
             yield column
 
 
@@ -111,15 +135,32 @@ def _ask_if_buyers(draft: Draft) -> None:
         if rows.n_unique() > rows.n_unique("product") + 1:
             raise _whose(draft, name, f"{name!r} may hold their names")
     others = f"{NOT_THE_BUYERS}|table|mesa|device|machine|zip|post|pin|coupon|promo|discount|style|model|date|time|ship"
+    labels = [name for name in _labels(draft) if plain(name) not in ATTRIBUTES]
     for column in (name for name in draft.free() if not says(name, f"{others}|{_GOODS}")):
-        if draft.share(column, CODE) < 1 or draft.share(column, r"^\D+\d{3}|\d{7}") < 1:
-            continue
-        rows = _cells(draft, id=column, day=draft.column("time"), product=product).drop_nulls("id")
-        rows = rows.with_columns(pl.col("day").str.replace(r"[ T]\d+:\d.*", ""))
-        ids = rows.n_unique("id")
-        days, products = (rows.n_unique(["id", name]) for name in ("day", rows.columns[-1]))
-        if max(4, len(rows) / 4) <= ids < min(days - 1, products):
-            raise _whose(draft, column, f"the codes in {column!r} come again on other days")
+        unknown_words = column in labels and _is_the_orders(draft, column)
+        if (unknown_words or draft.share(column, _MARKS_A_PERSON) > 0.9) and _comes_again(draft, column, product):
+            raise _whose(draft, column, f"the cells of {column!r} come again on other days")
+    for column in (name for name in draft.free() if not says(name, NOT_THE_BUYERS.replace(r"\bto\b|", ""))):
+        cells = draft.first(column).unique()
+        if len(cells) >= 4 and max(cells.str.contains(form).sum() for form in (PERSON, ADDRESS)) > 0.2 * len(cells):
+            raise _whose(draft, column, f"{column!r} holds people")
+
+
+def _is_the_orders(draft: Draft, column: str) -> bool:
+    """Whether a column never differs between the lines of an order."""
+    order = draft.column("order")
+    return not order or len(rows := _cells(draft, order=order, own=column).drop_nulls().unique()) == rows.n_unique(
+        "order"
+    )
+
+
+def _comes_again(draft: Draft, column: str, product: str | None) -> bool:
+    """Whether a column has many values, of which some recur on other days and with other products."""
+    days = draft.texts(draft.found["time"]).str.replace(r"[ T]\d+:\d.*", "")
+    rows = pl.DataFrame({"id": draft.texts(column), "day": days, "with": draft.texts(product) if product else days})
+    rows = rows.drop_nulls("id")
+    ids = rows.n_unique("id")
+    return max(4, min(len(rows) / 4, 50)) <= ids < min(rows.n_unique(["id", name]) for name in ("day", "with"))
 
 
 def ask_about_names(draft: Draft) -> None:
@@ -146,10 +187,14 @@ def ask_about_names(draft: Draft) -> None:
 
 
 def _whose(draft: Draft, column: str, hint: str) -> Question:
+    answers = {"each is one customer": {"map": {"customer": column}}, "they are not": {"map": {"customer": ""}}}
+    goods = not draft.found.keys() & {"item", "name", "basket"}
     return draft.question(
         f"no column is known to say who ordered, but {hint}.",
-        f"Add --map 'customer={column}' if each stands for one customer, or else --map customer=",
-        {"each is one customer": {"map": {"customer": column}}, "they are not": {"map": {"customer": ""}}},
+        f"Add --map 'customer={column}' if each stands for one customer, "
+        + f"--map 'name={column}' if for a product, " * goods
+        + "or else --map customer=",
+        answers | ({"each is a product": {"map": {"name": column}}} if goods else {}),
         [draft.column("time"), column],
         draft.texts(column).is_not_null(),
     )
@@ -181,11 +226,12 @@ def _ask_if_summed(draft: Draft) -> None:
 
 
 def ask_for_product(draft: Draft) -> None:
-    """Rows that have a price and a quantity are lines of something."""
+    """Rows that have a price and a quantity are lines of something. So are an order's, if their words differ."""
     if draft.found.keys() & {"item", "name", "category", "basket"} or draft.earlier:
         return
     names = [name for name in _labels(draft) if draft.first(name).n_unique() > 1]
-    if names and draft.column("price") and draft.column("quantity"):
+    priced = draft.column("quantity") and draft.column("price")
+    if names and (priced or not all(_is_the_orders(draft, name) for name in names)):
         raise draft.question(
             f"no column is known to name the product, but {listed(names)} may.",
             f"Choose one, as in --map 'name={names[0]}', or none with --map name=",

@@ -43,7 +43,9 @@ def find_money(draft: Draft) -> None:
     cents = [name for name in kinds[None] if draft.share(name, r"^-?\d+(?:[.,]\d\d?)?$") == 1]
     cents = [name for name in cents if draft.share(name, r"[.,]\d") > 0.1]
     cents += [name for name in kinds[None] if name not in cents and says(name, r"\b(credit|deposit|received)\b")]
-    if candidates := [*totals, *prices] or costs or cents:
+    logged = draft.found.keys() & {"action", "rating"}
+    others = [name for name in kinds[None] if not logged and not draft.earlier and _could_be_money(draft.numbers(name))]
+    if candidates := [*totals, *prices] or costs or cents or others:
         answers = {f"{name}: the line's total": {"map": {"amount": name}} for name in candidates if name not in prices}
         answers |= {f"{name}: for one unit": {"map": {"price": name}} for name in candidates if name not in totals}
         raise draft.question(
@@ -54,6 +56,15 @@ def find_money(draft: Draft) -> None:
             candidates[:8],
             draft.numbers(candidates[0]).is_not_null(),
         )
+
+
+def _could_be_money(figures: pl.Series) -> bool:
+    """Whether numbers are not merely small counts, a running number, or long codes of one length."""
+    figures = figures.drop_nulls()
+    lengths = figures.filter(figures > 0).log10().floor()
+    coded = lengths.n_unique() == 1 and lengths[0] >= 4 and (figures % 10 != 0).any()
+    running = figures.is_sorted() or figures.is_sorted(descending=True)
+    return (figures > 12).any() and not coded and not running
 
 
 def ask_if_count(draft: Draft) -> None:

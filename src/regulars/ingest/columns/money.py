@@ -75,7 +75,7 @@ class _Sums:
 
     def priced(self) -> list[Base]:
         """Each price times each column that may be its quantity."""
-        counts = [name for name in self.of("count", None) if (self.figures[name] % 1 == 0).all()]
+        counts = sorted(self.of("count", None), key=lambda name: bool((self.figures[name] % 1).any()))  # weights last
         units: Sequence[str | None] = [None, *self.of("quantity"), *counts[:4]]
         if "quantity" in self.draft.found:
             units = [self.draft.column("quantity")]

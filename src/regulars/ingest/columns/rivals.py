@@ -2,11 +2,14 @@
 
 import re
 
-from regulars.core.text import counted
-from regulars.ingest.columns.clues import AFTER, is_rate, kind_of, says
+from regulars.core.text import bare, counted
+from regulars.ingest.columns.clues import AFTER, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
+from regulars.ingest.columns.vocabulary import VAGUE_TOTALS
+from regulars.ingest.values.text import as_text
 
 _CENT = 0.015
+_WITH_CENTS = r"(?i)^(?:usd?|usa|united states|eur|gbp?|uk|united kingdom|cad|canada|aud|australia|chf|nzd)$"
 
 
 def ask_about_rivals(draft: Draft) -> None:
@@ -14,6 +17,25 @@ def ask_about_rivals(draft: Draft) -> None:
     _in_another_currency(draft)
     _beside_a_price(draft)
     _beside_an_amount(draft)
+
+
+def ask_if_cents(draft: Draft) -> None:
+    """Large, uneven whole numbers in a currency that has cents are how programs write hundredths."""
+    money = next(filter(None, map(draft.column, ("amount", "gross", "price", "order_subtotal", "order_total"))), None)
+    if not money or in_cents(money) or not as_text(draft.table.sample[money]).str.contains(r"^-?\d*$").all():
+        return
+    figures = draft.numbers(money).abs().filter(draft.numbers(money) != 0)
+    uneven = (figures >= 500) & (figures % 10 != 0)
+    if len(figures) < 8 or (figures % 1 != 0).any() or 2 * uneven.sum() <= len(figures):
+        return
+    for name in (name for name in draft.table.columns if draft.share(name, _WITH_CENTS) > 0.8):
+        raise draft.question(
+            f"{money!r} holds only whole numbers, such as {figures[0]:.0f}, so it may be in cents.",
+            f"Add --amounts cents if that is {figures[0] / 100:.2f}, or else --amounts whole.",
+            {"cents": {"amounts": "cents"}, "whole units": {"amounts": "whole"}},
+            [draft.column("time"), money, name],
+            draft.numbers(money).is_not_null(),
+        )
 
 
 def _in_another_currency(draft: Draft) -> None:
@@ -56,7 +78,8 @@ def _beside_a_price(draft: Draft) -> None:
                 draft.proven.add("amount")
                 draft.notes.append(f"{total!r} is {price!r} × {name!r}, but for rounding.")
                 return
-        if kind_of(name) == "quantity":
+        few = draft.share(name, r"^[1-9]\d?$") == 1 and 3 * (units == 1).sum() >= len(units)  # most lines are of one
+        if kind_of(name) == "quantity" or few:
             raise draft.question(
                 f"{price!r} is for one unit, and {name!r} may count the units.",
                 f"Add --map 'quantity={name}' if it does, or else --ignore '{name}'.",
@@ -83,11 +106,13 @@ def _beside_an_amount(draft: Draft) -> None:
         own, other = draft.numbers(amount).abs(), draft.numbers(name).abs()
         both = ((own > 0) & (other > 0)).fill_null(False)
         less, same = both & (other < own - _CENT), both & ((other - own).abs() <= _CENT)
-        if kind in ("tip", "shipping"):
+        occasional = kind is None and both.sum() < (own > 0).sum() and draft.share(name, r"[.,]\d\d\D*$") > 0
+        if kind in ("tip", "shipping") or (occasional and not same.any()):
             whole = says(amount, r"^(grand |order )?total( amount| paid| collected)?$|^amount paid$")
+            whole |= bare(amount) in VAGUE_TOTALS and not says(amount, r"sub|sous|net|\bex|\bht\b")
             if role == "amount" and whole and both.any() and less.sum() == both.sum():
                 raise draft.question(
-                    f"nothing shows whether {amount!r} includes {name!r}, which is not for goods.",
+                    f"nothing shows whether {amount!r} includes {name!r}, which may not be for goods.",
                     f"Add --map 'included_tax={name}' to take it off, or --ignore '{name}' if it is not included.",
                     {"it is included": {"map": {"included_tax": name}}, "it is not": {"ignore": [name]}},
                     [amount, name],

@@ -14,7 +14,7 @@ from regulars.ingest.columns.layouts import GENERIC, Layout, headed
 from regulars.ingest.columns.leftovers import ask_about_names, ask_for_product, find_by_cells
 from regulars.ingest.columns.missing_money import ask_unexplained, find_money
 from regulars.ingest.columns.money import settle_money
-from regulars.ingest.columns.rivals import ask_about_rivals
+from regulars.ingest.columns.rivals import ask_about_rivals, ask_if_cents
 from regulars.ingest.columns.states import ask_about_states, settle_states
 from regulars.ingest.columns.vendors import recognise
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS
@@ -27,6 +27,7 @@ LINE_MONEY = ("amount", "gross", "price")
 MONEY = (*LINE_MONEY, "order_subtotal", "order_total")
 ORDER_MONEY = ("order_subtotal", "order_discount", "order_shipping", "order_tax", "order_total", "order_refund")
 _STAND_IN = ("customer", "other_name")
+_PRODUCT = ("item", "name", "category")
 _WEIGHTY = {"time", "customer", "order", "quantity", *MONEY}
 _GIVEN_BY = {
     "item": {"name", "category"},
@@ -147,6 +148,8 @@ def assign_roles(
     if not draft.column("time") and not (draft.column("month") and draft.column("day")):
         ask_for_time(draft)
     ask_about_names(draft)
+    if settings.amounts is None and not earlier:
+        ask_if_cents(draft)
     found = _once_an_order({role: column for role, column in found.items() if column}, table, given)
     wanted = ATTRIBUTES | set(map(plain, settings.attributes))
     attributes = [column for column in table.columns if plain(column) in wanted and column not in found.values()]
@@ -215,10 +218,14 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
     if "time" in found:
         settle_states(draft)
         find_money(draft)
+        blank = {
+            role: found.pop(role) for role in _PRODUCT if draft.guessed(role) and draft.first(found[role]).is_empty()
+        }
         find_by_cells(draft)
         settle_money(draft)
         ask_about_rivals(draft)
         ask_for_product(draft)
+        found |= {role: name for role, name in blank.items() if role not in found}  # a later export may fill them
 
 
 def _check_layout(draft: Draft) -> None:

@@ -82,14 +82,21 @@ def _role_of(draft: Draft, column: str) -> str | None:
     if says(column, STATUS) and not says(column, _OF_OTHERS):
         if says(column, _OF_DELIVERY):
             return "delivery_status" if not draft.is_numeric(column) and _undone(draft, column).any() else None
-        known = draft.first(column).unique().to_frame("value").select(status_named(pl.col("value")))
-        if 2 * known.to_series().count() > len(known) and not draft.share(column, r"^New \p{Lu}"):
+        if _holds_statuses(draft, column):
             return "payment_status" if says(column, r"pay|financ") else "status"
         return None
     for role, word in _MARKS.items():
         if says(column, word) and says(column, _ONLY_A_MARK.replace("(is|", f"({word}|is|")):
             return role if draft.first(column).is_empty() or draft.share(column, _YES_NO_OR_DAY) == 1 else None
     return None
+
+
+def _holds_statuses(draft: Draft, column: str) -> bool:
+    """Whether most of a column's few different words are those for the state of a sale."""
+    values = draft.first(column).unique()
+    if len(values) > _MOST_VALUES or draft.is_numeric(column) or draft.share(column, r"^New \p{Lu}|.{40}"):
+        return False
+    return 2 * values.to_frame("value").select(status_named(pl.col("value"))).to_series().count() > len(values)
 
 
 def _undone(draft: Draft, column: str) -> pl.Series:
@@ -101,7 +108,7 @@ def _undone(draft: Draft, column: str) -> pl.Series:
 def _ask_if_undone(draft: Draft, column: str) -> None:
     telling = r"(?i)^(?:cancell?ed|void(?:ed)?|refund(?:ed)?|return(?:ed)?|failed|declined|deleted)$"
     about_sales = says(column, STATUS) and says(column, f"{_OF_SALE}|{_OF_DELIVERY}|pay")
-    if says(column, _OF_OTHERS) or not (about_sales or draft.share(column, telling)):
+    if says(column, _OF_OTHERS) or not (about_sales or draft.share(column, telling) or _holds_statuses(draft, column)):
         return
     undone = _undone(draft, column)
     for role in ("status", "payment_status", "delivery_status", "action"):

@@ -40,7 +40,9 @@ _PHONE = "phone phonenumber customerphone billingphone mobile telephone tel tele
 _BUYER = "customername billingname buyername clientname fullname billtoname kundenname klantnaam kundnamn kundenavn"
 _BUYER += _of("nom nombre nome", "client cliente")
 _ORDER = "order invoice receipt basket ticket transaction"
-_SALE = "commande facture vente achat pedido factura venta compra ordine fattura vendita acquisto scontrino encomenda"
+_SALE = (
+    "commande facture vente achat pedido orden factura venta compra ordine fattura vendita acquisto scontrino encomenda"
+)
 _SALE += " venda fatura ticket transaction transaccion transazione zamowienia faktury sprzedazy"
 _SALE_FIRST = "bestell rechnungs auftrags beleg bon kauf verkaufs transaktions bestel factuur verkoop transactie order"
 _SALE_FIRST += " ordre faktura kvitto kop"

@@ -4,8 +4,7 @@ import polars as pl
 
 from regulars.core.text import bare
 from regulars.ingest.columns.clues import is_rate, kind_of, says
-from regulars.ingest.columns.draft import Draft, numbers_in
-from regulars.ingest.values.text import tidy
+from regulars.ingest.columns.draft import Draft
 
 _TAXES = {"tax", "taxes", "taxamount", "salestax", "totaltax", "taxtotal"}
 _MONEY = r"^\w+$|total|amount|\bamt\b|cost|fee|charge|price|paid|value|order|sales|handling|frais|\b[a-z]{3}$"
@@ -17,10 +16,8 @@ def repeats_in_orders(draft: Draft, column: str, fewest: int = 1) -> bool:
     order, product = draft.column("order"), draft.column("item") or draft.column("name")
     if not order or not product:
         return False
-    rows = draft.rows if draft.column("price") else draft.table.sample
-    lines = pl.DataFrame(
-        {"order": tidy(rows[order]), "product": tidy(rows[product]), "figure": numbers_in(rows[column])}
-    ).drop_nulls("order")
+    lines = pl.DataFrame({"order": draft.orders(), "product": draft.texts(product), "figure": draft.numbers(column)})
+    lines = lines.drop_nulls("order")
     figure = pl.col("figure").filter(pl.col("figure") != 0)
     orders = lines.group_by("order").agg(pl.n_unique("product"), figures=figure.n_unique(), figure=figure.first())
     several = orders.filter(pl.col("product") > 1, pl.col("figures") > 0)
@@ -44,7 +41,8 @@ def find_order_total(draft: Draft) -> None:
     if role in draft.found:
         return
     if draft.column("price"):
-        if _sums_the_order(draft, amount) or (_unlike_its_lines(draft, amount) and repeats_in_orders(draft, amount, 3)):
+        unlike = _unlike_its_lines(draft, amount)
+        if _sums_the_order(draft, amount) or (unlike and (_once(draft, amount) or repeats_in_orders(draft, amount, 3))):
             draft.take(role, amount)
     elif not draft.found.keys() & {"item", "name", "category"}:
         alone = not any(kind_of(name) == "total" and draft.is_numeric(name) for name in draft.free())
@@ -75,8 +73,8 @@ def _tax(draft: Draft) -> str | None:
 
 def _orders(draft: Draft, total: str | None) -> pl.Series:
     """Each row's order. Without an id, it is the rows with one time, customer and total."""
-    if order := draft.column("order"):
-        return draft.texts(order)
+    if draft.column("order"):
+        return draft.orders()
     marks = [draft.texts(name) for name in (draft.column("time"), draft.column("customer"), total) if name]
     return pl.select(pl.concat_str(marks, separator="|", ignore_nulls=True)).to_series()
 
@@ -98,6 +96,11 @@ def _sums_the_order(draft: Draft, amount: str) -> bool:
         fits=(total.n_unique() == 1) & ((total.max() - pl.col("line").sum()).abs() < _CENT)
     )  # fmt: skip
     return 2 * orders["fits"].sum() > len(orders)
+
+
+def _once(draft: Draft, amount: str) -> bool:
+    """Whether each order of several priced lines has the figure on only one of them."""
+    return bool(_lines(draft, total=amount).group_by("order").agg(once=(pl.col("total") != 0).sum() == 1)["once"].all())
 
 
 def _unlike_its_lines(draft: Draft, amount: str) -> bool:

@@ -18,11 +18,12 @@ PARTS = pl.List(pl.Struct({"part": pl.String, "units": pl.Float64, "each": pl.Fl
 _COUNT = r"-?(\d+(?:\.\d+)?)"
 COUNTS = {
     "before": rf"{_COUNT} ?(?:[xX*] |× ?)",
-    "after": rf"(?: [xX*] ?| ?[×:] ?| ?\((?:[xX×]|(?i:qty|quantity):?)? ?){_COUNT}[xX]?\)?",
+    "after": rf"(?: [xX*] ?|(?: ?, \p{{L}}+)? ?[×:] ?| ?\((?:[xX×]|(?i:qty|quantity):?)? ?){_COUNT}[xX]?\)?",
 }
 _SIGN = r"(?:R?\p{Sc}|Rs\.?|Rp\.?)"
 _MONEY = rf"(?:{_SIGN} ?\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)* ?{_SIGN})"
 _PRICE = rf" ?\((?:@ ?)?{_MONEY}(?: each)?\)| ?[@=] ?(?:{_MONEY}|\d+(?:\.\d+)?)(?: each)?|(?: -|:) ?{_MONEY}"
+_LABEL = r"(?i)^(?:produ\p{L}+|item|artikel): "
 _LONGEST_RECORDS = 100_000
 
 
@@ -47,7 +48,10 @@ class Basket(NamedTuple):
             return pl.Series(cells.name, [_records(cell) for cell in cells], PARTS)
         text = pl.element()
         part = pl.struct(
-            part=text.str.replace(self.pattern, "").str.replace_all(r"\s+", " ").str.strip_chars(),
+            part=text.str.replace(self.pattern, "")
+            .str.replace(_LABEL, "")
+            .str.replace_all(r"\s+", " ")
+            .str.strip_chars(),
             units=text.str.extract(self.pattern).cast(pl.Float64),
             each=pl.lit(None, pl.Float64),
         )
@@ -57,6 +61,7 @@ class Basket(NamedTuple):
         """Each cell's parts with their counts, and without prices. Nothing is split inside brackets or quotes."""
         mark, count = r"\n" if self.separator == "\n" else re.escape(self.separator), COUNTS[self.counts]
         cells = cells.str.normalize("NFC").str.replace_all(r"[\t\r\x{a0} ]+", " ").str.replace_all(_PRICE, "")
+        cells = cells.str.replace_all(r"(\((?i:qty|quantity):? ?\d+), \p{L}+:[^()]*\)", "${1})")
         inside = cells.str.strip_chars().str.replace(r"(?s)^\[([^\[\]]*)\]$|^\{([^{}]*)\}$", "${1}${2}")
         if self.always:
             joint = (

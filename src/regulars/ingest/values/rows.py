@@ -38,6 +38,7 @@ from regulars.ingest.values.zones import clock_offsets, in_zone, with_offsets
 _LINE_FIGURES = ("quantity", "discount", "discount_rate", "unit_discount", "cost", "unit_cost", "profit", "shipping")
 _NUMBERS: tuple[str, ...] = (*LINE_MONEY, *_LINE_FIGURES, "rating", "line_total", "included_tax", "line_refund")
 _NUMBERS += ("line_extra", "returned_quantity")
+_NOT_MONEY = ("quantity", "returned_quantity", "discount_rate", "rating")
 _UNREADABLE = {"time": "a day or time", "clock": "a day or time", "action": "an action"}
 _UNREADABLE |= dict.fromkeys(STATUSES, "a status")
 NO_ACCOUNT = "0"
@@ -206,13 +207,18 @@ class RowParser:
         return rows.with_columns(pl.when(reasons.is_null()).then(pl.col("number", "customer")), reason=reasons)
 
     def _carried_down(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Fill the cells that a layout writes once, for all the rows below."""
+        """Fill the cells that are written once for the rows below. A bare product is a line of the order above it."""
         for role, column in self.plan.roles.layout.carried.items():
             if role in self.cells and column in (None, self.cells[role].name):
                 name = {"order": "number", "name": "item"}.get(role, role)
                 cells = self._id(role).forward_fill()
                 rows = rows.with_columns(pl.when(_real(rows)).then(cells).alias(name))
-        return rows
+        if "order" not in self.cells or not rows["time"].has_nulls():
+            return rows
+        number, undated = pl.col("number"), tidy(self.cells["time"]).is_null()
+        later_line = _real(rows) & undated & pl.col("customer").is_null() & pl.col("item").is_not_null()
+        above = pl.when(~later_line | number.is_not_null()).then(number.fill_null("")).forward_fill().replace("", None)
+        return rows.with_columns(number=above)
 
     def _with_marks(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add what says whether a row is a sale. Unknown words are asked about, or are faults in a hidden row."""
@@ -244,7 +250,7 @@ class RowParser:
         numbers = read_numbers(
             self.cells[role], self.spelling, units, r"-+|–|—|(?:\p{Sc} *-)" if role == main else BLANKS
         )
-        if role != "quantity" and in_cents(self.cells[role].name):
+        if role not in _NOT_MONEY and (self.plan.settings.amounts == "cents" or in_cents(self.cells[role].name)):
             numbers = numbers._replace(values=numbers.values / 100)
         spare = role == "price" and bool(self.cells.keys() & {"amount", "gross"})
         if numbers.unreadable is not None and not spare:

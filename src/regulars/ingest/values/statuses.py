@@ -46,6 +46,7 @@ _SOLD = (
     r"|on time|on the way|exchang|print|archiv|charged|submit|verif|normal|ok\b|cod\b|true$|yes$"
     r"|abgeschl|bezahlt|versan[dt]|versend|geliefert|zugestellt|offen|bearbeit|erledigt|bestätigt|fertig|neu|wartend"
     r"|termin|pay[ée]|livr|exp[ée]di|en cours|en attente|pr[ée]par|factur|réglé|pag[ao]|entreg|envi|pendi?ente|proces"
+    r"|recib|abiert"
     r"|aprob|aprov|conclu|fatur|consegn|spedit|evas|lavorazione|conferm|attesa|afgerond|voltooid|betaald|verzonden"
     r"|geleverd|behandel|betal[dt]|lever|skickad|slutförd|klar|afsendt|gennemført|fullført|zrealiz|opłac|wysłan"
     r"|dostarcz|zakończ|nowe|selesai|выполн|оплач|доставл)|完成|完了|已付|已发|완료"
