@@ -161,3 +161,14 @@ def test_a_baskets_labels_are_no_part_of_its_names(receipt, form):
     tea, bun = form.format("Tea | large", 3), form.format("Bun", 1)
     read = receipt(table("Items,Amount", [f'"{tea}; {bun}",5', f'"{bun}",1']))
     assert (read.items, read.best_seller) == (2, "Tea | large")
+
+
+def test_lines_rung_up_in_one_second_are_one_order(receipt):
+    lines = ["10.1,Tea", "10.2,Bun", "25.7,Tea", "41.3,Jam", "41.4,Tea"]
+    assert receipt("Date,Item,Price\n" + "".join(f"2025-03-14 09:30:{line},1\n" for line in lines)).orders == 3
+    assert receipt("Date,Item,Price\n" + "".join(f"2025-03-14 09:30:00,{line[5:]},1\n" for line in lines)).orders == 5
+
+
+def test_a_line_without_an_id_is_not_adopted_where_others_repeat_theirs(receipt):
+    with pytest.raises(Question, match="line 4 has no day"):
+        receipt("Order,Date,Item,Amount\n1,2025-03-14,Tea,1\n1,2025-03-14,Bun,1\n,,Jam,1\n")

@@ -37,6 +37,9 @@ def find_by_cells(draft: Draft) -> None:
         if role not in draft.found and not draft.earlier and (name := next(candidates(draft), None)):
             draft.take(role, name)
             draft.notes.append(f"The cells of {name!r} show that it is the {role}'s id.")
+    if not draft.found.keys() & {"order", "customer"} and _rung_up_together(draft):
+        draft.found["order"] = draft.found["time"]
+        draft.notes.append("There is no order id, so lines that were rung up in the same second are one order.")
     if not draft.found.keys() & {"order", "customer"} and not draft.share(draft.found["time"], r"[1-9]\d?:\d\d"):
         _ask_if_summed(draft)
     if "customer" not in draft.found and not draft.earlier:
@@ -125,6 +128,20 @@ def _order_ids(draft: Draft) -> Iterator[str]:
             telling = ids == len(rows) > 1 and says(column, f"^name$|{ID}") and draft.share(column, SERIAL) == 1
         if telling:
             yield column
+
+
+def _rung_up_together(draft: Draft) -> bool:
+    """Whether times go to the second, and many a line shares its own with a different product above it."""
+    time, product = draft.found["time"], draft.column("item") or draft.column("name")
+    if draft.earlier:
+        return draft.earlier.get("order") == time
+    clock = draft.column("clock") or time
+    if not product or draft.column("action") or draft.share(clock, r"\d:\d\d:(?:[1-5]\d|0[1-9])") < 0.8:
+        return False
+    rows = _cells(draft, day=time, clock=clock, product=product)
+    second = pl.concat_str("day", "clock").str.replace_all(r"(:\d\d)[.,]\d+", "${1}")
+    together = rows.select((second == second.shift()) & (pl.col("product") != pl.col("product").shift())).to_series()
+    return max(2, len(rows) / 10) <= together.sum() <= 0.9 * len(rows)
 
 
 def _ask_if_buyers(draft: Draft) -> None:

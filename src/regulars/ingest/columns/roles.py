@@ -62,6 +62,8 @@ class Roles:
     notes: list[str]
     """What its cells showed, in words."""
     unused: list[str]
+    joined: bool
+    """Whether its rows took cells from other tables, so that a blank means a missing row there."""
 
     @property
     def falls_back_on_address(self) -> bool:
@@ -155,7 +157,8 @@ def assign_roles(
     attributes = [column for column in table.columns if plain(column) in wanted and column not in found.values()]
     attributes = attributes if "customer" in found else [one for one in attributes if country_column([one])]
     unused = [column for column in table.columns if column not in {*found.values(), *attributes}]
-    return Roles(layout, found, frozenset(given), attributes, frozenset(draft.proven), draft.notes, unused)
+    proven, joined = frozenset(draft.proven), bool(table.joined)
+    return Roles(layout, found, frozenset(given), attributes, proven, draft.notes, unused, joined)
 
 
 def _once_an_order(found: dict[str, str], table: InputTable, given: Mapping[str, str]) -> dict[str, str]:

@@ -98,6 +98,8 @@ class RowParser:
 
     def rows(self) -> pl.DataFrame:
         rows = pl.DataFrame({"line": self.raw[LINE], **self._time(), **self._ids(), **self._labels()})
+        if "order" in self.cells and self.cells["order"].name == self.cells["time"].name:
+            rows = rows.with_columns(number=pl.col("time").dt.to_string("%Y%m%d-%H%M%S"))
         rows = rows.with_columns(**contact_columns(self.cells, self.raw, self.plan.roles.attributes))
         numbers = {role: self._numbers(role) for role in (*_NUMBERS, *ORDER_MONEY, "base_total") if role in self.cells}
         rows = rows.with_columns(**{role: parsed.values for role, parsed in numbers.items()})
@@ -213,9 +215,11 @@ class RowParser:
                 name = {"order": "number", "name": "item"}.get(role, role)
                 cells = self._id(role).forward_fill()
                 rows = rows.with_columns(pl.when(_real(rows)).then(cells).alias(name))
-        if "order" not in self.cells or not rows["time"].has_nulls():
+        if "order" not in self.cells or self.plan.roles.joined or not rows["time"].has_nulls():
             return rows
         number, undated = pl.col("number"), tidy(self.cells["time"]).is_null()
+        if rows.select((number == number.shift()).any()).item():  # this file repeats the id on an order's lines
+            return rows
         later_line = _real(rows) & undated & pl.col("customer").is_null() & pl.col("item").is_not_null()
         above = pl.when(~later_line | number.is_not_null()).then(number.fill_null("")).forward_fill().replace("", None)
         return rows.with_columns(number=above)
