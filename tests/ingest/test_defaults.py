@@ -172,3 +172,13 @@ def test_lines_rung_up_in_one_second_are_one_order(receipt):
 def test_a_line_without_an_id_is_not_adopted_where_others_repeat_theirs(receipt):
     with pytest.raises(Question, match="line 4 has no day"):
         receipt("Order,Date,Item,Amount\n1,2025-03-14,Tea,1\n1,2025-03-14,Bun,1\n,,Jam,1\n")
+
+
+def test_a_price_that_makes_the_total_unmultiplied_is_the_lines(receipt):
+    rows = [f"{n},1,20,4,24" for n in range(12)] + ["12,2,38,7,45"]
+    assert receipt(table("Order,Qty,Item Price,Buyer Shipping,Order Total", rows)).net == 278
+
+
+def test_a_note_that_begins_with_cancelled_is_asked_about(receipt):
+    text = table("Amount,Notes", ["5,a gift", "7,CANCELED by mistake", "1,do ring the bell"])
+    assert [read.net for read in answered(receipt, text, "CANCELED")] == [6, 13]

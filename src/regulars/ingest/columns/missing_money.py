@@ -59,11 +59,12 @@ def find_money(draft: Draft) -> None:
 
 
 def _could_be_money(figures: pl.Series) -> bool:
-    """Whether numbers are not merely small counts, a running number, or long codes of one length."""
+    """Whether numbers are not merely small counts, a running number, or long codes."""
     figures = figures.drop_nulls()
     lengths = figures.filter(figures > 0).log10().floor()
-    coded = lengths.n_unique() == 1 and lengths[0] >= 4 and (figures % 10 != 0).any()
-    running = figures.is_sorted() or figures.is_sorted(descending=True)
+    coded = ((lengths.n_unique() == 1 and lengths[0] >= 4) or (lengths >= 8).all()) and (figures % 10 != 0).any()
+    steps = figures.diff().drop_nulls()
+    running = 2 * max((steps == step).sum() for step in (1, -1)) > len(steps)
     return (figures > 12).any() and not coded and not running
 
 

@@ -35,6 +35,7 @@ def settle_money(draft: Draft) -> None:
     """Correct the roles of money and quantity, or raise the question that the arithmetic leaves open."""
     ask_if_count(draft)
     whole_orders.find_order_total(draft)
+    _price_of_all_units(draft)
     sums = _Sums(draft)
     if draft.column("line_total"):
         _discount_since(draft, sums)
@@ -113,6 +114,21 @@ def _adopt(draft: Draft, sums: _Sums, target: str, formula: Formula) -> None:
         draft.take(_DISCOUNT_ROLES[formula.discount.form], formula.discount.column)
         draft.explained |= set(sums.of("discount"))  # the others say the same in another way, or count for nothing
     draft.proven |= {"discount"} if formula.discount else set()
+
+
+def _price_of_all_units(draft: Draft) -> None:
+    """Only rows of several units show whether a price is multiplied. If it is not, the rest is no discount."""
+    price, quantity, total = draft.guessed("price"), draft.column("quantity"), draft.column("order_total")
+    if not (price and quantity and total) or draft.found.keys() & {"amount", "gross"}:
+        return
+    sums, several = _Sums(draft), (draft.numbers(quantity) > 1).fill_null(False).to_numpy()
+    sums.add(total)
+    sums.figures = {name: values[several] for name, values in sums.figures.items()}
+    if not sums.find(total, [Base(price, quantity)]) and (formula := sums.find(total, [Base(price)])):
+        draft.take("gross", price)
+        draft.notes.append(
+            f"The file's own arithmetic shows that {price!r} is for the whole line: {total!r} is {formula}."
+        )
 
 
 def _discount_since(draft: Draft, sums: _Sums) -> None:

@@ -22,6 +22,7 @@ _MARKS = {
 }
 _ONLY_A_MARK = r"^((is|was|has|order|item|line|sale|transaction|product|date|at|on|flag|time|indicator|mode|utc) ?)*$"
 _YES_NO_OR_DAY = r"(?i)^(?:[01ynft]|yes|no|true|false|(?:not )?\w+ed|.*\d[-/.]\d+[-/.]\d.*)$"
+_NOTED = r"(?i)^(?:cancell?ed|voided|refunded)\b"
 _MOST_VALUES = 40
 
 
@@ -102,11 +103,12 @@ def _holds_statuses(draft: Draft, column: str) -> bool:
 def _undone(draft: Draft, column: str) -> pl.Series:
     """The rows in which a column speaks of a cancellation or a refund."""
     values = _values(draft, column).filter(pl.col("status").is_in(["cancelled", "refunded", "refund"]))
-    return draft.texts(column).is_in(values["value"].implode()).fill_null(False)
+    cells = draft.texts(column)
+    return (cells.is_in(values["value"].implode()) | cells.str.contains(_NOTED)).fill_null(False)
 
 
 def _ask_if_undone(draft: Draft, column: str) -> None:
-    telling = r"(?i)^(?:cancell?ed|void(?:ed)?|refund(?:ed)?|return(?:ed)?|failed|declined|deleted)$"
+    telling = r"(?i)^(?:cancell?ed|void(?:ed)?|refund(?:ed)?|return(?:ed)?|failed|declined|deleted)$|" + _NOTED
     about_sales = says(column, STATUS) and says(column, f"{_OF_SALE}|{_OF_DELIVERY}|pay")
     if says(column, _OF_OTHERS) or not (about_sales or draft.share(column, telling) or _holds_statuses(draft, column)):
         return
