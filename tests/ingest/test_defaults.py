@@ -182,3 +182,14 @@ def test_a_price_that_makes_the_total_unmultiplied_is_the_lines(receipt):
 def test_a_note_that_begins_with_cancelled_is_asked_about(receipt):
     text = table("Amount,Notes", ["5,a gift", "7,CANCELED by mistake", "1,do ring the bell"])
     assert [read.net for read in answered(receipt, text, "CANCELED")] == [6, 13]
+
+
+def test_blank_rows_hide_no_order_id(receipt):
+    rows = "".join(f"2025-03-14,a,{100 + n},{name},1\n" for name in ("Tea", "Bun") for n in range(6))
+    assert receipt(f"Date,Customer,Doc,Item,Amount\n,,,,\n{rows}\n\n").orders == 6
+    assert receipt("id,Date,Customer,Amount\n7,2025-03-14,a,1\n,,,\n8,2025-03-14,a,1\n").orders == 2
+
+
+def test_an_unreadable_price_does_not_make_the_orders_total_the_lines(receipt):
+    with pytest.raises(Question, match="'tbc' in 'Price'"):
+        receipt("Order,Date,Item,Price,Total\n1,2025-03-14,Tea,tbc,30\n1,,Bun,20,\n")

@@ -11,7 +11,7 @@ from regulars.ingest.settings import Question
 from regulars.ingest.sources.tables import InputTable
 from regulars.ingest.values.numbers import MONEY_UNITS, read_numbers
 from regulars.ingest.values.spelling import Spelling
-from regulars.ingest.values.text import tidy
+from regulars.ingest.values.text import as_text, tidy
 
 _READ_ON_EVERY_ROW = ("status", "payment_status", "action", "cancelled", "order_refund")
 _ENOUGH_CELLS = 50
@@ -51,6 +51,12 @@ class Draft:
         settled = {*map(self.column, _READ_ON_EVERY_ROW), *self.ignored}
         watched = [name for name in table.columns if may_change_sales(name) and name not in settled]
         return witnesses(table, watched, self.column("order"))
+
+    @once
+    def filled(self) -> int:
+        """How many of the first few rows are more than a blank or a note."""
+        cells = (as_text(column).str.contains(r"\w") for column in self.table.sample)
+        return int(pl.select(pl.sum_horizontal(cells) > 1).to_series().sum())
 
     def column(self, role: str) -> str | None:
         """The column that has a role."""

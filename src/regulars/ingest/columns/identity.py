@@ -215,11 +215,11 @@ def _payment_ids(draft: Draft) -> list[str]:
 def _row_ids(draft: Draft) -> list[str]:
     """A column headed `id`, where each row is an order. One that only counts the rows starts again in the next file."""
     lines = filter(None, map(draft.column, ("item", "name", "category", "action")))
-    dated = (time := draft.column("time")) and len(draft.first(time)) == len(draft.table.sample)
+    dated = (time := draft.column("time")) and len(draft.first(time)) == draft.filled
     if not dated or not all(says(name, r"\b(items|products)\b") for name in lines):
         return []
     ids = (name for name in draft.free() if bare(name) == "id" and not draft.first(name).is_in(["0", "1"]).any())
-    return [name for name in ids if draft.first(name).n_unique() == len(draft.table.sample)]
+    return [name for name in ids if draft.first(name).n_unique() == draft.filled]
 
 
 def _order(draft: Draft) -> None:

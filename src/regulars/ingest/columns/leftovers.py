@@ -113,6 +113,7 @@ def _order_ids(draft: Draft) -> Iterator[str]:
         if not says(column, ID) and (kind_of(column) or draft.share(column, r"^..?$") > 0.1):
             continue
         rows = _cells(draft, id=column, product=product, **marks)
+        rows = rows.filter(pl.any_horizontal(pl.col("id", "product" if product else "time").is_not_null()))
         if later := bool(product and (rows["time"].is_null() & rows["product"].is_not_null()).any()):
             own = pl.exclude("product")  # an order's later lines leave its own cells blank
             rows = rows.with_columns(

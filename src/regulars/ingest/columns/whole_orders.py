@@ -86,7 +86,9 @@ def _lines(draft: Draft, **columns: str | None) -> pl.DataFrame:
     line = draft.numbers(gross) if gross else draft.numbers(draft.found["price"]) * units
     figures = {role: draft.numbers(name).abs().fill_null(0.0) if name else 0.0 for role, name in columns.items()}
     lines = pl.DataFrame({"order": _orders(draft, columns["total"]), "line": line}).with_columns(**figures)
-    return lines.filter(pl.col("order").is_not_null() & (pl.col("line") > 0)).filter(pl.len().over("order") > 1)
+    sold = (pl.col("line") > 0).fill_null(pl.col("total") != 0)  # a price may be unreadable
+    lines = lines.filter(pl.col("order").is_not_null() & sold).with_columns(pl.col("line").fill_null(0.0))
+    return lines.filter(pl.len().over("order") > 1)
 
 
 def _sums_the_order(draft: Draft, amount: str) -> bool:
