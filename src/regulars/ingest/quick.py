@@ -50,5 +50,5 @@ def quick_intake(table: InputTable, settings: ReadSettings, engine: Engine, as_o
         return None
     addition = with_exports(History(), [export])
     intake = Intake(addition, settings, engine, as_of=as_of, shards=job.shards, keep_lines=False, early=early)
-    same = replace(intake.job, merge=None, optional=(), folder=job.folder) == job
+    same = replace(intake.job, merge=None, optional=(), countries=(), folder=job.folder) == job
     return intake if same and not needs_rows(intake) else None
