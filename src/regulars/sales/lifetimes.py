@@ -68,8 +68,9 @@ class Lifetimes(NamedTuple):
         import pyarrow as pa
 
         if len(self.joined):
-            ends = np.r_[0, np.cumsum(np.bincount(self.later.owner, minlength=len(self.joined)))]
-            later = {name: pl.Series(pa.LargeListArray.from_arrays(ends, getattr(self.later, name))) for name in _LATER}
+            ends = pl.Series(np.r_[0, np.cumsum(np.bincount(self.later.owner, minlength=len(self.joined)))]).to_arrow()
+            flat = {name: pl.Series(getattr(self.later, name)).to_arrow() for name in _LATER}  # or Arrow imports pandas
+            later = {name: pl.Series(pa.LargeListArray.from_arrays(ends, values)) for name, values in flat.items()}
             table = self.labels.with_columns(customers, joined=self.joined, first_day=self.first_day, **later)
             table = table.cast({"joined": pl.Int32, "age": pl.List(pl.Int32)})
             table.write_parquet(folder / f"{table['key'][0]:016x}.parquet", compression="lz4")

@@ -109,7 +109,8 @@ def _caveats(found: SalesChange) -> list[Block]:
         days = day_words(gap["first"]) + f" to {day_words(gap['last'])}" * (gap["last"] != gap["first"])
         whose = f" from “{gap['place']}”" if gap["place"] else ""
         more = f", and has {counted(gap['others'], 'more gap')}" if gap["others"] else ""
-        notes.append(f"The history has no orders{whose} for {days}{more}. Those days are left out of both periods.")
+        left_out = "Its orders of those days" if gap["place"] else "Those days"
+        notes.append(f"The history has no orders{whose} for {days}{more}. {left_out} are left out of both periods.")
     if (start := caveats.get("history starts")) and found.compared_days:
         notes.append(
             f"The history starts on {day_words(start['first'])}, so only {found.compared_days} of "
@@ -134,7 +135,9 @@ def _causes(found: SalesChange, units: Units) -> list[Block]:
     if causes:
         total = found.compared_now - found.compared_before
         words, change = max(bars, key=lambda bar: bar[1] * total if total else abs(bar[1]))
-        words = f"The largest part was {words.lower()} ({units.signed(change)})"
+        words = (
+            f"The largest part of the {'fall' if total < 0 else 'rise'} was {words.lower()} ({units.signed(change)})"
+        )
         own = [cause for part in parts if named and part.change == change for cause in _split(part, named=True)]
         if len(own) > 1:
             words += f", mainly {max(own, key=lambda cause: cause[1] * change)[0].lower()}"

@@ -124,4 +124,6 @@ def _kind(kind: PlaceTable, units: Units, most: int, said: list[str]) -> list[Bl
         blocks.append(Text(f"{whose} All of their orders go with them, wherever those were sent.", "note"))
     blocks += table("", sales, {noun: units.spec, "Share": ".1%", "Average order": "money"})
     blocks += table("Their customers, with intervals", [figures[n] for n in told])
-    return blocks + ([Details("The people behind each figure", table("", [counts[n] for n in told]))] if told else [])
+    return blocks + (
+        [Details("How many people each figure rests on", table("", [counts[n] for n in told]))] if told else []
+    )

@@ -33,7 +33,7 @@ class Units:
 
     def signed(self, value: float) -> str:
         """A change."""
-        return "+" * (round(value, 2) > 0) + self.exact(value).replace("-", "\u2212")  # a line may break at a hyphen
+        return "+" * (round(value, 2) > 0) + self.exact(value)
 
     def span(self, low: float | None, high: float | None) -> str:
         """An interval."""

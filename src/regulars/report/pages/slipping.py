@@ -24,7 +24,7 @@ _STAGES = (
     "{slipping:g} days. They have lapsed after about three times that, and {lapsed:g} days at least. Otherwise they "
     "are new until they have two orders and {new:g} days behind them."
 )
-_WHO = "The report names nobody: sort customers.csv by value_at_risk to see who they are. "
+_WHO = "The report names nobody: sort the slipping rows of customers.csv by value_at_risk to see who they are. "
 _TEST = "The page “This week” says whether a campaign to them could be measured, and how."
 _AT_RISK = (
     "Value at risk is what a customer was expected to spend in {} days when they last ordered, less what they are "

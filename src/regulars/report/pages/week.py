@@ -15,7 +15,7 @@ _NOTHING = (
     "Here is what each page found."
 )
 _SCALE = (
-    f"To compare them, suppose that a message raises each person's odds of an order within {DESIGNS[0][1]} days by "
+    f"The figures suppose that a message raises each person's odds of an order within {DESIGNS[0][1]} days by "
     f"{ODDS_RISE:.0%}. That adds little where an order is nearly sure, or nearly hopeless. It is no forecast: each "
     "campaign holds some people out at random, and a later build says what it really changed. A rise below the "
     "smallest that it could show may go unseen."
