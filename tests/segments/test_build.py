@@ -20,7 +20,7 @@ def build(orders, out=None, **flags):
 
 def test_the_page_describes_each_segment_and_shows_no_customer():
     shop, page = build(ORDERS)
-    assert "3 segments" in page.lead and "% of orders" in page.lead
+    assert "3 segments" in page.lead and "% of their orders" in page.lead
     report = shop.report.read_text(encoding="utf-8")
     assert all(name in report for name in shop.customers["segment_name"].unique())
     assert "Stability is" in report and "c000017" not in report
