@@ -99,11 +99,9 @@ def test_the_findings_are_those_of_a_new_build(tmp_path, monkeypatch):
     )
     shop = regulars.build(pl.concat([orders, odd], how="vertical_relaxed"), only="segments,offers", segments=3)
     old = shutil.copytree(shop.build, tmp_path / "old")
-    shown = {title: page_of(shop, title).blocks for title in ("Segments", "Offers")}
-    unfolded = {
-        title: [one for block in blocks for one in getattr(block, "blocks", [block])] for title, blocks in shown.items()
-    }
-    pages = [{"title": title, "blocks": [*map(vars, blocks)]} for title, blocks in unfolded.items()]
+    segments = [one for block in page_of(shop, "Segments").blocks for one in getattr(block, "blocks", [block])]
+    pages = [{"title": "Segments", "blocks": [*map(vars, segments)]}]
+    pages.append({"title": "Offers", "blocks": [{"title": "In a sample of 418 orders"}]})
     record = old / "summary" / "record.json"
     record.write_text(json.dumps(json.loads(record.read_bytes()) | {"pages": pages}, default=repr))
     segments, offers = (migration.recover_findings(old, name) for name in ("segments", "offers"))

@@ -103,7 +103,8 @@ def _method(found: OfferFindings) -> list[Block]:
             f"learned on the orders that came next, and the cases are a sample of those from "
             f"{comparison.tested_from} on. With a cart, one product of an order is hidden. Without one, the answers "
             "are all that the customer went on to buy. Blocked, pinned and unavailable products play no part. "
-            f"Afterwards the models were fitted again on {found.orders:,} orders, the latest included.",
+            f"Afterwards the models were fitted again on {'a sample of ' * found.sampled}{found.orders:,} orders, "
+            "the latest included.",
             "NDCG is 1 when the right products come first and 0 when none is offered. “Repeats found” and “New found” "
             "are the shares offered of the products that the customer had and had not bought before. Coverage is the "
             "share of your products offered to anyone. The intervals allow for one customer placing many orders.",
