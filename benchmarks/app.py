@@ -4,52 +4,59 @@ Give a small and a large built shop to see whether look-ups grow. Nothing in the
 """
 
 import argparse
-import subprocess
+import socket
+import threading
 from functools import partial
 from pathlib import Path
 
 import httpx2 as httpx
-from timing import REGULARS, timed
+from timing import timed
 
 import regulars
-from regulars.app.desk import OpenShop
+from regulars.app.desk import OpenShop, open_desk
+from regulars.app.guard import HOST, Guard
+from regulars.app.run import web_server
+from regulars.app.server import create_app
+
+
+def screens(path: Path) -> dict[str, tuple]:
+    """Each screen's address and query, and the call that gives the same."""
+    shop = regulars.load(path)
+    person = regulars.customer(path, shop.scan_customers().select("customer").tail(1).collect().item())
+    month, by = f"{shop.summary.as_of:%Y-%m}", "first-product"
+    count = partial(regulars.plan_campaign, path, "benchmark", dry_run=True)
+    found = {
+        "first page": ("/", {}, lambda: OpenShop(path).pages),
+        "another month": ("/pages/what-changed", {"month": month}, partial(regulars.changes, path, month)),
+        "another grouping": ("/pages/new-customers", {"by": by}, partial(regulars.worth, path, by)),
+        "count of everyone": ("/campaigns/count", {}, count),
+        "count of a stage": ("/campaigns/count", {"stage": "slipping"}, partial(count, stage="slipping")),
+        "list of a stage": (
+            "/customers",
+            {"stage": "slipping"},
+            lambda: regulars.load(path).customers.filter(stage="slipping").top_k(50, by="spend"),
+        ),
+    }
+    for kind, text in {"id": person.customer, "address": person.email, "phone": person.phone}.items():
+        if text:
+            found[f"look-up by {kind}"] = "/customer", {"customer": text}, partial(regulars.customer, path, text)
+    return found
 
 
 def run(path: Path) -> None:
-    """Time the first request for each screen, then the fastest of three, against the fastest of three calls."""
-    shop = regulars.load(path)
-    who = shop.scan_customers().select("customer").tail(1).collect().item()
-    month, email = f"{shop.summary.as_of:%Y-%m}", regulars.customer(path, who).email
-    count = partial(regulars.plan_campaign, path, "benchmark", dry_run=True)
-    jobs = {
-        "first page": ("/", {}, lambda: OpenShop(path).pages),
-        "another month": ("/pages/what-changed", {"month": month}, lambda: regulars.changes(path, month)),
-        "another grouping": (
-            "/pages/new-customers",
-            {"by": "first-product"},
-            lambda: regulars.worth(path, "first-product"),
-        ),
-        "count of everyone": ("/campaigns/count", {}, count),
-        "count of a filter": ("/campaigns/count", {"where": "orders >= 2"}, partial(count, where="orders >= 2")),
-        "look-up by id": ("/customer", {"customer": who}, lambda: regulars.customer(path, who)),
-    }
-    if email:
-        jobs["look-up by address"] = "/customer", {"customer": email}, lambda: regulars.customer(path, email)
-    print(f"{path}: {shop.receipt.customers:,} customers")
-    with subprocess.Popen([*REGULARS, "open", path, "--no-browser"], stdout=subprocess.PIPE, text=True) as app:
-        try:
-            address, token = app.stdout.readline().strip().split("/?token=")
-            client = httpx.Client(base_url=address, timeout=600, trust_env=False)
-            for name, (screen, query, call) in jobs.items():
-                fetch = partial(client.get, screen, params=query | {"token": token})
-                first, ours, python = timed(fetch), timed(fetch, 3).seconds, timed(call, 3).seconds
-                page = first.result.raise_for_status().text
-                assert 'role="alert"' not in page and (screen != "/campaigns/count" or "To mail" in page), page
-                print(
-                    f"  {name}: {ours:.3f} s (first {first.seconds:.3f}), Python {python:.3f} s: {ours / python:.1f}x"
-                )
-        finally:
-            app.terminate()
+    """Time each screen's first request, then the fastest of three, against the fastest of three calls."""
+    print(f"{path}: {regulars.load(path).receipt.customers:,} customers")
+    with open_desk(path) as desk, socket.create_server((HOST, 0)) as listener:
+        guard = Guard(create_app(desk), port := listener.getsockname()[1])
+        threading.Thread(target=(server := web_server(guard)).run, args=[[listener]], daemon=True).start()
+        client = httpx.Client(base_url=f"http://{HOST}:{port}", timeout=600, trust_env=False)
+        for name, (screen, query, call) in screens(path).items():
+            fetch = partial(client.get, screen, params=query | {"token": guard.token})
+            python, first, ours = timed(call, 3), timed(fetch), timed(fetch, 3)
+            page = first.result.raise_for_status().text
+            assert 'role="alert"' not in page and (screen != "/campaigns/count" or "To mail" in page), page
+            print(f"  {name}: {ours}, first {first}; Python {python}: {ours.seconds / python.seconds:.1f}x", flush=True)
+        server.should_exit = True
 
 
 if __name__ == "__main__":
