@@ -31,6 +31,7 @@ class Customers:
 
     With `only`, it has just those ids; or, given one id, that customer and any others at their address.
     With `needed`, the columns that it refuses and that no filter reads by itself are left blank, which saves memory.
+    Without `people` it has no address, consent or attribute, which is enough to list those who match other filters.
     """
 
     def __init__(
@@ -40,6 +41,8 @@ class Customers:
         horizon: int | None,
         only: str | list[str] | None = None,
         needed: Needed | None = None,
+        *,
+        people: bool = True,
     ) -> None:
         self.build, self.as_of, self.horizon = build, as_of, horizon
         self.notes: list[str] = []
@@ -55,10 +58,13 @@ class Customers:
         )
         self.columns = table.columns
         """Those that are saved with a campaign. The others come from the shop's own table of people."""
-        self.table = _with_people(table.with_columns(keys_of(table["customer"])), build, ids, needed)
+        table = table.with_columns(keys_of(table["customer"]))
+        self.table = _with_people(table, build, ids, needed) if people else table
 
     def refusing(self, keys: pl.Series) -> Self:
         """These customers, with a no for each whose id or address has one of those keys."""
+        if len(keys) > 10 * len(self.table):  # it is the keys that are looked for that get hashed
+            keys = keys.filter(keys.is_in(pl.concat([self.table["key"], self.table["address"]]).implode()))
         self.table = self.table.with_columns(consent=pl.when(among(keys)).then(False).otherwise("consent"))
         return self
 

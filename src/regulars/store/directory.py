@@ -14,7 +14,7 @@ _MOST_FOUND, _BATCH_ROWS, _GROUP_ROWS = 20, 250_000, 20_000
 
 
 def write_directory(build: Path) -> None:
-    """Write each `term` that a `customer` is found by, with their row's place in the customers or the people."""
+    """Write each `term` that a `customer` is found by, with their `row` among the `rows` of its table."""
     if _length(build / CUSTOMERS) >= FEWEST_INDEXED:
         entries = pl.concat(batch for name in (CUSTOMERS, PEOPLE) for batch in _entries(build, name))
         entries.sort("term").write_parquet(build / DIRECTORY, row_group_size=_GROUP_ROWS)
@@ -30,13 +30,13 @@ def rows_near(build: Path, name: str, keys: Collection[int | None] | None) -> pl
         return table
     sought = pl.any_horizontal(False, *(pl.col("term") == pl.lit(key, pl.UInt64) for key in keys if key is not None))
     entries = pl.scan_parquet(build / DIRECTORY, glob=False).filter(sought, of_people=name == PEOPLE).collect()
-    places = entries.select("customer", "before", "after").unique().rows()
+    places = entries.select("customer", "row", "rows").unique().rows()
     if len(places) > _MOST_FOUND:
         return table
     length, rows = _length(build / name), [table.clear()]
-    for customer, before, after in places:  # an erasure since may have taken rows from either side
-        first = max(length - 1 - after, 0)
-        rows.append(table.slice(first, before + 1 - first).filter(customer=customer))
+    for customer, row, length_then in places:  # erasures since may have taken rows before theirs
+        first = max(row - (length_then - length), 0)
+        rows.append(table.slice(first, row + 1 - first).filter(customer=customer))
     return pl.concat(rows)
 
 
@@ -45,13 +45,9 @@ def _entries(build: Path, name: str) -> Iterator[pl.DataFrame]:
         return
     table = pl.scan_parquet(path, glob=False).select(pl.selectors.by_name(DETAILS.names(), require_all=False))
     for start in range(0, length := _length(path), _BATCH_ROWS):
-        rows = table.slice(start, _BATCH_ROWS).collect()
-        places = rows.select("customer").with_row_index("before", start)
-        keyed = with_keys(rows).join(places, on="customer")
+        keyed = with_keys(table.slice(start, _BATCH_ROWS).collect(), distinct=False).with_row_index("row", start)
         for key in KEYS:
-            yield keyed.drop_nulls(key).select(
-                "customer", "before", after=length - 1 - pl.col("before"), term=key, of_people=name == PEOPLE
-            )
+            yield keyed.drop_nulls(key).select("customer", "row", rows=length, term=key, of_people=name == PEOPLE)
 
 
 def _length(path: Path) -> int:

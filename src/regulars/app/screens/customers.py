@@ -5,10 +5,12 @@ from fastapi import APIRouter, Response
 
 from regulars.api.customer import customer
 from regulars.api.erase import erase
+from regulars.app.desk import OpenShop
 from regulars.app.forms import run
 from regulars.app.jobs import Done
 from regulars.app.visit import Visiting, address
 from regulars.app.wording import audience_words
+from regulars.campaigns.audience import Customers
 from regulars.core.audience import Audience
 from regulars.core.blocks import Table
 from regulars.core.errors import InputError
@@ -31,7 +33,7 @@ def customers(visit: Visiting) -> Response:
         asked = visit.form.keywords(Audience.model_fields)
         if asked or visit.form.get("page"):
             audience = visit.form.request(Audience)
-            people = shop_customers(shop.folder, shop.build).matching(audience)
+            people = _matching(shop, audience)
             found = {
                 "count": len(people),
                 "words": audience_words(audience, shop.choices),
@@ -41,6 +43,16 @@ def customers(visit: Visiting) -> Response:
                 "after": (number + 1) * MOST_SHOWN < len(people) and address("/customers", **asked, page=number + 1),
             }
     return visit.page("customers", "Customers", found=found)
+
+
+def _matching(shop: OpenShop, audience: Audience) -> pl.DataFrame:
+    """Only an own condition can ask for any column, and only it or a country for the table of people."""
+    if audience.where:
+        return shop_customers(shop.folder, shop.build).matching(audience)
+    needed = "predicted_spend".__eq__
+    return Customers(shop.build, shop.summary.as_of, None, None, needed, people=bool(audience.country)).matching(
+        audience
+    )
 
 
 def _table(people: pl.DataFrame, page: int, *, money: bool) -> Table:

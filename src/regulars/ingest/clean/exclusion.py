@@ -68,10 +68,10 @@ class Exclusion(NamedTuple):
         return [*self.keys, *order_keys(pl.Series(self.numbers, dtype=pl.String))]
 
 
-def with_keys(table: pl.DataFrame) -> pl.DataFrame:
-    """The distinct `DETAILS` of a table that has any of them, with their `KEYS`."""
+def with_keys(table: pl.DataFrame, *, distinct: bool = True) -> pl.DataFrame:
+    """The `distinct` rows of `DETAILS` in a table that has any of them, or else each row's, with their `KEYS`."""
     own = [name for name in (*DETAILS, "key") if name in table]
-    rows = table.select(own).unique() if own else pl.DataFrame()
+    rows = table.select(own).unique() if own and distinct else table.select(own)
     rows = pl.concat([pl.DataFrame(schema={**DETAILS, "key": pl.UInt64}), rows], how="diagonal_relaxed")
     ids, key = rows["customer"], keys_of(rows["customer"])
     return rows.with_columns(
