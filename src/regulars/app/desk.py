@@ -100,9 +100,11 @@ class OpenShop(Shop):
         return {name: {label.casefold(): value for value, label in own.items()} for name, own in labelled.items()}
 
     def link(self, header: str, cell: str) -> str | None:
-        """Where the customers behind a table's cell are, if it names some."""
+        """Where the customers or the campaign behind a table's cell are, if it names any."""
         if header == "Customer id":
             return f"/customer?{urlencode({'customer': cell})}"
+        if header == "Campaign" and self.activity and any(one.name == cell for one in self.activity.campaigns):
+            return f"/campaigns/one?{urlencode({'name': cell})}"
         if header not in _FILTERS or "customer" not in self.summary.roles:
             return None
         value = self._by_label.get(name := _FILTERS[header], {}).get(cell.casefold())

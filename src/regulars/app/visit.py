@@ -16,7 +16,7 @@ from regulars.app.desk import Desk, OpenShop
 from regulars.app.forms import FIELDS, Form, S
 from regulars.app.jobs import Done, Job
 from regulars.app.messages import in_words
-from regulars.app.wording import STEPS, for_app
+from regulars.app.wording import STEPS, for_app, warnings
 from regulars.core.display import templates
 from regulars.core.errors import InputError
 from regulars.core.money import in_currency
@@ -33,7 +33,7 @@ OWN_SCREENS = {"your-data": "/data", "weekly-messages": "/week", "runs": "/conne
 def _templates() -> Environment:
     loader = ChoiceLoader([PackageLoader("regulars.app"), PackageLoader("regulars", "report/templates")])
     environment = templates().overlay(loader=loader)
-    environment.filters = environment.filters | {"for_app": for_app, "in_words": _worded}
+    environment.filters = environment.filters | {"for_app": for_app, "in_words": _worded, "warnings": warnings}
     return environment
 
 

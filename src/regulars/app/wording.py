@@ -1,6 +1,6 @@
 """Pages for a reader who has no terminal: buttons for commands, and plain words for models and steps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from urllib.parse import urlencode
@@ -17,7 +17,6 @@ _BUTTONS = {
     "campaign measure": ("Open the campaign", "/campaigns/one"),
     "recommend": ("Try this cart", "/cart"),
     "due": ("See who is due", "/due"),
-    "build --out": ("Rename the segments", "/segments"),
     "imports": ("Mark days as closed", "/data/closed"),
 }
 _OWN_WORDS = ("How it stands", "It needs")
@@ -55,6 +54,7 @@ class Button:
 
 def for_app(blocks: Sequence[Block]) -> Iterator[Block | Button]:
     """The blocks as the app shows them. A command that has no button goes, with the sentence that leads to it."""
+    offers_closing = any(isinstance(block, Text) and block.words[:1] == ("imports",) for block in blocks)
     for block, after in pairwise([*blocks, None]):
         match block:
             case Text(tone="command"):
@@ -64,8 +64,8 @@ def for_app(blocks: Sequence[Block]) -> Iterator[Block | Button]:
                 text = block.text if block.in_app is None else block.in_app
                 leads_nowhere = isinstance(after, Text) and after.tone == "command" and not _button(after.words)
                 if text and not (leads_nowhere and text.endswith(":")):
-                    yield Text(in_words(text), block.tone)
-                if "“regulars imports”" in text:  # it tells of a gap
+                    yield Text(in_words(text).replace(", as in:", "."), block.tone)
+                if "“regulars imports”" in text and not offers_closing:  # it tells of a gap
                     yield Button(*_BUTTONS["imports"])
             case Details(technical=False):
                 yield Details(block.title, list(for_app(block.blocks)))  # type: ignore[arg-type]
@@ -79,6 +79,11 @@ def for_app(blocks: Sequence[Block]) -> Iterator[Block | Button]:
                 pass
             case _:
                 yield block
+
+
+def warnings(texts: Iterable[str]) -> list[Block]:
+    """Some sentences as blocks that warn."""
+    return [Text(text, "warning") for text in texts]
 
 
 def _button(words: Sequence[str]) -> Button | None:
