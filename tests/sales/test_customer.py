@@ -99,6 +99,14 @@ def test_mailings_and_later_refusals_come_from_the_ledger_and_erasure_ends_it(tm
     assert held not in {one.name for one in regulars.changes(shop).accounts}
 
 
+def test_someone_can_be_erased_after_days_were_marked_as_closed(tmp_path):
+    orders = pl.concat([daily("2025-01-01", "2025-01-20"), daily("2025-01-28", "2025-02-20")])
+    shop = build(orders, tmp_path / "shop")
+    regulars.imports(shop, closed="2025-01-21..2025-01-27")
+    assert regulars.erase(shop, "c1").remains == []
+    assert "c1" not in regulars.load(shop).customers["customer"]
+
+
 def test_someone_who_is_erased_but_still_in_the_build_is_not_shown(tmp_path):
     people = pl.DataFrame({"customer": ["c1", "c2"], "score": [float("nan"), 1.5]})
     shop = build(daily("2025-01-01", "2025-01-20"), tmp_path / "shop", customers=people)

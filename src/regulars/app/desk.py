@@ -23,6 +23,7 @@ from regulars.pipeline.activity import Activity, read_activity
 from regulars.pipeline.agenda import agenda
 from regulars.pipeline.builds import BuildFindings
 from regulars.pipeline.run_log import last_runs
+from regulars.pipeline.sales import with_closures
 from regulars.report.shop import shop_pages
 from regulars.sales.grouping import attributes_of, groupings
 from regulars.store.builds import build_orders
@@ -54,7 +55,7 @@ class OpenShop(Shop):
     @once
     def pages(self) -> dict[str, Page]:
         """The report's, by their anchors."""
-        found, activity = BuildFindings.load(self.build), self.activity
+        found, activity = with_closures(BuildFindings.load(self.build), self.folder, self.build), self.activity
         proposals = None if activity is None else agenda(self.folder, self.build, found, activity.campaigns)
         with in_currency(self.currency):
             pages = shop_pages(found, activity, proposals, self.folder.path, last_runs(self.folder.path))

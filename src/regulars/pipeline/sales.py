@@ -81,7 +81,8 @@ def _basis(folder: Folder, build: Path) -> SalesBasis:
 
 def _sales_under(covered: Coverage, folder: Folder, build: Path) -> SalesFindings:
     """The build's findings on sales, worked out again."""
-    job = _job(_with_people(build_orders(build), build), folder.path, build)
+    orders = build_orders(build, sealed=build.name == folder.current_id())  # an erasure's copy is still a draft
+    job = _job(_with_people(orders, build), folder.path, build)
     return analyse_sales(job._replace(coverage=covered, kept=load_history(folder, ["days"]).forecasts))[0]
 
 

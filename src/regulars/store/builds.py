@@ -45,12 +45,14 @@ class Summary(Record):
         return self.skipped.get(part, "It is newer than this build. Build again to add it.")
 
 
-def line_files(build: Path, key: int | None = None) -> list[Path]:
-    """A build's shards, or only the one that holds a customer's `key`, once they have matched their checksums."""
+def line_files(build: Path, key: int | None = None, *, sealed: bool = True) -> list[Path]:
+    """A build's shards, or only the one that holds a customer's `key`, checked if the build is `sealed`."""
     if not (shards := sorted((build / LINES).glob("*.parquet"))):
         raise InputError(f"{build.parents[1]} has no history of orders. Build it again from your exports.")
     if key is not None:
         shards = [shards[pl.select(shard_of(pl.lit(key, pl.UInt64), len(shards))).item()]]
+    if not sealed:
+        return shards
     with ThreadPoolExecutor(cores()) as pool:
         faults = pool.map(lambda shard: damage(build, f"{LINES}/{shard.name}".__eq__), shards)
     present = {f"{LINES}/{path.name}" for path in (build / LINES).iterdir()}
@@ -60,9 +62,9 @@ def line_files(build: Path, key: int | None = None) -> list[Path]:
     return shards
 
 
-def build_orders(build: Path, *, lines: bool = True) -> Orders:
+def build_orders(build: Path, *, lines: bool = True, sealed: bool = True) -> Orders:
     """The orders that a build was made from, without its people. Without `lines` there are no shards to check."""
-    shards = line_files(build) if lines else []
+    shards = line_files(build, sealed=sealed) if lines else []
     summary, receipt = Summary.load(build / "summary"), Receipt.load(build / "receipt")
     return Orders(
         LocalEngine(),
