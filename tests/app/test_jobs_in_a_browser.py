@@ -347,7 +347,7 @@ def test_connecting_a_shop_system_fetching_and_the_last_runs(visit, tmp_path, mo
         assert len(regulars.imports(shop).imports) == 1
     press(page, "Run now")  # the site is down
     expect(page.get_by_role("alert")).to_contain_text("Nothing was planned or pushed")
-    expect(page.get_by_role("group", name="The last runs")).to_contain_text("woocommerce failed")
+    expect(page.get_by_role("group", name="The last runs")).to_contain_text("WooCommerce failed")
     assert not TERMINAL.findall(page.get_by_role("main").inner_text())
     follow(page, "Test or change WooCommerce")
     press(page, "Disconnect")
