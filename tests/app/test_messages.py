@@ -54,6 +54,11 @@ def test_no_error_that_the_app_can_meet_speaks_of_the_terminal():
         ("It has no ids. Name them with `--map customer=COLUMN`.", "It has no ids. Name them with “Customer column”."),
         ("It is too large. Try --spark URL. Or wait.", "It is too large. Or wait."),
         ("It lacks the margin. Give it, as in --margin 0.4.", "It lacks the margin. Give it."),
+        (
+            "REGULARS_SQUARE_TOKEN is not set. Put it in the environment, or in /a/.secrets.",
+            "“Access token” is not set.",
+        ),
+        ("/a/regulars.toml is not valid TOML.", None),
         ("No product is 'Mug --top'. Mug --large leads “Tea --days”. Cups follow.", None),
     ],
 )

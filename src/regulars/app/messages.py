@@ -44,6 +44,7 @@ _PLAINER = {
     "It was left out by --only. Build again without that flag.": "It was left out. Build again, under “Your data”.",
     ", or leave the flag out to write the same list again": "",
     ": “regulars imports” shows how": "",
+    "[connect.database] has updated, so it needs order too:": "With a column of the last change, also give",
     " The command reads everyone.": "",
     "Another command": "Another program",
     "Run this command again": "Try again",
@@ -61,7 +62,7 @@ _TERMINAL = re.compile(
             rf"(?<![\w-])(?P<flag>{_FLAG})(?: (?P<value>'[^']*=[^']*'|[\w.]+=\w*|(?:FILE|NAME|COLUMN|DAY|N)\b))?",
             r"(?P<secret>REGULARS_[A-Z_]+)",
             r"\[+(?P<table>week|connect|input|serve|run|ledger|offers)[\w.]*\]+(?: (?:in|of) \S*regulars\.toml)?",
-            r"regulars\.toml|`[^`]*install [^`]*`|pip install|chmod 600|\b[a-z_]+ = true",
+            r"(?<![/\\])regulars\.toml|in the environment|`[^`]*install [^`]*`|pip install|chmod 600|\b[a-z_]+ = true",
         ]
     )
 )
