@@ -18,6 +18,7 @@ from regulars.pipeline import migration
 from regulars.pipeline.builds import load_findings
 from regulars.simulate.chain import pizza_chain
 from regulars.store.folder import FORMAT, Folder
+from regulars.uplift.evidence import Evidence
 
 
 def assert_alike(found, expected, where=""):
@@ -74,11 +75,14 @@ def test_the_first_opening_upgrades_the_build_once_and_changes_no_published_file
 def test_the_report_is_rewritten_with_every_page(released, monkeypatch):
     monkeypatch.chdir(released.path)
     before = words_by_page(released.shop / "report.html")
+    monkeypatch.setattr(Evidence, "ending_at", lambda self, effect: self)  # draws the curves as they were stored
     after = words_by_page(refresh_report(regulars.load("shop").folder))
     assert [page for page in after if page in before] == list(before) and len(before) == 9
     for words in (before["your-data"], after["your-data"]):  # its chart is now of sales a day
         del words[words.index("units:") : words.index("gross") if "gross" in words else None]
     assert after["your-data"] == before["your-data"]
+    told = " ".join(before["whom-to-mail"]).replace("Every curve is measured", "Its lead is measured")
+    before["whom-to-mail"] = told.split()
     for page, end in {"whom-to-mail": "How", "did-it-work": "Measure"}.items():  # up to the advice, which has changed
         assert after[page][: before[page].index(end)] == before[page][: before[page].index(end)], page
     live = " ".join(before["did-it-work"]), " ".join(after["did-it-work"])  # its tables have moved
