@@ -14,6 +14,8 @@ from regulars.registry import ANALYSES
 
 Jobs = Mapping[str, tuple[type[Analysis], Job]]
 Results = dict[str, Analysis | UnsupportedError]
+MOST_LINES = 1_500_000
+"""With more, the analyses take turns, since their samples together would pass 2 GB."""
 ENTANGLED = "sklearn.cluster", "lightgbm"
 """Imported beforehand: two threads that load the same circular modules can each be handed a half-made one."""
 
@@ -23,11 +25,12 @@ def fit_all(jobs: Jobs) -> Results:
     lanes: dict[str, dict[str, tuple[type[Analysis], Job]]] = {}
     for name, job in jobs.items():
         lanes.setdefault(ANALYSES[name].after or name, {})[name] = job
+    large = any(job.orders.n_lines > MOST_LINES for _, job in jobs.values())
     with working("Learning from the orders"):
         for library in ENTANGLED if len(lanes) > 1 else ():
             with suppress(OSError):  # whatever needs it says what to install
                 import_module(library)
-        parts = side_by_side([partial(_fit_in_turn, lane) for lane in lanes.values()])
+        parts = side_by_side([partial(_fit_in_turn, lane) for lane in lanes.values()], 1 if large else len(lanes))
     return {name: result for part in parts for name, result in part.items()}
 
 
