@@ -16,6 +16,7 @@ from regulars.campaigns.profit import costing, purchases
 from regulars.campaigns.records import Campaign
 from regulars.campaigns.results import Result
 from regulars.campaigns.store import Store
+from regulars.campaigns.weekly.store import WeekStore
 from regulars.core.errors import InputError
 
 COMPLETE = 0.9
@@ -78,7 +79,7 @@ def _result(
     bought = purchases(orders, campaign.start, seen.last_day, catalogue, daily=True)
     how = costing(bought, campaign.margin, shared_settings(store.shop).margin) if money else None
     window = campaign.start, seen.last_day
-    others = chain(campaign_deliveries(store, *window, but=number), weekly_deliveries(store, *window))
+    others = chain(campaign_deliveries(store, *window, but=number), weekly_deliveries(WeekStore(store.ledger), *window))
     people, caveats = per_person(campaign, members, bought, how, others), dict[str, dict[str, Any]]()
     if (overlap := one_sided(store, number, campaign, members)) and overlap.corrected:
         people = people.with_columns(overlap.weights)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from regulars.campaigns.deliveries import Delivery, best_discounts
+from regulars.campaigns.deliveries import SentMessage, best_discounts
 from regulars.campaigns.profit import Costing
 from regulars.campaigns.records import Campaign
 from regulars.core.days import day_number
@@ -37,7 +37,7 @@ def window_totals(daily: pl.DataFrame, first: date, last: date) -> tuple[int, fl
 
 
 def per_person(
-    campaign: Campaign, members: pl.DataFrame, bought: pl.DataFrame, how: Costing | None, others: Iterable[Delivery]
+    campaign: Campaign, members: pl.DataFrame, bought: pl.DataFrame, how: Costing | None, others: Iterable[SentMessage]
 ) -> pl.DataFrame:
     """The members, with what each did. `profit_after`, where it is known, is before the cost of mailing.
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from regulars.campaigns.deliveries import Delivery, best_discounts
+from regulars.campaigns.deliveries import SentMessage, best_discounts
 from regulars.campaigns.profit import Costing, costing, shard_purchases
 from regulars.campaigns.weekly.cohort import ABSENT, Cohort, Lines, Mailing, Postage, Sales, prompts
 from regulars.campaigns.weekly.profiles import Missing, Population
@@ -53,7 +53,7 @@ class Book:
         store: WeekStore,
         weeks: list[Week],
         margin: float | None,
-        campaigns: list[Delivery],
+        campaigns: list[SentMessage],
     ) -> None:
         self.orders, self.covered, self.store, self.margin, self.campaigns = orders, covered, store, margin, campaigns
         self.windows = [
