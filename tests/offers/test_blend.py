@@ -89,7 +89,10 @@ def test_the_candidates_signals_equal_plain_sums(pizzeria):
     tables = csr_array(fitted.links).toarray().reshape(len(Link), n, n)
     orders = fitted.orders.toarray()
     one_more = (orders[:, cart] > 0).all(axis=1) & ((orders > 0).sum(axis=1) == 3)
+    alike = fitted.categories[:, None] == fitted.categories
     for signal, expected in {
+        Signal.OWN_CATEGORY: alike[:, bought] @ np.exp(-ages / 90) / np.exp(-ages / 90).sum(),
+        Signal.CART_CATEGORY: alike[:, cart].sum(axis=1),
         Signal.OWN_ORDERS: np.bincount(bought, minlength=n),
         Signal.OWN_SEASON: np.bincount(bought, np.exp(-ages / 90), n),
         Signal.PAIRED: tables[Link.PAIRED, cart].mean(axis=0),

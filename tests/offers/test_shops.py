@@ -81,6 +81,21 @@ def plain():
     return build(planted())
 
 
+def test_categories_tell_what_goes_together_where_pairs_are_too_rare_to():
+    random = np.random.default_rng(0)
+    shelves = random.permutation(1200).reshape(40, 30).astype(str)
+    orders = [
+        (f"c{number % 300}", random.uniform(0, 300), random.choice(random.choice(shelves), 2, replace=False).tolist())
+        for number in range(1100)
+    ]
+    catalogue = pl.DataFrame({"item": shelves.ravel(), "category": [f"shelf {n // 30}" for n in range(1200)]})
+
+    def from_the_same_shelf(shop):
+        return np.mean([np.isin(items(shop.recommend("c7", [shelf[0]], n=10)), shelf) for shelf in shelves.tolist()])
+
+    assert from_the_same_shelf(build(orders, items=catalogue)) > from_the_same_shelf(build(orders)) + 0.15
+
+
 def test_reasons_name_what_was_planted(plain):
     offers = {offer.item: offer.reason for offer in plain.recommend("c7", ["tea", "p20"], n=2).items}
     times = sum(customer == "c7" and "p7" in held for customer, _, held in planted())

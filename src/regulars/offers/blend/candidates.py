@@ -150,6 +150,28 @@ def _similar_orders(holders: Rows, orders: Rows, cart: Array, rarity: Array, wor
 
 
 @inner_kernel
+def _categories(categories: tuple, n_cart: int, n_known: int, workspace: tuple, count: int) -> None:
+    """For each candidate's category, its share of the customer's fading purchases and its products in the cart."""
+    (category, n_categories), (items, signals, _, _, _) = categories, workspace
+    if not n_categories:
+        for slot in range(u64(count)):  # a workspace may have served another shop
+            signals[Signal.OWN_CATEGORY.value, slot] = signals[Signal.CART_CATEGORY.value, slot] = 0
+        return
+    own, held = np.zeros(n_categories + 1, np.float32), np.zeros(n_categories + 1, np.float32)
+    total = f32(1e-9)
+    for slot in range(n_known):
+        number, weight = category[items[slot]] + 1, signals[Signal.OWN_SEASON.value, slot]
+        own[number] += weight
+        held[number] += f32(slot < n_cart)
+        total += weight
+    own[0] = held[0] = 0  # products with no category have nothing in common
+    for slot in range(u64(count)):
+        place = u64(category[u64(items[slot])] + 1)
+        signals[Signal.OWN_CATEGORY.value, slot] = own[place] / total
+        signals[Signal.CART_CATEGORY.value, slot] = held[place]
+
+
+@inner_kernel
 def query_at(queries: tuple, row: int) -> tuple:
     """One of `Queries.packed`, as `generate_candidates` takes it."""
     segments, ends, carts, starts, stops, bought, minutes, new_only = queries
@@ -163,7 +185,7 @@ def generate_candidates(model: tuple, limits: tuple, query: tuple, workspace: tu
 
     The arguments are `Signals.packed`, `CandidateLimits`, a `Query` less its ratings, and `Workspace`, as tuples.
     """
-    now, traits, rarity, roots, links, holders, orders, sellers, segments = model
+    now, traits, rarity, roots, links, holders, orders, sellers, segments, categories = model
     n_sellers, n_lines, n_links = limits
     cart, bought, minutes, segment, new_only = query
     items, signals, weights, slots, _ = workspace
@@ -214,6 +236,7 @@ def generate_candidates(model: tuple, limits: tuple, query: tuple, workspace: tu
             signals[trait, slot] = traits[item, trait]
         if len(segments):
             signals[Signal.SEGMENT.value, slot] = segments[u64(segment + 1), item]
+    _categories(categories, n_cart, n_known, workspace, count)
     n_products = n_known - n_cart + familiar
     for row, value in (
         (Signal.N_ORDERS.value, f32(n_orders)),

@@ -53,6 +53,9 @@ class Signal(IntEnum):
     DAYS_AWAY = auto()
     CART_SIZE = auto()
     CART_KNOWN = auto()
+    # From the product's category. Saved networks name signals by number, so new ones go last.
+    OWN_CATEGORY = auto()
+    CART_CATEGORY = auto()
 
 
 class Link(IntEnum):
@@ -92,10 +95,10 @@ class Reason(IntEnum):
 
 
 _SPANS = {
-    SignalGroup.OWN: range(Signal.OWN_ORDERS, Signal.PAIRED_WITH_OWN),
+    SignalGroup.OWN: (*range(Signal.OWN_ORDERS, Signal.PAIRED_WITH_OWN), Signal.OWN_CATEGORY),
     SignalGroup.PEERS: range(Signal.PAIRED_WITH_OWN, Signal.SEGMENT),
     SignalGroup.SEGMENT: range(Signal.SEGMENT, Signal.GIVEN_CART),
-    SignalGroup.CART: range(Signal.GIVEN_CART, Signal.N_ORDERS),
+    SignalGroup.CART: (*range(Signal.GIVEN_CART, Signal.N_ORDERS), Signal.CART_CATEGORY),
 }
 GROUPS = np.array([next((group for group, span in _SPANS.items() if s in span), -1) for s in Signal], np.int32)
 """For each signal, the reason that it supports, or -1."""

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from regulars.core.record import Record
 from regulars.engine import mix
-from regulars.offers.baskets import DAY, Baskets
+from regulars.offers.baskets import DAY, NOTHING, Baskets
 from regulars.offers.blend import links
 from regulars.offers.blend.layout import MOST_CANDIDATES, N_TRAITS, PARTNER, Link, Signal, Workspace
 from regulars.offers.blend.links import scaled
@@ -50,6 +50,8 @@ class Signals(Record):
     """Recent best sellers: a row for the shop, then one for each segment."""
     segments: np.ndarray
     """Shares of recent orders, with rows as in `sellers`; empty if there are no segments."""
+    categories: np.ndarray = NOTHING
+    """Each product's `Catalogue.category`."""
 
     @classmethod
     def fit(
@@ -94,6 +96,7 @@ class Signals(Record):
             holders=first_in_each_row(orders.T.tocsr(), MOST_HOLDERS),
             sellers=np.argsort(-selling, axis=1, kind="stable")[:, : min(MOST_SELLERS, sold.sum())].astype(np.int32),
             segments=np.vstack([in_shop[: bool(n_segments)], by_segment]).astype(np.float32),
+            categories=catalogue.category,
         )
 
     @cached_property
@@ -101,7 +104,8 @@ class Signals(Record):
         """The tables as the kernels take them."""
         links, holders, orders = map(arrays_of, (self.links, self.holders, self.orders))
         orders = *orders[:2], self.orders.data[self.orders.indptr[:-1]]  # a weight for each order, not each line
-        return self.now, self.traits, self.rarity, self.roots, links, holders, orders, self.sellers, self.segments
+        tables = self.traits, self.rarity, self.roots, links, holders, orders, self.sellers, self.segments
+        return self.now, *tables, (self.categories, int(self.categories.max(initial=-1)) + 1)
 
     def workspace(self) -> Workspace:
         """Scratch arrays with room for the most candidates, and a last place that takes whatever does not fit."""
