@@ -129,3 +129,49 @@ def test_a_twin_in_the_base_currency_is_asked_about(receipt):
     text = table("SubTotal,Tax,Total,BCSubTotal", ["10,1,11,10", "20,2,22,45", "30,3,33,30"])
     assert [read.net for read in answered(receipt, text, "several currencies")] == [85, 60]
     assert receipt(table("SubTotal,Tax,Total,BCSubTotal", ["10,1,11,10", "20,2,22,20"])).net == 30
+
+
+@pytest.mark.parametrize("mark", [",", ".", " ", "'"])
+def test_an_order_id_may_have_thousands_separators(receipt, mark):
+    rows = "".join(f'2025-03-14,"12{mark}{140 + n}",{name},1\n' for n in range(6) for name in MENU)
+    assert receipt("Date,Folio,Item,Amount\n" + rows).orders == 6
+
+
+def test_words_in_a_short_file_without_headers_may_be_customers(receipt):
+    text = "kit.9,Kit,48,2025-03-06\nnat,Nat,54,2025-03-07\nlu,Lu,20,2025-03-08\n"
+    told = {"time": "4", "amount": "3"}
+    with pytest.raises(Question, match="who ordered") as asked:
+        receipt(text, map=told)
+    reads = [receipt(text, map=told | answer["map"]) for answer in list(asked.value.answers.values())[:3]]
+    assert [read.customers for read in reads] == [3, 3, 0]
+
+
+def test_bare_decimal_commas_without_headers_have_an_answer(receipt):
+    text = "2025-03-06,1,50,CASH\n2025-03-07,7,05,CASH\n2025-03-08,2,00,CASH\n"
+    with pytest.raises(Question, match="decimal comma") as asked:
+        receipt(text, map={"time": "1"})
+    answer = asked.value.answers["2: the line's total, with its decimals in 3"]
+    assert receipt(text, map={"time": "1"} | answer["map"]).net == pytest.approx(10.55)
+
+
+@pytest.mark.parametrize(("head", "cells"), [("Type,Num", "Invoice,{}"), ("id,Amount Refunded", "ch_{},0")])
+def test_a_billed_amount_in_a_known_layout_is_tried_against_added_columns(receipt, head, cells):
+    def export(more, rows):
+        return table(f"{head},Amount,{more}", [f"{cells.format(n)},{row}" for n, row in enumerate(rows)])
+
+    read = receipt(export("Subtotal,Tax", ["11,10,1", "22,20,2", "36,30,6"]))
+    assert read.files[0].layout != "generic" and read.net == 60
+    assert [read.net for read in answered(receipt, export("Tip", ["11,1", "22,2"]), "includes 'Tip'")] == [30, 33]
+    assert [read.net for read in answered(receipt, export("Tax Amount", ["11,1", "22,2"]), "includes")] == [30, 33]
+    assert receipt(export("Converted Amount,Fee,Tax", ["10,9,0.55,0.05", "20,18,0.77,0.07"])).net == 30
+
+
+@pytest.mark.parametrize("header", ["Salesperson", "Sold By", "Waiter", "Town"])
+def test_staff_and_places_are_not_asked_about_as_customers(receipt, header):
+    names = ["York", "Bath", "Hull", "Ely"] if header == "Town" else ["John Ek", "Mary Fox", "Tom Lee", "Sara Wu"]
+    rows = [f"{names[n % 4]},{[*MENU][n % 3]},1" for n in range(12)]
+    assert receipt(table(f"{header},Item,Amount", rows)).customers == 0
+
+
+def test_numbers_of_tables_are_not_asked_about_as_money(receipt):
+    assert receipt(table("Item,Table", ["Tea,14", "Bun,3", "Tea,27"])).orders == 3

@@ -1,10 +1,12 @@
 """Names that stand for the same store or customer. Whichever the shop knew first stays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
 from regulars.engine import Engine
+from regulars.history.ids import among, keys_of
+from regulars.history.marks import Marks
 from regulars.history.parts import Part
 from regulars.history.records import Export
 from regulars.ingest.columns.roles import Roles
@@ -22,6 +24,8 @@ def find_aliases(
     roles: Sequence[Roles],
     parsed: Sequence[Sequence[Parsed]],
     stored: Sequence[Export],
+    guests: Sequence[str],
+    erased: Marks,
     engine: Engine,
 ) -> dict[str, dict[str, str]]:
     """For `store` and `customer`, what to read in place of each name that has an alias in the tables or the history."""
@@ -53,6 +57,10 @@ def find_aliases(
         old = pl.concat([new.clear(), *engine.map(_phones_stored, parts, "Matching phones")]).unique()
         joined = _customers(new, old)
         aliases["customer"] = joined | {name: joined.get(same, same) for name, same in known.items()}
+    if cased := _names((piece for pieces in parsed for piece in pieces), stored, guests, erased, engine):
+        joined = aliases.get("customer", {})
+        aliases["customer"] = {name: joined.get(same, same) for name, same in cased.items()}
+        aliases["customer"] |= {name: cased.get(same, same) for name, same in joined.items()}
     return {role: names for role, names in aliases.items() if names}
 
 
@@ -61,6 +69,41 @@ def _stores(spellings: set[str], stored: list[str]) -> dict[str, str]:
     ranked = [*stored, *sorted(spellings, key=lambda name: (name.islower() or name.isupper(), name))]
     first = {name.casefold(): name for name in reversed(ranked)}
     return {name: first[name.casefold()] for name in spellings if name != first[name.casefold()]}
+
+
+def _names(
+    parsed: Iterable[Parsed], stored: Sequence[Export], guests: Sequence[str], erased: Marks, engine: Engine
+) -> dict[str, str]:
+    """What to read in place of each customer's name that is also written in another case.
+
+    A spelling that is erased, stored or listed among the `guests` never changes, since its key is in use.
+    """
+    new = pl.concat([pl.Series(dtype=pl.String), *(piece.names for piece in parsed)]).unique()
+    new = new.filter(new.str.contains(r"^[^@\d]+$")).alias("name")
+    if new.is_empty():
+        return {}
+    parts = [part for export in stored if "customer" in export.columns for part in export.parts]
+    held = pl.concat([pl.Series(guests, dtype=pl.String), *engine.map(_customers_stored, parts, "Matching names")])
+    ranks = [_erased_spellings(new, erased), held.unique(), new]
+    name, rank = pl.col("name"), pl.col("rank")
+    names = pl.concat(some.to_frame("name").with_columns(rank=n) for n, some in enumerate(ranks))
+    names = names.sort(rank, name != name.str.to_titlecase(), name == name.str.to_uppercase(), name)
+    names = names.with_columns(first=name.first().over(name.str.to_lowercase()))
+    names = names.unique("name", keep="first").filter(rank == len(ranks) - 1, name != pl.col("first"))
+    return dict(names.select("name", "first").iter_rows())
+
+
+def _erased_spellings(names: pl.Series, erased: Marks) -> pl.Series:
+    """Marks cannot be listed, so the usual ways of writing each name are tried."""
+    if not erased:
+        return names.clear()
+    tried = pl.concat([names, names.str.to_titlecase(), names.str.to_lowercase(), names.str.to_uppercase()]).unique()
+    keys = keys_of(tried)
+    return tried.filter(keys.is_in(among(erased.among(keys))))
+
+
+def _customers_stored(part: Part) -> pl.Series:
+    return part.read(["customer"])["customer"].drop_nulls().unique()
 
 
 def _pairs(customer: pl.Series, email: pl.Series) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from hashlib import sha256
 import polars as pl
 
 from regulars.engine import Engine
+from regulars.history.marks import NOBODY, Marks
 from regulars.history.records import Export, Period, place_of
 from regulars.history.spans import find_spans
 from regulars.ingest.aliases import find_aliases
@@ -50,6 +51,7 @@ def parse_tables(
     *,
     stored: Sequence[Export] = (),
     precedents: Sequence[Export] = (),
+    erased: Marks = NOBODY,
     lasting: bool = False,
     divert: Divert | None = None,
 ) -> list[tuple[Export, list[Parsed]]]:
@@ -58,6 +60,7 @@ def parse_tables(
     Args:
         stored: The shop's earlier exports.
         precedents: Those of them that may show how a table is to be read, if it is too small to show that itself.
+        erased: The marks of erased customers, whose names must stay as they were marked.
         lasting: Whether the rows are written in the form that a shop keeps.
     """
     if not tables:
@@ -89,7 +92,8 @@ def parse_tables(
         ask_unknown(
             table.name, [some for one in pieces for some in one.unknown], own.columns, sum(p.rows for p in pieces)
         )
-    if aliases := find_aliases(tables, roles, [pieces for pieces, _ in parsed], stored, engine):  # few files have any
+    aliases = find_aliases(tables, roles, [pieces for pieces, _ in parsed], stored, settings[0].guests, erased, engine)
+    if aliases:  # few files have any
         plans[:] = [replace(plan, aliases=aliases) for plan in plans]
         parsed = parse_settled(tables, run, settings, list(map(_habits, like, tables, roles)))
     return [(_export(table, plan, *own), own[0]) for table, plan, own in zip(tables, plans, parsed, strict=True)]

@@ -72,7 +72,7 @@ def read_orders(
     tables = open_orders(source, settings.encoding, engine, settings.map.values(), [items, customers])
     related = relate(Related(tables, items, customers), settings, None, engine.scratch)
     tables, items, customers = related.tables, related.items, related.customers
-    parsed = parse_tables(tables, [settings] * len(tables), engine, cut_after(as_of))
+    parsed = parse_tables(tables, [settings] * len(tables), engine, cut_after(as_of), erased=without)
     addition = with_exports(History(), [export for export, _ in parsed])
     addition = replace(addition, history=with_side_tables(addition.history, items, customers, settings))
     while True:

@@ -194,6 +194,7 @@ def take_in(
                     cut_after(inputs.as_of),
                     stored=stored,
                     precedents=precedents,
+                    erased=inputs.without,
                     lasting=lasting,
                 )
                 exports = [

@@ -9,7 +9,7 @@ _KINDS = {  # the first that matches holds
     r"|latitude|lng|lon|longitude|index|rank|score|rating|weight|grams|kg|size|volume|length|width|height|type|status"
     r"|method|mode|reason|points|stock|inventory|balance|lifetime|avg|average|exchange|fx|installments|flag|is|has"
     r"|previous|limit|income|salary|target|budget|forecast|visits|views|clicks|sessions|guests|minutes|duration"
-    r"|hours|distance|miles)\b",
+    r"|hours|distance|miles|address)\b|^(table|room|floor|seat)$",
     "refund": r"refund|\breturn|chargeback|erstatt|rembours|reembols|возврат|退款|返金|환불",
     "discount": r"discount(?!ed)|\bdisc\b|coupon|promo|voucher|rebate|markdown|rabatt|remise|descuento|desconto|sconto"
     r"|korting|diskon|скидк|折扣|优惠",

@@ -14,10 +14,11 @@ from regulars.ingest.values.text import tidy
 from regulars.ingest.values.times import read_times
 
 ID = r"\b(id|no|nr|num|number|code|key|ref|reference|uuid|hash)\b"
-CODE = r"^[#\w/-]*\d[\w/-]*$"
+CODE = r"^[#\w/-]*\d[\w/-]*$|^\d{1,3}(?:[,.'’\s]\d{3})+$"
 SERIAL = r"^\p{L}[\p{L}_/-]*\d[\d_/-]{3,}$"
 NOT_THE_BUYERS = r"staff|employee|seller|vendor|supplier|cashier|\brep\b|agent|owner|merchant|\bto\b|store|\bshop\b"
-NOT_THE_BUYERS += "|server|manager|driver"
+NOT_THE_BUYERS += r"|server|manager|driver|sales ?(?:person|man|woman)|wait(?:er|ress)|barista|clerk|stylist"
+NOT_THE_BUYERS += r"|\b(?:sold|served|handled|packed|taken) by\b"
 _BUYER = r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron|pelanggan)s?\b"
 _ABOUT_THEM = r"zip|post|type|group|segment|country|city|state|region|address|tax|vat|order|\bpo\b|note|status|class"
 _SALE = r"\b(order|invoice|receipt|transaction|txn|trans|bill|basket|ticket|purchase|sale)s?\b"
@@ -40,6 +41,7 @@ _FIRST_NAMES = (
     " scott sofia sophie stephen steven susan thomas tom wei william"
 )
 PERSON = rf"(?i)^(?:(?:mrs?|ms|dr)\.? )?(?:{_FIRST_NAMES.replace(' ', '|')}) [\p{{L}}.'’-]+(?: [\p{{L}}'’-]+)?$"
+_A_NAME = r"^\p{L}[\p{L}\p{M}.,'’&-]*(?: +[\p{L}\p{M}.,'’&-]+)+$|^(?:\p{Lu}?\p{Ll}{2,}|\p{Lu}{3,})$"
 _PRODUCTS = ("memo", "items", "products", "service", "productservice", "goods", "itemssold", "itemsordered")
 
 
@@ -54,6 +56,13 @@ def settle_identity(draft: Draft) -> None:
     customer, email = draft.column("customer"), draft.column("email")
     if customer and email and customer != email and "other_id" not in draft.found:
         draft.found["other_id"] = email
+
+
+def known_by_name(draft: Draft) -> bool:
+    """Whether customers are known by their names, in which case does not matter as it may in an id."""
+    customer = draft.column("customer")
+    named = customer and not says(customer, ID) and draft.share(customer, _A_NAME) > 0.5
+    return bool(named or draft.column("other_name"))
 
 
 def _pass_over_blanks(draft: Draft) -> None:

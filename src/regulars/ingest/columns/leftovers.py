@@ -1,6 +1,6 @@
 """Columns that no header explains. Before a default stands in for a role, their cells are tried in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -153,6 +153,7 @@ def _ask_if_buyers(draft: Draft) -> None:
         if rows.n_unique() > rows.n_unique("product") + 1:
             raise _whose(draft, name, f"{name!r} may hold their names")
     others = f"{NOT_THE_BUYERS}|table|mesa|device|machine|zip|post|pin|coupon|promo|discount|style|model|date|time|ship"
+    others += r"|\b(?:town|village|county|district|province|suburb|area|destination|room)\b"
     labels = [name for name in _labels(draft) if plain(name) not in ATTRIBUTES]
     for column in (name for name in draft.free() if not says(name, f"{others}|{_GOODS}")):
         unknown_words = column in labels and _is_the_orders(draft, column)
@@ -162,6 +163,15 @@ def _ask_if_buyers(draft: Draft) -> None:
         cells = draft.first(column).unique()
         if len(cells) >= 4 and max(cells.str.contains(form).sum() for form in (PERSON, ADDRESS)) > 0.2 * len(cells):
             raise _whose(draft, column, f"{column!r} holds people")
+    if draft.table.headerless:
+        _ask_if_nameless(draft)
+
+
+def _ask_if_nameless(draft: Draft) -> None:
+    """Without headers nothing speaks against a column of many different words, even if none comes again."""
+    worded = (name for name in draft.free() if draft.share(name, r"^[^:]*\p{L}[^:]*$") > 0.9)
+    if names := [name for name in worded if draft.first(name).n_unique() > min(draft.filled / 2, 50)]:
+        raise _whose(draft, names[0], f"{listed(names)} may", names[1:])
 
 
 def _is_the_orders(draft: Draft, column: str) -> bool:
@@ -204,8 +214,10 @@ def ask_about_names(draft: Draft) -> None:
         )
 
 
-def _whose(draft: Draft, column: str, hint: str) -> Question:
-    answers = {"each is one customer": {"map": {"customer": column}}, "they are not": {"map": {"customer": ""}}}
+def _whose(draft: Draft, column: str, hint: str, others: Sequence[str] = ()) -> Question:
+    answers = {"each is one customer": {"map": {"customer": column}}}
+    answers |= {f"each in {name!r} is one customer": {"map": {"customer": name}} for name in others}
+    answers |= {"they are not": {"map": {"customer": ""}}}
     goods = not draft.found.keys() & {"item", "name", "basket"}
     return draft.question(
         f"no column is known to say who ordered, but {hint}.",
@@ -213,7 +225,7 @@ def _whose(draft: Draft, column: str, hint: str) -> Question:
         + f"--map 'name={column}' if for a product, " * goods
         + "or else --map customer=",
         answers | ({"each is a product": {"map": {"name": column}}} if goods else {}),
-        [draft.column("time"), column],
+        [draft.column("time"), column, *others],
         draft.texts(column).is_not_null(),
     )
 

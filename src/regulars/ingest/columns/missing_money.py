@@ -1,5 +1,7 @@
 """Money that no known header names, and money whose header misleads about what it is for."""
 
+from itertools import pairwise
+
 import polars as pl
 
 from regulars.core.text import bare, listed
@@ -45,17 +47,37 @@ def find_money(draft: Draft) -> None:
     cents += [name for name in kinds[None] if name not in cents and says(name, r"\b(credit|deposit|received)\b")]
     logged = draft.found.keys() & {"action", "rating"}
     others = [name for name in kinds[None] if not logged and not draft.earlier and _could_be_money(draft.numbers(name))]
+    split = _split_at_commas(draft)
+    others += [name for name in split if name not in others]
     if candidates := [*totals, *prices] or costs or cents or others:
+        halves = {name: split[name] for name in candidates if name in split}
         answers = {f"{name}: the line's total": {"map": {"amount": name}} for name in candidates if name not in prices}
+        answers |= {
+            f"{name}: the line's total, with its decimals in {rest}": {"map": {"amount": name, "decimals": rest}}
+            for name, rest in halves.items()
+        }
         answers |= {f"{name}: for one unit": {"map": {"price": name}} for name in candidates if name not in totals}
         raise draft.question(
             f"no column is known to hold what was paid, but {listed(candidates)} may.",
-            "Name it with --map amount=COLUMN, or --map price=COLUMN if it is for one unit. If the file has no money, "
-            "add --map amount=",
+            "Name it with --map amount=COLUMN, or --map price=COLUMN if it is for one unit. "
+            + "If a decimal comma has cut it in two, name the second part with --map decimals=COLUMN. " * bool(halves)
+            + "If the file has no money, add --map amount=",
             answers | {"the file has no money": {"map": {"amount": ""}}},
             candidates[:8],
             draft.numbers(candidates[0]).is_not_null(),
         )
+
+
+def _split_at_commas(draft: Draft) -> dict[str, str]:
+    """Whole numbers, and the two digits after each. Without headers, nothing else shows a bare decimal comma."""
+    if not (draft.table.headerless and draft.table.form.endswith("commas")):
+        return {}
+    pairs, free = dict[str, str](), draft.free()
+    for whole, rest in pairwise(draft.table.columns):
+        unused = whole in free and rest in free and whole not in pairs.values()
+        if unused and draft.share(whole, r"^-?\d+$") == 1 and draft.share(rest, r"^\d\d$") == 1:
+            pairs[whole] = rest
+    return pairs
 
 
 def _could_be_money(figures: pl.Series) -> bool:

@@ -12,11 +12,11 @@ _CENT = 0.015
 _WITH_CENTS = r"(?i)^(?:usd?|usa|united states|eur|gbp?|uk|united kingdom|cad|canada|aud|australia|chf|nzd)$"
 
 
-def ask_about_rivals(draft: Draft) -> None:
-    """Raise a question about the first unexplained column that could change the money."""
+def ask_about_rivals(draft: Draft, *, billed: bool = False) -> None:
+    """Raise a question about the first unexplained column that could change the money, which may be all `billed`."""
     _in_another_currency(draft)
     _beside_a_price(draft)
-    _beside_an_amount(draft)
+    _beside_an_amount(draft, billed)
 
 
 def ask_if_cents(draft: Draft) -> None:
@@ -89,7 +89,7 @@ def _beside_a_price(draft: Draft) -> None:
             )
 
 
-def _beside_an_amount(draft: Draft) -> None:
+def _beside_an_amount(draft: Draft, billed: bool) -> None:
     """A tip or shipping that may be in it, or a figure a little below it, would make the goods less."""
     role = next((role for role in ("amount", "order_total") if draft.column(role)), "")
     amount = draft.guessed(role)
@@ -97,9 +97,11 @@ def _beside_an_amount(draft: Draft) -> None:
         return
     if draft.column("order_subtotal") or (role == "order_total" and (draft.column("price") or draft.column("gross"))):
         return
+    taxed = billed and "fee" not in map(kind_of, draft.table.columns)  # a processor's tax is on its own fee
+    extras = ("tip", "shipping", *["tax"] * taxed)
     for name in draft.free():
         kind = kind_of(name)
-        if kind not in ("total", "tip", "shipping", None) or name in draft.explained or is_rate(name):
+        if kind not in ("total", *extras, None) or name in draft.explained or is_rate(name):
             continue
         if not len(draft.first(name)) or not draft.is_numeric(name):
             continue
@@ -107,8 +109,8 @@ def _beside_an_amount(draft: Draft) -> None:
         both = ((own > 0) & (other > 0)).fill_null(False)
         less, same = both & (other < own - _CENT), both & ((other - own).abs() <= _CENT)
         occasional = kind is None and both.sum() < (own > 0).sum() and draft.share(name, r"[.,]\d\d\D*$") > 0
-        if kind in ("tip", "shipping") or (occasional and not same.any()):
-            whole = says(amount, r"^(grand |order )?total( amount| paid| collected)?$|^amount paid$")
+        if kind in extras or (occasional and not same.any()):
+            whole = billed or says(amount, r"^(grand |order )?total( amount| paid| collected)?$|^amount paid$")
             whole |= bare(amount) in VAGUE_TOTALS and not says(amount, r"sub|sous|net|\bex|\bht\b")
             if role == "amount" and whole and both.any() and less.sum() == both.sum():
                 raise draft.question(

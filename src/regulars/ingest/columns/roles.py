@@ -8,8 +8,9 @@ from regulars.core.errors import InputError
 from regulars.core.text import bare, find_column, listed, matching, plain
 from regulars.history.people import country_column
 from regulars.history.records import Export
+from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
-from regulars.ingest.columns.identity import ask_for_time, settle_identity
+from regulars.ingest.columns.identity import ask_for_time, known_by_name, settle_identity
 from regulars.ingest.columns.layouts import GENERIC, Layout, headed
 from regulars.ingest.columns.leftovers import ask_about_names, ask_for_product, find_by_cells
 from regulars.ingest.columns.missing_money import ask_unexplained, find_money
@@ -28,6 +29,8 @@ MONEY = (*LINE_MONEY, "order_subtotal", "order_total")
 ORDER_MONEY = ("order_subtotal", "order_discount", "order_shipping", "order_tax", "order_total", "order_refund")
 _STAND_IN = ("customer", "other_name")
 _PRODUCT = ("item", "name", "category")
+_OF_THE_ACCOUNT = r"converted|foreign|balance|^fee$|on fee|^net$"
+"""Figures of a processor or a ledger, which say nothing of the goods."""
 _WEIGHTY = {"time", "customer", "order", "quantity", *MONEY}
 _GIVEN_BY = {
     "item": {"name", "category"},
@@ -64,6 +67,8 @@ class Roles:
     unused: list[str]
     joined: bool
     """Whether its rows took cells from other tables, so that a blank means a missing row there."""
+    by_name: bool
+    """Whether customers are known by their names."""
 
     @property
     def falls_back_on_address(self) -> bool:
@@ -138,7 +143,7 @@ def assign_roles(
     if layout is not GENERIC:
         extras = ("time", "customer", "category", "email", "phone", "consent", "unit_cost", "profit", "brand")
         usual_columns(usable, {role: HEADERS[role] for role in (*extras, "deleted", "test")}, found)
-        _check_layout(draft)
+        _check_layout(draft, layout)
     elif precedent and inherited:
         found |= {role: column for role, column in inherited.items() if role not in given and column not in ignored}
         _prove(draft, [name for name in usable if plain(name) not in precedent.headers])
@@ -158,7 +163,7 @@ def assign_roles(
     attributes = attributes if "customer" in found else [one for one in attributes if country_column([one])]
     unused = [column for column in table.columns if column not in {*found.values(), *attributes}]
     proven, joined = frozenset(draft.proven), bool(table.joined)
-    return Roles(layout, found, frozenset(given), attributes, proven, draft.notes, unused, joined)
+    return Roles(layout, found, frozenset(given), attributes, proven, draft.notes, unused, joined, known_by_name(draft))
 
 
 def _once_an_order(found: dict[str, str], table: InputTable, given: Mapping[str, str]) -> dict[str, str]:
@@ -225,21 +230,36 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
             role: found.pop(role) for role in _PRODUCT if draft.guessed(role) and draft.first(found[role]).is_empty()
         }
         find_by_cells(draft)
-        settle_money(draft)
-        ask_about_rivals(draft)
+        _prove_money(draft)
         ask_for_product(draft)
         found |= {role: name for role, name in blank.items() if role not in found}  # a later export may fill them
 
 
-def _check_layout(draft: Draft) -> None:
+def _check_layout(draft: Draft, layout: Layout) -> None:
     """A layout vouches for the columns that it names. Others are added, renamed or left out by whoever exports."""
     if "time" in draft.found:
         if not draft.found.keys() & set(MONEY):
             usual_columns(draft.free(), {role: HEADERS[role] for role in (*MONEY, "quantity")}, draft.found)
             find_money(draft)
-            settle_money(draft)
+            _prove_money(draft)
+        elif layout.amount_as_billed and _lists_extras(draft):
+            draft.ignored = [*draft.ignored, *(name for name in draft.free() if says(name, _OF_THE_ACCOUNT))]
+            _prove_money(draft, billed=True)
         ask_about_states(draft)
         ask_unexplained(draft)
+
+
+def _prove_money(draft: Draft, *, billed: bool = False) -> None:
+    settle_money(draft)
+    ask_about_rivals(draft, billed=billed)
+
+
+def _lists_extras(draft: Draft) -> bool:
+    """Whether a column without a role holds tax, shipping or tips."""
+    extras = (name for name in draft.free() if kind_of(name) in ("tax", "shipping", "tip"))
+    return any(
+        draft.is_numeric(name) and draft.numbers(name).abs().sum() for name in extras if not says(name, "on fee")
+    )
 
 
 def _say_the_same(draft: Draft, columns: Sequence[str]) -> bool:

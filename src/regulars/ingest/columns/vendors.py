@@ -64,6 +64,7 @@ _QUICKBOOKS = Layout(
         "|.*taxpayment|(?:vendor|supplier)credit|timecharge|delayed.*",
     },
     carried={"customer": "(column 1)"},
+    amount_as_billed=True,
     date_order="mdy",
 )
 _ODOO = Layout(
@@ -201,6 +202,7 @@ LAYOUTS = (
             "time=Created date (UTC)|Created (UTC)|Created; amount=Amount; order_refund=Amount Refunded;"
             "currency=Currency; status=Status"
         ),
+        amount_as_billed=True,
     ),
     Layout(
         "Amazon",

@@ -155,6 +155,7 @@ _HEADERS = {
     "other_id": "",
     "other_phone": "",
     "other_name": "",
+    "decimals": "",
     "refunded_to": "",
     "month": "",
     "day": "",

@@ -80,6 +80,8 @@ def _about_columns(roles: Roles) -> Iterator[str]:
         yield f"Where {named['customer']} is blank, {named['email']} says who ordered."
     if roles.falls_back_on_phone:
         yield f"A row with only {named['phone']} is known by that number."
+    if "decimals" in named:
+        yield f"{named['decimals']} holds the money's decimals."
     if "other_name" in named:
         yield f"A row with only {named['other_name']} is known by that name."
     if "order_refund" in named:

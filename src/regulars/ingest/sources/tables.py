@@ -66,6 +66,11 @@ class InputTable:
         check_width(self.name, len(self.columns))
 
     @property
+    def headerless(self) -> bool:
+        """Whether its columns have only their numbers for names."""
+        return self.columns == [str(n + 1) for n in range(len(self.columns))]
+
+    @property
     def headers(self) -> list[str]:
         """Its columns' names without case or spacing, sorted."""
         return sorted(set(map(plain, self.columns)))

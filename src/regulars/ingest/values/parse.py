@@ -38,6 +38,8 @@ class Parsed:
     """Of the stores."""
     by_address: bool
     """Whether any row has no customer's id, and is known by its address."""
+    names: pl.Series
+    """Its different customers, if they are known by name."""
 
 
 def parse_piece(task: tuple[ParseJob, Piece, Spelling]) -> tuple[Parsed, Spelling]:
@@ -69,6 +71,7 @@ def parse_piece(task: tuple[ParseJob, Piece, Spelling]) -> tuple[Parsed, Spellin
         unknown=parser.unknown,
         spellings=_spellings(real),
         by_address=parser.by_address,
+        names=real["customer"].drop_nulls().unique() if plan.roles.by_name else pl.Series(dtype=pl.String),
     )
     return parsed, spelling
 

@@ -89,6 +89,9 @@ class RowParser:
         self.cells = {role: raw.get_column(column) for role, column in plan.roles.columns.items()}
         if "phone" in self.cells and "other_phone" in self.cells:
             self.cells["phone"] = either(self.cells["phone"], self.cells["other_phone"])
+        if "decimals" in self.cells and (money := next((role for role in MONEY if role in self.cells), None)):
+            whole = as_text(self.cells[money])
+            self.cells[money] = (whole + "." + tidy(self.cells["decimals"])).fill_null(whole)
         self.nothing = pl.Series(dtype=pl.String).clear(len(raw))
         self.faults: list[tuple[str, pl.Series]] = []
         """Roles, and the rows in which they cannot be read."""

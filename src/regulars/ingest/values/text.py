@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-BLANKS = r"null|nan|n/?a|#n/a|<na>|nat|none|nil|undefined|\\n|\(blank\)|-+|–|—|\?"
+BLANKS = r"null|nan|n/?a|#n/a|<na>|(?-i:NaT)|none|nil|undefined|\\n|\(blank\)|-+|–|—|\?"
 GUESTS = (
     r"\(?(?:guest(?: customer| checkout| user)?|anonymous|anonyme?|unknown|no customer|not logged in|cash customer"
     r"|(?:unknown|anonymous|deleted) (?:user|customer|client|buyer|email)"
