@@ -353,3 +353,34 @@ def test_corrections_that_do_not_converge_are_left_out_with_a_warning(shop, monk
     monkeypatch.setattr("regulars.stats.glm.MOST_STEPS", 1)
     model, _ = forecast(shop)
     assert model.predictor.model.corrections is None and "without its learned corrections" in caplog.text
+
+
+def test_a_first_christmas_is_not_taken_for_the_shops_lasting_pace():
+    table = simulate_buyers(6000, 470, christmas=2.5, joining=(-1, 1)).filter(pl.col("time").dt.date() >= on(40))
+    model, scored = forecast(table, 374, horizon=90)
+    assert model.method == "boosted"  # "same as last period" would forecast a second Christmas
+    plain = forecast(table, 374, horizon=90, method="pareto-nbd")[1]
+    actual = what_followed(table, scored, 374, 90).sum()
+    assert abs(scored["predicted_spend"].sum() - actual) < 0.75 * (plain["predicted_spend"].sum() - actual)
+
+
+def test_a_rise_that_has_not_ended_is_not_taken_for_a_rush():
+    rng = np.random.default_rng(0)
+    chance = np.where(np.arange(300) < 260, 0.03, 0.06)
+    table = table_of((f"C{who}", day, 30) for who, day in np.argwhere(rng.random((800, 300)) < chance))
+    level = forecast(table, horizon=60, method="boosted")[0].predictor.model.spend_level
+    assert level.factors["steady"] > 0.98 and level.factors["recent"] > 1.3
+
+
+def test_a_shop_in_decline_is_forecast_to_go_on_falling():
+    table = simulate_buyers(6000, 830, growth=-0.3, joining=(-1, 1))
+    scored = forecast(table, 730, horizon=90)[1]
+    assert scored["predicted_spend"].sum() == pytest.approx(what_followed(table, scored, 730, 90).sum(), rel=0.12)
+
+
+def test_a_few_large_orders_last_year_are_half_believed_as_a_season():
+    rng = np.random.default_rng(0)
+    visits = np.argwhere(rng.random((600, 730)) < 0.03)
+    table = table_of((f"C{who}", day, 150 if 365 <= day < 455 and who < 60 else 30) for who, day in visits)
+    level = forecast(table, horizon=90, method="boosted")[0].predictor.model.spend_level
+    assert 1.05 < level.factors["season"] < 1.22  # money alone says about 1.33

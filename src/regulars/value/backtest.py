@@ -15,7 +15,7 @@ from regulars.value.forecaster import Forecaster
 from regulars.value.interpurchase import STAGES, days_by_average_gap
 from regulars.value.predictor import FEWEST_DAYS, Prediction, Predictor
 from regulars.value.settings import Method
-from regulars.value.snapshots import FEWEST_CUSTOMERS
+from regulars.value.snapshots import FEWEST_CUSTOMERS, ratio
 from regulars.value.transactions import PurchaseStats, Transactions
 
 
@@ -47,6 +47,11 @@ def _clearly_less(losses: np.ndarray, others: np.ndarray, comparisons: int) -> b
     return clearly_beats(gain.mean(), gain.std() / np.sqrt(len(gain)), comparisons)
 
 
+def _misses_given_total(forecast: np.ndarray, actual: np.ndarray) -> float:
+    """The squared error that is left once the forecast is scaled to the actual total."""
+    return float(np.square(forecast * ratio(actual, forecast) - actual).sum())
+
+
 def backtest(history: Transactions, method: Method, days: int, classes: int, *, choose: bool) -> ValueBacktest | None:
     """None if the history is too short. With `choose`, a naive rule that clearly wins is marked for use."""
     day = history.today - days
@@ -75,6 +80,9 @@ def backtest(history: Transactions, method: Method, days: int, classes: int, *, 
     naive = {name for name, (mine, simple) in losses.items() if choose and _clearly_less(simple, mine, len(losses))}
     mine, simple = (misses @ misses for misses in losses["spend"])
     if simple >= mine:  # guessing low wins on absolute error alone, and is no forecast of a mean
+        naive -= {"spend"}
+    mine, simple = (_misses_given_total(spend[ordinary], outcome.spend[ordinary]) for spend in (ours.spend, rule.spend))
+    if simple >= mine:  # nearing one period's total is luck, and the rule would go on to repeat that period's rush
         naive -= {"spend"}
     if naive:
         stand_in = Forecaster.fit(past, "last-period", days, days) if naive & {"spend", "chance"} else None

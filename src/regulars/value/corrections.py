@@ -34,20 +34,29 @@ FEATURES = {
     "orders_last_year": SEASON,
     "spend_last_year": SEASON,
     "refunded": RETURNS,
+    "last_size": SIZE,
+    "orders_10": TREND,
 }
 """Each feature, with the reason that it counts toward."""
 LOGGED = {
     **dict.fromkeys(["orders", "rate", "orders_30", "orders_120", "spend_30", "spend_120"], 0),
     **{"spend_last_year": 0, "alive": 0.02, "size": 0.05, "size_against_own": 0.2, "refunded": 1, "joined": 30},
+    **{"silence": 7, "orders_missed": 0.5, "age": 14, "unevenness": 0.3, "orders_last_year": 0},
+    **{"last_size": 0.3, "orders_10": 0},
 }
-"""The regression's features, each with what is added before taking its logarithm."""
+"""The regression's features, each with what is added before taking its logarithm.
+
+Saved models know features and terms by their place, so new ones go last.
+"""
+RISING = [int(reason in (TREND, SEASON)) for reason in FEATURES.values()]
+"""The features of which more never means less spend. Trees that are free to say otherwise learn noise."""
 
 FEWEST_ROWS, MOST_ROWS = 1_000, 100_000
 MOST_CHANGE = np.log(5)
-ROUNDS, RIDGE = 80, 50
+ROUNDS, RIDGE = 56, 50
 BOOSTING: dict[str, Any] = {
     "num_leaves": 8,
-    "learning_rate": 0.05,
+    "learning_rate": 0.075,
     "max_delta_step": 0.7,
     "min_data_in_leaf": 150,
     "lambda_l2": 50,
@@ -69,6 +78,7 @@ def features(btyd: BtydForecast, horizon: int) -> np.ndarray:
         "joined": np.clip(span - stats.age, 0, 90),  # those seen in the first weeks were customers before the file
         "size": size / btyd.usual_size,
         "size_against_own": stats.spend / stats.count / size,
+        "last_size": stats.value[stats.last] / size,
         "silence": stats.silence,
         "orders_missed": stats.silence * rate,
         "alive": btyd.alive,
@@ -80,7 +90,7 @@ def features(btyd: BtydForecast, horizon: int) -> np.ndarray:
         columns[f"orders_{name}"] = (stats.total(weights) + 1) / expected
         columns[f"spend_{name}"] = (stats.total(weights * stats.value) / size + 1) / expected
 
-    for half_life in (30, 120):
+    for half_life in (10, 30, 120):
         fading = 0.5 ** (np.arange(stats.age.max(initial=0) + 1) / half_life)
         compare(str(half_life), fading[stats.ago], np.cumsum(fading)[stats.age.astype(np.intp)])
     end = max(YEAR - horizon, 0)
@@ -121,7 +131,7 @@ class Linear(Record):
 
     def explain(self, terms: np.ndarray) -> np.ndarray:
         """Terms × rows: what each term adds to `bias`."""
-        return (np.clip(terms, self.low, self.high) - self.centre) * self.slopes
+        return (np.clip(terms[: len(self.slopes)], self.low, self.high) - self.centre) * self.slopes
 
 
 class Correction(Record):
@@ -133,14 +143,15 @@ class Correction(Record):
     @classmethod
     def fit(cls, columns: np.ndarray, target: np.ndarray, offset: np.ndarray, power: float | None) -> Self:
         """Tweedie with that power, or else binary."""
-        objective = {"objective": "tweedie", "tweedie_variance_power": power} if power else {"objective": "binary"}
+        for_spend = {"objective": "tweedie", "tweedie_variance_power": power, "monotone_constraints": RISING}
+        objective = for_spend if power else {"objective": "binary"}
         trees = Trees.from_booster(train_booster(BOOSTING | objective, ROUNDS, Sample(columns.T, target, offset)))
         return cls(trees=trees, linear=Linear.fit(_terms(columns), target, offset, power))
 
     def explain(self, columns: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The change for each customer, and its parts as reasons × customers."""
         parts = self.trees.explain(columns, list(FEATURES.values()))
-        for name, part in zip(LOGGED, self.linear.explain(terms), strict=True):
+        for name, part in zip(LOGGED, self.linear.explain(terms), strict=False):
             parts[FEATURES[name]] += part
         return (self.trees.bias + self.linear.bias + parts.sum(0, float)) / 2, parts / 2
 

@@ -5,9 +5,11 @@ views of the total are each tried on the snapshots, and count for more the neare
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from regulars.core.days import YEAR
 from regulars.core.record import Record
@@ -18,6 +20,7 @@ LEVEL_METHODS = ("steady", "recent", "season", "last_year")
 DOUBT = 0.1  # the error, as a logarithm, expected of a view before it is tried
 SWING = 0.25  # the usual size of a season, against which a small shop's noise is weighed
 MOST_CHANGE = np.log(8)
+RUSH_DAYS, RUSH_HISTORY = 14, 120  # the days over which a rush is seen, and those needed to know what is usual
 
 
 class LevelEstimate(NamedTuple):
@@ -84,6 +87,23 @@ class DailySales:
             noise += weights**2 @ self.squares[year] / sold**2
         return float(np.log(sums[0] / sums[1]) * SWING**2 / (SWING**2 + noise) * days / (days + 60))
 
+    def passing_rush(self) -> np.ndarray:
+        """The share of each day's repeat sales that belongs to a rush far above the shop's usual days.
+
+        A rise that shows no sign of ending may be growth, and is not counted.
+        """
+        if self.span < RUSH_HISTORY or not self.expected.any():
+            return np.zeros(self.span)
+        sold, expected = (uniform_filter1d(daily.astype(float), RUSH_DAYS) for daily in (self.repeats, self.expected))
+        busy = np.log((sold + 5 / RUSH_DAYS) / (expected + 5 / RUSH_DAYS))
+        median = partial(np.quantile, q=0.5, weights=self.expected, method="inverted_cdf")
+        above = busy - median(busy)
+        rush = above > 3 * max(1.48 * median(np.abs(above)), 0.08)
+        if not rush.any():
+            return np.zeros(self.span)
+        ended = np.clip(3 * (1 - above[0] / above.max()) - 0.5, 0, 1)
+        return -np.expm1(-above) * rush * ended
+
     def known_share(self, days: int) -> float:
         """The share of the last days' sales that came from customers who had ordered before them."""
         recent = self.value * (self.stats.ago < days)
@@ -91,22 +111,50 @@ class DailySales:
 
 
 def level_estimates(btyd: BtydForecast, horizon: int, *, money: bool) -> dict[str, LevelEstimate]:
-    """Those of `LEVEL_METHODS` that the history allows."""
-    calendar = DailySales(btyd, money=money)
-    doubt = DOUBT**2 * (1 + (2 * horizon / calendar.span) ** 2)  # how fast customers leave is the base's weak point
-    window = min(horizon, YEAR)
+    """Those of `LEVEL_METHODS` that the history allows.
+
+    A year's change in money rests partly on the luck of a few large orders, so it is averaged with that in orders.
+    """
+    visits = DailySales(btyd, money=False)
+    sales = DailySales(btyd, money=True) if money else visits
+    if visits.span < YEAR:
+        return _first_year(sales, visits.passing_rush(), horizon)
+    found = _later_years(visits, horizon, btyd.orders.sum())
+    if not money:
+        return found
+    return {
+        name: view._replace(change=(view.change + found.get(name, view).change) / 2)
+        for name, view in _later_years(sales, horizon, btyd.spend.sum()).items()
+    }
+
+
+def _doubt(calendar: DailySales, horizon: int) -> float:
+    """How fast customers leave is the base's weak point, and counts for more the further it looks."""
+    return DOUBT**2 * (1 + (2 * horizon / calendar.span) ** 2)
+
+
+def _first_year(calendar: DailySales, rush: np.ndarray, horizon: int) -> dict[str, LevelEstimate]:
+    """The base takes the orders of a rush for its customers' lasting pace, so both views leave them out."""
+
+    def without_rush(days: int) -> float:
+        sold = calendar.repeats[:days]
+        return float(np.log1p(-(rush[:days] @ sold) / max(sold.sum(), 1e-12)))
+
+    doubt, lately = _doubt(calendar, horizon), max(horizon, 28)
+    return {
+        "steady": LevelEstimate(without_rush(calendar.span), doubt),
+        "recent": LevelEstimate(calendar.busyness(0, lately) + without_rush(lately), 3 * doubt),
+    }
+
+
+def _later_years(calendar: DailySales, horizon: int, expected: float) -> dict[str, LevelEstimate]:
+    doubt, window = _doubt(calendar, horizon), min(horizon, YEAR)
     overlap = min(calendar.span - YEAR, max(window, 180))  # the days on which growth is measured
-    if overlap < 0:
-        return {
-            "steady": LevelEstimate(0, doubt),
-            "recent": LevelEstimate(calendar.busyness(0, max(horizon, 28)), 3 * doubt),
-        }
     season = calendar.busyness(YEAR - window, window) + calendar.drift(overlap)
     found = {
         "steady": LevelEstimate(0, 2 * doubt, season**2),
         "season": LevelEstimate(season, doubt, 2 * DOUBT**2 * np.exp(-overlap / 45)),  # first weeks are a poor guide
     }
-    expected = (btyd.spend if money else btyd.orders).sum()
     if view := _as_last_year(calendar, horizon, overlap, expected):
         found["last_year"] = view
     return found
