@@ -186,7 +186,7 @@ def errors(folder: Path) -> None:
             rows.append((name, *np.log(ratios), mine.gini - peer.gini, mine.auc - peer.auc, *totals))
     table = pl.DataFrame(rows, ["Data", "MAE %", "RMSE %", "Gini", "AUC", "Total %", "lifetimes' %"], orient="row")
     means = pl.concat([table, table.with_columns(Data=pl.lit("All"))]).group_by("Data", maintain_order=True).mean()
-    print(means.with_columns(100 * (pl.col("MAE %", "RMSE %").exp() - 1)))
+    print(means.with_columns((pl.col("MAE %", "RMSE %").exp() - 1) * 100))
 
 
 if __name__ == "__main__":

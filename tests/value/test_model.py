@@ -384,3 +384,8 @@ def test_a_few_large_orders_last_year_are_half_believed_as_a_season():
     table = table_of((f"C{who}", day, 150 if 365 <= day < 455 and who < 60 else 30) for who, day in visits)
     level = forecast(table, horizon=90, method="boosted")[0].predictor.model.spend_level
     assert 1.05 < level.factors["season"] < 1.22  # money alone says about 1.33
+
+
+def test_one_small_order_puts_no_more_than_itself_at_risk(small):
+    scored = forecast(pl.concat([small, table_of([("once", 100, 7.17)])]), horizon=120)[1]
+    assert 0 < row(scored, "once")["value_at_risk"] <= 7.17

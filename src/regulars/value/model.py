@@ -133,11 +133,15 @@ class ValueModel(Record):
         return table.with_columns(reason_2=pl.when(unsaid).then(pl.lit(AWAY, REASON)).otherwise("reason_2"))
 
     def _shortfall(self, found: Prediction) -> np.ndarray:
-        """The spend in a horizon that was expected on the day of each customer's last order, less today's forecast."""
+        """The spend in a horizon that was expected on the day of each customer's last order, less today's forecast.
+
+        That of a one-time buyer is mostly the shop's average, so no more is at risk than their own orders have shown.
+        """
         forecast, stats = found.forecast, found.forecast.btyd.stats
         orders = self.predictor.model.base.orders(stats.repeats, stats.lifespan, self.horizon)
         then = orders * forecast.btyd.size * forecast.level * np.maximum(forecast.correction, 1)
-        return np.maximum(then - found.spend, 0)
+        shown = stats.spend * np.maximum(self.horizon / (stats.age + 1), 1)
+        return np.clip(then - found.spend, 0, shown)
 
 
 def _rfm(shard: Shard, found: Prediction, money: bool) -> dict[str, np.ndarray]:
