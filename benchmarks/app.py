@@ -6,6 +6,8 @@ Give a small and a large built shop to see whether look-ups grow. Nothing in the
 import argparse
 import socket
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -43,20 +45,27 @@ def screens(path: Path) -> dict[str, tuple]:
     return found
 
 
-def run(path: Path) -> None:
-    """Time each screen's first request, then the fastest of three, against the fastest of three calls."""
-    print(f"{path}: {regulars.load(path).receipt.customers:,} customers")
+@contextmanager
+def served(path: Path) -> Iterator[Callable[..., str]]:
+    """A function that gives the app's screen at an address, with a query."""
     with open_desk(path) as desk, socket.create_server((HOST, 0)) as listener:
         guard = Guard(create_app(desk), port := listener.getsockname()[1])
         threading.Thread(target=(server := web_server(guard)).run, args=[[listener]], daemon=True).start()
         client = httpx.Client(base_url=f"http://{HOST}:{port}", timeout=600, trust_env=False)
+        yield lambda screen, **query: client.get(screen, params=query | {"token": guard.token}).raise_for_status().text
+        server.should_exit = True
+
+
+def run(path: Path) -> None:
+    """Time each screen's first request, then the fastest of three, against the fastest of three calls."""
+    print(f"{path}: {regulars.load(path).receipt.customers:,} customers")
+    with served(path) as get:
         for name, (screen, query, call) in screens(path).items():
-            fetch = partial(client.get, screen, params=query | {"token": guard.token})
+            fetch = partial(get, screen, **query)
             python, first, ours = timed(call, 3), timed(fetch), timed(fetch, 3)
-            page = first.result.raise_for_status().text
+            page = first.result
             assert 'role="alert"' not in page and (screen != "/campaigns/count" or "To mail" in page), page
             print(f"  {name}: {ours}, first {first}; Python {python}: {ours.seconds / python.seconds:.1f}x", flush=True)
-        server.should_exit = True
 
 
 if __name__ == "__main__":

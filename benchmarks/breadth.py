@@ -4,24 +4,29 @@ Prints a Markdown table of seconds for each size. Python's calls run in this pro
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import httpx2
 import polars as pl
+from app import served
 from service import server
 from shapes import SHAPES, Shape, write_orders
 from timing import REGULARS, timed, timed_command
+from week import SETTINGS
 
 import regulars
 from regulars.simulate.campaigns import simulate_campaign
 
 CALLS = 200
 PLANNED_ON = "2025-10-10"  # five weeks before the orders end, so that a campaign can be measured
+KEEP, KEEP_FLAG = {"busy_accounts": "keep"}, ("--busy-accounts", "keep")  # the huge customer is a real one
 Timings = Iterator[tuple[str, float | None]]
 
 
@@ -40,25 +45,49 @@ def both(way: str, call: Any, *command: object) -> float | None:
 
 def shop_verbs(way: str, orders: Path, folder: Path) -> Timings:
     shop, pairs = folder / f"{way} shop", folder / f"{way} pairs"
-    yield "inspect", both(way, lambda: regulars.inspect(orders), "inspect", orders)
-    build = ("build", orders, "--out", shop, "--as-of", PLANNED_ON)
-    yield "build", both(way, lambda: regulars.build(orders, shop, as_of=PLANNED_ON), *build)
-    yield "repeat", both(way, lambda: regulars.predict_repeat(orders, pairs), "repeat", orders, "--out", pairs)
+    yield "inspect", both(way, lambda: regulars.inspect(orders, **KEEP), "inspect", orders, *KEEP_FLAG)
+    build = ("build", orders, "--out", shop, "--as-of", PLANNED_ON, *KEEP_FLAG)
+    yield "build", both(way, lambda: regulars.build(orders, shop, as_of=PLANNED_ON, **KEEP), *build)
+    repeat = ("repeat", orders, "--out", pairs, *KEEP_FLAG)
+    yield "repeat", both(way, lambda: regulars.predict_repeat(orders, pairs, **KEEP), *repeat)
     built = regulars.load(shop)
     best = built.customers["customer"][0]
     ask = ("recommend", shop, "--customer", best, "--cart", "P1")
     built.recommend(customer=best, cart=["P2"])
     yield "recommend", both(way, lambda: built.recommend(customer=best, cart=["P1"]), *ask)
+    yield from questions(way, shop, best)
     plan = ("campaign", "plan", shop, "--name", "all", "--assume-consent")
     yield "campaign plan", both(way, lambda: regulars.plan_campaign(shop, "all", assume_consent=True), *plan)
     measure = ("campaign", "measure", shop, orders, "--name", "all")
     yield "campaign measure", both(way, lambda: regulars.measure_campaign(shop, orders, "all"), *measure)
     if way == "Python":
         yield from http_calls(shop, best)
+        yield from app_screens(shop, best)
     file, back = f"{shop}.zip", f"{shop}-restored"
     yield "backup", both(way, lambda: regulars.backup(shop, file), "backup", shop, file)
     yield "restore", both(way, lambda: regulars.restore(file, back, replace=True), "restore", file, back, "--replace")
     yield "erase", both(way, lambda: regulars.erase(shop, best), "erase", shop, "--customer", best)
+
+
+def questions(way: str, shop: Path, customer: str) -> Timings:
+    for name in ("imports", "changes", "worth", "places", "forecasts", "products", "hours", "due"):
+        yield name, both(way, partial(getattr(regulars, name), shop), name, shop)
+    yield "customer", both(way, lambda: regulars.customer(shop, customer), "customer", shop, customer)
+    yield "scores", both(way, lambda: regulars.scores(shop, assume_consent=True), "scores", shop, "--assume-consent")
+    with (shop / "regulars.toml").open("a", encoding="utf-8") as settings:
+        settings.write(SETTINGS.format(budget=1000))
+    week = partial(regulars.week, shop, assume_consent=True, dry_run=True)
+    yield "week", both(way, week, "week", shop, "--assume-consent", "--dry-run")
+
+
+def app_screens(shop: Path, customer: str) -> Timings:
+    """The first page, which draws the findings; the slowest of those that it links to; a look-up and a count."""
+    with served(shop) as get:
+        yield "app: first page", (first := timed(partial(get, "/"))).seconds
+        links = set(re.findall(r'<a [^>]*href="(/[\w/-]+)"', first.result))
+        yield "app: slowest other", max(timed(partial(get, link)).seconds for link in links)
+        yield "app: customer", timed(partial(get, "/customer", customer=customer)).seconds
+        yield "app: audience", timed(partial(get, "/campaigns/count", stage="slipping")).seconds
 
 
 def http_calls(shop: Path, customer: str) -> Timings:
@@ -99,7 +128,7 @@ def measure(shape: Shape, lines: int, ways: list[str]) -> dict[str, str]:
     cells: dict[str, list[str]] = {}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        write_orders(orders := folder / "orders.csv", shape, lines)
+        write_orders(orders := folder / "orders.csv", shape._replace(described=True), lines)
         simulate_campaign(lines // 10).table.write_csv(table := folder / "campaign.csv")
         for way in ways:
             tests = test_verbs(way, table, folder) if shape == Shape() else ()
