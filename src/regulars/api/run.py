@@ -110,7 +110,7 @@ class _Runner:
                 raise InputError(status.reason or "", setting=status.setting)
             return
         with _opened(self.folder.path, refresh=False) as (shop, store):
-            outbox = Outbox(self.folder, shop.build, store, self.settings, today, self.dry_run)
+            outbox = Outbox(self.folder, shop.build, store, self.settings, today, self.dry_run, self.earlier)
             out = outbox.to_klaviyo(klaviyo) if klaviyo else outbox.to_files()
         self._note(as_of=shop.summary.as_of, **out._replace(notes=self.ran.notes + out.notes)._asdict())
 

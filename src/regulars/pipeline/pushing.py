@@ -1,7 +1,8 @@
 """What a run does after the build: plan the week if it is due, and push to the mail tool."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -13,7 +14,7 @@ from regulars.campaigns.push.klaviyo import KEY, Klaviyo
 from regulars.campaigns.push.records import Pushed
 from regulars.campaigns.push.workflow import Pusher
 from regulars.campaigns.store import Store
-from regulars.campaigns.weekly.records import Week
+from regulars.campaigns.weekly.records import WEEK, Week
 from regulars.campaigns.weekly.store import WeekStore
 from regulars.core.errors import InputError
 from regulars.ingest.connectors.client import RemoteError
@@ -21,7 +22,7 @@ from regulars.ingest.connectors.keys import Secrets
 from regulars.ingest.connectors.settings import KlaviyoSettings
 from regulars.pipeline.campaigns import shop_customers
 from regulars.pipeline.pulling import SourceStatus, connect_settings
-from regulars.pipeline.run_log import Action, WeekRun
+from regulars.pipeline.run_log import Action, Run, WeekRun
 from regulars.pipeline.weekly import open_weekly, settle_weeks
 from regulars.requests.run import RunSettings, Weekday
 from regulars.requests.week import WeekRequest, WeekSettings
@@ -49,6 +50,7 @@ class Outbox:
     settings: RunSettings
     today: date
     dry_run: bool
+    earlier: Sequence[Run]
     _drawn: Week | None = None
 
     def to_files(self) -> Outgoing:
@@ -102,9 +104,21 @@ class Outbox:
         return next((week for week in WeekStore(self.store.ledger).sent() if self.today < week.next_start), None)
 
     def _due(self) -> bool:
-        its_day = self.settings.weekday in (None, get_args(Weekday)[self.today.weekday()])
         messages = read_settings(self.folder.path, "week", WeekSettings).messages
-        return bool(messages) and its_day and self._current() is None
+        its_day = self._from(self.today) == self.today
+        return bool(messages) and self._current() is None and (its_day or self._missed())
+
+    def _from(self, day: date) -> date:
+        """The first chosen weekday, from that day on."""
+        name = self.settings.weekday
+        return day + timedelta((get_args(Weekday).index(name) - day.weekday()) % WEEK) if name else day
+
+    def _missed(self) -> bool:
+        """Whether a week was due on the last chosen weekday, and no run has been done since."""
+        day, weeks = self._from(self.today) - timedelta(WEEK), WeekStore(self.store.ledger).sent()
+        in_use = bool(weeks) or any(run.started.date() <= day for run in self.earlier)
+        done = any(run.state == "done" and run.started.date() >= day for run in self.earlier)
+        return in_use and not done and all(week.next_start <= day for week in weeks)
 
     def _unwritten(self, week: Week) -> bool:
         """The files are written in turn, so it is enough to look for the last."""
@@ -117,7 +131,7 @@ class Outbox:
             return None
         found: Action = "running" if week.push or not pushing else "by hand"
         action: Action = found if self._drawn is None else "previewed" if preview else "planned"
-        return WeekRun(start=week.start, action=action, people=week.people, next_start=week.next_start)
+        return WeekRun(start=week.start, action=action, people=week.people, next_start=self._from(week.next_start))
 
 
 def check_klaviyo(shop: Path, settings: KlaviyoSettings | None = None) -> SourceStatus:

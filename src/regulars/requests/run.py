@@ -18,7 +18,7 @@ class RunSettings(ListSettings):
     only: Annotated[list[str], ONE_OR_SEVERAL] = []
     """The parts to build. By default all."""
     weekday: Annotated[Weekday | None, BeforeValidator(lambda name: str(name).strip().lower())] = None
-    """The only day on which a week is planned. By default the first run after the last week has ended plans one."""
+    """The day on which a week is planned, unless no run is done then. By default, as soon as the last has ended."""
     assume_consent: bool = False
     """Without a mail tool: vouch that people whose consent is not known have agreed."""
     consented_only: bool = False

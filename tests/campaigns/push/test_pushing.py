@@ -2,7 +2,7 @@
 
 import copy
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -152,6 +152,32 @@ def test_a_week_waits_for_its_weekday(mailer):
     assert mailer.run().week is None
     mailer.day += 1
     assert mailer.run().week.action == "planned"
+
+
+@pytest.mark.parametrize(("step", "failing", "planned"), [("Outbox.to_klaviyo", 0, [1, 14]), ("add", 7, [0, 8, 21])])
+def test_a_week_that_misses_its_weekday_goes_late_and_the_next_is_on_that_day(
+    mailer, monkeypatch, step, failing, planned
+):
+    def kill(*_):
+        raise KeyboardInterrupt
+
+    where = "campaigns.push.klaviyo.Klaviyo" if step == "add" else "pipeline.pushing"
+    monkeypatch.setattr("regulars.api.run._now", lambda: datetime.combine(mailer.today, time(6), UTC))
+    monkeypatch.setattr("regulars.api.run.refresh_report", lambda _: None)
+    mailer.edit("[run]", f'[run]\nweekday = "{(first := mailer.today):%A}"')
+    for day in sorted({0, failing, failing + 1, failing + 7, failing + 8, failing + 14}):
+        if passed := day - (mailer.today - first).days:
+            mailer.pass_days(passed)
+        if day == failing:
+            with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+                patch.setattr(f"regulars.{where}.{step}", kill)
+                mailer.run()
+        elif week := mailer.run().week:
+            assert week.next_start.weekday() == first.weekday()
+    sent = [week for week in mailer.weeks() if week.sent]
+    assert [(week.sent - first).days for week in sent] == planned
+    assert mailer.joins() == sorted(join for week in sent for join in mailer.recorded(week))
+    assert all(week.drawn == sent[0].drawn and week.people for week in sent)  # the cap kept nobody out
 
 
 def test_a_copy_from_before_the_push_does_not_list_anyone_again(mailer):
