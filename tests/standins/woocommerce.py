@@ -12,6 +12,8 @@ class WooCommerceStandIn(StandIn):
     name = "woocommerce"
     secrets = {"REGULARS_WOOCOMMERCE_KEY": "ck_hush1130", "REGULARS_WOOCOMMERCE_SECRET": "cs_hush7755"}
 
+    version = "10.1.0"
+    """None if the key may not read it."""
     discounts = True
     """Whether the export has the two optional columns that show them."""
 
@@ -28,6 +30,9 @@ class WooCommerceStandIn(StandIn):
             return Reply({"name": "Leaf &amp; Pot", "timezone_string": ZONE.key})
         if request.headers["Authorization"] != "Basic " + b64encode(":".join(self.secrets.values()).encode()).decode():
             return _error("woocommerce_rest_cannot_view", "Sorry, you cannot list resources.", 401)
+        if request.path == "/wp-json/wc/v3/system_status":
+            refusal = _error("woocommerce_rest_cannot_view", "Sorry, you cannot list resources.", 403)
+            return Reply({"environment": {"version": self.version}}) if self.version else refusal
         if (size := int(request.query["per_page"])) > 100:
             return _error("rest_invalid_param", "Invalid parameter(s): per_page", 400)
         every, shown = {

@@ -1,5 +1,6 @@
 """What pulls leave in the history, against the simulated truth and against the vendor's own export."""
 
+import re
 import zipfile
 from datetime import timedelta
 
@@ -62,20 +63,42 @@ def test_later_pulls_take_only_changes_and_end_as_one_import(vendor, home, tmp_p
     ],
     indirect=["vendor"],
 )
-def test_orders_of_an_export_count_once_whichever_comes_first(vendor, home, tmp_path, export):
+def test_orders_of_an_export_count_once_whichever_comes_first(vendor, home, tmp_path, export, caplog):
     vars(vendor).update(export)
     quick = next(order for order in vendor.shop.orders if order.refunded and order.time == order.arrives)
     quick.refunded = quick.time + timedelta(minutes=10)
     vendor.shop.go_to(50)
     add(home, vendor.export(tmp_path / "early.csv"))
     added = pulled(vendor, home, 70)
-    assert added.known + added.changed > 180 and not added.removed and not added.started
+    assert (
+        added.known + added.changed > 180
+        and not added.removed
+        and not added.started
+        and "count twice" not in caplog.text
+    )
     assert totals(home) == vendor.shop.truth()
     vendor.shop.go_to(93)
     add(home, vendor.export(tmp_path / "late.csv"))
     assert totals(home) == vendor.shop.truth()
+    caplog.clear()  # it has sales that reached Square after the pull, and lacks some that were since cancelled
     pulled(vendor, home)
-    assert totals(home) == vendor.shop.truth()
+    assert totals(home) == vendor.shop.truth() and "count twice" not in caplog.text
+
+
+@pytest.mark.parametrize("vendor", ["woocommerce"], indirect=True)
+@pytest.mark.parametrize("version", ["7.6.1", None])
+def test_refunds_that_an_old_woocommerce_does_not_report_are_found(vendor, home, version):
+    shop, vendor.version = vendor.shop, version
+    shop.updated = lambda order: max(filter(shop.has, (order.arrives, order.cancelled)))
+    for day in (30, 50):
+        pulled(vendor, home, day)
+        assert totals(home) == shop.truth()
+    statuses, added = take(home, shop.now.date())
+    assert added is None and "before 7.7" in statuses["woocommerce"].notes[0]
+    vendor.version = "7.7.0"
+    pulled(vendor, home, 70)
+    assert totals(home) == shop.truth()
+    assert pulled(vendor, home) is None and vendor.served < 10
 
 
 def on_another_clock(vendor, path):
@@ -106,6 +129,33 @@ def test_an_export_that_cannot_be_matched_is_refused_unless_it_is_another_source
     (file := home / "regulars.toml").write_text(file.read_text().replace("url =", 'source = "Other"\nurl ='))
     pulled(vendor, home)
     assert totals(home) == (2 * orders, 2 * net)
+
+
+@only_square
+@pytest.mark.parametrize("export_first", [True, False])
+def test_the_few_that_differ_in_id_time_and_amount_are_matched_by_their_goods_or_named(
+    vendor, home, tmp_path, export_first, caplog
+):
+    vendor.exported_ids = "XY"
+    late, taxed, strange = [one for one in vendor.shop.orders[50:] if not (one.refunded or one.cancelled)][:3]
+    refunded = next(one for one in vendor.shop.orders[50:] if one.refunded)
+    changes = {
+        f"X{late.number}": {"Time": "23:59:00"},
+        f"X{taxed.number}": {"Gross Sales": "$99.00", "Discounts": "$0.00", "Net Sales": "$99.00"},
+        f"X{strange.number}": {"Time": "23:59:00", "Customer ID": "another"},
+        f"Y{refunded.number}": {"Date": f"{refunded.refunded + timedelta(4):%Y-%m-%d}"},
+    }
+    exported = vendor.exported
+    vendor.exported = lambda order: (row | changes.get(row["Transaction ID"], {}) for row in exported(order))
+    steps = [lambda: add(home, vendor.export(tmp_path / "export.csv"), overlap="add"), lambda: pulled(vendor, home)]
+    for step in steps if export_first else reversed(steps):
+        step()
+    assert totals(home)[0] == vendor.shop.truth()[0] + 1
+    named = {f"{kind}{order.number}" for kinds, order in (("XS", strange), ("YR", refunded)) for kind in kinds}
+    assert set(re.findall(r"'([XYSR]\d+)'", caplog.text)) == named
+    changes = {f"X{strange.number}": {"Transaction ID": f"S{strange.number}"}}
+    add(home, vendor.export(tmp_path / "export.csv"), overlap="correct")
+    assert totals(home) == vendor.shop.truth()
 
 
 @only_square

@@ -2,16 +2,18 @@
 
 An export may list a refund under the id of its sale, where the API gives it an id of its own, and Square does not
 promise that the two agree on any id. So an event, the sale or the refund in some rows, is also known by time and money.
+The API lists every event, so the few that this leaves are looked for again, by their customer and goods.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.text import counted, listed
 from regulars.history.adding import Addition
 from regulars.history.parts import Part, write_part
 from regulars.history.records import Export
@@ -22,6 +24,7 @@ from regulars.ingest.doubts import FEW_ORDERS
 MOMENT = timedelta(minutes=2)
 """The most by which the till and the API differ on when one payment was made."""
 _EVENT = ["number", "time", "back"]
+_ROLES = {"store": pl.String, "customer": pl.String, "item": pl.String, "status": pl.String}
 _BACK = ((pl.col("amount") < 0) | (pl.col("quantity") < 0)).fill_null(False)
 
 
@@ -35,35 +38,55 @@ def renumbered(addition: Addition, scratch: Path) -> Addition:
     pulls = [n for n in fresh if exports[n].is_live]
     for n in (n for n in places if not exports[n].is_live):
         known = (exports[other] for other in (pulls if n in stored else stored + pulls))
-        exports[n] = _with_ids(exports[n], [one for one in known if one.source == exports[n].source], scratch)
+        exports[n], doubts = _with_ids(exports[n], [one for one in known if one.source == exports[n].source], scratch)
+        if doubts:  # only a new export's warnings are shown
+            new = n if n in fresh else pulls[0]
+            exports[new] = exports[new].model_copy(update={"warnings": [*exports[new].warnings, *doubts]})
     return replace(addition, history=history.having(exports=exports))
 
 
-def _with_ids(export: Export, others: Sequence[Export], scratch: Path) -> Export:
+def _with_ids(export: Export, others: Sequence[Export], scratch: Path) -> tuple[Export, list[str]]:
+    """The export, and warnings of what may still count twice."""
     others = [one for one in others if max(one.start, export.start) <= min(one.end, export.end) + PAYMENT_DELAY]
     if not others:
-        return export
+        return export, []
     theirs = pl.concat(_events(one) for one in others)
     own = _as_they_have_it(_events(export), theirs)
     own, theirs = _during(own, theirs), _during(theirs, own)
     left, rest = own.join(theirs, on=_EVENT[::2], how="anti"), theirs.join(own, on=_EVENT[::2], how="anti")
     ids = [left.clear().with_columns(id="number")]
-    for kind, same, within in ((True, ["cents"], MOMENT), ("back", [], MOMENT), ("back", ["cents"], PAYMENT_DELAY)):
+
+    def meet(kind: str | bool, same: list[str], within: timedelta) -> None:
+        nonlocal left, rest
         while len(pairs := _nearest(left.filter(kind), rest, ["store", "back", *same], within)):
             ids.append(pairs)
             left = left.join(pairs, on=_EVENT, how="anti")
             rest = rest.join(pairs.select("back", number="id"), on=_EVENT[::2], how="anti")
-    _check_met(export, own, left, rest.filter("live"))
+
+    meet(True, ["cents"], MOMENT)
+    meet("back", [], MOMENT)
+    meet("back", ["cents"], PAYMENT_DELAY)
+    _check_met(export, own, left, rest := rest.filter("live"))
+    # A later pull has only the changes to earlier days, so it shows nothing by lacking their events.
+    first = min((span.first for one in others for span in one.spans), default=date.max)
+    left, rest = left.filter("stands", pl.col("at").dt.date() >= first), rest.filter("stands")
+    meet(True, ["customer", "goods"], PAYMENT_DELAY)
     found = pl.concat(ids).select(*_EVENT, "id")
-    return export.model_copy(update={"parts": [_renumber(part, found, scratch) for part in export.parts]})
+    parts = [_renumber(part, found, scratch) for part in export.parts]
+    return export.model_copy(update={"parts": parts}), list(_doubts(export, left, rest))
 
 
 def _events(export: Export) -> pl.DataFrame:
     """Each is `at` a time by which it is compared."""
-    blank = pl.DataFrame(schema={"store": pl.String})
-    rows = (part.read(["number", "time", "store", "amount", "quantity"]) for part in export.parts)
+    blank = pl.DataFrame(schema=_ROLES)
+    rows = (part.read(["number", "time", "amount", "quantity", *_ROLES]) for part in export.parts)
     lines = pl.concat([*rows, blank], how="diagonal_relaxed").drop_nulls(["number", "time"]).with_columns(back=_BACK)
-    events = lines.group_by(_EVENT).agg(pl.first("store").fill_null(""), cents=(pl.sum("amount") * 100).round())
+    events = lines.group_by(_EVENT).agg(
+        pl.first("store", "customer").fill_null(""),
+        cents=(pl.sum("amount") * 100).round(),
+        goods=pl.struct("item", pl.col("quantity").cast(pl.Float64)).hash().sum(),
+        stands=pl.col("status").ne_missing("cancelled").any(),
+    )
     return events.with_columns(pl.col("cents").cast(pl.Int64), at="time", live=export.is_live)
 
 
@@ -101,6 +124,18 @@ def _check_met(export: Export, own: pl.DataFrame, left: pl.DataFrame, pulled: pl
                 "export: `regulars imports --undo` takes one back. If it is another account's, give either a source "
                 "of its own, with --source NAME or with source under [connect.square].",
                 setting="source",
+            )
+
+
+def _doubts(export: Export, left: pl.DataFrame, pulled: pl.DataFrame) -> Iterator[str]:
+    """Where only one side has more than the other, nothing counts twice."""
+    for back, kind in ((False, "sale"), (True, "refund")):
+        own, theirs = (events.filter(back=back).sort("time")["number"] for events in (left, pulled))
+        if len(own) and len(theirs):
+            yield (
+                f"{export.name} has {counted(len(own), kind)} that Square did not send ({listed(own)}), and Square "
+                f"sent {len(theirs):,} of those days that it lacks ({listed(theirs)}). Any that are the same count "
+                "twice. If so, give them Square's ids in the export, and add it again with --overlap correct."
             )
 
 

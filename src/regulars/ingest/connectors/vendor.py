@@ -40,6 +40,8 @@ class Account(NamedTuple):
     zone: str | None = None
     currency: str | None = None
     notes: Sequence[str] = ()
+    tells_changes: bool = True
+    """Whether it reports every order that changed. If not, all are read each time."""
 
 
 class Vendor(Connector[S]):
@@ -120,7 +122,8 @@ class Vendor(Connector[S]):
             cursor = before
             if stage.digest() not in ("", before.recent):
                 table = streamed_table(self.label, stage.batches(self.columns), "API", errand.scratch)
-                cursor = Cursor(account=account.id, since=stamp(safe), recent=stage.digest(safe), sold=before.sold)
+                start, recent = (stamp(safe), stage.digest(safe)) if account.tells_changes else (None, stage.digest())
+                cursor = Cursor(account=account.id, since=start, recent=recent, sold=before.sold)
         people = _frame(self.people(since), PEOPLE)
         if people is not None and errand.erased:
             people = people.filter(~_is_among(people["customer"], errand.erased))

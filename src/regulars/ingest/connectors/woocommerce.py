@@ -1,5 +1,6 @@
 """WooCommerce, through its REST API v3."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,8 @@ from regulars.ingest.connectors.vendor import Account, Json, Vendor, moment, sta
 
 KEY, SECRET = "REGULARS_WOOCOMMERCE_KEY", "REGULARS_WOOCOMMERCE_SECRET"
 PAGE, SECOND = 100, timedelta(seconds=1)
+_MARKS_REFUNDS = [7, 7]
+"""The first version in which a partial refund moves its order's time of change."""
 _FIELDS = (
     "id,number,status,currency,date_created,date_modified_gmt,customer_id,billing,shipping_total,total_tax,total,"
     "line_items,fee_lines,refunds"
@@ -44,7 +47,13 @@ class WooCommerce(Vendor[WooCommerceSettings]):
         with suppress(RemoteError):  # some sites close their index, and the orders' times are local anyway
             site = self.client.call("GET", "/", params={"_fields": "name,timezone_string"}).body or {}
         zone = site["timezone_string"] if site.get("timezone_string", "") in available_timezones() else None
-        return Account(self.settings.url, unescape(site.get("name") or self.settings.url), now, zone)
+        account = Account(self.settings.url, unescape(site.get("name") or self.settings.url), now, zone)
+        if (version := self._version()) >= _MARKS_REFUNDS:
+            return account
+        remedy = "Upgrade it" if version else "It did not give its version: let the key read /wc/v3/system_status"
+        note = f"WooCommerce before 7.7 does not report every refund, so all orders are read each time. {remedy}."
+        # Under another id, so that all are read once more after an upgrade.
+        return account._replace(id=f"{account.id} whole", notes=[note], tells_changes=False)
 
     def streams(self) -> list[str]:
         return ["any", "trash"]
@@ -75,6 +84,13 @@ class WooCommerce(Vendor[WooCommerceSettings]):
                     continue
                 for variations in self._all(f"products/{product['id']:d}/variations", "id,sku,price,attributes"):
                     yield [_variation(one, product) | shared for one in variations]
+
+    def _version(self) -> list[int]:
+        """Empty if the site does not say."""
+        with suppress(RemoteError, LookupError, TypeError):
+            status = self.client.call("GET", "/wc/v3/system_status", params={"_fields": "environment"}).body
+            return [int(number) for number in re.findall(r"\d+", status["environment"]["version"])]
+        return []
 
     def _of_second(self, status: str, second: datetime) -> Iterator[list[Fetched]]:
         """More than a page of orders that changed at once, by id. They are read again if one leaves meanwhile."""
