@@ -1,11 +1,13 @@
 import hashlib
 from datetime import date
 
+import phonenumbers
 import polars as pl
 import pytest
 
 import regulars
 from regulars.campaigns.lists import list_rows
+from regulars.campaigns.phones import international
 from regulars.core.errors import InputError
 from regulars.requests.campaigns import ListSettings
 from regulars.store.ledger import open_ledger
@@ -79,6 +81,11 @@ def test_a_country_code_is_added_only_once(phone):
         ("36", "06 20 123 4567", "36201234567"),
         ("1", "+44 07911 123456", "447911123456"),
         ("1", "+39 02 1234 5678", "390212345678"),
+        ("61", "0011 44 7911 123456", "447911123456"),
+        ("61", "0044 7911 123456", "447911123456"),
+        ("61", "001 415 555 0100", "14155550100"),
+        (None, "0011 65 9123 4567", "6591234567"),
+        ("82", "001 1 650 253 2222", "16502532222"),
         ("1", "650-253-2222 #12", "16502532222"),
         ("44", "7911123456.0", "447911123456"),
         ("44", "4.47911E+11", None),
@@ -89,6 +96,17 @@ def test_a_country_code_is_added_only_once(phone):
 def test_each_countrys_numbers_follow_its_own_plan(code, phone, whole):
     person = PEOPLE.head(1).with_columns(phone=pl.lit(phone))
     assert list_rows(person, "", ListSettings(format="meta", country_code=code))["phone"][0] == (whole and sha(whole))
+
+
+def test_a_call_abroad_is_understood_from_every_country():
+    for code, (region, *_) in phonenumbers.COUNTRY_CODE_TO_REGION_CODE.items():
+        numbers = [phonenumbers.example_number_for_type(to, phonenumbers.PhoneNumberType.MOBILE) for to in ("GB", "US")]
+        if region not in ("001", "HK"):  # no country, and one where both 00 and 001 lead abroad
+            dialled = pl.DataFrame(
+                {"phone": [phonenumbers.format_out_of_country_calling_number(n, region) for n in numbers]}
+            )
+            found = dialled.select(international(str(code))).to_series().to_list()
+            assert found == [f"{n.country_code}{n.national_number}" for n in numbers], region
 
 
 def test_a_calling_code_of_no_country_is_refused(shop):
