@@ -53,6 +53,11 @@ def test_arms_that_differed_before_get_an_estimate_and_the_balance_unasked(flags
     assert "not proof" in str(found) and "Balance" in str(found) and "better" not in str(found)
 
 
+def test_a_verdict_that_nothing_could_check_has_its_condition_beside_it():
+    verdict, condition, *_ = regulars.compare(chosen(0).drop("spend_before"), **FLAGS).blocks()
+    assert "better" in verdict.text and "only if" in condition.text and "--not-randomised" in condition.text
+
+
 def test_a_ratio_is_weighted_too():
     table = chosen(0).with_columns(orders=pl.col("spend") / pl.when("mailed").then(25).otherwise(20))
     found = regulars.compare(table, **FLAGS | {"metric": "spend/orders"}, not_randomised=True)

@@ -129,6 +129,9 @@ class Comparison(Shown, Record):
         """The finding, any warnings, the results and the breakdown."""
         blocks: list[Block] = [Text(self.lead()), *(Text(text, "warning") for text in self.warnings)]
         if self.randomised:
+            blocks.insert(
+                1, Text("That holds only if people were put in the arms at random. If not, add --not-randomised.")
+            )
             blocks.append(_table(self.results, "Per person", None))
         else:
             blocks += [_table(self.results, "Per person, weighted", None, tested=False), _balance(self.balance)]
@@ -152,7 +155,6 @@ class Comparison(Shown, Record):
             return " ".join([*words, f"Intervals are {100 * self.confidence:g}%, and allow only for chance."])
         valid = ", and stay valid however often you look" if self.always_valid else ""
         words.append(f"Intervals are {100 * self.confidence:g}%{valid}.")
-        words.append("All of this holds only if people were put in the arms at random.")
         if len(self.results) > 1 or self.breakdown:
             words.append("Verdicts use the adjusted p, which allows for the number of comparisons.")
         if removed := [effect.variance_removed for effect in self.results if effect.variance_removed is not None]:
