@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 import regulars
+from regulars.pipeline.activity import read_activity
+from regulars.store.folder import Folder
 
 DAY = pl.col("time").dt.day()
 
@@ -97,3 +99,43 @@ def test_an_undo_takes_back_a_result_from_the_very_export_that_it_removes(shop, 
         step()
     regulars.imports(shop.path, undo=True)
     assert stored(shop).result is None
+
+
+@pytest.fixture(params=["campaign", "week"])
+def unsend(request, shop):
+    """Another list has offered a discount in the window. This marks it as not sent."""
+    (shop.path / "regulars.toml").write_text(
+        "[week]\ncap_days = 0\nmargin = 0.5\n[week.messages.voucher]\ncost = 0\ndiscount = 0.1\n"
+    )
+    if request.param == "week":
+        regulars.week(shop.path, assume_consent=True)
+        return lambda: regulars.week(shop.path, not_sent=True)
+    shop.plan("half", discount=0.5)
+    return lambda: regulars.mark_campaign(shop.path, "half", not_sent=True)
+
+
+def test_a_list_that_was_not_sent_restates_the_profit_of_a_campaign_beside_it(shop, april, unsend):
+    add(shop, april)
+    before = stored(shop).result
+    unsend()
+    after = stored(shop).result
+    assert after.extra_profit.value > before.extra_profit.value
+    assert after == regulars.measure_campaign(shop.path, name="spring").result
+
+
+def test_a_result_that_cannot_be_restated_says_so_until_its_orders_are_added(shop, april, unsend, caplog):
+    before = regulars.measure_campaign(shop.path, april, "spring").result
+    unsend()
+    assert "window of spring has changed" in caplog.text and stored(shop).result == before
+    add(shop, april)
+    assert stored(shop).result.extra_profit.value > before.extra_profit.value
+
+
+@pytest.mark.parametrize("unsend", ["week"], indirect=True)
+def test_a_campaign_that_was_not_sent_restates_the_weeks(shop, unsend):
+    listed = shop.listed(shop.plan(discount=0.3))["customer"]
+    add(shop, shop.orders(listed))
+    before = read_activity(Folder(shop.path)).weekly.standing
+    regulars.mark_campaign(shop.path, "spring", not_sent=True)
+    after = read_activity(Folder(shop.path)).weekly.standing
+    assert before != after == regulars.week(shop.path, start="2025-04-01", dry_run=True).standing

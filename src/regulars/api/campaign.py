@@ -21,6 +21,7 @@ from regulars.pipeline.builds import built_folder
 from regulars.pipeline.campaigns import kept_orders, orders_to_measure, recent_gaps, shop_customers
 from regulars.pipeline.following import settle_campaigns
 from regulars.pipeline.removing import finish_erasures
+from regulars.pipeline.weekly import settle_weeks
 from regulars.report.pages import campaign_results as results
 from regulars.report.pages import campaigns as words
 from regulars.requests.campaigns import CampaignsRequest, CloseRequest, MarkRequest, MeasureRequest, PlanRequest
@@ -98,6 +99,8 @@ def measure_campaign(request: MeasureRequest) -> Measured:
 
     with _opened(request.shop) as (shop, store):
         found = workflow.measure(request, store, partial(orders_to_measure, request), shop.build, shop.summary.as_of)
+        if (request.start, request.cost, request.discount) != (None, None, None):
+            _restate(shop, store, but=found.name)
     return Measured(**dict(found), currency=shop.currency)
 
 
@@ -114,16 +117,23 @@ def mark_campaign(request: MarkRequest) -> Campaigns:
     """Say on which day a campaign really went out, which moves its window; or that it never did, which frees it."""
     with _opened(request.shop) as (shop, store):
         workflow.mark(request, store)
-        settle_campaigns(shop.folder, store)
+        _restate(shop, store)
     return list_campaigns(request.shop)
 
 
 @verb(CloseRequest, "shop", "name")
 def close_campaign(request: CloseRequest) -> Campaigns:
     """Give up a campaign that will not be measured, so that other lists may take its people."""
-    with _opened(request.shop) as (_, store):
+    with _opened(request.shop) as (shop, store):
         workflow.close(request.name, store)
+        _restate(shop, store)
     return list_campaigns(request.shop)
+
+
+def _restate(shop: Shop, store: Store, but: str | None = None) -> None:
+    """Every verdict counts what the other lists cost and offered."""
+    settle_campaigns(shop.folder, store, but=but)
+    settle_weeks(shop.folder, store)
 
 
 @contextmanager

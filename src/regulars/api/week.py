@@ -8,6 +8,7 @@ from regulars.core.blocks import Block
 from regulars.core.display import Shown
 from regulars.core.threads import own_threads
 from regulars.pipeline.campaigns import recent_gaps, shop_customers
+from regulars.pipeline.following import settle_campaigns
 from regulars.pipeline.weekly import open_weekly
 from regulars.report.pages.weekly import plan_blocks
 from regulars.requests.options import verb
@@ -33,6 +34,8 @@ def week(request: WeekRequest) -> PlannedWeek:
         weekly = open_weekly(shop.folder, shop.build, store)
         if request.sent or request.not_sent:
             plan = weekly.mark(request)
+            if not request.dry_run:
+                settle_campaigns(shop.folder, store)
         else:
             plan = weekly.plan(request, partial(shop_customers, shop.folder, shop.build, None))
         notes = [*plan.notes, *recent_gaps(shop.folder, shop.summary.as_of)]

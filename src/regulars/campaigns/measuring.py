@@ -9,7 +9,7 @@ import polars as pl
 
 from regulars.campaigns import learning
 from regulars.campaigns.contacts import shared_settings
-from regulars.campaigns.deliveries import campaign_deliveries, weekly_deliveries
+from regulars.campaigns.deliveries import campaign_deliveries, lists_beside, weekly_deliveries
 from regulars.campaigns.outcomes import Evidence, daily_totals, per_person, window_totals
 from regulars.campaigns.overlap import one_sided
 from regulars.campaigns.profit import costing, purchases
@@ -105,6 +105,7 @@ def _result(
         gap=seen.gap,
         source="history" if evidence.from_history else "export",
         totals=window_totals(daily_totals(orders, first), first, seen.last_day),
+        beside=lists_beside(store, WeekStore(store.ledger), number, *window),
         mailed_buyers=mailed[0],
         held_out_buyers=held_out[0],
         margin=how.margin if how else None,

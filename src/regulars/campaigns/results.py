@@ -68,6 +68,8 @@ class Result(Judgement):
     """Where the orders came from. None if that was not recorded."""
     totals: tuple[int, float] | None = None
     """The number and sum of all the lines in the window, to notice when they change."""
+    beside: list[str] | None = None
+    """The other lists that bear on it, to notice when they change. None if that was not recorded."""
     mailed_buyers: int
     held_out_buyers: int
     margin: float | None

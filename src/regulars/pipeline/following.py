@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from regulars.campaigns import measuring, workflow
+from regulars.campaigns.deliveries import lists_beside
 from regulars.campaigns.outcomes import Evidence, daily_totals, window_totals
 from regulars.campaigns.records import Campaign, Measurement
 from regulars.campaigns.store import Store
+from regulars.campaigns.weekly.store import WeekStore
 from regulars.core.errors import InputError
 from regulars.core.progress import log
 from regulars.history import Orders
@@ -17,15 +19,21 @@ from regulars.store.folder import Folder
 from regulars.store.history import load_history
 
 _HELD_UP = "%s, so %s cannot be measured to its end. Add them, or give it up with `regulars campaign close`."
+_OUTDATED = (
+    "Another list in the window of %s has changed since it was measured, on orders that the history lacks. To bring "
+    "its result up to date, give their export to `regulars campaign measure`."
+)
 
 
-def settle_campaigns(folder: Folder, store: Store, undone: History | None = None) -> list[Measurement]:
-    """Bring each campaign up to date with the build, and give those whose status that changed.
+def settle_campaigns(
+    folder: Folder, store: Store, undone: History | None = None, *, but: str | None = None
+) -> list[Measurement]:
+    """Bring each campaign `but` one up to date with the build and the other lists. Gives those with a new status.
 
     `undone` is the history as it was before an import was taken back.
     """
     campaigns = {number: one for number, one in store.campaigns().items() if one.finished or not one.closed}
-    campaigns = {number: one for number, one in campaigns.items() if not one.awaits_push}
+    campaigns = {number: one for number, one in campaigns.items() if not one.awaits_push and one.name != but}
     if not campaigns:
         return []
     history, orders = load_history(folder, ["days"]), kept_orders(folder.current()) if folder.current_id() else None
@@ -43,6 +51,11 @@ def _rested_on(campaign: Campaign, history: History, folder: Folder) -> bool:
     """A final result may be older than the history, if that was started afresh."""
     own = campaign.result is not None and campaign.result.source == "history"
     return own and (not campaign.finished or seen_of(campaign, history, folder)[0].complete)
+
+
+def _warn_if_outdated(campaign: Campaign, moved: bool) -> None:
+    if moved and campaign.finished and campaign.result and campaign.result.beside is not None:
+        log.warning(_OUTDATED, campaign.name)
 
 
 @dataclass(frozen=True)
@@ -64,15 +77,20 @@ class _Follower:
             self.store.update(number, campaign := campaign.model_copy(update={"gap": opening}))
         if due and seen.gap:
             log.warning(_HELD_UP, covered.lacking(seen.gap), campaign.name)
+        weeks = WeekStore(self.store.ledger)
+        moved = result and result.beside != lists_beside(self.store, weeks, number, campaign.start, result.last_day)
         if not due or seen.last_day is None:
+            _warn_if_outdated(campaign, bool(moved))
             return None
         now = seen.last_day, seen.gap, window_totals(self.daily, campaign.start, seen.last_day)
         if result and (result.last_day, result.gap, result.totals) == now:
             if not own:  # the export that it was measured on has been imported
-                adopted = result.model_copy(update={"source": "history"})
-                self.store.update(number, campaign.model_copy(update={"result": adopted}))
-            return None
-        if result and result.over and result.source == "export":  # other orders, which were given for the purpose
+                campaign = campaign.model_copy(update={"result": result.model_copy(update={"source": "history"})})
+                self.store.update(number, campaign)
+            if not moved:
+                return None
+        elif result and result.over and result.source == "export":  # other orders, which were given for the purpose
+            _warn_if_outdated(campaign, bool(moved))
             return None
         try:
             evidence = Evidence(self.orders, seen, from_history=True)
