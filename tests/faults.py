@@ -4,9 +4,11 @@ import errno
 import os
 import resource
 import shutil
+import sys
 import traceback
 from contextlib import contextmanager
 from itertools import count
+from unittest import mock
 
 import pytest
 import sqlalchemy as sa
@@ -78,6 +80,7 @@ def no_file_beyond(size):
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        yield
+        with mock.patch.object(sys, "dont_write_bytecode", True):  # Python would keep a cut-off file, and fail on it
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
