@@ -204,7 +204,7 @@ def test_a_large_shop_is_sampled_and_every_customer_is_still_known(monkeypatch):
     assert 400 < OfferEvaluation.load(shop.part("offers") / "findings").orders < 1100
     favourite = pl.format("p{}", pl.col("customer").str.slice(1).cast(int) % 60)
     assert shop.customers.select(pl.concat_list("^offer_.$").list.contains(favourite).mean()).item() > 0.85
-    assert "In a sample of" in shop.report.read_text(encoding="utf-8")
+    assert "fitted again on a sample of" in shop.report.read_text(encoding="utf-8")
 
 
 def test_row_order_and_shards_change_nothing(plain, monkeypatch):
