@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import regulars
-from regulars.uplift.columns import describe, encode
+from regulars.uplift.columns import describe, encode, refined
 from regulars.uplift.pockets import Pockets
 
 
@@ -32,6 +32,14 @@ def test_a_pocket_that_buys_anyway_is_not_taken_for_an_effect():
     uplift = fitted.model.score(table)["uplift"].to_numpy()
     assert fitted.model.arms["1"].members.pockets
     assert fitted.verdict != "target" and abs(uplift[pocket].mean() - uplift[~pocket].mean()) < 0.015
+
+
+def test_only_a_large_table_with_room_gets_finer_bins():
+    table = campaign(50_000, 0)[0].select("away", "kind")
+    columns = [describe(values) for values in table]
+    away, kind = refined(columns, table, 100)
+    assert np.abs(np.diff(np.searchsorted(table["away"].sort(), away.edges))).max() < len(table) / 45
+    assert kind == columns[1] and columns == refined(columns, table, 50) == refined(columns, table.head(9999), 100)
 
 
 def test_noise_seldom_has_a_pocket():

@@ -13,7 +13,9 @@ from regulars.core.record import Record
 from regulars.experiments.arms import FEWEST_IDS, names_people
 from regulars.uplift.binned import Binned
 
-QUANTILES = np.r_[0.02, np.arange(1, 16) / 16, 0.98]
+STEPS, FINER = 16, 3
+"""A column of numbers is cut into `STEPS` equal shares, or `FINER` times as many in a large and narrow table."""
+MANY_PEOPLE = 50_000
 MOST_LEVELS = 100
 FEWEST_IN_LEVEL = 10
 """Rarer categories are pooled, which also keeps any one person's details out of the model and the report."""
@@ -150,12 +152,19 @@ def _spells_numbers(distinct: pl.Series) -> bool:
     return texts.cast(pl.Float64, strict=False).null_count() <= min(3, len(texts) / 20)
 
 
-def _ordered(values: pl.Series) -> Column:
-    numbers = as_numbers(values)
+def refined(columns: list[Column], table: pl.DataFrame, most_bins: int) -> list[Column]:
+    """With finer bins, which place the edge of an effect better, if there are people and room enough."""
+    if len(table) < MANY_PEOPLE or sum(one.size * (FINER if one.ordered else 1) for one in columns) > most_bins:
+        return columns
+    return [_ordered(table[one.name], FINER * STEPS) if len(one.edges) > 1 else one for one in columns]
+
+
+def _ordered(values: pl.Series, steps: int = STEPS) -> Column:
+    numbers, quantiles = as_numbers(values), np.r_[0.02, np.arange(1, steps) / steps, 0.98]
     distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    if len(distinct) > len(QUANTILES) + 1:
-        cuts = np.searchsorted(np.cumsum(counts), QUANTILES * counts.sum())
-        common = np.flatnonzero(counts > counts.sum() / 16)  # such as zero: each gets a bin to itself
+    if len(distinct) > len(quantiles) + 1:
+        cuts = np.searchsorted(np.cumsum(counts), quantiles * counts.sum())
+        common = np.flatnonzero(counts > counts.sum() / STEPS)  # such as zero: each gets a bin to itself
         edges = distinct[np.unique(np.r_[cuts, common, common - 1].clip(0, len(distinct) - 2))]
     else:
         edges = distinct[:-1]

@@ -10,7 +10,8 @@ from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.text import find_column
 from regulars.engine.hashing import mix
 from regulars.experiments.arms import find_control, names_people, numbers
-from regulars.uplift.columns import Column, as_numbers, as_text, describe, encode
+from regulars.uplift import ridge
+from regulars.uplift.columns import Column, as_numbers, as_text, describe, encode, refined
 from regulars.uplift.settings import UpliftSettings
 from regulars.uplift.trial import Trial
 
@@ -47,6 +48,7 @@ def prepare(table: pl.DataFrame, settings: UpliftSettings) -> tuple[Trial, list[
     for name in left_out:
         _refuse_repeats(table[name])
     _check_width(columns, left_out)
+    columns = refined(columns, table, ridge.MOST_BINS)
     features = pl.DataFrame([table[column.name] for column in columns])
     people = encode(columns, features)
     exact = (column.numbers(features[column.name]) for column in columns if column.ordered)  # Lo's model sees these
