@@ -282,3 +282,15 @@ def test_a_bad_backup_changes_nothing(shop, cli):
         assert not (outside.exists() or (shop.home / "new").exists())
     regulars.restore(repacked(shop.backup, {"regulars.toml": b'[ledger]\nurl = "elsewhere"'}), shop.home / "new")
     assert names(shop.home / "new") == ["first"]
+
+
+def test_a_restore_over_an_older_ledger_takes_the_erased_out_of_it(shop):
+    who = pl.read_csv(plan(shop.path, "first").list_file)["customer"][0]
+    regulars.backup(shop.path, shop.backup)
+    regulars.erase(shop.path, who, force=True)
+    lose_ledger(shop.path, None)
+    with zipfile.ZipFile(shop.backup) as archive:
+        (shop.path / FILE).write_bytes(archive.read(f"shop/{FILE}"))
+    regulars.restore(shop.backup, shop.path)
+    drawn = {row.customer for row in rows(shop.path)["assignments"]}
+    assert len(drawn) == 7 and who not in drawn

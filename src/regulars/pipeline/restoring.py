@@ -100,6 +100,8 @@ def _restore_ledger(backup: Unpacked, folder: Folder, found: Survivors) -> tuple
     wanted = note.id if note else found.ledger_id or backup.ledger.id  # by which the shop's other hosts know it
     with open_any(folder.path) as ledger:
         whole = ledger.id == wanted and descends_from(ledger, backup.contents.id) and not is_older(ledger, note)
+        if found.ledger_id:  # now, as the marks that a merge brings would say that it had been done
+            catch_up(ledger, erased_here(folder.path))
         clashes = [] if whole else merge(backup.ledger, ledger, wanted)
         if not (whole and note):
             adopt(folder.path, ledger, inheriting=True)
