@@ -129,9 +129,8 @@ class Comparison(Shown, Record):
         """The finding, any warnings, the results and the breakdown."""
         blocks: list[Block] = [Text(self.lead()), *(Text(text, "warning") for text in self.warnings)]
         if self.randomised:
-            blocks.insert(
-                1, Text("That holds only if people were put in the arms at random. If not, add --not-randomised.")
-            )
+            condition = "That holds only if people were put in the arms at random."
+            blocks.insert(1, Text(f"{condition} If not, add --not-randomised.", in_app=condition))
             blocks.append(_table(self.results, "Per person", None))
         else:
             blocks += [_table(self.results, "Per person, weighted", None, tested=False), _balance(self.balance)]
