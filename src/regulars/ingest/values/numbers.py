@@ -11,7 +11,9 @@ _CODES = (
     "USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|RMB|HKD|SGD|INR|KRW|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|TRY|RUB|UAH|BRL|MXN"
     "|ARS|CLP|COP|PEN|ZAR|NGN|KES|EGP|AED|SAR|QAR|KWD|BHD|ILS|THB|IDR|MYR|PHP|VND|TWD|PKR"
 )
-MONEY_UNITS = rf"(?:US|CA|AU|NZ|HK|MX|[ACRS])\$|\p{{Sc}}|(?i:{_CODES}|euros?|kr\.?|zł|Kč|руб\.?)|Ft|Rs\.?|Rp|Fr\.|元|円"
+MONEY_UNITS = (
+    rf"(?:US|CA|AU|NZ|HK|MX|[ACRS])\$|\p{{Sc}}|(?i:{_CODES}|euros?|kr\.?|zł|Kč|руб\.?)|Ft|Rs\.?|Rp|S/\.?|Fr\.|元|円"
+)
 COUNT_UNITS = r"(?i:pcs?\.?|pieces?|units?|items?|each|ea|stk\.?|stück|kg|lbs?|[x×])"
 _SIGNS = {"€": "EUR", "EURO": "EUR", "EUROS": "EUR", "£": "GBP", "US$": "USD", "CA$": "CAD", "C$": "CAD", "A$": "AUD"}
 _SIGNS |= {"AU$": "AUD", "NZ$": "NZD", "R$": "BRL", "₹": "INR", "ZŁ": "PLN", "KČ": "CZK", "₽": "RUB"}

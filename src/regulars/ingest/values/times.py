@@ -26,16 +26,16 @@ _ZONE = (
 _MONTH_NAMES = (
     "january januar janner janvier enero gennaio januari janeiro",
     "february februar fevrier febrero febbraio februari fevereiro",
-    "march marz maerz mrz mars marzo maart mrt marco",
+    "march marz maerz mrz mars marzo maart mrt marco maret",
     "april avril abril aprile",
     "may mai mayo maggio mei maio maj",
     "june juni juin junio giugno junho",
     "july juli juillet julio luglio julho",
-    "august aout agosto augustus augusti",
+    "august aout agosto augustus augusti agustus",
     "september septembre septiembre settembre setembro",
     "october oktober octobre octubre ottobre outubro",
     "november novembre noviembre novembro",
-    "december dezember decembre diciembre dicembre dezembro",
+    "december dezember decembre diciembre dicembre dezembro desember",
 )
 _MONTHS = {
     name[:length]: month
