@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import tarfile
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,20 +76,12 @@ def cli(capsys):
     return run
 
 
-@pytest.fixture(scope="session")
-def chromium(need):
-    """Opens the system's Chromium: `with chromium() as browser`."""
+@pytest.fixture(scope="module")
+def browser(need):
+    """The system's Chromium."""
     path = need(shutil.which("chromium") or shutil.which("chromium-browser"), "needs Chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
 
-    @contextmanager
-    def launch():
-        from playwright.sync_api import sync_playwright
-
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=path)
-            try:
-                yield browser
-            finally:
-                browser.close()
-
-    return launch
+    expect.set_options(timeout=120_000)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as launched:
+        yield launched

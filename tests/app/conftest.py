@@ -1,4 +1,4 @@
-"""One browser and one small shop for all of the app's tests. Each test has its own copy, and its own server."""
+"""One small shop for all of the app's tests. Each test has its own copy, and its own server."""
 
 import shutil
 import socket
@@ -56,18 +56,9 @@ def serve():
         yield start
 
 
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with chromium() as opened:
-        yield opened
-
-
 @pytest.fixture
 def visit(browser, serve):
     """Opens a folder's app in a new window. A script's error fails the test."""
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=120_000)
     faults, windows = [], []
 
     def start(path, at="/", **window):

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import threading
+from contextlib import contextmanager
 
 import polars as pl
 import pytest
@@ -22,12 +23,33 @@ TILL = "order,date,customer,product,amount,status\n" + "".join(
 )
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+@contextmanager
+def leaving(page, *, for_progress=False):
+    """Ends when another page has loaded, with its scripts. A job's progress counts as one only if asked for."""
+    page.evaluate("document.body.classList.add('left')")
+    yield
+    progress = ":has(progress)" if for_progress else ":not(:has(progress))"
+    page.locator(f"body:not(.left){progress} #outage").wait_for(state="attached")  # the last thing on a page
+    page.wait_for_load_state()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def press(page, name, times=1, **until):
+    with leaving(page, **until):
+        button(page, name).click(click_count=times)
 
 
 def follow(page, name):
-    page.get_by_role("main").get_by_role("link", name=name).first.click()
+    with leaving(page):
+        page.get_by_role("main").get_by_role("link", name=name).first.click()
+
+
+def drop(page, files):
+    with leaving(page):
+        page.get_by_label("Order exports").set_input_files(files)
 
 
 def said(page, words):
@@ -53,7 +75,7 @@ def test_from_nothing_through_a_question_and_the_receipt(visit, tmp_path):
     page = visit(shop := tmp_path / "new")
     assert "token" not in page.url
     follow(page, "Add my files")
-    page.get_by_label("Order exports").set_input_files(file("a.csv", TILL))
+    drop(page, file("a.csv", TILL))
     press(page, "Check the files")
     expect(page.get_by_role("group", name="The rows in question")).to_contain_text("Layaway")
     page.get_by_label(re.compile("layaway: cancelled", re.I)).check()
@@ -64,7 +86,7 @@ def test_from_nothing_through_a_question_and_the_receipt(visit, tmp_path):
 
     other = second_tab(page)
     page.get_by_label("Your shop's name").fill("Tea room")
-    page.get_by_role("button", name="Add to my shop").dblclick()
+    press(page, "Add to my shop", 2)
     said(page, "The history now holds 90 orders")
     press(other, "Add to my shop")
     expect(other.get_by_role("alert")).to_contain_text("another tab")
@@ -75,7 +97,7 @@ def test_from_nothing_through_a_question_and_the_receipt(visit, tmp_path):
 def test_a_wrong_file_and_a_wrong_answer_can_be_taken_back(visit, tmp_path):
     page = visit(tmp_path / "new", "/add")
     orders = "customer,date,amount\na,03/04/2025,5\nb,05/04/2025,6\n"
-    page.get_by_label("Order exports").set_input_files([file("a.csv", orders), file("0.csv", "customer,date\n")])
+    drop(page, [file("a.csv", orders), file("0.csv", "customer,date\n")])
     press(page, "Remove 0.csv")
     expect(page.get_by_text("0.csv")).to_have_count(0)
     press(page, "Check the files")
@@ -98,12 +120,13 @@ def test_the_demo_survives_a_reload_can_be_cancelled_and_leaves_the_shop_empty(v
 
     monkeypatch.setattr("regulars.app.screens.adding.demo", demo)
     page = visit(shop := tmp_path / "new")
-    press(page, "Try the demo")
+    press(page, "Try the demo", for_progress=True)
     expect(page.get_by_role("listitem")).to_have_text("Simulating")
     page.reload()
-    press(page, "Cancel")
+    press(page, "Cancel", for_progress=True)
     expect(page.get_by_text("Stopping")).to_be_visible()
-    go_on.set()
+    with leaving(page):
+        go_on.set()
     said(page, "Cancelled")
     press(page, "Try the demo")
     expect(page.locator("h2")).to_have_text("This week")
@@ -132,7 +155,7 @@ def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, 
     )
     page.get_by_text("Newer consent").click()
     page.get_by_label("People who unsubscribed").set_input_files(file("no.csv", f"email\n{refuser['email'].item()}\n"))
-    page.get_by_role("button", name="Plan it and get the list").dblclick()
+    press(page, "Plan it and get the list", 2)
     said(page, "is ready")
     (campaign,) = regulars.list_campaigns(shop).campaigns
     assert len(pl.read_csv(downloaded(page))) == campaign.mailed > 20
@@ -140,7 +163,7 @@ def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, 
     assert regulars.customer(shop, refuser["customer"].item()).consent is False
 
     page.goto("/add")
-    page.get_by_label("Order exports").set_input_files(built / "december.csv")
+    drop(page, built / "december.csv")
     press(page, "Check the files")
     press(page, "Add to my shop")
     said(page, "Advent")
@@ -180,7 +203,8 @@ def test_another_period_and_grouping_and_the_customers_behind_a_figure(visit, sh
     follow(page, "app")
     theirs = regulars.load(shop).customers.filter(channel="app")
     expect(page.locator("h3")).to_have_text(f"{len(theirs)} customers")
-    page.locator("td a").first.click()
+    with leaving(page):
+        page.locator("td a").first.click()
     expect(page.locator("h2")).to_have_text(f"Customer {theirs.sort('spend')['customer'][-1]}")
 
 
@@ -200,16 +224,17 @@ def test_finding_and_erasing_a_customer_by_keyboard_on_a_phone(visit, shop):
         page.keyboard.press("Enter")
 
     enter("Menu")
-    with page.expect_navigation():
+    with leaving(page):
         enter("Customers")
     key_to("Id, email address or phone number")
-    with page.expect_navigation():
+    with leaving(page):
         page.keyboard.type(regulars.customer(shop, who).email + "\n")
     expect(page.locator("h2")).to_have_text(f"Customer {who}")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     enter("Erase this customer")
     assert page.request.put("/add/source?name=again.csv", data=who).ok
-    enter("Erase for good")
+    with leaving(page):
+        enter("Erase for good")
     said(page, "Erased 1 customer")
     said(page, "files that were waiting to be added")
     assert "again.csv" not in page.request.get("/add").text()
@@ -239,7 +264,7 @@ def test_editing_previewing_and_approving_the_week(visit, shop):
     people = int(page.locator("dt:text('Get a message') + dd").inner_text())
     assert regulars.week(shop, dry_run=True, consented_only=True).action == "previewed"
     other = second_tab(page)
-    page.get_by_role("button", name="Approve the week").dblclick()
+    press(page, "Approve the week", 2)
     said(page, "is approved")
     assert len(pl.read_csv(downloaded(page))) == people > 0
     press(other, "Approve the week")
@@ -288,7 +313,7 @@ def test_renaming_a_segment_and_a_backup(visit, shop, tmp_path):
     other = visit(tmp_path / "again")
     follow(other, "restore a backup")
     other.get_by_label("Backup file").set_input_files(downloaded(page))
-    other.get_by_role("button", name="Restore it").dblclick()
+    press(other, "Restore it", 2)
     said(other, "Restored")
     assert regulars.load(tmp_path / "again").customers.equals(regulars.load(shop).customers)
 
@@ -342,7 +367,7 @@ def test_connecting_a_shop_system_fetching_and_the_last_runs(visit, tmp_path, mo
         assert os.name != "posix" or (shop / ".secrets").stat().st_mode & 0o777 == 0o600
 
         page.goto("/connections")
-        page.get_by_role("button", name="Fetch new orders").dblclick()
+        press(page, "Fetch new orders", 2)
         said(page, "The history now holds")
         assert len(regulars.imports(shop).imports) == 1
     press(page, "Run now")  # the site is down
@@ -363,7 +388,7 @@ def test_an_outage_is_said_and_got_over(visit, shop):
     expect(count).to_contain_text("not answering")
     page.get_by_label("Name", exact=True).fill("Later")
     page.get_by_label("If consent is not known").select_option("consented_only")
-    press(page, "Plan it and get the list")
+    button(page, "Plan it and get the list").click()
     expect(page.locator("#outage")).to_contain_text("Nothing was sent")
     page.context.set_offline(False)
     page.get_by_label("Slipping").check()
@@ -376,7 +401,7 @@ def test_an_outage_is_said_and_got_over(visit, shop):
 
     lost = []
     page.route("**/campaigns/new", lose_the_reply, times=1)
-    press(page, "Plan it and get the list")
+    button(page, "Plan it and get the list").click()
     while not lost:
         page.wait_for_timeout(50)
     press(page, "Plan it and get the list")

@@ -31,12 +31,11 @@ def test_an_estimate_drops_its_pennies():
 
 
 @pytest.mark.parametrize(("code", "tick"), [("EUR", "−€20,000"), ("SEK", "−20,000\u00a0SEK")])
-def test_on_a_phone_a_money_axis_has_the_minus_first_and_its_ticks_apart(chromium, code, tick):
+def test_on_a_phone_a_money_axis_has_the_minus_first_and_its_ticks_apart(browser, code, tick):
     chart = Chart("hbar", "", ["Fewer orders", "Larger orders"], [Series("", [-21_972, 4_000])], "money")
     with in_currency(code):
         html = render("Shop", "", [Page("One", "", [chart])])
-    with chromium() as browser:
-        page = browser.new_page(viewport={"width": 390, "height": 700})
+    with browser.new_page(viewport={"width": 390, "height": 700}) as page:
         page.set_content(html)
         ticks = page.locator(".xtick text")
         assert tick in ticks.all_text_contents()

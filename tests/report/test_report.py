@@ -23,12 +23,6 @@ def shop():
     return regulars.build(marked, title=MARKUP)
 
 
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with chromium() as launched:
-        yield launched
-
-
 @pytest.fixture
 def page(browser, shop):
     tab, faults = browser.new_page(), []

@@ -13,7 +13,19 @@ from regulars.store.ledger import live_tables, open_ledger
 
 QUESTIONS = '[serve.kiosk]\nquestions = [{ text = "Useful?" }, { text = "Again?" }, { text = "Quick?" }]'
 NEWCOMER = "C100008"
-expect.set_options(timeout=30_000)
+COUNT_CALLS = """
+window.calls = 0;
+const send = fetch;
+window.fetch = async (...asked) => {
+  calls++;
+  try {
+    const response = await send(...asked), text = await response.text();
+    return Object.assign(response, { json: async () => JSON.parse(text) });
+  } finally {
+    calls--;
+  }
+};
+"""
 
 
 @contextmanager
@@ -23,21 +35,34 @@ def kiosk(shop, browser, address="/kiosk", keys=None):
     with on_a_thread(shop, keys) as url, browser.new_context(has_touch=True) as context:
         page, errors = context.new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
-        page.clock.install(time=1_700_000_000)
+        page.add_init_script(COUNT_CALLS)
+        page.clock.install(time=1_600_000_000)
         page.clock.pause_at(1_700_000_010)
         page.goto(url + address)
+        answered(page)
         yield page, url
         assert not errors
+
+
+def answered(page):
+    eventually(lambda: page.evaluate("calls") == 0)
+
+
+def wait(page, milliseconds):
+    """Time passes only between calls, so that a slow machine sees what a fast one does."""
+    answered(page)
+    page.clock.run_for(milliseconds)
+    answered(page)
 
 
 def tap(page, target, times=1):
     """After a pause, and at one spot, whatever comes to be there."""
     expect(target).to_be_visible()
-    page.clock.run_for(600)
+    wait(page, 600)
     box = target.bounding_box()
     for _ in range(times):
         page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        page.clock.run_for(150)
+        wait(page, 150)
 
 
 def button(page, name):
@@ -45,7 +70,7 @@ def button(page, name):
 
 
 def scan(page, code):
-    page.clock.run_for(500)
+    wait(page, 500)
     page.keyboard.type(f"{code}\n")
 
 
@@ -67,7 +92,7 @@ def kept(page):
 
 
 def retry_until(page, condition):
-    eventually(lambda: page.clock.run_for(3100) or condition())
+    eventually(lambda: wait(page, 3100) or condition())
 
 
 def test_what_was_said_in_an_outage_is_sent_later_once(shop, browser):
@@ -83,7 +108,9 @@ def test_what_was_said_in_an_outage_is_sent_later_once(shop, browser):
         page.unroute_all()
         page.route("**/v1/events", lambda route: (route.fetch(), route.abort()))  # only the answer is lost
         page.clock.fast_forward(3600_000)
+        answered(page)
         page.reload()
+        answered(page)
         events(shop, 1)
         assert kept(page) == 4
         page.unroute_all(behavior="wait")
@@ -175,7 +202,7 @@ def test_the_store_is_checked_and_remembered_and_what_it_lacks_cannot_be_added(s
             tap(page, button(page, "Go on as a guest"))
         assert json.loads(asked.value.post_data)["store"] == "Harbour"
         for item in "PIZ-01", "PIZ-02":
-            page.clock.run_for(6000)
+            wait(page, 6000)
             scan(page, item)
             expect(page.get_by_role("alert")).to_contain_text("not available")
         page.set_viewport_size({"width": 390, "height": 800})

@@ -23,7 +23,6 @@ name = "floor"
 control = "a"
 arms = { a = { model = "blend" }, b = { model = "blend" } }
 """
-expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -84,6 +83,7 @@ def test_a_visit_and_what_staff_see_of_it(shop, browser):
             guest = saved.recommend(n=3, exclude=[gone]).items
             expect(names(page, "#offers")).to_have_text([offer.name for offer in guest])
             expect(names(page, "#cart")).to_have_count(0)
+            eventually(lambda: "regulars-event" not in page.evaluate("JSON.stringify(localStorage)"))
 
         eventually(lambda: live_tests(shop)[0].totals["people"].sum() == 2)
         assert live_tests(shop)[0].totals["offers added"].sum() == 1

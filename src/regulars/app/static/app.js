@@ -102,7 +102,7 @@ for (const count of document.querySelectorAll("[data-count]")) {
     while (asked() !== counted) {
       await pause(200);
       counted = asked();
-      if ((await fill(count, `${count.dataset.count}?${counted}`)) !== 200) break;
+      await fill(count, `${count.dataset.count}?${counted}`);
     }
     count.ariaBusy = null;
   };
