@@ -19,22 +19,19 @@ import contextlib
 import io
 import json
 import shutil
-import tarfile
-import tempfile
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from packing import pack
 from regulars.service.messages import Ask, Event
 
 import regulars
-import regulars.report.document
 from regulars.cli import main
 from regulars.service import create_app
 from regulars.simulate.chain import pizza_chain
 
-ARCHIVE = Path(__file__).resolve().with_name("format_1.tar.xz")
 FIRST_BUILD, SECOND_BUILD = date(2024, 9, 26), date(2024, 11, 25)
 TABLES = "--items items.csv --customers people.csv"
 LIVE_TEST = """
@@ -145,14 +142,5 @@ def make():
     Path("answers.json").write_text(json.dumps(answers, indent=1), encoding="utf-8")
 
 
-def without_owner(member):
-    return member.replace(uid=0, gid=0, uname="", gname="", mtime=1_750_000_000, deep=False)
-
-
 if __name__ == "__main__":
-    regulars.report.document._plotly = lambda: ""
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        make()
-        with tarfile.open(ARCHIVE, "w:xz", preset=9) as archive:
-            for path in sorted(Path().iterdir()):
-                archive.add(path, filter=without_owner)
+    pack(make, "format_1.tar.xz")

@@ -5,16 +5,14 @@ column of the release's scores of `people.parquet` for each uplift folder. `shop
 their `uplift` by the model in the shop of `format_1.tar.xz`. The reports lack Plotly's script.
 """
 
-import contextlib
 import tarfile
 import tempfile
 from pathlib import Path
 
 import polars as pl
-from make_format_1 import ARCHIVE, without_owner
+from packing import HERE, pack
 
 import regulars
-import regulars.report.document
 from regulars.simulate.actions import marketplace
 from regulars.simulate.campaigns import simulate_campaign
 
@@ -33,7 +31,7 @@ def make():
     marketplace(500, merchants=12, items=120, clicks=1).log.write_parquet("log.parquet")
     assert regulars.predict_repeat("log.parquet", "repeat").study.fitted.name == "blend"
 
-    with tempfile.TemporaryDirectory() as other, tarfile.open(ARCHIVE) as archive:
+    with tempfile.TemporaryDirectory() as other, tarfile.open(HERE / "format_1.tar.xz") as archive:
         archive.extractall(other, filter="data")
         customers = pl.read_parquet(Path(other, "shop/customers.parquet")).head(100)
         customers = customers.select(
@@ -49,9 +47,4 @@ def make():
 
 
 if __name__ == "__main__":
-    regulars.report.document._plotly = lambda: ""
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        make()
-        with tarfile.open(ARCHIVE.with_name("models_1.tar.xz"), "w:xz", preset=9) as archive:
-            for path in sorted(Path().iterdir()):
-                archive.add(path, filter=without_owner)
+    pack(make, "models_1.tar.xz")

@@ -5,18 +5,14 @@ campaign `useless` changes nothing. `strong` was planned a week later, left out 
 in ten of its list order. Both were measured on `later.csv`, and the release says that both worked.
 """
 
-import contextlib
-import tarfile
-import tempfile
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 import polars as pl
+from packing import pack
 
 import regulars
 
-ARCHIVE = Path(__file__).resolve().with_name("overlap_1.tar.xz")
 PEOPLE = np.array([f"C{n}" for n in range(1500)])
 random = np.random.default_rng(0)
 
@@ -41,16 +37,5 @@ def make():
         assert regulars.measure_campaign("shop", "later.csv", name).status == "worked"
 
 
-def without_owner(member):
-    return member.replace(uid=0, gid=0, uname="", gname="", mtime=1_750_000_000, deep=False)
-
-
 if __name__ == "__main__":
-    import regulars.report.document
-
-    regulars.report.document._plotly = lambda: ""
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        make()
-        with tarfile.open(ARCHIVE, "w:xz", preset=9) as archive:
-            for path in sorted(Path().iterdir()):
-                archive.add(path, filter=without_owner)
+    pack(make, "overlap_1.tar.xz")
