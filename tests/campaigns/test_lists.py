@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import regulars
-from regulars.campaigns.lists import list_rows
+from regulars.campaigns.lists import hashed_details, list_rows
 from regulars.campaigns.phones import international
 from regulars.core.errors import InputError
 from regulars.requests.campaigns import ListSettings
@@ -96,6 +96,22 @@ def test_a_country_code_is_added_only_once(phone):
 def test_each_countrys_numbers_follow_its_own_plan(code, phone, whole):
     person = PEOPLE.head(1).with_columns(phone=pl.lit(phone))
     assert list_rows(person, "", ListSettings(format="meta", country_code=code))["phone"][0] == (whole and sha(whole))
+
+
+@pytest.mark.parametrize(
+    ("code", "phone", "older"),
+    [
+        (None, "+44 07911 123456", "4407911123456"),
+        ("45", "4520123456", "454520123456"),
+        ("1", "650-253-2222 #12", "1650253222212"),
+        ("44", "(0)7911 123456 fax 020 7946 0000", "447911123456"),
+        ("39", "02 1234 5678 901", "390212345678901"),
+    ],
+)
+def test_erasure_knows_the_hash_that_an_older_list_has_for_a_phone(code, phone, older):
+    person = PEOPLE.head(1).with_columns(phone=pl.lit(phone))
+    assert person.select(international(code)).item() != older
+    assert sha(older) in hashed_details(person, code)
 
 
 def test_a_call_abroad_is_understood_from_every_country():

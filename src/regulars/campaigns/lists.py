@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from regulars.campaigns.phones import international
+from regulars.campaigns.phones import international, older_forms
 from regulars.requests.campaigns import ListSettings
 from regulars.store.export import guard, write_table
 from regulars.store.files import replacing
@@ -85,11 +85,8 @@ def at_noon(table: pl.DataFrame) -> pl.DataFrame:
 
 def hashed_details(people: pl.DataFrame, country_code: str | None) -> list[str]:
     """Every hash by which a list for Meta may name those people."""
-    details = people.select(pl.col("email").str.strip_chars().str.to_lowercase(), phone=international(country_code))
-    # An older list may have hashed a number as it was written, or put the code before it whatever it was.
-    text = pl.col("phone").str.replace(r"\(0\)", "").str.replace(r"(?i)\s*(x|ext).*$", "")
-    digits = text.str.replace_all(r"\D", "").str.strip_chars_start("0")
-    details = details.hstack(people.select(bare=digits, doubled=(country_code or "").lstrip("+") + digits))
+    address = pl.col("email").str.strip_chars().str.to_lowercase()
+    details = people.select(address, phone=international(country_code), **older_forms(country_code))
     return [one for column in details for one in _sha256(column) if one]
 
 

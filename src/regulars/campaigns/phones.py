@@ -13,10 +13,12 @@ from regulars.core.errors import InputError
 if TYPE_CHECKING:
     from phonenumbers import PhoneMetadata
 
+_WRITTEN = pl.col("phone").str.replace(r"\(0\)", "")
+
 
 def international(country_code: str | None) -> pl.Expr:
     """Each `phone` in that form; null if its country is not known. `country_code` is for those that state none."""
-    text = pl.col("phone").str.replace(r"\(0\)", "").str.replace(r"(?i)(\d)\W*(x|ext|#).*$", "$1")
+    text = _WRITTEN.str.replace(r"(?i)(\d)\W*(x|ext|#).*$", "$1")
     text = text.str.replace(r"^(\d+)\.0$", "$1").str.replace(r"(?i)^\d[.,]\d+e\+?\d+$", "")  # a spreadsheet's numbers
     text = text.str.replace_all(r"[^\d+]", "")
     digits = text.str.replace_all(r"\D", "")
@@ -28,6 +30,13 @@ def international(country_code: str | None) -> pl.Expr:
         dialled = pl.when(number.is_null()).then(digits)
         number = number.fill_null(dialled.map_batches(partial(_with_code, code), pl.String))
     return pl.when(number.str.len_bytes().is_between(8, 15)).then(number)
+
+
+def older_forms(country_code: str | None) -> dict[str, pl.Expr]:
+    """What lists of format 1 may hold for each `phone`. They knew no numbering plan, and cut at any x."""
+    digits = _WRITTEN.str.replace(r"(?i)x.*$", "").str.replace_all(r"\D", "")
+    code, bare = (country_code or "").lstrip("+"), digits.str.strip_chars_start("0")
+    return {"bare": bare, "with_code": code + (digits if code == "39" else bare)}
 
 
 def _less_trunk_zero(numbers: pl.Series) -> pl.Series:
