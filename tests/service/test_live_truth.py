@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import UTC, datetime
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -279,6 +280,20 @@ def test_the_service_rolls_up_and_keeps_final_results_by_itself(floor, shop, mon
     assert kept.final and str(kept) == str(before) and kept.totals.equals(before.totals)
     floor.buy(floor.enter(visitor="later")["arm"], visitor="later")
     floor.results()
+
+
+def test_a_roll_up_does_not_go_through_the_replies_that_an_earlier_one_kept(floor, shop, monkeypatch):
+    monkeypatch.setattr("regulars.service.state.TIDY", 0)
+    monkeypatch.setattr(live_upkeep, "BATCH", 2)
+    floor.start("")
+    for kept, transactions in (6, 5), (0, 2):
+        for _ in range(kept):
+            floor.send("added", reply=floor.ask()["id"], item="PIZ-01")
+        floor.ask()
+        floor.state.write_impressions()
+        with mock.patch.object(live_upkeep, "roll_up", wraps=live_upkeep.roll_up) as roll_up:
+            floor.state.tidy()
+        assert (count(shop, live_tables.impressions), roll_up.call_count) == (6, transactions)
 
 
 def test_a_large_tests_result_is_not_worked_out_at_each_reload(floor, monkeypatch):

@@ -41,6 +41,8 @@ class WorkerState:
         """Why the newest build or settings are not being served."""
         self._polled: Ledger | None = None
         self._stop, self._tidy_at = threading.Event(), 0.0
+        self._rolled_up = ""
+        """The reply up to which all have been rolled up, but for those that are kept for good."""
         self._threads: list[threading.Thread] = []
         self._refused: object = None
         self._retry_at, self._swapped = 0.0, False
@@ -128,9 +130,8 @@ class WorkerState:
         self._tidy_at = time.monotonic() + TIDY
         with suppress(LedgerUnavailableError):
             save_final_results(self.ledger, self.deployment.settings, time.time())
-            after: str | None = ""
-            while after is not None and not self._stop.wait(0.1):
-                after = live_upkeep.roll_up(self.ledger, time.time(), after)
+            while not self._stop.wait(0.1) and (last := live_upkeep.roll_up(self.ledger, time.time(), self._rolled_up)):
+                self._rolled_up = last
 
     def checkpoint(self) -> None:
         """Now and then, and at the end, let the folder know that the ledger has more than any earlier copy of it."""

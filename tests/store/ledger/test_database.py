@@ -3,7 +3,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
+from datetime import date, datetime
 from importlib import import_module
 
 import pytest
@@ -133,13 +133,14 @@ def test_no_message_shows_a_password(tmp_path, monkeypatch, line):
     assert "hunter2" not in str(refused.value)
 
 
-def test_looking_for_news_takes_no_longer_in_a_ledger_of_many_purchases(tmp_path):
-    rows = [live.EventRow(str(n), "bought", n, "2025-01-01", n, lines=[]) for n in range(5000)]
+@pytest.mark.parametrize(("tick", "since"), [(1, date.min), (0, date(2025, 1, 1))], ids=["polling", "starting"])
+def test_looking_for_news_takes_no_longer_in_a_ledger_of_many_purchases(tmp_path, tick, since):
+    sent = datetime.fromisoformat("2025-01-01T00:00+14:00").timestamp()
     with open_ledger(tmp_path) as ledger:
-        live.add_events(ledger, rows[1:])
-        live.add_events(ledger, rows[:1])
+        live.add_events(ledger, [live.EventRow(str(n), "bought", n, "1970-01-01", n, lines=[]) for n in range(5000)])
+        live.add_events(ledger, [live.EventRow("new", "bought", sent, "2025-01-01", 1, lines=[])])
         with ledger.reading() as connection:
             steps = []
             connection.connection.set_progress_handler(lambda: steps.append(1), 1)
-        assert len(live.changes(ledger, 1, date.min).purchases) == 1
+        assert len(live.changes(ledger, tick, since).purchases) == 1
     assert 0 < len(steps) < 1000

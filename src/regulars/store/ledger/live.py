@@ -162,7 +162,7 @@ def register_test(ledger: Ledger, name: str, plan: Mapping[str, object]) -> None
 
 
 def changes(ledger: Ledger, after: int, since: date) -> Changes:
-    """What came after a tick, with purchases only from a given day on. If nothing did, this reads one row."""
+    """What came after a tick, with only the purchases made and sent since a day. If nothing did, this reads one row."""
     with ledger.reading() as connection:
         tick = connection.execute(sa.select(tables.clock.c.tick)).scalar_one()
         if tick == after:
@@ -172,8 +172,10 @@ def changes(ledger: Ledger, after: int, since: date) -> Changes:
             return sa.select(*table.c[columns]).where(table.c.tick.between(after + 1, tick)).order_by(table.c.tick)
 
         event = tables.events.c
-        unindexed = event.type.concat("")  # or SQLite goes through every purchase, rather than the new ticks
-        bought = unindexed == "bought", event["key"].is_not(None), event.time >= since.isoformat()
+        # At the start, the index of types skips earlier years. Later SQLite must be kept from it, to use the new ticks.
+        kind = event.type.concat("") if after else event.type
+        received = event.at >= (since - date(1970, 1, 2)).total_seconds()  # a day early, for any time zone
+        bought = kind == "bought", received, event["key"].is_not(None), event.time >= since.isoformat()
         return Changes(
             tick,
             connection.execute(new(tables.events, "key", "time", "lines").where(*bought)).all(),
