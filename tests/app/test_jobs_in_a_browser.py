@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from app_words import TERMINAL
 from playwright.sync_api import expect
-from serving import client_of
+from serving import client_of, eventually
 from standins import VENDORS, SimulatedShop
 
 import regulars
@@ -136,8 +136,8 @@ def test_the_demo_survives_a_reload_can_be_cancelled_and_leaves_the_shop_empty(v
 
 
 def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, shop, built, chain):
-    page, count = visit(shop, "/campaigns/new"), "[data-count]"
     expected = regulars.plan_campaign(shop, "x", stage="active", holdout=0.5, consented_only=True, dry_run=True)
+    page, count = visit(shop, "/campaigns/new"), "[data-count]"  # only now, as its count takes the shop's lock too
     page.get_by_label("Active").check()
     page.get_by_label("Held out, %").fill("50")
     page.get_by_label("If consent is not known").select_option("consented_only")
@@ -394,16 +394,17 @@ def test_an_outage_is_said_and_got_over(visit, shop):
     page.get_by_label("Slipping").check()
     expect(count).to_contain_text("Customers who match")
 
-    def lose_the_reply(route):
+    def lose_the_first_reply(route):
+        if lost:
+            return route.continue_()
         route.fetch(max_redirects=0)
         route.fulfill(status=204)
-        lost.append(route)
+        return lost.append(route)
 
     lost = []
-    page.route("**/campaigns/new", lose_the_reply, times=1)
+    page.route("**/campaigns/new", lose_the_first_reply)
     button(page, "Plan it and get the list").click()
-    while not lost:
-        page.wait_for_timeout(50)
+    eventually(lambda: page.wait_for_timeout(1) or lost)
     press(page, "Plan it and get the list")
     said(page, "is ready")
     assert [campaign.name for campaign in regulars.list_campaigns(shop).campaigns] == ["Later"]

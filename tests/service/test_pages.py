@@ -68,6 +68,7 @@ def test_a_visit_and_what_staff_see_of_it(shop, browser):
             expect(names(page, "#cart")).to_have_text([first[0].name, MARKUP])
             later = saved.recommend(REGULAR, [first[0].item, "X/1"], n=3, exclude=[gone, first[1].item]).items
             expect(names(page, "#offers")).to_have_text([offer.name for offer in later])
+            expect(names(page, "#products").nth(1)).to_be_visible()  # a slow scan has searched for that product too
             page.locator("#search").fill("onerror")
             expect(names(page, "#products")).to_have_text([MARKUP])
             expect(page.locator("#products img")).to_have_count(1)
