@@ -5,6 +5,7 @@ import re
 import shutil
 import threading
 from contextlib import contextmanager
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -341,11 +342,8 @@ def test_reading_opinions_and_a_live_test(visit, shop):
     assert [(test.plan.name, test.running) for test in regulars.live_tests(shop)] == [("autumn", False)]
 
 
-def test_connecting_a_shop_system_fetching_and_the_last_runs(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr("regulars.ingest.connectors.client.sleep", lambda seconds: None)
-    (shop := tmp_path / "new").mkdir()
-    (shop / "regulars.toml").write_text('[run]\nonly = ["segments"] # quick\n')
-    page = visit(shop, "/connections")
+def test_connecting_a_shop_system_fetching_and_the_last_runs(visit, unconnected):
+    page = visit(shop := unconnected, "/connections")
     with VENDORS["woocommerce"](SimulatedShop()) as site:
         (key, secret), seen = site.secrets.values(), []
         follow(page, "Set up WooCommerce")
@@ -378,6 +376,80 @@ def test_connecting_a_shop_system_fetching_and_the_last_runs(visit, tmp_path, mo
     press(page, "Disconnect")
     said(page, "no longer connected")
     assert secret not in (shop / ".secrets").read_text() and "woocommerce" not in (shop / "regulars.toml").read_text()
+
+
+@pytest.fixture
+def unconnected(tmp_path, monkeypatch):
+    monkeypatch.setattr("regulars.ingest.connectors.client.sleep", lambda seconds: None)
+    (shop := tmp_path / "new").mkdir()
+    (shop / "regulars.toml").write_text('[run]\nonly = ["segments"] # quick\n')
+    return shop
+
+
+@pytest.mark.parametrize(("name", "keys"), [("Shopify", ["Client id", "Client secret"]), ("Square", ["Access token"])])
+def test_connecting_the_other_shop_systems(visit, unconnected, name, keys):
+    with VENDORS[name.lower()](truth := SimulatedShop()) as site:
+        if name == "Square":  # whose address is no owner's to type
+            with (unconnected / "regulars.toml").open("a") as file:
+                file.write(f'[connect.square]\nurl = "{site.url}"\n')
+        page = visit(unconnected, f"/connections/one/{name.lower()}")
+        if name == "Shopify":
+            page.get_by_label("Store address").fill(site.url)
+        for typed, answer in (
+            ([], "is not set"),
+            (["wrong"] * 2, "Nothing was saved"),
+            (site.secrets.values(), "is conn"),
+        ):
+            for label, text in zip(keys, typed, strict=False):
+                page.get_by_label(label, exact=True).fill(text)
+            press(page, "Test and save")
+            expect(main := page.get_by_role("main")).to_contain_text(answer)
+            assert not TERMINAL.findall(main.inner_text())
+        press(page, "Fetch new orders")
+    said(page, "The history now holds")
+    assert regulars.load(unconnected).receipt.orders == truth.truth()[0]
+
+
+def test_a_question_about_a_shop_systems_rows_is_answered_once(visit, unconnected):
+    with VENDORS["woocommerce"](truth := SimulatedShop()) as site:
+        plain = [order for order in truth.visible if not (order.refunded or order.cancelled)]
+        site.statuses |= {plain[0].number: "layaway", plain[1].number: "wombat"}
+        page = visit(site.connect(unconnected), "/connections")
+        press(page, "Run now")
+        expect(page.get_by_role("alert")).to_contain_text("a question about WooCommerce")
+        press(page, "Fetch new orders")
+        expect(page.get_by_role("group", name="The rows in question")).to_contain_text("layaway")
+        assert not TERMINAL.findall(page.get_by_role("main").inner_text())
+        other = second_tab(page)
+        for _ in range(2):
+            page.get_by_label(re.compile("layaway: sale|wombat: cancelled")).check()
+            press(page, "Continue", 2)
+        said(page, "The history now holds")
+        other.get_by_role("radio").first.check()
+        press(other, "Continue")
+        expect(other.get_by_role("alert")).to_contain_text("another tab")
+        assert regulars.load(unconnected).receipt.orders == truth.truth()[0] - 1
+
+        site.statuses[plain[2].number] = "wombat"
+        plain[2].touched = truth.now = truth.now + timedelta(minutes=1)
+        press(page, "Fetch new orders")
+    said(page, "The history now holds")
+    assert regulars.load(unconnected).receipt.orders == truth.truth()[0] - 2
+
+
+def test_marking_days_as_closed_and_unmarking_them(visit, built, tmp_path):
+    orders = pl.read_csv(built / "orders.csv", infer_schema=False).drop("customer", "store")
+    shop = regulars.build(orders.filter(~pl.col("time").str.starts_with("2024-08")), tmp_path / "till").folder.path
+    page = visit(shop, "/data/closed")
+    page.get_by_label("Thu 1 Aug 2024 to Sat 31 Aug 2024").check()
+    press(page, "Mark as closed", 2)
+    said(page, "now count as closed")
+    assert (len(regulars.imports(shop).closed), regulars.imports(shop).gaps) == (1, [])
+    follow(page, "unmark days")
+    press(page, "Unmark Thu 1 Aug 2024 to Sat 31 Aug 2024", 2)
+    said(page, "no longer count as closed")
+    expect(page.get_by_label("Thu 1 Aug 2024 to Sat 31 Aug 2024", exact=True)).not_to_be_checked()
+    assert (regulars.imports(shop).closed, len(regulars.imports(shop).gaps)) == ([], 1)
 
 
 def test_an_outage_is_said_and_got_over(visit, shop):

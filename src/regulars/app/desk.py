@@ -12,6 +12,7 @@ import polars as pl
 
 from regulars.api.shop import Shop
 from regulars.app.jobs import Jobs
+from regulars.app.questions import Asked
 from regulars.app.uploads import Uploads
 from regulars.core.blocks import Page
 from regulars.core.errors import InputError
@@ -125,6 +126,7 @@ class Desk:
         self.own = self.folder = Folder(path)
         self.scratch, self.jobs, self.uploads = scratch, Jobs(), Uploads(scratch / "uploads")
         self.downloads = scratch / "downloads"
+        self.asked: Asked | None = None
         self._opening = threading.Lock()
         self._open: tuple[str, OpenShop] | None = None
 
@@ -142,6 +144,7 @@ class Desk:
         """Delete all that the app itself holds of customers."""
         self.uploads.clear()
         self.jobs.forget()
+        self.asked = None
         for copies in self.downloads, self.uploads.attachments:
             shutil.rmtree(copies, ignore_errors=True)
 

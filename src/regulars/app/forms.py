@@ -29,6 +29,7 @@ ROLES |= {"items.item": "Catalogue's product", "customers.customer": "Customer l
 _TOOLS = {"csv": "Any (CSV)", "klaviyo": "Klaviyo", "mailchimp": "Mailchimp", "braze": "Braze", "meta": "Meta"}
 _CONSENT = {"": "Ask me", "consented_only": "Leave them out", "assume_consent": "I vouch that they agreed"}
 _RANKS = {"": "No order", "spend": "Spend so far", "orders": "Orders", "predicted_spend": "Expected spend"}
+_DATES = {"": "Work it out", "dmy": "The day", "mdy": "The month", "ymd": "The year"}
 FIELDS = {
     "name": Field("Name"),
     "segment": Field("Segment", "several"),
@@ -80,6 +81,8 @@ FIELDS = {
     "currency": Field("Currency", hint="Such as EUR"),
     "timezone": Field("Time zone", hint="Such as Europe/Paris"),
     "encoding": Field("Text encoding", hint="If names are garbled, such as cp1250"),
+    "date_order": Field("Dates begin with", "choice", choices=_DATES),
+    "decimal": Field("Decimal mark", "choice", choices={"": "Work it out", "point": "A point", "comma": "A comma"}),
     "replace": Field("Start the history afresh from these files", "tick"),
     "REGULARS_SHOPIFY_CLIENT_ID": Field("Client id", "secret"),
     "REGULARS_SHOPIFY_CLIENT_SECRET": Field("Client secret", "secret"),

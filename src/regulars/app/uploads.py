@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from regulars.app.questions import IN_QUESTION, rows_of
 from regulars.core.blocks import Table
 from regulars.core.errors import InputError
 from regulars.ingest import ReadSettings, Receipt
@@ -19,7 +20,6 @@ from regulars.ingest.sources.tables import LINE, InputTable, take
 from regulars.ingest.typed import opened
 
 MOST_BYTES = 4 * 10**9
-IN_QUESTION = "The rows in question"
 KINDS = {"source": "Order exports", "items": "Product catalogue", "customers": "Customer list"}
 """By the keyword of `build` that takes them."""
 
@@ -52,21 +52,11 @@ class Uploads:
         """The bytes that may still be added."""
         return MOST_BYTES - sum(path.stat().st_size for paths in self.files().values() for path in paths)
 
-    def answer(self, answer: dict[str, Any]) -> None:
-        """Add some keywords of `build` to the answers."""
-        for name, value in answer.items():
-            before = self.answers.get(name)
-            if before and isinstance(value, dict | list):
-                value = before | value if isinstance(value, dict) else before + value
-            self.answers[name] = value
-
     def ask(self, question: Question) -> None:
         """Keep a question, with its own rows or else those of the file that it names."""
         self.changed()
-        self.question = question.with_traceback(None)
-        if question.rows is not None:
-            self.rows = Table(question.rows.head(10), IN_QUESTION, {"amount": "z,.2f"})
-        elif not question.currencies:
+        self.question, self.rows = question.with_traceback(None), rows_of(question)
+        if self.rows is None and not question.currencies:
             paths = [path for paths in self.files().values() for path in paths if path.name in question.seen]
             with suppress(InputError), opened(paths, ReadSettings(encoding=self.answers.get("encoding"))) as tables:
                 self.rows = _shown(next((one for one in tables if one.name in question.seen), tables[0]), question.seen)

@@ -72,6 +72,13 @@ def note_closed(folder: Folder, closures: Sequence[Closure]) -> None:
         write_settings(folder.path, "history", HistorySettings(closed=closed))
 
 
+def forget_closed(folder: Folder, closure: Closure) -> None:
+    """Take a closure out of the shop's settings."""
+    with folder.locked():
+        closed = [one for one in closures_of(folder) if one != closure]
+        write_settings(folder.path, "history", HistorySettings(closed=closed))
+
+
 def undo_import(folder: Folder) -> tuple[Import, History]:
     """Put the history and the build back as they were before the last import. Gives that import, and what it left.
 

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -19,7 +19,7 @@ from regulars.ingest.connectors.base import Connector, Delivery, Errand, Partial
 from regulars.ingest.connectors.folder import WatchedFolder
 from regulars.ingest.connectors.keys import Secrets
 from regulars.ingest.connectors.settings import ConnectSettings, SourceSettings
-from regulars.ingest.settings import Question
+from regulars.ingest.settings import Question, ReadOptions, ReadSettings
 from regulars.store.erased import erased_anywhere
 from regulars.store.folder import Folder
 from regulars.store.history import load_history
@@ -72,6 +72,16 @@ class Pull:
     secrets: Secrets
     deliveries: list[Delivery]
     faults: dict[str, SourceStatus]
+    questions: dict[str, Question] = field(default_factory=dict)
+    """Of the sources whose fault is a question about their rows."""
+
+    def answer(self, name: str, answers: ReadOptions, source: str | None = None) -> None:
+        """Read what one source has brought with these answers. The import keeps them, as it keeps a file's."""
+        for place, one in enumerate(self.deliveries):
+            if one.name == name:
+                both = answers.narrowed(ReadSettings).over(one.settings.answers.narrowed(ReadSettings))
+                own = one.settings.changed(answers=both.narrowed(ReadOptions), source=source)
+                self.deliveries[place] = replace(one, settings=own)
 
     def imported(self, build: Callable[[Sequence[Delivery]], T]) -> T | None:
         """Call `build` with the deliveries, and again without any source or file that it refuses.
@@ -140,8 +150,10 @@ class Pull:
         return self.imported(build)
 
     def _blame(self, deliveries: Sequence[Delivery], error: InputError) -> None:
-        for one in deliveries:
-            self.faults.setdefault(one.name, _fault(one.name, error, self.secrets))
+        for name in (one.name for one in deliveries if one.name not in self.faults):
+            self.faults[name] = _fault(name, error, self.secrets)
+            if isinstance(error, Question):
+                self.questions[name] = error
 
 
 def connect_settings(shop: Path) -> ConnectSettings:

@@ -14,6 +14,7 @@ from regulars.app import uploads as limits
 from regulars.app.desk import Desk
 from regulars.app.forms import ROLES, Form, checked, run
 from regulars.app.jobs import Done
+from regulars.app.questions import answered
 from regulars.app.visit import Visit, Visiting
 from regulars.core.blocks import Text
 from regulars.core.errors import InputError
@@ -30,7 +31,7 @@ from regulars.store.history import load_history
 from regulars.store.layout import kept_files
 
 router = APIRouter()
-_OPTIONS = ("source_name", "currency", "timezone", "encoding", "year", "replace")
+_OPTIONS = ("source_name", "currency", "timezone", "encoding", "date_order", "decimal", "year", "replace")
 
 
 def rebuild(desk: Desk, **given: Any) -> Done:
@@ -166,8 +167,7 @@ def answer(visit: Visiting) -> Response:
     def work() -> Done:
         uploads = visit.desk.uploads
         if uploads.question:
-            checked(BuildRequest, given := _answer(uploads.question, visit.form))
-            uploads.answer(given)
+            uploads.answers = answered(uploads.question, visit.form, uploads.answers)
         return _read(visit.desk)
 
     return _start(visit, "Reading your files", work)
@@ -212,17 +212,3 @@ def _read(desk: Desk) -> Done:
     uploads.changed()
     uploads.receipt = receipt
     return Done()
-
-
-def _answer(question: Question, form: Form) -> dict[str, Any]:
-    """The keywords that a form's answer stands for. A setting that the answer leaves open is typed in."""
-    if question.currencies:
-        return {"rate": {code: form.get(f"rate.{code}") for code in question.currencies}}
-    chosen: dict | None = {question.setting: None} if question.setting else None
-    if question.answers:
-        chosen = {str(place): one for place, one in enumerate(question.answers.values())}.get(form.get("answer"))
-    if chosen is None:
-        raise InputError("Choose one of the answers.")
-    for name in (name for name, value in chosen.items() if value is None and not form.get(name)):
-        raise InputError("That answer needs this too.", setting=name)
-    return {name: form.get(name) if value is None else value for name, value in chosen.items()}

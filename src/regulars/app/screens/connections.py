@@ -2,14 +2,16 @@
 
 import os
 from functools import partial
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 from fastapi import APIRouter, HTTPException, Response
 
 from regulars.api.build import build_with
-from regulars.api.run import run
+from regulars.api.run import Ran, run
+from regulars.app.desk import Desk
 from regulars.app.forms import Field, Form, checked
 from regulars.app.jobs import Done
+from regulars.app.questions import Asked, answered, rows_of
 from regulars.app.screens.adding import built_words
 from regulars.app.visit import Visit, Visiting
 from regulars.campaigns import sending
@@ -17,6 +19,7 @@ from regulars.core.errors import InputError, UnfinishedError
 from regulars.engine.scratch import scratch_folder
 from regulars.ingest.connectors.keys import Secrets
 from regulars.ingest.connectors.settings import ConnectSettings
+from regulars.ingest.settings import ReadOptions
 from regulars.pipeline.builds import kept_title
 from regulars.pipeline.pulling import SECRET_NAMES, SourceStatus, check, connect_settings, pull
 from regulars.pipeline.pushing import check_klaviyo
@@ -28,6 +31,7 @@ from regulars.store.folder import Folder
 from regulars.store.settings import read_settings, write_settings
 
 router = APIRouter()
+_HELD = "Nothing was planned or pushed, as there is a question about {}. Choose “Fetch new orders” to see it."
 
 
 class Connection(NamedTuple):
@@ -106,7 +110,8 @@ def connections(visit: Visiting) -> Response:
     """Each kind and whether it is set up, and the last runs."""
     path = visit.desk.folder.path
     page = runs_page(runs) if (runs := last_runs(path)) else None
-    return visit.page("connections", "Connections", kinds=CONNECTIONS, saved=connect_settings(path), page=page)
+    saved, rows = connect_settings(path), visit.desk.asked and rows_of(visit.desk.asked.question)
+    return visit.page("connections", "Connections", kinds=CONNECTIONS, saved=saved, page=page, rows=rows)
 
 
 @router.get("/connections/one/{name}")
@@ -128,6 +133,7 @@ def save(visit: Visiting, name: str) -> Response:
         values = connect_settings(folder.path).model_dump(exclude_defaults=True)
         kept = {setting: value for setting, value in values.pop(name, {}).items() if setting not in kind.fields}
         if form.get("remove"):
+            visit.desk.asked = None
             _save(folder, checked(ConnectSettings, values), dict.fromkeys(SECRET_NAMES[name], ""))
             return Done(f"{kind.title} is no longer connected. The orders that it brought stay.", "/connections")
         settings = _with(values, name, kept | {field: form.get(field) for field in kind.fields if form.get(field)})
@@ -169,19 +175,46 @@ def _save(folder: Folder, settings: ConnectSettings, secrets: dict[str, str]) ->
 @router.post("/connections/fetch")
 def fetch(visit: Visiting) -> Response:
     """Add what is new at each source. Unlike a run, it plans and pushes nothing."""
-    folder = _own(visit)
+    _own(visit)
+    return visit.start("Fetching your orders", lambda: _fetch(visit.desk, {}), "/connections", stoppable=True)
+
+
+@router.post("/connections/answer")
+def answer(visit: Visiting) -> Response:
+    """Settle the open question about a source's rows, and fetch again."""
+    _own(visit)
 
     def work() -> Done:
-        only = read_settings(folder.path, "run", RunSettings).only or None
-        request = BuildRequest(out=folder.path, title=kept_title(folder), only=only)
-        with only_run(folder.path), pull(folder, sending.today()) as pulled:
-            built, statuses = pulled.imported(partial(build_with, request)), pulled.statuses()
-        notes = [f"{CONNECTIONS[one.source].title}: {one.reason}" for one in statuses if one.state != "ok"]
-        notes += [note for one in statuses for note in one.notes]
-        news = built_words(built) if built and any(one.news for one in statuses) else "No new orders came."
-        return Done(news, notes=notes)
+        if not (asked := visit.desk.asked) or asked.version != visit.form.get("version"):
+            raise InputError("That question has been dealt with in another tab, so nothing was done.")
+        own = answered(asked.question, visit.form, asked.answers.get(asked.source, {}))
+        return _fetch(visit.desk, asked.answers | {asked.source: own})
 
     return visit.start("Fetching your orders", work, "/connections", stoppable=True)
+
+
+def _fetch(desk: Desk, answers: dict[str, dict[str, Any]]) -> Done:
+    """Import what can be, with each source's keywords of `build`, and keep the first question that is left."""
+    folder = desk.folder
+    only = read_settings(folder.path, "run", RunSettings).only or None
+    request = BuildRequest(out=folder.path, title=kept_title(folder), only=only)
+    with only_run(folder.path), pull(folder, sending.today()) as pulled:
+        for name, keywords in answers.items():
+            given = checked(BuildRequest, keywords)
+            pulled.answer(name, given.narrowed(ReadOptions), given.source_name)
+            request = request.changed(overlap=given.overlap)
+        built, statuses = pulled.imported(partial(build_with, request)), pulled.statuses()
+    waiting = {name: own for name, own in answers.items() if name in pulled.questions}
+    desk.asked = next((Asked(name, one.with_traceback(None), waiting) for name, one in pulled.questions.items()), None)
+    faults = [one for one in statuses if one.state != "ok" and one.source not in pulled.questions]
+    notes = [f"{CONNECTIONS[one.source].title}: {one.reason}" for one in faults]
+    if built and any(one.news for one in statuses):
+        news = built_words(built)
+    elif any(one.state != "stale" for one in faults):
+        raise InputError(f"No orders were added. {' '.join(notes)}")
+    else:
+        news = "" if desk.asked else "No new orders came."
+    return Done(news, notes=[*notes, *(note for one in statuses for note in one.notes)])
 
 
 @router.post("/connections/run")
@@ -193,6 +226,9 @@ def whole_run(visit: Visiting) -> Response:
         try:
             ran = run(folder.path, dry_run=visit.form.get("do") != "run")
         except UnfinishedError as held:
+            sources = cast("Ran", held.result).sources
+            if asking := [CONNECTIONS[one.source].title for one in sources if one.state == "question"]:
+                raise InputError(_HELD.format(" and ".join(asking))) from None
             raise InputError(str(held)) from None
         return Done(result=ran, files=ran.files)
 

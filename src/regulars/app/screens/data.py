@@ -13,6 +13,9 @@ from regulars.app.jobs import Done
 from regulars.app.screens.adding import rebuild
 from regulars.app.visit import Visiting
 from regulars.core.errors import InputError
+from regulars.history.settings import Closure
+from regulars.pipeline.imports import forget_closed
+from regulars.pipeline.reading import closures_of
 from regulars.report.imports import log_blocks
 from regulars.requests.shop import RestoreRequest
 
@@ -95,14 +98,23 @@ def restore_backup(visit: Visiting) -> Response:
 
 @router.get("/data/closed")
 def closed(visit: Visiting) -> Response:
-    """The form for days on which nothing was sold, with the history's gaps to tick."""
-    log, gaps = imports(visit.desk.shop()), {}
-    for gap in log.gaps:
-        days = dict.fromkeys(f"{day:%a} {day.day} {day:%b %Y}" for day in (gap.first, gap.last))
-        place = log.place_of(gap) or ""
-        gaps[f"{gap.first}..{gap.last} {place}".strip()] = f"{place}: " * bool(place) + " to ".join(days)
+    """The form for days on which nothing was sold, with the history's gaps to tick, and the days that are marked."""
+    log = imports(visit.desk.shop())
+    gaps = [Closure(first=gap.first, last=gap.last, source=log.place_of(gap)) for gap in log.gaps]
     visit.fill(Form())
-    return visit.page("closed", "Closed days", gaps=gaps)
+    return visit.page("closed", "Closed days", gaps=_in_words(gaps), marked=_in_words(log.closed))
+
+
+def _key(closure: Closure) -> str:
+    return f"{closure.first}..{closure.last or ''} {closure.source or ''}".strip()
+
+
+def _in_words(closures: list[Closure]) -> dict[str, str]:
+    def words(one: Closure) -> str:
+        days = dict.fromkeys(f"{day:%a} {day.day} {day:%b %Y}" for day in (one.first, one.last) if day)
+        return f"{one.source}: " * bool(one.source) + " to ".join(days) + ", for good" * (one.last is None)
+
+    return {_key(one): words(one) for one in closures}
 
 
 @router.post("/data/closed")
@@ -114,11 +126,26 @@ def note_closed(visit: Visiting) -> Response:
         typed = [f"{form.get('first')}..{form.get('last')} {form.get('source_name')}"] * bool(form.get("first"))
         if not (closures := [*typed, *form.all("closed")]):
             raise InputError("Choose a gap, or give the first day.")
+        if "" < form.get("last") < form.get("first"):
+            raise InputError("The last day comes before the first.", setting="last")
         for days, _, place in (one.partition(" ") for one in closures):
             imports(visit.desk.folder.path, closed=days, source_name=place or None)
         return Done(f"Those days now count as closed. {rebuild(visit.desk).message}", "/data")
 
     return visit.start("Noting the closed days", work, "/data/closed")
+
+
+@router.post("/data/closed/unmark")
+def unmark_closed(visit: Visiting) -> Response:
+    """Forget one closure, and build again."""
+    folder = visit.desk.folder
+
+    def work() -> Done:
+        for closure in (one for one in closures_of(folder) if _key(one) == visit.form.get("days")):
+            forget_closed(folder, closure)
+        return Done(f"Those days no longer count as closed. {rebuild(visit.desk).message}")
+
+    return visit.start("Unmarking the days", work, "/data/closed")
 
 
 @router.get("/segments")
