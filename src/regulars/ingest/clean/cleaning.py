@@ -128,7 +128,9 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
         if name in rows and 0 < rows[name].null_count() < len(rows):
             rows = rows.with_columns(pl.col(name).fill_null(pl.col(name).first(ignore_nulls=True).over("group")))
     rows = _with_reasons(priced(_with_gaps(rows, job), job.rates), job)
-    sales = rows.filter(_REASON.is_null() & _buying(rows, *NOT_GOODS)) if job.lasting else rows.clear()
+    activity = tallies.orders_by_day(
+        rows if job.lasting else rows.clear(), _REASON.is_null() & _buying(rows, *NOT_GOODS)
+    )
     if job.cut < datetime.max:
         hidden = (pl.col("time") >= job.cut) & ~_REASON.is_in(["erased", "total", "note"]).fill_null(False)
         rows = rows.with_columns(
@@ -176,7 +178,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
         standing=dict(standing.value_counts().iter_rows()) if job.lasting else {},
         dropped=spill(dropped, pl.col("part"), job.folder) if job.lasting else {},
         rescued=rescued,
-        activity=tallies.orders_by_day(sales),
+        activity=activity,
     )
 
 
@@ -296,9 +298,10 @@ def _people(
         return None, None
     new, known = pl.lit(job.merge.files["new"]).gather(pl.col("file")), pl.col("customer").is_not_null()
     repeated = pl.col("repeated") if "repeated" in rows else _REASON == "overlap"
-    heard = rows.filter(known & _REASON.ne_missing("erased") & ~repeated.fill_null(False))
+    heard = rows.lazy().filter(known & _REASON.ne_missing("erased") & ~repeated.fill_null(False))
     age = pl.when(new).then(FRESH).otherwise(STORED).cast(pl.Int8)
-    said, rescued = [heard.select("key", "time", *columns, age=age, hidden=_REASON.eq_missing("later"))], None
+    said = [heard.select("key", "time", *columns, age=age, hidden=_REASON.eq_missing("later")).collect()]
+    rescued = None
     if replaced is not None:
         gone = replaced.filter(known & ~new & ~pl.col("key").is_in(among(job.erased.keys)))
         said.append(gone.select("key", "time", *{"consent"} & set(columns), age=pl.lit(REPLACED, pl.Int8), hidden=True))

@@ -37,8 +37,8 @@ def without_customers(history: History, erased: Exclusion, engine: Engine) -> Hi
 def _less(history: History, rows: pl.DataFrame) -> pl.DataFrame:
     """The history's orders by day, less those in some of its rows."""
     stopped = [pl.col(name).eq_missing("cancelled") for name in STATUSES if name in rows]
-    sales = rows.filter(~RETURNED.fill_null(False) & ~pl.any_horizontal(False, *stopped).any().over("order"))
-    theirs = orders_by_day(sales.drop_nulls("time")).with_columns(-pl.col("orders"))
+    sold = ~RETURNED.fill_null(False) & ~pl.any_horizontal(False, *stopped).any().over("order")
+    theirs = orders_by_day(rows, sold & pl.col("time").is_not_null()).with_columns(-pl.col("orders"))
     return days_of(history, [theirs], history.days)
 
 

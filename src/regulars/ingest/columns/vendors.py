@@ -10,6 +10,7 @@ def _roles(text: str) -> dict[str, str]:
     return dict(pair.strip().split("=") for pair in text.split(";"))
 
 
+SQUARE = "Square"
 _TMALL = _roles(
     "customer=user_id; item=item_id; category=cat_id; merchant=seller_id|merchant_id; brand=brand_id;"
     "time=time_stamp|visit_datetime; month=month; day=day; action=action_type|action|type"
@@ -117,7 +118,7 @@ LAYOUTS = (
         ),
     ),
     Layout(
-        "Square",
+        SQUARE,
         ("Transaction ID", "Net Sales", "Gross Sales", "Date"),
         _roles(
             "order=Transaction ID; customer=Customer ID; time=Date; clock=Time; item=SKU; name=Item;"

@@ -18,7 +18,7 @@ from regulars.history.adding import Addition
 from regulars.history.parts import Part, write_part
 from regulars.history.records import Export
 from regulars.history.twins import PAYMENT_DELAY
-from regulars.ingest.connectors.square import Square
+from regulars.ingest.columns.vendors import SQUARE
 from regulars.ingest.doubts import FEW_ORDERS
 
 MOMENT = timedelta(minutes=2)
@@ -33,7 +33,7 @@ def renumbered(addition: Addition, scratch: Path) -> Addition:
     history, exports = addition.history, list(addition.history.exports)
     if "square" not in history.cursors:
         return addition
-    places = [n for n, one in enumerate(exports) if one.layout == Square.label and one.parts]
+    places = [n for n, one in enumerate(exports) if one.layout == SQUARE and one.parts]
     stored, fresh = ([n for n in places if (n in addition.new) == is_new] for is_new in (False, True))
     pulls = [n for n in fresh if exports[n].is_live]
     for n in (n for n in places if not exports[n].is_live):

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from regulars.core.errors import InputError
 from regulars.core.text import counted, listed
+from regulars.ingest.columns.vendors import SQUARE
 from regulars.ingest.connectors.client import Answer, Client, PassingError, RemoteError, detail
 from regulars.ingest.connectors.settings import SquareSettings
 from regulars.ingest.connectors.stage import Fetched
@@ -22,7 +23,7 @@ _WHOLE_CURRENCIES = {"JPY"}
 class Square(Vendor[SquareSettings]):
     """Sales and returns, the catalogue, and customers' addresses. Square knows who opted out, but not who agreed."""
 
-    label = "Square"
+    label = SQUARE
     roles = {"gift_card": "Gift Card", "currency": "Currency"}
     columns = (
         *("Date", "Time", "Transaction ID", "Transaction Status", "Event Type", "Location", "Channel", "Customer ID"),

@@ -74,13 +74,13 @@ def sample_orders(lines: pl.DataFrame, orders: pl.Series) -> pl.DataFrame:
     return some.select("order", "number", "time", "customer", "quantity", "amount", product=label)
 
 
-def orders_by_day(sales: pl.DataFrame) -> pl.DataFrame:
-    """How many `orders` each `file`, `store` and `day` has, among the rows of some sales."""
-    store = pl.col("store") if "store" in sales else pl.lit(None, pl.String)
-    firsts = sales.select("file", "order", store=store, day=pl.col("time").dt.date())
+def orders_by_day(rows: pl.DataFrame, sold: pl.Expr) -> pl.DataFrame:
+    """How many `orders` each `file`, `store` and `day` has, among the rows that are `sold`."""
+    store = pl.col("store") if "store" in rows else pl.lit(None, pl.String)
+    firsts = rows.select("file", "order", "time", store=store).filter(rows.select(sold).to_series())
     firsts = firsts.filter(pl.col("order").ne_missing(pl.col("order").shift()))
     firsts = firsts.unique("order") if has_repeats(firsts["order"]) else firsts
-    return firsts.group_by("file", "store", "day").agg(orders=pl.len().cast(pl.Int64))
+    return firsts.group_by("file", "store", day=pl.col("time").dt.date()).agg(orders=pl.len().cast(pl.Int64))
 
 
 def product_labels(lines: pl.DataFrame) -> pl.DataFrame:

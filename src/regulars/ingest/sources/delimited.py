@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from uuid import uuid4
 
@@ -38,9 +38,10 @@ def as_utf8(path: Path, name: str, encoding: str | None, scratch: Path) -> tuple
             f"--encoding {encoding!r} is not a known encoding. Try one such as cp1251.", setting="encoding"
         ) from None
     with path.open("rb") as file:
-        blocks = iter(lambda: file.read(_BLOCK) + file.readline(LONGEST_LINE), b"")
-        head = next(blocks, b"")
-        found = encoding_of(b"".join([head, *islice(filterfalse(bytes.isascii, blocks), 1)]), encoding)
+        blocks = iter(lambda: (file.read(_BLOCK), file.readline(LONGEST_LINE)), (b"", b""))
+        head = b"".join(next(blocks, ()))
+        telling = next((block for block in blocks if not all(map(bytes.isascii, block))), ())
+        found = encoding_of(b"".join([head, *telling]), encoding)
     if found.startswith("utf-8") and b"\r" not in head.replace(b"\r\n", b"").rstrip(b"\r"):
         return path, "UTF-8"
     copy = scratch / uuid4().hex

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from regulars.ingest.values.text import spread
+from regulars.ingest.values.text import spread, values_in
 
 _VALUE = r"(?:[$€£]?\d+(?:[.,]\d+)? ?[$€£%]?)"
 _CHARGED_FOR = (
@@ -66,7 +66,7 @@ def with_kinds(rows: pl.DataFrame, known: Mapping[str, str]) -> pl.DataFrame:
     """Add `kind` if any line is no product. The kinds that are `known` by id or name come first, then the words."""
     item = rows["item"]
     label = rows["name"].fill_null(item) if "name" in rows else item
-    values = label.drop_nulls().unique()
+    values = values_in(label)
     values = values.filter(values.str.contains(r"[^0-9]{3}"))  # a bare code says nothing, and there may be millions
     if values.is_empty() and not known and "gift_card" not in rows:
         return rows

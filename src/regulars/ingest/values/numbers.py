@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from regulars.ingest.values.spelling import Spelling
-from regulars.ingest.values.text import BLANKS, as_text, spread
+from regulars.ingest.values.text import BLANKS, as_text, spread, values_in
 
 _CODES = (
     "USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|RMB|HKD|SGD|INR|KRW|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|TRY|RUB|UAH|BRL|MXN"
@@ -47,7 +47,7 @@ def read_numbers(cells: pl.Series, spelling: Spelling, units: str = MONEY_UNITS,
     if (cast := _plain(cells, spelling)) is not None:
         return Numbers(cast)
 
-    distinct = cells.drop_nulls().unique(maintain_order=True)
+    distinct = values_in(cells)
     parts = _parts(distinct, units)
     values = spelling.pick("decimal", cells, distinct, {"point": parts["point"], "comma": parts["comma"]})
     unreadable = values.is_null() & ~parts["text"].str.contains(rf"(?i)^(?:{blanks}|)$")

@@ -8,7 +8,7 @@ import polars as pl
 from regulars.core.text import counted
 from regulars.ingest.settings import ActionName, Question
 from regulars.ingest.values.meaning import first_match
-from regulars.ingest.values.text import spread, tidy
+from regulars.ingest.values.text import spread, tidy, values_in
 
 UNKNOWN = pl.Schema(
     {
@@ -101,7 +101,7 @@ def status_named(values: pl.Expr, own: Mapping[str, str] = {}, *, of_payment: bo
 
 def _meanings(cells: pl.Series, usual: pl.Expr, told: Mapping[str, str]) -> pl.Series:
     """For each cell, what the user has `told`, or else what is `usual` for its `value`."""
-    values, lowered = cells.drop_nulls().unique(), {word.strip().lower(): means for word, means in told.items()}
+    values, lowered = values_in(cells), {word.strip().lower(): means for word, means in told.items()}
     if lowered:
         usual = pl.col("value").str.to_lowercase().replace_strict(lowered, default=usual, return_dtype=pl.String)
     return spread(cells, values, values.to_frame("value").with_columns(means=usual)["means"])

@@ -8,7 +8,7 @@ import polars as pl
 from regulars.core.text import plain
 from regulars.ingest.settings import Question
 from regulars.ingest.values.spelling import Spelling
-from regulars.ingest.values.text import as_text, spread
+from regulars.ingest.values.text import as_text, spread, values_in
 from regulars.ingest.values.zones import OFFSET, offsets_of, written_offsets
 
 TIME = pl.Datetime("us")
@@ -73,7 +73,7 @@ def read_stamps(cells: pl.Series, spelling: Spelling, year: int | None = None) -
     elif cells.head(100).str.contains(_ISO_AND_MORE).all() and (stamps := _iso_with_offsets(cells)):
         times, offsets = stamps
     else:
-        values = cells.drop_nulls().unique(maintain_order=True)
+        values = values_in(cells)
         times = spread(cells, values, _spelled(cells, values, spelling, year))
         if values.str.contains(_MAY_HAVE_OFFSET).any():
             offsets = written_offsets(cells).fill_null(
@@ -101,7 +101,7 @@ def _iso_with_offsets(cells: pl.Series) -> tuple[pl.Series, pl.Series] | None:
 def read_clocks(cells: pl.Series) -> pl.Series:
     """Parse a column of times of day, as durations since midnight."""
     cells = as_text(cells)
-    values = cells.drop_nulls().unique()
+    values = values_in(cells)
     text = pl.col("value").str.normalize("NFKC").str.strip_chars()
     day_share = pl.when(text.str.contains(r"^0(\.\d+)?$")).then(text.cast(pl.Float64, strict=False))
     written = _clock(text.str.replace(r"^(\d\d?)\.?(\d\d)$", "${1}:${2}"))
