@@ -22,7 +22,7 @@ from regulars.pipeline.reading import Reading, closures_of, orders_of, read, sho
 from regulars.requests.campaigns import ConsentOptions, MeasureRequest
 from regulars.store.builds import Summary, build_orders
 from regulars.store.folder import LINES, Folder
-from regulars.store.history import load_history
+from regulars.store.history import load_history, load_refusals
 from regulars.store.ledger import has_ledger, open_ledger
 
 
@@ -64,7 +64,7 @@ def refusing_customers(folder: Folder, build: Path) -> pl.Series:
 
 def refused_keys(folder: Folder) -> pl.Series:
     """The keys of the ids and addresses that have refused, also in imports that were since taken back."""
-    refusals = load_history(folder, ["refusals"]).refusals
+    refusals = load_refusals(folder)
     return pl.concat([refusals["key"], refusals["address"]])
 
 

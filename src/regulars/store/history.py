@@ -29,15 +29,25 @@ def load_history(folder: Folder, tables: Collection[str] = TABLES, *, undone: bo
     state = folder.undo_state() if undone else folder.state()
     if state is None or state.history is None:
         return History()
-    home, files = folder.path / HISTORY / state.history, {f"{name}.parquet": name for name in tables}
+    loaded = _tables(home := folder.path / HISTORY / state.history, tables)
+    history = History.model_validate(json.loads((home / RECORD).read_bytes()) | loaded)
+    return history.with_parts(lambda part: _at(part, folder.path / ROWS / Path(part.path).name))
+
+
+def load_refusals(folder: Folder) -> pl.DataFrame:
+    """The history's refusals alone, without the record of its files, which grows with the shop."""
+    name = folder.state().history
+    return History.model_validate(_tables(folder.path / HISTORY / name, ["refusals"]) if name else {}).refusals
+
+
+def _tables(home: Path, tables: Collection[str]) -> dict[str, pl.DataFrame]:
+    files = {f"{name}.parquet": name for name in tables}
     if fault := damage(home, lambda file: file == RECORD or file in files):
         raise InputError(
             f"The shop's history in {home} is damaged ({fault}). Run `regulars restore BACKUP SHOP --replace`, or "
             "build again from all your exports with --replace."
         )
-    loaded = {name: pl.read_parquet(home / file, glob=False) for file, name in files.items() if (home / file).exists()}
-    history = History.model_validate(json.loads((home / RECORD).read_bytes()) | loaded)
-    return history.with_parts(lambda part: _at(part, folder.path / ROWS / Path(part.path).name))
+    return {name: pl.read_parquet(home / file, glob=False) for file, name in files.items() if (home / file).exists()}
 
 
 def whole_history(folder: Folder) -> History:

@@ -24,12 +24,18 @@ def seal(folder: Path, form: int) -> None:
 def damage(folder: Path, wanted: Callable[[str], bool]) -> str | None:
     """What is wrong with the sealed files whose names are `wanted`, if anything is."""
     try:
-        sums = dict(json.loads((folder / MANIFEST).read_bytes())["files"])
-        if not all(map(is_within, sums)):
+        if (sums := _sums((folder / MANIFEST).read_bytes())) is None:
             return f"{MANIFEST} has changed"
         return next((f"{f} has changed" for f in filter(wanted, sums) if _checked(folder / f) != sums[f]), None)
     except (OSError, ValueError, KeyError, TypeError) as error:
         return str(error)
+
+
+@lru_cache(16)
+def _sums(manifest: bytes) -> dict[str, int] | None:
+    """By file; None if any lies outside the folder."""
+    sums = dict(json.loads(manifest)["files"])
+    return sums if all(map(is_within, sums)) else None
 
 
 def _checked(path: Path) -> int:
