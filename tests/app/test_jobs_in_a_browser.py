@@ -76,6 +76,10 @@ def test_from_nothing_through_a_question_and_the_receipt(visit, tmp_path):
     page = visit(shop := tmp_path / "new")
     assert "token" not in page.url
     follow(page, "Add my files")
+    page.context.set_offline(True)
+    page.get_by_label("Order exports").set_input_files(file("a.csv", TILL))
+    expect(page.locator("#sending")).to_contain_text("not answering")
+    page.context.set_offline(False)
     drop(page, file("a.csv", TILL))
     press(page, "Check the files")
     expect(page.get_by_role("group", name="The rows in question")).to_contain_text("Layaway")
@@ -87,12 +91,14 @@ def test_from_nothing_through_a_question_and_the_receipt(visit, tmp_path):
 
     other = second_tab(page)
     page.get_by_label("Your shop's name").fill("Tea room")
+    page.get_by_role("textbox", name="Currency").fill("GBP")
     press(page, "Add to my shop", 2)
     said(page, "The history now holds 90 orders")
     press(other, "Add to my shop")
     expect(other.get_by_role("alert")).to_contain_text("another tab")
     assert len(regulars.imports(shop).imports) == 1
     assert (regulars.load(shop).summary.title, Folder(shop).current_id()) == ("Tea room", "000001")
+    assert regulars.load(shop).currency == "GBP"
 
 
 def test_a_wrong_file_and_a_wrong_answer_can_be_taken_back(visit, tmp_path):
@@ -124,6 +130,10 @@ def test_the_demo_survives_a_reload_can_be_cancelled_and_leaves_the_shop_empty(v
     press(page, "Try the demo", for_progress=True)
     expect(page.get_by_role("listitem")).to_have_text("Simulating")
     page.reload()
+    page.context.set_offline(True)
+    expect(page.locator("[data-watch]")).to_contain_text("not answering")
+    page.context.set_offline(False)
+    expect(page.get_by_role("listitem")).to_have_text("Simulating")
     press(page, "Cancel", for_progress=True)
     expect(page.get_by_text("Stopping")).to_be_visible()
     with leaving(page):
@@ -186,6 +196,16 @@ def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, 
     assert len(regulars.imports(shop).imports) == 1
 
 
+def test_every_screen_in_the_menu_draws_its_charts_and_fits_a_phone(visit, shop):
+    page, charts = visit(shop, viewport={"width": 390, "height": 800}), 0
+    for address in page.locator("nav a").evaluate_all("links => links.map((link) => link.pathname)"):
+        page.goto(address)
+        expect(page.locator(".chart:visible:not(:has(svg))")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, address
+        charts += page.locator(".chart svg").count() > 0
+    assert charts > 8
+
+
 def test_another_period_and_grouping_and_the_customers_behind_a_figure(visit, shop):
     page = visit(shop, "/pages/what-changed")
     page.get_by_text("Choose another period").click()
@@ -207,6 +227,9 @@ def test_another_period_and_grouping_and_the_customers_behind_a_figure(visit, sh
     with leaving(page):
         page.locator("td a").first.click()
     expect(page.locator("h2")).to_have_text(f"Customer {theirs.sort('spend')['customer'][-1]}")
+    page.goto("/customers?stage=slipping")
+    slipping = regulars.load(shop).customers.filter(stage="slipping")
+    expect(page.locator("td a").first).to_have_text(slipping.sort("value_at_risk")["customer"][-1])
 
 
 def test_finding_and_erasing_a_customer_by_keyboard_on_a_phone(visit, shop):
@@ -256,10 +279,16 @@ def test_editing_previewing_and_approving_the_week(visit, shop):
         page.get_by_label(label, exact=True).fill(text)
     press(page, "Save the message")
     page.get_by_label("Budget").fill("3")
+    page.get_by_label("Days between messages").fill("14")
     press(page, "Save the limits")
     expect(page.get_by_label("Budget")).to_have_attribute("value", "3")
-    assert {*mine.replace("0.02", "0.03").splitlines(), "discount = 0.2"} <= {*settings.read_text().splitlines()}
+    lines = settings.read_text().splitlines()
+    assert {*mine.replace("0.02", "0.03").replace("7", "14").splitlines(), "discount = 0.2"} <= {*lines}
 
+    page.get_by_label("Day of sending").fill("2024-12-20")
+    press(page, "Preview the week")
+    expect(page.get_by_role("main")).to_contain_text("Your orders end 20 days before the sending")
+    follow(page, "Back")
     page.get_by_label("If consent is not known").select_option("consented_only")
     press(page, "Preview the week")
     people = int(page.locator("dt:text('Get a message') + dd").inner_text())
@@ -282,10 +311,13 @@ def test_a_cart_with_blocks_pins_and_stock(visit, shop):
     def offered(**request):
         return [offer.name for offer in regulars.load(shop).recommend(cart=["Pepperoni"], n=6, **request).items]
 
-    page.get_by_label("In the cart").fill("Pepperoni")
+    page.get_by_label("In the cart").fill("Pepper")
+    press(page, "Show the offers")
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("closest are .*'Pepperoni'"))
+    page.locator("[aria-invalid]").fill("Pepperoni")
     press(page, "Show the offers")
     expect(offers).to_have_text(before := offered())
-    press(page, f"Block: {before[0]}")
+    press(page, f"Block: {before[0]}", 2)
     said(page, "will never be offered")
     press(page, f"Pin: {before[3]}")
     said(page, "is offered first")
@@ -299,6 +331,9 @@ def test_a_cart_with_blocks_pins_and_stock(visit, shop):
     press(page, f"Back in stock: {before[3]}")
     said(page, "is back in stock")
     assert before[3] in offered(store=store)
+    press(page, f"Unblock: {before[0]}")
+    press(page, f"Unpin: {before[3]}")
+    expect(offers).to_have_text(before)
     assert '"Burrata", # too dear' in (shop / "regulars.toml").read_text()
 
 

@@ -12,6 +12,7 @@ from regulars.app.messages import in_words
 SOURCE = Path(regulars.__file__).parent
 BEHIND_THE_APP = (
     "campaigns",
+    "core",
     "history",
     "ingest",
     "offers",
@@ -58,6 +59,10 @@ def test_no_error_that_the_app_can_meet_speaks_of_the_terminal():
             "REGULARS_SQUARE_TOKEN is not set. Put it in the environment, or in /a/.secrets.",
             "“Access token” is not set.",
         ),
+        ("Correct this: Days = '0': Input should be greater than 0.", "“Days” should be greater than 0."),
+        ("Correct this: Name = 'a: b/c': it cannot name a file.", "“Name”: it cannot name a file."),
+        ("Correct this: Site address is required.", "Fill in “Site address”."),
+        ("Could be planned with --stage lapsed --holdout 0.5", "Large enough to be planned too"),
         ("/a/regulars.toml is not valid TOML.", None),
         ("No product is 'Mug --top'. Mug --large leads “Tea --days”. Cups follow.", None),
     ],

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -20,6 +21,7 @@ from regulars.core.money import in_currency
 from regulars.core.record import once
 from regulars.engine.scratch import scratch_folder
 from regulars.history.people import country_column
+from regulars.ingest.connectors.settings import SourceSettings
 from regulars.pipeline.activity import Activity, read_activity
 from regulars.pipeline.agenda import agenda
 from regulars.pipeline.builds import BuildFindings
@@ -103,7 +105,7 @@ class OpenShop(Shop):
 
     def link(self, header: str, cell: str) -> str | None:
         """Where the customers or the campaign behind a table's cell are, if it names any."""
-        if header == "Customer id":
+        if header == "Customer id" or (header == "Account" and not cell.startswith("Unnamed customer ")):
             return f"/customer?{urlencode({'customer': cell})}"
         if header == "Campaign" and self.activity and any(one.name == cell for one in self.activity.campaigns):
             return f"/campaigns/one?{urlencode({'name': cell})}"
@@ -147,6 +149,12 @@ class Desk:
         self.asked = None
         for copies in self.downloads, self.uploads.attachments:
             shutil.rmtree(copies, ignore_errors=True)
+
+    def too_old(self, start: date) -> list[str]:
+        """A warning, if a list of the owner's that goes out on `start` would be chosen from old orders."""
+        if self.place == "demo" or (days := (start - self.shop().summary.as_of).days) <= SourceSettings().stale_days:
+            return []
+        return [f"Your orders end {days} days before the sending, so some may have bought since. Add the latest first."]
 
     def shop(self) -> OpenShop:
         """The shop as it now is, whoever changed it."""

@@ -158,7 +158,12 @@ class Form:
 
 def checked(model: type[S], values: Mapping[str, Any]) -> S:
     """Settings, or an error that names them by their labels."""
-    return model.checked(values, "this", label_of)
+    try:
+        return model.checked(values, "this", label_of)
+    except InputError as error:
+        if error.setting != "currency":
+            raise
+        raise InputError("Give the currency's three letters, such as EUR.", setting="currency") from None
 
 
 def run(verb: Callable[..., T], request: Settings) -> T:

@@ -1,6 +1,7 @@
 """A message for a reader who has no terminal: each setting by its field's label, and each command by its screen."""
 
 import re
+from collections.abc import Callable
 from functools import reduce
 
 from regulars.app.forms import FIELDS
@@ -45,10 +46,26 @@ _PLAINER = {
     ", or leave the flag out to write the same list again": "",
     ": “regulars imports” shows how": "",
     "[connect.database] has updated, so it needs order too:": "With a column of the last change, also give",
+    "Set consented_only = true under [run] to leave them out, or assume_consent = true to vouch.": "Plan the week "
+    "under “Weekly messages”, which asks what to do about them.",
+    "regulars.toml has no [[offers.rules]]": "The shop has no rules",
+    "Made afterwards with --as-of,": "Made afterwards,",
+    "beat the blend's": "beat the learned ranking's",
+    "repeat your command for": "fill in the form as for",
     " The command reads everyone.": "",
     "Another command": "Another program",
     "Run this command again": "Try again",
     "Run this again": "Try again",
+}
+_REWRITTEN: dict[str, str | Callable[[re.Match[str]], str]] = {
+    r"^Correct this: (.+?) = (?:'.*?'|\S+): (?:Input|String)?(?= ?should)": r"“\1”",
+    r"^Correct this: (.+?) = (?:'.*?'|\S+): ": r"“\1”: ",
+    r"^Correct this: (.+?) is required": r"Fill in “\1”",
+    r"^Correct \[week\.messages\.(.+?)\] in regulars\.toml:": r"Correct the message “\1”:",
+    r"^Where \w+ is (?=.*the model expects)": lambda found: found[0].replace("_", " "),
+    r"^Could be planned with .*": "Large enough to be planned too",
+    r"^For such requests “.*” clearly beat the blend .*": "A simpler way did better on such carts, so is used.",
+    r"cannot be read with --date-order \w+\. Use --date-order \w+": "does not fit “Dates begin with”. Change that",
 }
 _FLAG = rf"(?:{'|'.join(sorted(_SETTINGS, key=len, reverse=True))})(?![\w-])"
 _EXAMPLE = rf",? (?:as in|such as):? (?:`--[^`]*`|{_FLAG} \S*[^\s.]|regulars .*|\w+ = \S*[^\s.])"
@@ -71,6 +88,7 @@ _TERMINAL = re.compile(
 def in_words(message: object) -> str:
     """The message as the app says it. A remedy that only a terminal has is dropped, but never what was seen."""
     text = reduce(lambda text, words: text.replace(*words), _PLAINER.items(), str(message).strip())
+    text = reduce(lambda text, words: re.sub(words[0], words[1], text), _REWRITTEN.items(), text)
     sentences = [_sentence(one) for one in re.split(r"(?<=\.) (?=[A-Z`-])", text)]
     return " ".join(words for place, (words, in_app) in enumerate(sentences) if in_app or not place)
 

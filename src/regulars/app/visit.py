@@ -1,15 +1,18 @@
 """One request to the app: its form, the page that answers it, and the job that it starts."""
 
+import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from html import escape
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader, pass_context
+from jinja2.filters import do_mark_safe
 from jinja2.runtime import Context
 
 from regulars.app.desk import Desk, OpenShop
@@ -33,13 +36,19 @@ OWN_SCREENS = {"your-data": "/data", "weekly-messages": "/week", "runs": "/conne
 def _templates() -> Environment:
     loader = ChoiceLoader([PackageLoader("regulars.app"), PackageLoader("regulars", "report/templates")])
     environment = templates().overlay(loader=loader)
-    environment.filters = environment.filters | {"for_app": for_app, "in_words": _worded, "warnings": warnings}
+    own = {"for_app": for_app, "in_words": _worded, "warnings": warnings, "whole_days": _whole_days}
+    environment.filters = environment.filters | own
     return environment
 
 
 @pass_context
 def _worded(context: Context, message: object) -> str:
     return in_words(context["desk"].uploads.by_name(message))
+
+
+def _whole_days(text: str) -> str:
+    """Marks each date, so that no line breaks within it."""
+    return do_mark_safe(re.sub(r"\b\d{4}-\d\d-\d\d\b", r"<time>\g<0></time>", escape(text)))
 
 
 def address(path: str, **query: Any) -> str:

@@ -18,6 +18,7 @@ _BUTTONS = {
     "recommend": ("Try this cart", "/cart"),
     "due": ("See who is due", "/due"),
     "imports": ("Mark days as closed", "/data/closed"),
+    "changes": ("Name these customers", "/pages/what-changed"),
 }
 _OWN_WORDS = ("How it stands", "It needs")
 """The columns of tables that hold the product's sentences, and not the shop's text."""
@@ -41,6 +42,7 @@ _NAMED: dict[object, str] = {
     "Plain BG/NBD": "A textbook forecast",
     "Plain Pareto/NBD": "Another textbook forecast",
     "Pareto/NBD with learned corrections": "With learned corrections",
+    "Default model": "Those it moves most first",
 }
 
 
@@ -50,11 +52,15 @@ class Button:
 
     text: str
     href: str
+    rather: "Button | None" = None
+    """What is more often right, and so stands before it."""
 
 
 def for_app(blocks: Sequence[Block]) -> Iterator[Block | Button]:
     """The blocks as the app shows them. A command that has no button goes, with the sentence that leads to it."""
     offers_closing = any(isinstance(block, Text) and block.words[:1] == ("imports",) for block in blocks)
+    unnamed = any(isinstance(block, Table) and "Account" in block.data for block in blocks)
+    blocks = [block for block in blocks if unnamed or not (isinstance(block, Text) and "changes" in block.words[:1])]
     for block, after in pairwise([*blocks, None]):
         match block:
             case Text(tone="command"):
@@ -66,15 +72,17 @@ def for_app(blocks: Sequence[Block]) -> Iterator[Block | Button]:
                 if text and not (leads_nowhere and text.endswith(":")):
                     yield Text(in_words(text).replace(", as in:", "."), block.tone)
                 if "“regulars imports”" in text and not offers_closing:  # it tells of a gap
-                    yield Button(*_BUTTONS["imports"])
+                    yield _button(["imports"])  # type: ignore[misc]
             case Details(technical=False):
                 yield Details(block.title, list(for_app(block.blocks)))  # type: ignore[arg-type]
             case Table():
                 own = [pl.Series(name, map(in_words, block.data[name])) for name in _OWN_WORDS if name in block.data]
                 models = [pl.col("Model").cast(pl.String).replace(MODELS)] * ("Model" in block.data)
                 yield replace(block, data=block.data.with_columns(*own, *models))
-            case Chart(x=list()):
-                yield replace(block, x=[_NAMED.get(one, one) for one in block.x])  # type: ignore[arg-type]
+            case Chart():
+                x = [_NAMED.get(one, one) for one in block.x] if isinstance(block.x, list) else block.x
+                series = [replace(one, name=_NAMED.get(one.name, one.name)) for one in block.series]
+                yield replace(block, title=block.title.removesuffix(" (Qini curve)"), x=x, series=series)  # type: ignore[arg-type]
             case Details() | None:
                 pass
             case _:
@@ -94,7 +102,8 @@ def _button(words: Sequence[str]) -> Button | None:
         flag, joined, value = word.partition("=")
         name = flag[2:].replace("-", "_")
         fields.append((name, as_typed(name, value if joined else next(rest, ""))))
-    return Button(text, f"{path}?{urlencode(fields)}")
+    rather = Button("Add the missing orders", "/add") if words[0] == "imports" else None
+    return Button(text, f"{path}?{urlencode(fields)}", rather)
 
 
 def audience_words(audience: Audience, names: dict[str, dict[str, str]]) -> str:

@@ -54,6 +54,8 @@ def figure(chart: Chart) -> dict[str, Any]:
     narrow = _labels_above(chart, labels, layout) if chart.kind == "hbar" else {}
     if days or chart.kind in ("hbar", "heatmap"):
         narrow["xaxis"] = x_axis | {"nticks": 6 if chart.kind == "heatmap" else 4, "tickangle": 0}
+    if days and len(labels) < 8 and all(label.endswith("-01") for label in labels):
+        x_axis |= {"dtick": "M1", "tickformat": "%b %Y"}  # or a few months would get ticks for weeks
     return {
         "data": data,
         "layout": layout,

@@ -179,7 +179,7 @@ def add_and_build(visit: Visiting) -> Response:
 
     def work() -> Done:
         uploads = visit.desk.uploads
-        done = rebuild(visit.desk, **uploads.files(), **uploads.answers, **visit.form.keywords(["title"]))
+        done = rebuild(visit.desk, **uploads.files(), **uploads.answers | visit.form.keywords(["title", "currency"]))
         uploads.clear()
         return done
 

@@ -8,7 +8,7 @@ from regulars.api.campaign import close_campaign, list_campaigns, mark_campaign,
 from regulars.app.forms import Form, run
 from regulars.app.jobs import Done
 from regulars.app.visit import Visit, Visiting, address
-from regulars.app.wording import audience_words
+from regulars.app.wording import audience_words, warnings
 from regulars.core.blocks import Block, Page
 from regulars.core.errors import InputError
 from regulars.core.money import in_currency
@@ -44,14 +44,13 @@ def new(visit: Visiting) -> Response:
 @router.get("/campaigns/count")
 def count(visit: Visiting) -> Response:
     """The sizes and the smallest detectable effect for the form as it stands. Nothing is recorded."""
-    plan, jobs = None, visit.desk.jobs
+    plan, blocks = None, list[Block]()
     with visit.mistakes():
-        if jobs.running:
-            raise InputError("The count has to wait for the work that is under way.")
         request = visit.request(PlanRequest, name=secrets.token_hex(8), dry_run=True)
-        with jobs.writing:
+        with visit.desk.jobs.writing:
             plan = run(plan_campaign, request)
-    return visit.page("count", "", plan=plan, blocks=plan_blocks(plan)[1:] if plan else [])
+        blocks = [*plan_blocks(plan)[1:], *warnings(visit.desk.too_old(plan.start))]
+    return visit.page("count", "", plan=plan, blocks=blocks)
 
 
 def _plan(visit: Visit, *, again: bool) -> Done:

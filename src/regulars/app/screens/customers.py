@@ -25,7 +25,7 @@ MOST_SHOWN = 50
 
 @router.get("/customers")
 def customers(visit: Visiting) -> Response:
-    """The search box and, for a filter, those who match, the biggest spenders first."""
+    """The search box and, for a filter, those who match, the biggest spenders or the most at risk first."""
     shop, typed = visit.desk.shop(), visit.form.get("page")
     number = int(typed) if typed.isdecimal() and len(typed) < 7 else 0
     found = None
@@ -34,10 +34,11 @@ def customers(visit: Visiting) -> Response:
         if asked or visit.form.get("page"):
             audience = visit.form.request(Audience)
             people = _matching(shop, audience)
+            by = "value_at_risk" if audience.stage == ["slipping"] else "spend"
             found = {
                 "count": len(people),
                 "words": audience_words(audience, shop.choices),
-                "table": _table(people, number, money="amount" in shop.summary.roles),
+                "table": _table(people, number, money="amount" in shop.summary.roles, by=by),
                 "plan": address("/campaigns/new", **asked),
                 "before": number > 0 and address("/customers", **asked, page=number - 1),
                 "after": (number + 1) * MOST_SHOWN < len(people) and address("/customers", **asked, page=number + 1),
@@ -49,16 +50,17 @@ def _matching(shop: OpenShop, audience: Audience) -> pl.DataFrame:
     """Only an own condition can ask for any column, and only it or a country for the table of people."""
     if audience.where:
         return shop_customers(shop.folder, shop.build).matching(audience)
-    needed = "predicted_spend".__eq__
+    needed = {"predicted_spend", "value_at_risk"}.__contains__
     return Customers(shop.build, shop.summary.as_of, None, None, needed, people=bool(audience.country)).matching(
         audience
     )
 
 
-def _table(people: pl.DataFrame, page: int, *, money: bool) -> Table:
-    order = people.lazy().with_row_index("place").sort("spend", "customer", descending=[True, False])
+def _table(people: pl.DataFrame, page: int, *, money: bool, by: str) -> Table:
+    order = people.lazy().with_row_index("place").sort(by, "customer", descending=[True, False])
     rows = people[order.slice(page * MOST_SHOWN, MOST_SHOWN).select("place").collect().to_series()]
-    amounts = {"spend": ("Spent", "money"), "predicted_spend": ("Expected", "money")} if money else {}
+    ahead = {by: ("At risk", "money")} if by == "value_at_risk" else {"predicted_spend": ("Expected", "money")}
+    amounts = {"spend": ("Spent", "money"), **ahead} if money else {}
     return Table.of(
         rows,
         customer="Customer id",

@@ -1,5 +1,6 @@
 """Trying a cart; blocking and pinning products; stock by store; opinions and live tests."""
 
+import numpy as np
 from fastapi import APIRouter, Response
 
 from regulars.api.live import live_tests, opinions
@@ -11,6 +12,7 @@ from regulars.app.wording import MODELS
 from regulars.core.blocks import Page
 from regulars.core.errors import InputError
 from regulars.core.money import in_currency
+from regulars.core.text import listed
 from regulars.offers.request import Request
 from regulars.offers.settings import OfferSettings
 from regulars.report.pages.live import live_page
@@ -34,6 +36,13 @@ def _cart(form: Form) -> dict[str, object]:
     return {"cart": form.all("cart"), "customer": form.get("customer"), "at": form.get("at")}
 
 
+def _no_product(shop: OpenShop, text: str, setting: str) -> InputError:
+    catalogue = shop.recommender.catalogue
+    near = [product.name for product in catalogue.search(text, 3, np.ones(len(catalogue), bool))]
+    hint = f" The closest are {listed(near)}." * bool(near)
+    return InputError(f"No product has the name or id {text!r:.80}.{hint}", setting=setting)
+
+
 @router.get("/cart")
 def cart(visit: Visiting) -> Response:
     """A cart's offers, with the controls over them."""
@@ -46,7 +55,7 @@ def cart(visit: Visiting) -> Response:
 
     with visit.mistakes():
         if unknown := [item for item in query.all("cart") if catalogue.find(item) is None]:
-            raise InputError(f"No product has the name or id {unknown[0]!r:.80}.", setting="cart")
+            raise _no_product(shop, unknown[0], "cart")
         asked = query.keywords(["cart", "customer"]) | {"n": OFFERS, "store": query.get("at") or None}
         reply = recommender.recommend(checked(Request, asked))
     stores = {name: name for name in sorted({*shop.stores, *settings.unavailable, *settings.stocked})}
@@ -63,7 +72,7 @@ def control(visit: Visiting) -> Response:
     def work() -> Done:
         shop, do, item = visit.desk.shop(), form.get("do"), form.get("item")
         if do not in _SAID or (do in ("block", "pin", "out") and shop.recommender.catalogue.find(item) is None):
-            raise InputError(f"No product has the name or id {item!r:.80}.", setting="stock" if do == "out" else "item")
+            raise _no_product(shop, item, "stock" if do == "out" else "item")
         with shop.folder.locked():
             write_settings(shop.folder.path, "offers", _changed(shop, do, item, form.get("store")))
         row = shop.recommender.catalogue.find(item)

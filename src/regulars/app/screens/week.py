@@ -109,7 +109,8 @@ def previewed(visit: Visiting) -> Response:
     if not (visit.job and visit.done and isinstance(plan := visit.done.result, PlannedWeek)):
         raise InputError("That preview is no longer kept. Preview the week again.")
     version, visit.done, visit.form = visit.form.get("version"), None, Form(visit.job.form.values)
-    return visit.page("preview", "Preview of the week", plan=plan, version=version)
+    old = visit.desk.too_old(plan.start) if plan.action != "repeated" else []
+    return visit.page("preview", "Preview of the week", plan=plan, version=version, old=old)
 
 
 @router.post("/week/approve")

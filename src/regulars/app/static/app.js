@@ -16,6 +16,9 @@ const mistaken = document.querySelector("[aria-invalid], .field .mistake");
 for (let fold = mistaken; (fold = fold?.parentElement.closest("details")); ) fold.open = true;
 mistaken?.focus();
 
+// The second half of a double click presses nothing, even if it lands on the next page.
+addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && event.preventDefault());
+
 // A change is sent only while the app answers, so that an outage loses nothing that was typed.
 addEventListener("submit", async (event) => {
   const { target: form, submitter } = event, outage = document.querySelector("#outage");

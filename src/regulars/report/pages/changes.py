@@ -56,7 +56,7 @@ def changes_page(found: SalesChanges, shop: Path | None) -> Page:
     if shop:
         period = found.period
         month = ["--month", f"{period.first:%Y-%m}"] if is_month(period) else None
-        blocks += [Text(f"To see any other period{' and name the accounts' * bool(found.accounts)}:", "note")]
+        blocks += [Text(f"To see any other period{' and name the accounts' * bool(found.accounts)}:", "note", "")]
         blocks += [command("changes", shop, *(month or ["--start", str(period.first), "--end", str(period.last)]))]
     method: list[Block] = [Text(_DAYS_METHOD)]
     method += [Text(_CUSTOMERS_METHOD.format(found.lapse_days))] * _has_customers(found)

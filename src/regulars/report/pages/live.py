@@ -131,7 +131,8 @@ def live_page(results: Sequence[LiveResult], plan: LiveTestPlan | None = None) -
     earlier: list[Block] = [Details(f"Earlier: {test.plan.name}", test.blocks()) for test in tests]
     if plan and not any(test.running for test in tests):
         channels = f", on the channel {' or '.join(plan.channels)}" * bool(plan.channels)
-        who = Text(f"A request for offers takes part if it has a customer or a visitor and names no model{channels}.")
+        rule = f"A request for offers takes part if it has a customer or a visitor and names no model{channels}."
+        who = Text(rule, in_app=f"People join it as your site or kiosk shows them offers{channels}.")
         lead = f"The live test “{plan.name}” is ready, and nobody has had a reply in it yet."
         return Page("Live test", lead, [_arms(plan), who, *earlier], [_METHOD])
     if not tests:

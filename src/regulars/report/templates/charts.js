@@ -10,7 +10,7 @@ function drawCharts() {
     if (chart.drawnAt === wanted) continue;
     chart.drawnAt = wanted;
     const { data, layout, narrow, config } = JSON.parse(chart.dataset.figure);
-    Plotly.react(chart, data, { ...layout, ...(wanted < NARROW ? narrow : {}), width: wanted }, config);
+    Plotly.newPlot(chart, data, { ...layout, ...(wanted < NARROW ? narrow : {}), width: wanted }, config);
   }
   // A table that is too wide for a phone becomes a card for each row, so that no interval lies out of sight.
   for (const table of document.querySelectorAll(":not(.numbers) > .scroll")) {
