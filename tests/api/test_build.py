@@ -80,7 +80,7 @@ def test_what_the_data_cannot_answer_is_skipped_with_its_reason(orders, change, 
     change(orders.head(1500)).write_csv(tmp_path / "orders.csv")
     done = cli("build", tmp_path / "orders.csv", "--out", tmp_path / "shop", "--busy-accounts", "keep")
     assert done.code == 0
-    assert regulars.load(tmp_path / "shop").summary.skipped[skipped] in done.err
+    assert regulars.load(tmp_path / "shop").summary.why_absent(skipped) in done.err
 
 
 @pytest.mark.parametrize(

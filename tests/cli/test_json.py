@@ -23,8 +23,8 @@ def test_build_and_write_customers(cli, orders, tmp_path):
     assert built["receipt"]["coverage"]["sources"][0]["orders"] == built["added"]["orders"] == receipt["orders"]
     built["receipt"]["coverage"] = None
     assert (built["as_of"], built["parts"], built["receipt"]) == (receipt["last_day"], ["segments"], receipt)
-    assert "--only" in built["skipped"]["value"]
-    assert built["skips"]["value"] == {"why": "not asked", "setting": "only"}
+    assert "--only" in built["skipped"]["value"].pop("message")
+    assert built["skipped"]["value"] == {"why": "not asked", "setting": "only"}
 
     done = cli("write-customers", shop, f"sqlite:///{(tmp_path / 'crm.db').as_posix()}?table=people", "--json")
     assert json.loads(done.out) == {"rows": receipt["customers"], "to": "people"}

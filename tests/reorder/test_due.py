@@ -181,7 +181,7 @@ def test_the_command_writes_the_top_pairs(shop, cli, tmp_path):
 def test_too_short_a_history_is_refused_with_its_cause(cli, tmp_path):
     shop = regulars.build(KNOWN.filter(pl.col("time") < START + timedelta(days=30)), tmp_path / "s", only="reorder")
     done = cli("due", shop.folder.path)
-    assert done.code == 2 and "43 days" in done.err and "43 days" in shop.summary.skipped["reorder"]
+    assert done.code == 2 and "43 days" in done.err and "43 days" in shop.summary.why_absent("reorder")
 
 
 def test_audiences_by_what_was_bought_match_a_plain_count(shop):

@@ -66,7 +66,7 @@ def test_the_papers_recipe_reaches_the_report_and_the_next_build(tmp_path):
 )
 def test_data_that_cannot_be_segmented_skips_the_part_and_says_why(orders, reason):
     shop = regulars.build(orders, only="segments", busy_accounts="keep")
-    assert reason in shop.summary.skipped["segments"] and "segment" not in shop.customers
+    assert reason in shop.summary.why_absent("segments") and "segment" not in shop.customers
 
 
 @pytest.mark.parametrize(

@@ -59,4 +59,4 @@ def test_the_method_runs_from_the_command_line(cli, tmp_path):
 def test_too_little_history_says_why(tmp_path):
     table = simulate_buyers(8, 100)
     shop = regulars.build(table, tmp_path / "shop", only="value", settings={"value": {"method": "paper"}})
-    assert "Use the default method" in shop.summary.skipped["value"]
+    assert "Use the default method" in shop.summary.why_absent("value")

@@ -109,8 +109,7 @@ class Shop(Shown):
             "report": str(self.report),
             "as_of": summary.as_of.isoformat(),
             "parts": summary.parts,
-            "skipped": dict(sorted(summary.skipped.items())),
-            "skips": {name: dict(skip) for name, skip in summary.skips.items()},
+            "skipped": {name: dict(skip) for name, skip in sorted(summary.skipped.items())},
             "receipt": self.receipt.as_json(),
         }
 

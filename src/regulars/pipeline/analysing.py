@@ -60,11 +60,11 @@ def analyse(
         settings = read_settings(folder.path, name, kind.settings).changed(**given)
         jobs[name] = kind, Job(orders, settings, frozenset(given), earlier.get(name), {})
     results, fitted = fit_all(jobs), dict[str, Analysis]()
-    skipped = dict.fromkeys(ANALYSES.keys() - wanted, "It was left out by --only. Build again without that flag.")
-    skips = dict.fromkeys(sorted(skipped), Skip(why="not asked", setting="only"))
+    unasked = Skip(why="not asked", setting="only", message="It was left out by --only. Build again without that flag.")
+    skipped = dict.fromkeys(sorted(ANALYSES.keys() - wanted), unasked)
     for name, entry in ANALYSES.items():
         if isinstance(result := results.get(name), UnsupportedError):
-            skipped[name], skips[name] = str(result), Skip(why="unsupported", setting=result.setting)
+            skipped[name] = Skip(why="unsupported", setting=result.setting, message=str(result))
             log.warning("Skipped %s. %s", name, result)
         elif result is not None:
             fitted[name] = result
@@ -80,9 +80,7 @@ def analyse(
             (found := describe(analysis, scan_customers(draft))).save(draft / FINDINGS / name)
             actions += found.actions
     days = {"first_day": orders.first_day, "as_of": orders.as_of}
-    summary = Summary(
-        format=FORMAT, title=title, roles=orders.roles, parts=list(fitted), skipped=skipped, skips=skips, **days
-    )
+    summary = Summary(format=FORMAT, title=title, roles=orders.roles, parts=list(fitted), skipped=skipped, **days)
     summary.save(draft / "summary")
     members = {name: one for analysis in fitted.values() for name, one in analysis.members().items()}
     write_prospects(draft, actions, orders, members)

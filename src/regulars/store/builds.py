@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import polars as pl
+from pydantic import model_validator
 
 from regulars.core.errors import InputError
 from regulars.core.record import Record
@@ -23,6 +24,20 @@ class Skip(Record):
 
     why: Literal["not asked", "unsupported"]
     setting: str | None
+    message: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_words(cls, saved: object) -> object:
+        """Builds of the first format hold only the message."""
+        if not isinstance(saved, str):
+            return saved
+        unasked = "--only" in saved
+        return {
+            "why": "not asked" if unasked else "unsupported",
+            "setting": "only" if unasked else None,
+            "message": saved,
+        }
 
 
 class Summary(Record):
@@ -35,14 +50,12 @@ class Summary(Record):
     as_of: date
     roles: frozenset[str]
     parts: list[str]
-    skipped: dict[str, str]
-    """Part to the reason why, in words."""
-    skips: dict[str, Skip] = {}
-    """The same as data. Builds of the first format have only the words."""
+    skipped: dict[str, Skip]
 
     def why_absent(self, part: str) -> str:
         """Why the build lacks a part, which may also be newer than the build."""
-        return self.skipped.get(part, "It is newer than this build. Build again to add it.")
+        skip = self.skipped.get(part)
+        return skip.message if skip else "It is newer than this build. Build again to add it."
 
 
 def line_files(build: Path, key: int | None = None, *, sealed: bool = True) -> list[Path]:
