@@ -27,6 +27,7 @@ from regulars.ingest.values.statuses import ask_unknown
 from regulars.ingest.values.text import as_text
 
 FEW_ROWS = 200
+_BY_STATUS = {"status", "payment_status", "returned"}
 
 
 def digests(tables: Sequence[InputTable], engine: Engine) -> list[str]:
@@ -154,7 +155,7 @@ def _export(table: InputTable, plan: ParseJob, pieces: list[Parsed], spelling: S
     start, end = _ends(days, spans)
     year = (settings.year or roles.layout.year) if any(piece.yearless for piece in pieces) else None
     actions: list[tuple[str, str]] = sorted(settings.actions.items()) if "action" in roles.columns else []
-    actions += sorted(settings.statuses.items()) if roles.columns.keys() & {"status", "payment_status"} else []
+    actions += sorted(settings.statuses.items()) if roles.columns.keys() & _BY_STATUS else []
     cents = settings.amounts == "cents"
     actions += [("amounts", "cents")] * cents
     ids = table.sample.get_column(roles.columns["customer"]) if "customer" in roles.columns else pl.Series([""])
@@ -184,7 +185,7 @@ def _export(table: InputTable, plan: ParseJob, pieces: list[Parsed], spelling: S
         end=end,
         basket=plan.basket,
         joined=bool(table.joined),
-        warnings=table.warnings,
+        warnings=table.warnings + roles.warnings,
         offsets=sorted({offset for piece in pieces for offset in piece.offsets}),
         zone=settings.timezone if any(piece.offsets for piece in pieces) else None,
         reading=_short(

@@ -22,7 +22,7 @@ from regulars.ingest.clean.credits import open_refunds
 from regulars.ingest.clean.exclusion import Exclusion
 from regulars.ingest.clean.identify import identify, side_by_side
 from regulars.ingest.clean.merging import split_replaced
-from regulars.ingest.clean.order_money import AMOUNT, RETURNED, against_totals, discounted, priced, refunds
+from regulars.ingest.clean.order_money import AMOUNT, RETURNED, against_totals, discounted, less_extras, priced, refunds
 from regulars.ingest.clean.outliers import Outliers, is_set_aside, outliers_in
 from regulars.ingest.clean.people import latest_word, person_columns
 from regulars.ingest.clean.routing import Place, Survey, load_batch, set_apart
@@ -142,7 +142,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
     erased, kept = split(excluded.select("file", "part", "line", "reason"), _REASON == "erased")
     dropped = pl.concat(some.select("part", "line") for some in (erased, replaced) if some is not None)
     standing = pl.concat([rows["file"], kept.filter(~_REASON.is_in(["total", "note"]))["file"]])
-    rows = discounted(rows)
+    rows = less_extras(discounted(rows))
     totals, refunded = against_totals(rows), refunds(rows)
     if refunded is not None and job.credited:
         refunded = refunded.filter(~pl.col("family").is_in(among(job.credited)))

@@ -15,7 +15,7 @@ from regulars.engine import mix, stable_hash
 from regulars.history.ids import among, customer_keys, has_repeats
 
 LONGEST_GAP = timedelta(hours=4)
-_MAY_REFUND = ("status", "payment_status", "order_refund", "returned")
+_MAY_REFUND = ("status", "payment_status", "order_refund", "returned", "with_extras")
 _WORDS = ("item", "store", "merchant", "brand", "action")
 _FIGURES = ("time", "quantity", "amount", "rating")
 

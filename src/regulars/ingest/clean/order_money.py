@@ -77,6 +77,16 @@ def priced(rows: pl.DataFrame, rates: Mapping[str | None, float]) -> pl.DataFram
     return rows.with_columns(AMOUNT.fill_null(0.0), unpriced=AMOUNT.is_null())
 
 
+def less_extras(rows: pl.DataFrame) -> pl.DataFrame:
+    """A refund that may hold shipping and tax takes no more off than the goods that its order still has."""
+    if "with_extras" not in rows or not rows["with_extras"].any():
+        return rows
+    whole = pl.col("with_extras").fill_null(False)
+    goods = _in_order(AMOUNT * (~whole & ~_kind(rows, *NOT_GOODS)), "family")
+    share = (goods / -_in_order(AMOUNT * whole, "family")).clip(upper_bound=1)
+    return rows.with_columns(amount=pl.when(whole & (goods > 0)).then((AMOUNT * share).round(6)).otherwise(AMOUNT))
+
+
 def discounted(rows: pl.DataFrame) -> pl.DataFrame:
     """Spread each order's discount over its lines. Its subtotal, if it has one, says what the lines come to."""
     if "order_shipping" in rows:

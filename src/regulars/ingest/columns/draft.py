@@ -39,6 +39,7 @@ class Draft:
         self.explained: set[str] = set()
         """Columns without a role whose part in the arithmetic is known."""
         self.notes: list[str] = []
+        self.warnings: list[str] = []
         self._numbers: dict[str, pl.Series] = {}
         self._first: dict[str, pl.Series] = {}
 

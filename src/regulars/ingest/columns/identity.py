@@ -10,7 +10,7 @@ from regulars.ingest.columns.vocabulary import CONTACTS, HEADERS
 from regulars.ingest.settings import Question
 from regulars.ingest.sources.tables import take
 from regulars.ingest.values.spelling import Spelling
-from regulars.ingest.values.text import tidy
+from regulars.ingest.values.text import SHARED_ADDRESSES, tidy
 from regulars.ingest.values.times import read_times
 
 ID = r"\b(id|no|nr|num|number|code|key|ref|reference|uuid|hash)\b"
@@ -42,6 +42,7 @@ _FIRST_NAMES = (
 )
 PERSON = rf"(?i)^(?:(?:mrs?|ms|dr)\.? )?(?:{_FIRST_NAMES.replace(' ', '|')}) [\p{{L}}.'’-]+(?: [\p{{L}}'’-]+)?$"
 _A_NAME = r"^\p{L}[\p{L}\p{M}.,'’&-]*(?: +[\p{L}\p{M}.,'’&-]+)+$|^(?:\p{Lu}?\p{Ll}{2,}|\p{Lu}{3,})$"
+_A_PLACE_ONLINE = r"(?i)^(?:\w+://\S+|(?:[\w-]+\.)+(?:com|net|org|io|app|dev|info|biz|xyz|shop|[a-z]{2}))$"
 _PRODUCTS = ("memo", "items", "products", "service", "productservice", "goods", "itemssold", "itemsordered")
 
 
@@ -63,6 +64,21 @@ def known_by_name(draft: Draft) -> bool:
     customer = draft.column("customer")
     named = customer and not says(customer, ID) and draft.share(customer, _A_NAME) > 0.5
     return bool(named or draft.column("other_name"))
+
+
+def warn_of_several_ids(draft: Draft) -> None:
+    """Some checkouts make a new id for each visit, which hides those who come back."""
+    customer, email = draft.guessed("customer"), draft.column("email")
+    if not customer or not email or customer == email:
+        return
+    addresses = tidy(draft.texts(email), SHARED_ADDRESSES).str.to_lowercase()
+    pairs = pl.DataFrame({"id": draft.texts(customer), "address": addresses}).drop_nulls().unique()
+    several = pairs.filter(pl.col("id") != "0").filter(pl.col("address").is_duplicated()).n_unique("address")
+    if several > 0.02 * pairs.n_unique("address"):
+        draft.warnings.append(
+            f"Some addresses in {email!r} have several ids in {customer!r}, and each id counts as a customer. "
+            f"Add --map 'customer={email}' to count each address once."
+        )
 
 
 def _pass_over_blanks(draft: Draft) -> None:
@@ -138,7 +154,8 @@ def _product(draft: Draft) -> None:
         draft.found |= dict(zip(["item"], (name for name in draft.free() if bare(name) == "product"), strict=False))
     if "buyer" not in draft.found:
         names = (name for header in ("name", "lastname") for name in draft.free() if bare(name) == header)
-        draft.found |= dict(zip(["buyer"], (name for name in names if draft.share(name, SERIAL) < 1), strict=False))
+        names = (name for name in names if draft.share(name, SERIAL) < 1 and draft.share(name, _A_PLACE_ONLINE) <= 0.5)
+        draft.found |= dict(zip(["buyer"], names, strict=False))
 
 
 def _is_no_label(draft: Draft, name: str) -> bool:
@@ -154,7 +171,7 @@ def _names_people(draft: Draft, name: str) -> bool:
     """Whether the supposed product's name holds addresses, or is headed only `Name` and follows the buyer."""
     if draft.share(name, ADDRESS) > 0.5:
         return True
-    if bare(name) != "name":
+    if bare(name) != "name" or draft.share(name, _A_PLACE_ONLINE) > 0.5:
         return False
     if draft.first(name).unique().str.contains(PERSON).sum() > 0.15 * draft.first(name).n_unique():
         return True

@@ -16,6 +16,14 @@ _REFUNDS = ("order_refund", "line_refund", "returned", "returned_quantity")
 _CENT = 0.015
 
 
+def pass_over_words(draft: Draft) -> None:
+    """A column headed `Shipping` or `Discount` may name a carrier or a coupon."""
+    for role in ("shipping", "order_shipping", *_DISCOUNTS):
+        column = draft.guessed(role)
+        if column and draft.share(column, r"^\p{L}") > 0.9 and not draft.numbers(column).count():
+            draft.notes.append(f"{draft.found.pop(role)!r} holds words, not money.")
+
+
 def find_money(draft: Draft) -> None:
     """Give a role to the only column that speaks of a quantity, a price or a total. Money is never passed over."""
     numeric = [name for name in draft.free() if len(draft.first(name)) and draft.is_numeric(name)]
@@ -162,6 +170,8 @@ def ask_unexplained(draft: Draft) -> None:
             roles = {"returned_quantity": "units whose money has yet to come off"}
         elif unrefunded:
             roles = {"order_refund": "money given back", "returned": "a mark on lines that came back"}
+        elif says(column, r"ship|deliver|postage|freight"):
+            continue  # a discount on that is none on the goods
         elif kind_of(column) == "discount" and undiscounted and not draft.found.keys() & set(_DISCOUNTS):
             roles = {"discount": "money off", "discount_rate": "a share off", "unit_discount": "money off each unit"}
         else:

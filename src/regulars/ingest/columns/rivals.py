@@ -36,6 +36,11 @@ def ask_if_cents(draft: Draft) -> None:
             [draft.column("time"), money, name],
             draft.numbers(money).is_not_null(),
         )
+    if not draft.column("currency") and not re.search(r"[ _(\[][A-Z]{3}\W*$", money):
+        draft.warnings.append(
+            f"{money!r} holds only whole numbers, and no currency is named. If {figures[0]:.0f} means "
+            f"{figures[0] / 100:.2f}, add --amounts cents."
+        )
 
 
 def _in_another_currency(draft: Draft) -> None:

@@ -10,10 +10,10 @@ from regulars.history.people import country_column
 from regulars.history.records import Export
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
-from regulars.ingest.columns.identity import ask_for_time, known_by_name, settle_identity
+from regulars.ingest.columns.identity import ask_for_time, known_by_name, settle_identity, warn_of_several_ids
 from regulars.ingest.columns.layouts import GENERIC, Layout, headed
 from regulars.ingest.columns.leftovers import ask_about_names, ask_for_product, find_by_cells
-from regulars.ingest.columns.missing_money import ask_unexplained, find_money
+from regulars.ingest.columns.missing_money import ask_unexplained, find_money, pass_over_words
 from regulars.ingest.columns.money import settle_money
 from regulars.ingest.columns.rivals import ask_about_rivals, ask_if_cents
 from regulars.ingest.columns.states import ask_about_states, settle_states
@@ -64,6 +64,7 @@ class Roles:
     """The roles that the file's own arithmetic bears out."""
     notes: list[str]
     """What its cells showed, in words."""
+    warnings: list[str]
     unused: list[str]
     joined: bool
     """Whether its rows took cells from other tables, so that a blank means a missing row there."""
@@ -155,6 +156,7 @@ def assign_roles(
     if not draft.column("time") and not (draft.column("month") and draft.column("day")):
         ask_for_time(draft)
     ask_about_names(draft)
+    warn_of_several_ids(draft)
     if settings.amounts is None and not earlier:
         ask_if_cents(draft)
     found = _once_an_order({role: column for role, column in found.items() if column}, table, given)
@@ -163,7 +165,8 @@ def assign_roles(
     attributes = attributes if "customer" in found else [one for one in attributes if country_column([one])]
     unused = [column for column in table.columns if column not in {*found.values(), *attributes}]
     proven, joined = frozenset(draft.proven), bool(table.joined)
-    return Roles(layout, found, frozenset(given), attributes, proven, draft.notes, unused, joined, known_by_name(draft))
+    said = draft.notes, draft.warnings
+    return Roles(layout, found, frozenset(given), attributes, proven, *said, unused, joined, known_by_name(draft))
 
 
 def _once_an_order(found: dict[str, str], table: InputTable, given: Mapping[str, str]) -> dict[str, str]:
@@ -225,6 +228,7 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
     settle_identity(draft)
     if "time" in found:
         settle_states(draft)
+        pass_over_words(draft)
         find_money(draft)
         blank = {
             role: found.pop(role) for role in _PRODUCT if draft.guessed(role) and draft.first(found[role]).is_empty()

@@ -31,8 +31,9 @@ def settle_states(draft: Draft) -> None:
     if (column := draft.guessed("action")) and says(column, _TYPE) and not _holds_types(draft, column):
         del draft.found["action"]
     column = draft.guessed("order_refund")
-    if column and (draft.share(column, r"^\p{L}+$") > 0.5 or set(draft.first(column)) == {"0", "1"}):
-        draft.take("returned", column)
+    worded = column and draft.share(column, r"^\p{L}") > 0.5 and not draft.numbers(column).abs().sum()
+    if column and (worded or set(draft.first(column)) == {"0", "1"}):
+        draft.take("returned", draft.found.pop("order_refund"))
     for column in [*draft.free(), *filter(None, [draft.guessed("channel")])]:
         if (role := _role_of(draft, column)) and role not in draft.found:
             draft.take(role, column)

@@ -102,6 +102,11 @@ class TextRows:
     def digest(self) -> str:
         return sha256(self._bytes()).hexdigest()
 
+    def widths(self, lines: Sequence[int]) -> list[int]:
+        """How many cells the rows that start on those lines have."""
+        text = self._bytes().decode(errors="replace").split("\n")
+        return [len(next(iter(_rows(text[line - self.first :][:50], self.separator)[0]), self.names)) for line in lines]
+
     def _bytes(self) -> bytes:
         with self.path.open("rb") as file:
             file.seek(self.start)

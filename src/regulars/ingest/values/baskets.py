@@ -69,13 +69,14 @@ def _style(sample: pl.DataFrame, column: str, columns: Mapping[str, str], told: 
     counted = _counted(cells)
     if counted and (told or "quantity" not in columns or counted.texts(cells).list.len().gt(1).any()):
         return counted
+    alone = None if "quantity" in columns else _counted_alone(cells)
     if not told and "order" in columns and (orders := _cells(sample, columns["order"])).n_unique() < 0.9 * len(orders):
-        return None
+        return alone
     marks = (mark for mark in SEPARATORS if cells.str.contains(mark, literal=True).any())
     styles = [Basket(mark, _side(cells, mark)) for mark in marks]
     plural = bool(_PLURAL.search(plain(column))) and not columns.keys() >= {"price", "quantity"}
     found = next((style for style in styles if _is_list(style, cells, plural)), None)
-    return found or (next(iter(styles), Basket(",")) if told else None)
+    return found or alone or (next(iter(styles), Basket(",")) if told else None)
 
 
 def _counted(cells: pl.Series) -> Basket | None:
@@ -90,6 +91,14 @@ def _counted(cells: pl.Series) -> Basket | None:
         if named and parts["units"].count() > 0.9 * len(parts) and (1.0 in parts["units"] or len(parts) > len(cells)):
             return basket
     return None
+
+
+def _counted_alone(cells: pl.Series) -> Basket | None:
+    """The style of `2x Mug`, where most names with a count are also sold without one."""
+    basket = Basket("\n", _side(cells, "\n"))
+    has_count = cells.str.contains(basket.pattern) & cells.str.contains(r"(?i)\d ?[x×] |[ (][x×] ?\d")
+    names = cells.filter(has_count).unique().str.replace(basket.pattern, "").str.strip_chars()
+    return basket if 2 * names.is_in(cells.filter(~has_count).implode()).sum() > len(names) else None
 
 
 def _side(cells: pl.Series, separator: str) -> str:

@@ -87,7 +87,10 @@ def _one_or_other(kind: str, large: str, small: str, sizes: pl.Series, cells: pl
 
 
 def with_amount(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
-    """Make `amount` the line's money after its own discount. `stated` keeps the column that a total row would sum."""
+    """Make `amount` the line's money after its own discount. `stated` keeps the column that a total row would sum.
+
+    A refund that gives only what was paid back is marked `with_extras`.
+    """
     net, before = optional(rows, "amount"), _before_discount(rows)
     if stated := next((role for role in ("line_total", "amount", "gross") if role in rows), None):
         rows = rows.with_columns(stated=stated)
@@ -105,6 +108,8 @@ def with_amount(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     quantity = optional(rows, "quantity").fill_null(1.0)
     if "unit_cost" in rows and "cost" not in rows:
         rows = rows.with_columns(cost=pl.col("unit_cost") * quantity)
+    if "line_total" in rows:
+        rows = rows.with_columns(with_extras=(pl.col("line_total") < 0) & pl.coalesce(net, before).is_null())
     rows = rows.with_columns(amount=_adjusted(rows, pl.coalesce(net, before), roles), quantity=quantity)
     if "returned_quantity" in rows:
         back = pl.when(quantity > 0).then(pl.col("returned_quantity").abs() / quantity).fill_null(0.0).clip(0, 1)

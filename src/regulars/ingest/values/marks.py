@@ -7,7 +7,7 @@ import polars as pl
 from regulars.ingest.columns.layouts import Layout
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.values.statuses import read_actions, read_statuses
-from regulars.ingest.values.text import is_set, is_yes, tidy
+from regulars.ingest.values.text import BLANKS, NOTHING, is_set, is_yes, tidy
 
 _NO_DAY = r"(?i)^(?:0000-00-00|0001-01-01|not? )"
 
@@ -56,12 +56,21 @@ class Marks:
             if role in cells:
                 self._add(role, _is_marked(cells[role]))
         if "returned" in cells:
-            worded = tidy(cells["returned"]).str.contains(r"(?i)^(?:returned|refunded)$|\d")
-            self._add("returned", is_yes(cells["returned"]) | (worded & _is_marked(cells["returned"])))
+            self._returns(cells["returned"])
         if "gift_card" in cells:
             self._add("gift_card", is_yes(cells["gift_card"]))
         if "quantity" in cells and cells["quantity"].name == self._layout.less_refunds:
             self.columns["netted"] = pl.repeat(True, len(blank), eager=True)
+
+    def _returns(self, cells: pl.Series) -> None:
+        """In such a column `Approved` or `Partial` does not say that the whole line came back, nor that it stayed."""
+        words = tidy(cells, f"{BLANKS}|{NOTHING}|unknown", ids=True)
+        marked = _is_marked(words)
+        back = is_yes(words) | words.str.contains(r"(?i)^(?:(?:full|fully) ?)?(?:(?:return|refund)(?:ed)?)?$|\d")
+        told = {word.strip().lower(): means != "sale" for word, means in self._settings.statuses.items()}
+        said = words.str.to_lowercase().replace_strict(told or {"": False}, default=None, return_dtype=pl.Boolean)
+        self._add("returned", marked & said.fill_null(back))
+        self.unknown["returned"] = (marked & ~back & said.is_null()).fill_null(False)
 
     def _actions(self, money: pl.Expr) -> None:
         """A blank is a purchase. In a statement, a payment out is the shop's own purchase, and a refund in is too."""

@@ -6,12 +6,15 @@ from typing import Any
 import polars as pl
 
 from regulars.history.parts import Part, write_parts
+from regulars.ingest.columns.roles import LINE_MONEY, ORDER_MONEY
+from regulars.ingest.sources.delimited import TextRows
 from regulars.ingest.sources.tables import FAULT, Piece, with_join_faults
 from regulars.ingest.values.baskets import split_baskets
 from regulars.ingest.values.meaning import STATUSES
 from regulars.ingest.values.rows import ParseJob, RowParser
 from regulars.ingest.values.spelling import Spelling
 
+_FEW_ROWS = 5
 _NEGATIVE = (pl.col("amount") < 0).fill_null(False)
 
 
@@ -48,6 +51,7 @@ def parse_piece(task: tuple[ParseJob, Piece, Spelling]) -> tuple[Parsed, Spellin
     raw = piece.load(list(dict.fromkeys([*plan.roles.columns.values(), *plan.roles.attributes])))
     parser = RowParser(plan, raw.drop(FAULT, strict=False), spelling)
     rows = with_join_faults(parser.rows(), raw).rechunk()
+    rows = _with_short_rows(rows, piece, plan)
     read = len(rows)
     rows = split_baskets(rows, raw, plan.roles.columns, plan.basket) if plan.basket else rows
     spelling.lines = None
@@ -74,6 +78,26 @@ def parse_piece(task: tuple[ParseJob, Piece, Spelling]) -> tuple[Parsed, Spellin
         names=real["customer"].drop_nulls().unique() if plan.roles.by_name else pl.Series(dtype=pl.String),
     )
     return parsed, spelling
+
+
+def _with_short_rows(rows: pl.DataFrame, piece: Piece, plan: ParseJob) -> pl.DataFrame:
+    """An odd row that is unreadable or has no money may have lost a cell, which moves the rest."""
+    roles = plan.roles.columns.keys()
+    priced = bool(roles & set(LINE_MONEY)) and not roles & set(ORDER_MONEY) and rows["amount"].has_nulls()
+    if not isinstance(piece, TextRows) or not (priced or "fault" in rows):
+        return rows
+    fault = pl.col("fault") if "fault" in rows else pl.lit(None, pl.String)
+    odd = fault.is_not_null() | (pl.col("amount").is_null() & priced)
+    lines = rows.filter(odd & pl.col("reason").is_null() if "reason" in rows else odd)["line"].to_list()
+    if not 0 < len(lines) <= _FEW_ROWS:
+        return rows
+    headers = len(piece.names)
+    short = {
+        line: f"only {width} cells under {headers} headers, so one is missing or the row was cut off"
+        for line, width in zip(lines, piece.widths(lines), strict=True)
+        if width < headers
+    }
+    return rows.with_columns(fault=pl.col("line").replace_strict(short, default=fault)) if short else rows
 
 
 def _changes(*names: str) -> pl.Expr:

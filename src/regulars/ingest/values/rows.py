@@ -25,6 +25,7 @@ from regulars.ingest.values.statuses import count_unknown
 from regulars.ingest.values.text import (
     BLANKS,
     GUESTS,
+    NOTHING,
     SHARED_ADDRESSES,
     TOTAL,
     as_text,
@@ -40,7 +41,7 @@ _NUMBERS: tuple[str, ...] = (*LINE_MONEY, *_LINE_FIGURES, "rating", "line_total"
 _NUMBERS += ("line_extra", "returned_quantity")
 _NOT_MONEY = ("quantity", "returned_quantity", "discount_rate", "rating")
 _UNREADABLE = {"time": "a day or time", "clock": "a day or time", "action": "an action"}
-_UNREADABLE |= dict.fromkeys(STATUSES, "a status")
+_UNREADABLE |= dict.fromkeys([*STATUSES, "returned"], "a status")
 NO_ACCOUNT = "0"
 """Beside an address, this id stands for a buyer who has no account."""
 _SUBTOTAL = r"\S (?:Total|Subtotal|Summe|Ergebnis)$"
@@ -254,8 +255,9 @@ class RowParser:
         """A placeholder such as N/A stands for a blank, except where it would hide a line's money."""
         units = {"quantity": COUNT_UNITS, "discount": f"{MONEY_UNITS}|%", "discount_rate": "%"}.get(role, MONEY_UNITS)
         main = next((name for name in ("line_total", *LINE_MONEY) if name in self.cells), None)
+        blanks = BLANKS if role in (*MONEY, "quantity") else f"{BLANKS}|{NOTHING}"
         numbers = read_numbers(
-            self.cells[role], self.spelling, units, r"-+|–|—|(?:\p{Sc} *-)" if role == main else BLANKS
+            self.cells[role], self.spelling, units, r"-+|–|—|(?:\p{Sc} *-)" if role == main else blanks
         )
         if role not in _NOT_MONEY and (self.plan.settings.amounts == "cents" or in_cents(self.cells[role].name)):
             numbers = numbers._replace(values=numbers.values / 100)

@@ -21,6 +21,8 @@ TOTAL = (
     r"(?i)^\W*(?:(?:grand|sub|net|report)[- ]?)?(?:totals?|totale|(?:eind)?totaal|sum|summ[ea]|gesamt(?:summe)?|somme"
     r"|totalt|i alt|razem|suma|итого|合计)(?:\s.*|\W*)$"
 )
+NOTHING = r"(?:free|not?)(?: \p{L}+){0,2}|false|gratis|gratuite?|kostenlos"
+"""Words for a charge, a discount or a refund that is 0."""
 _YES = r"(?i)^(?:y|yes|true|t|1|x|on|ja|j|oui|s[ií]|sim|wahr|vrai|subscribed|opt(?:ed)?[-_ ]?in|granted|accepted)$"
 _NO = r"(?i)^(?:n|no|false|f|0|off|nein|non|nee|não|falsch|faux|falso)$"
 
