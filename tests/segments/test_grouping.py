@@ -11,8 +11,9 @@ from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
 
 from regulars.segments.checks import stability
 from regulars.segments.grouping import Grouping, fit_grouping
+from regulars.segments.kmeans import kmeans
 from regulars.segments.settings import SegmentSettings
-from regulars.segments.spectral import UNPLACED, kmeans
+from regulars.segments.spectral import UNPLACED
 
 
 def group(matrix, **settings):

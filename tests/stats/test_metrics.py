@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 from sklearn import metrics
 
-from regulars.stats.metrics import BinaryConfusion, auc, gini, log_loss
+from regulars.stats.metrics import BinaryConfusion, adjusted_rand_index, auc, gini, log_loss
 
 RANDOM = np.random.default_rng(0)
 ACTUAL = RANDOM.random(500) < 0.2
@@ -40,3 +40,11 @@ def test_delongs_error_is_the_spread_between_samples():
         found.append([auc(ACTUAL, score), auc(ACTUAL, score, less=score + rng.normal(size=500))])
     values, errors = np.moveaxis(found, 2, 0)
     assert errors.mean(axis=0) == pytest.approx(values.std(axis=0), rel=0.08)
+
+
+@pytest.mark.parametrize("kept", [0, 0.6, 1])
+def test_the_adjusted_rand_index_matches_scikit_learn(kept):
+    random = np.random.default_rng(1)
+    first = random.integers(5, size=300)
+    second = np.where(random.random(300) < kept, (first + 2) % 5, random.integers(7, size=300))
+    assert adjusted_rand_index(first, second) == pytest.approx(metrics.adjusted_rand_score(first, second))

@@ -1,8 +1,6 @@
 """The `regulars` command: thin over the API. A command's module loads only when it is run."""
 
-import atexit
 import errno
-import gc
 import io
 import logging
 import os
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from regulars.cli.commands import COMMANDS
 from regulars.core.errors import InputError
+from regulars.core.process import take_over
 
 if TYPE_CHECKING:
     from cyclopts import App
@@ -63,6 +62,7 @@ def make_app(only: str | None = None) -> "App":
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. A mistake in input or usage gives a message and exit code 2."""
     if arguments is None:
+        take_over()
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped job still removes its shards
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments in ([], ["--help"], ["-h"]):
@@ -70,10 +70,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     from cyclopts import CycloptsError
 
-    from regulars.core.threads import start_libraries_quiet
-
-    start_libraries_quiet()
-    atexit.register(gc.freeze)  # or the last collection walks all of Numba and Polars, for nothing
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows code page cannot spell every product

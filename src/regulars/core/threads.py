@@ -5,7 +5,6 @@ threads spin while they wait, which doubles the time on a busy machine, and the 
 many there are.
 """
 
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,12 +29,6 @@ def cores() -> int:
     import polars as pl
 
     return min(pl.thread_pool_size(), MOST_WORKERS)
-
-
-def start_libraries_quiet() -> None:
-    """For a process that is Regulars' own, before NumPy loads: start no BLAS threads, and let OpenMP's sleep."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 def side_by_side(tasks: Sequence[Callable[[], T]], most: int = MOST_WORKERS) -> list[T]:

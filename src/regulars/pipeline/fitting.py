@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 
 from regulars.analysis import Analysis, Job
-from regulars.core.errors import UnsupportedError
+from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import working
 from regulars.core.threads import side_by_side
 from regulars.registry import ANALYSES
@@ -16,8 +16,6 @@ Jobs = Mapping[str, tuple[type[Analysis], Job]]
 Results = dict[str, Analysis | UnsupportedError]
 MOST_LINES = 1_500_000
 """With more, the analyses take turns, since their samples together would pass 2 GB."""
-ENTANGLED = "sklearn.cluster", "lightgbm"
-"""Imported beforehand: two threads that load the same circular modules can each be handed a half-made one."""
 
 
 def fit_all(jobs: Jobs) -> Results:
@@ -27,11 +25,19 @@ def fit_all(jobs: Jobs) -> Results:
         lanes.setdefault(ANALYSES[name].after or name, {})[name] = job
     large = any(job.orders.n_lines > MOST_LINES for _, job in jobs.values())
     with working("Learning from the orders"):
-        for library in ENTANGLED if len(lanes) > 1 else ():
-            with suppress(OSError):  # whatever needs it says what to install
-                import_module(library)
+        if len(lanes) > 1:
+            _load_shared_libraries()
         parts = side_by_side([partial(_fit_in_turn, lane) for lane in lanes.values()], 1 if large else len(lanes))
     return {name: result for part in parts for name, result in part.items()}
+
+
+def _load_shared_libraries() -> None:
+    """Two threads that load the same circular modules can each be handed a half-made one."""
+    import_module("scipy.optimize")
+    from regulars.stats.boosting import lightgbm
+
+    with suppress(InputError):  # whatever needs it says what to install
+        lightgbm()
 
 
 def _fit_in_turn(jobs: Jobs) -> Results:

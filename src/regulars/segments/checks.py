@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 from regulars.core.record import Record
 from regulars.segments.embedding import fit_embedding
 from regulars.segments.settings import SegmentSettings
-from regulars.segments.spectral import UNPLACED, by_cluster, kmeans, place
+from regulars.segments.spectral import UNPLACED, by_cluster, place
+from regulars.stats.metrics import adjusted_rand_index
 
 Rows = TypeVar("Rows", np.ndarray, csr_array)
 
@@ -64,6 +65,8 @@ def _rises(
     seen: csr_array, hidden: csr_array, counts: Sequence[int], settings: SegmentSettings
 ) -> Iterator[np.ndarray]:
     """For each count, the rise in log-likelihood of each customer's hidden products, summed by their weights."""
+    from regulars.segments.kmeans import kmeans
+
     embedding = fit_embedding(seen, max(counts), settings)
     all_points, liked = embedding.points(seen), seen.log1p()
     overall = liked.sum(axis=0, dtype=np.float64) / liked.sum(dtype=np.float64)
@@ -111,10 +114,8 @@ def stability(bought: csr_array, fit: Callable[[csr_array], Callable[[csr_array]
 
     It is 1 for the same groups and 0 for chance. None means that both fits put everyone together, or everyone apart.
     """
-    from sklearn.metrics import adjusted_rand_score
-
     both = bought[np.random.default_rng(1).permutation(bought.shape[0])[: 2 * CHECKED_CUSTOMERS]]
     labels = np.array([fit(half)(both) for half in (both[0::2], both[1::2])])
     first, second = labels[:, (labels != UNPLACED).all(axis=0)]
     trivial = {len(np.unique(first)), len(np.unique(second))} in ({1}, {len(first)})
-    return None if trivial else float(adjusted_rand_score(first, second))
+    return None if trivial else adjusted_rand_index(first, second)

@@ -7,14 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from regulars.core.record import Record
-from regulars.core.threads import own_threads
 from regulars.segments.embedding import Embedding, fit_embedding
 from regulars.segments.settings import SegmentSettings
 
 UNPLACED = -1
 STARTS = 10
-SEARCH_POINTS = 5000  # starts are compared on this many points, and only the best is run on all
-NEARLY = 1.03  # earlier groups are kept while their squared error is within this factor of the best
 PAIRS_TO_POLISH = 10  # customer-product pairs per cluster and product; with fewer, polishing fits noise
 _BLOCK = 20_000
 
@@ -71,31 +68,12 @@ def place(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.where(points.any(axis=1), closeness.argmax(axis=1), UNPLACED)
 
 
-def kmeans(points: np.ndarray, count: int, starts: int, earlier: np.ndarray | None = None) -> np.ndarray:
-    """The centres of the best of several runs: fewer than `count` if there are fewer distinct points.
-
-    A run from the `earlier` labels of the points wins if it is nearly as good.
-    """
-    from sklearn.cluster import KMeans
-
-    some = points[np.random.default_rng(0).permutation(len(points))[:SEARCH_POINTS]]
-    rounded = (some / np.abs(some).max()).round(5)
-    if (distinct := len(np.unique(rounded[: 4 * count], axis=0))) < count:  # the first few nearly always settle it
-        distinct = len(np.unique(rounded, axis=0))
-    with own_threads():
-        best = KMeans(min(count, distinct), n_init=starts, random_state=0).fit(some)
-        if len(some) < len(points):
-            best = KMeans(best.n_clusters, init=best.cluster_centers_).fit(points)
-        if earlier is not None and count <= distinct and np.isin(np.arange(count), earlier).all():
-            kept = KMeans(count, init=[points[earlier == label].mean(axis=0) for label in range(count)]).fit(points)
-            best = kept if kept.inertia_ <= NEARLY * best.inertia_ else best
-    return best.cluster_centers_
-
-
 def fit_clusters(
     bought: csr_array, count: int, settings: SegmentSettings, earlier: np.ndarray | None = None
 ) -> Clusters | PolishedClusters:
     """Cluster the rows of a matrix without stored zeros, keeping to their `earlier` labels if those are still good."""
+    from regulars.segments.kmeans import kmeans  # labelling does without Numba
+
     embedding = fit_embedding(bought, count, settings)
     points = embedding.points(bought)
     placed = points.any(axis=1)

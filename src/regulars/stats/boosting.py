@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regulars.core.errors import InputError
+from regulars.core.process import without
 from regulars.core.threads import cores
 
 _REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "seed": 0, "verbosity": -1}
@@ -53,7 +54,8 @@ def train_booster(
 def lightgbm() -> ModuleType:
     """The `lightgbm` module, or an error that names the package to install."""
     try:
-        import lightgbm
+        with without("sklearn", "pandas"):  # they take a second to load, and only arrays are passed
+            import lightgbm
     except OSError as error:
         raise InputError(
             f"LightGBM could not load the system's OpenMP library ({error}). Install it: `apt install libgomp1` on "

@@ -93,3 +93,12 @@ def _placements(actual: np.ndarray, score: np.ndarray) -> list[np.ndarray]:
         return (np.searchsorted(others, values) + np.searchsorted(others, values, "right")) / (2 * len(others))
 
     return [below(score[actual], score[~actual]), 1 - below(score[~actual], score[actual])]
+
+
+def adjusted_rand_index(first: np.ndarray, second: np.ndarray) -> float:
+    """Hubert and Arabie's agreement of two labellings from 0 up: 1 for the same groups, and 0 for chance."""
+    groups = first.astype(np.int64) * (second.max() + 1) + second, first, second, np.zeros_like(first)
+    sizes = (np.unique(labels, return_counts=True)[1].astype(float) for labels in groups)
+    both, one, other, pairs = (size @ (size - 1) / 2 for size in sizes)
+    chance = one * other / pairs
+    return float((both - chance) / ((one + other) / 2 - chance))

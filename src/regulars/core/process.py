@@ -1,0 +1,45 @@
+"""Settings for a process that is Regulars' own. A program that calls Regulars keeps its own."""
+
+import atexit
+import gc
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_OWNED = threading.Event()
+YOUNG_OBJECTS = 100_000
+"""Between searches for cycles. Python's 700 has it walk every module again and again while the libraries load."""
+
+
+def take_over() -> None:
+    """Call before NumPy loads. It starts no BLAS threads, lets OpenMP's sleep, and collects garbage less often."""
+    _OWNED.set()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # or the last collection walks all of Numba and Polars, for nothing
+
+
+class _Absent:
+    """An import finder that says to one thread that some packages are not installed."""
+
+    def __init__(self, packages: tuple[str, ...]) -> None:
+        self.packages, self.thread = packages, threading.get_ident()
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name in self.packages and threading.get_ident() == self.thread:
+            raise ModuleNotFoundError(name=name)
+
+
+@contextmanager
+def without(*packages: str) -> Iterator[None]:
+    """In a process of our own, have a library that is imported here leave out its support for these optional ones."""
+    absent = _Absent(packages if _OWNED.is_set() else ())
+    sys.meta_path = [absent, *sys.meta_path]  # a new list, since other threads may be walking the old one
+    try:
+        yield
+    finally:
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not absent]
