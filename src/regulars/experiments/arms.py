@@ -1,5 +1,6 @@
 """From a table as a user has it to arms and numbers, with a clear message for whatever is wrong."""
 
+import math
 import re
 import shlex
 import unicodedata
@@ -147,8 +148,13 @@ def earlier_facts(table: pl.DataFrame, names: Collection[str], *, categories: bo
 def named_as_earlier(table: pl.DataFrame, used: Collection[str]) -> list[str]:
     """The other columns of numbers whose names say that they were known before the test."""
     named = (table[name] for name in table.columns if name not in used and _EARLIER.search(name))
-    usable = (one for one in named if one.dtype.is_numeric() and one.cast(pl.Float64).drop_nans().is_finite().all())
-    return [one.name for one in usable if one.cast(pl.Float64).drop_nans().drop_nulls().n_unique() > 1]
+    return [one.name for one in named if one.dtype.is_numeric() and _varies(one.cast(pl.Float64))]
+
+
+def _varies(values: pl.Series) -> bool:
+    """Whether they differ and are finite, blanks and NaN aside."""
+    low, high = values.min(), values.max()
+    return isinstance(low, float) and isinstance(high, float) and -math.inf < low < high < math.inf
 
 
 def _refuse(values: pl.Series, bad: pl.Series, why: str) -> None:

@@ -1,7 +1,6 @@
 """Every metric in every arm against the control, corrected for how many comparisons that makes."""
 
 from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from scipy import special
 
 from regulars.core.errors import InputError
 from regulars.core.text import find_column, listed, matching
-from regulars.core.threads import cores
+from regulars.core.threads import own_threads, side_by_side
 from regulars.experiments.adjustment import Values
 from regulars.experiments.arms import (
     earlier_facts,
@@ -42,6 +41,7 @@ class Metric(NamedTuple):
     may_be_rate: bool = True
 
 
+@own_threads()
 def compare_arms(table: pl.DataFrame, settings: CompareSettings, *, rates: bool = True) -> Comparison:
     """Compare the arms of a table with a row per person assigned, buyers or not.
 
@@ -172,9 +172,8 @@ def _rows(
     arms: Mapping[str, pl.DataFrame], control: str, metrics: list[Metric], facts: list[str], settings: CompareSettings
 ) -> list[dict[str, Any]]:
     """The fields of an `Effect` for each metric and arm, short of the verdict."""
-    with ThreadPoolExecutor(min(cores(), MOST_THREADS)) as pool:
-        found = pool.map(partial(_metric_rows, arms, control, facts, settings), metrics)
-        return [row for rows in found for row in rows]
+    tasks = [partial(_metric_rows, arms, control, facts, settings, metric) for metric in metrics]
+    return [row for rows in side_by_side(tasks, MOST_THREADS) for row in rows]
 
 
 def _metric_rows(

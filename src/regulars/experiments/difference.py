@@ -1,14 +1,18 @@
 """One metric in one arm against the control: the difference, its interval and its p-value."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from regulars.experiments.adjustment import CHUNK, Values, regress
+from regulars.experiments.adjustment import CHUNK, Residuals, Values, regress
 from regulars.experiments.pooling import mixture
 from regulars.experiments.randomisation import AsymptoticNull, PermutationNull, permute, variance_of_mean
+
+Sides = Sequence[np.ndarray | Residuals]
+"""The arm's values and the control's."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,8 @@ def difference(
     if not len(values.arm) or not len(values.control):
         return Difference(note="One arm has nobody in it.")
     values, alike = (values, values) if per is None else _linearised(values, Values(*per))
-    plain = levels(float(values.arm.mean()), float(values.control.mean()))
+    means = [float(side.mean()) for side in values]
+    plain = levels(*means)
     if min(len(values.arm), len(values.control)) < 2:
         return replace(plain, note="An arm needs at least two people for an interval. Give a row per person.")
     first = alike.arm[0]
@@ -64,16 +69,16 @@ def difference(
         why = "Everyone has 0" if first == 0 else f"Everyone has the same value, {first:g}"
         return replace(plain, note=f"{why}, so there is nothing to compare.")
 
-    removed, shared = None, 0.0
-    if before is not None:
-        fit = regress(alike, Values(*before))
-        removed, shared = fit.variance_removed, fit.variance_of_mean
-        if removed > 1 - 1e-9:
-            return replace(plain, note="The columns to adjust by give this metric exactly. Use only earlier facts.")
-        values = fit.residuals(values, before)
-        alike = values if per is None else fit.residuals(alike, before)
-        plain = levels(float(values.arm.mean()), float(values.control.mean()))
-    return _judged(replace(plain, variance_removed=removed), values, alike, shared, confidence, planned)
+    level = None if per is None else float(alike.pooled_mean())
+    if before is None:
+        return _judged(plain, values, alike, level, 0.0, confidence, planned)
+    fit = regress(alike, Values(*before))
+    if fit.variance_removed > 1 - 1e-9:
+        return replace(plain, note="The columns to adjust by give this metric exactly. Use only earlier facts.")
+    left = fit.residuals(values, before)
+    adjusted = replace(levels(means[0] - fit.luck[0], means[1] - fit.luck[1]), variance_removed=fit.variance_removed)
+    alike_left = left if per is None else fit.residuals(alike, before)
+    return _judged(adjusted, left, alike_left, level, fit.variance_of_mean, confidence, planned)
 
 
 def _rows(pair: tuple[np.ndarray, np.ndarray], used: list[np.ndarray]) -> Values:
@@ -101,7 +106,7 @@ def _linearised(tops: Values, bottoms: Values) -> tuple[Values, Values]:
     return own, Values(*(about(top, bottom, *pooled) for top, bottom in sides))
 
 
-def _powers(values: np.ndarray, centre: float) -> np.ndarray:
+def _powers(values: np.ndarray | Residuals, centre: float) -> np.ndarray:
     """The sums of the first four powers of the values' distances from a centre."""
     sums = np.zeros(4)
     for start in range(0, len(values), CHUNK):
@@ -112,15 +117,24 @@ def _powers(values: np.ndarray, centre: float) -> np.ndarray:
 
 
 def _judged(
-    plain: Difference, values: Values, alike: Values, shared: float, confidence: float, planned: int | None
+    plain: Difference,
+    values: Sides,
+    alike: Sides,
+    level: float | None,
+    shared: float,
+    confidence: float,
+    planned: int | None,
 ) -> Difference:
-    """Add the intervals and the p-value. `alike` holds the values as they would be if the arms did not differ."""
+    """Add the intervals and the p-value.
+
+    `alike` holds the values as they would be if the arms did not differ. Where that changes them, `level` is its mean.
+    """
     assert plain.mean is not None and plain.control_mean is not None and plain.difference is not None
     sizes = np.array([len(side) for side in values], float)
     people, reach = sizes.sum(), (1 / sizes).sum()
     centre = float(sizes @ [plain.mean, plain.control_mean] / people)
     own = np.array([_powers(side, centre) for side in values])
-    pooled = own if alike is values else np.array([_powers(side, float(alike.pooled_mean())) for side in alike])
+    pooled = own if level is None else np.array([_powers(side, level) for side in alike])
     _, second, third, fourth = pooled.sum(axis=0) / people
     variances = variance_of_mean(sizes, own[:, 1] - own[:, 0] ** 2 / sizes, second * people / (people - 1))
     error = math.sqrt(variances.sum())
@@ -130,7 +144,7 @@ def _judged(
     if abs(skew) < 0.1 and fourth / second**2 * reach < 0.1:
         null = AsymptoticNull(skew, variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum())
     else:
-        null = permute(np.concatenate(alike), len(alike.arm))
+        null = permute(np.concatenate([side[:] for side in alike]), len(alike[0]))
     p, needed = _evidence(null.score(plain.difference / error), confidence, people / planned if planned else None)
 
     # Where no result could be clear, as with a handful of buyers, Wilson's allowance for unseen buyers stands in.

@@ -40,7 +40,7 @@ def round_of(arm: np.ndarray, control: np.ndarray, before: tuple[np.ndarray, np.
     """
     values = Values(arm, control)
     if before is not None and np.ptp(np.concatenate(values)) > 0:
-        values = regress(values, Values(*before)).residuals(values, before)
+        values = Values(*(side[:] for side in regress(values, Values(*before)).residuals(values, before)))
     own = sum(side.var(ddof=1) / len(side) for side in values)
     dealt = np.concatenate(values).var(ddof=1) * (1 / len(arm) + 1 / len(control))
     gap = values.arm.mean() - values.control.mean()
