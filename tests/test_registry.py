@@ -100,6 +100,20 @@ def test_a_build_of_one_analysis_loads_no_other(name, tmp_path):
         assert {place.partition(":")[0] in loaded for place in entry[:3]} == {other == name}
 
 
+def test_a_plain_install_reads_pandas_and_workbooks_and_serves_without_pyarrow(tmp_path):
+    (tmp_path / "pyarrow.py").write_text("raise ModuleNotFoundError(name='pyarrow')")
+    ORDERS.write_csv(tmp_path / "orders.csv")
+    ORDERS.head(50).write_excel(tmp_path / "orders.xlsx")
+    code = (
+        "import os; os.chdir(sys.argv[1]); sys.path.insert(0, sys.argv[1]); regulars.inspect('orders.xlsx');"
+        "import pandas; table = pandas.read_csv('orders.csv', parse_dates=['time']); regulars.build(table, out='s');"
+        "import regulars.value; who = regulars.value.summarise(table)['customer'].cast(str)[7];"
+        "from regulars.service.deployment import Deployment, Path; from regulars.history.ids import customer_key;"
+        "assert Deployment(Path('s')).scores(customer_key(who))['customer'] == who"
+    )
+    assert {entry[0].partition(":")[0] for entry in ANALYSES.values()} <= loaded_by(code, tmp_path)
+
+
 def test_opening_and_showing_a_shop_load_no_model(shop):
     findings = {entry.findings.partition(":")[0] for entry in ANALYSES.values()}
     assert not loaded_by("regulars.load(sys.argv[1])", shop.folder.path) & {*FITTING, *findings, "scipy"}

@@ -138,6 +138,22 @@ def test_a_failed_formula_is_not_a_blank(tmp_path):
     assert inspect(path, unreadable="skip").net == 1.234
 
 
+def test_a_failed_formula_in_an_old_workbook_is_not_a_blank(tmp_path):
+    import xlwt
+
+    book = xlwt.Workbook()
+    book.add_sheet("Notes").write(0, 0, "Exported by the till")
+    sheet = book.add_sheet("Sales")
+    for row, cells in enumerate([["date", "amount"], ["2025-01-01", 1.234], ["2025-01-02"]], 2):
+        for column, cell in enumerate(cells, 1):
+            sheet.write(row, column, cell)
+    sheet.row(4).set_cell_error(2, "#DIV/0!")
+    book.save(path := tmp_path / "orders.xls")
+    with pytest.raises(InputError, match=r"Sales\), row 5 has '#ERROR!' in 'amount'"):
+        inspect(path)
+    assert inspect(path, unreadable="skip").net == 1.234
+
+
 def test_a_folder_of_parts_is_one_table(tmp_path):
     table = shop(4)
     for n in range(2):

@@ -52,7 +52,7 @@ class Residuals:
 def regress(values: Values, before: Values) -> Regression:
     """Least squares over both arms together."""
     sizes, totals = [len(side) for side in values], [facts.sum(axis=0) for facts in before]
-    centre, level = sum(totals) / sum(sizes), values.pooled_mean()
+    centre, level = (totals[0] + totals[1]) / sum(sizes), values.pooled_mean()
     gram, cross, squares = np.zeros((len(centre), len(centre))), np.zeros(len(centre)), 0.0
     for side, facts in zip(values, before, strict=True):
         for start in range(0, len(side), CHUNK):

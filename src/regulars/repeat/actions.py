@@ -8,12 +8,13 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
+from regulars.core.numbering import number
 from regulars.core.record import once
 from regulars.engine import LocalEngine, mix
 from regulars.history import Orders, Shard
 from regulars.history.split import dated
 from regulars.repeat import tallies
-from regulars.repeat.ids import entity_ids, first_together, ids_of, number, positions
+from regulars.repeat.ids import entity_ids, first_together, ids_of, positions
 from regulars.repeat.scope import Scope
 from regulars.repeat.tallies import KINDS, NEW_CATEGORY, NEW_ITEM, NEW_TARGET, PURCHASE, REFUND
 

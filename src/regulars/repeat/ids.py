@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from regulars.core.numbering import number
 from regulars.engine import stable_hash
 
 
@@ -39,15 +38,10 @@ def first_together(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def distinct(ids: np.ndarray) -> np.ndarray:
     """Each id once, in order of appearance."""
-    return pa.array(ids).unique().to_numpy()
-
-
-def number(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number ids in order of appearance. Returns each one's number, and where each first appears."""
-    codes = pa.array(ids).dictionary_encode().indices.to_numpy()
-    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
+    return ids[number(ids)[1]]
 
 
 def positions(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Where each id is among some distinct ids, or -1."""
-    return pc.index_in(ids, pa.array(among)).fill_null(-1).to_numpy()
+    codes = number(np.concatenate([among, ids]))[0][len(among) :]
+    return np.where(codes < len(among), codes, np.int32(-1))

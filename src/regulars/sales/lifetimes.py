@@ -65,13 +65,12 @@ class Lifetimes(NamedTuple):
 
     def write(self, customers: pl.Series, folder: Path) -> None:
         """As one of a folder's files, which sort by key. The `customers` are there so that erasure finds their rows."""
-        import pyarrow as pa
-
         if len(self.joined):
-            ends = pl.Series(np.r_[0, np.cumsum(np.bincount(self.later.owner, minlength=len(self.joined)))]).to_arrow()
-            flat = {name: pl.Series(getattr(self.later, name)).to_arrow() for name in _LATER}  # or Arrow imports pandas
-            later = {name: pl.Series(pa.LargeListArray.from_arrays(ends, values)) for name, values in flat.items()}
-            table = self.labels.with_columns(customers, joined=self.joined, first_day=self.first_day, **later)
+            later = pl.DataFrame(self.later._asdict()).set_sorted("owner").group_by("owner").agg(*_LATER)
+            everyone = pl.DataFrame({"owner": np.arange(len(self.joined), dtype=self.later.owner.dtype)})
+            later = everyone.join(later, on="owner", how="left", maintain_order="left")
+            table = self.labels.with_columns(customers, joined=self.joined, first_day=self.first_day)
+            table = table.hstack(later.select(pl.col(_LATER).fill_null([])))
             table = table.cast({"joined": pl.Int32, "age": pl.List(pl.Int32)})
             table.write_parquet(folder / f"{table['key'][0]:016x}.parquet", compression="lz4")
 

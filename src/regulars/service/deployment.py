@@ -1,6 +1,7 @@
 """One build with one version of the settings, loaded and ready to serve."""
 
 import threading
+import weakref
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any, get_args
 
 import numpy as np
 import polars as pl
-import pyarrow.parquet as pq
 
 from regulars.api.shop import Shop
 from regulars.core.days import day_number
@@ -57,7 +57,8 @@ class Deployment:
         self.recommender = shop.recommender
         self.catalogue = self.recommender.catalogue
         self._available: tuple[object, dict[str, np.ndarray]] = None, {}
-        self._customers = pq.ParquetFile(shop.build / CUSTOMERS)
+        self._customers = pl.scan_parquet(file := (shop.build / CUSTOMERS).open("rb"))
+        weakref.finalize(self, file.close)
         self._reading = threading.Lock()
         for model in get_args(ModelName):  # warm-up: loads each model and compiles its kernels
             for cart in ([], self.catalogue.ids[:1]):
@@ -116,15 +117,13 @@ class Deployment:
         return fresh
 
     @once
-    def _keys(self) -> list[np.ndarray]:
-        groups = (self._customers.read_row_group(n, ["customer"]) for n in range(self._customers.num_row_groups))
-        return [customer_keys(pl.DataFrame(group).to_series()) for group in groups]
+    def _keys(self) -> np.ndarray:
+        batches = self._customers.select("customer").collect_batches(chunk_size=100_000)
+        return np.concatenate([np.empty(0, np.uint64), *(customer_keys(batch.to_series()) for batch in batches)])
 
     def scores(self, key: int) -> dict[str, Any] | None:
         """The customer table's row for a `customer_key`, or None."""
         with self._reading:
-            for group, keys in enumerate(self._keys):
-                if len(rows := np.flatnonzero(keys == np.uint64(key))):
-                    found = pl.DataFrame(self._customers.read_row_group(group).slice(rows[0], 1))
-                    return found.fill_nan(None).row(0, named=True)
-        return None
+            if not len(rows := np.flatnonzero(self._keys == np.uint64(key))):
+                return None
+            return self._customers.slice(int(rows[0]), 1).collect().fill_nan(None).row(0, named=True)

@@ -8,6 +8,8 @@ import polars as pl
 
 from regulars.core.days import day_number
 from regulars.core.errors import InputError
+from regulars.core.frames import from_pandas
+from regulars.core.numbering import number
 from regulars.core.runs import run_starts
 
 
@@ -79,7 +81,8 @@ def _columns(orders: Any, roles: dict[str, str]) -> pl.DataFrame:
     for role, name in roles.items():
         if name not in orders.columns and (role, name) != ("amount", "amount"):
             raise InputError(f"The orders have no column {name!r}, only {list(orders.columns)}. Name it with {role}=.")
-    return pl.DataFrame(orders[[name for name in orders.columns if name in roles.values()]])
+    named = orders[[name for name in orders.columns if name in roles.values()]]
+    return named if isinstance(named, pl.DataFrame) else from_pandas(named)
 
 
 def _day(as_of: date | str) -> int:
@@ -90,18 +93,6 @@ def _day(as_of: date | str) -> int:
 
 
 def _numbered(customers: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    """The distinct customers, and each row's place among them.
-
-    A hash table in whole-array steps, kept for its speed (`benchmarks/libraries.py`): one row claims each slot, and
-    the few rows that lose theirs to another customer are matched by sorting. No hash is kept.
-    """
-    hashes, rows = customers.hash().to_numpy(), np.arange(len(customers), dtype=np.int32)
-    bits = min(len(rows).bit_length(), 23)
-    slots, claims = (hashes >> np.uint64(64 - bits)).view(np.int64), np.empty(1 << bits, np.int32)
-    claims[slots] = rows
-    example = claims.take(slots)
-    lost = np.flatnonzero(hashes.take(example) != hashes)
-    _, firsts, among = np.unique(hashes[lost], return_index=True, return_inverse=True)
-    example[lost] = lost[firsts][among]
-    chosen = example == rows
-    return customers.filter(chosen), (np.cumsum(chosen, dtype=np.int32) - 1).take(example).astype(np.int64)
+    """The distinct customers, and each row's place among them."""
+    places, firsts = number(customers.hash().to_numpy())
+    return customers.gather(firsts), places.astype(np.int64)

@@ -15,6 +15,7 @@ from uuid import uuid4
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.frames import from_pandas
 from regulars.ingest.sources.database import Database, is_url
 from regulars.ingest.sources.delimited import as_utf8, delimited_table, unwrapped
 from regulars.ingest.sources.header import distinct_names
@@ -208,7 +209,7 @@ def _frame(table: Any) -> pl.DataFrame:
     if type(table).__module__.partition(".")[0] == "pandas" and hasattr(table, "columns"):
         table = table.reset_index() if any(table.index.names) and table.index.name not in table else table
         table = table.set_axis(distinct_names([str(name) for name in table.columns]), axis=1)
-        return pl.from_pandas(table.astype({name: "string" for name in table if table[name].dtype == object}))
+        return from_pandas(table.astype({name: "string" for name in table if table[name].dtype == object}))
     if isinstance(table, dict) or hasattr(table, "__arrow_c_stream__"):
         return pl.DataFrame(table)
     raise InputError(f"Cannot read a {type(table).__name__}. Pass a path, or a Polars, pandas or Arrow table.")

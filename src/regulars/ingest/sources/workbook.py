@@ -5,11 +5,11 @@ import zipfile
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.ingest.sources.failed_cells import marked_sheets
 from regulars.ingest.sources.header import find_header, known_count
 from regulars.ingest.sources.tables import InputTable, damaged, held_table
 
@@ -50,16 +50,13 @@ def workbook_tables(path: Path, name: str, known: Collection[str]) -> list[Input
 
     sheets = []
     try:
-        book = fastexcel.read_excel(path.read_bytes())
-        for title in book.sheet_names:
-            sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-            cells = _cells(sheet)
+        for title, visible, cells in marked_sheets(path.read_bytes(), name):
             top = [[cell or "" for cell in row] for row in cells.head(200).iter_rows()]
             if any(cell.strip() for row in top for cell in row):
                 skipped, names = find_header(top, known)
                 cells.columns = names
                 table = held_table(f"{name} ({title})", cells.slice(skipped), "workbook", skipped + 1)
-                likeness = sheet.visible == "visible", known_count(names, known), len(cells) * len(names)
+                likeness = visible, known_count(names, known), len(cells) * len(names)
                 sheets.append((likeness, table))
     except fastexcel.FastExcelError as error:
         raise damaged(name, error) from None
@@ -68,16 +65,3 @@ def workbook_tables(path: Path, name: str, known: Collection[str]) -> list[Input
     best, chosen = max(sheets, key=lambda sheet: sheet[0])
     shown = (table for likeness, table in sheets if likeness[0] == best[0])
     return [replace(table, spare=table.columns != chosen.columns) for table in shown]
-
-
-def _cells(sheet: Any) -> pl.DataFrame:
-    """A sheet as text. A failed formula must not pass for a blank."""
-    batch, faults = sheet.to_arrow_with_errors()
-    columns = pl.DataFrame(batch).get_columns()
-    places: dict[int, list[int]] = {}
-    for fault in faults.errors if faults else ():
-        row, column = fault.offset_position
-        places.setdefault(column, []).append(row)
-    for column, rows in places.items():
-        columns[column] = columns[column].scatter(rows, "#ERROR!")
-    return pl.DataFrame(columns)
