@@ -211,6 +211,16 @@ def test_a_released_folder_comes_back_with_its_build(released):
     assert rows(back) == rows(released.shop) and list(back.glob("uplift/*/regulars.json"))
 
 
+def test_a_table_that_is_added_again_after_a_restore_lifts_no_later_refusal(shop):
+    regulars.backup(shop.path, shop.backup)
+    shop.add(customers=(agreeing := "customer,consent\nc1,yes\nc2,yes\n"))
+    shop.add(customers="customer,consent\nc1,no\n")
+    regulars.restore(shop.backup, shop.path, replace=True)
+    shop.add(customers=agreeing)
+    listed = pl.read_csv(regulars.scores(shop.path, consented_only=True).file)
+    assert listed["customer"].to_list() == ["c2"]
+
+
 def test_a_damaged_build_is_left_out_and_made_again_and_a_damaged_history_is_refused(shop):
     (regulars.load(shop.path).build / "items.parquet").write_text("damaged")
     assert not regulars.backup(shop.path, shop.backup).built

@@ -182,6 +182,8 @@ class Cursor(Record):
     """The time or value from which changes are to be asked for."""
     recent: str = ""
     """A digest of what that will bring again if nothing has changed."""
+    heard: str | None = None
+    """The time up to which its customers' consent has been read. Only a later yes lifts a refusal."""
     sold: date | None = None
     """The last day of sale that it has brought."""
     files: list[str] = []
@@ -203,7 +205,7 @@ class History(Record):
     people_digests: list[str] = []
     """Of the latest catalogue, and of every table of customers."""
     former_digests: list[str] = []
-    """Of the tables of customers that were added before the history was replaced."""
+    """Of the tables of customers that were added before the history was replaced or restored."""
     contacts: pl.DataFrame | None = None
     """What replaced rows said of a `key`, in columns that the export which replaced them lacks."""
     refusals: pl.DataFrame = Field(default_factory=lambda: pl.DataFrame(schema=REFUSALS))

@@ -140,7 +140,7 @@ def _restore_state(
             can_undo = now.imports != history.imports and bool(whole_history(folder).parts())
     since = None if now is None else [one for one in now.imports if one not in history.imports]
     if now is not None:
-        history = history.having(refusals=combined(history.refusals, now.refusals))
+        history = _with_refusals(history, now)
     former = portable_settings(folder.path)
     if can_undo:
         history = _with_restore(history, name, (saved_answers(folder.path), saved_answers(backup.path)))
@@ -156,6 +156,17 @@ def _restore_state(
         change.state = State(build.name if build else None, save_history(history, change) if has_history else None)
         change.undo = before if can_undo else None
     return since, can_undo
+
+
+def _with_refusals(history: History, now: History) -> History:
+    """The history with the later refusals. A yes that was heard since lifts none of them when it is added again."""
+    tables = [one for one in (*now.former_digests, *now.people_digests) if one not in history.people_digests]
+    cursors = {
+        name: cursor if cursor == now.cursors.get(name) else cursor.model_copy(update={"heard": None})
+        for name, cursor in history.cursors.items()
+    }
+    former = list(dict.fromkeys([*history.former_digests, *tables]))
+    return history.having(refusals=combined(history.refusals, now.refusals), former_digests=former, cursors=cursors)
 
 
 def _with_restore(history: History, name: str, answers: tuple) -> History:

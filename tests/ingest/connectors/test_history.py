@@ -212,6 +212,29 @@ def test_an_old_yes_never_lifts_a_refusal_from_another_table(vendor, home, tmp_p
 
 
 @one_vendor
+@pytest.mark.parametrize(("restored", "first_agreed"), [(False, True), (True, True), (True, False)])
+def test_a_yes_that_was_heard_once_lifts_no_later_refusal(vendor, home, tmp_path, restored, first_agreed):
+    shop, (first, second) = vendor.shop, vendor.shop.people[1:3]
+    (table := tmp_path / "people.csv").write_text(f"email,consent\n{first.email},no\n")
+    first.agrees = first_agreed
+    pulled(vendor, home, analysed=restored)
+    if restored:
+        regulars.backup(home, tmp_path / "backup.zip")
+    first.agrees, first.answered = True, shop.now + timedelta(1)
+    shop.now += timedelta(2)  # with no new order
+    pulled(vendor, home)
+    add(home, customers=table)
+    if restored:
+        regulars.restore(tmp_path / "backup.zip", home, replace=True)
+    for _ in range(2):
+        pulled(vendor, home)
+        assert (consent(home)[first.email], consent(home)[second.email]) == (False, True)
+    shop.now = first.answered = shop.now + timedelta(1)
+    pulled(vendor, home)
+    assert consent(home)[first.email] is True
+
+
+@one_vendor
 def test_the_cursor_goes_back_with_undo_restore_and_replace(vendor, home, tmp_path):
     shop = vendor.shop
     shop.go_to(20)

@@ -82,19 +82,23 @@ def with_delivered_tables(history: History, deliveries: Sequence[Delivery]) -> H
     """The history with the sources' catalogues, as one, and their customers."""
     if items := [one.items for one in deliveries if one.items is not None]:
         history = with_catalogue(history, read_catalogue(pl.concat(items, how="diagonal"), ReadSettings(), None))
+    listed = history.refusals.filter("listed")
+    refused = pl.col("key").is_in(pl.concat([listed["key"], listed["address"]]).drop_nulls().implode())
     for one in (one for one in deliveries if one.people is not None and len(one.people)):
         people = by_key(read_people(one.people, ReadSettings()), by_address=False)
+        lifting = refused & pl.col("consent") if "consent" in people else pl.lit(False)
         if one.is_first and "consent" in people:  # it may be older than a table's no
-            listed = history.refusals.filter("listed")
-            refused = pl.col("key").is_in(pl.concat([listed["key"], listed["address"]]).drop_nulls().implode())
-            people = people.with_columns(consent=pl.when(~(refused & pl.col("consent"))).then("consent"))
-        if len(people := _news(people, history.people)):
+            people = people.with_columns(consent=pl.when(~lifting).then("consent"))
+        if len(people := _news(people, history.people, lifting)):
             history = with_people(history, people, occasion=f"{one.name} {history.next_import}")
+        if (cursor := history.cursors.get(one.name)) and cursor.account == one.cursor.account:
+            moved = cursor.model_copy(update={"heard": one.cursor.heard})
+            history = history.having(cursors=history.cursors | {one.name: moved})
     return history
 
 
-def _news(people: pl.DataFrame, known: pl.DataFrame | None) -> pl.DataFrame:
-    """Those of whom something has changed. Everyone is read each time, so that no refusal can be missed."""
+def _news(people: pl.DataFrame, known: pl.DataFrame | None, lifting: pl.Expr) -> pl.DataFrame:
+    """Those who have changed, or lift a refusal. Everyone is read each time, so that no refusal can be missed."""
     if known is None:
         return people
     both = people.join(known.select(name for name in people.columns if name in known), on="key", how="left")
@@ -102,4 +106,4 @@ def _news(people: pl.DataFrame, known: pl.DataFrame | None) -> pl.DataFrame:
         pl.col(name).is_not_null() & (pl.col(name).ne_missing(pl.col(f"{name}_right")) if name in known else True)
         for name in people.drop("key", "customer").columns
     )
-    return both.filter(pl.any_horizontal(pl.lit(False), *differs)).select(people.columns)
+    return both.filter(pl.any_horizontal(lifting, *differs)).select(people.columns)

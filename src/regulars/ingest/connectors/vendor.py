@@ -124,7 +124,10 @@ class Vendor(Connector[S]):
                 table = streamed_table(self.label, stage.batches(self.columns), "API", errand.scratch)
                 start, recent = (stamp(safe), stage.digest(safe)) if account.tells_changes else (None, stage.digest())
                 cursor = Cursor(account=account.id, since=start, recent=recent, sold=before.sold)
-        people = _frame(self.people(since), PEOPLE)
+        people = _frame(self.people(moment(before.heard) if before.heard else None), PEOPLE)
+        agreed = people is not None and "consent" in people and "yes" in people["consent"]
+        if agreed or table or not before.heard:  # otherwise a pull that brings nothing changes nothing
+            cursor = cursor.model_copy(update={"heard": stamp(safe)})
         if people is not None and errand.erased:
             people = people.filter(~_is_among(people["customer"], errand.erased))
         return Delivery(
@@ -135,7 +138,7 @@ class Vendor(Connector[S]):
             table=table and replace(table, roles=self.roles),
             items=_frame(self.products(), PRODUCTS) if self.settings.catalogue else None,
             people=people,
-            is_first=since is None,
+            is_first=before.heard is None,
             zone=account.zone,
             currency=account.currency,
             visible_from=floor,
