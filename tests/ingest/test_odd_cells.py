@@ -75,3 +75,25 @@ def test_an_address_with_several_ids_is_pointed_out(receipt):
 def test_a_refund_with_its_shipping_takes_off_no_more_than_the_goods(receipt, back, net):
     rows = ["Order,1,ann,Film,110,120.25", f"Refund,1,ann,Film,--,-{back}", "Order,2,bob,Film,30,35"]
     assert receipt(EBAY + "".join(f"{row},2024-01-{13 + n}\n" for n, row in enumerate(rows))).net == net
+
+
+def test_bare_counts_in_a_basket(receipt):
+    read = receipt(table("Items,Total", ['"3 Mug, 1 Tea",35', '"1 Hat, 2 Mug",27', "1 Tea,5"]))
+    assert (read.items, read.best_seller, read.net) == (3, "Mug", 67)
+    sizes = receipt(table("Items,Total", ['"1 kg Rice, 500 g Tea",9', '"1 kg Rice, 1 l Oil",8', "500 g Tea,5"] * 2))
+    assert (sizes.items, sizes.best_seller) == (3, "1 kg Rice")
+
+
+def test_small_numbers_that_count_up_within_days_are_orders(receipt):
+    def text(number):
+        rows = (f"{number(n)},2025-03-{1 + n // 4:02},{('Mug', 'Tea', 'Hat')[n % 3]},5\n" for n in range(24))
+        return "Lfd,Date,Product,Amount\n" + "".join(rows)
+
+    assert receipt(text(lambda n: n // 2)).orders == 12
+    assert receipt(text(lambda n: n // 4)).orders == 24  # it only counts the days
+
+
+@pytest.mark.parametrize("counts", ["Delivered Quantity,Invoiced Quantity", "Versandte Menge,Gekaufte Menge"])
+def test_units_sold_count_before_units_sent(receipt, counts):
+    read = receipt(table(f"Product,{counts},Amount", ["Mug,0,7,70", "Tea,1,1,5", "Tea,1,1,5"]))
+    assert (read.best_seller, read.net) == ("Mug", 80)

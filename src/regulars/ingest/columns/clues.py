@@ -9,13 +9,13 @@ _KINDS = {  # the first that matches holds
     r"|latitude|lng|lon|longitude|index|rank|score|rating|weight|grams|kg|size|volume|length|width|height|type|status"
     r"|method|mode|reason|points|stock|inventory|balance|lifetime|avg|average|exchange|fx|installments|flag|is|has"
     r"|previous|limit|income|salary|target|budget|forecast|visits|views|clicks|sessions|guests|minutes|duration"
-    r"|hours|distance|miles|address)\b|^(table|room|floor|seat)$",
+    r"|hours|distance|miles|address|terms)\b|^(table|room|floor|seat)$",
     "refund": r"refund|\breturn|chargeback|erstatt|rembours|reembols|возврат|退款|返金|환불",
     "discount": r"discount(?!ed)|\bdisc\b|coupon|promo|voucher|rebate|markdown|rabatt|remise|descuento|desconto|sconto"
     r"|korting|diskon|скидк|折扣|优惠",
     "tax": r"\b(tax|taxes|vat|[csih]?gst|hst|pst|qst|mwst|ust|tva|iva|btw|moms|duty|duties|cess|steuer|impuestos?)\b"
     r"|\wsteuer|steuer(?:satz|betrag)",
-    "shipping": r"ship|freight|deliver|postage|carriage|versand|livraison|env[ií]o|frete",
+    "shipping": r"^(?!.*(quantit|\bqty|menge)).*(ship|freight|deliver|postage|carriage|versand|livraison|envio|frete)",
     "tip": r"\btips?\b|gratuity|service charge|surcharge|rounding|gift wrap|packing|packaging|handling",
     "fee": r"\bfees?\b|commission|gebuhr|\bfrais\b|comision",
     "profit": r"profit|margin|earning|payout",
@@ -24,7 +24,7 @@ _KINDS = {  # the first that matches holds
     "count": r"\b(count|number|num|no|nr|orders|items|transactions|purchases|customers)\b",
     "total": r"total|amount|\bamt\b|revenue|\bsales?\b(?! price)|\bvalue\b|\bpaid\b|\bspen[dt]|\bnet\b(?! price)"
     r"|\bgross\b(?! price)|payment|\bmoney\b|\bbill(ed)?\b|^billing$|turnover|\bgmv\b|\bcharge|\bsum\b|proceeds"
-    r"|betrag|umsatz|montant|importe|\bmonto\b|\bvalor\b|сумма|金额|金額|금액",
+    r"|gesamt|betrag|umsatz|montant|importe|\bmonto\b|\bvalor\b|сумма|金额|金額|금액",
     "price": r"price|\brate\b|\bmrp\b|preis|\bprix\b|precio|prezzo|preco|prijs|\bpris\b|harga|цена|单价|単価|价格|단가",
 }
 _OF_MONEY = (

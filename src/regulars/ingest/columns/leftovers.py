@@ -110,7 +110,8 @@ def _order_ids(draft: Draft) -> Iterator[str]:
             or draft.share(column, CODE) < 1
         ):
             continue
-        if not says(column, ID) and (kind_of(column) or draft.share(column, r"^..?$") > 0.1):
+        short = not says(column, ID) and draft.share(column, r"^..?$") > 0.1
+        if not says(column, ID) and (kind_of(column) or (short and not _counts_up(draft.numbers(column)))):
             continue
         rows = _cells(draft, id=column, product=product, **marks)
         rows = rows.filter(pl.any_horizontal(pl.col("id", "product" if product else "time").is_not_null()))
@@ -124,11 +125,17 @@ def _order_ids(draft: Draft) -> Iterator[str]:
             continue
         if product:
             holds_lines = max(5, len(rows) / 8) <= ids <= rows.n_unique(["id", "product"]) - 2
-            telling = later or (holds_lines and (ids > visits or ids == len(rows["id"].rle())))
+            telling = later or (holds_lines and (ids > visits or (not short and ids == len(rows["id"].rle()))))
         else:
             telling = ids == len(rows) > 1 and says(column, f"^name$|{ID}") and draft.share(column, SERIAL) == 1
         if telling:
             yield column
+
+
+def _counts_up(numbers: pl.Series) -> bool:
+    """Whether each number is the one above it or, nearly always, the next."""
+    steps = numbers.drop_nulls().diff().drop_nulls()
+    return bool((steps >= 0).all()) and int((steps == 1).sum()) > 0.8 * int((steps > 0).sum())
 
 
 def _rung_up_together(draft: Draft) -> bool:

@@ -13,6 +13,8 @@ from regulars.ingest.values.text import tidy
 _SELLING = ("amount", "gross", "price", "order_subtotal", "order_total")
 _DISCOUNTS = ("discount", "discount_rate", "unit_discount", "order_discount")
 _REFUNDS = ("order_refund", "line_refund", "returned", "returned_quantity")
+_SOLD = r"\b(ordered|invoiced|billed|sold|purchased|bought|(ge|ver)kaufte?|bestellte?)\b"
+_SENT = r"ship|deliver|vers[ae]nd"
 _CENT = 0.015
 
 
@@ -29,6 +31,7 @@ def find_money(draft: Draft) -> None:
     numeric = [name for name in draft.free() if len(draft.first(name)) and draft.is_numeric(name)]
     kinds = {kind: [name for name in numeric if kind_of(name) == kind] for kind in ("quantity", "total", "price", None)}
     counts = [name for name in kinds["quantity"] if not says(name, r"cancel|avail|hand|remain|per\b|box|pack|min|max")]
+    counts = [name for name in counts if says(name, _SOLD)] or [name for name in counts if not says(name, _SENT)]
     if "quantity" not in draft.found and len(counts) == 1:
         draft.take("quantity", counts[0])
     prices = [name for name in kinds["price"] if not is_rate(name) or bare(name) == "rate"]

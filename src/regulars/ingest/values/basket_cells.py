@@ -19,6 +19,7 @@ _COUNT = r"-?(\d+(?:\.\d+)?)"
 COUNTS = {
     "before": rf"{_COUNT} ?(?:[xX*] |× ?)",
     "after": rf"(?: [xX*] ?|(?: ?, \p{{L}}+)? ?[×:] ?| ?\((?:[xX×]|(?i:qty|quantity):?)? ?){_COUNT}[xX]?\)?",
+    "bare": r"(\d{1,3}) ",
 }
 _SIGN = r"(?:R?\p{Sc}|Rs\.?|Rp\.?)"
 _MONEY = rf"(?:{_SIGN} ?\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)* ?{_SIGN})"
@@ -33,14 +34,14 @@ class Basket(NamedTuple):
     separator: str
     """Blank for `RECORDS`."""
     counts: str = "before"
-    """Whether a number of units stands `before` or `after` a name."""
+    """Whether a number of units stands `before` or `after` a name, or before it and `bare` of any `x`."""
     always: bool = False
     """Whether every product has one. A name may then hold the separator."""
 
     @property
     def pattern(self) -> str:
         """That of a part's count."""
-        return f"^{COUNTS['before']}" if self.counts == "before" else f"{COUNTS['after']}$"
+        return f"{COUNTS['after']}$" if self.counts == "after" else f"^{COUNTS[self.counts]}"
 
     def split(self, cells: pl.Series) -> pl.Series:
         """Each cell's `PARTS`."""
@@ -66,7 +67,7 @@ class Basket(NamedTuple):
         if self.always:
             joint = (
                 rf"""['"]?{mark}\s*['"]?(?P<b>{count})"""
-                if self.counts == "before"
+                if self.counts != "after"
                 else rf"""(?P<a>{count})['"]?\s*{mark}"""
             )
             parts = inside.str.replace_all(joint, "${a}\x1f${b}").str.split("\x1f")

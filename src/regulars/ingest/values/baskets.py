@@ -17,6 +17,7 @@ _PLURAL = re.compile(
     r"items|itens|products|basket|cart|dishes|articles|articoli|produits|productos|produtos|prodotti|produkte|panier"
     r"|warenkorb|carrito|platos"
 )
+_MEASURE = r"(?i)^(?:k?g|gr|grams?|[cdm]?l|lit(?:re|er)s?|oz|lbs?|[cm]?m|in|inch|ft|pack|pk|pcs?|x)\b"
 _CONTENTS = re.compile(
     r"item|produ|artikel|detail|detalle|order|pedido|bestellung|commande|menu|food|purchase|description"
 )
@@ -88,7 +89,9 @@ def _counted(cells: pl.Series) -> Basket | None:
         basket = max(styles, key=lambda style: style.texts(cells).list.len().sum())
         parts = basket.split(cells).explode().struct.unnest()
         named = parts["part"].str.contains(r"\p{L}{2}").any()  # a clock's minutes are no count
-        if named and parts["units"].count() > 0.9 * len(parts) and (1.0 in parts["units"] or len(parts) > len(cells)):
+        signs = 1.0 in parts["units"], len(parts) > len(cells)
+        telling = all(signs) and not parts["part"].str.contains(_MEASURE).any() if side == "bare" else any(signs)
+        if named and parts["units"].count() > 0.9 * len(parts) and telling:
             return basket
     return None
 
