@@ -53,6 +53,16 @@ def test_a_locked_ledger(shop, ledger_url, caplog, monkeypatch):
     assert written(shop) == [1, 1]
 
 
+def test_the_first_answer_after_a_start_already_knows_that_writes_fail(shop, monkeypatch):
+    monkeypatch.setattr("regulars.service.health.STALLED", 0.1)
+    monkeypatch.setattr("regulars.service.state.POLL_SECONDS", 3600)
+    client = client_of(shop)
+    with open_ledger(shop) as other, ExitStack() as running, other.writing("live"):
+        running.enter_context(client)
+        assert client.get("/health").json().get("ledger_fault") == "locked"
+        assert "regulars_ledger_up 0.0" in client.get("/metrics").text
+
+
 def test_a_full_disk(shop, caplog):
     """SQLite's own limit on a file's pages gives the error that a full disk does."""
     client, most = client_of(shop), [1]

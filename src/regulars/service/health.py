@@ -94,6 +94,14 @@ class LedgerHealth:
             self._fail("writing", error)
         self._ended["writing"] = time.monotonic()
 
+    def first_check(self) -> threading.Thread:
+        """Wait until it is known whether writes work. Gives the thread that tried, which may still wait for a lock."""
+        (trying := threading.Thread(target=self.check, daemon=True)).start()
+        while trying.is_alive() and not self.fault("writing"):
+            trying.join(0.05)
+        self.report()
+        return trying
+
     def report(self) -> None:
         """Bring the metric up to date, and log any change."""
         with self._reporting:

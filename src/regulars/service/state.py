@@ -68,9 +68,10 @@ class WorkerState:
             self.health.check,
             self.health.report,
         )
-        self._threads = [threading.Thread(target=self._run_periodically, args=[job], daemon=True) for job in jobs]
-        for thread in self._threads:
-            thread.start()
+        self._threads = [self.health.first_check()]
+        for job in jobs:
+            self._threads.append(threading.Thread(target=self._run_periodically, args=[job], daemon=True))
+            self._threads[-1].start()
 
     def stop(self) -> None:
         """Stop the background jobs, and write the last impressions."""
