@@ -62,10 +62,9 @@ def test_the_gradient_matches_finite_differences():
 def test_sampled_wrong_answers_stand_for_all_of_them():
     @njit
     def estimates(sizes, values):
-        np.random.seed(0)
         places, masses, sums = np.empty(30, np.int64), np.empty(30, np.float32), np.zeros(2000)
         for trial in range(len(sums)):
-            for at in range(priority_sample(sizes, len(places), places, masses)):
+            for at in range(priority_sample(sizes, len(places), trial * len(sizes), places, masses)):
                 sums[trial] += values[places[at]] * masses[at]
         return sums
 

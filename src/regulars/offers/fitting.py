@@ -22,7 +22,7 @@ from regulars.offers.blend.layout import CandidateLimits, Signal
 from regulars.offers.blend.model import Blend, BlendScorer
 from regulars.offers.blend.network import RankingNetwork
 from regulars.offers.blend.signals import Signals
-from regulars.offers.blend.training import DEFAULT_NETWORK, NetworkLearner
+from regulars.offers.blend.training import DEFAULT_NETWORK, NetworkLearner, Sizes
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.cooccurrence import Cooccurrence
 from regulars.offers.findings import OfferBacktest, OfferEvaluation, SituationResult
@@ -45,10 +45,15 @@ LIMITS: dict[Situation, CandidateLimits] = {
     "discovery": CandidateLimits(sellers=800, lines=3000, links=6000),
     "guest": CandidateLimits(sellers=200, lines=0, links=0),
 }
-HIDDEN_UNITS: dict[Situation, int] = {"cart": 16, "guest cart": 16, "again": 32, "discovery": 40, "guest": 8}
 NARROW = CandidateLimits(sellers=20, lines=200, links=30)
 """For the situation of the offer columns, in a shop with many customers."""
-LEARNT_FROM: dict[Situation, int] = {"cart": 12_000, "guest cart": 5000, "again": 4000, "discovery": 4000, "guest": 600}
+SIZES: dict[Situation, Sizes] = {
+    "cart": Sizes(cases=12_000, sampled=24, hidden=15),
+    "guest cart": Sizes(cases=5000, sampled=24, hidden=15),
+    "again": Sizes(cases=4000, sampled=48, hidden=31),
+    "discovery": Sizes(cases=4000, sampled=48, hidden=39),
+    "guest": Sizes(cases=600, sampled=48, hidden=7),
+}
 TESTED_ON: dict[Situation, int] = {"cart": 1000, "guest cart": 600, "again": 400, "discovery": 400, "guest": 300}
 SINGLE_SIGNALS: dict[str, tuple[Signal, tuple[Situation, ...]]] = {
     "own favourites": (Signal.OWN_ORDERS, ("cart", "again")),
@@ -181,10 +186,10 @@ def _learn(
     """Learn from the earlier held-out orders and test on the latest; only then learn from those too."""
     (before, signals, holdout, later), (learnt, tested) = split, split.halves()
     mostly_guests = np.mean(holdout.rows[later] < 0) > 0.5
-    wanted = LEARNT_FROM["cart" if situation == "guest cart" and mostly_guests else situation]
+    wanted = SIZES["cart" if situation == "guest cart" and mostly_guests else situation].cases
     # With no cart, a customer's query is best made from all of their held-out orders.
     orders, more = (later, wanted * 2 // 3) if situation in {"again", "discovery"} else (tested, wanted // 3)
-    learner = NetworkLearner(limits, HIDDEN_UNITS[situation], wanted + more)
+    learner = NetworkLearner(limits, SIZES[situation], wanted + more)
     learner.add(signals, cases := holdout.cases(situation, learnt, wanted, reuse=True))
     if cases:
         _top_up(learner, situation, before, wanted - len(cases), wanted // 4)

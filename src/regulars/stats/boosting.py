@@ -12,6 +12,8 @@ from regulars.core.threads import cores
 
 _REPEATABLE: dict[str, Any] = {"deterministic": True, "force_col_wise": True, "seed": 0, "verbosity": -1}
 """Parameters under which equal rows give an equal model."""
+_DENSE: dict[str, Any] = {"enable_bundle": False, "is_enable_sparse": False}
+"""For an array, in which a search for sparse features costs more than it saves."""
 _CELLS_A_THREAD = 5_000_000  # with fewer, threads spend longer meeting than working
 
 
@@ -43,7 +45,8 @@ def train_booster(
         categories: The features whose values are codes without an order.
     """
     threads = int(np.clip(train.data.size // _CELLS_A_THREAD, 1, cores()))
-    library, parameters = lightgbm(), _REPEATABLE | {"num_threads": threads} | parameters
+    layout = _DENSE if isinstance(train.data, np.ndarray) else {}
+    library, parameters = lightgbm(), _REPEATABLE | layout | {"num_threads": threads} | parameters
     rows = library.Dataset(**train._asdict(), params=parameters, categorical_feature=list(categories))
     if check is None:
         return library.train(parameters, rows, rounds)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regulars.offers.blend.candidates import Array, Rows, f32, generate_candidates, query_at, u64
+from regulars.offers.blend.candidates import Array, Rows, f32, generate_candidates, query_at, u32, u64
 from regulars.offers.blend.jit import inner_kernel, kernel
 from regulars.offers.blend.layout import PARTNER
 from regulars.offers.blend.network import BATCH, DECAY, EMPTY
@@ -27,14 +27,23 @@ def _nth_largest(values: Array, n: int) -> float:
 
 
 @inner_kernel
-def priority_sample(sizes: Array, n: int, places: Array, masses: Array) -> int:
+def _uniform(counter: int) -> float:
+    """A number in (0, 1] from MurmurHash3's mixer. Unlike a generator's, many can be worked out at once."""
+    bits = u32(counter)
+    bits = u32(u32(bits ^ (bits >> 16)) * u32(0x85EBCA6B))
+    bits = u32(u32(bits ^ (bits >> 13)) * u32(0xC2B2AE35))
+    return f32(np.int32((bits >> 8) + 1)) * f32(2.0**-24)
+
+
+@inner_kernel
+def priority_sample(sizes: Array, n: int, seed: int, places: Array, masses: Array) -> int:
     """Write at most n places, the larger more often, and how many each stands for. Returns their number.
 
-    It is Duffield, Lund and Thorup's scheme.
+    It is Duffield, Lund and Thorup's scheme. It uses up a seed for each size, counting from `seed`.
     """
     priorities, count = np.empty(len(sizes), np.float32), 0
     for at in range(len(sizes)):
-        priorities[at] = sizes[at] / (1 - np.random.random()) if sizes[at] else 0
+        priorities[at] = sizes[at] / _uniform(seed + at)
     bar = _nth_largest(priorities, n + 1)
     for at in range(len(sizes)):
         if priorities[at] > bar:
@@ -54,7 +63,6 @@ def sample_examples(
     """
     (limits, network), (starts, answers, _), (items, signals, scores, slots, _) = plan, truth, workspace
     kept, offsets, weights = examples
-    np.random.seed(seed)  # Numba's state is the calling thread's own
     places, masses = np.empty(kept.shape[1], np.int64), np.empty(kept.shape[1], np.float32)
     stakes, right, wrong = np.empty_like(scores), np.empty_like(scores), np.empty_like(scores)
     bought, n = np.zeros(len(slots), np.bool_), 0
@@ -78,8 +86,9 @@ def sample_examples(
             stakes[at] = np.sqrt(min(f32(1), chances[at] / bar + f32(1e-4))) if bar else f32(1)
             wrong[at] = (chances[at] + f32(0.1 / size)) * stakes[at] * (f32(1) - right[at])
             right[at] *= stakes[at]
-        n_right = priority_sample(right[:size], np.int64(MOST_RIGHT), places, masses)
-        total = n_right + priority_sample(wrong[:size], len(places) - n_right, places[n_right:], masses[n_right:])
+        n_right = priority_sample(right[:size], np.int64(MOST_RIGHT), seed, places, masses)
+        total = n_right + priority_sample(wrong[:size], len(places) - n_right, seed, places[n_right:], masses[n_right:])
+        seed += size
 
         share = 1 / min(starts[row + 1] - starts[row], TOP) / found**0.25
         for at in range(len(places)):

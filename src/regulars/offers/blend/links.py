@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from regulars.offers.catalogue import Catalogue
 from regulars.offers.neighbours import top_product
 from regulars.offers.neighbours.data import rows_of
+from regulars.offers.neighbours.top import arrays_of
 
 PAIRS = 150
 RIDGE_ITEMS = 2500
@@ -60,12 +61,11 @@ def ridge(matrix: csr_array, strength: float) -> csr_array:
 
 
 def _gram(matrix: csr_array) -> np.ndarray:
-    if matrix.nnz < 0.025 * matrix.shape[0] * matrix.shape[1]:
-        return (matrix.T.tocsr() @ matrix).toarray()
-    gram = np.zeros((matrix.shape[1],) * 2, np.float32)
-    for start in range(0, matrix.shape[0], 4096):
-        block = matrix[start : start + 4096].toarray()
-        gram += block.T @ block
+    """The lower triangle of the columns' dot products."""
+    from regulars.offers.blend.gram import add_lower_triangle
+
+    by_column, gram = matrix.T.tocsr(), np.zeros((matrix.shape[1],) * 2, np.float32)
+    add_lower_triangle(arrays_of(by_column), arrays_of(by_column.T), gram)
     return gram
 
 

@@ -1,5 +1,7 @@
 """Training one situation's ranking network on holdout cases, with hard negative sampling."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from regulars.offers.baskets import NO_SEGMENT
@@ -9,7 +11,6 @@ from regulars.offers.blend.signals import Signals
 from regulars.offers.holdout import HoldoutCases
 from regulars.offers.neighbours.top import arrays_of
 
-SAMPLED = 48
 FEWEST_CASES = 40
 CHUNK = 1000
 PASSES = 6.0
@@ -28,6 +29,17 @@ DEFAULT_NETWORK = RankingNetwork.linear(
 """Serves where there is too little to learn from, and picks the first negatives."""
 
 
+class Sizes(NamedTuple):
+    """What sets the cost of learning one network."""
+
+    cases: int
+    """Wanted before the test. More are added after it."""
+    sampled: int
+    """Candidates kept of each case."""
+    hidden: int
+    """Rectified units. With the linear one they should be a multiple of eight, which BLAS multiplies fastest."""
+
+
 class Trainer:
     """Minimises the sampled softmax loss, on up to `most` examples that arrive in chunks."""
 
@@ -44,7 +56,7 @@ class Trainer:
         self.parameters = np.zeros((width + 1, hidden + 1), np.float32)
         self.parameters[:width, 1:] = self.random.standard_normal((width, hidden)) * 0.7 / np.sqrt(width)
         self.parameters[-1] = np.r_[1, np.resize([0.2, -0.2], hidden)]
-        self.examples, self.count = RankingExamples.room_for(most, SAMPLED, width), 0
+        self.examples, self.count = RankingExamples.room_for(most, first.truth.shape[1], width), 0
         self.add(first)
 
     def add(self, chunk: RankingExamples) -> None:
@@ -74,9 +86,9 @@ class Trainer:
 class NetworkLearner:
     """Trains `network`. It scores new cases with the weights so far, so that the negatives it samples are hard ones."""
 
-    def __init__(self, limits: CandidateLimits, hidden: int, most: int) -> None:
+    def __init__(self, limits: CandidateLimits, sizes: Sizes, most: int) -> None:
         """It may be given up to `most` cases in all."""
-        self.limits, self._hidden, self._most, self.network = limits, hidden, most, DEFAULT_NETWORK
+        self.limits, self._sizes, self._most, self.network = limits, sizes, most, DEFAULT_NETWORK
         self._trainer: Trainer | None = None
         self._random = np.random.default_rng(0)
 
@@ -87,7 +99,7 @@ class NetworkLearner:
             first, cases = self._examples(signals, cases[:opening]), cases[opening:]
             if len(first.truth) < FEWEST_CASES or not np.ptp(first.signals, axis=1).any():
                 return
-            self._trainer = Trainer(first, self._hidden, self._most)
+            self._trainer = Trainer(first, self._sizes.hidden, self._most)
             self.network = self._trainer.train(PASSES / 2, 3 * RATE)
         for start in range(0, len(cases), CHUNK):
             self._trainer.add(self._examples(signals, cases[start : start + CHUNK]))
@@ -107,7 +119,7 @@ class NetworkLearner:
 
         segments, *_ = queries = cases.queries.packed()
         segments[::SEGMENT_DROPOUT] = NO_SEGMENT
-        examples = RankingExamples.room_for(len(cases), SAMPLED, len(Signal))
+        examples = RankingExamples.room_for(len(cases), self._sizes.sampled, len(Signal))
         plan, focus = (tuple(self.limits), self.network.packed), bool(self._trainer and not cases.queries.carts.nnz)
         asked = queries, arrays_of(cases.truth), focus, int(self._random.integers(2**31))
         return examples.rows(
