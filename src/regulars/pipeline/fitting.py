@@ -27,7 +27,8 @@ def fit_all(jobs: Jobs) -> Results:
     with working("Learning from the orders"):
         if len(lanes) > 1:
             _load_shared_libraries()
-        parts = side_by_side([partial(_fit_in_turn, lane) for lane in lanes.values()], 1 if large else len(lanes))
+        tasks = [partial(_fit_in_turn, lane) for lane in lanes.values()]
+        parts = side_by_side(tasks, 1 if large else len(tasks), crowd=True)
     return {name: result for part in parts for name, result in part.items()}
 
 
