@@ -22,17 +22,18 @@ from regulars.stats.trees import Trees
 WINDOWS, MOST_CASES = 8, 20_000
 SHORTEST_PAST = 14
 FEWEST_BOUGHT, FEWEST_FOR_TREES = 20, 300
-ROUNDS = 80
+ROUNDS = 40
 MISSES_KEPT = 15
 """For each purchase expected among unlikely cases; more tell the trees little. Their offset makes up for the rest."""
 TREES = {
     "objective": "binary",
     "num_leaves": 16,
-    "learning_rate": 0.1,
+    "learning_rate": 0.2,
     "min_sum_hessian_in_leaf": 20,
     "lambda_l2": 50,
     "max_bin": 63,
-    "feature_fraction": 0.6,
+    "bin_construct_sample_cnt": 10_000,
+    "feature_fraction": 0.4,
 }
 
 
