@@ -27,7 +27,7 @@ def _nth_largest(values: Array, n: int) -> float:
 
 
 @inner_kernel
-def _uniform(counter: int) -> float:
+def _uniform(counter: int) -> np.float32:
     """A number in (0, 1] from MurmurHash3's mixer. Unlike a generator's, many can be worked out at once."""
     bits = u32(counter)
     bits = u32(u32(bits ^ (bits >> 16)) * u32(0x85EBCA6B))
