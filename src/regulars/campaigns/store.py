@@ -10,7 +10,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from regulars.campaigns import sending
-from regulars.campaigns.push.answers import ANSWERS, YES_DAYS
+from regulars.campaigns.push.answers import ANSWERS, YES_DAYS, overlaid
 from regulars.campaigns.records import Campaign
 from regulars.core.errors import InputError
 from regulars.core.text import listed
@@ -117,9 +117,10 @@ class Store:
         """The mail tool's `ANSWERS` that still count: all, or at least those for `only` some keys."""
         wanted = sa.true() if only is None else sa.or_(*(_spans(key, tool_answers) for key in only))
         with self.ledger.reading() as connection:
-            day = connection.scalar(sa.select(sa.func.max(tool_answers.c.day)))
-            pieces = connection.scalars(sa.select(tool_answers.c.parquet).where(tool_answers.c.day == day, wanted))
-            table = pl.concat([pl.DataFrame(schema=ANSWERS), *map(pl.read_parquet, pieces)])
+            table, day = pl.DataFrame(schema=ANSWERS), None
+            for day in sorted(connection.scalars(sa.select(tool_answers.c.day).distinct())):  # a restore adds its own
+                pieces = connection.scalars(sa.select(tool_answers.c.parquet).where(tool_answers.c.day == day, wanted))
+                table = overlaid(table, pl.concat([table.clear(), *map(pl.read_parquet, pieces)]))
         fresh = day and (sending.today() - date.fromisoformat(day)).days <= YES_DAYS
         return table if fresh else table.filter(~pl.col("consent"))
 

@@ -105,6 +105,23 @@ def test_every_list_heeds_what_klaviyo_said(mailer):
     assert everyone & BARRED == {UNSUBSCRIBED, UNASKED, ABSENT}
 
 
+def test_a_no_in_a_backup_counts_though_a_new_ledger_has_heard_klaviyo_since(mailer, tmp_path):
+    mailer.edit("push = true", "")
+    mailer.run()
+    regulars.backup(mailer.path, backup := tmp_path / "backup.zip")
+    for path in mailer.path.glob(f"{FILE}*"):
+        path.unlink()
+    regulars.accept_ledger(mailer.path)
+    mailer.klaviyo.enrol(UNSUBSCRIBED)
+    del mailer.klaviyo.profiles[mailer.klaviyo.id_of(SUPPRESSED)]
+    mailer.day += 1
+    mailer.run()
+    regulars.restore(backup, mailer.path, replace=True)
+    for _ in ("as restored", "after the next run"):
+        assert set(pl.read_csv(regulars.scores(mailer.path).file)["email"]) & BARRED == {UNSUBSCRIBED, UNASKED, ABSENT}
+        mailer.run()
+
+
 def test_a_profile_that_klaviyo_rejects_is_neither_listed_nor_counted(mailer):
     mailer.klaviyo.rejected = {person.email for person in mailer.world.people[10:40]}
     ran = mailer.run()

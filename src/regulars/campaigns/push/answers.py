@@ -12,6 +12,11 @@ def renewed(before: pl.DataFrame, profiles: pl.DataFrame, addresses: pl.Series) 
     """`ANSWERS` from the tool's profiles, for those addresses. A no outlasts its profile."""
     said = profiles.select(key="address", consent="consent").drop_nulls()
     said = said.filter(pl.col("key").is_in(addresses.implode())).group_by("key").agg(pl.col("consent").all())
+    return overlaid(before, said)
+
+
+def overlaid(before: pl.DataFrame, said: pl.DataFrame) -> pl.DataFrame:
+    """The later `ANSWERS`, and each earlier no of which they say nothing."""
     return pl.concat([said, before.filter(~pl.col("consent")).join(said, on="key", how="anti")])
 
 
