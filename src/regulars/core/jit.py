@@ -14,11 +14,12 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
 
     The result is cached on disk, unless neither the install, the user's home nor `NUMBA_CACHE_DIR` can be written.
     """
+    options |= {"nogil": True, "no_cfunc_wrapper": True}  # nothing calls a kernel through a pointer
     try:
-        return njit(cache=True, nogil=True, **options)(function)
+        return njit(cache=True, **options)(function)
     except RuntimeError:  # Numba's "no locator available"
         _say_once()
-        return njit(nogil=True, **options)(function)
+        return njit(**options)(function)
 
 
 @cache
