@@ -1,6 +1,7 @@
 """Every feature through Python, the command line and HTTP, on shops of several shapes and two sizes.
 
 Prints a Markdown table of seconds for each size. Python's calls run in this process, with imports already paid for.
+The command line, which adds only its start, and the features that no shape bears on are timed on the usual shop.
 """
 
 import argparse
@@ -9,9 +10,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from datetime import datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl
 
 import httpx2
 import polars as pl
@@ -26,7 +30,22 @@ from regulars.simulate.campaigns import simulate_campaign
 
 CALLS = 200
 PLANNED_ON = "2025-10-10"  # five weeks before the orders end, so that a campaign can be measured
+SENT_ON = "2025-10-12"
 KEEP, KEEP_FLAG = {"busy_accounts": "keep"}, ("--busy-accounts", "keep")  # the huge customer is a real one
+RUN_SETTINGS = """
+[connect.folder]
+path = '{exports}'
+stale_days = 36500
+[run]
+assume_consent = true
+"""
+SCREENS = (
+    *("/add", "/campaigns", "/campaigns/new", "/campaigns/one?name=all", "/campaigns/count?stage=slipping"),
+    *("/cart?cart=P1&customer={customer}", "/connections", "/connections/one/folder", "/customer?customer={customer}"),
+    *("/customers", "/data", "/data/closed", "/data/files/customers.csv", "/data/restore", "/due", "/opinions"),
+    *("/report", "/segments", "/week", "/week/message"),
+)
+"""With the findings, all the app's pages but those that show a job, whose work is one of the commands."""
 Timings = Iterator[tuple[str, float | None]]
 
 
@@ -58,15 +77,36 @@ def shop_verbs(way: str, orders: Path, folder: Path) -> Timings:
     yield from questions(way, shop, best)
     plan = ("campaign", "plan", shop, "--name", "all", "--assume-consent")
     yield "campaign plan", both(way, lambda: regulars.plan_campaign(shop, "all", assume_consent=True), *plan)
+    yield "campaign list", both(way, lambda: regulars.list_campaigns(shop), "campaign", "list", shop)
+    mark = ("campaign", "mark", shop, "--name", "all", "--sent", SENT_ON)
+    yield "campaign mark", both(way, lambda: regulars.mark_campaign(shop, "all", sent=SENT_ON), *mark)
     measure = ("campaign", "measure", shop, orders, "--name", "all")
     yield "campaign measure", both(way, lambda: regulars.measure_campaign(shop, orders, "all"), *measure)
     if way == "Python":
         yield from http_calls(shop, best)
         yield from app_screens(shop, best)
+    close = ("campaign", "close", shop, "--name", "all")
+    yield "campaign close", both(way, lambda: regulars.close_campaign(shop, "all"), *close)
+    url = f"sqlite:///{shop}.db?table=customers"
+    yield "write-customers", both(way, lambda: regulars.write_customers(shop, url), "write-customers", shop, url)
     file, back = f"{shop}.zip", f"{shop}-restored"
     yield "backup", both(way, lambda: regulars.backup(shop, file), "backup", shop, file)
     yield "restore", both(way, lambda: regulars.restore(file, back, replace=True), "restore", file, back, "--replace")
+    Path(back, "ledger.sqlite").unlink()
+    yield "accept-ledger", both(way, lambda: regulars.accept_ledger(back), "accept-ledger", back)
     yield "erase", both(way, lambda: regulars.erase(shop, best), "erase", shop, "--customer", best)
+
+
+def next_run(way: str, shop: Path, folder: Path) -> Timings:
+    """Fetch a new export of the last days from a folder, build and plan the week; then take that import back."""
+    (exports := folder / f"{way} exports").mkdir()
+    lines = pl.read_csv(folder / "orders.csv", try_parse_dates=True).filter(pl.col("time") > datetime(2025, 11, 7))
+    lines = lines.with_columns(pl.col("time").dt.offset_by("7d"), pl.col("order") + 10**9)
+    lines.write_csv(exports / "week.csv", datetime_format="%Y-%m-%d %H:%M:%S")
+    with (shop / "regulars.toml").open("a", encoding="utf-8") as settings:
+        settings.write(RUN_SETTINGS.format(exports=exports))
+    yield "run", both(way, lambda: regulars.run(shop), "run", shop)
+    yield "imports --undo", both(way, lambda: regulars.imports(shop, undo=True), "imports", shop, "--undo")
 
 
 def questions(way: str, shop: Path, customer: str) -> Timings:
@@ -81,13 +121,18 @@ def questions(way: str, shop: Path, customer: str) -> Timings:
 
 
 def app_screens(shop: Path, customer: str) -> Timings:
-    """The first page, which draws the findings; the slowest of those that it links to; a look-up and a count."""
+    """The first page, which draws the findings; the slowest page of findings; and the first visit to each other."""
     with served(shop) as get:
-        yield "app: first page", (first := timed(partial(get, "/"))).seconds
-        links = set(re.findall(r'<a [^>]*href="(/[\w/-]+)"', first.result))
-        yield "app: slowest other", max(timed(partial(get, link)).seconds for link in links)
-        yield "app: customer", timed(partial(get, "/customer", customer=customer)).seconds
-        yield "app: audience", timed(partial(get, "/campaigns/count", stage="slipping")).seconds
+        yield "app /", (first := timed(partial(get, "/"))).seconds
+        links = set(re.findall(r'<a [^>]*href="(/pages/[\w-]+)"', first.result))
+        yield "app /pages/", max(timed(partial(get, link)).seconds for link in links)
+        for screen, _, query in (address.format(customer=customer).partition("?") for address in SCREENS):
+            try:
+                yield f"app {screen}", timed(partial(get, screen, **dict(parse_qsl(query)))).seconds
+            except httpx2.HTTPStatusError as failure:
+                if not failure.response.is_client_error:
+                    raise
+                yield f"app {screen}", None
 
 
 def http_calls(shop: Path, customer: str) -> Timings:
@@ -114,6 +159,8 @@ def test_verbs(way: str, table: Path, folder: Path) -> Timings:
     arms, flags = {"arm": "arm", "control": "holdout"}, ("--arm", "arm", "--control", "holdout")
     compare = ("compare", table, *flags, "--metric", "spend")
     yield "compare", both(way, lambda: regulars.compare(table, metric="spend", **arms), *compare)
+    power = ("power", table, "--metric", "spend", "--lift", 0.1)
+    yield "power", both(way, lambda: regulars.power(table, metric="spend", lift=0.1), *power)
     fit = ("uplift", "fit", table, *flags, "--outcome", "bought", "--ignore", "spend", "--out", model)
     yield (
         "uplift fit",
@@ -130,25 +177,35 @@ def measure(shape: Shape, lines: int, ways: list[str]) -> dict[str, str]:
         folder = Path(temporary)
         write_orders(orders := folder / "orders.csv", shape._replace(described=True), lines)
         simulate_campaign(lines // 10).table.write_csv(table := folder / "campaign.csv")
-        for way in ways:
-            tests = test_verbs(way, table, folder) if shape == Shape() else ()
-            for feature, seconds in [*shop_verbs(way, orders, folder), *tests]:
+        for way in ways if shape == Shape() else ["Python"]:
+            parts = [shop_verbs(way, orders, folder)]
+            if shape == Shape():
+                parts += [next_run(way, folder / f"{way} shop", folder), test_verbs(way, table, folder)]
+            for feature, seconds in chain(*parts):
                 cells.setdefault(feature, []).append("refused" if seconds is None else f"{seconds:.3g}")
     return {feature: " / ".join(times) for feature, times in cells.items()}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lines", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--lines", type=int, nargs="+", default=[50_000, 500_000])
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--python-only", action="store_true")
     arguments = parser.parse_args()
     ways = ["Python"] if arguments.python_only else ["Python", "command"]
     bare = timed(lambda: subprocess.run([sys.executable, "-c", "pass"]), 20).seconds
     helped = timed(lambda: subprocess.run([*REGULARS, "--help"], capture_output=True), 20).seconds
     print(f"--help: {helped:.3f} s, {helped / bare:.1f}x bare Python")
+    print(f"completion: {timed_command(*REGULARS, 'completion', 'bash')}")
     measure(Shape(items=50), 20_000, ["Python"])  # pays for imports and compiling
+    if not arguments.python_only:
+        with tempfile.TemporaryDirectory() as temporary:
+            demo = ("env", f"NUMBA_CACHE_DIR={temporary}/kernels", *REGULARS, "demo", "--out")
+            for turn in ("first", "second"):
+                print(f"The {turn} demo after an install: {timed_command(*demo, Path(temporary, turn))}", flush=True)
     for lines in arguments.lines:
-        columns = {name: measure(shape, lines, ways) for name, shape in SHAPES.items()}
-        rows = [[feature, *(column.get(feature, "") for column in columns.values())] for feature in columns["usual"]]
+        columns = {name: measure(SHAPES[name], lines, ways) for name in arguments.shapes}
+        features = max(columns.values(), key=len)
+        rows = [[feature, *(column.get(feature, "") for column in columns.values())] for feature in features]
         with pl.Config(tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True, tbl_rows=-1, tbl_width_chars=200):
-            print(pl.DataFrame(rows, [f"{lines:,} lines: {' / '.join(ways)}", *SHAPES], orient="row"), flush=True)
+            print(pl.DataFrame(rows, [f"{lines:,} lines: {' / '.join(ways)}", *columns], orient="row"), flush=True)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import tea_tasting as tt
 from scipy import stats
-from timing import DATA, compare, timed
+from timing import compare, public, timed
 
 import regulars
 from regulars.experiments.difference import difference
@@ -61,7 +61,7 @@ def randomisation(count: int, their_deals: int) -> None:
 
 
 def false_wins(trials: int) -> None:
-    spend = pl.read_csv(DATA / "hillstrom.csv", infer_schema_length=None)["spend"].to_numpy()
+    spend = pl.read_csv(public("hillstrom.csv"), infer_schema_length=None)["spend"].to_numpy()
     random, ours, welch = np.random.default_rng(0), [], []
     for _ in range(trials):
         mail, holdout = random.choice(spend, 4500), random.choice(spend, 500)

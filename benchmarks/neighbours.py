@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, csr_matrix, diags_array
-from timing import DATA, compare, timed
+from timing import compare, public, timed
 
 from regulars.core.blocks import show
 from regulars.offers.neighbours import NeighbourSettings, evaluate, fit_item_knn
@@ -105,7 +105,7 @@ def speed(small: bool) -> None:
 
 
 def movielens() -> None:
-    ratings = pl.read_csv(DATA / "movielens" / "ratings.csv")
+    ratings = pl.read_csv(public("movielens/ratings.csv"))
     matrix = as_matrix(ratings[:, 0], ratings[:, 1], ratings["rating"].to_numpy())
     print("| Data | Similarity | Model | k | Accuracy | Precision | Recall | MAE |\n" + "|---" * 8 + "|")
     for data in ("rating", "binary"):

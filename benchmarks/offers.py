@@ -13,7 +13,7 @@ import polars as pl
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
-from timing import DATA, Cost, compare, timed
+from timing import Cost, compare, public, timed
 
 import regulars
 from regulars.offers.request import Request
@@ -30,7 +30,7 @@ def complete_journey() -> pl.DataFrame:
 
 
 def online_retail() -> pl.DataFrame:
-    lines = pl.read_parquet(DATA / "online_retail.parquet").filter(pl.col("Quantity") > 0).drop_nulls("CustomerID")
+    lines = pl.read_parquet(public("online_retail.parquet")).filter(pl.col("Quantity") > 0).drop_nulls("CustomerID")
     customer = pl.col("CustomerID").cast(pl.Float64).cast(int)
     return lines.select(customer=customer, order="InvoiceNo", item="StockCode", time="InvoiceDate")
 

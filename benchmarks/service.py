@@ -27,7 +27,7 @@ from pathlib import Path
 
 import httpx2
 import polars as pl
-from timing import DATA, REGULARS
+from timing import REGULARS, public
 
 CONNECTIONS = 16
 EMPTY = """
@@ -75,7 +75,7 @@ end
 
 def write_requests(path: Path) -> None:
     """Each order's first lines, as a shop would ask after every addition to the cart."""
-    lines = pl.read_parquet(DATA / "online_retail.parquet").filter(pl.col("Quantity") > 0)
+    lines = pl.read_parquet(public("online_retail.parquet")).filter(pl.col("Quantity") > 0)
     orders = lines.group_by("InvoiceNo", maintain_order=True).agg(
         customer=pl.first("CustomerID").cast(pl.Int64).cast(pl.String), cart=pl.col("StockCode").head(50)
     )
@@ -126,7 +126,7 @@ def main(small: bool, built: Path | None, routes: bool, folder: Path) -> None:
     if built:
         shutil.copytree(built, shop, ignore=shutil.ignore_patterns("ledger.*", "regulars.toml"))
     else:
-        build = [*REGULARS, "build", DATA / "online_retail.parquet", "--only", "segments,offers", "--out", shop]
+        build = [*REGULARS, "build", public("online_retail.parquet"), "--only", "segments,offers", "--out", shop]
         subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
     write_requests(folder / "asks.jsonl")
     (folder / "load.lua").write_text(SCRIPT)

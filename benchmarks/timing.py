@@ -1,5 +1,6 @@
 """What every benchmark shares: one way to time a call or a command, and one way to print a comparison."""
 
+import os
 import subprocess
 import sys
 import time
@@ -7,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+DATA = Path(os.environ.get("REGULARS_DATA", "data"))
 REGULARS = (sys.executable, "-m", "regulars")
 _METER = (  # a small parent, so that this process's memory is not counted
     "import resource, subprocess, sys; code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL);"
@@ -27,6 +28,13 @@ class Cost(NamedTuple):
     def __str__(self) -> str:
         memory = f", {self.gigabytes:.2f} GB" if self.gigabytes else ""
         return f"{self.seconds:.4g} s ({self.cpu:.3g} CPU s{memory})"
+
+
+def public(name: str) -> Path:
+    """A file of public data, from the folder that `REGULARS_DATA` names."""
+    if not (path := DATA / name).exists():
+        sys.exit(f"This needs {path}. benchmarks/README.md says where to get it, and how to name another folder.")
+    return path
 
 
 def timed(call: Callable[[], Any], repeats: int = 1) -> Cost:

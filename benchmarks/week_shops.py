@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from timing import DATA
+from timing import public
 
 from regulars.campaigns.weekly.simulation import play
 from regulars.simulate.weekly import FORWARD, MIXED, NARROW, RUINOUS, SIZE_ONLY, USELESS, WeeklyShop
@@ -49,7 +49,7 @@ def useless(runs: int) -> None:
 def hillstrom(runs: int) -> None:
     """Five-fold cross-validation, repeated."""
     for outcome in ("visit", "spend"):
-        values = [held_out_values(DATA / "hillstrom.csv", outcome, seed) for seed in range(runs)]
+        values = [held_out_values(public("hillstrom.csv"), outcome, seed) for seed in range(runs)]
         print(f"Hillstrom, {outcome} per person:")
         for policy in values[0]:
             value, error = np.mean([one[policy] for one in values], 0)
