@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import once
+from regulars.core.runs import run_starts
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -33,6 +34,22 @@ ORIGIN: Mapping[str, Any] = {"number": pl.String, "source": pl.String}
 SORTED_BY = ["key", "time", "order", "item", "amount", "quantity"]
 
 
+def in_shard_order(lines: pl.DataFrame, *ties: str) -> pl.DataFrame:
+    """Sort by `SORTED_BY` and then `ties`. Ranking the orders first takes half the time of one sort by every column."""
+    of_order, of_line = SORTED_BY[:3], [*SORTED_BY[4:], *ties]
+    new = run_starts(*(lines[name].to_numpy() for name in of_order))
+    heads = lines[of_order].filter(new).with_row_index().sort(of_order)
+    ranks = np.empty(len(heads), np.int64)
+    ranks[heads["index"].to_numpy()] = run_starts(*(heads[name].to_numpy() for name in of_order)).cumsum()
+    codes = (ranks[new.cumsum() - 1] << 32) + lines["item"].cast(pl.Int64).fill_null(-1).to_numpy()
+    places = np.argsort(codes)
+    first = run_starts(codes[places])
+    tied = ~(first & np.roll(first, -1))
+    alike = np.sort(places[tied])
+    places[tied] = alike[lines[of_line][alike].select(pl.arg_sort_by(pl.Series(codes[alike]), *of_line)).to_series()]
+    return lines[places]
+
+
 def day_after(day: date) -> datetime:
     """The first moment that is not known at the end of this day."""
     return datetime.combine(day + timedelta(days=1), time())
@@ -51,31 +68,31 @@ class Shard:
     @once
     def customers(self) -> pl.DataFrame:
         """A row per identified customer with an order, in key order. Every scorer returns rows in this order."""
-        bought = pl.col("purchase")
-        new_order = (pl.col("order") != pl.col("order").shift()).fill_null(True)
-        lines = self.lines.filter(pl.col("customer").is_not_null())
-        spend = lines.group_by("key").agg(spend=pl.col("amount").sum().round(4))
-        orders = lines.select("key", "customer", "order", "time", "purchase").filter(bought).filter(new_order)
-        return (
-            orders.group_by("key", maintain_order=True)
-            .agg(
-                pl.col("customer").first(),
-                orders=pl.len().cast(pl.Int64),
-                first_order=pl.col("time").first(),
-                last_order=pl.col("time").last(),
-            )
-            .join(spend, on="key", how="left", maintain_order="left")
-            .select("key", "customer", "orders", "spend", pl.col("first_order", "last_order").dt.date())
+        lines, starts = self.lines, self._starts
+        bought = np.flatnonzero((lines["purchase"] & lines["customer"].is_not_null()).to_numpy())
+        orders = bought[run_starts(lines["order"].to_numpy()[bought])]
+        edges = np.r_[np.flatnonzero(run_starts(lines["key"].to_numpy()[orders])), len(orders)]
+        first, last = orders[edges[:-1]], orders[edges[1:] - 1]
+        spend = np.add.reduceat(lines["amount"].to_numpy(), starts)[starts.searchsorted(first, "right") - 1]
+        return lines["key", "customer"][first].with_columns(
+            orders=np.diff(edges),
+            spend=pl.Series(spend).round(4),
+            first_order=lines["time"].gather(first).dt.date(),
+            last_order=lines["time"].gather(last).dt.date(),
         )
+
+    @once
+    def _starts(self) -> np.ndarray:
+        """The first line of each key."""
+        return np.flatnonzero(run_starts(self.lines["key"].to_numpy()))
 
     @once
     def rows(self) -> np.ndarray:
         """For each line, its row of `customers`, or -1."""
-        keys, mine = self.customers["key"].to_numpy(), self.lines["key"].to_numpy()
-        if not len(keys):
-            return np.full(len(mine), -1, np.int32)
-        rows = np.minimum(np.searchsorted(keys, mine), len(keys) - 1)
-        return np.where(keys[rows] == mine, rows, -1).astype(np.int32)
+        keys, mine = self.customers["key"].to_numpy(), self.lines["key"].to_numpy()[self._starts]
+        rows = np.full(len(mine), -1, np.int32)
+        rows[mine.searchsorted(keys)] = np.arange(len(keys))
+        return np.repeat(rows, np.diff(self._starts, append=len(self.lines)))
 
     @once
     def baskets(self) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from regulars.registry import ANALYSES
 Jobs = Mapping[str, tuple[type[Analysis], Job]]
 Results = dict[str, Analysis | UnsupportedError]
 MOST_LINES = 1_500_000
-"""With more, the analyses take turns, since their samples together would pass 2 GB."""
+"""With more, two analyses run at a time, since all their samples together would pass 2 GB."""
 
 
 def fit_all(jobs: Jobs) -> Results:
@@ -28,7 +28,7 @@ def fit_all(jobs: Jobs) -> Results:
         if len(lanes) > 1:
             _load_shared_libraries()
         tasks = [partial(_fit_in_turn, lane) for lane in lanes.values()]
-        parts = side_by_side(tasks, 1 if large else len(tasks), crowd=True)
+        parts = side_by_side(tasks, 2 if large else len(tasks), crowd=True)
     return {name: result for part in parts for name, result in part.items()}
 
 

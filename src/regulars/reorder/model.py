@@ -74,7 +74,7 @@ class ReorderModel(Record):
 
 def _cases(purchases: Purchases, days: int, cut: int) -> Cases:
     """Pairs that were bought often and lately are drawn most, since the first places matter most."""
-    known = np.flatnonzero(purchases.counts(cut))
+    known = np.flatnonzero(purchases.day[purchases.starts[:-1]] <= cut)
     drawn, weight = draw(purchases.counts(cut, USUAL)[known], cut)
     chosen = known[drawn]
     features = pair_features(purchases, cut, chosen, product_features(purchases, cut, days))

@@ -1,5 +1,6 @@
 """Each customer's purchases of each product, and what they say of that pair at the end of any day."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -119,6 +120,14 @@ def product_features(purchases: Purchases, today: int, days: int) -> np.ndarray:
 
 def pair_features(purchases: Purchases, today: int, chosen: np.ndarray, products: np.ndarray) -> np.ndarray:
     """`FEATURES` × the `chosen` pairs, each of which had been bought by today."""
+    features = np.empty((len(FEATURES), len(chosen)), np.float32)
+    for row, values in zip(features, _each_feature(purchases, today, chosen, products), strict=True):
+        row[:] = values
+    return features
+
+
+def _each_feature(purchases: Purchases, today: int, chosen: np.ndarray, products: np.ndarray) -> Iterator[np.ndarray]:
+    """One at a time, so that they are never all held in double precision."""
     counts, row, first = purchases.counts(today), purchases.row[chosen], purchases.starts[chosen]
     count, day = counts[chosen], purchases.day
     last = first + count.astype(int) - 1
@@ -128,24 +137,21 @@ def pair_features(purchases: Purchases, today: int, chosen: np.ndarray, products
     last_visit, visits = purchases.last_visit(today)[row], purchases.visits(today, USUAL)[row]
     faded = purchases.counts(today, USUAL)[chosen]
     bought, distinct = (np.bincount(purchases.row, one, purchases.n_customers)[row] for one in (counts, counts > 0))
-    columns = [
-        faded,
-        purchases.counts(today, FAST)[chosen],
-        purchases.counts(today, SLOW)[chosen],
-        count,
-        since_last,
-        today - day[first],
-        again * (day[last] - day[np.maximum(last - 1, first)]),
-        mean_gap,
-        (since_last + 1) / mean_gap,
-        again * purchases.quantity[last] * count / np.maximum(units, 1e-9),
-        faded / (visits + 0.5),
-        last_visit - purchases.visit[last],
-        count / (last_visit - purchases.visit[first] + 2),
-        visits,
-        purchases.visits(today, FAST)[row],
-        today - purchases.visit_day[last_visit],
-        1 - distinct / bought,
-        *products[:, purchases.item[chosen]],
-    ]
-    return np.array(columns, np.float32)
+    yield faded
+    yield purchases.counts(today, FAST)[chosen]
+    yield purchases.counts(today, SLOW)[chosen]
+    yield count
+    yield since_last
+    yield today - day[first]
+    yield again * (day[last] - day[np.maximum(last - 1, first)])
+    yield mean_gap
+    yield (since_last + 1) / mean_gap
+    yield again * purchases.quantity[last] * count / np.maximum(units, 1e-9)
+    yield faded / (visits + 0.5)
+    yield last_visit - purchases.visit[last]
+    yield count / (last_visit - purchases.visit[first] + 2)
+    yield visits
+    yield purchases.visits(today, FAST)[row]
+    yield today - purchases.visit_day[last_visit]
+    yield 1 - distinct / bought
+    yield from products.astype(np.float32).take(purchases.item[chosen], axis=1)

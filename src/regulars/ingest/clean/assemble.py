@@ -15,7 +15,7 @@ from regulars.history.ids import distinct
 from regulars.history.orders import write_shard
 from regulars.history.records import REFUSALS
 from regulars.history.refusals import REPLACED, standing_refusals
-from regulars.history.shard import LINES, OPTIONAL, ORIGIN, SORTED_BY
+from regulars.history.shard import LINES, OPTIONAL, ORIGIN, in_shard_order
 from regulars.ingest.clean.order_money import AMOUNT, exact_sum
 from regulars.ingest.clean.people import describe_people
 
@@ -90,7 +90,7 @@ def assemble_shard(job: Assembly, parts: ShardParts) -> Assembled:
     if parts.lines:
         item = pl.col("item").replace(job.codes) if job.codes else pl.col("item")
         lines = gather(parts.lines).with_columns(item.cast(job.items, strict=False).to_physical())
-        lines = _one_spelling(lines.sort(*SORTED_BY, "purchase", *job.optional))
+        lines = _one_spelling(in_shard_order(lines, "purchase", *job.optional))
         lines = lines.with_columns(source=pl.Series(job.sources).gather(lines["file"]))
     write_shard(lines.select(schema.names()).cast(schema), path := job.folder / f"{uuid4().hex}.parquet")
     heard, listed = (gather(parcels) if parcels else None for parcels in (parts.heard, parts.listed))

@@ -40,18 +40,19 @@ def score_candidates(network: tuple, signals: Array, first: int, count: int, sco
         scores[at] = 0
     for start in range(first, count, BLOCK):
         base, n = u64(start), u64(min(BLOCK, count - start))
+        lanes = (n + u64(15)) & ~u64(15)  # whole vectors
         for row in range(len(used)):
             signal, scale = u64(used[row]), scales[row]
             for at in range(n):
                 levels[row, at] = level(signals[signal, base + at], scale)
         for hidden in range(0, len(biases), 3):  # three units at a time, which share each level that is read
             i, j, k = hidden, min(hidden + 1, last), min(hidden + 2, last)
-            for at in range(BLOCK):
+            for at in range(lanes):
                 one[at], two[at], three[at] = biases[i], biases[j], biases[k]
             for row in range(0, len(used), 4):
                 a, b, c = _four(weights[i], row), _four(weights[j], row), _four(weights[k], row)
                 w, x, y, z = u64(row), u64(row + 1), u64(row + 2), u64(row + 3)
-                for at in range(BLOCK):
+                for at in range(lanes):
                     four = levels[w, at], levels[x, at], levels[y, at], levels[z, at]
                     one[at] += _dot(a, four)
                     two[at] += _dot(b, four)
