@@ -47,6 +47,14 @@ def test_row_order_changes_nothing(table):
     assert run(table.head(600), **flags) == run(table.head(600).reverse(), **flags)
 
 
+@pytest.mark.parametrize("scale", [1, 2**58])
+def test_whole_numbers_give_what_their_floats_do(table, scale):
+    whole = table.with_columns(pl.col("bought").cast(int), pl.col("spend").cast(int) % 30 * scale)
+    flags = {"metrics": ["bought", "spend", "spend/bought"]}
+    for rows in (whole, whole.head(60)):  # a small test is judged by dealing
+        assert run(rows, **flags).results == run(rows.cast({"bought": float, "spend": float}), **flags).results
+
+
 def test_lower_can_be_better(table):
     assert run(table, lower_is_better=["bought"]).results[0].verdict == "worse"
 

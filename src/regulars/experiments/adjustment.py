@@ -15,7 +15,7 @@ class Values(NamedTuple):
     control: np.ndarray
 
     def pooled_mean(self) -> np.ndarray:
-        return (self.arm.sum(axis=0) + self.control.sum(axis=0)) / (len(self.arm) + len(self.control))
+        return np.add(*(side.sum(axis=0, dtype=float) for side in self)) / (len(self.arm) + len(self.control))
 
 
 class Regression(NamedTuple):

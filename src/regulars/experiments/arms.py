@@ -119,6 +119,8 @@ def numbers(values: pl.Series) -> pl.Series:
 
 def is_rate(values: pl.Series) -> bool:
     """Whether `numbers` holds only 0 and 1."""
+    if values.dtype.is_integer() and values.head(999).is_between(0, 1).all():
+        return {values.min(), values.max()} <= {0, 1, None}
     return values.dtype == pl.Boolean or all(((part == 0) | (part == 1)).all() for part in (values.head(999), values))
 
 

@@ -168,6 +168,11 @@ def _floats(rows: pl.DataFrame, name: str) -> np.ndarray:
     return rows[name].cast(pl.Float64).to_numpy()
 
 
+def _measured(rows: pl.DataFrame, name: str) -> np.ndarray:
+    """Whole numbers stay as they are, since a copy as floats takes as long as an unadjusted comparison."""
+    return rows[name].to_numpy() if rows[name].dtype == pl.Int64 else _floats(rows, name)
+
+
 def _rows(
     arms: Mapping[str, pl.DataFrame], control: str, metrics: list[Metric], facts: list[str], settings: CompareSettings
 ) -> list[dict[str, Any]]:
@@ -181,13 +186,14 @@ def _metric_rows(
 ) -> list[dict[str, Any]]:
     names = [f"value {column}" for column in metric.columns]
     known = {arm: rows.drop_nulls(names) if settings.blanks == "drop" else rows for arm, rows in arms.items()}
-    top = {arm: _floats(rows, names[0]) for arm, rows in known.items()}
+    read = _floats if facts else _measured
+    top = {arm: read(rows, names[0]) for arm, rows in known.items()}
     rate = metric.may_be_rate and all(is_rate(rows[names[0]]) for rows in known.values())
     kind = "ratio" if len(names) > 1 else "rate" if rate else "mean"
     found = []
     for arm in (arm for arm in arms if arm != control):
         mine, theirs = known[arm], known[control]
-        per = (_floats(mine, names[1]), _floats(theirs, names[1])) if kind == "ratio" else None
+        per = (read(mine, names[1]), read(theirs, names[1])) if kind == "ratio" else None
         before = (mine[facts].to_numpy(), theirs[facts].to_numpy()) if facts else None
         if before and settings.not_randomised and len(mine) and len(theirs):
             result = Weighting(*before).difference(Values(top[arm], top[control]), per, settings.confidence)
@@ -197,7 +203,7 @@ def _metric_rows(
                 top[arm], top[control], per=per, before=before, confidence=settings.confidence, planned=planned
             )
         sizes = {"people": len(mine), "control_people": len(theirs)}
-        totals = {"total": float(top[arm].sum()), "control_total": float(top[control].sum())}
+        totals = {"total": float(top[arm].sum(dtype=float)), "control_total": float(top[control].sum(dtype=float))}
         row = {"metric": metric.name, "arm": arm, "kind": kind} | sizes | totals | asdict(result)
         if kind == "rate" and row["low"] is not None:  # two rates are never further apart
             row |= {"low": max(row["low"], -1.0), "high": min(row["high"], 1.0)}

@@ -44,7 +44,7 @@ def difference(
     confidence: float = 0.95,
     planned: int | None = None,
 ) -> Difference:
-    """Compare the means of two arrays of finite floats, a value per person.
+    """Compare the means of two arrays of finite numbers, a value per person.
 
     `per` holds each arm's denominators, which make the metric a ratio of sums. `before` holds each arm's people ×
     columns known before the test, whose pooled regression is subtracted (CUPED). With `planned`, the interval and
@@ -52,10 +52,10 @@ def difference(
     """
     values = Values(arm, control)
     if per is not None:
-        used = [np.flatnonzero((top != 0) | (bottom != 0)) for top, bottom in zip(values, per, strict=True)]
+        used = [np.flatnonzero(np.logical_or(top, bottom)) for top, bottom in zip(values, per, strict=True)]
         values, per = _rows(values, used), _rows(per, used)
         before = _rows(before, used) if before else None
-        if min(per[0].sum(), per[1].sum()) <= 0:
+        if min(per[0].sum(dtype=float), per[1].sum(dtype=float)) <= 0:
             return Difference(note="The denominator adds up to nothing in one arm, so the ratio has no value there.")
     if not len(values.arm) or not len(values.control):
         return Difference(note="One arm has nobody in it.")
@@ -64,7 +64,7 @@ def difference(
     plain = levels(*means)
     if min(len(values.arm), len(values.control)) < 2:
         return replace(plain, note="An arm needs at least two people for an interval. Give a row per person.")
-    first = alike.arm[0]
+    first = float(alike.arm[0])
     if all(np.abs(part - first).max() <= 1e-12 * abs(first) for part in (alike.arm[:CHUNK], *alike)):
         why = "Everyone has 0" if first == 0 else f"Everyone has the same value, {first:g}"
         return replace(plain, note=f"{why}, so there is nothing to compare.")
@@ -144,7 +144,7 @@ def _judged(
     if abs(skew) < 0.1 and fourth / second**2 * reach < 0.1:
         null = AsymptoticNull(skew, variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum())
     else:
-        null = permute(np.concatenate([side[:] for side in alike]), len(alike[0]))
+        null = permute(np.concatenate([side[:] for side in alike], dtype=float), len(alike[0]))
     p, needed = _evidence(null.score(plain.difference / error), confidence, people / planned if planned else None)
 
     # Where no result could be clear, as with a handful of buyers, Wilson's allowance for unseen buyers stands in.
