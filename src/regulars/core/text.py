@@ -25,7 +25,8 @@ def encoding_of(data: bytes, named: str | None = None) -> str:
         return "utf-8"
     import chardet
 
-    words = (word for word in dict.fromkeys(re.findall(rb"[^\t-/;]+", data)) if not word.isascii())
+    telling = b" ".join(line for line in data.split(b"\n") if not line.isascii())
+    words = (word for word in dict.fromkeys(re.findall(rb"[^\t-/;]+", telling)) if not word.isascii())
     sample = data[: len(data) // 4 * 4] if wide else b" ".join([*words, _ENGLISH])
     choices = _UNICODE if named else _UNICODE + _CODE_PAGES
     found = chardet.detect(sample, include_encodings=choices, no_match_encoding=None, compat_names=False)
