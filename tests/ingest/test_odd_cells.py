@@ -97,3 +97,7 @@ def test_small_numbers_that_count_up_within_days_are_orders(receipt):
 def test_units_sold_count_before_units_sent(receipt, counts):
     read = receipt(table(f"Product,{counts},Amount", ["Mug,0,7,70", "Tea,1,1,5", "Tea,1,1,5"]))
     assert (read.best_seller, read.net) == ("Mug", 80)
+
+
+def test_percentages_are_not_offered_as_money(receipt):
+    assert receipt(table("Customer,Kupon", ["a,15%", "b,", "a,40%", "c,22%"])).orders == 4

@@ -15,13 +15,17 @@ _KEEP = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
 
 def mix(values: Bits) -> Bits:
     """SplitMix64's output function: a one-to-one scramble of unsigned 64-bit integers."""
-    z = values + 0x9E3779B97F4A7C15
+    z = _wrapped(values + 0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        z &= _ALL
         z ^= z >> shift
         z *= factor
-    z &= _ALL
-    return z ^ z >> 31
+        z = _wrapped(z)
+    z ^= z >> 31
+    return z
+
+
+def _wrapped(values: Bits) -> Bits:
+    return values & _ALL if isinstance(values, int) else values
 
 
 def hash_text(text: str, salt: str = "") -> int:
@@ -41,7 +45,8 @@ def stable_hash(texts: pl.Series, salt: str = "") -> np.ndarray:
     joined, lengths = texts.str.join("").cast(pl.Binary).item(), texts.str.len_bytes().to_numpy().astype(np.int64)
     words = np.ndarray(len(joined) + 1, "<u8", joined + bytes(8), strides=(1,))
     starts = np.cumsum(lengths) - lengths
-    hashes = mix(mix(lengths.astype(np.uint64)) ^ (words[starts] & _KEEP[np.minimum(lengths, 8)]))
+    by_length = mix(np.arange(lengths.max(initial=0) + 1, dtype=np.uint64))
+    hashes = mix(by_length[lengths] ^ (words[starts] & _KEEP.take(lengths, mode="clip")))
     rows, done = np.flatnonzero(lengths > 8), 8
     while len(rows):
         left = lengths[rows] - done

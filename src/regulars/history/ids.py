@@ -14,8 +14,12 @@ _AS_FLOAT = re.compile(r"^([0-9]+)\.0+$")  # a whole number that has been throug
 
 def customer_keys(ids: pl.Series) -> np.ndarray:
     """The key of each id. Outer spaces never matter, nor does the case of an address or the `.0` of a number."""
-    text = ids.cast(pl.String).str.strip_chars()
-    if text.str.contains(".0", literal=True).any():
+    text = ids.cast(pl.String)
+    joined = text.str.join("").cast(pl.Binary).item()
+    if joined.isascii() and not any(mark in joined for mark in b" \t\n\v\f\r.@"):
+        return stable_hash(text)
+    text = text.str.strip_chars()
+    if b".0" in joined:
         text = text.str.replace(_AS_FLOAT.pattern, "${1}")
     if (address := text.str.contains("@", literal=True)).any():
         text = text.str.to_lowercase().zip_with(address, text)
@@ -38,6 +42,12 @@ def distinct(keys: np.ndarray) -> np.ndarray:
     """The different keys, sorted. For hashes this is several times as fast as a hash table."""
     ranked = np.sort(keys)
     return ranked[run_starts(ranked)]
+
+
+def nearly_sorting(keys: np.ndarray) -> np.ndarray:
+    """The places of hashes in the order of their higher bits, and else in their own. Far faster than `argsort`."""
+    bits = len(keys).bit_length()  # a place goes below its hash, so that a plain sort carries it along
+    return (np.sort(keys >> bits << bits | np.arange(len(keys), dtype=np.uint64)) & (2**bits - 1)).astype(np.uint32)
 
 
 def has_repeats(keys: pl.Series | np.ndarray) -> bool:

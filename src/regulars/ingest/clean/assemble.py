@@ -19,7 +19,7 @@ from regulars.history.shard import LINES, OPTIONAL, ORIGIN, in_shard_order
 from regulars.ingest.clean.order_money import AMOUNT, exact_sum
 from regulars.ingest.clean.people import describe_people
 
-SUMS = [cs.exclude("last").sum(), cs.by_name("last", require_all=False).max()]
+_SUMS = [cs.exclude("last").sum(), cs.by_name("last", require_all=False).max()]
 
 
 def add_up(frames: Iterable[pl.DataFrame], *keys: str) -> pl.DataFrame:
@@ -30,7 +30,7 @@ def add_up(frames: Iterable[pl.DataFrame], *keys: str) -> pl.DataFrame:
 
     def summed(some: list[pl.DataFrame]) -> pl.DataFrame:
         rows = pl.concat(some, how="diagonal_relaxed")
-        return rows.group_by(key for key in keys if key in rows).agg(SUMS)
+        return rows.group_by(key for key in keys if key in rows).agg(_SUMS)
 
     held: list[pl.DataFrame] = []
     for frame in frames:

@@ -12,7 +12,7 @@ import polars as pl
 
 from regulars.core.runs import run_starts
 from regulars.engine import mix, stable_hash
-from regulars.history.ids import among, customer_keys, has_repeats
+from regulars.history.ids import among, customer_keys, has_repeats, nearly_sorting
 
 LONGEST_GAP = timedelta(hours=4)
 _MAY_REFUND = ("status", "payment_status", "order_refund", "returned", "with_extras")
@@ -41,8 +41,8 @@ def identify(rows: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.D
     before, heads = heads, _orders(heads, cut, guests)
     wanted = [name for name in columns if not heads[name].equals(before[name])] + ["key", "order"]
     wanted += ["family"] * any(name in rows for name in _MAY_REFUND)
-    rows = rows.with_columns(heads.select(wanted)[starts.cum_sum() - 1].get_columns())
-    return rows.with_columns(group="order")
+    runs = pl.Series(np.cumsum(starts.to_numpy(), dtype=np.uint32) - 1)
+    return rows.with_columns(heads[name].gather(runs) for name in wanted).with_columns(group="order")
 
 
 def _content(rows: pl.DataFrame, wanted: pl.Series) -> pl.Expr:
@@ -72,10 +72,7 @@ def _repeats(codes: np.ndarray) -> np.ndarray:
 def side_by_side(rows: pl.DataFrame) -> pl.DataFrame:
     """Bring the rows of each order number together, in their order. `identify` is then several times as fast."""
     codes = rows["number"].hash().to_numpy()
-    if np.count_nonzero(codes[1:] != codes[:-1]) < 0.8 * len(rows):
-        return rows
-    bits = len(rows).bit_length()  # a row's place goes below its code, so that a plain sort keeps the order
-    return rows[(np.sort(codes << bits | np.arange(len(rows), dtype=np.uint64)) % 2**bits).astype(np.uint32)]
+    return rows if np.count_nonzero(codes[1:] != codes[:-1]) < 0.8 * len(rows) else rows[nearly_sorting(codes)]
 
 
 def _orders(heads: pl.DataFrame, cut: datetime, guests: Collection[int]) -> pl.DataFrame:

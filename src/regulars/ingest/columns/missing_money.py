@@ -29,6 +29,7 @@ def pass_over_words(draft: Draft) -> None:
 def find_money(draft: Draft) -> None:
     """Give a role to the only column that speaks of a quantity, a price or a total. Money is never passed over."""
     numeric = [name for name in draft.free() if len(draft.first(name)) and draft.is_numeric(name)]
+    numeric = [name for name in numeric if draft.share(name, "%$") < 0.5]
     kinds = {kind: [name for name in numeric if kind_of(name) == kind] for kind in ("quantity", "total", "price", None)}
     counts = [name for name in kinds["quantity"] if not says(name, r"cancel|avail|hand|remain|per\b|box|pack|min|max")]
     counts = [name for name in counts if says(name, _SOLD)] or [name for name in counts if not says(name, _SENT)]

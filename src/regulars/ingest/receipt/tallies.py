@@ -9,8 +9,7 @@ import polars as pl
 
 from regulars.core.runs import run_starts
 from regulars.history.ids import has_repeats
-from regulars.ingest.clean.assemble import SUMS
-from regulars.ingest.clean.order_money import AMOUNT, RETURNED, exact_sum, millionths
+from regulars.ingest.clean.order_money import AMOUNT, RETURNED, exact_sum
 from regulars.ingest.values.line_money import optional
 from regulars.ingest.values.meaning import NOT_GOODS
 
@@ -87,13 +86,11 @@ def product_labels(lines: pl.DataFrame) -> pl.DataFrame:
     """Each product's names and categories, with the lines that used them and the `last` day of those."""
     seen = _PURCHASE | (pl.col("action") != "purchase") if "action" in lines else _PURCHASE
     names = [name for name in ("item", "name", "category") if name in lines]
-    counted = lines.select(
-        *names, seen=seen.cast(pl.Int64), bought=_PURCHASE.cast(pl.Int64), units=millionths(pl.col("quantity"))
-    )
+    sums = {"seen": seen.sum().cast(pl.Int64), "bought": _PURCHASE.sum().cast(pl.Int64)}
+    sums["units"] = exact_sum(pl.col("quantity"))
     if len(names) > 1:
-        day = lines.select(pl.when(seen).then(pl.col("time").dt.date())).to_series()
-        counted = counted.with_columns(last=day)
-    labels = counted.lazy().group_by(names).agg(SUMS).collect(engine="streaming")  # three times as fast on text
+        sums["last"] = pl.when(seen).then(pl.col("time").dt.date()).max()
+    labels = lines.lazy().group_by(names).agg(**sums).collect(engine="streaming")  # three times as fast on text
     return labels.drop_nulls("item")
 
 
