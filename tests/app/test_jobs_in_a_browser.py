@@ -370,7 +370,7 @@ def test_reading_opinions_and_a_live_test(visit, shop):
     page.reload()
     expect(main).to_contain_text("People called 75% of the latest 20 offers good")
     expect(main).to_contain_text("“autumn”")
-    expect(main).not_to_contain_text("blend")
+    expect(main).not_to_contain_text(re.compile("blend|holds only if"))
     page.get_by_text("End the test").click()
     press(page, "End it")
     said(page, "has ended")

@@ -55,7 +55,7 @@ class LiveTest(Shown, LiveResult):
             e for e in overall.results if e.metric in WHOLE_ORDER and None not in (e.relative_low, e.relative_high)
         ]:
             heading.append(overall.model_copy(update={"results": whole}).chart())
-        blocks = [*heading, *totals, *overall.blocks()[1:]]
+        blocks = [*heading, *totals, *overall.blocks()[2:]]  # less the lead, and its doubt about randomising
         if self.comparison.breakdown:
             tables = [block for block in self.comparison.blocks() if isinstance(block, Table)]
             blocks.append(Details("Each channel on its own", [*tables[1:]]))
