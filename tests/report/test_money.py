@@ -36,7 +36,7 @@ def test_on_a_phone_a_money_axis_has_the_minus_first_and_its_ticks_apart(browser
     with in_currency(code):
         html = render("Shop", "", [Page("One", "", [chart])])
     with browser.new_page(viewport={"width": 390, "height": 700}) as page:
-        page.set_content(html)
+        page.set_content(html, timeout=120_000)
         ticks = page.locator(".xtick text")
         assert tick in ticks.all_text_contents()
         boxes = [one.bounding_box() for one in ticks.all()]

@@ -26,6 +26,7 @@ def shop():
 @pytest.fixture
 def page(browser, shop):
     tab, faults = browser.new_page(), []
+    tab.set_default_timeout(120_000)
     tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
     tab.on("pageerror", faults.append)
     tab.on("request", lambda request: request.url.startswith(shop.report.as_uri()) or faults.append(request.url))

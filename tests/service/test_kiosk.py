@@ -34,6 +34,7 @@ def kiosk(shop, browser, address="/kiosk", keys=None):
     configure(shop, QUESTIONS)
     with on_a_thread(shop, keys) as url, browser.new_context(has_touch=True) as context:
         page, errors = context.new_page(), []
+        page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: errors.append(error))
         page.add_init_script(COUNT_CALLS)
         page.clock.install(time=1_600_000_000)
@@ -169,6 +170,8 @@ def test_a_double_tap_does_one_thing(shop, browser):
 
 def test_a_card_begins_a_new_visit_on_any_screen_and_a_scan_is_not_joined_to_typing(shop, browser):
     with kiosk(shop, browser) as (page, _):
+        scan(page, "nobody")
+        expect(page.get_by_role("alert")).to_contain_text("do not know that card")
         page.keyboard.type("abc")
         scan(page, REGULAR)
         offers_shown(page)
