@@ -65,7 +65,8 @@ def run(path: Path) -> None:
             python, first, ours = timed(call, 3), timed(fetch), timed(fetch, 3)
             page = first.result
             assert 'role="alert"' not in page and (screen != "/campaigns/count" or "To mail" in page), page
-            print(f"  {name}: {ours}, first {first}; Python {python}: {ours.seconds / python.seconds:.1f}x", flush=True)
+            ratios = f"{ours.cpu / python.cpu:.1f}x its CPU, and {first.cpu / python.cpu:.1f}x at first"
+            print(f"  {name}: {ours}, first {first}; Python {python}: {ratios}", flush=True)
 
 
 if __name__ == "__main__":

@@ -212,6 +212,10 @@ def test_another_period_and_grouping_and_the_customers_behind_a_figure(visit, sh
     page.get_by_label("Month", exact=True).fill("2024-06")
     press(page, "Show the month")
     expect(page.locator(".lead")).to_contain_text("June 2024 brought")
+    page.get_by_label("From", exact=True).fill("2024-05-01")
+    page.get_by_label("To", exact=True).fill("2024-04-01")
+    press(page, "Show these days")
+    expect(page.get_by_role("alert")).to_contain_text("before “From”")
     page.goto("/pages/new-customers")
     page.get_by_text("When does a new customer pay back?").click()
     page.get_by_label("Advertising spend").set_input_files(file("ads.csv", "month,spend\n2024-08,700\n2024-09,534\n"))
@@ -335,6 +339,11 @@ def test_a_cart_with_blocks_pins_and_stock(visit, shop):
     press(page, f"Unpin: {before[3]}")
     expect(offers).to_have_text(before)
     assert '"Burrata", # too dear' in (shop / "regulars.toml").read_text()
+    regular = regulars.customer(shop, regulars.load(shop).customers.sort("orders")["customer"][-1])
+    page.get_by_label("Id, email address or phone number").fill(regular.email)
+    press(page, "Show the offers")
+    expect(offers).to_have_text(theirs := offered(customer=regular.customer))
+    assert theirs != before
 
 
 def test_renaming_a_segment_and_a_backup(visit, shop, tmp_path):

@@ -60,6 +60,7 @@ def test_no_error_that_the_app_can_meet_speaks_of_the_terminal():
             "“Access token” is not set.",
         ),
         ("Correct this: Days = '0': Input should be greater than 0.", "“Days” should be greater than 0."),
+        ("Correct this: Held out, % = 1.0: Input should be less than 0.9.", "“Held out, %” should be less than 90."),
         ("Correct this: Name = 'a: b/c': it cannot name a file.", "“Name”: it cannot name a file."),
         ("Correct this: Site address is required.", "Fill in “Site address”."),
         ("Could be planned with --stage lapsed --holdout 0.5", "Large enough to be planned too"),

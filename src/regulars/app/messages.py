@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import reduce
 
-from regulars.app.forms import FIELDS
+from regulars.app.forms import FIELDS, as_typed
 from regulars.core.settings import flag_of
 from regulars.requests.campaigns import MarkRequest, MeasureRequest, PlanRequest
 from regulars.requests.options import options
@@ -58,6 +58,7 @@ _PLAINER = {
     "Run this again": "Try again",
 }
 _REWRITTEN: dict[str, str | Callable[[re.Match[str]], str]] = {
+    r"(, % = \S+: Input should be [a-z ]+)([\d.]*\d)": lambda found: found[1] + as_typed("holdout", found[2]),
     r"^Correct this: (.+?) = (?:'.*?'|\S+): (?:Input|String)?(?= ?should)": r"“\1”",
     r"^Correct this: (.+?) = (?:'.*?'|\S+): ": r"“\1”: ",
     r"^Correct this: (.+?) is required": r"Fill in “\1”",

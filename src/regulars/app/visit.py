@@ -43,7 +43,11 @@ def _templates() -> Environment:
 
 @pass_context
 def _worded(context: Context, message: object) -> str:
-    return in_words(context["desk"].uploads.by_name(message))
+    """A field is named as this screen labels it."""
+    words = in_words(context["desk"].uploads.by_name(message))
+    for name, label in context.get("labels", {}).items():
+        words = words.replace(f"“{FIELDS[name].label}”", f"“{label}”")
+    return words
 
 
 def _whole_days(text: str) -> str:

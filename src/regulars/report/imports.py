@@ -23,7 +23,7 @@ def _some(names: Sequence[str]) -> str:
 
 def _contents(one: Import) -> str:
     tables = ["a catalogue"] * one.catalogue + ["a table of customers"] * one.customers
-    return ", ".join(filter(None, [_some(one.files), *tables]))
+    return " and ".join(filter(None, [_some(one.files), *tables]))
 
 
 def added_blocks(added: Import | None, repeated: Sequence[str]) -> list[Block]:

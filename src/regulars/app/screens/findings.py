@@ -21,6 +21,7 @@ from regulars.requests.shop import DueRequest
 router = APIRouter()
 _PLACES = "stores", "channels", "countries"
 """That page is named after the kinds of place that the shop has."""
+_LABELS = {"start": "From", "by": "Group by", "days": "Days as a customer"}
 _REPORT_POLICY = "sandbox allow-scripts allow-modals; frame-ancestors 'none'"  # the file has a policy of its own
 
 
@@ -44,7 +45,7 @@ def finding(visit: Visiting, name: str) -> Response:
         raise HTTPException(404)
     with visit.mistakes(), in_currency(visit.desk.shop().currency):
         page = replace(_asked(visit, name) or page, title=page.title)
-    return visit.page("finding", page.title, page=page, name=name, of_places=name.startswith(_PLACES))
+    return visit.page("finding", page.title, page=page, name=name, of_places=name.startswith(_PLACES), labels=_LABELS)
 
 
 def _asked(visit: Visit, name: str) -> Page | None:

@@ -15,6 +15,7 @@ from regulars.core.money import in_currency
 from regulars.core.text import listed
 from regulars.offers.request import Request
 from regulars.offers.settings import OfferSettings
+from regulars.pipeline.finding import find_customers
 from regulars.report.pages.live import live_page
 from regulars.store.serve_settings import NO_OFFER, LiveTestPlan, ServeSettings, serve_settings
 from regulars.store.settings import read_settings, write_settings
@@ -57,6 +58,9 @@ def cart(visit: Visiting) -> Response:
         if unknown := [item for item in query.all("cart") if catalogue.find(item) is None]:
             raise _no_product(shop, unknown[0], "cart")
         asked = query.keywords(["cart", "customer"]) | {"n": OFFERS, "store": query.get("at") or None}
+        known = "customer" in asked and "customer" in shop.summary.roles
+        if known and len(meant := find_customers(shop.build, asked["customer"])) == 1:
+            asked["customer"] = meant[0]
         reply = recommender.recommend(checked(Request, asked))
     stores = {name: name for name in sorted({*shop.stores, *settings.unavailable, *settings.stocked})}
     return visit.page(

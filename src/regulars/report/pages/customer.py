@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from regulars.pipeline.customer import CustomerProfile
 
 MOST_ORDERS, MOST_NAMED, MOST_DUE = 20, 3, 10
-_CONSENT = {True: "yes", False: "no: they are on no list", None: "not known"}
+_CONSENT = {True: "yes", False: "no, so they are left off every list", None: "not known"}
 _STAGES = {
     "new": "They are new.",
     "active": "They are active.",
