@@ -82,7 +82,7 @@ def _p(p: float, equals: str = "= ") -> str:
 def _amount(result: Uplift, uplift: float, *, unit: bool = True) -> str:
     if result.binary:
         return f"{100 * uplift:+z.{1 if result.control_mean >= 0.05 else 2}f}{' points' * unit}"
-    return f"{uplift:+z,.2f}"
+    return "+" * (round(uplift, 2) >= 0) + money(uplift, 2)
 
 
 def _ends(result: Uplift, effect: Estimate) -> str:
