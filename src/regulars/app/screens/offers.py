@@ -59,7 +59,7 @@ def cart(visit: Visiting) -> Response:
             raise _no_product(shop, unknown[0], "cart")
         asked = query.keywords(["cart", "customer"]) | {"n": OFFERS, "store": query.get("at") or None}
         known = "customer" in asked and "customer" in shop.summary.roles
-        if known and len(meant := find_customers(shop.build, asked["customer"])) == 1:
+        if known and len(meant := find_customers(shop.build, query.get("customer"))) == 1:
             asked["customer"] = meant[0]
         reply = recommender.recommend(checked(Request, asked))
     stores = {name: name for name in sorted({*shop.stores, *settings.unavailable, *settings.stocked})}
