@@ -101,6 +101,18 @@ def test_from_nothing_through_a_question_and_the_receipt(visit, tmp_path):
     assert regulars.load(shop).currency == "GBP"
 
 
+def test_a_weeks_dates_are_read_as_the_history_showed_without_a_question(visit, tmp_path):
+    def days(*these):
+        return "order,date,customer,total\n" + "".join(f"{day},{day:02}/03/2025,C{day % 3},20.50\n" for day in these)
+
+    (earlier := tmp_path / "earlier.csv").write_text(days(*range(13, 32)).replace("/03/", "/01/"))
+    regulars.build(earlier, shop := tmp_path / "shop", only=["value"])
+    page = visit(shop, "/add")
+    drop(page, file("week.csv", days(*range(3, 10))))
+    press(page, "Check the files")
+    expect(page.locator(".lead")).to_contain_text("2025-03-09")
+
+
 def test_a_wrong_file_and_a_wrong_answer_can_be_taken_back(visit, tmp_path):
     page = visit(tmp_path / "new", "/add")
     orders = "customer,date,amount\na,03/04/2025,5\nb,05/04/2025,6\n"

@@ -80,7 +80,7 @@ class Inputs:
     history: History | None = None
     """What they are added to. Without one, the rows are not made to be kept."""
     known: History | None = None
-    """A history that they are not added to, but whose catalogue and joins they may rely on."""
+    """A history that they are not added to, but whose catalogue, joins and ways of reading they may rely on."""
     as_of: date | None = None
     without: Marks = NOBODY
     """The marks of customers to leave out."""
@@ -169,6 +169,8 @@ def take_in(
         given = given.changed(timezone=zone)
         inputs = replace(inputs, history=inputs.history and rezoned(inputs.history, zone, engine))
     stored, opened = inputs.history.exports if inputs.history else [], Related([], inputs.items, inputs.customers)
+    earlier = inputs.known.exports if inputs.known and not stored else stored
+    precedents = [one for one in earlier if (how.source_name or one.source).casefold() == one.source.casefold()]
     if inputs.source is not None:
         named = [name for one in (given, saved, *saved.earlier) for name in one.map.values()]
         beside = [inputs.items, inputs.customers]
@@ -181,7 +183,6 @@ def take_in(
             tables, origins = [*files, *(one for one, _ in live)], [*[inbox] * len(files), *(one for _, one in live)]
             inputs = replace(inputs, items=related.items, customers=related.customers)
             marks = digests(tables, engine) if lasting else [""] * len(tables)
-            precedents = [one for one in stored if (how.source_name or one.source).casefold() == one.source.casefold()]
             settings = settings_for(tables, marks, given, saved, stored, precedents)
             settings = list(map(merging.with_answers, settings, origins))
             shared = settings[0] if settings else given.over(saved.for_headers(saved.headers))
