@@ -4,6 +4,7 @@ import pytest
 from readings import answered, table
 
 from regulars import Question
+from regulars.ingest.sources.delimited import delimited_table
 
 EBAY = "Type,Order number,Buyer username,Item title,Item subtotal,Gross transaction amount,Transaction date\n"
 
@@ -101,3 +102,11 @@ def test_units_sold_count_before_units_sent(receipt, counts):
 
 def test_percentages_are_not_offered_as_money(receipt):
     assert receipt(table("Customer,Kupon", ["a,15%", "b,", "a,40%", "c,22%"])).orders == 4
+
+
+@pytest.mark.parametrize("long", [0, 30])
+def test_the_first_rows_of_a_piece_are_those_of_the_whole(tmp_path, long):
+    rows = (f'{n},"two\nlines{"!" * 900 * (n < long)}"\n' for n in range(400))
+    (path := tmp_path / "notes.csv").write_text("id,note\n" + "".join(rows))
+    (piece,) = delimited_table(path, path.name, "UTF-8", {"id", "note"}).pieces
+    assert piece.head(20, ["id", "note"]).equals(piece.load(["id", "note"]).head(20))

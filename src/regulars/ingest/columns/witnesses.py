@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
+from regulars.ingest.sources.delimited import TextRows
 from regulars.ingest.sources.tables import InputTable, take
 from regulars.ingest.values.text import as_text
 
@@ -17,6 +18,8 @@ def witnesses(table: InputTable, watched: Collection[str], order: str | None) ->
 
     A table of more than `_MOST_PIECES` is searched in that many, spread evenly.
     """
+    if not watched and isinstance(first := table.pieces[0], TextRows):
+        return take(first.head(WITNESSES, table.columns), table.columns)
     rows = take(table.pieces[0].load(table.columns), table.columns)
     found = [rows.head(WITNESSES)]
     seen = {name: as_text(found[0].get_column(name)).drop_nulls().unique() for name in watched}

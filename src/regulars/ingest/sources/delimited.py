@@ -7,7 +7,7 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -102,6 +102,14 @@ class TextRows:
     def digest(self) -> str:
         return sha256(self._bytes()).hexdigest()
 
+    def head(self, rows: int, columns: Sequence[str]) -> pl.DataFrame:
+        """So many of its first rows, for which it is seldom all parsed."""
+        if 4 * rows < self.rows:
+            _, size, _, lines = next(_cuts(self.path, self.start, self.first, self.size * 2 * rows // self.rows))
+            if size < self.size and len(some := replace(self, size=size, rows=lines).load(columns)) >= rows:
+                return some.head(rows)
+        return self.load(columns).head(rows)
+
     def widths(self, lines: Sequence[int]) -> list[int]:
         """How many cells the rows that start on those lines have."""
         text = self._bytes().decode(errors="replace").split("\n")
@@ -173,7 +181,7 @@ def delimited_table(path: Path, name: str, encoding: str, known: Collection[str]
     above = ends[skipped - 1] if skipped else 0
     padded = separator == " " or any(f'{separator} "' in line for line in lines) or f"{separator} " in lines[above - 1]
     mark = len(codecs.BOM_UTF8) if raw[0].startswith(codecs.BOM_UTF8) else 0
-    cuts = _cuts(path, sum(map(len, raw[:above])) or mark, above + 1)
+    cuts = _cuts(path, sum(map(len, raw[:above])) or mark, above + 1, PIECE_BYTES)
     pieces = [TextRows(name, path, *cut, separator, names, padded) for cut in cuts]
     cells = [[cell or None for cell in (row + [""] * len(names))[: len(names)]] for row in rows[skipped:]]
     sample = pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row")
@@ -203,14 +211,14 @@ def _fit(rows: list[list[str]], separator: str, known: Collection[str]) -> tuple
     return familiar > 1 or (width > 1 and even > 0.5), familiar if familiar > 1 else 0, even, width
 
 
-def _cuts(path: Path, start: int, first: int) -> Iterator[tuple[int, int, int, int]]:
+def _cuts(path: Path, start: int, first: int, least: int) -> Iterator[tuple[int, int, int, int]]:
     """The start, size, first line and line count of each piece. No cut falls inside a quoted value."""
     with path.open("rb") as file:
         file.seek(start)
         while True:
             size = lines = quotes = extra = 0
             last = b""
-            while size < PIECE_BYTES and (block := file.read(min(PIECE_BYTES, _BLOCK))):
+            while size < least and (block := file.read(min(least, _BLOCK))):
                 size, lines, quotes, last = (
                     size + len(block),
                     lines + _count(block, b"\n"),
