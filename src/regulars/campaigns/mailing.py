@@ -44,11 +44,15 @@ def with_terms(campaign: Campaign, terms: Terms) -> Campaign:
     return changed
 
 
+def list_file(name: str, tool: str) -> str:
+    """The file's name, which says what mail tool it is for unless it is plain."""
+    return f"{name}.csv" if tool == "csv" else f"{name}.{tool}.csv"
+
+
 def list_path(store: Store, name: str, number: int | None, request: PlanRequest) -> Path:
     """Where the list goes, checked before anything is drawn. Only this campaign's own list is ever replaced."""
     if (out := request.out) is None:
-        tool = "" if request.format == "csv" else f".{request.format}"
-        return store.shop / "lists" / f"{name}{tool}.csv"
+        return store.shop / "lists" / list_file(name, request.format)
     return own_path(store, out, number, "this campaign's list")
 
 

@@ -8,7 +8,7 @@ from regulars.campaigns.audience import Customers
 from regulars.campaigns.consent import bring_up_to_date
 from regulars.campaigns.funnel import Funnel, check_consent, keep_contactable
 from regulars.campaigns.lists import list_rows, write_list
-from regulars.campaigns.mailing import own_path
+from regulars.campaigns.mailing import list_file, own_path
 from regulars.campaigns.records import LeftOut
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
@@ -40,7 +40,7 @@ def one_at_each_address(people: pl.DataFrame) -> pl.DataFrame:
 
 def write_scores(store: Store, customers: Customers, request: ScoresRequest) -> ScoresFile:
     """Write the file of all whom the tool can find, less those who have refused."""
-    usual = store.shop / "lists" / "scores" / f"scores.{request.format}.csv"
+    usual = store.shop / "lists" / "scores" / list_file("scores", request.format)
     path = own_path(store, request.out, WEEKLY, "a file of scores") if request.out else usual
     bring_up_to_date(store, customers, request, remember=True)
     keep_contactable(funnel := Funnel(customers.table), request, request)

@@ -101,7 +101,8 @@ def test_every_list_heeds_what_klaviyo_said(mailer):
     assert in_file() & BARRED == {UNSUBSCRIBED}
     mailer.day += 31
     assert in_file() == set()
-    everyone = set(pl.read_csv(regulars.scores(mailer.path).file)["email"])
+    everyone = set(pl.read_csv(file := regulars.scores(mailer.path).file)["email"])
+    assert file.name == "scores.csv"
     assert everyone & BARRED == {UNSUBSCRIBED, UNASKED, ABSENT}
 
 
