@@ -151,20 +151,23 @@ def their_forecast(past: pd.DataFrame, today: pd.Timestamp, days: int) -> pd.Dat
     from lifetimes import BetaGeoFitter, GammaGammaFitter
     from lifetimes.utils import ConvergenceError, summary_data_from_transaction_data
 
+    def fitted(fitter: type, *columns: pd.Series) -> BetaGeoFitter | GammaGammaFitter:
+        for penalty in (0, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1):
+            with redirect_stdout(None), suppress(ConvergenceError):
+                return fitter(penalty).fit(*columns)
+        raise SystemExit(f"lifetimes did not converge on the orders up to {today.date()}.")
+
     table = summary_data_from_transaction_data(
         past[past.amount > 0], "customer", "time", "amount", observation_period_end=today
     )
     again, timing = table[table.frequency > 0], (table.frequency, table.recency, table["T"])
-    for penalty in (0, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1):
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(None), suppress(ConvergenceError):
-            fit = BetaGeoFitter(penalty).fit(*timing)
-            rate = (fit.params_["r"] + table.frequency) / (fit.params_["alpha"] + table["T"])
-            orders = fit.predict(days, *timing).replace([np.inf, -np.inf], np.nan)
-            orders = orders.fillna(days * rate * fit.conditional_probability_alive(*timing))
-            sizes = GammaGammaFitter().fit(again.frequency, again.monetary_value)
-            size = sizes.conditional_expected_average_profit(table.frequency, table.monetary_value)
-            return pd.DataFrame({"spend": orders * size, "orders": orders})
-    raise SystemExit(f"lifetimes did not converge on the orders up to {today.date()}.")
+    with warnings.catch_warnings(action="ignore"):
+        fit, sizes = fitted(BetaGeoFitter, *timing), fitted(GammaGammaFitter, again.frequency, again.monetary_value)
+        rate = (fit.params_["r"] + table.frequency) / (fit.params_["alpha"] + table["T"])
+        orders = fit.predict(days, *timing).replace([np.inf, -np.inf], np.nan)
+        orders = orders.fillna(days * rate * fit.conditional_probability_alive(*timing))
+        size = sizes.conditional_expected_average_profit(table.frequency, table.monetary_value)
+    return pd.DataFrame({"spend": orders * size, "orders": orders})
 
 
 def errors(folder: Path) -> None:
