@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from regulars.stats.boosting import Sample, train_booster
+from regulars.stats.boosting import Sample, Target, train_booster, train_boosters
 from regulars.stats.trees import Trees
 
 
@@ -51,3 +51,15 @@ def test_what_cannot_be_scored_is_refused(table):
         Trees.from_booster(train(table, table.argmax(1), objective="multiclass", num_class=4))
     with pytest.raises(ValueError, match="Linear"):
         Trees.from_booster(train(table, table[:, 0], linear_tree=True))
+
+
+def test_boosters_that_share_their_bins_are_those_trained_apart():
+    rng = np.random.default_rng(0)
+    data, shared = rng.normal(size=(2000, 3)), {"num_leaves": 4, "max_bin": 31}
+    targets = [
+        Target({"objective": "tweedie", "monotone_constraints": [1, 0, 0]}, np.exp(data[:, 0]), data[:, 1] / 3),
+        Target({"objective": "binary"}, data[:, 2] > rng.normal(size=2000), data[:, 0] / 2),
+    ]
+    for together, (own, label, offset) in zip(train_boosters(shared, 5, data, targets), targets, strict=True):
+        apart = train_booster(shared | own, 5, Sample(data, label, offset)).predict(data)
+        assert apart.std() > 0 and np.array_equal(together.predict(data), apart)

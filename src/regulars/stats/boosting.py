@@ -26,6 +26,14 @@ class Sample(NamedTuple):
     weight: np.ndarray | None = None
 
 
+class Target(NamedTuple):
+    """One of several things to learn from the same rows: its own parameters, outcomes and offsets."""
+
+    parameters: dict[str, Any]
+    label: np.ndarray
+    init_score: np.ndarray
+
+
 def train_booster(
     parameters: dict[str, Any],
     rounds: int,
@@ -44,14 +52,27 @@ def train_booster(
         patience: The rounds without a gain on `check` that end the training.
         categories: The features whose values are codes without an order.
     """
-    threads = int(np.clip(train.data.size // _CELLS_A_THREAD, 1, cores()))
-    layout = _DENSE if isinstance(train.data, np.ndarray) else {}
-    library, parameters = lightgbm(), _REPEATABLE | layout | {"num_threads": threads} | parameters
+    library, parameters = lightgbm(), _defaults(train.data) | parameters
     rows = library.Dataset(**train._asdict(), params=parameters, categorical_feature=list(categories))
     if check is None:
         return library.train(parameters, rows, rounds)
     checks, stop = [rows.create_valid(**check._asdict())], library.early_stopping(patience, verbose=False)
     return library.train(parameters, rows, rounds, valid_sets=checks, callbacks=[stop])
+
+
+def train_boosters(parameters: dict[str, Any], rounds: int, data: np.ndarray, targets: Sequence[Target]) -> list[Any]:
+    """What `train_booster` gives for each target. The rows are binned once, which takes as long as 50 small trees."""
+    library, parameters = lightgbm(), _defaults(data) | parameters
+    rows = library.Dataset(data, params=parameters)
+    return [
+        library.train(parameters | own, rows.set_label(label).set_init_score(offset), rounds)
+        for own, label, offset in targets
+    ]
+
+
+def _defaults(data: Any) -> dict[str, Any]:
+    threads = int(np.clip(data.size // _CELLS_A_THREAD, 1, cores()))
+    return _REPEATABLE | (_DENSE if isinstance(data, np.ndarray) else {}) | {"num_threads": threads}
 
 
 def lightgbm() -> ModuleType:

@@ -9,7 +9,7 @@ from scipy.special import logit
 from regulars.core.days import YEAR
 from regulars.core.progress import log
 from regulars.core.record import Record
-from regulars.stats.boosting import Sample, train_booster
+from regulars.stats.boosting import Target, train_boosters
 from regulars.stats.glm import ConvergenceError, Dense, Glm, binomial, tweedie
 from regulars.stats.trees import Trees
 from regulars.value.btyd import BtydForecast
@@ -140,14 +140,6 @@ class Correction(Record):
     trees: Trees
     linear: Linear
 
-    @classmethod
-    def fit(cls, columns: np.ndarray, target: np.ndarray, offset: np.ndarray, power: float | None) -> Self:
-        """Tweedie with that power, or else binary."""
-        for_spend = {"objective": "tweedie", "tweedie_variance_power": power, "monotone_constraints": RISING}
-        objective = for_spend if power else {"objective": "binary"}
-        trees = Trees.from_booster(train_booster(BOOSTING | objective, ROUNDS, Sample(columns.T, target, offset)))
-        return cls(trees=trees, linear=Linear.fit(_terms(columns), target, offset, power))
-
     def explain(self, columns: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The change for each customer, and its parts as reasons × customers."""
         parts = self.trees.explain(columns, list(FEATURES.values()))
@@ -183,15 +175,20 @@ class Corrections(Record):
         # The floor keeps the rare return of a written-off customer from outweighing everyone else.
         expected = np.maximum(gather([s.btyd.spend * s.spend_level for s in snapshots]), 0.02 * spend.mean())
         log_odds = gather([odds(s.btyd, s.order_level) for s in snapshots])
+        for_spend = {"objective": "tweedie", "tweedie_variance_power": POWER, "monotone_constraints": RISING}
+        targets = {
+            POWER: Target(for_spend, spend / unit, np.log(expected / unit)),
+            None: Target({"objective": "binary"}, np.minimum(orders, 1), log_odds),
+        }
+        terms = _terms(columns)
         try:
-            return cls(
-                spend=Correction.fit(columns, spend / unit, np.log(expected / unit), POWER),
-                chance=Correction.fit(columns, np.minimum(orders, 1), log_odds, None),
-                tried=horizon,
-            )
+            linears = [Linear.fit(terms, label, offset, power) for power, (_, label, offset) in targets.items()]
         except ConvergenceError as error:
             log.warning("The value model goes without its learned corrections. %s", error)
             return None
+        trees = map(Trees.from_booster, train_boosters(BOOSTING, ROUNDS, columns.T, list(targets.values())))
+        of_spend, of_chance = (Correction(trees=one, linear=line) for one, line in zip(trees, linears, strict=True))
+        return cls(spend=of_spend, chance=of_chance, tried=horizon)
 
     def apply(self, btyd: BtydForecast, horizon: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The factor for each customer's spend, its logarithm's parts by reason, and the change in their log odds."""

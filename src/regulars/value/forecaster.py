@@ -11,7 +11,7 @@ from regulars.value.accounts import LargeAccounts
 from regulars.value.baselines import LastPeriod, PointForecast, RecentPace
 from regulars.value.btyd import BtydForecast, BtydModel
 from regulars.value.corrections import Corrections, odds
-from regulars.value.level import Level
+from regulars.value.level import Level, fit_levels
 from regulars.value.ranges import SpendIntervals
 from regulars.value.settings import Method
 from regulars.value.snapshots import Snapshot, ratio, take_snapshots
@@ -60,12 +60,8 @@ class Forecaster(Record):
             plain = plain.model_copy(update={"rule": LastPeriod.fit(history, tried)})
         if method != "boosted":
             return plain._with_ranges(snapshots, tried)
-        level = Level.fit(now, horizon, snapshots, tried, money=True)
-        fitted = {
-            "corrections": Corrections.fit(snapshots, tried),
-            "spend_level": level,
-            "order_level": Level.fit(now, horizon, snapshots, tried, money=False),
-        }
+        level, order_level = fit_levels(now, horizon, snapshots, tried)
+        fitted = {"corrections": Corrections.fit(snapshots, tried), "spend_level": level, "order_level": order_level}
         model = plain.model_copy(update=fitted)._with_ranges(snapshots, tried)
         corrected = model._forecast(now, horizon, 1, 1).point.spend
         accounts = LargeAccounts.fit(now, corrected, level.factor)

@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from regulars.core.days import YEAR
 from regulars.core.record import Record
@@ -34,6 +33,9 @@ class LevelEstimate(NamedTuple):
     def doubt_after(self, errors: list[float], worth: float) -> float:
         """The squared error to expect, given past errors that are each worth so much of an independent trial."""
         return (self.doubt + worth * np.square(errors).sum()) / (1 + worth * len(errors)) + self.risk
+
+
+Views = dict[str, LevelEstimate]
 
 
 class DailySales:
@@ -94,7 +96,7 @@ class DailySales:
         """
         if self.span < RUSH_HISTORY or not self.expected.any():
             return np.zeros(self.span)
-        sold, expected = (uniform_filter1d(daily.astype(float), RUSH_DAYS) for daily in (self.repeats, self.expected))
+        sold, expected = (_running_mean(daily) for daily in (self.repeats, self.expected))
         busy = np.log((sold + 5 / RUSH_DAYS) / (expected + 5 / RUSH_DAYS))
         median = partial(np.quantile, q=0.5, weights=self.expected, method="inverted_cdf")
         above = busy - median(busy)
@@ -110,22 +112,26 @@ class DailySales:
         return float(recent[self.stats.age[self.stats.who] >= days].sum() / max(recent.sum(), 1e-12))
 
 
-def level_estimates(btyd: BtydForecast, horizon: int, *, money: bool) -> dict[str, LevelEstimate]:
-    """Those of `LEVEL_METHODS` that the history allows.
+def _running_mean(daily: np.ndarray) -> np.ndarray:
+    padded = np.pad(daily, (RUSH_DAYS // 2, RUSH_DAYS // 2 - 1), "symmetric")
+    return np.convolve(padded, np.full(RUSH_DAYS, 1 / RUSH_DAYS), "valid")
+
+
+def level_estimates(btyd: BtydForecast, horizon: int) -> tuple[Views, Views]:
+    """Those of `LEVEL_METHODS` that the history allows, for spend and for orders.
 
     A year's change in money rests partly on the luck of a few large orders, so it is averaged with that in orders.
     """
-    visits = DailySales(btyd, money=False)
-    sales = DailySales(btyd, money=True) if money else visits
+    sales, visits = DailySales(btyd, money=True), DailySales(btyd, money=False)
     if visits.span < YEAR:
-        return _first_year(sales, visits.passing_rush(), horizon)
-    found = _later_years(visits, horizon, btyd.orders.sum())
-    if not money:
-        return found
-    return {
-        name: view._replace(change=(view.change + found.get(name, view).change) / 2)
+        rush = visits.passing_rush()
+        return _first_year(sales, rush, horizon), _first_year(visits, rush, horizon)
+    orders = _later_years(visits, horizon, btyd.orders.sum())
+    spend = {
+        name: view._replace(change=(view.change + orders.get(name, view).change) / 2)
         for name, view in _later_years(sales, horizon, btyd.spend.sum()).items()
     }
+    return spend, orders
 
 
 def _doubt(calendar: DailySales, horizon: int) -> float:
@@ -133,7 +139,7 @@ def _doubt(calendar: DailySales, horizon: int) -> float:
     return DOUBT**2 * (1 + (2 * horizon / calendar.span) ** 2)
 
 
-def _first_year(calendar: DailySales, rush: np.ndarray, horizon: int) -> dict[str, LevelEstimate]:
+def _first_year(calendar: DailySales, rush: np.ndarray, horizon: int) -> Views:
     """The base takes the orders of a rush for its customers' lasting pace, so both views leave them out."""
 
     def without_rush(days: int) -> float:
@@ -147,7 +153,7 @@ def _first_year(calendar: DailySales, rush: np.ndarray, horizon: int) -> dict[st
     }
 
 
-def _later_years(calendar: DailySales, horizon: int, expected: float) -> dict[str, LevelEstimate]:
+def _later_years(calendar: DailySales, horizon: int, expected: float) -> Views:
     doubt, window = _doubt(calendar, horizon), min(horizon, YEAR)
     overlap = min(calendar.span - YEAR, max(window, 180))  # the days on which growth is measured
     season = calendar.busyness(YEAR - window, window) + calendar.drift(overlap)
@@ -184,16 +190,12 @@ class Level(Record):
     weights: dict[str, float]
 
     @classmethod
-    def fit(cls, btyd: BtydForecast, horizon: int, snapshots: Sequence[Snapshot], tried: int, *, money: bool) -> Self:
-        """Weigh the views by their errors on the snapshots, whose horizon is `tried`. Without `money`, count orders."""
-        now = level_estimates(btyd, horizon, money=money)
+    def weigh(cls, now: Views, past: Sequence[tuple[Views, float]], worth: float) -> Self:
+        """Weigh the views by their errors in the `past`, where each set is beside the level that followed."""
         errors: dict[str, list[float]] = {name: [] for name in LEVEL_METHODS}
-        for snapshot in snapshots:
-            actual = np.log(snapshot.spend_level if money else snapshot.order_level)
-            for name, view in level_estimates(snapshot.btyd, tried, money=money).items():
-                errors[name].append(actual - view.change)
-        days = [snapshot.btyd.stats.history.today for snapshot in snapshots]
-        worth = min(1, (np.ptp(days) / tried + 1) / len(days)) if days else 0  # overlapping windows tell the same story
+        for views, actual in past:
+            for name, view in views.items():
+                errors[name].append(np.log(actual) - view.change)
         doubts = np.array([view.doubt_after(errors[name], worth) for name, view in now.items()])
         weights = doubts**-2 / (doubts**-2).sum()  # the views' errors are related, so the best deserves more
         changes = np.clip([view.change for view in now.values()], -MOST_CHANGE, MOST_CHANGE)
@@ -202,3 +204,15 @@ class Level(Record):
             factors=dict(zip(now, np.exp(changes), strict=True)),
             weights=dict(zip(now, weights, strict=True)),
         )
+
+
+def fit_levels(btyd: BtydForecast, horizon: int, snapshots: Sequence[Snapshot], tried: int) -> tuple[Level, Level]:
+    """The levels of spend and of orders, tried on snapshots whose horizon is `tried`."""
+    days = [snapshot.btyd.stats.history.today for snapshot in snapshots]
+    worth = min(1, (np.ptp(days) / tried + 1) / len(days)) if days else 0  # overlapping windows tell the same story
+    spend, orders = level_estimates(btyd, horizon)
+    past = [(*level_estimates(snapshot.btyd, tried), snapshot) for snapshot in snapshots]
+    return (
+        Level.weigh(spend, [(views, snapshot.spend_level) for views, _, snapshot in past], worth),
+        Level.weigh(orders, [(views, snapshot.order_level) for _, views, snapshot in past], worth),
+    )
