@@ -1,22 +1,40 @@
-"""The manual's `sh` and `python` examples run, top to bottom, beside a demo shop; and its links lead somewhere."""
+"""The manual's `sh` and `python` examples run, top to bottom, beside a demo shop; its settings and links hold."""
 
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import regulars
+from regulars.ingest.connectors.settings import ConnectSettings
+from regulars.ingest.settings import SavedAnswers
+from regulars.offers.settings import OfferSettings
+from regulars.requests.run import RunSettings
+from regulars.requests.week import WeekSettings
+from regulars.store.serve_settings import ServeSettings
+from regulars.store.settings import read_settings
+from regulars.value.settings import ValueSettings
 
+TABLES = {
+    "connect": ConnectSettings,
+    "input": SavedAnswers,
+    "offers": OfferSettings,
+    "run": RunSettings,
+    "serve": ServeSettings,
+    "value": ValueSettings,
+    "week": WeekSettings,
+}
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted(path.relative_to(ROOT).as_posix() for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 
 
-def examples(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.M | re.S)
+def examples(page, languages="sh|python"):
+    return re.findall(rf"^```({languages})\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.M | re.S)
 
 
 @pytest.fixture(scope="module")
@@ -41,10 +59,32 @@ def test_examples_run(page, demo, cli, tmp_path, monkeypatch):
             assert done.code == 0, f"{shlex.join(words)}: {done.err}"
 
 
-@pytest.mark.parametrize("page", PAGES)
+def anchors(path):
+    prose = re.sub(r"^```.*?^```", "", path.read_text(encoding="utf-8"), flags=re.M | re.S)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"^#+ (.*)", prose, re.M)}
+
+
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md", "benchmarks/README.md"])
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", (ROOT / page).read_text(encoding="utf-8"))
-    assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text(encoding="utf-8")):
+        target = (ROOT / page).parent / file if file else ROOT / page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+@pytest.mark.parametrize("page", ["docs/accuracy.md", "docs/performance.md"])
+def test_figures_name_scripts_that_exist(page):
+    scripts = set(re.findall(r"`(\w+\.py)", (ROOT / page).read_text(encoding="utf-8")))
+    assert scripts
+    assert scripts <= {path.name for path in (ROOT / "benchmarks").iterdir()}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "toml")])
+def test_settings_are_accepted(page, tmp_path):
+    for _, text in examples(page, "toml"):
+        (tmp_path / "regulars.toml").write_text(text, encoding="utf-8")
+        for table in tomllib.loads(text):
+            read_settings(tmp_path, table, TABLES[table])
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
