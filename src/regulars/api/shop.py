@@ -64,17 +64,28 @@ class Shop(Shown):
 
     @cached_property
     def segments(self) -> pl.DataFrame:
-        """A row per segment, with its size and revenue."""
+        """A row per segment, with its `customers`, `orders` and `revenue`, net of returns and without guests."""
         return pl.read_parquet(self.part("segments") / "sizes.parquet", glob=False)
 
     @cached_property
     def segment_profile(self) -> pl.DataFrame:
-        """What each segment buys: a row per segment and product."""
+        """What each segment buys: a row per segment and product.
+
+        `orders` held the product and `units` are before returns; each is also given `_per_customer` of the segment.
+        `share_of_customers` bought it, and `lift` is that share over the same share of all customers.
+        """
         return pl.read_parquet(self.part("segments") / "profile.parquet", glob=False)
 
     @cached_property
     def orders(self) -> pl.LazyFrame:
-        """A row per clean line of the shop's history, up to the as-of day. It is read only as far as a query needs."""
+        """A row per clean line of the shop's history, up to the as-of day. It is read only as far as a query needs.
+
+        `customer`, `order` and `item` are the shop's own ids, as text, or null where there is none. `order_key` is the
+        same for an order's lines. `name` and `category` are the product's as they are now. `time` is the order's local
+        time, and `quantity` and `amount` are negative for a return. `purchase` is false for a return, a refund or a
+        logged action other than buying. `undated` marks a refund that is held at its order's time. `source` is always
+        there, and `store`, `channel`, `cost`, `discount` and others where the exports have them.
+        """
         return scan_orders(self.build)
 
     def scan_customers(self) -> pl.LazyFrame:
