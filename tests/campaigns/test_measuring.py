@@ -6,11 +6,9 @@ import polars as pl
 import pytest
 
 import regulars
-from regulars.api.demo import run_demo_campaign
 from regulars.campaigns.learning import load_model, model_folder
 from regulars.campaigns.verdict import Arms
 from regulars.core.errors import InputError
-from regulars.simulate.campaigns import QUIET_DAYS, RESPONSE
 
 RESPONSIVE = pl.col("days_since_last") > 120
 
@@ -151,14 +149,6 @@ def test_a_model_of_several_mailings_says_which_each_person_gets(shop, tmp_path)
     regulars.close_campaign(shop.path, "spring")
     planned = shop.plan("next", uplift=tmp_path / "model", top=100)
     assert pl.read_csv(planned.list_file)["best_arm"].to_list() == ["coupon"] * 80
-
-
-def test_the_demo_campaign_recovers_its_planted_effect_and_can_be_run_again(shop):
-    first, written = run_demo_campaign(shop.path), (shop.path / "campaign.csv").read_bytes()
-    moved = pl.read_csv(written).filter(pl.col("days_since_last").is_between(*QUIET_DAYS), arm="mail")
-    assert first.result.extra_orders.low < RESPONSE * len(moved) < first.result.extra_orders.high
-    assert run_demo_campaign(shop.path) == first
-    assert (shop.path / "campaign.csv").read_bytes() == written
 
 
 def test_a_refusal_in_the_measured_export_keeps_someone_off_the_next_list(shop, history):

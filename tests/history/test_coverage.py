@@ -10,6 +10,7 @@ import pytest
 from shopkeeping import daily
 
 import regulars
+from regulars.app.messages import in_words
 from regulars.history.spans import find_spans
 
 JANUARY, FEBRUARY, MARCH = (daily(f"2025-0{n}-01", f"2025-0{n}-{last}") for n, last in ((1, 31), (2, 28), (3, 31)))
@@ -87,6 +88,19 @@ def test_a_store_or_source_that_lags_is_a_gap_until_it_is_closed_for_good(shop):
     assert shop.imports().serious_gaps(date(2025, 1, 20), date(2025, 1, 31)) == []
     shop.imports(closed="2025-02-01..", source_name="south")
     assert [gap[0] for gap in gaps(shop)] == ["web"]
+
+
+@pytest.mark.parametrize(("start", "left"), [("2025-02-01", []), ("2025-02-11", ["2025-02-10"])])
+def test_a_source_that_another_took_over_from_is_closed_by_the_command_that_is_named(shop, cli, start, left):
+    shop.add(JANUARY, source_name="old till")
+    built = shop.add(daily(start, "2025-03-31").rename({"time": "date", "customer": "client"}))
+    remedy = f"--closed {start}.. --source 'old till'"
+    refused, listed = cli("changes", shop.path), cli("imports", shop.path).out
+    assert remedy in built.receipt.warnings[0] and remedy in listed and remedy in " ".join(refused.err.split())
+    assert in_words(built.receipt.warnings[0]).endswith("mark it as closed for good, under “Your data”.")
+    assert cli("imports", shop.path, *shlex.split(remedy)).code == cli("changes", shop.path).code == 0
+    shop.add(daily("2025-04-01", "2025-04-30").rename({"time": "date", "customer": "client"}))
+    assert [gap[2] for gap in gaps(shop)] == left
 
 
 def test_a_closure_for_good_ends_when_sales_resume(shop):

@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 
 import regulars
+from regulars.api.demo import run_demo_campaign
+from regulars.simulate.campaigns import QUIET_DAYS, RESPONSE
 from regulars.simulate.chain import pizza_chain
 
 
@@ -51,8 +53,23 @@ def test_its_weekly_messages_recover_what_was_planted(shop):
     assert "What each message has been worth" in shop.report.read_text(encoding="utf-8")
 
 
+def test_its_campaign_recovers_what_was_planted_and_can_be_run_again(copy):
+    written = (copy / "campaign.csv").read_bytes()
+    extra = run_demo_campaign(copy).result.extra_orders
+    moved = pl.read_csv(written).filter(pl.col("days_since_last").is_between(*QUIET_DAYS), arm="mail")
+    assert extra.low < RESPONSE * len(moved) < extra.high
+    assert (copy / "campaign.csv").read_bytes() == written
+
+
+def test_its_later_orders_continue_its_history(copy):
+    assert regulars.build(copy / "later_orders.csv", copy, only="value").receipt.warnings == []
+    log = regulars.imports(copy)
+    assert ([source.source for source in log.sources], log.gaps) == (["simulated"], [])
+    assert "January 2026" in str(regulars.changes(copy))
+
+
 def test_erasing_cleans_the_exports_that_it_keeps_in_its_folder(cli, copy):
-    who = pl.read_csv(copy / "later_orders.csv")["customer"][0]
+    who = pl.read_csv(copy / "later_orders.csv")["Customer ID"].drop_nulls()[0]
     before = (copy / "orders.csv").read_text().splitlines()
     assert cli("erase", copy, who).code == 0
     assert (copy / "orders.csv").read_text().splitlines() == [line for line in before if who not in line]
@@ -68,7 +85,12 @@ def test_a_second_run_keeps_settings_and_suggests_commands_that_work(cli, shop, 
     settings = copy / "regulars.toml"
     settings.write_text("# mine\n" + settings.read_text(encoding="utf-8"), encoding="utf-8")
     outcome = cli("demo", "--out", copy)
-    assert outcome.code == 0 and "simulated" in outcome.out and "report.html" in outcome.out
+    assert (
+        outcome.code == 0
+        and "simulated" in outcome.out
+        and "regulars open" in outcome.out
+        and "report.html" in outcome.out
+    )
     assert settings.read_text(encoding="utf-8").startswith("# mine")
     assert regulars.load(copy).customers.select(shop.customers.columns).equals(shop.customers)
     commands = [shlex.split(line)[1:] for line in outcome.out.splitlines() if "regulars recommend" in line]

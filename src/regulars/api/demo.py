@@ -26,7 +26,8 @@ class Demo(Shop):
         return [
             Text("This pizza chain is simulated: none of its customers or orders are real.\n", "warning"),
             *super().blocks(),
-            Heading("Open the report in a browser, then try"),
+            Heading("Open it in the app, then try the other commands"),
+            command("open", shop),
             command("recommend", shop, "--customer", regular, "--cart", "Pepperoni", "-n", "3"),
             command("recommend", shop, "--cart", "Margherita", "--cart", "Cola", "--model", "rules", "-n", "3"),
             command("campaign list", shop),

@@ -58,6 +58,7 @@ _PLAINER = {
     "Run this again": "Try again",
 }
 _REWRITTEN: dict[str, str | Callable[[re.Match[str]], str]] = {
+    r"say so with “regulars imports SHOP --closed [^”]*”": "mark it as closed for good, under “Your data”",
     r"(, % = \S+: Input should be [a-z ]+)([\d.]*\d)": lambda found: found[1] + as_typed("holdout", found[2]),
     r"^Correct this: (.+?) = (?:'.*?'|\S+): (?:Input|String)?(?= ?should)": r"“\1”",
     r"^Correct this: (.+?) = (?:'.*?'|\S+): ": r"“\1”: ",

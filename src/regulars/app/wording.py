@@ -1,5 +1,6 @@
 """Pages for a reader who has no terminal: buttons for commands, and plain words for models and steps."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -71,7 +72,7 @@ def for_app(blocks: Sequence[Block]) -> Iterator[Block | Button]:
                 leads_nowhere = isinstance(after, Text) and after.tone == "command" and not _button(after.words)
                 if text and not (leads_nowhere and text.endswith(":")):
                     yield Text(in_words(text).replace(", as in:", "."), block.tone)
-                if "“regulars imports”" in text and not offers_closing:  # it tells of a gap
+                if re.search("“regulars imports(”| SHOP --closed)", text) and not offers_closing:  # it tells of a gap
                     yield _button(["imports"])  # type: ignore[misc]
             case Details(technical=False):
                 yield Details(block.title, list(for_app(block.blocks)))  # type: ignore[arg-type]

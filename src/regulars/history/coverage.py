@@ -33,6 +33,14 @@ class MissingDays(Period):
     """About how many orders such days bring."""
     share: float
     """Those orders, of all the shop's."""
+    given_up: date | None = None
+    """If it lasts to the history's end, the first of its days on which the shop goes on elsewhere."""
+
+    def if_given_up(self) -> str:
+        """A sentence to follow a message, with the remedy for a source or store that has ended."""
+        place = self.store or self.source
+        closing = f"“regulars imports SHOP --closed {self.given_up}.. --source {place!r}”"
+        return f" If {place!r} was given up or replaced, say so with {closing}." if self.given_up else ""
 
 
 class SourceDays(Period):
@@ -68,6 +76,11 @@ class Coverage(Record):
         """The store or source that a gap is in, unless that is the whole shop."""
         return gap.store or (gap.source if len(self.sources) > 1 else None)
 
+    def closure_for(self, gap: MissingDays) -> Closure:
+        """What the owner would say of a gap in which nothing was sold."""
+        first, last = (gap.given_up, None) if gap.given_up else (gap.first, gap.last)
+        return Closure(first=first, last=last, source=self.place_of(gap))
+
     def lacking(self, gap: MissingDays, what: str = "history") -> str:
         """A gap, for a message."""
         days = f"on {gap.first}" if gap.first == gap.last else f"from {gap.first} to {gap.last}"
@@ -98,9 +111,10 @@ class Coverage(Record):
             return []
         named = max(gaps, key=lambda gap: (not gap.exported, gap.last, gap.expected))
         others = f", and has {counted(len(gaps) - 1, 'more gap')}" if len(gaps) > 1 else ""
+        otherwise = ", or say that the shop was closed: “regulars imports” shows how" * (not named.given_up)
         return [
             f"{self.lacking(named)}{others}. Anyone who bought then looks quieter than they were. Add those days' "
-            "exports, or say that the shop was closed: “regulars imports” shows how."
+            f"exports{otherwise}.{named.if_given_up()}"
         ]
 
 
@@ -136,7 +150,14 @@ def coverage(history: History, closed: Sequence[Closure] = (), since: date | Non
         opening = min(since or first, first) if first == begin else first
         shop = Calendar.of(history.days["day"], history.days["orders"], opening, end)
         gaps += _gaps(name, days, own, unfinished.get(name, []), shop, closed, late=opening < first)
+    gaps = [_lasting(gap, sources) if gap.last == end and (gap.store or not gap.exported) else gap for gap in gaps]
     return Coverage(sources=sources, gaps=sorted(gaps, key=lambda gap: (gap.first, gap.source, gap.store or "")))
+
+
+def _lasting(gap: MissingDays, sources: list[SourceDays]) -> MissingDays:
+    """Days between one source's end and the next one's start are missing even if the first was given up."""
+    resumed = min(source.first for source in sources if source.last >= gap.first)
+    return gap.model_copy(update={"given_up": max(gap.first, resumed)})
 
 
 def _gaps(

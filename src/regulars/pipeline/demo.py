@@ -38,14 +38,16 @@ def demo_chain() -> Chain:
     return pizza_chain(customers=3000, days=731)
 
 
+def as_csv(table: pl.DataFrame) -> str:
+    """A table as the chain's till would export it."""
+    return table.write_csv(datetime_format="%Y-%m-%d %H:%M:%S", float_precision=2)
+
+
 def write_exports(out: Path) -> list[Path]:
     """Write the chain's orders, items and people, in that order, into a new or empty folder or an earlier demo."""
     folder, chain = Folder(out), demo_chain()
     tables = {ORDERS: chain.orders.rename(HEADERS), "items.csv": chain.items, PEOPLE: chain.people}
-    exports = {
-        folder.path / name: table.write_csv(datetime_format="%Y-%m-%d %H:%M:%S", float_precision=2)
-        for name, table in tables.items()
-    }
+    exports = {folder.path / name: as_csv(table) for name, table in tables.items()}
     folder.check_writable()
     if own := _someones_own(folder, exports, chain):
         message = f"{folder.path} holds {own} that the demo did not make. Give --out a new or empty folder."
@@ -64,8 +66,8 @@ def write_later_orders(shop: Path, name: str) -> Path:
     with open_ledger(shop) as ledger:
         store = Store(ledger, shop)
         number, campaign = store.find(name)
-        orders = later_orders(store.table(number, "features"), campaign.start, campaign.days)
-    write_text(path := shop / LATER_ORDERS, orders.write_csv(datetime_format="%Y-%m-%d %H:%M:%S"))
+        orders = later_orders(store.table(number, "features"), demo_chain().orders, campaign.start, campaign.days)
+    write_text(path := shop / LATER_ORDERS, as_csv(orders.rename(HEADERS)))
     return path
 
 
@@ -83,7 +85,7 @@ def _someones_own(folder: Folder, exports: dict[Path, str], chain: Chain) -> str
             return f"a version of {path.name}"
     was_demo = any(path.exists() for path in exports)
     exported = {(export.source, export.name) for export in load_history(folder, ()).exports}
-    if exported - {(SIMULATED, name) for name in (*(path.name for path in exports), ANSWERS)}:
+    if exported - {(SIMULATED, name) for name in (*(path.name for path in exports), ANSWERS, LATER_ORDERS)}:
         return "orders"
     if folder.current_id():
         products = pl.read_parquet(folder.current() / "items.parquet", columns=["item", "name"], glob=False)

@@ -13,7 +13,6 @@ ANSWERS = "weekly_orders.csv"
 
 def demo_files(folder: Folder, history: History) -> list[Path]:
     """None once the shop has imported any other orders, as a file of such a name may then be the user's own."""
-    own = {export.name for export in history.exports if export.source != SIMULATED}
-    if not any(export.source == SIMULATED for export in history.exports) or own - {LATER_ORDERS}:
+    if {export.source for export in history.exports} != {SIMULATED}:
         return []
     return [folder.path / name for name in (ORDERS, PEOPLE, ANSWERS, LATER_ORDERS, CAMPAIGN)]

@@ -13,7 +13,7 @@ from regulars.campaigns.weekly.store import WeekStore
 from regulars.history.coverage import Coverage, SourceDays
 from regulars.history.ids import keys_of
 from regulars.ingest import ReadSettings
-from regulars.pipeline.demo import HEADERS, demo_chain
+from regulars.pipeline.demo import HEADERS, as_csv, demo_chain
 from regulars.pipeline.demo_files import ANSWERS
 from regulars.pipeline.reading import read
 from regulars.requests.week import MessageSettings, WeekSettings
@@ -55,7 +55,7 @@ def play_weeks(shop: Path) -> Path:
             choices = weeks.choices(start).filter(~pl.col("held_out")).join(people, on="key")
             lines = pl.concat([lines, _answers(before, choices, start)])
     answers = lines[len(chain.orders) :].rename(HEADERS)
-    write_text(shop / ANSWERS, answers.write_csv(datetime_format="%Y-%m-%d %H:%M:%S", float_precision=2))
+    write_text(shop / ANSWERS, as_csv(answers))
     return shop / ANSWERS
 
 

@@ -18,7 +18,7 @@ from regulars.pipeline.campaigns import kept_orders, seen_of
 from regulars.store.folder import Folder
 from regulars.store.history import load_history
 
-_HELD_UP = "%s, so %s cannot be measured to its end. Add them, or give it up with `regulars campaign close`."
+_HELD_UP = "%s, so %s cannot be measured to its end. Add them, or give it up with `regulars campaign close`.%s"
 _OUTDATED = (
     "Another list in the window of %s has changed since it was measured, on orders that the history lacks. To bring "
     "its result up to date, give their export to `regulars campaign measure`."
@@ -76,7 +76,7 @@ class _Follower:
         if (opening := seen.gap if due and seen.last_day is None and result is None else None) != campaign.gap:
             self.store.update(number, campaign := campaign.model_copy(update={"gap": opening}))
         if due and seen.gap:
-            log.warning(_HELD_UP, covered.lacking(seen.gap), campaign.name)
+            log.warning(_HELD_UP, covered.lacking(seen.gap), campaign.name, seen.gap.if_given_up())
         weeks = WeekStore(self.store.ledger)
         moved = result and result.beside != lists_beside(self.store, weeks, number, campaign.start, result.last_day)
         if not due or seen.last_day is None:

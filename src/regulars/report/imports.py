@@ -23,7 +23,7 @@ def _some(names: Sequence[str]) -> str:
 
 def _contents(one: Import) -> str:
     tables = ["a catalogue"] * one.catalogue + ["a table of customers"] * one.customers
-    return " and ".join(filter(None, [_some(one.files), *tables]))
+    return " with ".join(filter(None, [_some(one.files), " and ".join(tables)]))
 
 
 def added_blocks(added: Import | None, repeated: Sequence[str]) -> list[Block]:
@@ -66,13 +66,15 @@ def coverage_blocks(coverage: Coverage, shop: Path) -> list[Block]:
         if gap in largest
     ]
     title = "Gaps" if len(gaps) == len(coverage.gaps) else f"The {len(gaps)} largest of {len(coverage.gaps):,} gaps"
-    worst = next((gap for gap in largest if gap.exported), largest[0])  # the likeliest to have been a closure
-    where = ["--source", place] if (place := coverage.place_of(worst)) else []
+    shut = coverage.closure_for(max(largest, key=lambda gap: gap.exported or bool(gap.given_up)))  # the likeliest
+    where = ["--source", shut.source] if shut.source else []
+    case = "nothing was sold then, say that the shop was closed"
+    case = case if shut.last else f"{shut.source!r} was given up or replaced, say that it closed for good"
     return [
         *blocks,
         Table(title=title, data=pl.DataFrame(gaps)),
-        Text(text="Add the exports for those days. If nothing was sold then, say that the shop was closed, as in:"),
-        command("imports", shop, "--closed", f"{worst.first}..{worst.last}", *where),
+        Text(text=f"Add the exports for those days. If {case}, as in:"),
+        command("imports", shop, "--closed", f"{shut.first}..{shut.last or ''}", *where),
     ]
 
 

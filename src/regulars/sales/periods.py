@@ -106,8 +106,9 @@ def latest_period(known: KnownDays) -> Period:
     for period in [month, month_of(known.last), *recent]:
         if Pairing.of(known, earlier(period), period).share >= 0.5:
             return period
+    ended = max(known.gaps, key=lambda gap: gap.share * bool(gap.given_up)).if_given_up() if known.gaps else ""
     raise UnsupportedError(
-        f"The history, from {known.first} to {known.last}, has no two recent weeks to compare. Add more exports."
+        f"The history, from {known.first} to {known.last}, has no two recent weeks to compare. Add more exports.{ended}"
     )
 
 

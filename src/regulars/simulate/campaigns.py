@@ -1,7 +1,7 @@
 """Randomised mailings in which each person's true uplift is known."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from typing import Literal
 
 import numpy as np
@@ -67,22 +67,28 @@ def simulate_campaign(
 
 
 def later_orders(
-    members: pl.DataFrame, start: date, days: int, response: float = RESPONSE, seed: int = 0
+    members: pl.DataFrame, lines: pl.DataFrame, start: date, days: int, response: float = RESPONSE, seed: int = 0
 ) -> pl.DataFrame:
-    """A row per order in the window: everyone keeps their pace, and some of the quiet ones answer the mail."""
+    """The `lines` of a chain's orders, continued through a campaign's window.
+
+    Its members keep their pace, and some of the quiet ones answer the mail, each time with an order that they have
+    placed before. Everyone else does as in the days before the window.
+    """
     random, members = np.random.default_rng(seed), members.sort("customer")
     usual = random.poisson(members["expected_orders"].to_numpy() * random.gamma(4, 1 / 4, len(members)))
     moved = (members["mailed"] & members["days_since_last"].is_between(*QUIET_DAYS)).to_numpy()
     answers = np.flatnonzero(moved & (random.random(len(members)) < response))
     rows = np.r_[np.repeat(np.arange(len(members)), usual), answers]
     day = np.r_[random.integers(days, size=usual.sum()), (random.geometric(0.2, len(answers)) - 1) % days]
-    minutes = day * 24 * 60 + random.integers(11 * 60, 22 * 60, len(rows))
-    opening = datetime.combine(start, datetime.min.time())
-    orders = pl.DataFrame(
-        {
-            "time": [opening + timedelta(minutes=int(minute)) for minute in minutes],
-            "customer": members["customer"].gather(rows),
-            "amount": (members["average_order"].to_numpy()[rows] * random.gamma(9, 1 / 9, len(rows))).round(2),
-        }
+    bought, date_of = lines.filter(pl.col("quantity") > 0), pl.col("time").dt.date()
+    past = bought.group_by("customer").agg(pl.col("order").unique().sort())
+    visits = members[rows].select("customer", day=day, lot=random.integers(2**30, size=len(rows)))
+    visits = visits.join(past, on="customer", maintain_order="left")
+    visits = visits.select("day", order=pl.col("order").list.get(pl.col("lot") % pl.col("order").list.len()))
+    others = bought.filter(date_of >= start - timedelta(days)).join(members, on="customer", how="anti")
+    others = others.select(day=(date_of - start).dt.total_days() + days, order="order").unique()
+    visits = pl.concat([visits, others]).sort("day", "order").with_row_index("number", 900_001)
+    later = visits.join(bought, on="order").with_columns(
+        order="number", time=pl.col("time") + (start - date_of) + pl.duration(days="day")
     )
-    return orders.sort("time", "customer").with_row_index("order", 900_001)
+    return later.sort("time", "order", "item").select(lines.columns).cast(lines.schema)

@@ -100,7 +100,7 @@ def restore_backup(visit: Visiting) -> Response:
 def closed(visit: Visiting) -> Response:
     """The form for days on which nothing was sold, with the history's gaps to tick, and the days that are marked."""
     log = imports(visit.desk.shop())
-    gaps = [Closure(first=gap.first, last=gap.last, source=log.place_of(gap)) for gap in log.gaps]
+    gaps = [log.closure_for(gap) for gap in log.gaps]
     visit.fill(Form())
     return visit.page("closed", "Closed days", gaps=_in_words(gaps), marked=_in_words(log.closed))
 
