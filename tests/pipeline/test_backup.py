@@ -84,6 +84,7 @@ def test_a_shop_is_set_back_only_when_asked_and_that_can_be_undone(shop):
     assert (done.missing, done.dropped, names(shop.path)) == ([], ["export-1.csv"], ["since"])
     assert regulars.load(shop.path).receipt.orders == 310
     assert ["classes" in (shop.path / f"regulars{end}.toml").read_text() for end in ("", ".before")] == [False, True]
+    assert "regulars.before.toml" in str(done)
     assert regulars.plan_campaign(shop.path, "look", assume_consent=True, dry_run=True).left_out["refused"] == 1
     shop.imports(undo=True)
     assert regulars.load(shop.path).receipt.orders == 410
@@ -117,7 +118,7 @@ def test_a_ledger_that_was_begun_afresh_is_joined_with_the_backups(shop, ledger_
     plan(shop.path, "twice")
     twice = rows(shop.path)["assignments"]
     done = regulars.restore(shop.backup, shop.path, replace=True)
-    assert (done.clashes, names(shop.path)) == (["twice"], ["twice", "first"])
+    assert (done.clashes, names(shop.path), done.former_settings) == (["twice"], ["twice", "first"], None)
     assert rows(shop.path)["assignments"] == twice | {(2, *row) for row in first}
     assert plan(shop.path, "third").listed
 

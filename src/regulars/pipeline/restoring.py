@@ -49,6 +49,8 @@ class Restoration(Record):
     """Campaigns and weeks that were drawn again since under the same name. The later draw is kept."""
     withheld: list[str]
     """The user's own files in the backup that hold an erased person, and were not put back."""
+    former_settings: Path | None
+    """Where the settings that the backup's replaced are kept, if they differed."""
 
 
 def restore_shop(path: Path, folder: Folder, report: Report, *, replace: bool, local_ledger: bool) -> Restoration:
@@ -68,6 +70,7 @@ def restore_shop(path: Path, folder: Folder, report: Report, *, replace: bool, l
             found.set_aside_damage()
             whole, clashes = _restore_ledger(backup, folder, found)
             withheld = list(_restore_files(backup.folder, folder, traces))
+            former = _keep_settings(backup.folder, folder) if found.wholly and found.occupied else None
             since, can_undo = (
                 _restore_state(backup.folder, folder, path.name, found, report) if found.wholly else ([], False)
             )
@@ -81,6 +84,7 @@ def restore_shop(path: Path, folder: Folder, report: Report, *, replace: bool, l
         can_undo=can_undo,
         clashes=clashes,
         withheld=withheld,
+        former_settings=former,
     )
 
 
@@ -129,6 +133,13 @@ def _restore_files(backup: Folder, folder: Folder, traces: Traces | None) -> Ite
             shutil.copyfile(file, draft)
 
 
+def _keep_settings(backup: Folder, folder: Folder) -> Path | None:
+    if (former := portable_settings(folder.path)) == portable_settings(backup.path):
+        return None
+    write_text(kept := folder.path / FORMER_SETTINGS, former)
+    return kept
+
+
 def _restore_state(
     backup: Folder, folder: Folder, name: str, found: Survivors, report: Report
 ) -> tuple[list[Import] | None, bool]:
@@ -141,11 +152,8 @@ def _restore_state(
     since = None if now is None else [one for one in now.imports if one not in history.imports]
     if now is not None:
         history = _with_refusals(history, now)
-    former = portable_settings(folder.path)
     if can_undo:
         history = _with_restore(history, name, (saved_answers(folder.path), saved_answers(backup.path)))
-    if found.occupied and former != portable_settings(backup.path):
-        write_text(folder.path / FORMER_SETTINGS, former)
     write_text(folder.path / SETTINGS, merged_settings(backup.path, folder.path, only_ledger=found.occupied))
     with folder.changing(keep_previous=False) as change:
         before, build = change.state, change.draft(BUILDS) if backup.current_id() else None
