@@ -1,7 +1,11 @@
 import subprocess
 import sys
+import threading
+from importlib.util import find_spec
 
 import pytest
+
+from regulars.core import process
 
 PROGRAM = """
 import sys
@@ -18,3 +22,16 @@ import sklearn
 def test_only_our_own_process_loads_lightgbm_without_scikit_learn_which_can_still_be_imported(start, loaded):
     done = subprocess.run([sys.executable, "-c", PROGRAM.format(start)], capture_output=True, text=True, check=True)
     assert done.stdout.strip() == loaded
+
+
+def test_a_finder_that_another_thread_puts_back_hides_nothing(monkeypatch, tmp_path):
+    (tmp_path / "optional_package.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(process, "_OWNED", owned := threading.Event())
+    owned.set()
+    with process.without("optional_package"):
+        stale = sys.meta_path
+        with pytest.raises(ModuleNotFoundError):
+            find_spec("optional_package")
+    monkeypatch.setattr(sys, "meta_path", stale)
+    assert find_spec("optional_package")

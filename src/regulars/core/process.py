@@ -42,4 +42,5 @@ def without(*packages: str) -> Iterator[None]:
     try:
         yield
     finally:
+        absent.packages = ()  # another thread may put back a list that still holds it
         sys.meta_path = [finder for finder in sys.meta_path if finder is not absent]
