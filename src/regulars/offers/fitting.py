@@ -48,11 +48,11 @@ LIMITS: dict[Situation, CandidateLimits] = {
 NARROW = CandidateLimits(sellers=20, lines=200, links=30)
 """For the situation of the offer columns, in a shop with many customers."""
 SIZES: dict[Situation, Sizes] = {
-    "cart": Sizes(cases=12_000, sampled=24, hidden=15),
-    "guest cart": Sizes(cases=5000, sampled=24, hidden=15),
-    "again": Sizes(cases=4000, sampled=48, hidden=31),
-    "discovery": Sizes(cases=4000, sampled=48, hidden=39),
-    "guest": Sizes(cases=600, sampled=48, hidden=7),
+    "cart": Sizes(cases=12_000, sampled=24, hidden=15, passes=6),
+    "guest cart": Sizes(cases=5000, sampled=24, hidden=15, passes=4),
+    "again": Sizes(cases=4000, sampled=48, hidden=31, passes=3),
+    "discovery": Sizes(cases=4000, sampled=48, hidden=39, passes=3),
+    "guest": Sizes(cases=600, sampled=48, hidden=7, passes=4),
 }
 TESTED_ON: dict[Situation, int] = {"cart": 1000, "guest cart": 600, "again": 400, "discovery": 400, "guest": 300}
 SINGLE_SIGNALS: dict[str, tuple[Signal, tuple[Situation, ...]]] = {

@@ -13,8 +13,8 @@ from regulars.offers.neighbours.top import arrays_of
 
 FEWEST_CASES = 40
 CHUNK = 1000
-PASSES = 6.0
-RATE = 0.015
+RATE = 0.037  # for one pass over the examples; more passes take smaller steps
+OPENING = 3, 0.045  # the passes and rate for the first rough network
 SEGMENT_DROPOUT = 5  # one case in this many loses its segment, as a customer who came after the build has none
 DEFAULT_NETWORK = RankingNetwork.linear(
     {
@@ -38,6 +38,8 @@ class Sizes(NamedTuple):
     """Candidates kept of each case."""
     hidden: int
     """Rectified units. With the linear one they should be a multiple of eight, which BLAS multiplies fastest."""
+    passes: float
+    """Over the examples. A cart's one right answer teaches less than a customer's many, so it needs more."""
 
 
 class Trainer:
@@ -100,14 +102,15 @@ class NetworkLearner:
             if len(first.truth) < FEWEST_CASES or not np.ptp(first.signals, axis=1).any():
                 return
             self._trainer = Trainer(first, self._sizes.hidden, self._most)
-            self.network = self._trainer.train(PASSES / 2, 3 * RATE)
+            self.network = self._trainer.train(*OPENING)
         for start in range(0, len(cases), CHUNK):
             self._trainer.add(self._examples(signals, cases[start : start + CHUNK]))
 
     def train(self, effort: float = 1) -> None:
         """Train further on every example kept. `effort` scales the passes and the learning rate."""
         if self._trainer is not None:
-            self.network = self._trainer.train(PASSES * effort, RATE * effort)
+            passes = self._sizes.passes
+            self.network = self._trainer.train(passes * effort, RATE / passes**0.5 * effort)
 
     def finish(self) -> None:
         """Train a little more, for the examples added since, and let the examples go."""
