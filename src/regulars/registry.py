@@ -18,6 +18,8 @@ class Entry(NamedTuple):
     """Whether what it saved is kept through builds that leave it out."""
     after: str | None = None
     """An earlier analysis that it reads from `Job.earlier`. Apart from that, they are all fitted side by side."""
+    turn: int = 0
+    """The lowest start first. Those that spend longest in Python go last, to run beside the offers' compiled code."""
 
 
 ANALYSES = {  # in the order of their columns and pages
@@ -33,12 +35,14 @@ ANALYSES = {  # in the order of their columns and pages
         "regulars.value.findings:ValueFindings",
         "regulars.report.pages.value:pages",
         ["Value", "Slipping"],
+        turn=1,
     ),
     "repeat": Entry(
         "regulars.repeat.analysis:SecondOrderAnalysis",
         "regulars.repeat.findings:SecondOrderFindings",
         "regulars.report.pages.second_order:pages",
         ["Second order"],
+        turn=2,
     ),
     "reorder": Entry(
         "regulars.reorder.analysis:ReorderAnalysis",

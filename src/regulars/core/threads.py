@@ -34,9 +34,9 @@ def cores() -> int:
 def side_by_side(tasks: Sequence[Callable[[], T]], most: int = MOST_WORKERS, *, crowd: bool = False) -> list[T]:
     """Each task's result. They start in order, so put the longest first, and they show no progress of their own.
 
-    With `crowd`, more may run than there are cores, so that the last of a few long ones is not left to run alone.
+    With `crowd`, one more runs than there are cores, to fill the waits of tasks that need the interpreter's lock.
     """
-    with own_threads(), ThreadPoolExecutor(most if crowd and cores() > 1 else min(cores(), most)) as pool:
+    with own_threads(), ThreadPoolExecutor(min(cores() + (crowd and cores() > 1), most)) as pool:
         running = [pool.submit(copy_context().run, unseen, own_threads()(task)) for task in tasks]
         try:
             return [task.result() for task in running]

@@ -27,7 +27,7 @@ def fit_all(jobs: Jobs) -> Results:
     with working("Learning from the orders"):
         if len(lanes) > 1:
             _load_shared_libraries()
-        tasks = [partial(_fit_in_turn, lane) for lane in lanes.values()]
+        tasks = [partial(_fit_in_turn, lanes[name]) for name in sorted(lanes, key=lambda name: ANALYSES[name].turn)]
         parts = side_by_side(tasks, 2 if large else len(tasks), crowd=True)
     return {name: result for part in parts for name, result in part.items()}
 
