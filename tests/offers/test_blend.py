@@ -41,6 +41,12 @@ def test_the_compiled_network_follows_its_formula():
     assert scores[3:690] == pytest.approx(expected, rel=1e-3) and not scores[:3].any()
 
 
+def test_the_quick_exponential_has_five_digits():
+    powers = -np.r_[np.linspace(0, 60, 100_001), 1e30].astype(np.float32)
+    found = njit(lambda values: [scoring.exp_below_zero(value) for value in values])(powers)
+    np.testing.assert_allclose(found, np.exp(powers.clip(-60).astype(float)), rtol=1e-5)
+
+
 def test_the_gradient_matches_finite_differences():
     random = np.random.default_rng(0)
     parts = random.normal(size=(6, 5, 3)), random.normal(size=(6, 5)), random.random((6, 5)), random.normal(size=(4, 3))

@@ -45,8 +45,12 @@ LIMITS: dict[Situation, CandidateLimits] = {
     "discovery": CandidateLimits(sellers=800, lines=3000, links=6000),
     "guest": CandidateLimits(sellers=200, lines=0, links=0),
 }
-NARROW = CandidateLimits(sellers=20, lines=200, links=30)
-"""For the situation of the offer columns, in a shop with many customers."""
+NARROW: dict[Situation, CandidateLimits] = {
+    "again": CandidateLimits(sellers=20, lines=200, links=30),
+    "discovery": CandidateLimits(sellers=300, lines=1000, links=1500),
+}
+"""For the situation of the offer columns, in a shop with many customers. It costs up to 5% of NDCG."""
+NARROW_UNITS = 14  # for buying again, where more rank so few candidates no better
 SIZES: dict[Situation, Sizes] = {
     "cart": Sizes(cases=12_000, sampled=24, hidden=15, passes=6),
     "guest cart": Sizes(cases=5000, sampled=24, hidden=15, passes=4),
@@ -143,7 +147,8 @@ def fit_offers(shard: Shard, context: FitContext, n_customers: int) -> dict[str,
         raise UnsupportedError("Offers need orders that name a product, and there are none.")
     now, limits, settings = TrainingSet(shard, context), dict(LIMITS), context.settings
     if n_customers > MANY_CUSTOMERS:
-        limits["discovery" if settings.repeats == "never" else "again"] = NARROW
+        columns: Situation = "discovery" if settings.repeats == "never" else "again"
+        limits[columns] = NARROW[columns]
     first: list[Callable[[], Any]] = [
         now.split,
         partial(now.signals, hedge=True),
@@ -189,7 +194,8 @@ def _learn(
     wanted = SIZES["cart" if situation == "guest cart" and mostly_guests else situation].cases
     # With no cart, a customer's query is best made from all of their held-out orders.
     orders, more = (later, wanted * 2 // 3) if situation in {"again", "discovery"} else (tested, wanted // 3)
-    learner = NetworkLearner(limits, SIZES[situation], wanted + more)
+    sizes = SIZES[situation]._replace(hidden=NARROW_UNITS) if limits == NARROW["again"] else SIZES[situation]
+    learner = NetworkLearner(limits, sizes, wanted + more)
     learner.add(signals, cases := holdout.cases(situation, learnt, wanted, reuse=True))
     if cases:
         _top_up(learner, situation, before, wanted - len(cases), wanted // 4)

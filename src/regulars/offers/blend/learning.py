@@ -6,7 +6,7 @@ from regulars.offers.blend.candidates import Array, Rows, f32, generate_candidat
 from regulars.offers.blend.jit import inner_kernel, kernel
 from regulars.offers.blend.layout import PARTNER
 from regulars.offers.blend.network import BATCH, DECAY, EMPTY
-from regulars.offers.blend.scoring import level, score_candidates
+from regulars.offers.blend.scoring import exp_below_zero, level, score_candidates
 
 MOST_RIGHT = 16
 TOP = 10
@@ -133,7 +133,7 @@ def gradient(parameters: Array, examples: tuple, rows: Array, inputs: Array, uni
                 logit += max(unit[number], f32(0)) * outputs[number]
             odds[place], best, weight = logit, max(best, logit), weight + truth[row, place]
         for place in range(width):
-            odds[place] = np.exp(max(odds[place] - best, f32(-30)))
+            odds[place] = exp_below_zero(max(odds[place] - best, f32(-30)))
             total += odds[place]
         for place in range(width):
             unit, error = units[at * width + place], (odds[place] * weight / total - truth[row, place]) / f32(len(rows))

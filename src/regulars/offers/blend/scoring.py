@@ -30,12 +30,22 @@ def level(value: float, scale: float) -> float:
     return np.copysign(f32(bits) * f32(2.0**-23), value)
 
 
+@inner_kernel
+def exp_below_zero(value: np.float32) -> np.float32:
+    """e to a power from -60 to 0, to five digits. Unlike `np.exp`, it is worked out many at once."""
+    power = np.maximum(value, f32(-60)) * f32(np.log2(np.e))
+    whole = np.floor(power + f32(0.5))
+    x = (power - whole) * f32(np.log(2))
+    series = f32(1) + x * (f32(1) + x * (f32(1 / 2) + x * (f32(1 / 6) + x * (f32(1 / 24) + x * f32(1 / 120)))))
+    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+
+
 @kernel
 def score_candidates(network: tuple, signals: Array, first: int, count: int, scores: Array) -> None:
     """Write the chance of each candidate from `first` up to `count`, by the formula in `RankingNetwork`."""
     used, scales, weights, biases, outputs = network
-    levels, last = np.zeros((len(used), BLOCK), np.float32), len(biases) - 1
-    one, two, three = np.zeros(BLOCK, np.float32), np.zeros(BLOCK, np.float32), np.zeros(BLOCK, np.float32)
+    levels, last = np.empty((len(used), BLOCK), np.float32), len(biases) - 1
+    one, two, three = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
     for at in range(count):
         scores[at] = 0
     for start in range(first, count, BLOCK):
@@ -43,6 +53,8 @@ def score_candidates(network: tuple, signals: Array, first: int, count: int, sco
         lanes = (n + u64(15)) & ~u64(15)  # whole vectors
         for row in range(len(used)):
             signal, scale = u64(used[row]), scales[row]
+            for at in range(u64(16)):
+                levels[row, lanes - u64(16) + at] = 0
             for at in range(n):
                 levels[row, at] = level(signals[signal, base + at], scale)
         for hidden in range(0, len(biases), 3):  # three units at a time, which share each level that is read
@@ -66,7 +78,7 @@ def score_candidates(network: tuple, signals: Array, first: int, count: int, sco
     for at in range(u64(first), u64(count)):
         best = max(best, scores[at])
     for at in range(u64(first), u64(count)):
-        scores[at] = np.exp(max(scores[at] - best, f32(-60)))
+        scores[at] = exp_below_zero(scores[at] - best)
         total += scores[at]
     for at in range(u64(first), u64(count)):
         scores[at] /= total
