@@ -61,7 +61,7 @@ def test_the_gradient_matches_finite_differences():
     steps = 1e-6 * np.eye(12).reshape(12, 4, 3)
     expected = [(loss(parameters + step) - loss(parameters - step)) / 2e-6 for step in steps]
     inputs, units, slope = np.empty((20, 3), np.float32), np.empty((20, 3), np.float32), np.empty_like(parameters)
-    learning.gradient.py_func(parameters, (signals, offsets, truth), rows, inputs, units, slope)
+    njit(lambda *given: learning.gradient(*given))(parameters, (signals, offsets, truth), rows, inputs, units, slope)
     assert slope.ravel() == pytest.approx(expected, abs=1e-5)
 
 
