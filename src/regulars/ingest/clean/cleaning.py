@@ -34,6 +34,7 @@ from regulars.ingest.values.meaning import NOT_GOODS, STATUSES, with_kinds
 
 _NO_MONEY = (AMOUNT == 0) & ~pl.col("unpriced") & pl.col("customer").is_null()
 _REASON = pl.col("reason")
+_OF_AN_ORDER = "key", "customer", "order", "time", "number", "file"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,7 +170,7 @@ def clean_rows(job: Cleaning, rows: pl.DataFrame) -> Cleaned:
         open_refunds=open_refunds(rows, refunded),
         buyers=spill(orders.filter("known").select("key"), to_shard, job.folder),
         others=spill(_others(lines, excluded), to_shard, job.folder),
-        lines=spill(lines.select(*LINES, *job.optional, "number", "file"), to_shard, job.folder)
+        lines=spill(lines.select(*LINES, *job.optional, "number", "file"), to_shard, job.folder, _OF_AN_ORDER)
         if job.keep_lines
         else {},
         people=spill(people, to_shard, job.folder) if people is not None else {},

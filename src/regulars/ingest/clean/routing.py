@@ -145,7 +145,7 @@ def gatherings(spills: Iterable[Spill], partitions: int) -> Iterator[list[Parcel
     """What was sent on, as tasks: each takes whole partitions, and several if they are small."""
     spills, task, size = list(spills), list[Parcel](), 0
     for parcels in (parcels_for(spills, n) for n in range(partitions)):
-        more = sum(parcel.size for parcel in parcels)
+        more = sum(sum(parcel.sizes) for parcel in parcels)
         if task and size + more > GATHERED_BYTES:
             yield task
             task, size = [], 0
