@@ -15,10 +15,11 @@ YOUNG_OBJECTS = 100_000
 
 
 def take_over() -> None:
-    """Call before NumPy loads. It starts no BLAS threads, lets OpenMP's sleep, and collects garbage less often."""
+    """Call before NumPy and Polars load. It starts no BLAS threads, lets OpenMP's sleep, and frees memory later."""
     _OWNED.set()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000")  # Polars reuses freed pages for the next shard
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # or the last collection walks all of Numba and Polars, for nothing
 
