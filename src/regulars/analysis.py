@@ -96,6 +96,14 @@ class Analysis(ABC, Generic[S, F]):
     def score(self, shard: Shard, customers: pl.DataFrame) -> pl.DataFrame:
         """Given a shard and its customers' columns so far, return only the new columns, in the same row order."""
 
+    def tally(self, shard: Shard) -> tuple:
+        """Sums over a shard that is being scored, for what the customer table cannot give."""
+        return ()
+
+    def with_tally(self, sums: tuple, items: pl.DataFrame) -> Self:
+        """The analysis once it knows every shard's `tally`, added up. `items` is the catalogue."""
+        return self
+
     @abstractmethod
     def findings(self, customers: pl.LazyFrame) -> F:
         """Sum up the fit and the whole customer table."""

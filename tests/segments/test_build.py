@@ -8,6 +8,7 @@ from planted_tastes import as_orders, planted
 from reports import page_of
 
 import regulars
+from regulars.ingest.intake import Intake
 from regulars.pipeline.builds import load_findings
 
 ORDERS = as_orders(planted(600, 3)[0])
@@ -27,6 +28,14 @@ def test_the_page_describes_each_segment_and_shows_no_customer():
     (action,) = load_findings(shop.build, "segments").actions
     (segment,) = action.audience.segment
     assert int(segment) == shop.segments.sort("orders")["segment"][-1]
+
+
+def test_the_profile_adds_up_every_shard(monkeypatch):
+    whole, start = build(ORDERS)[0], Intake.__init__
+    monkeypatch.setattr(Intake, "__init__", lambda *given, **named: start(*given, **named | {"shards": 5}))
+    parted = build(ORDERS)[0]
+    assert parted.segments["customers"].sum() == 600
+    assert parted.segments.equals(whole.segments) and parted.segment_profile.equals(whole.segment_profile)
 
 
 @pytest.mark.parametrize(("count", "made"), [(None, 1), (4, 4)])

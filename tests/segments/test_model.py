@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from regulars.history.split import split_at
 from regulars.ingest import read_orders
 from regulars.segments.model import fit_segments
-from regulars.segments.profile import profile_segments
+from regulars.segments.profile import profile_segments, tally_segments
 from regulars.segments.settings import SegmentSettings
 from regulars.simulate.chain import pizza_chain
 from regulars.simulate.menu import menu
@@ -58,7 +58,7 @@ def test_an_earlier_or_empty_shard_is_scored(chain, day):
 
 def test_the_profile_equals_a_plain_count_of_the_lines(chain):
     orders, model, customers = chain
-    sizes, profile, _ = profile_segments(model, orders)
+    sizes, profile, _ = profile_segments(model, tally_segments(model, orders.sample(1)), orders.items)
     counted = customers.group_by("segment").agg(customers=pl.len(), orders=pl.sum("orders"), revenue=pl.sum("spend"))
     assert_frame_equal(sizes.drop("segment_name"), counted, check_row_order=False, check_dtypes=False)
     lines = CHAIN.orders.join(customers.select("customer", "segment"), on="customer")

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Collection, Mapping
 from datetime import date
 from functools import partial
+from operator import add
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -71,7 +72,8 @@ def analyse(
         if name in skipped and entry.carried_over and name in earlier:
             shutil.copytree(earlier[name], draft / name)
 
-    _write_customers(orders, list(fitted.values()), previous, draft / CUSTOMERS)
+    scored, fitted = _score_all(orders, fitted)
+    _write_customers(orders, scored, list(fitted.values()), previous, draft / CUSTOMERS)
     write_directory(draft)
     actions: list[Action] = []
     with working("Saving the findings"):
@@ -104,9 +106,20 @@ def describe(analysis: Analysis, customers: pl.LazyFrame) -> Findings:
     return found.model_copy(update={"actions": analysis.audiences(found, customers), "moves": moves})
 
 
-def _write_customers(orders: Orders, analyses: list[Analysis], previous: Path | None, path: Path) -> None:
-    scored = Path(tempfile.mkdtemp(dir=orders.engine.scratch))
-    table = pl.scan_parquet(list(orders.map(partial(_score, analyses, scored), "Scoring customers")), glob=False)
+def _score_all(orders: Orders, fitted: Mapping[str, Analysis]) -> tuple[pl.LazyFrame, dict[str, Analysis]]:
+    """Every customer's columns, and the analyses with their tallies."""
+    score = partial(_score, list(fitted.values()), Path(tempfile.mkdtemp(dir=orders.engine.scratch)))
+    paths, sums = [], list[tuple]()
+    for path, tallies in orders.map(score, "Scoring customers"):
+        paths.append(path)
+        sums = [tuple(map(add, *pair)) for pair in zip(sums, tallies, strict=True)] if sums else tallies
+    tallied = {name: one.with_tally(own, orders.items) for (name, one), own in zip(fitted.items(), sums, strict=True)}
+    return pl.scan_parquet(paths, glob=False), tallied
+
+
+def _write_customers(
+    orders: Orders, table: pl.LazyFrame, analyses: list[Analysis], previous: Path | None, path: Path
+) -> None:
     if orders.n_customers <= XLSX_ROWS:  # small enough for a person to open
         table = table.sort("spend", "customer", descending=[True, False])
     labels = [analysis.tracked for analysis in reversed(analyses) if analysis.tracked]
@@ -114,13 +127,13 @@ def _write_customers(orders: Orders, analyses: list[Analysis], previous: Path | 
         write_table(_with_earlier_labels(table, labels, orders.as_of, previous), path)
 
 
-def _score(analyses: list[Analysis], folder: Path, shard: Shard) -> Path:
+def _score(analyses: list[Analysis], folder: Path, shard: Shard) -> tuple[Path, list[tuple]]:
     table = shard.customers
     for analysis in analyses:
         table = table.hstack(analysis.score(shard, table))
     table = table.hstack(usual_places(shard))
     table.drop("key").write_parquet(path := folder / f"{shard.number}.parquet", compression="lz4", statistics=False)
-    return path
+    return path, [analysis.tally(shard) for analysis in analyses]
 
 
 def _with_earlier_labels(table: pl.LazyFrame, labels: list[str], as_of: date, previous: Path | None) -> pl.LazyFrame:

@@ -16,7 +16,7 @@ from regulars.reorder.findings import ReorderBacktest
 from regulars.reorder.pairs import FEATURES, USUAL, Purchases, pair_features, product_features
 from regulars.stats.intervals import clustered_share
 
-MOST_LINES = 1_500_000
+MOST_LINES, MOST_CUSTOMERS = 1_500_000, 50_000
 TERMS = [
     FEATURES.index(name) for name in ("faded", "faded_slow", "visits", "visits_fast", "product_repeat", "product_trend")
 ]
@@ -31,7 +31,7 @@ def training_sample(orders: Orders) -> Shard:
             "Reorders need to know who ordered which products. Name those columns with --map customer=COLUMN and "
             "--map item=COLUMN."
         )
-    return orders.sample(orders.sample_share(MOST_LINES), guests=False)
+    return orders.sample(orders.sample_share(MOST_LINES, MOST_CUSTOMERS), guests=False)
 
 
 class ReorderModel(Record):

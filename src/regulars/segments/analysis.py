@@ -1,6 +1,6 @@
 """Segments in a build."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from regulars.segments.findings import SegmentFindings
 from regulars.segments.grouping import fit_grouping
 from regulars.segments.model import Segments, fit_segments, purchases
 from regulars.segments.places import attributes_of, find_places
-from regulars.segments.profile import Profile, profile_segments
+from regulars.segments.profile import UNKNOWN, Profile, Tally, profile_segments, tally_segments
 from regulars.segments.settings import SegmentSettings
 from regulars.stats.intervals import Estimate
 
@@ -43,7 +43,7 @@ class SegmentAnalysis(Analysis[SegmentSettings, SegmentFindings]):
 
     @classmethod
     def fit(cls, job: Job[SegmentSettings]) -> Self:
-        """Fit on everyone, or in a large shop on a sample, and profile everyone."""
+        """Fit on everyone, or in a large shop on a sample. Everyone is profiled as they are scored."""
         orders, settings = job.orders, job.settings
         if "item" not in orders.roles:
             raise UnsupportedError("Segments need each line's product. Name its column with --map item=COLUMN.")
@@ -58,10 +58,16 @@ class SegmentAnalysis(Analysis[SegmentSettings, SegmentFindings]):
         model = model.renamed(settings.names, places if places and len(places.values) == len(model.segments) else None)
         for gone in sorted(settings.names.keys() - {str(segment.id) for segment in model.segments}):
             log.warning("There is no segment %s now, so the name %r is not used.", gone, settings.names[gone])
-        return cls(model, profile_segments(model, orders), orders.as_of, "amount" in orders.roles)
+        return cls(model, UNKNOWN, orders.as_of, "amount" in orders.roles)
 
     def score(self, shard: Shard, customers: pl.DataFrame) -> pl.DataFrame:
         return self.model.score(shard)
+
+    def tally(self, shard: Shard) -> Tally:
+        return tally_segments(self.model, shard)
+
+    def with_tally(self, sums: tuple, items: pl.DataFrame) -> Self:
+        return replace(self, profile=profile_segments(self.model, Tally(*sums), items))
 
     def regroup(self, shard: Shard, count: int) -> np.ndarray | None:
         """Labels from groups found afresh on earlier orders, for a backtest; None if too few had ordered by then."""

@@ -1,14 +1,12 @@
 """The paper's profile of each segment, from tallies that add up over shards."""
 
-from functools import partial, reduce
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from regulars.history import Orders, Shard
+from regulars.history import Shard
 from regulars.segments.model import Segments, purchases, units_bought
 from regulars.segments.spectral import UNPLACED, by_cluster
 
@@ -37,19 +35,21 @@ class Tally(NamedTuple):
     unplaced: int
 
 
-def profile_segments(model: Segments, orders: Orders) -> Profile:
-    """Count what each segment's customers bought, in every shard."""
-    tallies = orders.map(partial(_tally, model), "Profiling segments")
-    sums = reduce(lambda so_far, more: Tally(*map(add, so_far, more)), tallies)
+UNKNOWN = Profile(pl.DataFrame(), pl.DataFrame(), 0)
+
+
+def profile_segments(model: Segments, sums: Tally, items: pl.DataFrame) -> Profile:
+    """What each segment's customers bought, from the sum of every shard's `tally_segments`."""
     people, count, spend = map(pl.Series, sums.sizes)
     sizes = model.key().with_columns(
         customers=people.cast(int), orders=count.cast(int), revenue=(spend / _UNIT).round(2)
     )
     sizes = sizes.filter(pl.col("customers") > 0).sort("customers", "segment", descending=[True, False])
-    return Profile(sizes, _products(model, sums, sizes, orders.items), sums.unplaced)
+    return Profile(sizes, _products(model, sums, sizes, items), sums.unplaced)
 
 
-def _tally(model: Segments, shard: Shard) -> Tally:
+def tally_segments(model: Segments, shard: Shard) -> Tally:
+    """Count one shard."""
     placed = model.grouping.model.labels(purchases(shard, model.grouping.settings))
     labels, count = model.grouping.completed(placed), len(model.segments)
     sums = [by_cluster(matrix, labels, count) for matrix in (shard.bought, units_bought(shard), shard.bought.sign())]
