@@ -39,7 +39,7 @@ def test_a_year_of_weekly_runs_ends_with_the_history_of_one_import(clocked, tmp_
     """Messages go out in the last month. Reports take most of the time, so none is written."""
     for module, name in ((building, "write_report"), (building, "refresh_report"), (running, "refresh_report")):
         monkeypatch.setattr(module, name, lambda *_: None)
-    monkeypatch.setattr(building, "warn_of_caveats", lambda *_: None)
+    monkeypatch.setattr(building, "report_new_build", lambda *_: None)
     world, home = clocked(SimulatedShop(days=364, each=2, people=40)), tmp_path / "shop"
     with VENDORS["woocommerce"](world) as vendor, KlaviyoStandIn(world) as klaviyo:
         parts, messages = WEEK.split("[week]")

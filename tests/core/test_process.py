@@ -35,3 +35,11 @@ def test_a_finder_that_another_thread_puts_back_hides_nothing(monkeypatch, tmp_p
             find_spec("optional_package")
     monkeypatch.setattr(sys, "meta_path", stale)
     assert find_spec("optional_package")
+
+
+def test_a_server_goes_back_to_collecting_garbage_as_usual():
+    steps = "import gc; from regulars.core.process import *", "usual = gc.get_threshold()", "take_over()"
+    program = "; ".join(
+        [*steps, "assert gc.get_threshold() > usual; settle_down(); assert gc.get_threshold() == usual"]
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

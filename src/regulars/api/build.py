@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from regulars.api.report import refresh_report, warn_of_caveats, write_report
+from regulars.api.report import refresh_report, report_new_build, write_report
 from regulars.api.shop import Shop
 from regulars.campaigns.records import Measurement
 from regulars.core.blocks import Block, Text
@@ -91,8 +91,7 @@ def build_with(request: BuildRequest, deliveries: Sequence[Delivery] = ()) -> Bu
         with working("Writing tables"):
             for kind in ("csv", "xlsx") if request.xlsx else ("csv",):
                 write_table(table, draft / "public" / f"customers.{kind}")
-        write_report(folder, draft)
-        warn_of_caveats(folder, draft)
+        report_new_build(folder, draft)
     if erased_here(folder.path):  # the import may have shown a stored customer to be one of them
         from regulars.pipeline.removing import finish_erasures
 

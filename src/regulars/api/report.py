@@ -14,9 +14,9 @@ from regulars.store.files import write_text
 from regulars.store.folder import Folder
 
 
-def write_report(folder: Folder, draft: Path) -> None:
+def write_report(folder: Folder, draft: Path, findings: BuildFindings | None = None) -> None:
     """Write the report into the draft of a build, which has its receipt and has been analysed."""
-    write_text(draft / "public" / "report.html", _html(folder, draft))
+    write_text(draft / "public" / "report.html", _html(folder, draft, findings))
 
 
 def refresh_report(folder: Folder) -> Path:
@@ -25,15 +25,16 @@ def refresh_report(folder: Folder) -> Path:
     return path
 
 
-def warn_of_caveats(folder: Folder, build: Path) -> None:
-    """Log what must be known before trusting a new build."""
-    for page in build_pages(BuildFindings.load(build), folder.path):
+def report_new_build(folder: Folder, draft: Path) -> None:
+    """`write_report`, and log what must be known before trusting the build."""
+    write_report(folder, draft, findings := BuildFindings.load(draft))
+    for page in build_pages(findings, folder.path):
         for warning in page.warnings:
             log.warning("%s", warning)
 
 
-def _html(folder: Folder, build: Path) -> str:
-    findings = with_closures(BuildFindings.load(build), folder, build)
+def _html(folder: Folder, build: Path, findings: BuildFindings | None = None) -> str:
+    findings = with_closures(findings or BuildFindings.load(build), folder, build)
     activity = read_activity(folder)
     proposals = None if activity is None else agenda(folder, build, findings, activity.campaigns)
     with in_currency(findings.receipt.currency):

@@ -11,6 +11,7 @@ from regulars.app.desk import open_desk
 from regulars.app.guard import HOST, Guard
 from regulars.app.server import create_app
 from regulars.core.errors import InputError
+from regulars.core.process import settle_down
 from regulars.core.progress import log
 from regulars.requests.options import verb
 from regulars.requests.shop import OpenRequest
@@ -25,6 +26,7 @@ def open_app(request: OpenRequest) -> None:
         log.info("That link opens %s. Keep it to yourself. Ctrl-C stops the app.", desk.folder.path)
         if not request.no_browser:
             threading.Thread(target=webbrowser.open, args=[guard.link(once=True)], daemon=True).start()
+        settle_down()
         with suppress(KeyboardInterrupt):
             web_server(guard).run([listener])
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_OWNED = threading.Event()
-YOUNG_OBJECTS = 100_000
+_OWNED, _USUAL_THRESHOLD = threading.Event(), gc.get_threshold()[0]
+YOUNG_OBJECTS = 1_000_000
 """Between searches for cycles. Python's 700 has it walk every module again and again while the libraries load."""
 
 
@@ -22,6 +22,12 @@ def take_over() -> None:
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000")  # Polars reuses freed pages for the next shard
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # or the last collection walks all of Numba and Polars, for nothing
+
+
+def settle_down() -> None:
+    """For a server, once it has loaded: cycles are freed as promptly as in any program, as it may run for months."""
+    if _OWNED.is_set():
+        gc.set_threshold(_USUAL_THRESHOLD)
 
 
 class _Absent:

@@ -19,6 +19,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from regulars.core.errors import InputError
+from regulars.core.process import settle_down
 from regulars.core.progress import log
 from regulars.requests.options import verb
 from regulars.requests.shop import ServeRequest
@@ -103,6 +104,7 @@ def _after_gc_freeze(app: ASGIApp) -> ASGIApp:
     """Spare the garbage collector from going through the libraries again and again, which would stall replies."""
     gc.collect()
     gc.freeze()
+    settle_down()
     return app
 
 
