@@ -57,7 +57,7 @@ ONE_OR_SEVERAL = BeforeValidator(_as_texts)
 class Settings(BaseModel):
     """Typed, immutable settings that refuse unknown names. A field's docstring is its help."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True)
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], where: str = "the settings", spell: Callable[[str], str] = str) -> Self:

@@ -29,8 +29,6 @@ Id = Annotated[str, StringConstraints(max_length=500, strip_whitespace=True), Be
 class Request(Settings):
     """Every field is optional. Those left out take the shop's `[offers]` settings."""
 
-    model_config = {"use_attribute_docstrings": True}  # for the service's OpenAPI document
-
     customer: Id | None = None
     """The customer's id. Leave it out for a guest."""
     cart: list[Id] = Field(default_factory=list, max_length=MOST_IN_CART)

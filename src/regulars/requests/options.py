@@ -1,11 +1,8 @@
 """A request's fields as a user meets them, and the Python function that is made from them."""
 
-import ast
 import inspect
-import sys
 from collections.abc import Callable
-from functools import cache, wraps
-from itertools import pairwise
+from functools import wraps
 from typing import Any, NamedTuple, TypeVar, get_origin, get_type_hints
 
 from pydantic.fields import FieldInfo
@@ -23,8 +20,6 @@ class Option(NamedTuple):
     flag: Flag
     section: str | None
     """The heading that it goes under: the `section` of the class that brought it in."""
-    place: tuple[type, str]
-    """The last class to declare it, and its name there."""
 
     @property
     def default(self) -> Any:
@@ -40,21 +35,7 @@ class Option(NamedTuple):
     @property
     def help(self) -> str:
         """Its docstring on one line. Another field is named there as its `keyword`."""
-        owner, name = self.place
-        text = self.field.description or _docstrings(owner.__module__).get((owner.__name__, name), "")
-        return " ".join(text.split())
-
-
-@cache
-def _docstrings(module: str) -> dict[tuple[str, str], str]:
-    """By class and field. pydantic would read those of every class as it is made, which slows each command's start."""
-    found = {}
-    for owner in ast.parse(inspect.getsource(sys.modules[module])).body:
-        for pair in pairwise(owner.body) if isinstance(owner, ast.ClassDef) else ():
-            match owner, pair:
-                case ast.ClassDef(name), (ast.AnnAssign(ast.Name(field)), ast.Expr(ast.Constant(str(text)))):
-                    found[name, field] = text
-    return found
+        return " ".join((self.field.description or "").split())
 
 
 def options(request: type[Settings]) -> list[Option]:
@@ -66,8 +47,7 @@ def options(request: type[Settings]) -> list[Option]:
     for name, home in homes.items():
         field = request.model_fields[name]
         flag = next((mark for mark in reversed(field.metadata) if isinstance(mark, Flag)), Flag())
-        owner = next(base for base in request.__mro__ if name in inspect.get_annotations(base))
-        found.append(Option(str(field.validation_alias or name), field, flag, vars(home).get("section"), (owner, name)))
+        found.append(Option(str(field.validation_alias or name), field, flag, vars(home).get("section")))
     return found
 
 

@@ -51,11 +51,9 @@ class BuildRequest(OrdersRequest, ImportOptions):
         None, description=f"The parts to build, from {','.join(ANALYSES)}."
     )
     segments: Annotated[int | None, SegmentSettings.model_fields["count"]] = None
-    """The number of segments. By default the data chooses."""
     name_segment: Annotated[dict[SegmentId, SegmentName], Flag(form="ID=NAME")] = {}
     """Your own name for a segment, such as 3=Families. It is kept in regulars.toml."""
     horizon: Annotated[int | None, ValueSettings.model_fields["horizon"]] = None
-    """The days to forecast. By default the longest of 30, 90, 180 and 365 that the history can backtest."""
     settings: Annotated[dict[str, dict[str, Any]], Flag("--set", "TABLE.NAME=VALUE")] = {}
     """A setting of regulars.toml for this run, such as value.classes=3."""
     title: str | None = None

@@ -30,7 +30,7 @@ Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 class RequestBody(Settings):
     """A request's body. Unknown fields are refused."""
 
-    model_config = {"defer_build": False, "use_attribute_docstrings": True}
+    model_config = {"defer_build": False}
 
 
 class ResponseBody(BaseModel):
