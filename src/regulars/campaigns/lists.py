@@ -90,6 +90,11 @@ def hashed_details(people: pl.DataFrame, country_code: str | None) -> list[str]:
     return [one for column in details for one in _sha256(column) if one]
 
 
+def list_file(name: str, tool: str) -> str:
+    """The file's name, which says what mail tool it is for unless it is plain."""
+    return f"{name}.csv" if tool == "csv" else f"{name}.{tool}.csv"
+
+
 def write_list(rows: pl.DataFrame, path: Path, settings: ListSettings) -> None:
     """Replace the file, whole. Only the plain list is marked for Excel."""
     if settings.format == "csv":

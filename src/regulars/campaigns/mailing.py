@@ -8,7 +8,7 @@ from regulars.campaigns.audience import Customers
 from regulars.campaigns.consent import Consent, among
 from regulars.campaigns.contacts import leave_out_taken
 from regulars.campaigns.funnel import Funnel
-from regulars.campaigns.lists import list_rows, reachable, write_list
+from regulars.campaigns.lists import list_file, list_rows, reachable, write_list
 from regulars.campaigns.planning import fingerprints
 from regulars.campaigns.records import Campaign
 from regulars.campaigns.sending import checked_day
@@ -42,11 +42,6 @@ def with_terms(campaign: Campaign, terms: Terms) -> Campaign:
     if changed.start != campaign.start:
         checked_day(changed.start, changed.as_of)
     return changed
-
-
-def list_file(name: str, tool: str) -> str:
-    """The file's name, which says what mail tool it is for unless it is plain."""
-    return f"{name}.csv" if tool == "csv" else f"{name}.{tool}.csv"
 
 
 def list_path(store: Store, name: str, number: int | None, request: PlanRequest) -> Path:

@@ -7,8 +7,8 @@ import polars as pl
 from regulars.campaigns.audience import Customers
 from regulars.campaigns.consent import bring_up_to_date
 from regulars.campaigns.funnel import Funnel, check_consent, keep_contactable
-from regulars.campaigns.lists import list_rows, write_list
-from regulars.campaigns.mailing import list_file, own_path
+from regulars.campaigns.lists import list_file, list_rows, write_list
+from regulars.campaigns.mailing import own_path
 from regulars.campaigns.records import LeftOut
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError

@@ -9,6 +9,7 @@ from typing import NamedTuple, get_args
 import polars as pl
 
 from regulars.campaigns.audience import Customers
+from regulars.campaigns.lists import list_file
 from regulars.campaigns.push.account import Account
 from regulars.campaigns.push.klaviyo import KEY, Klaviyo
 from regulars.campaigns.push.records import Pushed
@@ -123,8 +124,8 @@ class Outbox:
     def _unwritten(self, week: Week) -> bool:
         """The files are written in turn, so it is enough to look for the last."""
         tool = self.settings.format
-        end = {"csv": "", "meta": f".{week.messages[-1].name}.meta"}.get(tool, f".{tool}")
-        return not week.push and not (self.folder.path / "lists" / f"{week.name}{end}.csv").exists()
+        name = f"{week.name}.{week.messages[-1].name}" if tool == "meta" else week.name
+        return not week.push and not (self.folder.path / "lists" / list_file(name, tool)).exists()
 
     def _week(self, preview: bool, *, pushing: bool = False) -> WeekRun | None:
         if (week := self._current() or self._drawn) is None:

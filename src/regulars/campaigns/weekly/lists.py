@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from regulars.campaigns.audience import Customers
-from regulars.campaigns.lists import ATTRIBUTES, list_rows, reachable, write_list
+from regulars.campaigns.lists import ATTRIBUTES, list_file, list_rows, reachable, write_list
 from regulars.campaigns.store import Store
 from regulars.campaigns.weekly.records import Week
 from regulars.campaigns.weekly.store import WeekStore
@@ -68,12 +68,12 @@ def write_lists(store: Store, week: Week, customers: Customers, request: WeekReq
 
     people = customers.with_products(people, request, new=request.new_products)
     make_folder(folder := request.shop.absolute() / "lists")
-    plain, uploads = folder / f"{week.name}.csv", dict[Path, pl.Expr]()
+    plain, uploads = folder / list_file(week.name, "csv"), dict[Path, pl.Expr]()
     write_list(list_rows(people, week.name, ListSettings(), EXTRA), plain, ListSettings())
     if request.format == "meta":  # an audience there has no columns of its own
-        uploads = {folder / f"{week.name}.{name}.meta.csv": pl.col("message") == name for name in names}
+        uploads = {folder / list_file(f"{week.name}.{name}", "meta"): pl.col("message") == name for name in names}
     elif request.format != "csv":
-        uploads = {folder / f"{week.name}.{request.format}.csv": pl.lit(True)}
+        uploads = {folder / list_file(week.name, request.format): pl.lit(True)}
     note_details(store.ledger, people, request.format)
     for path, rows in uploads.items():
         store.note_list(store.shop / "lists" / path.name, WEEKLY, request)
