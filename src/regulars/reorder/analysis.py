@@ -10,7 +10,7 @@ from regulars.core.audience import Audience
 from regulars.core.days import day_of
 from regulars.history import Shard
 from regulars.reorder.findings import ReorderFindings
-from regulars.reorder.model import MOST_CUSTOMERS, MOST_LINES, ReorderModel, training_sample
+from regulars.reorder.model import ReorderModel, training_sample, training_share
 from regulars.reorder.settings import ReorderSettings
 
 MOST_PRODUCTS = 15
@@ -43,7 +43,7 @@ class ReorderAnalysis(Analysis[ReorderSettings, ReorderFindings]):
             products=orders.items["item", "name"][products["item"]].hstack(products.drop("item")),
             backtest=model.backtest,
         )
-        return cls(model, found, Members(due["key"].unique(), orders.sample_share(MOST_LINES, MOST_CUSTOMERS)))
+        return cls(model, found, Members(due["key"].unique(), training_share(orders)))
 
     def score(self, shard: Shard, customers: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame()

@@ -24,6 +24,11 @@ BANDS = [0, 0.05, 0.1, 0.25, 0.5, 0.75]
 FEWEST_PAIRS = 20
 
 
+def training_share(orders: Orders) -> float:
+    """The share of the customers that is learnt from."""
+    return orders.sample_share(MOST_LINES, MOST_CUSTOMERS)
+
+
 def training_sample(orders: Orders) -> Shard:
     """Everyone, or in a large shop a bounded share of the customers."""
     if "item" not in orders.roles or not orders.n_customers:
@@ -31,7 +36,7 @@ def training_sample(orders: Orders) -> Shard:
             "Reorders need to know who ordered which products. Name those columns with --map customer=COLUMN and "
             "--map item=COLUMN."
         )
-    return orders.sample(orders.sample_share(MOST_LINES, MOST_CUSTOMERS), guests=False)
+    return orders.sample(training_share(orders), guests=False)
 
 
 class ReorderModel(Record):
