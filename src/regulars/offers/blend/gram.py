@@ -1,4 +1,4 @@
-"""The kernel that multiplies a sparse matrix by itself, at a tenth of SciPy's cost. Importing this loads Numba."""
+"""The kernel that multiplies a sparse matrix by itself, at a quarter of SciPy's cost. Importing this loads Numba."""
 
 import numpy as np
 
