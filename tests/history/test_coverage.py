@@ -11,6 +11,7 @@ from shopkeeping import daily
 
 import regulars
 from regulars.app.messages import in_words
+from regulars.history.coverage import MissingDays
 from regulars.history.spans import find_spans
 
 JANUARY, FEBRUARY, MARCH = (daily(f"2025-0{n}-01", f"2025-0{n}-{last}") for n, last in ((1, 31), (2, 28), (3, 31)))
@@ -159,3 +160,9 @@ def test_a_lull_in_a_tiny_shop_and_a_market_days_store_are_no_gaps(shop):
     )
     shop.add(FEBRUARY[110:].gather_every(30).with_columns(store=pl.lit("Main")))
     assert gaps(shop) == []
+
+
+def test_a_stores_name_stays_text_in_the_command_that_closes_it():
+    name, day = "Joe's $HOME", date(2025, 2, 1)
+    gap = MissingDays(first=day, last=day, source="till", store=name, exported=True, expected=9, share=1, given_up=day)
+    assert f"--source {shlex.quote(name)}”" in gap.if_given_up()

@@ -1,5 +1,6 @@
 """The days that each source covers, and the gaps: days whose orders are not known, which is not the same as none."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -39,7 +40,7 @@ class MissingDays(Period):
     def if_given_up(self) -> str:
         """A sentence to follow a message, with the remedy for a source or store that has ended."""
         place = self.store or self.source
-        closing = f"“regulars imports SHOP --closed {self.given_up}.. --source {place!r}”"
+        closing = f"“regulars imports SHOP --closed {self.given_up}.. --source {shlex.quote(place)}”"
         return f" If {place!r} was given up or replaced, say so with {closing}." if self.given_up else ""
 
 
