@@ -9,7 +9,9 @@ import sys
 import tempfile
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
+import faults
 import polars as pl
 import pytest
 from shopkeeping import SmallShop, daily
@@ -161,6 +163,38 @@ def test_what_is_left_is_named_until_it_is_gone(shop, cli):
     for name in left:
         (shop.path / name.split(",")[0]).unlink()
     assert regulars.erase(shop.path, ANN).not_changed == ["stock.csv"]
+
+
+@pytest.mark.parametrize("place", ["../inbox", "inbox"])
+def test_exports_in_a_connected_folder_are_named_once_and_left_alone(shop, cli, place):
+    (settings := shop.path / "regulars.toml").write_text(f'[connect.folder]\npath = "{place}"\n')
+    assert "inbox, perhaps" in cli("erase", shop.path, ANN).err and ANN not in customers(shop)
+    (inbox := shop.path / place).mkdir()
+    ORDERS.write_csv(theirs := inbox / "theirs.csv")
+    ORDERS.remove(customer=ANN).write_csv(inbox / "others.csv")
+    done = cli("erase", shop.path, ANN, "--json")
+    (left,) = json.loads(done.out)["remains"]
+    assert done.code == 2 and theirs.samefile(shop.path / left) and theirs.read_text() == ORDERS.write_csv()
+    theirs.unlink()
+    assert cli("erase", shop.path, ANN).code == 0
+    settings.write_text("[connect.folder]\npth = 1\n")
+    assert "[connect]" in cli("erase", shop.path, "0018").err and "0018" not in customers(shop)
+
+
+def test_an_erasure_that_is_killed_claims_nothing_and_is_finished_by_the_next(shop, cli, tmp_path):
+    plan(shop)
+    for step in range(0, 1000, 17):
+        shutil.copytree(shop.path, copy := tmp_path / str(step) / "shop")
+        done = None
+        with faults.killed_at(step, copy.parent):
+            done = cli("erase", copy, ADDRESS)
+        if done:
+            break
+        assert cli("erase", copy, ADDRESS).code == 0
+        for path in filter(Path.is_file, copy.rglob("*")):
+            text = pl.read_parquet(path).write_json().encode() if path.suffix == ".parquet" else path.read_bytes()
+            assert ADDRESS.lower().encode() not in text.lower() and f'"{ANN}"'.encode() not in text, path
+    assert step > 20 and done.code == 0
 
 
 def test_their_orders_are_no_longer_shown_as_samples(shop):

@@ -1,12 +1,16 @@
 """Erasing people from a shop, and checking that nothing is left."""
 
 import filecmp
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.history.marks import NOBODY
+from regulars.ingest.connectors.settings import ConnectSettings
+from regulars.ingest.sources.opening import tables_under
 from regulars.pipeline.removing import Holdings, Report
 from regulars.pipeline.subjects import Subjects
 from regulars.store.folder import BUILDS, SETTINGS, Folder
@@ -17,6 +21,7 @@ from regulars.store.ledger.erasures import wipe_free_space
 from regulars.store.list_files import TABLES
 from regulars.store.remains import in_ledger, in_other_file, in_own_file
 from regulars.store.scrubbing import keys_held
+from regulars.store.settings import read_settings
 from regulars.store.traces import Traces
 
 _DATA = {*TABLES, ".json", ".jsonl", ".gz", ".zip", ".sqlite", ".db", ".bak"}
@@ -56,6 +61,7 @@ def erase_customers(folder: Folder, texts: Sequence[str], report: Report, *, for
         in_build = keys_held(folder.current(), NOBODY.adding(who.ids)) if folder.current_id() else set()
         traces, deleted = holdings.remove(holdings.marks.adding(who.to_mark()), report)
         remains = [*who.doubts, *_in_ledger(ledger, traces), *_in_files(folder, ledger, traces)]
+        remains += _in_connected_folder(folder, traces)
         others = _users_files(folder, {one.path for one in written_lists(folder.path, ledger)})
     return Erasure(
         customers=who.people,
@@ -83,6 +89,27 @@ def _in_files(folder: Folder, ledger: Ledger, traces: Traces) -> Iterator[str]:
     checks = {path: partial(in_own_file, path, traces) for path in files_in(folder.path) if is_saved(folder, path)}
     for path in (*sorted(lists), *_users_files(folder, lists, models=True)):
         checks[path] = partial(in_other_file, path, traces, is_list=path in lists)
+    return _found(folder, checks)
+
+
+def _in_connected_folder(folder: Folder, traces: Traces) -> Iterator[str]:
+    """Its exports are the user's, so they are searched and not changed, like those in the shop's own folder."""
+    try:
+        connected = read_settings(folder.path, "connect", ConnectSettings).folder
+    except InputError:
+        yield f"a connected folder, perhaps: [connect] in {SETTINGS} could not be read"
+        return
+    if connected is None:
+        return
+    home, searched = connected.place(folder.path).resolve(), {path.resolve() for path in files_in(folder.path)}
+    if not os.access(home, os.R_OK | os.X_OK):
+        yield f"the connected folder {home}, perhaps: it could not be read"
+        return
+    paths = (path for name in tables_under(home) if (path := home / name).resolve() not in searched)
+    yield from _found(folder, {path: partial(in_other_file, path, traces, is_list=False) for path in paths})
+
+
+def _found(folder: Folder, checks: Mapping[Path, Callable[[], bool]]) -> Iterator[str]:
     for path, check in checks.items():
         try:
             if check():

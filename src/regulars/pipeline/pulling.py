@@ -168,7 +168,7 @@ def pull(folder: Folder, today: date) -> Iterator[Pull]:
     One source's failure stops no other. What was fetched and not imported is not fetched again. Hold `only_run`.
     """
     settings, secrets = connect_settings(folder.path), Secrets(folder.path)
-    inbox = settings.folder and (folder.path / settings.folder.path)
+    inbox = settings.folder and settings.folder.place(folder.path)
     inside = inbox.relative_to(folder.path).parts[:1] if inbox and inbox.is_relative_to(folder.path) else ()
     folder.claim(beside=inside)
     with scratch_folder() as scratch:

@@ -37,7 +37,7 @@ class WatchedFolder(Connector[FolderSettings]):
 
     @property
     def _path(self) -> Path:
-        return self.shop / self.settings.path.expanduser()
+        return self.settings.place(self.shop)
 
     def _files(self) -> list[Path]:
         if not self._path.is_dir():

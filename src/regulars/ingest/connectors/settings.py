@@ -51,6 +51,10 @@ class FolderSettings(SourceSettings):
     path: Path
     """From the shop's folder, unless it is absolute."""
 
+    def place(self, shop: Path) -> Path:
+        """Where it is, for that shop."""
+        return shop / self.path.expanduser()
+
 
 class DatabaseSettings(SourceSettings):
     """A table or query in the database at REGULARS_DATABASE_URL."""
