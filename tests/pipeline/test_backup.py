@@ -13,7 +13,7 @@ from shopkeeping import SmallShop, daily
 import regulars
 from regulars import InputError
 from regulars.pipeline import backing_up
-from regulars.store.ledger import FILE, VARIABLE, copying, live, open_ledger
+from regulars.store.ledger import FILE, VARIABLE, live, merging, open_ledger
 from regulars.store.ledger.schema import all_tables
 
 JANUARY, FEBRUARY = daily("2025-01-01", "2025-01-31"), daily("2025-02-01", "2025-02-10")
@@ -123,6 +123,35 @@ def test_a_ledger_that_was_begun_afresh_is_joined_with_the_backups(shop, ledger_
     assert plan(shop.path, "third").listed
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_two_backups_in_either_order_leave_what_the_later_knew(shop, order):
+    (shop.path / "regulars.toml").write_text("[week]\nmargin = 0.5\n[week.messages.hello]\ncost = 0.0\n")
+    plan(shop.path, "first", days=7)
+    regulars.week(shop.path, start="2025-02-01", assume_consent=True)
+    regulars.backup(shop.path, (backups := [shop.home / "early.zip", shop.backup])[0])
+    early = rows(shop.path)
+    regulars.week(shop.path, start="2025-02-01", not_sent=True)
+    shop.add(FEBRUARY)
+    regulars.measure_campaign(shop.path, name="first")
+    regulars.backup(shop.path, backups[1])
+    late = rows(shop.path)
+    assert all(early[name] != late[name] for name in ("campaigns", "snapshots", "weeks"))
+    for place in order:
+        assert not regulars.restore(backups[place], shop.home / "back", replace=True).clashes
+    assert rows(shop.home / "back") == late
+
+
+def test_a_list_of_a_draw_that_gave_way_is_still_erased_from(shop):
+    listed = plan(shop.path, "twice", out=shop.home / "elsewhere.csv").list_file
+    regulars.backup(shop.path, shop.backup)
+    lose_ledger(shop.path, None)
+    regulars.accept_ledger(shop.path)
+    plan(shop.path, "twice", holdout=0.5)
+    assert regulars.restore(shop.backup, shop.path, replace=True).clashes == ["twice"]
+    with pytest.raises(InputError, match=r"elsewhere\.csv"):
+        regulars.erase(shop.path, pl.read_csv(listed)["customer"][0])
+
+
 def test_a_week_that_was_drawn_otherwise_since_is_named(shop):
     def draw(start):
         regulars.week(shop.path, start=start, assume_consent=True)
@@ -185,8 +214,8 @@ def test_a_build_that_ends_meanwhile_spoils_nothing(shop, monkeypatch):
 
 
 def test_a_postgresql_ledger_is_copied_as_it_was_at_one_moment(shop, postgres, monkeypatch):
-    def plan_meanwhile(*arguments, merge=copying._merge_campaigns):
-        merged = merge(*arguments)
+    def plan_meanwhile(*arguments, merge=merging._Merge.campaigns):
+        merged = list(merge(*arguments))
         patch.undo()
         plan(shop.path, "meanwhile")
         with open_ledger(shop.path) as serving:
@@ -197,7 +226,7 @@ def test_a_postgresql_ledger_is_copied_as_it_was_at_one_moment(shop, postgres, m
         monkeypatch.setenv(VARIABLE, url)
         plan(shop.path, "first")
         before = rows(shop.path)
-        patch.setattr(copying, "_merge_campaigns", plan_meanwhile)
+        patch.setattr(merging._Merge, "campaigns", plan_meanwhile)
         regulars.backup(shop.path, shop.backup)
         assert rows(shop.path)["events"]
     monkeypatch.delenv(VARIABLE)

@@ -1,6 +1,6 @@
 """Campaigns in the ledger."""
 
-import io
+import time
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -18,6 +18,7 @@ from regulars.requests.campaigns import ListSettings
 from regulars.store.ledger.campaign_tables import assignments, campaigns, lists, refusals, snapshots
 from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.live import signed
+from regulars.store.ledger.pieces import save_pieces
 from regulars.store.ledger.push_tables import tool_answers
 
 Kind = Literal["features", "outcomes"]
@@ -64,7 +65,7 @@ class Store:
         with self.ledger.writing(LOCK) as connection:
             if connection.scalar(sa.select(sa.func.count()).select_from(campaigns)) != known:
                 raise InputError("Another campaign was planned at the same moment. Run this command again.")
-            row = {"name": campaign.name.lower(), "record": _record(campaign)}
+            row = {"name": campaign.name.lower(), **_record(campaign)}
             number = connection.execute(campaigns.insert().values(row)).inserted_primary_key[0]  # type: ignore[index]
             arms = members.select(_signed(members["key"]), "customer", "mailed").sort("key")
             for piece in arms.iter_slices(PIECE):
@@ -84,7 +85,7 @@ class Store:
     def update(self, number: int, campaign: Campaign, outcomes: pl.DataFrame | None = None) -> None:
         """Replace a campaign's record and, if they are given, its people's outcomes."""
         with self.ledger.writing(LOCK) as connection:
-            connection.execute(campaigns.update().where(campaigns.c.id == number).values(record=_record(campaign)))
+            connection.execute(campaigns.update().where(campaigns.c.id == number).values(_record(campaign)))
             if outcomes is not None:
                 connection.execute(snapshots.delete().where(_snapshot(number, "outcomes")))
                 _save(connection, number, "outcomes", outcomes)
@@ -128,7 +129,7 @@ class Store:
         """Keep what it said on that day."""
         with self.ledger.writing(LOCK) as connection:
             connection.execute(tool_answers.delete())
-            _save_pieces(connection, tool_answers, answers, day=str(day))
+            save_pieces(connection, tool_answers, answers, day=str(day))
 
     def lists(self) -> list[WrittenList]:
         """The list files that were written, whether or not they are still there."""
@@ -155,9 +156,9 @@ class Store:
         return {number: row for number, row in rows.items() if len(row)}
 
 
-def _record(campaign: Campaign) -> str:
-    """Its data, without the words that are made from it."""
-    return campaign.model_dump_json(exclude_computed_fields=True)
+def _record(campaign: Campaign) -> dict[str, object]:
+    """Its data as of now, without the words that are made from it."""
+    return {"record": campaign.model_dump_json(exclude_computed_fields=True), "changed": time.time()}
 
 
 def _signed(keys: pl.Series) -> pl.Series:
@@ -176,19 +177,5 @@ def _snapshot(number: int, kind: str) -> sa.ColumnElement[bool]:
     return sa.and_(snapshots.c.campaign == number, snapshots.c.kind == kind)
 
 
-def _parquet(table: pl.DataFrame) -> bytes:
-    table.write_parquet(buffer := io.BytesIO(), statistics=False)
-    return buffer.getvalue()
-
-
 def _save(connection: sa.Connection, number: int, kind: Kind, table: pl.DataFrame) -> None:
-    _save_pieces(connection, snapshots, table, campaign=number, kind=kind)
-
-
-def _save_pieces(connection: sa.Connection, into: sa.Table, table: pl.DataFrame, **whose: object) -> None:
-    keys = _signed(table["key"])
-    order = keys.arg_sort()
-    for start in range(0, len(table), PIECE):
-        rows = order[start : start + PIECE]
-        span = {"first_key": keys[rows[0]], "last_key": keys[rows[-1]]}
-        connection.execute(into.insert().values(parquet=_parquet(table[rows]), **whose, **span))
+    save_pieces(connection, snapshots, table, campaign=number, kind=kind)

@@ -21,9 +21,10 @@ from regulars.store.folder import BUILDS, MARKER, SETTINGS, Folder, State
 from regulars.store.history import load_history, save_history, whole_history
 from regulars.store.layout import FORMER_SETTINGS, LISTS, MODELS, UNREADABLE, kept_files
 from regulars.store.ledger import had_ledger
-from regulars.store.ledger.copying import descends_from, merge
+from regulars.store.ledger.copying import descends_from
 from regulars.store.ledger.erasures import catch_up, stored_marks
 from regulars.store.ledger.identity import adopt, is_older, open_any, read_note
+from regulars.store.ledger.merging import merge
 from regulars.store.modes import make_folder
 from regulars.store.remains import in_other_file
 from regulars.store.seals import MANIFEST
@@ -46,7 +47,7 @@ class Restoration(Record):
     """The files that were imported since, and are no longer in the history."""
     can_undo: bool
     clashes: list[str]
-    """Campaigns and weeks that were drawn again since under the same name. The later draw is kept."""
+    """Campaigns, weeks and live tests that were drawn again under the same name. The later draw is kept."""
     withheld: list[str]
     """The user's own files in the backup that hold an erased person, and were not put back."""
     former_settings: Path | None

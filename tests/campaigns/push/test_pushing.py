@@ -106,7 +106,8 @@ def test_every_list_heeds_what_klaviyo_said(mailer):
     assert everyone & BARRED == {UNSUBSCRIBED, UNASKED, ABSENT}
 
 
-def test_a_no_in_a_backup_counts_though_a_new_ledger_has_heard_klaviyo_since(mailer, tmp_path):
+@pytest.mark.parametrize("days", [0, 1])
+def test_a_no_in_a_backup_counts_though_a_new_ledger_has_heard_klaviyo_since(mailer, tmp_path, days):
     mailer.edit("push = true", "")
     mailer.run()
     regulars.backup(mailer.path, backup := tmp_path / "backup.zip")
@@ -115,11 +116,11 @@ def test_a_no_in_a_backup_counts_though_a_new_ledger_has_heard_klaviyo_since(mai
     regulars.accept_ledger(mailer.path)
     mailer.klaviyo.enrol(UNSUBSCRIBED)
     del mailer.klaviyo.profiles[mailer.klaviyo.id_of(SUPPRESSED)]
-    mailer.day += 1
+    mailer.day += days
     mailer.run()
     regulars.restore(backup, mailer.path, replace=True)
-    for _ in ("as restored", "after the next run"):
-        assert set(pl.read_csv(regulars.scores(mailer.path).file)["email"]) & BARRED == {UNSUBSCRIBED, UNASKED, ABSENT}
+    for lifted in ({UNSUBSCRIBED} if days else set(), {UNSUBSCRIBED}):  # on one day, neither answer is the later
+        assert set(pl.read_csv(regulars.scores(mailer.path).file)["email"]) & BARRED == {*lifted, UNASKED, ABSENT}
         mailer.run()
 
 

@@ -14,7 +14,7 @@ import regulars
 from regulars import InputError
 from regulars.history.ids import customer_key
 from regulars.store.erased import erased_here
-from regulars.store.ledger import FILE, WrongLedgerError, copying, live, open_ledger
+from regulars.store.ledger import FILE, WrongLedgerError, copying, live, merging, open_ledger
 from regulars.store.ledger.erasures import stored_marks
 from regulars.store.ledger.identity import open_any
 
@@ -79,7 +79,7 @@ def put_back(shop, path, secret, url):
         shutil.copy(path, shop / FILE)
     else:
         with copying.open_file(path, secret) as copy, open_any(shop) as ledger:
-            copying.merge(copy, ledger, copy.id)
+            merging.merge(copy, ledger, copy.id)
 
 
 @pytest.mark.parametrize("remedy", ["restore", "accept-ledger"])

@@ -1,6 +1,7 @@
 """The weeks in the ledger."""
 
 import io
+import time
 from datetime import date
 from typing import NamedTuple
 
@@ -69,7 +70,7 @@ class WeekStore:
                 raise InputError("Another week was planned at the same moment. Run this command again.")
             for table in (weeks, week_choices):
                 connection.execute(table.delete().where(table.c.day == day))
-            connection.execute(weeks.insert().values(day=day, record=week.model_dump_json()))
+            connection.execute(weeks.insert().values(day=day, **_record(week)))
             order = keys.arg_sort()
             for start in range(0, len(order), PIECE):
                 rows = order[start : start + PIECE]
@@ -80,9 +81,7 @@ class WeekStore:
     def update(self, week: Week) -> None:
         """Replace a week's record."""
         with self.ledger.writing(LOCK) as connection:
-            connection.execute(
-                weeks.update().where(weeks.c.day == str(week.start)).values(record=week.model_dump_json())
-            )
+            connection.execute(weeks.update().where(weeks.c.day == str(week.start)).values(_record(week)))
 
     def keep_review(self, standing: Standing, evidence: dict[date, bytes]) -> None:
         """Replace the standing, and the evidence of some weeks."""
@@ -124,3 +123,7 @@ class WeekStore:
                 name = week.messages[row["arm"] - 1].name
                 found.append(Choice(week.sent or week.start, name, row["held_out"], row["probability"], row["reason"]))
         return found
+
+
+def _record(week: Week) -> dict[str, object]:
+    return {"record": week.model_dump_json(), "changed": time.time()}

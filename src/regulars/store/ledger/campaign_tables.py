@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from regulars.store.ledger.schema import metadata
+from regulars.store.ledger.schema import changed_column, metadata
 
 campaigns = sa.Table(
     "campaigns",
@@ -10,6 +10,7 @@ campaigns = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("name", sa.String, nullable=False, unique=True),  # in lower case
     sa.Column("record", sa.Text, nullable=False),  # the plan and its latest result, as JSON; it names nobody
+    changed_column(),
 )
 assignments = sa.Table(
     "assignments",

@@ -4,6 +4,7 @@ These writers take turns, so ticks are committed in order and a reader that has 
 """
 
 import json
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, tzinfo
@@ -140,9 +141,9 @@ def add_events(ledger: Ledger, batch: Sequence[EventRow]) -> int:
 def set_stock(ledger: Ledger, store: str, available: Mapping[str, bool]) -> None:
     """Commit what a store has and lacks."""
     with ticking(ledger) as (connection, tick):
-        rows = [(store, item, has, tick) for item, has in available.items()]
-        update = "(store, item) DO UPDATE SET available = excluded.available, tick = excluded.tick"
-        insert_rows(connection, tables.stock, rows, on_conflict=update)
+        rows = [(store, item, has, tick, time.time()) for item, has in available.items()]
+        update = ", ".join(f"{name} = excluded.{name}" for name in ("available", "tick", "changed"))
+        insert_rows(connection, tables.stock, rows, on_conflict=f"(store, item) DO UPDATE SET {update}")
 
 
 def register_test(ledger: Ledger, name: str, plan: Mapping[str, object]) -> None:

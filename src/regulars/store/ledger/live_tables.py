@@ -5,7 +5,7 @@
 
 import sqlalchemy as sa
 
-from regulars.store.ledger.schema import metadata
+from regulars.store.ledger.schema import changed_column, metadata
 
 clock = sa.Table("clock", metadata, sa.Column("tick", sa.BigInteger, nullable=False))
 impressions = sa.Table(  # a row per reply, until it is rolled up
@@ -50,6 +50,7 @@ stock = sa.Table(
     sa.Column("item", sa.String, primary_key=True),
     sa.Column("available", sa.Boolean, nullable=False),
     sa.Column("tick", sa.BigInteger, nullable=False, index=True),
+    changed_column(),
 )
 live_tests = sa.Table(
     "live_tests",

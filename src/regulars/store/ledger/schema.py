@@ -21,6 +21,11 @@ VERSION_TABLE = "ledger_version"
 _ALEMBIC = threading.Lock()  # Alembic keeps its context in module globals
 
 
+def changed_column() -> sa.Column:
+    """When a row last changed, in seconds since 1970. Of two ledgers' rows, a restore keeps the later."""
+    return sa.Column("changed", sa.Double, nullable=False, server_default="0")
+
+
 def revisions() -> list[str]:
     """The schema versions that this release knows, oldest first."""
     return sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9][0-9][0-9][0-9]_*.py"))

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from regulars.store.ledger.schema import metadata
+from regulars.store.ledger.schema import changed_column, metadata
 
 weeks = sa.Table(  # none of it names anybody
     "weeks",
@@ -11,6 +11,7 @@ weeks = sa.Table(  # none of it names anybody
     sa.Column("record", sa.Text, nullable=False),  # the plan, as JSON
     sa.Column("evidence", sa.LargeBinary),  # the sums that are learnt from, once its orders are known
     sa.Column("standing", sa.Text),  # the results of all weeks, as JSON, in the latest row only
+    changed_column(),
 )
 week_choices = sa.Table(  # each person's arm and its probability, in pieces as in `snapshots`
     "week_choices",
