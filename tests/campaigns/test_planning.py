@@ -7,8 +7,11 @@ import polars as pl
 import pytest
 
 import regulars
+from regulars.campaigns.consent import answers_given
 from regulars.campaigns.store import Store
 from regulars.core.errors import InputError
+from regulars.history.ids import keys_of
+from regulars.requests.campaigns import ConsentOptions
 from regulars.simulate.chain import pizza_chain
 from regulars.store.ledger import open_ledger
 
@@ -187,6 +190,14 @@ def test_a_yes_for_another_address_does_not_lift_a_refusal(shop):
 def test_a_bare_list_of_refusals_loses_nobody_to_the_header(shop, tmp_path, lines):
     (gone := tmp_path / "gone.csv").write_text(lines)
     assert shop.plan(refused=gone, dry_run=True).left_out == {"refused": 292}
+
+
+@pytest.mark.parametrize("title", ["Refusals 2025\n", "Acme Ltd\nUnsubscribed, May 2025\n\n", "Our list 2\nEmail\n"])
+def test_the_titles_above_a_bare_list_are_nobody(tmp_path, title):
+    (gone := tmp_path / "gone.csv").write_text(f"{title}Ann Lee\nC2\n")
+    keys = keys_of(pl.Series(["Ann Lee", "C2"]))
+    answers = answers_given(ConsentOptions(refused=gone), pl.DataFrame({"key": keys, "address": keys}))
+    assert sorted(answers["key"]) == sorted(keys)
 
 
 def test_a_dry_run_only_notes_that_consent_is_not_known(shop):

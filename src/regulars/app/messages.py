@@ -71,6 +71,7 @@ _REWRITTEN: dict[str, str | Callable[[re.Match[str]], str]] = {
 }
 _FLAG = rf"(?:{'|'.join(sorted(_SETTINGS, key=len, reverse=True))})(?![\w-])"
 _EXAMPLE = rf",? (?:as in|such as):? (?:`--[^`]*`|{_FLAG} \S*[^\s.]|regulars .*|\w+ = \S*[^\s.])"
+_PAIR = r"""'[^']*=[^']*'(?:"'"'[^']*')*|(?:"[^"]*=[^"]*")"""
 _TERMINAL = re.compile(
     "|".join(
         [
@@ -78,7 +79,7 @@ _TERMINAL = re.compile(
             r"(?P<run>[Rr]un )?[`“]regulars (?P<command>[a-z-]+)[^`”]*[`”]",
             r"(?P<quoted>(?<!\w)'[^']*'(?!\w)|“[^”]*”)",
             rf"`(?P<typed>{_FLAG}) ?(?P<typed_value>[^`]*)`",
-            rf"(?<![\w-])(?P<flag>{_FLAG})(?: (?P<value>'[^']*=[^']*'|[\w.]+=\w*|(?:FILE|NAME|COLUMN|DAY|N)\b))?",
+            rf"(?<![\w-])(?P<flag>{_FLAG})(?: (?P<value>{_PAIR}|[\w.]+=\w*|(?:FILE|NAME|COLUMN|DAY|N)\b))?",
             r"(?P<secret>REGULARS_[A-Z_]+)",
             r"\[+(?P<table>week|connect|input|serve|run|ledger|offers)[\w.]*\]+(?: (?:in|of) \S*regulars\.toml)?",
             r"(?<![/\\])regulars\.toml|in the environment|`[^`]*install [^`]*`|pip install|chmod 600|\b[a-z_]+ = true",
@@ -118,7 +119,7 @@ def _named(found: re.Match[str]) -> tuple[str | None, str]:
         return _SCREENS.get(command) and verb + _SCREENS[command], "another part of Regulars"
     if flag := found["flag"] or found["typed"]:
         setting, value = _SETTINGS[flag], found["value"] or found["typed_value"] or ""
-        entry = f"{setting}.{value.strip(chr(39)).partition('=')[0]}"
+        entry = f"{setting}.{value.strip(chr(39) + chr(34)).partition('=')[0]}"
         return _PHRASES.get(entry, _PHRASES.get(setting)), f"the setting “{setting.replace('_', ' ')}”"
     if secret := found["secret"]:
         return _PHRASES.get(secret), "a secret"

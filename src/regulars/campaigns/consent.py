@@ -1,6 +1,5 @@
 """Who may be mailed: the build's consent, the refusals that the ledger remembers, and files given now."""
 
-import re
 from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -91,7 +90,7 @@ def answers_given(options: ConsentOptions, build: pl.DataFrame) -> pl.DataFrame:
             setting="consent",
         )
     if refused is not None:
-        tables.append(_read_refused(refused, settings).with_columns(consent=False))
+        tables.append(_read_refused(refused, settings, build).with_columns(consent=False))
     for answers in (answers_in([table], build) for table in tables):
         if len(answers) and not build.select(among(answers["key"]).any()).item():
             raise InputError(
@@ -101,15 +100,17 @@ def answers_given(options: ConsentOptions, build: pl.DataFrame) -> pl.DataFrame:
     return answers_in(tables, build)
 
 
-def _read_refused(source: Source, settings: ReadSettings) -> pl.DataFrame:
-    """A table of people, or a bare list of ids or addresses whose first line may be one of them."""
+def _read_refused(source: Source, settings: ReadSettings, build: pl.DataFrame) -> pl.DataFrame:
+    """A table of people, or a bare list. That starts at its first customer, or first word like an id or address."""
     table = read_table(source, settings, verbatim=True)
     if table.width != 1:
         return read_people(table, settings)
-    first = table.columns[0]
-    is_person = first != "1" and re.search(r"[@\d]", first)  # a column with no header is named by its number
-    people = pl.concat([pl.Series([first] if is_person else [], dtype=pl.String), table[first].cast(pl.String)])
-    return read_people(pl.DataFrame({"customer": people}), ReadSettings())
+    first = [name for name in table.columns if name != "1"]  # a column with no header is named by its number
+    lines = pl.concat([pl.Series(first, dtype=pl.String), table.to_series().cast(pl.String)]).str.strip_chars()
+    keys = keys_of(lines)
+    customers = keys.is_in(pl.concat([build["key"], build["address"]]).drop_nulls().implode())
+    titles = (customers | lines.str.contains(r"^\S*[@\d]\S*$")).fill_null(False).arg_max() or 0
+    return read_people(pl.DataFrame({"customer": lines.slice(titles)}), ReadSettings())
 
 
 def answers_in(tables: list[pl.DataFrame], build: pl.DataFrame) -> pl.DataFrame:

@@ -2,13 +2,13 @@
 
 import math
 import re
-import shlex
 import unicodedata
 from collections.abc import Collection
 
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.shell import argument
 from regulars.core.text import find_column, listed
 
 FEWEST_IDS = 20
@@ -93,7 +93,7 @@ def refuse_repeats(table: pl.DataFrame, arm: str, others: Collection[str]) -> No
             if len(repeated.filter(arm=1)) > max(len(ids) / 100, 0.9 * len(repeated), FEWEST_IDS / 2):
                 raise InputError(
                     f"Column {name!r} repeats ids, so some people have several rows, which would count as different "
-                    f"people. Add --person {shlex.quote(name)} to add up each one's rows, or remove that column if "
+                    f"people. Add --person {argument(name)} to add up each one's rows, or remove that column if "
                     "it does not name people.",
                     setting="person",
                 )

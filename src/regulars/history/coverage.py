@@ -1,6 +1,5 @@
 """The days that each source covers, and the gaps: days whose orders are not known, which is not the same as none."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import Record
+from regulars.core.shell import argument
 from regulars.core.text import counted
 from regulars.history.records import History, Period
 from regulars.history.settings import Closure
@@ -40,7 +40,7 @@ class MissingDays(Period):
     def if_given_up(self) -> str:
         """A sentence to follow a message, with the remedy for a source or store that has ended."""
         place = self.store or self.source
-        closing = f"“regulars imports SHOP --closed {self.given_up}.. --source {shlex.quote(place)}”"
+        closing = f"“regulars imports SHOP --closed {self.given_up}.. --source {argument(place)}”"
         return f" If {place!r} was given up or replaced, say so with {closing}." if self.given_up else ""
 
 

@@ -6,6 +6,7 @@ from math import isclose
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.shell import mapped
 from regulars.core.text import counted
 from regulars.history.records import Export
 from regulars.ingest.columns.roles import LINE_MONEY
@@ -95,7 +96,7 @@ def _check_totals(intake: Intake, export: Export) -> None:
         column = export.columns.get("amount") or export.columns["gross"]
         raise Question(
             f"In {export.name}, {column!r} repeats on every line of an order, so it may be the order's total.",
-            f"Add --map 'order_total={column}' if it is, or --map 'amount={column}' if it is the line's.",
+            f"Add {mapped('order_total', column)} if it is, or {mapped('amount', column)} if it is the line's.",
             {"the order's": {"map": {"order_total": column}}, "the line's": {"map": {"amount": column}}},
         )
 

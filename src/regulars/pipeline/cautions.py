@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from regulars.core.shell import argument
 from regulars.history.lookalikes import repetitions
 from regulars.ingest import Receipt
 from regulars.ingest.columns.roles import given_roles
@@ -29,7 +30,7 @@ def _counted_twice(intake: Intake) -> Iterator[str]:
     for found in repetitions(intake.lookalikes, intake.history):
         one_source = found.old_source == found.export.source
         where = f"the store {found.old_store!r}" if one_source else f"the source {found.old_source!r}"
-        remedy = "--overlap correct" if one_source else f"--source {found.old_source!r}"
+        remedy = "--overlap correct" if one_source else f"--source {argument(found.old_source)}"
         yield (
             f"{found.orders:,} orders in {found.export.name} are just like those of {where}, and both count. If they "
             f"are the same orders, add the file again with {remedy}."

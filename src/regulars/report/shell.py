@@ -1,17 +1,10 @@
 """Commands that a reader can paste."""
 
 import os
-import shlex
-import subprocess
-from collections.abc import Sequence
 from pathlib import Path
 
 from regulars.core.blocks import Text
-
-
-def typed(words: Sequence[str]) -> str:
-    """The words, quoted for this system's shell."""
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+from regulars.core.shell import typed
 
 
 def quoted(path: str | Path) -> str:

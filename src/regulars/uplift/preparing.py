@@ -1,12 +1,12 @@
 """A campaign's table, checked and put in an order that depends only on what it holds."""
 
-import shlex
 from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 
 from regulars.core.errors import InputError, UnsupportedError
+from regulars.core.shell import argument
 from regulars.core.text import find_column
 from regulars.engine.hashing import mix
 from regulars.experiments.arms import find_control, names_people, numbers
@@ -71,7 +71,7 @@ def _refuse_repeats(values: pl.Series) -> None:
         if (repeats := len(ids) - ids.n_unique()) > len(values) / 100:
             raise InputError(
                 f"In column {values.name!r}, {repeats:,} rows repeat an earlier row's id. Give one campaign, with one "
-                f"row per person. If those are different people, add --ignore {shlex.quote(values.name)}.",
+                f"row per person. If those are different people, add --ignore {argument(values.name)}.",
                 setting="ignore",
             )
 

@@ -3,6 +3,7 @@
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.shell import mapped
 from regulars.core.text import bare, listed
 from regulars.ingest.columns.clues import says
 from regulars.ingest.columns.draft import Draft
@@ -77,7 +78,7 @@ def warn_of_several_ids(draft: Draft) -> None:
     if several > 0.02 * pairs.n_unique("address"):
         draft.warnings.append(
             f"Some addresses in {email!r} have several ids in {customer!r}, and each id counts as a customer. "
-            f"Add --map 'customer={email}' to count each address once."
+            f"Add {mapped('customer', email)} to count each address once."
         )
 
 
@@ -111,12 +112,17 @@ def ask_for_time(draft: Draft) -> None:
     table, elsewhere = draft.table, "If it is in a table of orders, give that file too."
     seen = f"{table.name} has no column that is known to hold the order's time"
     if not (days := _days(draft)):
+        if table.passed_over:
+            raise InputError(
+                f"{table.name} holds several tables, one below another, and the one headed {listed(table.columns)} has "
+                "no days. Save the table of orders as a file of its own."
+            )
         raise InputError(
             f"{seen}, among {listed(table.columns)}. Name it with --map time=COLUMN. {elsewhere}", setting="map"
         )
     raise Question(
         f"{seen}, but {listed(days)} may.",
-        f"Name it, as in --map 'time={days[0]}'. {elsewhere}",
+        f"Name it, as in {mapped('time', days[0])}. {elsewhere}",
         {column: {"map": {"time": column}} for column in days},
         rows=take(table.sample, days).head(5),
     )
@@ -218,7 +224,7 @@ def _customer(draft: Draft) -> None:
     if len(ids) > 1:
         raise draft.question(
             f"the columns {listed(ids)} could each be the customer.",
-            f"Choose one, as in --map 'customer={ids[0]}', or none with --map customer=",
+            f"Choose one, as in {mapped('customer', ids[0])}, or none with --map customer=",
             {name: {"map": {"customer": name}} for name in ids} | {"none": {"map": {"customer": ""}}},
             ids,
             draft.texts(ids[0]).is_not_null(),
@@ -265,7 +271,7 @@ def _order(draft: Draft) -> None:
         elif ids and not draft.earlier:
             raise draft.question(
                 f"the columns {listed(ids)} could each be the order's id.",
-                f"Choose one, as in --map 'order={ids[0]}', or none with --map order=",
+                f"Choose one, as in {mapped('order', ids[0])}, or none with --map order=",
                 {name: {"map": {"order": name}} for name in ids} | {"none": {"map": {"order": ""}}},
                 ids,
                 draft.texts(ids[0]).is_not_null(),
@@ -276,7 +282,7 @@ def _order(draft: Draft) -> None:
     if draft.first(time).n_unique() >= 30 and draft.first(time).str.head(10).n_unique() > 3 * count:
         raise draft.question(
             f"{order!r} has only {count} different values on many days, so it may not be the order's id.",
-            f"Name the right column with --map order=COLUMN, none with --map order=, or keep --map 'order={order}'.",
+            f"Name the right column with --map order=COLUMN, none with --map order=, or keep {mapped('order', order)}.",
             {"it is not": {"map": {"order": ""}}, "it is": {"map": {"order": order}}},
             [order, time],
             draft.texts(order).is_not_null(),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from regulars.core.shell import argument, mapped
 from regulars.core.text import listed, plain
 from regulars.ingest.columns.clues import kind_of, says, words
 from regulars.ingest.columns.draft import Draft, numbers_in
@@ -214,7 +215,7 @@ def ask_about_names(draft: Draft) -> None:
     if (count := names.filter(only).n_unique()) >= max(3, 0.05 * names.n_unique()):
         raise draft.question(
             f"{count:,} buyers have a name in {name!r}, but nothing in {draft.column('customer')!r}.",
-            f"Add --map 'other_name={name}' if each name stands for one customer, or --map other_name= for guests.",
+            f"Add {mapped('other_name', name)} if each name stands for one customer, or --map other_name= for guests.",
             {"each is one customer": {"map": {"other_name": name}}, "they are guests": {"map": {"other_name": ""}}},
             [draft.column("time"), draft.column("customer"), name],
             only,
@@ -228,8 +229,8 @@ def _whose(draft: Draft, column: str, hint: str, others: Sequence[str] = ()) -> 
     goods = not draft.found.keys() & {"item", "name", "basket"}
     return draft.question(
         f"no column is known to say who ordered, but {hint}.",
-        f"Add --map 'customer={column}' if each stands for one customer, "
-        + f"--map 'name={column}' if for a product, " * goods
+        f"Add {mapped('customer', column)} if each stands for one customer, "
+        + f"{mapped('name', column)} if for a product, " * goods
         + "or else --map customer=",
         answers | ({"each is a product": {"map": {"name": column}}} if goods else {}),
         [draft.column("time"), column, *others],
@@ -255,7 +256,7 @@ def _ask_if_summed(draft: Draft) -> None:
         if (several := draft.numbers(name).fill_null(0.0) > 1).any():
             raise draft.question(
                 f"{name!r} is above 1, so a row seems to sum several orders.",
-                f"Export the orders themselves, or add --ignore '{name}' to count each row as one order.",
+                f"Export the orders themselves, or add --ignore {argument(name)} to count each row as one order.",
                 {"count each row as one order": {"ignore": [name]}},
                 [draft.column("time"), name, draft.column("amount")],
                 several,
@@ -271,7 +272,7 @@ def ask_for_product(draft: Draft) -> None:
     if names and (priced or not all(_is_the_orders(draft, name) for name in names)):
         raise draft.question(
             f"no column is known to name the product, but {listed(names)} may.",
-            f"Choose one, as in --map 'name={names[0]}', or none with --map name=",
+            f"Choose one, as in {mapped('name', names[0])}, or none with --map name=",
             {name: {"map": {"name": name}} for name in names} | {"none": {"map": {"name": ""}}},
             names[:8],
             draft.texts(names[0]).is_not_null(),

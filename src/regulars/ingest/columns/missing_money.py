@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import polars as pl
 
+from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, listed
 from regulars.ingest.columns.clues import in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft, numbers_in
@@ -112,7 +113,7 @@ def ask_if_count(draft: Draft) -> None:
     if (amounts % 1 == 0).all() and 2 * ((units - units.round()).abs() > _CENT).sum() > len(units):
         raise draft.question(
             f"{amount!r} holds whole numbers beside {price!r}, so it may count units.",
-            f"Add --map 'quantity={amount}' if it does, or --map 'amount={amount}' if it is money.",
+            f"Add {mapped('quantity', amount)} if it does, or {mapped('amount', amount)} if it is money.",
             {"units": {"map": {"quantity": amount}}, "money": {"map": {"amount": amount}}},
             [amount, price],
             prices != 0,
@@ -147,7 +148,7 @@ def per_line_or_unit(draft: Draft) -> None:
     elif role == "amount" and products["unit"].all() and len(products) >= 5:
         raise draft.question(
             f"{column!r} is the same for a product whatever its {quantity!r}, so it may be for one unit.",
-            f"Add --map 'price={column}' if it is, or --map 'amount={column}' if it is the line's total.",
+            f"Add {mapped('price', column)} if it is, or {mapped('amount', column)} if it is the line's total.",
             {"for one unit": {"map": {"price": column}}, "the line's total": {"map": {"amount": column}}},
             [product, quantity, column],
             draft.numbers(quantity).fill_null(0.0) > 1,
@@ -192,10 +193,10 @@ def ask_unexplained(draft: Draft) -> None:
             draft.take("returned_quantity", column)
             draft.notes.append(f"The units in {column!r} come off their line, with their share of its money.")
             continue
-        flags = ", ".join(f"--map '{role}={column}' for {meaning}" for role, meaning in roles.items())
+        flags = ", ".join(f"{mapped(role, column)} for {meaning}" for role, meaning in roles.items())
         raise draft.question(
             f"{column!r} may change what was paid, and nothing shows how.",
-            f"Add {flags}, or --ignore '{column}' if it changes nothing.",
+            f"Add {flags}, or --ignore {argument(column)} if it changes nothing.",
             {meaning: {"map": {role: column}} for role, meaning in roles.items()} | {"nothing": {"ignore": [column]}},
             [*map(draft.column, ("quantity", *_SELLING)), column],
             some,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from regulars.core.shell import argument, mapped
 from regulars.core.text import listed
 from regulars.ingest.columns import whole_orders
 from regulars.ingest.columns.arithmetic import FITS, Base, Formula, Term, find_formula, holds_round_rate
@@ -231,8 +232,8 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
         elif doubt and not says(formula.base.column, AFTER):
             raise draft.question(
                 f"{amount!r} is {formula} even where {discount!r} is not 0, so the discount may have yet to come off.",
-                f"Add --map 'gross={amount}' --map '{role}={discount}' if it has, or --map 'amount={amount}' if the "
-                "price is already less the discount.",
+                f"Add {mapped('gross', amount)} {mapped(role, discount)} if it has, or {mapped('amount', amount)} if "
+                "the price is already less the discount.",
                 {
                     "take the discount off": {"map": {"gross": amount, role: discount}},
                     "it is off already": {"map": {"amount": amount}},
@@ -246,7 +247,8 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
         if 2 * above.sum() > np.count_nonzero(priced):
             raise draft.question(
                 f"{amount!r} is more than {price!r} × {quantity!r} on most rows, and no column explains the rest.",
-                f"Add --map 'amount={amount}' if it is all for goods, or --map amount= if the rest is tax or shipping.",
+                f"Add {mapped('amount', amount)} if it is all for goods, or --map amount= if the rest is tax or "
+                "shipping.",
                 {"it is all for goods": {"map": {"amount": amount}}, "use the price": {"map": {"amount": ""}}},
                 [price, quantity, amount],
                 pl.Series(above),
@@ -302,7 +304,7 @@ def _from_price(draft: Draft, sums: _Sums) -> None:
         if role and not draft.inherited:
             raise draft.question(
                 f"{name!r} and {gross or price!r} could each be the money, and no sum makes one from the other.",
-                f"Add --map '{role}={name}' if that is what was paid, or else --ignore '{name}'.",
+                f"Add {mapped(role, name)} if that is what was paid, or else --ignore {argument(name)}.",
                 {name: {"map": {role: name}}, str(gross or price): {"ignore": [name]}},
                 [gross or price, draft.column("quantity"), name],
                 draft.numbers(name).is_not_null(),

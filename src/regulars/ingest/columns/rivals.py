@@ -2,6 +2,7 @@
 
 import re
 
+from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, counted
 from regulars.ingest.columns.clues import AFTER, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
@@ -56,7 +57,7 @@ def _in_another_currency(draft: Draft) -> None:
         if (differs := ((draft.numbers(name) - draft.numbers(money)).abs() > _CENT).fill_null(False)).any():
             raise draft.question(
                 f"{name!r} differs from {money!r}, whose rows may be in several currencies.",
-                f"Add --map '{role}={name}' if that is in the shop's own currency, or else --ignore '{name}'.",
+                f"Add {mapped(role, name)} if that is in the shop's own currency, or else --ignore {argument(name)}.",
                 {name: {"map": {role: name}}, money: {"ignore": [name]}},
                 [money, name],
                 differs,
@@ -87,7 +88,7 @@ def _beside_a_price(draft: Draft) -> None:
         if kind_of(name) == "quantity" or few:
             raise draft.question(
                 f"{price!r} is for one unit, and {name!r} may count the units.",
-                f"Add --map 'quantity={name}' if it does, or else --ignore '{name}'.",
+                f"Add {mapped('quantity', name)} if it does, or else --ignore {argument(name)}.",
                 {"it does": {"map": {"quantity": name}}, "it does not": {"ignore": [name]}},
                 [price, name],
                 several,
@@ -120,7 +121,8 @@ def _beside_an_amount(draft: Draft, billed: bool) -> None:
             if role == "amount" and whole and both.any() and less.sum() == both.sum():
                 raise draft.question(
                     f"nothing shows whether {amount!r} includes {name!r}, which may not be for goods.",
-                    f"Add --map 'included_tax={name}' to take it off, or --ignore '{name}' if it is not included.",
+                    f"Add {mapped('included_tax', name)} to take it off, or --ignore {argument(name)} if it is not "
+                    "included.",
                     {"it is included": {"map": {"included_tax": name}}, "it is not": {"ignore": [name]}},
                     [amount, name],
                     both,
@@ -132,7 +134,7 @@ def _beside_an_amount(draft: Draft, billed: bool) -> None:
         if near and less.any() and (kind or (same.sum() >= 2 and less.sum() >= 2)):
             raise draft.question(
                 f"{name!r} is below {amount!r} on {counted(int(less.sum()), 'row')}, and no column explains the rest.",
-                f"Add --map 'amount={name}' if that is what the goods sold for, or else --ignore '{name}'.",
+                f"Add {mapped('amount', name)} if that is what the goods sold for, or else --ignore {argument(name)}.",
                 {name: {"map": {"amount": name}}, amount: {"ignore": [name]}},
                 [amount, name],
                 less,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from regulars.core.errors import InputError
+from regulars.core.shell import mapped
 from regulars.core.text import bare, find_column, listed, matching, plain
 from regulars.history.people import country_column
 from regulars.history.records import Export
@@ -108,7 +109,7 @@ def usual_columns(
         if best := next(filter(None, free), None):
             if len(best) > 1 and role in _WEIGHTY and not alike(best):
                 answers = {column: {"map": {role: column}} for column in best}
-                remedy = f"Choose one, as in --map '{role}={best[0]}'."
+                remedy = f"Choose one, as in {mapped(role, best[0])}."
                 raise Question(f"The columns {listed(best)} could each be the {role}.", remedy, answers)
             found[role] = best[0]
 
@@ -157,6 +158,8 @@ def assign_roles(
         ask_for_time(draft)
     ask_about_names(draft)
     warn_of_several_ids(draft)
+    if table.passed_over > 1:
+        draft.warnings.append(f"Another table, of {table.passed_over} dated rows, lies above this one and is not read.")
     if settings.amounts is None and not earlier:
         ask_if_cents(draft)
     found = _once_an_order({role: column for role, column in found.items() if column}, table, given)

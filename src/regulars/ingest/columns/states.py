@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, counted
 from regulars.ingest.columns.clues import STATUS, says
 from regulars.ingest.columns.draft import Draft
@@ -129,7 +130,7 @@ def _ask_if_undone(draft: Draft, column: str) -> None:
         raise draft.question(
             f"{column!r} says {draft.texts(column).filter(undone).mode().min()!r:.40} or the like on "
             f"{counted(int(undone.sum()), 'row')}{among} that would count as sales.",
-            f"Add --map '{role}={column}' if they are not, or --ignore '{column}' if they are.",
+            f"Add {mapped(role, column)} if they are not, or --ignore {argument(column)} if they are.",
             {"they are not sales": {"map": {role: column}}, "they are sales": {"ignore": [column]}},
             [*map(draft.column, ("order", "time", "amount", "price")), column],
             undone,

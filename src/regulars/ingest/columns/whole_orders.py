@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from regulars.core.shell import mapped
 from regulars.core.text import bare
 from regulars.ingest.columns.clues import is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
@@ -51,10 +52,10 @@ def find_order_total(draft: Draft) -> None:
             draft.take(role, amount)
     elif not draft.inherited and repeats_in_orders(draft, amount, 5):
         lines = [name for name in draft.free() if kind_of(name) in ("total", "price") and draft.is_numeric(name)]
-        other = "".join(f" Name the line's own with --map 'amount={name}'." for name in lines[:1])
+        other = "".join(f" Name the line's own with {mapped('amount', name)}." for name in lines[:1])
         raise draft.question(
             f"{amount!r} repeats on every line of an order, so it may be the order's total.",
-            f"Add --map '{role}={amount}' if it is, or --map 'amount={amount}' if it is the line's.{other}",
+            f"Add {mapped(role, amount)} if it is, or {mapped('amount', amount)} if it is the line's.{other}",
             {"the order's": {"map": {role: amount}}, "the line's": {"map": {"amount": amount}}},
             [draft.column("order"), draft.column("item") or draft.column("name"), amount],
             draft.texts(draft.found["order"]).is_duplicated(),

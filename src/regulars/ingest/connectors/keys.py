@@ -9,6 +9,7 @@ from urllib.parse import quote
 from dotenv import dotenv_values, set_key
 
 from regulars.core.errors import InputError
+from regulars.core.shell import argument
 from regulars.core.text import decode
 
 SECRETS = ".secrets"
@@ -56,7 +57,7 @@ class Secrets:
         if not self.file.exists():
             return {}
         if os.name == "posix" and self.file.stat().st_mode & 0o077:
-            raise InputError(f"Others can open {self.file}, so it is not used. Run: chmod 600 {self.file}")
+            raise InputError(f"Others can open {self.file}, so it is not used. Run: chmod 600 {argument(self.file)}")
         return dotenv_values(stream=io.StringIO(decode(self.file.read_bytes())[0]), interpolate=False)
 
 

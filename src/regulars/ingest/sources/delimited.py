@@ -18,8 +18,8 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.core.text import encoding_of
-from regulars.ingest.sources.header import find_header, known_count
-from regulars.ingest.sources.tables import LINE, InputTable, check_width, numbered, take
+from regulars.ingest.sources.header import dated_rows_above, find_header, is_figure, is_heading, known_count
+from regulars.ingest.sources.tables import LINE, InputTable, are_numbered, check_width, numbered, take
 
 PIECE_BYTES = 24 << 20
 LONGEST_LINE = 1 << 20
@@ -115,6 +115,20 @@ class TextRows:
         text = self._bytes().decode(errors="replace").split("\n")
         return [len(next(iter(_rows(text[line - self.first :][:50], self.separator)[0]), self.names)) for line in lines]
 
+    def against_header(self, cells: int) -> str:
+        """A row's count of cells beside the table's, for a message."""
+        if are_numbered(self.names):
+            return f"{cells} cells where others have {len(self.names)}, and no header shows which is which"
+        return f"{cells} cells under {len(self.names)} headers"
+
+    def _too_wide(self, line: int, cells: list[str], after_a_gap: bool) -> InputError:
+        if after_a_gap and is_heading(cells):
+            return InputError(f"{self.name}, line {line} heads a second table. Save the first as a file of its own.")
+        return InputError(
+            f"{self.name}, line {line} has {self.against_header(len(cells))}. "
+            f"Put quotes around any value that holds {self.separator!r}."
+        )
+
     def _bytes(self) -> bytes:
         with self.path.open("rb") as file:
             file.seek(self.start)
@@ -145,10 +159,7 @@ class TextRows:
         try:
             for cells in reader:
                 if "".join(cells[width:]).strip():
-                    raise InputError(
-                        f"{self.name}, line {line} has {len(cells)} cells under {width} headers. "
-                        f"Put quotes around any value that holds {self.separator!r}."
-                    )
+                    raise self._too_wide(line, cells, bool(rows) and sum(map(bool, rows[-1][1:])) < 2)
                 rows.append([line, *(cell or None for cell in cells[:width]), *[None] * (width - len(cells))])
                 line = self.first + reader.line_num
         except csv.Error as error:
@@ -172,7 +183,8 @@ def delimited_table(path: Path, name: str, encoding: str, known: Collection[str]
         raise InputError(f"{name} is empty: it has no header and no orders or other rows. Export it again.")
     if re.fullmatch(r'"?sep=."?\W*', lines[0], re.IGNORECASE):
         lines[0] = "\n"  # Excel's hint is not a row
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(_rows(lines, candidate)[0], candidate, known))
+    separators = ["\t"] if _is_titled_list(lines) else list(_SEPARATORS)
+    separator = max(separators, key=lambda candidate: _fit(_rows(lines, candidate)[0], candidate, known))
     rows, ends = _rows(lines, separator)
     if not any(cell.strip() for row in rows for cell in row):
         raise InputError(f"{name} has no header and no orders or other rows that can be read. Export it again.")
@@ -185,7 +197,16 @@ def delimited_table(path: Path, name: str, encoding: str, known: Collection[str]
     pieces = [TextRows(name, path, *cut, separator, names, padded) for cut in cuts]
     cells = [[cell or None for cell in (row + [""] * len(names))[: len(names)]] for row in rows[skipped:]]
     sample = pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row")
-    return InputTable(name, names, pieces, sample, f"{encoding} text with {_SEPARATORS[separator]}", False, "line")
+    form = f"{encoding} text with {_SEPARATORS[separator]}"
+    return InputTable(name, names, pieces, sample, form, False, "line", passed_over=dated_rows_above(rows, skipped))
+
+
+def _is_titled_list(lines: list[str]) -> bool:
+    """Whether a list of ids or addresses has sentences above it, whose commas would pass for separators."""
+    titles = [n for n, line in enumerate(lines) if re.search(r"[,;\t|]", line)]
+    listed = [line.strip() for line in lines[max(titles, default=0) + 1 :] if line.strip()]
+    prose = all(n < 5 and re.fullmatch(r"(?:[^,;\t|]|[,;] )+", lines[n]) for n in titles)
+    return prose and len(listed) >= len(titles) > 0 and " " not in listed[-1] and bool(re.search(r"[@\d]", listed[-1]))
 
 
 def _rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -200,15 +221,17 @@ def _rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]
     return rows, ends
 
 
-def _fit(rows: list[list[str]], separator: str, known: Collection[str]) -> tuple[bool, int, float, int]:
-    """How well a separator explains the first rows: by the headers it reveals, then by how even the rows are."""
+def _fit(rows: list[list[str]], separator: str, known: Collection[str]) -> tuple[bool, int, bool, float, int]:
+    """How well a separator explains the first rows: by the headers or figures that it reveals, then by evenness."""
     widths = Counter(len(row) for row in rows if any(row))
     width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
     even = count / max(widths.total(), 1)
     if separator == " ":
-        return False, 0, 2 * (width > 1 and even == 1), 0
+        return False, 0, False, 2 * (width > 1 and even == 1), 0
     familiar = max((known_count(row, known) for row in rows[:30] if len(row) > 1), default=0)
-    return familiar > 1 or (width > 1 and even > 0.5), familiar if familiar > 1 else 0, even, width
+    figures = 2 * sum(len(row) > 1 and any(map(is_figure, row)) for row in rows[:30]) > sum(map(any, rows[:30]))
+    fits = familiar > 1 or figures or (width > 1 and even > 0.5)
+    return fits, familiar if familiar > 1 else 0, figures, even, width
 
 
 def _cuts(path: Path, start: int, first: int, least: int) -> Iterator[tuple[int, int, int, int]]:

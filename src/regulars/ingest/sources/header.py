@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 from regulars.core.text import bare
 
 _FIGURE = re.compile(r"[-+($€£' ]*\d[\d\s.,:/T+-]*[)$€£%Z]?")
+_DAY = re.compile(r" *(?:\d{1,4}[-/.]\d\d?[-/.]\d\d|\d\d?[ -][^\W\d]{3,}[ -]\d\d|[^\W\d]{3,} \d\d?, \d{4})")
+_MOST_TITLES = 10
 _SHORT_NUMBER = re.compile(r"\d{1,4}")
 
 
@@ -23,6 +25,10 @@ def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[
     """
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
     width = max(map(len, filled))
+    if width == 1:  # a list, whose titles are as wide as its header
+        headers = (n for n, cells in enumerate(filled[:_MOST_TITLES]) if known_count(cells, known))
+        if (header := next(headers, 0)) and all(" " in cell for cells in filled[:header] for cell in cells):
+            return header + 1, distinct_names(rows[header])
     first_full = next(n for n, cells in enumerate(filled) if len(cells) == width)
 
     def likeness(n: int) -> tuple[int, bool, bool, int, int]:
@@ -34,10 +40,34 @@ def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[
 
     best = max(range(min(first_full + 2, len(rows))), key=likeness)
     figures = [cell for cell in filled[best] if _FIGURE.fullmatch(cell)]
-    if 2 * len(figures) >= len(filled[best]) and not _are_labels(figures):
+    like_the_next = len(figures) > 1 and not likeness(best)[0] and _same_figures(rows[best : best + 2])
+    if (2 * len(figures) >= len(filled[best]) or like_the_next) and not _are_labels(figures):
         start = next(n for n, cells in enumerate(filled) if len(cells) > width / 2)
         return start, [str(n + 1) for n in range(max(map(len, rows)))]
     return best + 1, distinct_names(rows[best])
+
+
+def is_figure(cell: str) -> bool:
+    """Whether a cell is a number, a day or a time."""
+    return bool(_FIGURE.fullmatch(cell.strip()))
+
+
+def is_heading(row: Sequence[str]) -> bool:
+    """Whether a row could head a table."""
+    return sum(bool(cell.strip()) for cell in row) > 2 and not any(map(is_figure, row))
+
+
+def dated_rows_above(rows: Sequence[Sequence[str]], header_end: int) -> int:
+    """How many rows with a day another table has, above the one that is read."""
+    start = next((n for n, row in enumerate(rows[: max(header_end - 1, 0)]) if is_heading(row)), header_end)
+    return sum(any(map(_DAY.match, row)) for row in rows[start:header_end])
+
+
+def _same_figures(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether two rows have their figures in the same places, one of them a day."""
+    places = [[n for n, cell in enumerate(row) if is_figure(cell)] for row in rows]
+    days = [[n for n, cell in enumerate(row) if _DAY.match(cell)] for row in rows]
+    return len(rows) == 2 and len(set(places[0]) - set(places[1])) <= 1 and days[0] == days[1] != []
 
 
 def _are_labels(figures: Sequence[str]) -> bool:

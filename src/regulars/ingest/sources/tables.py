@@ -61,6 +61,8 @@ class InputTable:
     warnings: list[str] = field(default_factory=list)
     files: list[tuple[int, str]] = field(default_factory=list)
     """As in `Export.files`."""
+    passed_over: int = 0
+    """How many dated rows another table has, above this one in its file."""
 
     def __post_init__(self) -> None:
         check_width(self.name, len(self.columns))
@@ -68,7 +70,7 @@ class InputTable:
     @property
     def headerless(self) -> bool:
         """Whether its columns have only their numbers for names."""
-        return self.columns == [str(n + 1) for n in range(len(self.columns))]
+        return are_numbered(self.columns)
 
     @property
     def headers(self) -> list[str]:
@@ -83,6 +85,11 @@ class InputTable:
     def place(self, line: int) -> str:
         """Where a row is, for a message."""
         return place_of(line, self.unit, self.files or [(0, self.name)])
+
+
+def are_numbered(columns: list[str]) -> bool:
+    """Whether these are the names that columns get without a header."""
+    return columns == [str(n + 1) for n in range(len(columns))]
 
 
 def check_width(name: str, columns: int) -> None:

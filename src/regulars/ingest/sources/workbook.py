@@ -10,7 +10,7 @@ import polars as pl
 
 from regulars.core.errors import InputError
 from regulars.ingest.sources.failed_cells import marked_sheets
-from regulars.ingest.sources.header import find_header, known_count
+from regulars.ingest.sources.header import dated_rows_above, find_header, known_count
 from regulars.ingest.sources.tables import InputTable, damaged, held_table
 
 MOST_BLANK_CELLS = 10_000_000
@@ -56,6 +56,7 @@ def workbook_tables(path: Path, name: str, known: Collection[str]) -> list[Input
                 skipped, names = find_header(top, known)
                 cells.columns = names
                 table = held_table(f"{name} ({title})", cells.slice(skipped), "workbook", skipped + 1)
+                table = replace(table, passed_over=dated_rows_above(top, skipped))
                 likeness = visible, known_count(names, known), len(cells) * len(names)
                 sheets.append((likeness, table))
     except fastexcel.FastExcelError as error:

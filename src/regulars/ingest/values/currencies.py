@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from regulars.core.shell import argument
 from regulars.ingest.settings import Question
 from regulars.ingest.values.numbers import currency_code
 
@@ -24,7 +25,7 @@ def rates_for(found: set[str], given: Mapping[str, float]) -> dict[str | None, f
         return factors | ({None: rates[currencies[0]]} if len(currencies) == 1 else {})
     if len(currencies) < 2:
         return {}
-    flags = " ".join(f"--rate '{code:.12}=FACTOR'" for code in missing[:12])
+    flags = " ".join("--rate " + argument(f"{code:.40}=FACTOR") for code in missing[:12])
     raise Question(
         f"The orders are in several currencies ({', '.join(currencies[:12]):.150}), which cannot be added up.",
         f"Give each a factor, with 1 for the one to report in: {flags}",

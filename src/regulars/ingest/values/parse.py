@@ -93,7 +93,7 @@ def _with_short_rows(rows: pl.DataFrame, piece: Piece, plan: ParseJob) -> pl.Dat
         return rows
     headers = len(piece.names)
     short = {
-        line: f"only {width} cells under {headers} headers, so one is missing or the row was cut off"
+        line: f"only {piece.against_header(width)}, so one is missing or the row was cut off"
         for line, width in zip(lines, piece.widths(lines), strict=True)
         if width < headers
     }

@@ -20,6 +20,7 @@ from regulars.ingest.values.line_money import optional, signed, with_amount, wit
 from regulars.ingest.values.marks import Marks
 from regulars.ingest.values.meaning import STATUSES
 from regulars.ingest.values.numbers import COUNT_UNITS, MONEY_UNITS, Numbers, read_numbers
+from regulars.ingest.values.second_table import in_second_table
 from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.statuses import count_unknown
 from regulars.ingest.values.text import (
@@ -98,6 +99,8 @@ class RowParser:
         """Roles, and the rows in which they cannot be read."""
         self.unknown: list[pl.DataFrame] = []
         self.by_address = False
+        self.second_table: pl.Series | None = None
+        """The rows that lie under other headers, if any do."""
         spelling.lines = raw[LINE]
 
     def rows(self) -> pl.DataFrame:
@@ -299,6 +302,7 @@ class RowParser:
             .when(untimed & ~figured & ((pl.col("filled") == 1) | wordy | pl.col("footer"))).then(pl.lit("note"))
             .when(label | bare_sum).then(pl.lit("total"))
         )  # fmt: skip
+        self.second_table = in_second_table(rows, some, texts)
         reasons = self.nothing.clone().scatter(suspect.arg_true(), some.select(reason).to_series())
         if not reasons.count():
             return rows
@@ -307,6 +311,13 @@ class RowParser:
     def _with_faults(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Describe each row's first unreadable cell. Whether it matters shows once orders are put together."""
         described = []
+        if self.second_table is not None:
+            words = pl.repeat("the figures of a second table, under other headers", len(rows), eager=True)
+            described.append(
+                words.set(
+                    ~self.second_table | ~rows.select(_real(rows) & pl.col("line").is_not_null()).to_series(), None
+                )
+            )
         for role, unreadable in self.faults:
             if role not in ("time", "clock") and "action" in rows:
                 unreadable = unreadable & rows["action"].is_in(["purchase", "refund"])

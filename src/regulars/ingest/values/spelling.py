@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.shell import mapped
 from regulars.ingest.settings import Question, ReadSettings
 from regulars.ingest.sources.tables import InputTable
 
@@ -173,6 +174,6 @@ def _ask(topic: Topic, table: InputTable, example: Example) -> str:
         )
     raise Question(
         f"{seen} that is money or a share of the price.",
-        f"Add --map 'discount={column}' for money, or --map 'discount_rate={column}' for a share.",
+        f"Add {mapped('discount', column)} for money, or {mapped('discount_rate', column)} for a share.",
         {"money": {"map": {"discount": column}}, "a share": {"map": {"discount_rate": column}}},
     )

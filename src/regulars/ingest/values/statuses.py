@@ -5,6 +5,7 @@ from typing import get_args
 
 import polars as pl
 
+from regulars.core.shell import argument
 from regulars.core.text import counted
 from regulars.ingest.settings import ActionName, Question
 from regulars.ingest.values.meaning import first_match
@@ -161,9 +162,10 @@ def ask_unknown(name: str, pieces: Sequence[pl.DataFrame], roles: Mapping[str, s
         noun, flag, choices = "type or action", "--action", get_args(ActionName)
     else:
         noun, flag, choices = "status", "--status", ("sale", "cancelled", "refunded")
+    example = argument(f"{value:.200}={choices[0]}")
     raise Question(
         f"In {name}, {column!r} holds the {noun} {', '.join(each)}{more}, whose meaning is not known.",
-        f"Say which of {', '.join(choices)} each is, as in {flag} '{value:.60}={choices[0]}'. If the column says "
+        f"Say which of {', '.join(choices)} each is, as in {flag} {example}. If the column says "
         f"nothing about that, add --map {role}=",
         {f"{value:.60}: {choice}": {setting: {value: choice}} for choice in choices}
         | {"the column says nothing about sales": {"map": {role: ""}}},

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from regulars.campaigns.programmes import next_name, programmes
 from regulars.campaigns.records import Campaign
 from regulars.core.blocks import Block, Details, Facts, Heading, Page, Table, Text, show
+from regulars.core.shell import typed
 from regulars.report.pages.campaign_results import (
     campaigns_table,
     finding,
@@ -15,7 +16,7 @@ from regulars.report.pages.campaign_results import (
     programme_finding,
     result_blocks,
 )
-from regulars.report.shell import command, typed
+from regulars.report.shell import command
 
 if TYPE_CHECKING:
     from regulars.uplift import Uplift
