@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from regulars.core.record import Record
-from regulars.core.shell import argument
+from regulars.core.shell import typed
 from regulars.core.text import counted
 from regulars.history.records import History, Period
 from regulars.history.settings import Closure
@@ -40,7 +40,7 @@ class MissingDays(Period):
     def if_given_up(self) -> str:
         """A sentence to follow a message, with the remedy for a source or store that has ended."""
         place = self.store or self.source
-        closing = f"“regulars imports SHOP --closed {self.given_up}.. --source {argument(place)}”"
+        closing = f"“regulars imports SHOP --closed {self.given_up}.. --source {typed([place])}”"
         return f" If {place!r} was given up or replaced, say so with {closing}." if self.given_up else ""
 
 

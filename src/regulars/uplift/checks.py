@@ -6,7 +6,7 @@ import numpy as np
 
 from regulars.core.errors import InputError
 from regulars.core.record import Record
-from regulars.core.shell import argument
+from regulars.core.shell import typed
 from regulars.uplift.ridge import Basis
 from regulars.uplift.trial import Trial
 
@@ -61,7 +61,7 @@ def check_leaks(trial: Trial, outcome: str, vouched: Collection[str]) -> None:
             leaks[column.name] = sign
     if leaks:
         seen = " ".join(f"Column {name!r} gives away the outcome {outcome!r}: {sign}." for name, sign in leaks.items())
-        flags = " ".join(f"--ignore {argument(name)}" for name in leaks)
+        flags = " ".join(f"--ignore {typed([name])}" for name in leaks)
         raise InputError(
             f"{seen} What was measured after the mailing cannot be used to choose whom to mail. Add {flags}. "
             "If a column really was known beforehand, name it with --keep.",

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from regulars.core.errors import InputError
 from regulars.core.record import Record
-from regulars.core.shell import argument
+from regulars.core.shell import typed
 from regulars.store.erased import erased_here
 from regulars.store.files import is_within, write_text
 from regulars.store.ledger import FILE, NOTE, VARIABLE, LedgerUnavailableError, WrongLedgerError, had_ledger, ledger_url
@@ -123,7 +123,7 @@ def _check(shop: Path, ledger: Ledger) -> None:
         raise WrongLedgerError(
             f"The ledger ({ledger.name}) is another shop's, or this folder has lost its {KEY_FILE}. Give each shop a "
             f"ledger of its own, and each host of one shop the same {KEY_FILE}; `regulars restore BACKUP SHOP` puts it "
-            f"back. If the ledger is this shop's all the same, run `regulars accept-ledger {argument(shop)}`."
+            f"back. If the ledger is this shop's all the same, run `regulars accept-ledger {typed([str(shop)])}`."
         )
     if note and (found is None or found.id != note.id):
         raise _refusal(shop, ledger, "is not the one that this shop has been using")
@@ -163,7 +163,7 @@ def _write_note(shop: Path, ledger: Ledger, *, inheriting: bool = False, checkpo
 
 
 def _refusal(shop: Path, ledger: Ledger, fault: str) -> InputError:
-    place = argument(shop)
+    place = typed([str(shop)])
     return WrongLedgerError(
         f"The ledger ({ledger.name}) {fault}. Without its own, the shop does not know who has refused or is held out. "
         f"Put it back with `regulars restore BACKUP {place}`, or check {VARIABLE} and [ledger] of regulars.toml. "
