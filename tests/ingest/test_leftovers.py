@@ -175,3 +175,20 @@ def test_staff_and_places_are_not_asked_about_as_customers(receipt, header):
 
 def test_numbers_of_tables_are_not_asked_about_as_money(receipt):
     assert receipt(table("Item,Table", ["Tea,14", "Bun,3", "Tea,27"])).orders == 3
+
+
+def test_the_finest_column_of_goods_is_the_product_and_a_dozen_named_firms_are_asked_about(receipt):
+    rows = [
+        f"2025-03-{1 + n // 6:02},{n // 2 + 100},{['Steel', 'Carbon'][n % 2]},Roadster {n % 7},"
+        f"Cycles {'ABCDEFGHIJKL'[n // 2 % 12]},9"
+        for n in range(120)
+    ]
+    text = "\n".join(["date,order_id,frame_material,model,dealership_name,amount", *rows])
+    read = answered(receipt, text, "'dealership_name' come again")[0]
+    assert (read.customers, read.items, read.orders) == (12, 7, 60)
+
+
+def test_shopifys_abandoned_checkouts_are_not_taken_for_sales(receipt):
+    text = "Name,Email,Financial Status,Created at,Lineitem quantity,Lineitem name,Lineitem price\n"
+    text += "#38539795693818,a@b.co,,2026-03-29 10:26,1,Coat,279.20\n"
+    assert [read.net for read in answered(receipt, text, "abandoned checkouts")] == [279.2]

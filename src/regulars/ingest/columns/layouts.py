@@ -37,6 +37,8 @@ class Layout:
     """A pattern of the names of lines that were never sold, if they have no money."""
     summaries: bool = False
     """Whether an order of several products starts with a row that sums them up and names none."""
+    without_status: str | None = None
+    """What its program exports under the same headers, but with every status blank. Those are no sales."""
     amount_as_billed: bool = False
     """Whether its amount may hold tax, shipping or a tip, which only columns that the shop adds can show."""
 

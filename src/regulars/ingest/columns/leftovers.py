@@ -18,11 +18,13 @@ _GOODS = (
 )
 _NOT_GOODS = (
     r"pay|pag[oa]|paie|zahl|cash|card|tender|status|state|size|unit|colou?r|note|comment|remark|reason|address|city"
-    r"|country|region|table|mesa|customer|client|user|mail|phone|day|month|time|date|currency|ship|deliver|method|mode"
+    r"|country|region|table|mesa|customer|client|user|mail|phone|day|month|time|date|currency|\bship|deliver|method"
     r"|source|channel|gender|coupon|promo|discount|\bby\b|waiter|person|url|image|most|top|best|order|sale|transaction"
+    r"|\bmodes?\b"
 )
 _ONLY_A_CODE = r"^(code|codigo|cod|codice|kode|kod|plu|ref|reference|referencia|артикул|код)$"
 _MARKS_A_PERSON = r"^[#\p{L}][\w/-]*\d{3}[\w/-]*$|^\+?\d{7,}$|^[0-9a-f-]{16,}$"
+_A_PARTY = r"\b(name|company|firm|account|business|organi[sz]ation|dealer|reseller|retailer|stockist|party)\b"
 _ORDER_COUNT = r"^(total |number of |no of |num )?(orders|transactions|receipts|bills)( count)?$|^order count$"
 
 
@@ -70,7 +72,7 @@ def _labels(draft: Draft) -> list[str]:
 def _products(draft: Draft) -> Iterator[str]:
     """Columns of words that are headed as goods, that fix the price, or that alone could say what was counted."""
     money = draft.column("price") or draft.column("amount")
-    texts = _labels(draft)
+    texts = sorted(_labels(draft), key=lambda name: -draft.first(name).n_unique())  # the finest comes first
     if draft.column("category") and draft.earlier:
         return
     yield from (name for name in texts if says(name, _GOODS) and says(name, "name|title|desc"))
@@ -85,7 +87,7 @@ def _products(draft: Draft) -> Iterator[str]:
         return
     each, quantity = numbers_in(draft.table.sample[money]), draft.column("quantity")
     each = each / numbers_in(draft.table.sample[quantity]) if quantity and not draft.column("price") else each
-    for name in sorted(texts, key=lambda name: -draft.first(name).n_unique()):
+    for name in texts:
         rows = _cells(draft, name=name).with_columns(each=each.round(2)).filter(pl.col("name").is_duplicated())
         if rows.n_unique("each") >= 2 and rows.n_unique() <= 1.2 * rows.n_unique("name"):
             yield name
@@ -160,8 +162,8 @@ def _ask_if_buyers(draft: Draft) -> None:
         rows = _cells(draft, name=name, product=product).drop_nulls()
         if rows.n_unique() > rows.n_unique("product") + 1:
             raise _whose(draft, name, f"{name!r} may hold their names")
-    others = f"{NOT_THE_BUYERS}|table|mesa|device|machine|zip|post|pin|coupon|promo|discount|style|model|date|time|ship"
-    others += r"|\b(?:town|village|county|district|province|suburb|area|destination|room)\b"
+    others = f"{NOT_THE_BUYERS}|table|mesa|device|machine|zip|post|pin|coupon|promo|discount|style|model|date|time"
+    others += r"|\bship|checkout|\b(?:town|village|county|district|province|suburb|area|destination|room)\b"
     labels = [name for name in _labels(draft) if plain(name) not in ATTRIBUTES]
     for column in (name for name in draft.free() if not says(name, f"{others}|{_GOODS}")):
         unknown_words = column in labels and _is_the_orders(draft, column)
@@ -191,12 +193,13 @@ def _is_the_orders(draft: Draft, column: str) -> bool:
 
 
 def _comes_again(draft: Draft, column: str, product: str | None) -> bool:
-    """Whether a column has many values, of which some recur on other days and with other products."""
+    """Whether a column has many values, or a few that it calls names, and some recur on other days and products."""
     days = draft.texts(draft.found["time"]).str.replace(r"[ T]\d+:\d.*", "")
     rows = pl.DataFrame({"id": draft.texts(column), "day": days, "with": draft.texts(product) if product else days})
     rows = rows.drop_nulls("id")
     ids = rows.n_unique("id")
-    return max(4, min(len(rows) / 4, 50)) <= ids < min(rows.n_unique(["id", name]) for name in ("day", "with"))
+    many = 10 if says(column, _A_PARTY) else 50
+    return max(4, min(len(rows) / 4, many)) <= ids < min(rows.n_unique(["id", name]) for name in ("day", "with"))
 
 
 def ask_about_names(draft: Draft) -> None:

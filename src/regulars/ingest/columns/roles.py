@@ -17,7 +17,7 @@ from regulars.ingest.columns.leftovers import ask_about_names, ask_for_product, 
 from regulars.ingest.columns.missing_money import ask_unexplained, find_money, pass_over_words
 from regulars.ingest.columns.money import settle_money
 from regulars.ingest.columns.rivals import ask_about_rivals, ask_if_cents
-from regulars.ingest.columns.states import ask_about_states, settle_states
+from regulars.ingest.columns.states import ask_about_states, ask_if_unsold, settle_states
 from regulars.ingest.columns.vendors import recognise
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS
 from regulars.ingest.settings import Question, ReadSettings
@@ -244,6 +244,8 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
 
 def _check_layout(draft: Draft, layout: Layout) -> None:
     """A layout vouches for the columns that it names. Others are added, renamed or left out by whoever exports."""
+    if layout.without_status:
+        ask_if_unsold(draft, layout.without_status)
     if "time" in draft.found:
         if not draft.found.keys() & set(MONEY):
             usual_columns(draft.free(), {role: HEADERS[role] for role in (*MONEY, "quantity")}, draft.found)

@@ -47,6 +47,18 @@ def ask_about_states(draft: Draft) -> None:
         _ask_if_undone(draft, column)
 
 
+def ask_if_unsold(draft: Draft, what: str) -> None:
+    """Ask whether a table in which no row has a status holds `what` in place of orders."""
+    if (status := draft.guessed("status")) and draft.first(status).is_empty():
+        raise draft.question(
+            f"{status!r} is blank throughout, as it is in an export of {what}, which are not sales.",
+            "Export the orders instead, or add --map status= if these are sales.",
+            {"they are sales": {"map": {"status": ""}}},
+            [draft.column("order"), draft.column("time"), status],
+            draft.texts(status).is_null(),
+        )
+
+
 def _values(draft: Draft, column: str) -> pl.DataFrame:
     """The different values in a column, if they are few, with the `action` and `status` that each would be."""
     values = draft.texts(column).drop_nulls().unique().to_frame("value")

@@ -106,6 +106,7 @@ LAYOUTS = (
             "order_refund=Refunded Amount; status=Financial Status; cancelled=Cancelled at; currency=Currency;"
             "consent=Accepts Marketing; channel=Source; store=Location"
         ),
+        without_status="abandoned checkouts",
     ),
     Layout(
         "Squarespace",

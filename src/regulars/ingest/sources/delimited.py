@@ -155,7 +155,7 @@ class TextRows:
         except UnicodeError:
             raise _not_text(self.name) from None
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=self.separator, skipinitialspace=True, strict=True)
-        width, line, rows = len(self.names), self.first, []
+        width, line, rows = len(self.names), self.first, list[list[object]]()
         try:
             for cells in reader:
                 if "".join(cells[width:]).strip():
