@@ -87,9 +87,13 @@ class Orders:
         return Shard(pl.concat([read_shard(path).filter(keep) for path in paths], rechunk=True), len(self.items))
 
 
+GROUP_ROWS = 32_000
+"""In a Parquet file's row group, which is the least that can be read of it."""
+
+
 def write_shard(lines: pl.DataFrame, path: Path) -> None:
-    """Write a shard's lines, with their `ORIGIN`."""
-    lines.write_parquet(path, compression="zstd", compression_level=1, statistics=False)
+    """Write a shard's lines, with their `ORIGIN`. Each group's range of keys is noted, for finding one customer."""
+    lines.write_parquet(path, compression="zstd", compression_level=1, row_group_size=GROUP_ROWS)
 
 
 def read_shard(path: Path) -> pl.DataFrame:

@@ -52,7 +52,7 @@ def analyse(
     previous = folder.previous()
     orders.items.write_parquet(draft / "items.parquet")
     if orders.people is not None:
-        orders.people.sink_parquet(draft / "people.parquet")
+        write_table(orders.people, draft / "people.parquet")
 
     earlier = {name: previous / name for name in ANALYSES if previous and (previous / name).exists()}
     jobs = {}

@@ -7,6 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from regulars.core.errors import InputError
+from regulars.history.orders import GROUP_ROWS
 from regulars.store.files import replacing
 
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
@@ -32,7 +33,7 @@ def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path, *, for_excel: bo
         raise InputError(f"The folder {path.parent} does not exist. Make it, or choose another place.")
     with replacing(path) as draft:
         if kind == ".parquet":
-            table.lazy().sink_parquet(draft)
+            table.lazy().sink_parquet(draft, row_group_size=GROUP_ROWS)
         elif kind == ".csv":
             _as_text(table.lazy()).sink_csv(draft, include_bom=for_excel, datetime_format="%Y-%m-%d %H:%M:%S")
         else:
