@@ -73,15 +73,20 @@ class Segments(Record):
     def renamed(self, names: Mapping[str, str], places: Places | None) -> Self:
         """With the `names` that the shop gave by id, and for the rest the `places` that the segments follow."""
         segments = [
-            one.model_copy(update={"alias": names.get(str(one.id)) or (places and after_places(places.values[n]))})
+            one.model_copy(update={"alias": places and after_places(places.values[n])})
             for n, one in enumerate(self.segments)
         ]
+        return self.model_copy(update={"segments": segments, "follows": places and places.attribute}).aliased(names)
+
+    def aliased(self, names: Mapping[str, str]) -> Self:
+        """With those names, by id. The other segments keep theirs."""
+        segments = [one.model_copy(update={"alias": names.get(str(one.id), one.alias)}) for one in self.segments]
         shown = [segment.shown.casefold() for segment in segments]
         if twice := [name for name in names.values() if shown.count(name.casefold()) > 1]:
             raise InputError(
                 f"Two segments would be named {twice[0]!r}. Give one another name.", setting="name_segment"
             )
-        return self.model_copy(update={"segments": segments, "follows": places and places.attribute})
+        return self.model_copy(update={"segments": segments})
 
 
 def units_bought(shard: Shard) -> csr_array:

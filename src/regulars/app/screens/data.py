@@ -8,6 +8,7 @@ from fastapi.responses import FileResponse
 
 from regulars.api.backup import backup, restore
 from regulars.api.imports import imports
+from regulars.api.report import write_report
 from regulars.app.forms import Form, run
 from regulars.app.jobs import Done
 from regulars.app.screens.adding import rebuild
@@ -16,6 +17,7 @@ from regulars.core.errors import InputError
 from regulars.history.settings import Closure
 from regulars.pipeline.imports import forget_closed
 from regulars.pipeline.reading import closures_of
+from regulars.pipeline.renaming import rename_segments
 from regulars.report.imports import log_blocks
 from regulars.requests.shop import RestoreRequest
 
@@ -158,13 +160,13 @@ def segments(visit: Visiting) -> Response:
 
 @router.post("/segments")
 def rename(visit: Visiting) -> Response:
-    """Build again with the names that were edited."""
+    """Save the names that were edited."""
 
     def work() -> Done:
         form, now = visit.form, visit.desk.shop().choices.get("segment", {})
         typed = {number: form.get(f"name.{number}") for number in now}
         if names := {n: name for n, name in typed.items() if name not in ("", now[n], form.get(f"was.{n}"))}:
-            rebuild(visit.desk, name_segment=names)
+            rename_segments(visit.desk.folder, names, write_report)
         return Done("The names are saved.", "/pages/segments")
 
-    return visit.start("Renaming the segments", work, "/segments", stoppable=True)
+    return visit.start("Renaming the segments", work, "/segments")
