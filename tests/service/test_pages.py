@@ -13,6 +13,7 @@ from werkzeug.serving import make_server
 
 import regulars
 from regulars.api.live import live_tests
+from regulars.report.pages.live import MODELS
 
 SETTINGS = """
 [serve.kiosk]
@@ -92,7 +93,10 @@ def test_a_visit_and_what_staff_see_of_it(shop, browser):
             page.goto(f"{url}/staff")
             expect(page.locator("#opinions .lead")).to_have_text("People called 50% of the latest 2 offers good.")
             expect(page.locator("#opinions .chart svg").first).to_be_visible()
-            expect(page.get_by_role("table", name="Opinions by model")).to_contain_text(saved.recommend(REGULAR).model)
+            expect(page.get_by_role("table", name="Opinions by kind")).to_contain_text(
+                MODELS[saved.recommend(REGULAR).model]
+            )
+            assert not re.search("blend|popular|knn", page.text_content("main"))
             expect(page.get_by_role("table", name="Was <b>this</b> useful?")).to_contain_text("100%")
             page.get_by_role("link", name="Live test").click()
             expect(page.locator("#live-test")).to_contain_text("Running")

@@ -12,6 +12,7 @@ from regulars.app.forms import FIELDS, as_typed, label_of
 from regulars.app.messages import in_words
 from regulars.core.audience import Audience
 from regulars.core.blocks import Block, Chart, Details, Table, Text
+from regulars.report.pages.live import MODELS
 
 _BUTTONS = {
     "campaign plan": ("Plan this campaign", "/campaigns/new"),
@@ -23,15 +24,6 @@ _BUTTONS = {
 }
 _OWN_WORDS = ("How it stands", "It needs")
 """The columns of tables that hold the product's sentences, and not the shop's text."""
-MODELS = {
-    "blend": "Personal offers",
-    "popular": "Best sellers",
-    "segment-top": "Their segment's favourites",
-    "rules": "Your rules",
-    "segment-rules": "Your rules, by segment",
-    "item-knn": "Similar products",
-    "user-knn": "Similar customers",
-}
 STEPS = {
     "Fitting segments": "Finding your segments",
     "Fitting offers": "Learning what to offer",

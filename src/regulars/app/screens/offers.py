@@ -8,7 +8,6 @@ from regulars.app.desk import OpenShop
 from regulars.app.forms import Form, checked
 from regulars.app.jobs import Done
 from regulars.app.visit import Visiting, address
-from regulars.app.wording import MODELS
 from regulars.core.blocks import Page
 from regulars.core.errors import InputError
 from regulars.core.money import in_currency
@@ -16,13 +15,13 @@ from regulars.core.text import listed
 from regulars.offers.request import Request
 from regulars.offers.settings import OfferSettings
 from regulars.pipeline.finding import find_customers
-from regulars.report.pages.live import live_page
+from regulars.report.pages.live import MODELS, live_page
 from regulars.store.serve_settings import NO_OFFER, LiveTestPlan, ServeSettings, serve_settings
 from regulars.store.settings import read_settings, write_settings
 
 router = APIRouter()
 OFFERS = 6
-_WAYS = {"blend": MODELS["blend"], "popular": MODELS["popular"], NO_OFFER: "No offers"}
+_WAYS = {model: MODELS[model] for model in ("blend", "popular", NO_OFFER)}
 _SAID = {
     "block": "will never be offered",
     "unblock": "may be offered again",

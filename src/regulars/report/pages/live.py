@@ -12,6 +12,17 @@ from regulars.experiments.live import OF_OFFERS, WHOLE_ORDER
 from regulars.pipeline.live import WINDOW, LiveResult, OpinionTally
 from regulars.store.serve_settings import NO_OFFER, LiveTestPlan
 
+MODELS = {
+    "blend": "Personal offers",
+    "popular": "Best sellers",
+    "segment-top": "Their segment's favourites",
+    "rules": "Your rules",
+    "segment-rules": "Your rules, by segment",
+    "item-knn": "Similar products",
+    "user-knn": "Similar customers",
+    NO_OFFER: "No offers",
+}
+"""Each way of making offers, as an owner or their staff know it."""
 _POINTS = 200
 _METHOD = Text(
     "Everyone who was assigned counts once, in the arm and channel of their first reply, whether or not they bought. "
@@ -79,11 +90,9 @@ class LiveTest(Shown, LiveResult):
 
 
 def _arms(plan: LiveTestPlan) -> Text:
-    arms = (
-        name if name == arm.model else f"{name} ({'no offer' if arm.model == NO_OFFER else arm.model})"
-        for name, arm in plan.arms.items()
-    )
-    return Text(f"Arms: {', '.join(arms)}.", "note", in_app="")
+    ways = {name: MODELS[arm.model] for name, arm in plan.arms.items()}
+    arms = (name if name == way else f"{name} ({way.lower()})" for name, way in ways.items())
+    return Text(f"Arms: {', '.join(arms)}.", "note")
 
 
 class Opinions(Shown, OpinionTally):
@@ -114,8 +123,9 @@ class Opinions(Shown, OpinionTally):
         counts = (points + 1).tolist()
         chart = Chart("line", title, counts, [Series("Called good", good)], ".0%", "Opinions, oldest first", ",.0f")
         shares = {"good": "Called good", "low": "At least", "high": "At most"}
-        data = self.by_model.rename(lambda name: shares.get(name, name.capitalize()))
-        table = Table(data, "Opinions by model", dict.fromkeys(shares.values(), ".0%"))
+        data = self.by_model.with_columns(pl.col("model").cast(pl.String).replace(MODELS)).rename({"model": "offers"})
+        data = data.rename(lambda name: shares.get(name, name.capitalize()))
+        table = Table(data, "Opinions by kind of offer", dict.fromkeys(shares.values(), ".0%"))
         return [chart, table] if n > 1 else [table]
 
     def _answers(self) -> list[Block]:
