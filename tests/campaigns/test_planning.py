@@ -116,6 +116,8 @@ def test_a_plan_from_another_host_in_the_meantime_is_noticed(shop, ledger_url):
     ("flags", "words"),
     [
         ({"name": "../up"}, "cannot name a file"),
+        ({"name": "spring.klaviyo"}, "cannot name a file"),
+        ({"name": "Aux"}, "cannot name a file"),
         ({"stage": "sleepy"}, "no customer has. Choose from"),
         ({"segment": 1}, "needs the segments part"),
         ({"where": "order_count > 1"}, "on the columns customer, orders"),

@@ -115,13 +115,15 @@ class ConsentOptions(TableOptions):
         return self
 
 
+NAME_RULE = 'Use up to 64 characters, with no dash first, no full stop outside a number and none of \\ / : * ? " < > |'
+
+
 def file_name(name: str) -> str:
-    """A campaign's name also names its files."""
+    """A campaign's or a message's name also names its files, in which a full stop leads to the mail tool."""
     name = name.strip()
-    if not re.fullmatch(r"\w[\w -]{0,63}", name) or re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name.lower()):
-        raise ValueError(
-            "it cannot name a file. Use up to 64 letters, digits, spaces and hyphens, such as spring-offer"
-        )
+    unfit = r'[\\/:*?"<>|]|(?<!\d)\.|\.(?!\d)|^-|^(con|prn|aux|nul|(com|lpt)\d)(\.|$)'
+    if not (0 < len(name) <= 64 and name.isprintable()) or re.search(unfit, name.lower()):
+        raise ValueError(f"it cannot name a file. {NAME_RULE}")
     return name
 
 

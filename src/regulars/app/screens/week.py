@@ -12,7 +12,7 @@ from regulars.app.visit import Visit, Visiting, address
 from regulars.app.wording import audience_words
 from regulars.core.audience import Audience
 from regulars.core.errors import InputError
-from regulars.requests.campaigns import file_name
+from regulars.requests.campaigns import NAME_RULE, file_name
 from regulars.requests.week import MessageSettings, WeekRequest, WeekSettings
 from regulars.store.settings import read_settings, write_settings
 
@@ -82,7 +82,7 @@ def save_message(visit: Visiting) -> Response:
         try:
             name = was or file_name(form.get("name"))
         except ValueError:
-            raise InputError("Use up to 64 letters, digits, spaces and hyphens.", setting="name") from None
+            raise InputError(NAME_RULE, setting="name") from None
         if not was and name.casefold() in map(str.casefold, messages):
             raise InputError("A message has this name already, and was left as it is.", setting="name")
         kept = {setting: value for setting, value in messages.get(name, {}).items() if setting not in FIELDS}
