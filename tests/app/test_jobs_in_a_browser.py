@@ -291,7 +291,7 @@ def test_editing_previewing_and_approving_the_week(visit, shop):
     page.get_by_label("Cost of one message").fill("0.03")
     press(page, "Save the message")
     follow(page, "Add a message")
-    for label, text in {"Name": "voucher", "Cost of one message": "0.05", "Discount, %": "20"}.items():
+    for label, text in {"Name": "20% off, or £2.50!", "Cost of one message": "0.05", "Discount, %": "20"}.items():
         page.get_by_label(label, exact=True).fill(text)
     press(page, "Save the message")
     page.get_by_label("Budget").fill("3")
@@ -312,7 +312,7 @@ def test_editing_previewing_and_approving_the_week(visit, shop):
     other = second_tab(page)
     press(page, "Approve the week", 2)
     said(page, "is approved")
-    assert len(pl.read_csv(downloaded(page))) == people > 0
+    assert len(listed := pl.read_csv(downloaded(page))) == people > 0 and "20% off, or £2.50!" in listed["message"]
     press(other, "Approve the week")
     expect(other.get_by_role("alert")).to_contain_text("nothing was done")
     week = regulars.week(shop, dry_run=True)
@@ -373,6 +373,24 @@ def test_renaming_a_segment_and_a_backup(visit, shop, tmp_path):
     press(other, "Restore it", 2)
     said(other, "Restored")
     assert regulars.load(tmp_path / "again").customers.equals(regulars.load(shop).customers)
+
+
+def test_a_damaged_shop_says_so_and_is_mended(visit, shop):
+    page = visit(shop, "/data")
+    press(page, "Make a backup")
+    backup, who = downloaded(page), regulars.load(shop).customers["customer"][0]
+    next((Folder(shop).current() / "orders").iterdir()).write_bytes(b"")
+    page.goto(f"/customer?customer={who}")
+    next((shop / "history" / "orders").iterdir()).write_bytes(b"")
+    press(page, "Build again from the history")
+    expect(page.get_by_role("alert")).to_contain_text("A file of your order history")
+    follow(page, "Restore a backup")
+    page.get_by_label("Backup file").set_input_files(backup)
+    press(page, "Restore it")
+    page.goto(f"/customer?customer={who}")
+    expect(page.locator("h2")).to_have_text(f"Customer {who}")
+    page.goto("/customer?customer=damaged")
+    expect(page.get_by_role("alert")).to_contain_text("No customer")
 
 
 def test_reading_opinions_and_a_live_test(visit, shop):

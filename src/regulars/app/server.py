@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from regulars.app.desk import Desk
 from regulars.app.screens import adding, campaigns, connections, customers, data, findings, offers, week, work
 from regulars.app.visit import Visit
-from regulars.core.errors import InputError
+from regulars.core.errors import DamagedError, InputError
 from regulars.report.document import plotly_script
 
 _ASSETS = {
@@ -42,6 +42,8 @@ def _asset(name: str) -> Response:
 
 
 def _trouble(request: Request, error: Exception) -> Response:
+    if isinstance(error, DamagedError):
+        return Visit(request, []).damaged(error)
     status, message = 500, "Something went wrong in Regulars. The window that started it has the details."
     if isinstance(error, InputError):
         status, message = 400, str(error)

@@ -21,7 +21,7 @@ from regulars.app.jobs import Done, Job
 from regulars.app.messages import in_words
 from regulars.app.wording import STEPS, for_app, warnings
 from regulars.core.display import templates
-from regulars.core.errors import InputError
+from regulars.core.errors import DamagedError, InputError
 from regulars.core.money import in_currency
 from regulars.report.charts import figure
 from regulars.report.document import chart_table
@@ -76,6 +76,8 @@ class Visit:
         """Go on after a mistake, which the page then shows at its field."""
         try:
             yield
+        except DamagedError:
+            raise
         except InputError as error:
             self.form.error = error
 
@@ -96,8 +98,10 @@ class Visit:
     def page(self, template: str, title: str, status: int = 200, **values: Any) -> HTMLResponse:
         """A template, within the frame that every screen has."""
         shop, menu = None, [("", [("Start", "/"), ("Add orders", "/add"), ("Connections", "/connections")])]
-        with suppress(InputError, OSError):  # it has no build, a damaged one, or one that is being replaced
-            menu = _menu(shop := self.desk.shop())
+        empty = False
+        with suppress(InputError, OSError):  # its build is damaged, or is being replaced
+            if not (empty := self.desk.folder.current_id() is None):
+                menu = _menu(shop := self.desk.shop())
         with in_currency(values.pop("currency", shop and shop.currency)):
             html = (
                 _templates()
@@ -107,6 +111,7 @@ class Visit:
                     desk=self.desk,
                     form=self.form,
                     shop=shop,
+                    empty=empty,
                     menu=menu,
                     title=title,
                     fields=FIELDS,
@@ -119,6 +124,10 @@ class Visit:
                 )
             )
         return HTMLResponse(html, status)
+
+    def damaged(self, error: DamagedError) -> HTMLResponse:
+        """The page that says what is damaged, and how to mend it."""
+        return self.page("damaged", "Your shop needs mending", 400, error=error)
 
     def start(self, title: str, work: Callable[[], Done], back: str, *, stoppable: bool = False) -> RedirectResponse:
         """Start the form's job, unless it has been. A `stoppable` one changes nothing until it changes the build."""

@@ -17,6 +17,14 @@ class UnsupportedError(InputError):
     """The data is sound but cannot answer this question. A build skips the part and shows the message."""
 
 
+class DamagedError(InputError):
+    """What a shop saved has changed or gone. Its build can be made again; its `history` needs a backup."""
+
+    def __init__(self, message: str, *, history: bool = False) -> None:
+        super().__init__(message)
+        self.history = history
+
+
 class UnfinishedError(InputError):
     """Work done as far as it could be. The message says what is left for the user, and `result` what was done."""
 

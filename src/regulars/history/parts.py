@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import polars as pl
 
-from regulars.core.errors import InputError
+from regulars.core.errors import DamagedError
 from regulars.core.record import Record
 from regulars.engine import Engine
 from regulars.engine.spill import Parcel, Spill, gather, parcels_for, spill
@@ -34,9 +34,10 @@ class Part(Record):
         """The bytes of a part that a shop keeps, if they are as they were written."""
         path = Path(self.path)
         if not path.exists() or zlib.crc32(data := path.read_bytes()) != self.checksum:
-            raise InputError(
+            raise DamagedError(
                 f"The shop's history is damaged: {path} is missing or has changed. Run `regulars restore BACKUP "
-                "SHOP --replace`, or build again from all your exports with --replace."
+                "SHOP --replace`, or build again from all your exports with --replace.",
+                history=True,
             )
         return data
 

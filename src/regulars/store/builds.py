@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 from pydantic import model_validator
 
-from regulars.core.errors import InputError
+from regulars.core.errors import DamagedError, InputError
 from regulars.core.record import Record
 from regulars.core.threads import cores
 from regulars.engine import LocalEngine
@@ -71,7 +71,7 @@ def line_files(build: Path, key: int | None = None, *, sealed: bool = True) -> l
     present = {f"{LINES}/{path.name}" for path in (build / LINES).iterdir()}
     missing = damage(build, lambda file: file.startswith(f"{LINES}/") and file not in present)
     if fault := missing or next(filter(None, faults), None):
-        raise InputError(f"The build in {build} is damaged ({fault}). Build it again: the history is kept.")
+        raise DamagedError(f"The build in {build} is damaged ({fault}). Build it again: the history is kept.")
     return shards
 
 

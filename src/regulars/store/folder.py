@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from regulars.core.errors import InputError
+from regulars.core.errors import DamagedError, InputError
 from regulars.core.progress import log
 from regulars.store.files import is_draft, replacing, write_text
 from regulars.store.modes import MARKER as MARKER
@@ -129,7 +129,7 @@ class Folder:
         if name is None:
             raise InputError(f"{self.path} holds no build. Make one with `{_COMMANDS[self.kind]} FILE --out DIR`.")
         if fault := self.fault_in(name, lines=lines):
-            raise InputError(
+            raise DamagedError(
                 f"The build in {self.path / BUILDS / name} is damaged ({fault}). Run `{_COMMANDS[self.kind]}` again "
                 "with this folder as --out: the history, the settings and the ledger are kept."
             )

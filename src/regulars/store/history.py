@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from regulars.core.errors import InputError
+from regulars.core.errors import DamagedError
 from regulars.history.parts import Part
 from regulars.history.records import History
 from regulars.store.files import flush, replacing
@@ -43,9 +43,10 @@ def load_refusals(folder: Folder) -> pl.DataFrame:
 def _tables(home: Path, tables: Collection[str]) -> dict[str, pl.DataFrame]:
     files = {f"{name}.parquet": name for name in tables}
     if fault := damage(home, lambda file: file == RECORD or file in files):
-        raise InputError(
+        raise DamagedError(
             f"The shop's history in {home} is damaged ({fault}). Run `regulars restore BACKUP SHOP --replace`, or "
-            "build again from all your exports with --replace."
+            "build again from all your exports with --replace.",
+            history=True,
         )
     return {name: pl.read_parquet(home / file, glob=False) for file, name in files.items() if (home / file).exists()}
 

@@ -79,7 +79,8 @@ def one(visit: Visiting) -> Response:
         try:
             found = run(customer, visit.query.request(CustomerRequest, shop=visit.desk.folder.path))
         except InputError as error:
-            raise InputError(str(error), setting="customer") from None
+            error.setting = "customer"
+            raise
         with in_currency(found.currency):
             page = customer_page(found)
         return visit.page("customer", f"Customer {found.customer}", page=page, who=found.customer)

@@ -5,6 +5,7 @@ from fastapi.responses import FileResponse, RedirectResponse
 
 from regulars.app.jobs import Job
 from regulars.app.visit import Visit, Visiting, address
+from regulars.core.errors import DamagedError
 
 router = APIRouter()
 PATIENCE = 1.0  # seconds, so that quick work needs no page of its own
@@ -20,6 +21,8 @@ def _job(visit: Visit, name: str) -> Job:
 def watch(visit: Visiting, name: str) -> Response:
     """Its progress or, once it has ended, the page that it leads to."""
     if (job := _job(visit, name)).ended.wait(PATIENCE):
+        if isinstance(job.error, DamagedError):
+            return visit.damaged(job.error)
         return RedirectResponse(address((job.done and job.done.then) or job.back, after=job.id), 303)
     return visit.page("job", job.title, job=job)
 
