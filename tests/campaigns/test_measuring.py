@@ -23,6 +23,22 @@ def measure(shop, orders, name="spring", **flags):
     return regulars.measure_campaign(shop.path, orders, name, **flags)
 
 
+def test_who_responds_is_still_known_when_segments_swap_names(history, tmp_path, shop):
+    tea = pl.col("customer").str.slice(1).cast(int) % 2 == 0
+    item = pl.format("{} {}", pl.when(tea).then(pl.lit("Tea")).otherwise(pl.lit("Nail")), pl.int_range(pl.len()) % 5)
+    shop.path, flags = tmp_path / "tastes", {"only": "segments", "segments": 2}
+    built = regulars.build(history.with_columns(item=item), shop.path, **flags)
+    shop.plan(holdout=0.5)
+    measure(shop, shop.orders(buyers(shop.members(), 0.5, who=tea)))
+    (one, first), (other, second) = built.segments["segment", "segment_name"].rows()
+    regulars.build(out=shop.path, name_segment={str(one): second, str(other): first}, **flags)
+
+    for name, start, day in ("summer", "2025-04-29", 29), ("autumn", "2025-05-27", 57):
+        shop.plan(name, like="spring", top=1000, start=start)
+        assert shop.members(name).select(tea.mean()).item() > 0.95
+        measure(shop, shop.orders(buyers(shop.members(name), 0.5, day, who=tea), first=day), name)
+
+
 def test_the_whole_loop_on_simulated_truth(shop, history, people, ledger_url):
     shop.plan(holdout=0.4, cost=0.5, margin=0.5)
     members = shop.members()

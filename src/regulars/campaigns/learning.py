@@ -84,12 +84,24 @@ def predicts_profit(model: "Uplift") -> bool:
     return model.settings.subject == "profit"
 
 
+def segments_as_taught(store: "Store", kind: str) -> pl.Expr:
+    """Each `segment_name` as the kind's model knows it: the last that its id had in the campaigns which taught it."""
+    names: dict[int, str] = {}
+    for number in sorted((n for n, campaign in store.campaigns().items() if teaches(campaign, kind)), reverse=True):
+        if "segment" in (people := store.table(number, "features")):
+            for segment, name in sorted(people.select("segment", "segment_name").drop_nulls().unique().rows()):
+                names.setdefault(segment, f"{name} ({segment})" if name in names.values() else name)
+    return pl.col("segment").replace_strict(names, default=pl.col("segment_name")).alias("segment_name")
+
+
 def _fit(store: "Store", like: dict[int, Campaign]) -> "Uplift":
     """On profit, or where that is not known on spend, or with no money on orders. The latest round decides."""
     from regulars.uplift import UpliftSettings, fit
 
-    tables = [campaign_table(store, number, [*OUTCOMES, PROFIT]) for number in like]
+    tables = [campaign_table(store, number, [*OUTCOMES, PROFIT, "segment"]) for number in like]
     latest, last = like[max(like)], tables[-1]
+    named = segments_as_taught(store, latest.kind)
+    tables = [table.with_columns(named) if "segment" in table else table for table in tables]
     counted = "ordered" if last["ordered"].sum() < len(last) / 2 else "orders_after"  # most order either way
     outcome = PROFIT if PROFIT in last else "spend_after" if last["spend_after"].abs().sum() else counted
     tables = [table for table in tables if outcome in table]
@@ -125,10 +137,10 @@ def _agreeing(model: "Uplift", kind: str, campaigns: Sequence[Campaign]) -> "Upl
     return model.model_copy(update={"arms": [arm], "verdict": verdict, "settings": settings})
 
 
-def with_gain(people: pl.DataFrame, model: "Uplift") -> pl.DataFrame:
+def with_gain(people: pl.DataFrame, model: "Uplift", as_taught: Sequence[pl.Expr]) -> pl.DataFrame:
     """Add each person's `uplift`, and the `gain` that it stands for: in profit if the model knows it, or in spend.
 
-    A model of several mailings also gives `best_arm`, the one to send.
+    A model of several mailings also gives `best_arm`, the one to send. It is shown the columns `as_taught`.
     """
     if model.verdict == "not randomised":
         raise InputError(f"That model cannot choose an audience. {model.advice}")
@@ -140,5 +152,6 @@ def with_gain(people: pl.DataFrame, model: "Uplift") -> pl.DataFrame:
     counted = model.binary or model.settings.order_value or model.settings.outcome == "orders_after"
     counts_orders = counted and not predicts_profit(model)
     worth = pl.col("average_order") if counts_orders and people["average_order"].sum() > 0 else pl.lit(1)
-    scores = model.model.score(people).select(cs.by_name("uplift", "best_arm", require_all=False))
+    scores = model.model.score(people.with_columns(as_taught))
+    scores = scores.select(cs.by_name("uplift", "best_arm", require_all=False))
     return people.with_columns(scores).with_columns(gain=pl.col("uplift") * worth)

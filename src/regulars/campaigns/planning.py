@@ -9,7 +9,7 @@ from regulars.campaigns.audience import Customers
 from regulars.campaigns.baseline import detectable, left_alone
 from regulars.campaigns.contacts import leave_out_taken, shared_settings, weeks_held_up
 from regulars.campaigns.funnel import Funnel, check_consent, keep_contactable
-from regulars.campaigns.learning import lesson, load_model, predicts_profit, with_gain
+from regulars.campaigns.learning import lesson, load_model, predicts_profit, segments_as_taught, with_gain
 from regulars.campaigns.records import Campaign, Exclusion
 from regulars.campaigns.store import Store
 from regulars.core.audience import Audience
@@ -61,6 +61,9 @@ def draw_campaign(store: Store, customers: Customers, orders: Orders | None, req
     keep_contactable(funnel, request, request)
     leave_out_taken(funnel, store, start, chosen_on=customers.as_of if chosen else None)
     margin = terms.margin or (like.result.margin if like and like.result else None) or shared.margin
+    if model and len(funnel.people):
+        own = draw.uplift is None and "segment" in funnel.people
+        funnel.people = with_gain(funnel.people, model, [segments_as_taught(store, like.kind)] if like and own else [])
     _keep_best(funnel, draw, model, terms.cost, margin, share)
     _check(funnel, matched, request, shared.cap_days)
     notes += check_consent(funnel.people, request, dry_run=request.dry_run)
@@ -130,12 +133,10 @@ def _keep_best(
     funnel: Funnel, draw: DrawSettings, model: "Uplift | None", cost: float | None, margin: float | None, share: float
 ) -> None:
     """Apply the model, --top and --budget."""
-    if model and len(funnel.people):
-        funnel.people = with_gain(funnel.people, model)
-        if model.verdict in ("target", "no one") and any(arm.ranks for arm in model.arms):
-            margin = 1 if predicts_profit(model) else margin
-            break_even = cost / margin if cost and margin else 0
-            funnel.keep(pl.col("gain") > break_even, "not expected to pay" if break_even else "not expected to respond")
+    if model and len(funnel.people) and model.verdict in ("target", "no one") and any(arm.ranks for arm in model.arms):
+        margin = 1 if predicts_profit(model) else margin
+        break_even = cost / margin if cost and margin else 0
+        funnel.keep(pl.col("gain") > break_even, "not expected to pay" if break_even else "not expected to respond")
     limits: dict[Exclusion, int] = {"outside the top": draw.top} if draw.top else {}
     if draw.budget is not None:
         if not cost:
