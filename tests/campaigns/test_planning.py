@@ -117,6 +117,7 @@ def test_a_plan_from_another_host_in_the_meantime_is_noticed(shop, ledger_url):
     [
         ({"name": "../up"}, "cannot name a file"),
         ({"name": "spring.klaviyo"}, "cannot name a file"),
+        ({"name": "+1 free"}, "cannot name a file"),
         ({"name": "Aux"}, "cannot name a file"),
         ({"stage": "sleepy"}, "no customer has. Choose from"),
         ({"segment": 1}, "needs the segments part"),

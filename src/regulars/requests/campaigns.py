@@ -115,13 +115,18 @@ class ConsentOptions(TableOptions):
         return self
 
 
-NAME_RULE = 'Use up to 64 characters, with no dash first, no full stop outside a number and none of \\ / : * ? " < > |'
+NAME_RULE = (
+    'Use up to 64 characters, with none of - + = @ first, no full stop outside a number and none of \\ / : * ? " < > |'
+)
 
 
 def file_name(name: str) -> str:
-    """A campaign's or a message's name also names its files, in which a full stop leads to the mail tool."""
+    """A campaign's or a message's name also names its files, in which a full stop leads to the mail tool.
+
+    It is a cell of each list too, where one that began like a formula would not stay as it was typed.
+    """
     name = name.strip()
-    unfit = r'[\\/:*?"<>|]|(?<!\d)\.|\.(?!\d)|^-|^(con|prn|aux|nul|(com|lpt)\d)(\.|$)'
+    unfit = r'[\\/:*?"<>|]|(?<!\d)\.|\.(?!\d)|^[-+=@]|^(con|prn|aux|nul|(com|lpt)\d)(\.|$)'
     if not (0 < len(name) <= 64 and name.isprintable()) or re.search(unfit, name.lower()):
         raise ValueError(f"it cannot name a file. {NAME_RULE}")
     return name
