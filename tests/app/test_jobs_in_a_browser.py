@@ -365,6 +365,7 @@ def test_renaming_a_segment_and_a_backup(visit, shop, tmp_path):
     said(page, "The names are saved")
     assert "<u>Families</u>" in regulars.load(shop).customers["segment_name"]
     assert page.locator("u").count() == 0
+    assert page.locator("details:not(:has(summary + *))").count() == 0
     page.goto("/data")
     press(page, "Make a backup")
     other = visit(tmp_path / "again")

@@ -67,7 +67,8 @@ def for_app(blocks: Sequence[Block]) -> Iterator[Block | Button]:
                 if re.search("“regulars imports(”| SHOP --closed)", text) and not offers_closing:  # it tells of a gap
                     yield _button(["imports"])  # type: ignore[misc]
             case Details(technical=False):
-                yield Details(block.title, list(for_app(block.blocks)))  # type: ignore[arg-type]
+                if within := list(for_app(block.blocks)):
+                    yield Details(block.title, within)  # type: ignore[arg-type]
             case Table():
                 own = [pl.Series(name, map(in_words, block.data[name])) for name in _OWN_WORDS if name in block.data]
                 models = [pl.col("Model").cast(pl.String).replace(MODELS)] * ("Model" in block.data)
