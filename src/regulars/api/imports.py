@@ -1,6 +1,6 @@
 """What a shop's history holds, and taking its last import back."""
 
-from regulars.api.report import refresh_report
+from regulars.api.report import refresh_report, write_report
 from regulars.core.blocks import Block
 from regulars.core.display import Shown
 from regulars.pipeline.imports import ImportLog, import_log, note_closed, undo_import
@@ -27,6 +27,10 @@ def imports(request: ImportsRequest) -> Imports:
     if request.undo:
         undone, before = undo_import(folder)
         settle(folder, before)
+        if folder.current_id():
+            from regulars.pipeline.renaming import apply_saved_names
+
+            apply_saved_names(folder, write_report)
     if closures:
         note_closed(folder, closures)
         settle(folder)
