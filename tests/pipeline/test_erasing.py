@@ -181,6 +181,29 @@ def test_exports_in_a_connected_folder_are_named_once_and_left_alone(shop, cli, 
     assert "[connect]" in cli("erase", shop.path, "0018").err and "0018" not in customers(shop)
 
 
+def test_every_kind_of_export_is_searched_wherever_it_lies_in_a_connected_folder(shop, cli):
+    (shop.path / "regulars.toml").write_text('[connect.folder]\npath = "../inbox"\n')
+    (done := (inbox := shop.path.parent / "inbox") / "_done").mkdir(parents=True)
+    (inbox / "notes.json").write_text('{\n"rows": 17\n}')
+    (inbox / "~$open.xlsx").write_text("Excel's lock")
+
+    def write(orders):
+        orders.write_csv(done / "old.csv")
+        orders.write_ipc(inbox / "a.arrow", compression="zstd")
+        orders.write_json(inbox / "b.json")
+        orders.write_ndjson(inbox / "c.jsonl")
+        (inbox / "d.gz").write_bytes(gzip.compress(orders.write_csv().encode()))
+        orders.write_parquet(inbox / "e.parquet")
+
+    write(ORDERS)
+    left = json.loads(cli("erase", shop.path, ANN, "--json").out)["remains"]
+    assert [Path(one).name for one in left] == ["old.csv", "a.arrow", "b.json", "c.jsonl", "d.gz", "e.parquet"]
+    write(ORDERS.remove(customer=ANN))
+    assert regulars.erase(shop.path, ANN).remains == []
+    (inbox / "a.arrow").write_bytes(b"ARROW1 cut short")
+    assert "a.arrow, perhaps" in cli("erase", shop.path, ANN).err
+
+
 def test_an_erasure_that_is_killed_claims_nothing_and_is_finished_by_the_next(shop, cli, tmp_path):
     plan(shop)
     for step in range(0, 1000, 17):

@@ -10,7 +10,6 @@ from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.history.marks import NOBODY
 from regulars.ingest.connectors.settings import ConnectSettings
-from regulars.ingest.sources.opening import tables_under
 from regulars.pipeline.removing import Holdings, Report
 from regulars.pipeline.subjects import Subjects
 from regulars.store.folder import BUILDS, SETTINGS, Folder
@@ -18,13 +17,13 @@ from regulars.store.layout import LEDGER_FILES, MODELS, OWN_FILES, UNREADABLE, f
 from regulars.store.ledger import live_tables, open_ledger
 from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.erasures import wipe_free_space
-from regulars.store.list_files import TABLES
+from regulars.store.list_files import OTHER_EXPORTS, TABLES
 from regulars.store.remains import in_ledger, in_other_file, in_own_file
 from regulars.store.scrubbing import keys_held
 from regulars.store.settings import read_settings
 from regulars.store.traces import Traces
 
-_DATA = {*TABLES, ".json", ".jsonl", ".gz", ".zip", ".sqlite", ".db", ".bak"}
+_DATA = {*TABLES, *OTHER_EXPORTS, ".gz", ".zip", ".sqlite", ".db", ".bak"}
 
 
 class Erasure(Record):
@@ -93,7 +92,7 @@ def _in_files(folder: Folder, ledger: Ledger, traces: Traces) -> Iterator[str]:
 
 
 def _in_connected_folder(folder: Folder, traces: Traces) -> Iterator[str]:
-    """Its exports are the user's, so they are searched and not changed, like those in the shop's own folder."""
+    """Its exports are the user's, so they are searched and not changed. So are those that an import passes over."""
     try:
         connected = read_settings(folder.path, "connect", ConnectSettings).folder
     except InputError:
@@ -102,10 +101,11 @@ def _in_connected_folder(folder: Folder, traces: Traces) -> Iterator[str]:
     if connected is None:
         return
     home, searched = connected.place(folder.path).resolve(), {path.resolve() for path in files_in(folder.path)}
-    if not os.access(home, os.R_OK | os.X_OK):
-        yield f"the connected folder {home}, perhaps: it could not be read"
-        return
-    paths = (path for name in tables_under(home) if (path := home / name).resolve() not in searched)
+    closed: list[OSError] = []
+    files = [Path(place, name) for place, _, names in os.walk(home, onerror=closed.append) for name in names]
+    yield from (f"the connected folder {error.filename}, perhaps: it could not be read" for error in closed)
+    data = (path for path in sorted(files) if path.suffix.lower() in _DATA and not path.name.startswith(("~$", "._")))
+    paths = (path for path in data if path.resolve() not in searched)
     yield from _found(folder, {path: partial(in_other_file, path, traces, is_list=False) for path in paths})
 
 

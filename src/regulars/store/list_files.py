@@ -9,12 +9,16 @@ from typing import NamedTuple
 import polars as pl
 
 from regulars.core.text import encoding_of
+from regulars.engine.scratch import scratch_folder
+from regulars.ingest.sources.opening import Opener
+from regulars.ingest.sources.tables import InputTable, parquet_table, take
 from regulars.store.export import write_table
 from regulars.store.files import replacing
 from regulars.store.traces import HEADER_ROWS, Traces
 
 DELIMITED, WORKBOOKS = {".csv", ".tsv", ".txt"}, {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 TABLES = {*DELIMITED, *WORKBOOKS, ".parquet"}
+OTHER_EXPORTS = {".arrow", ".json", ".jsonl", ".ndjson"}
 AT_ONCE = 50_000
 
 
@@ -34,6 +38,13 @@ def codec_of(path: Path) -> str:
 def holds(path: Path, traces: Traces, *, is_list: bool) -> bool:
     """Whether one of the `TABLES` has a row of an erased person."""
     return any(theirs for rows in _sheets(path).values() for _, theirs in _judged(rows, traces, is_list))
+
+
+def export_holds(path: Path, traces: Traces) -> bool:
+    """Whether a file has such a row when it is opened as a build would open it: by its bytes, whatever its name."""
+    with scratch_folder() as scratch:
+        tables = Opener(scratch, None, ()).tables(path)
+        return any(theirs for table in tables for _, theirs in _judged(_rows_of(table), traces, False))
 
 
 def drop_rows(path: Path, traces: Traces) -> None:
@@ -75,15 +86,20 @@ def _sheets(path: Path) -> dict[str, Iterable[Row]]:
     if path.suffix.lower() in DELIMITED:
         return {"": _delimited(path)}
     if path.suffix.lower() == ".parquet":
-        table = pl.scan_parquet(path, glob=False)
-        batches = table.collect_batches(chunk_size=AT_ONCE)
-        return {"": chain([Row(table.collect_schema().names())], chain.from_iterable(map(_cells, batches)))}
+        return {"": _rows_of(parquet_table(path.name, [path]))}
     import fastexcel
 
     book = fastexcel.read_excel(path.read_bytes())
     return {
         name: _cells(book.load_sheet(name, header_row=None, dtypes="string").to_polars()) for name in book.sheet_names
     }
+
+
+def _rows_of(table: InputTable) -> Iterator[Row]:
+    """A piece at a time. A streamed query would go on in Polars' threads after a search had ended, even at exit."""
+    yield Row(table.columns)
+    for piece in table.pieces:
+        yield from _cells(take(piece.load(table.columns), table.columns))
 
 
 def _cells(table: pl.DataFrame) -> Iterator[Row]:

@@ -12,12 +12,13 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sa
 
+from regulars.core.errors import InputError
 from regulars.engine.scratch import scratch_folder
 from regulars.history.ids import keys_of
 from regulars.store.ledger.database import Ledger
 from regulars.store.ledger.erasures import blob_rows, keys_by_table
 from regulars.store.ledger.schema import all_tables
-from regulars.store.list_files import AT_ONCE, TABLES, codec_of, holds
+from regulars.store.list_files import AT_ONCE, OTHER_EXPORTS, TABLES, codec_of, export_holds, holds
 from regulars.store.named_in_settings import in_conditions
 from regulars.store.traces import Traces
 
@@ -57,6 +58,8 @@ def in_other_file(path: Path, traces: Traces, *, is_list: bool) -> bool:
         return holds(path, traces, is_list=is_list)
     if kind == ".toml" and in_conditions(path, traces):
         return True
+    if kind in OTHER_EXPORTS and _in_export(path, traces):
+        return True
     if kind not in (".gz", ".zip"):
         return _in_text(path, traces, codes=kind != ".html")  # a page's scripts are full of codes
     with scratch_folder() as scratch:
@@ -65,7 +68,18 @@ def in_other_file(path: Path, traces: Traces, *, is_list: bool) -> bool:
                 shutil.copyfileobj(member, file)
             if in_other_file(unpacked, traces, is_list=is_list):
                 return True
+            if kind == ".gz" and suffix.lower() not in TABLES | OTHER_EXPORTS and _in_export(unpacked, traces):
+                return True
     return False
+
+
+def _in_export(path: Path, traces: Traces) -> bool:
+    try:
+        return export_holds(path, traces)
+    except InputError:
+        if path.suffix.lower() in OTHER_EXPORTS - {".json"}:
+            raise
+        return False  # it need not be a table, and is searched as text
 
 
 def _members(path: Path) -> Iterator[tuple[str, IO[bytes] | gzip.GzipFile]]:
