@@ -141,3 +141,10 @@ def test_a_lost_key_stops_imports(tmp_path):
         regulars.build(daily("2025-01-21", "2025-01-31"), shop, only="segments")
     assert regulars.accept_ledger(shop).erasures_lost
     assert plan(shop, "first").listed
+
+
+def test_a_ledger_that_is_lost_while_open_names_the_remedy_at_once(tmp_path, ledger_url):
+    with open_ledger(tmp_path) as ledger:
+        lose_ledger(tmp_path, ledger_url)
+        with pytest.raises(WrongLedgerError, match="regulars restore"):
+            live.set_stock(ledger, "", {"tea": False})

@@ -177,8 +177,8 @@ class Ledger:
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             cause = str(getattr(error, "orig", error)).strip().splitlines()[0].rstrip(".")
             code = getattr(getattr(error, "orig", None), "sqlstate", None) or ""
-            if code == _NO_SUCH_TABLE:
-                self._checked = None
+            if code == _NO_SUCH_TABLE and not self._preparing:
+                raise self._replaced() from None
             if code.startswith(_PAST_A_LIMIT):
                 raise InputError(f"An id or name is too long for the ledger ({cause}). Use a shorter one.") from None
             url = self.engine.url
