@@ -334,3 +334,12 @@ def test_a_restore_over_an_older_ledger_takes_the_erased_out_of_it(shop):
     regulars.restore(shop.backup, shop.path)
     drawn = {row.customer for row in rows(shop.path)["assignments"]}
     assert len(drawn) == 7 and who not in drawn
+
+
+def test_an_earlier_restore_is_not_named_as_an_export_to_add_again(shop):
+    regulars.backup(shop.path, early := shop.home / "early.zip")
+    shop.add(FEBRUARY)
+    regulars.backup(shop.path, shop.backup)
+    shop.add(daily("2025-02-11", "2025-02-12"))
+    regulars.restore(shop.backup, shop.path, replace=True)
+    assert regulars.restore(early, shop.path, replace=True).dropped == ["export-0.csv"]

@@ -52,7 +52,8 @@ class Restored(Shown, Restoration):
             f"Imported since, and now out of the history: {listed(self.dropped)}. Add them again{undo}.": self.dropped,
             f"The settings went back too, and an undo does not return them. Copy any that you still want from "
             f"{self.former_settings}.": self.former_settings,
-            f"Drawn twice under one name, so only the later draw is kept: {listed(self.clashes)}.": self.clashes,
+            f"Drawn twice under one name: {listed(self.clashes)}. A week keeps its later draw, and a campaign or live "
+            "test the one that the shop had.": self.clashes,
             f"Not put back, as they hold someone who is erased: {listed(self.withheld)}.": self.withheld,
         }
         return [*blocks, *(Text(text, "warning") for text, holds in warnings.items() if holds)]

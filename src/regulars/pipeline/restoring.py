@@ -47,7 +47,7 @@ class Restoration(Record):
     """The files that were imported since, and are no longer in the history."""
     can_undo: bool
     clashes: list[str]
-    """Campaigns, weeks and live tests that were drawn again under the same name. The later draw is kept."""
+    """Campaigns, weeks and live tests that were drawn again under the same name. One draw of each is kept."""
     withheld: list[str]
     """The user's own files in the backup that hold an erased person, and were not put back."""
     former_settings: Path | None
@@ -81,7 +81,7 @@ def restore_shop(path: Path, folder: Folder, report: Report, *, replace: bool, l
         made=backup.contents.made,
         history_restored=found.wholly,
         missing=missing + ["orders"] * (since is None),
-        dropped=[file for one in since or () for file in one.files],
+        dropped=[file for one in since or () if not _is_restore(one) for file in one.files],
         can_undo=can_undo,
         clashes=clashes,
         withheld=withheld,
@@ -176,6 +176,10 @@ def _with_refusals(history: History, now: History) -> History:
     }
     former = list(dict.fromkeys([*history.former_digests, *tables]))
     return history.having(refusals=combined(history.refusals, now.refusals), former_digests=former, cursors=cursors)
+
+
+def _is_restore(one: Import) -> bool:
+    return one.replaced and not one.sources
 
 
 def _with_restore(history: History, name: str, answers: tuple) -> History:
