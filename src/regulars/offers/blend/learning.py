@@ -4,8 +4,7 @@ import numpy as np
 
 from regulars.offers.blend.candidates import Array, Rows, f32, generate_candidates, query_at, u32, u64
 from regulars.offers.blend.jit import inner_kernel, kernel
-from regulars.offers.blend.layout import PARTNER
-from regulars.offers.blend.network import BATCH, DECAY, EMPTY
+from regulars.offers.blend.network import BATCH, DECAY, EMPTY, STEP
 from regulars.offers.blend.scoring import exp_below_zero, level, score_candidates
 
 MOST_RIGHT = 16
@@ -58,10 +57,12 @@ def sample_examples(
 ) -> int:
     """Write into `RankingExamples` each query's right answers, then a sample of the wrong ones that score well.
 
+    `plan` holds the limits, the network that scores, and the signals to keep.
+
     A query whose candidates are all right or all wrong is left out; the number of the rest is returned. With `focus`,
     candidates far below the top count less, right and wrong alike, which leaves their odds unbiased.
     """
-    (limits, network), (starts, answers, _), (items, signals, scores, slots, _) = plan, truth, workspace
+    (limits, network, used), (starts, answers, _), (items, signals, scores, slots, _) = plan, truth, workspace
     kept, offsets, weights = examples
     places, masses = np.empty(kept.shape[1], np.int64), np.empty(kept.shape[1], np.float32)
     stakes, right, wrong = np.empty_like(scores), np.empty_like(scores), np.empty_like(scores)
@@ -95,19 +96,19 @@ def sample_examples(
             place = places[at if at < total else 0]
             mass = masses[at] * stakes[place] if at < total else f32(0)
             offsets[n, at], weights[n, at] = np.log(mass) if mass else EMPTY, mass * share if at < n_right else 0
-            for signal in range(PARTNER):
-                kept[n, at, signal] = signals[signal, u64(first + place)]
+            for column in range(len(used)):
+                kept[n, at, column] = signals[u64(used[column]), u64(first + place)]
         n += 1
     return n
 
 
 @kernel
-def standardise(signals: Array, used: Array, scales: Array, centre: Array, spread: Array, inputs: Array) -> None:
-    """Write each row's standardised levels of the signals that are used, and then a constant."""
+def standardise(signals: Array, scales: Array, centre: Array, factors: Array, inputs: Array) -> None:
+    """Write the signals' levels, less the centre and times the factors, as whole numbers. A row is a whole query's."""
     for row in range(len(signals)):
-        for at in range(len(used)):
-            inputs[row, at] = (level(signals[row, u64(used[at])], scales[at]) - centre[at]) / spread[at]
-        inputs[row, len(used)] = 1
+        for at in range(u64(len(scales))):
+            value = (level(signals[row, at], scales[at]) - centre[at]) * factors[at]
+            inputs[row, at] = np.int32(np.rint(min(max(value, f32(-32767)), f32(32767))))
 
 
 @inner_kernel
@@ -121,7 +122,7 @@ def gradient(parameters: Array, examples: tuple, rows: Array, inputs: Array, uni
     for at, row in enumerate(rows):
         source, target = signals[row].ravel(), inputs[at * width : (at + 1) * width].ravel()
         for cell in range(len(source)):
-            target[cell] = source[cell]
+            target[cell] = f32(source[cell]) * f32(STEP)
     np.dot(inputs, parameters[:-1], units)
     odds, of_outputs = np.empty(width, np.float32), np.zeros(n_units, np.float32)
     for at, row in enumerate(rows):

@@ -12,6 +12,8 @@ from regulars.offers.blend.layout import Signal
 BATCH = 64
 DECAY = 200  # divided by the number of examples, so that a small shop's network stays nearly linear
 EMPTY = -60.0
+STEP = 1 / 256
+"""The examples' standardised levels are kept as 16-bit multiples of this, which halves what training has to read."""
 
 
 class RankingNetwork(Record):
@@ -64,10 +66,10 @@ class RankingExamples(NamedTuple):
     """Each query's weight, shared among its right answers."""
 
     @classmethod
-    def room_for(cls, queries: int, candidates: int, signals: int) -> "RankingExamples":
+    def room_for(cls, queries: int, candidates: int, signals: int, kind: type = np.float32) -> "RankingExamples":
         """Arrays that are yet to be written. They take memory only as they are."""
-        shapes = (queries, candidates, signals), (queries, candidates), (queries, candidates)
-        return cls(*(np.empty(shape, np.float32) for shape in shapes))
+        offsets, truth = np.empty((2, queries, candidates), np.float32)
+        return cls(np.empty((queries, candidates, signals), kind), offsets, truth)
 
     def rows(self, start: int, stop: int) -> "RankingExamples":
         """A view of some of the queries."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from regulars.offers.baskets import NO_SEGMENT
 from regulars.offers.blend.layout import CandidateLimits, Signal
-from regulars.offers.blend.network import BATCH, EMPTY, RankingExamples, RankingNetwork
+from regulars.offers.blend.network import BATCH, EMPTY, STEP, RankingExamples, RankingNetwork
 from regulars.offers.blend.signals import Signals
 from regulars.offers.holdout import HoldoutCases
 from regulars.offers.neighbours.top import arrays_of
@@ -51,20 +51,22 @@ class Trainer:
         self.used = np.flatnonzero(np.ptp(values, axis=0) > 0)
         sizes = np.abs(values.T[self.used])
         self.scales = np.array([1 / np.quantile(x[x > 0], 0.15) for x in sizes]).clip(max=1e7).astype(np.float32)
-        self.centre, self.spread = np.zeros_like(self.scales), np.ones_like(self.scales)
         width, self.random = len(self.used) + 1, np.random.default_rng(0)
-        self._standardise(values, levels := np.empty((len(values), width), np.float32))
-        self.centre, self.spread = levels.mean(axis=0)[:-1], np.maximum(levels.std(axis=0)[:-1], 0.5)
+        self.centre, self.spread = np.zeros_like(self.scales), np.ones_like(self.scales)
+        first = first._replace(signals=first.signals.take([*self.used, 0], axis=2))
+        self._standardise(first.signals, levels := np.empty(first.signals.shape, np.int16))
+        known = levels[first.offsets > EMPTY][:, :-1] * np.float32(STEP)
+        self.centre, self.spread = known.mean(axis=0), np.maximum(known.std(axis=0), 0.5)
         self.parameters = np.zeros((width + 1, hidden + 1), np.float32)
         self.parameters[:width, 1:] = self.random.standard_normal((width, hidden)) * 0.7 / np.sqrt(width)
         self.parameters[-1] = np.r_[1, np.resize([0.2, -0.2], hidden)]
-        self.examples, self.count = RankingExamples.room_for(most, first.truth.shape[1], width), 0
+        self.examples, self.count = RankingExamples.room_for(most, first.truth.shape[1], width, np.int16), 0
         self.add(first)
 
     def add(self, chunk: RankingExamples) -> None:
-        """Keep more examples, as standardised levels followed by a constant."""
+        """Keep more examples, which have the signals that are `used` and then a spare one, for the constant."""
         inputs, offsets, truth = self.examples.rows(self.count, self.count + len(chunk.truth))
-        self._standardise(chunk.signals.reshape(-1, len(Signal)), inputs.reshape(-1, inputs.shape[-1]))
+        self._standardise(chunk.signals, inputs)
         offsets[:], truth[:], self.count = chunk.offsets, chunk.truth, self.count + len(truth)
 
     def train(self, passes: float, rate: float) -> RankingNetwork:
@@ -82,7 +84,10 @@ class Trainer:
     def _standardise(self, signals: np.ndarray, inputs: np.ndarray) -> None:
         from regulars.offers.blend.learning import standardise
 
-        standardise(signals, self.used, self.scales, self.centre, self.spread, inputs)
+        queries, candidates, width = signals.shape
+        columns = np.c_[[self.scales, self.centre, 1 / (self.spread * STEP)], [0, -1, 1 / STEP]].astype(np.float32)
+        flat = queries, candidates * width
+        standardise(signals.reshape(flat), *np.tile(columns, candidates), inputs.reshape(flat))
 
 
 class NetworkLearner:
@@ -122,8 +127,10 @@ class NetworkLearner:
 
         segments, *_ = queries = cases.queries.packed()
         segments[::SEGMENT_DROPOUT] = NO_SEGMENT
-        examples = RankingExamples.room_for(len(cases), self._sizes.sampled, len(Signal))
-        plan, focus = (tuple(self.limits), self.network.packed), bool(self._trainer and not cases.queries.carts.nnz)
+        used = np.append(self._trainer.used, 0) if self._trainer else np.arange(len(Signal))
+        examples = RankingExamples.room_for(len(cases), self._sizes.sampled, len(used))
+        plan = tuple(self.limits), self.network.packed, used
+        focus = bool(self._trainer and not cases.queries.carts.nnz)
         asked = queries, arrays_of(cases.truth), focus, int(self._random.integers(2**31))
         return examples.rows(
             0, sample_examples(fitted.packed, plan, *asked, tuple(fitted.workspace()), tuple(examples))
