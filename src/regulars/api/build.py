@@ -85,12 +85,17 @@ def build_with(request: BuildRequest, deliveries: Sequence[Delivery] = ()) -> Bu
         orders, draft = build.reading.orders, build.draft
         if request.xlsx:
             check_fits_sheet(orders.n_customers)
-        analyse(orders, folder, draft, wanted, flags, title or folder.path.name)
-        build.forecasts[:] = add_sales(orders, folder.path, draft, build.forecasts, replaced=request.replace)
-        table = scan_customers(draft)
-        with working("Writing tables"):
-            for kind in ("csv", "xlsx") if request.xlsx else ("csv",):
-                write_table(table, draft / "public" / f"customers.{kind}")
+
+        def sales() -> None:
+            build.forecasts[:] = add_sales(orders, folder.path, draft, build.forecasts, replaced=request.replace)
+
+        def table(kind: str = "csv") -> None:
+            write_table(scan_customers(draft), draft / "public" / f"customers.{kind}")
+
+        analyse(orders, folder, draft, wanted, flags, title or folder.path.name, [sales, table])
+        if request.xlsx:  # it is slow, and only this thread can be interrupted
+            with working("Writing the workbook"):
+                table("xlsx")
         report_new_build(folder, draft)
     if erased_here(folder.path):  # the import may have shown a stored customer to be one of them
         from regulars.pipeline.removing import finish_erasures

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
 from functools import partial
 from operator import add
@@ -12,9 +12,10 @@ from typing import Any
 
 import polars as pl
 
-from regulars.analysis import Action, Analysis, Findings, Job, Moves
+from regulars.analysis import Analysis, Findings, Job, Moves
 from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import log, working
+from regulars.core.threads import side_by_side
 from regulars.history import Orders, Shard
 from regulars.pipeline.builds import CUSTOMERS, FINDINGS, scan_customers
 from regulars.pipeline.fitting import fit_all
@@ -38,8 +39,9 @@ def analyse(
     wanted: Collection[str],
     flags: Mapping[str, Mapping[str, Any]],
     title: str,
+    meanwhile: Sequence[Callable[[], object]] = (),
 ) -> None:
-    """Write the models, the customer table, the findings and the summary into the draft of a build.
+    """Write the models, the customer table, the findings, the summary and the prospects into the draft of a build.
 
     Args:
         orders: What to analyse.
@@ -48,6 +50,7 @@ def analyse(
         wanted: The names of the analyses to run. One that the orders cannot support is skipped, with a warning.
         flags: By analysis, the settings that override the saved ones for this build.
         title: The report's.
+        meanwhile: Other work that needs all but the prospects, to run beside them.
     """
     previous = folder.previous()
     orders.items.write_parquet(draft / "items.parquet")
@@ -75,17 +78,21 @@ def analyse(
     scored, fitted = _score_all(orders, fitted)
     _write_customers(orders, scored, list(fitted.values()), previous, draft / CUSTOMERS)
     write_directory(draft)
-    actions: list[Action] = []
     with working("Saving the findings"):
-        for name, analysis in fitted.items():
-            analysis.save(draft / name)
-            (found := describe(analysis, scan_customers(draft))).save(draft / FINDINGS / name)
-            actions += found.actions
+        saved = side_by_side([partial(_save, analysis, draft, name) for name, analysis in fitted.items()])
     days = {"first_day": orders.first_day, "as_of": orders.as_of}
     summary = Summary(format=FORMAT, title=title, roles=orders.roles, parts=list(fitted), skipped=skipped, **days)
     summary.save(draft / "summary")
     members = {name: one for analysis in fitted.values() for name, one in analysis.members().items()}
-    write_prospects(draft, actions, orders, members)
+    actions = [action for found in saved for action in found.actions]
+    with working("Adding up sales and writing tables"):
+        side_by_side([partial(write_prospects, draft, actions, orders, members), *meanwhile])
+
+
+def _save(analysis: Analysis, draft: Path, name: str) -> Findings:
+    analysis.save(draft / name)
+    (found := describe(analysis, scan_customers(draft))).save(draft / FINDINGS / name)
+    return found
 
 
 def with_segment_names(folder: Folder, given: Mapping[str, str]) -> SegmentSettings:

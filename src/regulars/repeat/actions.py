@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import polars as pl
 
 from regulars.core.numbering import number
 from regulars.core.record import once
-from regulars.engine import LocalEngine, mix
+from regulars.engine import LocalEngine, hash_text, mix
 from regulars.history import Orders, Shard
 from regulars.history.split import dated
 from regulars.repeat import tallies
@@ -18,9 +18,13 @@ from regulars.repeat.ids import entity_ids, first_together, ids_of, positions
 from regulars.repeat.scope import Scope
 from regulars.repeat.tallies import KINDS, NEW_CATEGORY, NEW_ITEM, NEW_TARGET, PURCHASE, REFUND
 
+if TYPE_CHECKING:
+    from regulars.repeat.pairs import LinkedPairs, PairQuery
+
 R = TypeVar("R")
 SHOP = "shop"
 """The target of every pair when the question is about the whole shop."""
+SHOP_ID = np.uint64(hash_text(SHOP))
 NEVER = 1 << 30
 HELD_LINES = 3_000_000
 RECORD = np.dtype(
@@ -45,6 +49,8 @@ class Actions:
         self.bought = self.lines["purchase"].to_numpy()
         self._numbered: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         self._debuts: dict[str, np.ndarray] = {}
+        self.new_pairs: dict[PairQuery, LinkedPairs] = {}
+        """Those found so far. One pass asks what they need, and a later one describes them."""
 
     def of(self, keys: pl.Series) -> "Actions":
         """Those of some customers."""
@@ -65,7 +71,7 @@ class Actions:
         item = (self.lines["item"].fill_null(-1) + 1).to_numpy()
         ids = {
             "customer": self.lines["key"].to_numpy().copy(),
-            "shop": np.repeat(ids_of(pl.Series([SHOP])), len(item)),
+            "shop": np.full(len(item), SHOP_ID),
             "day": mix(self.day.astype(np.uint64)),
             "item": np.where(item > 0, mix(item.astype(np.uint64)), np.uint64(0)),
         }
@@ -163,6 +169,8 @@ class Actions:
 
     def age_and_gender(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Those of some customers, coded as in `Scope.people`."""
+        if self.scope.people.is_empty():
+            return np.zeros(len(keys), np.int16), np.full(len(keys), -1, np.int8)
         asked = pl.DataFrame({"key": keys})
         known = asked.join(self.scope.people, on="key", how="left", maintain_order="left")
         return known["age"].fill_null(0).to_numpy(), known["gender"].fill_null(-1).to_numpy()

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from regulars.engine import shard_of
-from regulars.repeat.actions import NEVER, Actions
+from regulars.repeat.actions import NEVER, SHOP_ID, Actions
 from regulars.repeat.ids import entity_ids, ids_of, positions
 
 MOST_LINKS = 8
@@ -51,7 +51,15 @@ class LinkedPairs:
 
 def find_pairs(actions: Actions, query: PairQuery) -> LinkedPairs:
     """The pairs of this shard. Only `wait` looks past the cut-off."""
-    scope, table = actions.scope, _new(actions, query) if query.given is None else given_here(actions, query.given)
+    if query.given is not None:
+        return _linked(actions, query, given_here(actions, query.given))
+    if query not in actions.new_pairs:
+        actions.new_pairs[query] = _linked(actions, query, _new(actions, query))
+    return actions.new_pairs[query]
+
+
+def _linked(actions: Actions, query: PairQuery, table: pl.DataFrame) -> LinkedPairs:
+    scope = actions.scope
     if query.share < 1:
         table = table.filter(pl.col("key") <= pl.lit(int(query.share * 2**64), pl.UInt64))
     table = table.sort("key", "target", maintain_order=True)
@@ -61,7 +69,7 @@ def find_pairs(actions: Actions, query: PairQuery) -> LinkedPairs:
     starts = np.searchsorted(rows, np.arange(len(table)))
     ids = {role: _pick(values, lines, 0) for role, values in actions.ids.items()}
     ids |= {role: values[rows] for role, values in own.items()}
-    ids["shop"] = np.repeat(ids_of(actions.names("shop", np.arange(1))), len(rows))
+    ids["shop"] = np.full(len(rows), SHOP_ID)
     first, following = (_pick(days, codes, NEVER) for days in (actions.first_day, actions.next_day(query.cutoff)))
     table = table.with_columns(
         cutoff=pl.lit(query.cutoff, pl.Int32),

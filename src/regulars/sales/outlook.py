@@ -1,5 +1,6 @@
 """The whole shop's next months, newcomers and guests included, and how the same method did before."""
 
+import math
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
@@ -146,7 +147,7 @@ def forecast_shop(daily: DailyTotals, known: KnownDays) -> SalesOutlook | None:
 
     def actual(trial: _Trial, span: int) -> float | None:
         whole = trial.stop <= span and seen[trial.start : trial.stop].mean() > 0.95
-        return max(daily.net[trial.start : trial.stop].sum(), 0) if whole else None
+        return max(float(daily.net[trial.start : trial.stop].sum()), 0) if whole else None
 
     to_go = (month_of(known.last).last - known.last).days
     for back in range(MOST_ORIGINS, -1, -1):
@@ -181,7 +182,7 @@ def forecast_shop(daily: DailyTotals, known: KnownDays) -> SalesOutlook | None:
 def _miss(actual: float, forecast: float) -> float:
     """An error as a logarithm, softened so that a month with no sales is not infinitely wrong."""
     floor = 0.1 * max(actual, forecast, 1e-9)
-    return float(np.log((actual + floor) / (forecast + floor))) * 1.1
+    return math.log((actual + floor) / (forecast + floor)) * 1.1
 
 
 def _forecast(view: _Viewpoint, month: Period, ahead: int, scored: list[tuple[_Trial, float]]) -> _Trial:
@@ -200,7 +201,7 @@ def _forecast(view: _Viewpoint, month: Period, ahead: int, scored: list[tuple[_T
             for name, own in views.items()
         ]
     )
-    totals = {name: own.total for name, own in views.items()}
+    totals = {name: float(own.total) for name, own in views.items()}
     value = float(np.array(list(totals.values())) @ doubts**-2 / (doubts**-2).sum())
     alike = [(one, sold, one.value) for one, sold in scored if one.views.keys() == views.keys()]
     usual, evidence = doubt(doubts.min(), alike)
