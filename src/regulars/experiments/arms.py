@@ -34,7 +34,7 @@ def split_rows(table: pl.DataFrame, column: str, setting: str, most: int) -> dic
     """The other columns of the rows with each `label` in a column, in label order."""
     values, rest = table[column], table.drop(column)
     distinct = values.gather_every(len(values) // 2000 + 1).unique()  # a sample nearly always holds them all
-    rows = [values.eq_missing(distinct[n : n + 1]) for n in range(min(len(distinct), most))]
+    rows = _masks(values, distinct.head(most))
     if sum(mask.sum() for mask in rows) < len(values):
         distinct = values.unique()
         if len(distinct) > most:
@@ -43,7 +43,7 @@ def split_rows(table: pl.DataFrame, column: str, setting: str, most: int) -> dic
                 "Name a column with a few.",
                 setting=setting,
             )
-        rows = [values.eq_missing(distinct[n : n + 1]) for n in range(len(distinct))]
+        rows = _masks(values, distinct)
     masks: dict[str, pl.Series] = {}
     for name, mask in zip(map(label, distinct), rows, strict=True):
         masks[name] = masks[name] | mask if name in masks else mask
@@ -56,6 +56,12 @@ def split_rows(table: pl.DataFrame, column: str, setting: str, most: int) -> dic
                 setting=setting,
             )
     return {name: rest.filter(masks[name]) for name in sorted(masks)}
+
+
+def _masks(values: pl.Series, wanted: pl.Series) -> list[pl.Series]:
+    """The rows that hold each wanted value. Polars finds them side by side."""
+    equal = {str(n): pl.first().eq_missing(wanted[n : n + 1]) for n in range(len(wanted))}
+    return values.to_frame().select(**equal).get_columns()
 
 
 def find_control(arms: Collection[str], control: object, setting: str = "control") -> str:
