@@ -10,7 +10,7 @@ from regulars.offers.baskets import DAY, Query
 from regulars.offers.blend import candidates, learning, links, scoring
 from regulars.offers.blend.layout import Link, Signal
 from regulars.offers.blend.learning import priority_sample
-from regulars.offers.blend.network import RankingNetwork
+from regulars.offers.blend.network import STEP, RankingNetwork
 from regulars.offers.request import Request
 from regulars.offers.selection import choose
 from regulars.stats.intervals import clustered_share
@@ -51,10 +51,10 @@ def test_the_gradient_matches_finite_differences():
     random = np.random.default_rng(0)
     parts = random.normal(size=(6, 5, 3)), random.normal(size=(6, 5)), random.random((6, 5)), random.normal(size=(4, 3))
     signals, offsets, truth, parameters = (part.astype(np.float32) for part in parts)
-    parameters[-1, 0], rows = 1, np.array([4, 0, 0, 2])
+    parameters[-1, 0], rows, signals = 1, np.array([4, 0, 0, 2]), (signals / STEP).astype(np.int16)
 
     def loss(values):
-        units = signals @ values[:-1]
+        units = signals * STEP @ values[:-1]
         logits = units[..., 0] + np.maximum(units[..., 1:], 0) @ values[-1, 1:] + offsets
         return -(truth * log_softmax(logits, axis=1))[rows].sum() / len(rows)
 
