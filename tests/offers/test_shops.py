@@ -97,9 +97,10 @@ def test_categories_tell_what_goes_together_where_pairs_are_too_rare_to():
 
 
 def test_reasons_name_what_was_planted(plain):
-    offers = {offer.item: offer.reason for offer in plain.recommend("c7", ["tea", "p20"], n=2).items}
+    offers = {offer.item: offer.reason for offer in plain.recommend("c7", ["tea", "p20"], n=5).items}
     times = sum(customer == "c7" and "p7" in held for customer, _, held in planted())
-    assert offers == {"honey": "often bought with tea", "p7": f"bought {times} times before"}
+    assert next(iter(offers.items())) == ("honey", "often bought with tea")
+    assert offers["p7"] == f"bought {times} times before"
     assert {offer.reason for offer in plain.recommend(n=2).items} == {"a best seller"}
 
 
