@@ -86,7 +86,8 @@ def analyse(
     members = {name: one for analysis in fitted.values() for name, one in analysis.members().items()}
     actions = [action for found in saved for action in found.actions]
     with working("Adding up sales and writing tables"):
-        side_by_side([partial(write_prospects, draft, actions, orders, members), *meanwhile])
+        prospects: Callable[[], object] = partial(write_prospects, draft, actions, orders, members)
+        side_by_side([prospects, *meanwhile])
 
 
 def _save(analysis: Analysis, draft: Path, name: str) -> Findings:
