@@ -5,11 +5,12 @@ import unicodedata
 from functools import lru_cache
 
 _KINDS = {  # the first that matches holds
-    "label": r"\b(id|ids|code|key|ref|sku|zip|postcode|postal|phone|year|month|week|day|days|hour|date|time|at|age|lat"
+    "label": r"\b(id|ids|code|key|ref|sku(?! (sub ?total|unit|.*discount))|zip|postcode|postal|phone"
+    r"|year|month|week|day|days|hour|date|time|at|age|lat"
     r"|latitude|lng|lon|longitude|index|rank|score|rating|weight|grams|kg|size|volume|length|width|height|type|status"
     r"|method|mode|reason|points|stock|inventory|balance|lifetime|avg|average|exchange|fx|installments|flag|is|has"
     r"|previous|limit|income|salary|target|budget|forecast|visits|views|clicks|sessions|guests|minutes|duration"
-    r"|hours|distance|miles|address|terms)\b|^(table|room|floor|seat)$",
+    r"|guthaben|saldo|hours|distance|miles|address|terms)\b|^(table|room|floor|seat)$",
     "refund": r"refund|\breturn|chargeback|erstatt|rembours|reembols|возврат|退款|返金|환불",
     "discount": r"discount(?!ed)|\bdisc\b|coupon|promo|voucher|rebate|markdown|rabatt|remise|descuento|desconto|sconto"
     r"|korting|diskon|скидк|折扣|优惠",
@@ -20,11 +21,12 @@ _KINDS = {  # the first that matches holds
     "fee": r"\bfees?\b|commission|gebuhr|\bfrais\b|comision",
     "profit": r"profit|margin|earning|payout",
     "cost": r"\bcosts?\b|cogs|wholesale|manufactur|expense",
-    "quantity": r"quantit|\bqty|\bunits\b|\bqte\b|menge|anzahl|cantidad|\bpieces\b|\bpcs\b|количество|数量|수량",
+    "quantity": r"quantit|\bqty|\bunits\b|\bqte\b|menge|anzahl|cantidad|quantidade|\bpieces\b|\bpcs\b"
+    r"|количество|数量|수량",
     "count": r"\b(count|number|num|no|nr|orders|items|transactions|purchases|customers)\b",
     "total": r"total|amount|\bamt\b|revenue|\bsales?\b(?! price)|\bvalue\b|\bpaid\b|\bspen[dt]|\bnet\b(?! price)"
     r"|\bgross\b(?! price)|payment|\bmoney\b|\bbill(ed)?\b|^billing$|turnover|\bgmv\b|\bcharge|\bsum\b|proceeds"
-    r"|gesamt|betrag|umsatz|montant|importe|\bmonto\b|\bvalor\b|сумма|金额|金額|금액",
+    r"|gesamt|^brutto$|^netto$|betrag|umsatz|montant|importe|\bmonto\b|\bvalor\b|сумма|金额|金額|금액",
     "price": r"price|\brate\b|\bmrp\b|preis|\bprix\b|precio|prezzo|preco|prijs|\bpris\b|harga|цена|单价|単価|价格|단가",
 }
 _OF_MONEY = (
@@ -33,6 +35,7 @@ _OF_MONEY = (
 )
 AFTER = r"\b(net|netto|final|paid|after|actual|discounted|charged)\b"
 """Words for money from which discounts have come off."""
+OFF_THE_ORDER = r"^(order|invoice|entity|cart|basket|bill|ticket|receipt)( level)? discount"
 STATUS = r"status|\bstate\b|\bstage\b|outcome|\bresult\b|statut|estado|stato|\betat\b|статус|状态"
 EXTRAS = ("tax", "shipping", "tip", "fee")
 """The kinds of money that are paid with the goods."""

@@ -20,7 +20,9 @@ SERIAL = r"^\p{L}[\p{L}_/-]*\d[\d_/-]{3,}$"
 NOT_THE_BUYERS = r"staff|employee|seller|vendor|supplier|cashier|\brep\b|agent|owner|merchant|\bto\b|store|\bshop\b"
 NOT_THE_BUYERS += r"|server|manager|driver|sales ?(?:person|man|woman)|wait(?:er|ress)|barista|clerk|stylist"
 NOT_THE_BUYERS += r"|\b(?:sold|served|handled|packed|taken) by\b"
-_BUYER = r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron|pelanggan)s?\b"
+_BUYER = (
+    r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron|retailer|stockist|pelanggan)s?\b"
+)
 _ABOUT_THEM = r"zip|post|type|group|segment|country|city|state|region|address|tax|vat|order|\bpo\b|note|status|class"
 _SALE = r"\b(order|invoice|receipt|transaction|txn|trans|bill|basket|ticket|purchase|sale)s?\b"
 _OF_A_PART = r"line|item|detail|product|type|status|\bof\b|post|zip|channel|territory|date|person"
@@ -82,6 +84,26 @@ def warn_of_several_ids(draft: Draft) -> None:
         )
 
 
+def ask_about_namesakes(draft: Draft, accounts: str) -> None:
+    """Ask whether to go by the ids in `accounts`, if some customers' names have several."""
+    if not (name := draft.guessed("customer")) or draft.earlier:
+        return
+    rows = pl.DataFrame({"name": draft.texts(name).str.to_lowercase(), "id": draft.texts(accounts)})
+    shared = rows.select(pl.col("name").is_not_null() & (pl.col("id").drop_nulls().n_unique().over("name") > 1))
+    if (shared := shared.to_series()).any():
+        raise draft.question(
+            f"some names in {name!r} have several ids in {accounts!r}, so they may be different people.",
+            f"Add {mapped('customer', accounts)} {mapped('other_name', name)} if they are, or "
+            f"{mapped('customer', name)} to go by names, as an export without the ids does.",
+            {
+                "each id is one customer": {"map": {"customer": accounts, "other_name": name}},
+                "each name is one customer": {"map": {"customer": name}},
+            },
+            [draft.column("time"), name, accounts],
+            shared,
+        )
+
+
 def _pass_over_blanks(draft: Draft) -> None:
     """A column that is blank throughout gives way to the next best. A blank customer id falls back on the address."""
     for role in ("customer", "order", "item", "name", "time"):
@@ -103,8 +125,13 @@ def _time(draft: Draft) -> None:
     if "time" not in draft.found:
         days = [name for name in draft.free() if says(name, _WHEN)]
         days = [name for name in days if not says(name, _OTHER_DAYS) and draft.share(name, _DAY) > 0.8]
-        if len(days := [name for name in days if says(name, f"{_SALE}|created")] or days) == 1:
+        days = [name for name in days if says(name, f"{_SALE}|created|posted")] or days
+        if len(days := [name for name in days if says(name, "created|placed")] or days) == 1:
             draft.take("time", days[0])
+    if "clock" not in draft.found and (time := draft.column("time")) and not draft.share(time, r"\d:\d\d"):
+        twin = bare(time).replace("date", "time")  # `Time of sale` beside `Date of sale`
+        clocks = (name for name in draft.free() if bare(name) == twin and draft.share(name, r"^\d\d?:\d\d") > 0.9)
+        draft.found |= dict(zip(["clock"], clocks, strict=False))
 
 
 def ask_for_time(draft: Draft) -> None:
@@ -136,7 +163,7 @@ def _holds_days(cells: pl.Series) -> bool:
 
 def _days(draft: Draft) -> list[str]:
     """The columns whose cells look like days. Under a header that says so, any figures will do."""
-    written = (name for name in draft.free() if _holds_days(draft.first(name)))
+    written = (name for name in draft.free() if _holds_days(draft.first(name)) and not says(name, r"\bid$"))
     return list(dict.fromkeys([*written, *(n for n in draft.free() if says(n, _WHEN) and draft.share(n, r"\d"))]))
 
 
@@ -217,6 +244,10 @@ def _customer(draft: Draft) -> None:
         addresses = [name for name in free if says(name, r"mail|contact|\bfrom\b|user") or says(name, _BUYER)]
         addresses = [name for name in addresses if draft.share(name, ADDRESS) > 0.8]
         draft.found |= dict(zip(["email"], (n for n in addresses if draft.first(n).n_unique() > 1), strict=False))
+    if (name := draft.guessed("customer")) and name == draft.column("buyer") and not draft.earlier:
+        email = draft.column("email")
+        if email and len(draft.first(email)) >= len(draft.first(name)):
+            draft.found["customer"] = email  # people share names
     if "customer" in draft.found:
         return
     theirs = [name for name in free if says(name, _BUYER) and not says(name, _ABOUT_THEM) and len(draft.first(name))]

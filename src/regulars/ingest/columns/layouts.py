@@ -39,6 +39,8 @@ class Layout:
     """Whether an order of several products starts with a row that sums them up and names none."""
     without_status: str | None = None
     """What its program exports under the same headers, but with every status blank. Those are no sales."""
+    accounts: str | None = None
+    """The header of ids that tell namesakes apart, where customers go by name because its other exports have no ids."""
     amount_as_billed: bool = False
     """Whether its amount may hold tax, shipping or a tip, which only columns that the shop adds can show."""
 

@@ -6,8 +6,9 @@ import polars as pl
 
 from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, listed
-from regulars.ingest.columns.clues import in_cents, is_rate, kind_of, says
+from regulars.ingest.columns.clues import OFF_THE_ORDER, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft, numbers_in
+from regulars.ingest.columns.whole_orders import repeats_in_orders
 from regulars.ingest.values.numbers import MONEY_UNITS
 from regulars.ingest.values.text import tidy
 
@@ -37,6 +38,8 @@ def find_money(draft: Draft) -> None:
     if "quantity" not in draft.found and len(counts) == 1:
         draft.take("quantity", counts[0])
     prices = [name for name in kinds["price"] if not is_rate(name) or bare(name) == "rate"]
+    if any(says(name, r"\b(retailer|reseller|stockist|dealer)\b") for name in draft.table.columns):
+        prices += [name for name in numeric if says(name, "wholesale price")]  # to the trade, that is no cost
     if "price" not in draft.found and len(prices) == 1 and draft.column("amount"):
         draft.take("price", prices[0])
     for role in _SELLING:
@@ -70,9 +73,12 @@ def find_money(draft: Draft) -> None:
             for name, rest in halves.items()
         }
         answers |= {f"{name}: for one unit": {"map": {"price": name}} for name in candidates if name not in totals}
+        whole = [name for name in candidates if repeats_in_orders(draft, name)]
+        answers |= {f"{name}: the whole order's goods": {"map": {"order_subtotal": name}} for name in whole}
         raise draft.question(
             f"no column is known to hold what was paid, but {listed(candidates)} may.",
             "Name it with --map amount=COLUMN, or --map price=COLUMN if it is for one unit. "
+            + "If each line repeats the whole order's figure, use --map order_subtotal=COLUMN. " * bool(whole)
             + "If a decimal comma has cut it in two, name the second part with --map decimals=COLUMN. " * bool(halves)
             + "If the file has no money, add --map amount=",
             answers | {"the file has no money": {"map": {"amount": ""}}},
@@ -169,14 +175,18 @@ def ask_unexplained(draft: Draft) -> None:
     if not any(map(draft.column, _SELLING)):
         return
     undiscounted = not any(map(draft.column, ("amount", "order_subtotal", "order_total", *_DISCOUNTS)))
+    by_lines = draft.column("order") and not draft.found.keys() & {"order_subtotal", "order_total", "order_discount"}
     for column in (name for name in draft.free() if name not in draft.explained):
-        unrefunded = kind_of(column) == "refund" and not draft.found.keys() & set(_REFUNDS)
+        refunds = set(_REFUNDS) - ({"returned"} if says(column, r"\bpartial") else set())  # a mark undoes all of a line
+        unrefunded = kind_of(column) == "refund" and not draft.found.keys() & refunds
         if unrefunded and says(column, r"quantit|qty|\bunits\b|\bitems\b|menge|cantidad") and draft.column("quantity"):
             roles = {"returned_quantity": "units whose money has yet to come off"}
         elif unrefunded:
             roles = {"order_refund": "money given back", "returned": "a mark on lines that came back"}
         elif says(column, r"ship|deliver|postage|freight"):
             continue  # a discount on that is none on the goods
+        elif kind_of(column) == "discount" and says(column, OFF_THE_ORDER) and by_lines and not is_rate(column):
+            roles = {"order_discount": "money that has yet to come off the order's lines"}
         elif kind_of(column) == "discount" and undiscounted and not draft.found.keys() & set(_DISCOUNTS):
             roles = {"discount": "money off", "discount_rate": "a share off", "unit_discount": "money off each unit"}
         else:
@@ -185,7 +195,7 @@ def ask_unexplained(draft: Draft) -> None:
             continue
         if set(draft.numbers(column).drop_nulls()) <= {0, 1} and kind_of(column) == "discount":
             continue  # it says only whether there was one
-        if kind_of(column) == "discount" and (is_rate(column) or says(column, r"\b(amount|amt|value|total)\b")):
+        if "discount" in roles and (is_rate(column) or says(column, r"\b(amount|amt|value|total)\b")):
             draft.take("discount_rate" if is_rate(column) else "discount", column)
             draft.proven.add("discount")
             continue

@@ -9,7 +9,7 @@ from regulars.core.shell import argument, mapped
 from regulars.core.text import listed
 from regulars.ingest.columns import whole_orders
 from regulars.ingest.columns.arithmetic import FITS, Base, Formula, Term, find_formula, holds_round_rate
-from regulars.ingest.columns.clues import AFTER, EXTRAS, is_rate, kind_of, says
+from regulars.ingest.columns.clues import AFTER, EXTRAS, OFF_THE_ORDER, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.missing_money import ask_if_count, ask_unexplained, per_line_or_unit
 
@@ -35,6 +35,7 @@ _MOST_COLUMNS, _FEW_ROWS = 24, 20
 def settle_money(draft: Draft) -> None:
     """Correct the roles of money and quantity, or raise the question that the arithmetic leaves open."""
     ask_if_count(draft)
+    _before_refunds(draft)
     whole_orders.find_order_total(draft)
     _price_of_all_units(draft)
     sums = _Sums(draft)
@@ -49,6 +50,8 @@ def settle_money(draft: Draft) -> None:
     elif draft.guessed("order_total") and not draft.found.keys() & {*_LINE_MONEY, "order_subtotal"}:
         _from_order_total(draft, sums)
     whole_orders.settle_order_figures(draft)
+    whole_orders.find_line_money(draft)
+    _subtotal_before_discount(draft)
     per_line_or_unit(draft)
     ask_unexplained(draft)
 
@@ -117,6 +120,20 @@ def _adopt(draft: Draft, sums: _Sums, target: str, formula: Formula) -> None:
     draft.proven |= {"discount"} if formula.discount else set()
 
 
+def _before_refunds(draft: Draft) -> None:
+    """An amount from which the refund has come off already gives way to the total that it came off."""
+    amount, refund = draft.guessed("amount"), draft.column("order_refund")
+    if not amount or not refund or not (back := draft.numbers(refund).abs().fill_null(0.0)).sum():
+        return
+    for name in (name for name in draft.free() if kind_of(name) == "total" and draft.is_numeric(name)):
+        fits = ((draft.numbers(name) - back - draft.numbers(amount)).abs() < 0.016).filter(back > 0)
+        if fits.sum() >= FITS * len(fits):
+            draft.notes.append(f"The file's own arithmetic shows that {amount!r} is {name!r}, less {refund!r}.")
+            draft.take("amount", name)
+            draft.ignored = [*draft.ignored, amount]
+            return
+
+
 def _price_of_all_units(draft: Draft) -> None:
     """Only rows of several units show whether a price is multiplied. If it is not, the rest is no discount."""
     price, quantity, total = draft.guessed("price"), draft.column("quantity"), draft.column("order_total")
@@ -130,6 +147,24 @@ def _price_of_all_units(draft: Draft) -> None:
         draft.notes.append(
             f"The file's own arithmetic shows that {price!r} is for the whole line: {total!r} is {formula}."
         )
+
+
+def _subtotal_before_discount(draft: Draft) -> None:
+    """An order's subtotal is taken to be net, unless its total shows that the discount has yet to come off."""
+    if not (subtotal := draft.guessed("order_subtotal")):
+        return
+    sums = _Sums(draft)
+    for total in [*filter(None, [draft.column("order_total")]), *sums.of("total")] if sums.of("discount") else []:
+        sums.add(subtotal)
+        sums.add(total)
+        formula = sums.find(total, [Base(subtotal)])
+        if formula and formula.discount and formula.discount.form == "money" and "order_total" not in draft.given:
+            draft.notes.append(f"The file's own arithmetic shows that {total!r} is {formula}.")
+            del draft.found["order_subtotal"]
+            draft.take("order_total", total)
+            whole_orders.settle_order_figures(draft)
+            draft.explained |= set(formula.columns)
+            return
 
 
 def _discount_since(draft: Draft, sums: _Sums) -> None:
@@ -218,6 +253,7 @@ def _has_lesser_total(draft: Draft, sums: _Sums, amount: str) -> bool:
 def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | None) -> None:
     """The amount holds no extras that the file lists. Ask if a discount has yet to come off, or if it is too much."""
     figures, off = sums.figures, [name for name in sums.of("discount") if sums.figures[name].any()]
+    off = [name for name in off if not (draft.column("order") and says(name, OFF_THE_ORDER))]  # no line shows that
     doubt = not (draft.inherited and len(draft.rows) < _FEW_ROWS) and "amount" not in draft.proven
     if formula and sums.kinds[formula.base.column] == "price":
         _adopt(draft, sums, amount, formula)

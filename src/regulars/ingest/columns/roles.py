@@ -11,7 +11,13 @@ from regulars.history.people import country_column
 from regulars.history.records import Export
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
-from regulars.ingest.columns.identity import ask_for_time, known_by_name, settle_identity, warn_of_several_ids
+from regulars.ingest.columns.identity import (
+    ask_about_namesakes,
+    ask_for_time,
+    known_by_name,
+    settle_identity,
+    warn_of_several_ids,
+)
 from regulars.ingest.columns.layouts import GENERIC, Layout, headed
 from regulars.ingest.columns.leftovers import ask_about_names, ask_for_product, find_by_cells
 from regulars.ingest.columns.missing_money import ask_unexplained, find_money, pass_over_words
@@ -110,6 +116,11 @@ def usual_columns(
             if len(best) > 1 and role in _WEIGHTY and not alike(best):
                 answers = {column: {"map": {role: column}} for column in best}
                 remedy = f"Choose one, as in {mapped(role, best[0])}."
+                if role == "price":
+                    answers = {f"{name}: for one unit": {"map": {role: name}} for name in best}
+                    answers |= {f"{name}: the line's total": {"map": {"amount": name}} for name in best}
+                    remedy = f"Choose one, as in {mapped(role, best[0])} if it is for one unit, or "
+                    remedy += f"{mapped('amount', best[0])} if for the whole line."
                 raise Question(f"The columns {listed(best)} could each be the {role}.", remedy, answers)
             found[role] = best[0]
 
@@ -246,6 +257,8 @@ def _check_layout(draft: Draft, layout: Layout) -> None:
     """A layout vouches for the columns that it names. Others are added, renamed or left out by whoever exports."""
     if layout.without_status:
         ask_if_unsold(draft, layout.without_status)
+    for accounts in headed(draft.free(), layout.accounts) if layout.accounts else []:
+        ask_about_namesakes(draft, accounts)
     if "time" in draft.found:
         if not draft.found.keys() & set(MONEY):
             usual_columns(draft.free(), {role: HEADERS[role] for role in (*MONEY, "quantity")}, draft.found)

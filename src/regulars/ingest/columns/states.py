@@ -24,6 +24,9 @@ _MARKS = {
 _ONLY_A_MARK = r"^((is|was|has|order|item|line|sale|transaction|product|date|at|on|flag|time|indicator|mode|utc) ?)*$"
 _YES_NO_OR_DAY = r"(?i)^(?:[01ynft]|yes|no|true|false|(?:not )?\w+ed|.*\d[-/.]\d+[-/.]\d.*)$"
 _NOTED = r"(?i)^(?:cancell?ed|voided|refunded)\b"
+_CHARGES = r"(?i)^(?:item|order|sales?)?[ _-]?(?:fees?|commission|tax(?:es)?|shipping|tips?)$"
+_MOVEMENTS = r"(?i)^(?:payout|withdrawal|(?:\w+[ _])?fee|refund)$"
+_OWED = r"^(invoice |payment )?(due date|date due|due on|(amount|balance) due)$"
 _MOST_VALUES = 40
 
 
@@ -38,6 +41,9 @@ def settle_states(draft: Draft) -> None:
     for column in [*draft.free(), *filter(None, [draft.guessed("channel")])]:
         if (role := _role_of(draft, column)) and role not in draft.found:
             draft.take(role, column)
+    on_account = any(says(name, _OWED) for name in draft.free())
+    if on_account and (column := draft.guessed("status")) and "payment_status" not in draft.found:
+        draft.take("payment_status", column)  # an invoice that awaits its payment is a sale
     ask_about_states(draft)
 
 
@@ -45,6 +51,7 @@ def ask_about_states(draft: Draft) -> None:
     """Ask about any column without a role that speaks of sales undone."""
     for column in draft.free():
         _ask_if_undone(draft, column)
+        _ask_if_charges(draft, column)
 
 
 def ask_if_unsold(draft: Draft, what: str) -> None:
@@ -103,7 +110,15 @@ def _role_of(draft: Draft, column: str) -> str | None:
     for role, word in _MARKS.items():
         if says(column, word) and says(column, _ONLY_A_MARK.replace("(is|", f"({word}|is|")):
             return role if draft.first(column).is_empty() or draft.share(column, _YES_NO_OR_DAY) == 1 else None
-    return None
+    return "action" if _lists_movements(draft, column) else None
+
+
+def _lists_movements(draft: Draft, column: str) -> bool:
+    """Whether a column's words are those of a statement, with sales among payouts or fees, whatever its header."""
+    if "action" in draft.found or not draft.share(column, _MOVEMENTS):
+        return False
+    actions = _values(draft, column)["action"]
+    return "purchase" in actions and 2 * actions.count() > len(actions)
 
 
 def _holds_statuses(draft: Draft, column: str) -> bool:
@@ -146,4 +161,24 @@ def _ask_if_undone(draft: Draft, column: str) -> None:
             {"they are not sales": {"map": {role: column}}, "they are sales": {"ignore": [column]}},
             [*map(draft.column, ("order", "time", "amount", "price")), column],
             undone,
+        )
+
+
+def _ask_if_charges(draft: Draft, column: str) -> None:
+    """A statement may give a product one row for its price and more for its fees and tax, each under its name."""
+    product, money = draft.column("name") or draft.column("item"), draft.column("amount")
+    if not (product and money and says(column, f"{_TYPE}|description")) or not draft.share(column, _CHARGES):
+        return
+    if ((action := draft.column("action")) and draft.share(action, _CHARGES)) or "action" in draft.given:
+        return
+    charged = (draft.texts(column).str.contains(_CHARGES) & (draft.numbers(money) != 0)).fill_null(False)
+    charged &= draft.texts(product).is_in(draft.texts(product).filter(~charged).implode()).fill_null(False)
+    if charged.any():
+        raise draft.question(
+            f"{column!r} says {draft.texts(column).filter(charged)[0]!r} or the like on "
+            f"{counted(int(charged.sum()), 'row')} that would count as goods.",
+            f"Add {mapped('action', column)} if it says which rows are for goods, or else --ignore {argument(column)}.",
+            {"it says which rows are goods": {"map": {"action": column}}, "they are goods": {"ignore": [column]}},
+            [draft.column("order"), product, money, column],
+            charged,
         )

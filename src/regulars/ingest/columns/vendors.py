@@ -50,6 +50,23 @@ _PAYPAL = Layout(
     statuses={"cancelled": "pending|unclaimed|removed"},
     statement=True,
 )
+_PAYPAL_GERMAN = replace(
+    _PAYPAL,
+    signs=("Transaktionscode", "Brutto", "Gebühr|Entgelt", "Netto", "Typ|Beschreibung"),
+    roles=_roles(
+        "order=Transaktionscode; time=Datum; clock=Uhrzeit; action=Typ|Beschreibung; status=Status; currency=Währung;"
+        "customer=Absender E-Mail-Adresse|Name; email=Absender E-Mail-Adresse; refunded_to=Empfänger E-Mail-Adresse;"
+        "name=Artikelbezeichnung; quantity=Anzahl; order_total=Brutto;"
+        "order_shipping=Versand- und Bearbeitungsgebühr; order_tax=Umsatzsteuer"
+    ),
+    actions={
+        "refund": "rückzahlung|rückbuchung",
+        "ignore": ".*(?:abbuchung|auszahlung|einzahlung|bankgutschrift|umrechnung|einbehalt|autorisierung|gebühr).*",
+        "purchase": ".*zahlung",
+    },
+    statuses={"cancelled": "ausstehend|entfernt"},
+    date_order="dmy",
+)
 _QUICKBOOKS = Layout(
     "QuickBooks",
     ("Type|Transaction Type", "Date|Transaction date", "Num|No.", "Amount|Amount line"),
@@ -66,7 +83,6 @@ _QUICKBOOKS = Layout(
     },
     carried={"customer": "(column 1)"},
     amount_as_billed=True,
-    date_order="mdy",
 )
 _ODOO = Layout(
     "Odoo",
@@ -116,6 +132,16 @@ LAYOUTS = (
             "item=Lineitem sku; name=Lineitem name; quantity=Lineitem quantity; price=Lineitem price;"
             "order_discount=Discount Amount; order_shipping=Shipping; order_tax=Taxes; order_total=Total;"
             "order_refund=Amount Refunded; status=Financial Status; cancelled=Cancelled at; currency=Currency"
+        ),
+    ),
+    Layout(
+        "Wix",
+        ("Order number", "Date created", "Total order quantity", "Qty", "Price", "Shipping rate"),
+        _roles(
+            "order=Order number; time=Date created; clock=Time; customer=Contact email; email=Contact email; item=SKU;"
+            "phone=Billing phone; buyer=Billing name; name=Item; quantity=Qty; price=Price; order_total=Total;"
+            "order_shipping=Shipping rate; order_tax=Total tax; order_refund=Refunded amount; currency=Currency;"
+            "payment_status=Payment status; delivery_status=Fulfillment status"
         ),
     ),
     Layout(
@@ -182,6 +208,7 @@ LAYOUTS = (
             "order=Order ID; customer=Buyer|Buyer User ID; time=Sale Date; quantity=Number of Items; gross=Order Value;"
             "discount=Discount Amount; shipping=Shipping|Delivery; status=Status; currency=Currency; channel=Order Type"
         ),
+        accounts="Buyer User ID",
         date_order="mdy",
     ),
     Layout(
@@ -248,6 +275,15 @@ LAYOUTS = (
     ),
     _PAYPAL,
     replace(_PAYPAL, signs=("TimeZone", "Name", "Type", "Status", "Amount", "Balance|Receipt ID")),
+    _PAYPAL_GERMAN,
+    Layout(
+        "SumUp",
+        ("Réf. transaction", "Prix avant réduction", "Prix (TTC)", "Prix (HT)"),
+        _roles(
+            "order=Réf. transaction; time=Date; action=Type; quantity=Quantité; item=SKU; name=Description;"
+            "amount=Prix (TTC); discount=Réduction; currency=Devise"
+        ),
+    ),
     _QUICKBOOKS,
     _ODOO,
     replace(_ODOO, signs=("Order Reference", "Order Lines/Product|Order Lines/Subtotal|Salesperson|Untaxed Amount")),

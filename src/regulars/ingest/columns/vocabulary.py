@@ -38,7 +38,7 @@ _EMAIL = "email emailaddress customeremail billingemail buyeremail contactemail 
 _EMAIL += " correoelectronico emailadres adresseemail emailclient emailcliente indirizzoemail epost epostadress"
 _PHONE = "phone phonenumber customerphone billingphone mobile telephone tel telefon telefono telefone telefoon"
 _BUYER = "customername billingname buyername clientname fullname billtoname kundenname klantnaam kundnamn kundenavn"
-_BUYER += " partyname" + _of("nom nombre nome", "client cliente")
+_BUYER += " partyname contactname" + _of("nom nombre nome", "client cliente")
 _ORDER = "order invoice receipt basket ticket transaction"
 _SALE = (
     "commande facture vente achat pedido orden factura venta compra ordine fattura vendita acquisto scontrino encomenda"
@@ -90,15 +90,15 @@ _HEADERS = {
         " salesvalue saleamount revenue totalprice totalsales totalrevenue extendedprice dollarvalue purchaseamount"
         f" transactionamount amountspent spend subtotal totalamount total nettobetrag betrag umsatz"
         f" gesamtpreis montant prixtotal importe monto preciototal importo prezzototale bedrag totaalprijs {_TOTAL}"
-        " valor omzet belopp beløb beløp wartosc kwota totalspent totalvalue net amountpaid totalpaid"
+        " ventesnettes valor omzet belopp beløb beløp wartosc kwota totalspent totalvalue net amountpaid totalpaid"
     ),
     "gross": "gross grosssales grossamount",
     "price": _money(
         "price unitprice priceperunit priceperitem priceeach itemprice productprice saleprice sellingprice einzelpreis"
-        " lineitemprice pricesold soldprice"
+        " lineitemprice pricesold soldprice unitamount"
         " stuckpreis preis prixunitaire pu prix preciounitario precioporunidad preciounidad precio prezzounitario"
         " prezzo precounitario valorunitario preco stukprijs prijsperstuk eenheidsprijs prijs apris styckpris stykpris"
-        " enhetspris pris cenajednostkowa cena"
+        " enhetspris pris cenajednostkowa cena valordoproduto"
     ),
     "discount": f"{_DISCOUNT} discountamount linediscount itemdiscount discounts discountvalue rabattbetrag",
     "discount_rate": f"discountrate discountpercentage discountpct tauxderemise"
@@ -125,7 +125,7 @@ _HEADERS = {
     "status": "status orderstatus transactionstatus orderstate bestellstatus bestelstatus ordrestatus"
     f" {_of('statut etat estado stato status', _SALE)} statut etat estado stato situacao",
     "payment_status": "paymentstatus financialstatus zahlungsstatus betaalstatus betalstatus"
-    + _of("statut estado stato", "paiement pago pagamento"),
+    + _of("statut estado stato status", "paiement pago pagamento"),
     "delivery_status": "",
     "deleted": "deleted deletedat isdeleted",
     "test": "istest testorder",

@@ -50,6 +50,8 @@ def find_order_total(draft: Draft) -> None:
         with_extras = bare(amount) == "total" and alone and (draft.column("shipping") or _tax(draft))
         if with_extras or (says(amount, r"\border\b") and not draft.column("action") and _only_copies(draft, amount)):
             draft.take(role, amount)
+    elif _stays_with_the_date(draft, amount):
+        draft.take(role, amount)
     elif not draft.inherited and repeats_in_orders(draft, amount, 5):
         lines = [name for name in draft.free() if kind_of(name) in ("total", "price") and draft.is_numeric(name)]
         other = "".join(f" Name the line's own with {mapped('amount', name)}." for name in lines[:1])
@@ -60,6 +62,44 @@ def find_order_total(draft: Draft) -> None:
             [draft.column("order"), draft.column("item") or draft.column("name"), amount],
             draft.texts(draft.found["order"]).is_duplicated(),
         )
+
+
+def _stays_with_the_date(draft: Draft, column: str) -> bool:
+    """Whether orders leave their date blank on the lines of their later products, and this column too."""
+    if not draft.column("order") or not (product := draft.column("name") or draft.column("item")):
+        return False
+    later = draft.texts(draft.found["time"]).is_null() & draft.texts(product).is_not_null()
+    later &= (draft.orders() == draft.orders().shift()).fill_null(False)
+    return later.any() and not draft.texts(column).filter(later).count() and draft.texts(column).count() > 0
+
+
+def find_line_money(draft: Draft) -> None:
+    """Where only whole orders have money, give a role to a column that adds up to it in orders of several lines."""
+    total = draft.column("order_subtotal") or draft.column("order_total")
+    if not total or not draft.column("order") or any(map(draft.column, ("amount", "gross", "price"))):
+        return
+    quantity, free = draft.column("quantity"), [name for name in draft.free() if draft.is_numeric(name)]
+    extras = [draft.column(f"order_{role}") for role in ("shipping", "tax") if not draft.column("order_subtotal")]
+    rest = pl.sum("line") - pl.max("total")
+    rests = [rest, rest + pl.max("extras"), rest + pl.max("extras") - pl.max("off")]
+    stated = {"total": total, "off": draft.column("order_discount")}
+    lines = pl.DataFrame({"order": draft.orders()}).with_columns(
+        **{role: draft.numbers(name).abs().fill_null(0.0) if name else 0.0 for role, name in stated.items()},
+        extras=sum(draft.numbers(name).abs().fill_null(0.0) for name in extras if name),
+    )
+    for name in (name for name in free if kind_of(name) in ("total", "price", None)):
+        figures = {"amount": draft.numbers(name)}
+        if quantity:
+            figures["price"] = figures["amount"] * draft.numbers(quantity)
+        for role in sorted(figures, reverse=kind_of(name) == "price"):
+            priced = lines.with_columns(line=figures[role]).drop_nulls().filter(pl.col("line") > 0)
+            orders = priced.filter(pl.len().over("order") > 1).group_by("order")
+            fits = orders.agg(fits=pl.any_horizontal(one.abs() < _CENT for one in rests))["fits"]
+            if len(fits) and fits.sum() >= 0.8 * len(fits) and role not in draft.found:
+                draft.take(role, name)
+                draft.proven.add(role)
+                draft.notes.append(f"The file's own arithmetic shows that the lines of {name!r} add up to {total!r}.")
+                return
 
 
 def _only_copies(draft: Draft, amount: str) -> bool:
@@ -121,9 +161,11 @@ def settle_order_figures(draft: Draft) -> None:
         only = [name for name in free if len(draft.first(name)) and draft.is_numeric(name)]
         if role not in draft.found and (column := named or (only[0] if len(only) == 1 else None)):
             draft.take(role, column)
-    discount, priced = draft.guessed("discount"), draft.column("price") or draft.column("gross")
-    unsettled = priced and "discount" not in draft.proven and "order_discount" not in draft.found
-    if discount and unsettled and repeats_in_orders(draft, discount) and _comes_off_once(draft, discount):
+    if not (discount := draft.guessed("discount")) or "order_discount" in draft.found:
+        return
+    unsettled = (draft.column("price") or draft.column("gross")) and "discount" not in draft.proven
+    copied = unsettled and repeats_in_orders(draft, discount) and _comes_off_once(draft, discount)
+    if copied or _stays_with_the_date(draft, discount):
         draft.take("order_discount", discount)
 
 

@@ -35,7 +35,7 @@ _CANCELLED = (
 )
 _NEVER_PAID = r"^(?:wc )?(?:pending|awaiting|waiting for) payment$|^payment pending$|^wc pending$|zahlung ausstehend"
 _REFUNDED = (
-    r"refunded|returned|returning|charge ?d? ?back|^reversed$|(?:refund|return) (?:complete|issued|processed)"
+    r"refunded|returned|returning|^rto\b|charge ?d? ?back|^reversed$|(?:refund|return) (?:complete|issued|processed)"
     r"|full refund|erstattet|rembours|reembols|rimbors|terugbetaald|devuelto|retourn|^reso$|devolvid|återbetal"
     r"|refunder|returner|zwrócon|возврат|已退款"
 )
@@ -47,7 +47,7 @@ _SOLD = (
     r"|on time|on the way|exchang|print|archiv|charged|submit|verif|normal|ok\b|cod\b|true$|yes$"
     r"|abgeschl|bezahlt|versan[dt]|versend|geliefert|zugestellt|offen|bearbeit|erledigt|bestätigt|fertig|neu|wartend"
     r"|termin|pay[ée]|livr|exp[ée]di|en cours|en attente|pr[ée]par|factur|réglé|pag[ao]|entreg|envi|pendi?ente|proces"
-    r"|recib|abiert"
+    r"|recib|abiert|abert[oa]|dikirim"
     r"|aprob|aprov|conclu|fatur|consegn|spedit|evas|lavorazione|conferm|attesa|afgerond|voltooid|betaald|verzonden"
     r"|geleverd|behandel|betal[dt]|lever|skickad|slutförd|klar|afsendt|gennemført|fullført|zrealiz|opłac|wysłan"
     r"|dostarcz|zakończ|nowe|selesai|выполн|оплач|доставл)|完成|完了|已付|已发|완료"
@@ -57,8 +57,8 @@ ACTIONS = {
     "purchase": r"purchased?|buy|bought|order(?:ed)?|sold|(?:cash|credit|pos)?sales?(?:receipt|order|invoice)?|payment"
     r"|paid|transaction|charge|capture|invoice|receipt|alipay|verkauf|vente|venta|venda|vendita|verkoop|facture|factura"
     r"|rechnung|bestellung|commande|pedido",
-    "refund": r"(?:sales?|partial|payment)?(?:refund|return)(?:ed|s|receipt)?|credit(?:note|memo)?|chargeback|retoure?"
-    r"|gutschrift|erstattung|avoir|remboursement|devoluci[oó]n|reembolso|reso|rimborso|retur",
+    "refund": r"(?:sales?|partial|payment)?(?:refund|return)(?:ed|s|receipt)?|(?:sales?)?credit(?:note|memo)|credit"
+    r"|chargeback|retoure?|gutschrift|erstattung|avoir|remboursement|devoluci[oó]n|reembolso|reso|rimborso|retur",
     "click": r"click(?:ed)?|view(?:ed)?|pv|(?:page|product|item)view|viewitem|browse|detail",
     "cart": r"cart|add(?:ed)?to(?:cart|basket)|basket",
     "favourite": r"fav|(?:addto)?(?:favou?rites?|wishlist)|like|collect",
