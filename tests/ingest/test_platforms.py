@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 from readings import answered, table
 
-from regulars import Question
+from regulars import InputError, Question
 from regulars.ingest import read_orders
 
 DAY = "2025-03-14"
@@ -32,7 +32,7 @@ def test_each_product_gets_its_own_part_of_an_orders_money(file, text):
 
 NETS = {
     "an invoice that awaits payment is a sale": (
-        "ContactName,InvoiceNumber,InvoiceDate,DueDate,LineAmount,Type,Status\n"
+        "ContactName,InvoiceNumber,InvoiceDate,DueDate,Amount,Type,Status\n"
         f"Acme,I1,{DAY},{DAY},100,Sales invoice,Awaiting Payment\nAcme,I2,{DAY},{DAY},50,Sales invoice,Voided\n"
         f"Acme,C1,{DAY},,-30,Sales credit note,Paid\n",
         (1, 1, 70),
@@ -50,6 +50,17 @@ NETS = {
     "an address tells namesakes apart": (
         table("Buyer Name,Purchase Email,Amount", ["Ann,a@x.example,5", "Ann,b@x.example,5"]),
         (2, 2, 10),
+    ),
+    "Xero": (
+        "*ContactName,EmailAddress,*InvoiceNumber,*InvoiceDate,*DueDate,LineAmount,Status\n"
+        f"Acme,a@x.example,I1,{DAY},{DAY},100,Paid\nBolt,,I2,{DAY},{DAY},50,Awaiting Payment\n"
+        f"Bolt,,I3,{DAY},{DAY},9,Awaiting Approval\n",
+        (2, 2, 150),
+    ),
+    "WooCommerce's pending is unpaid": (
+        "order_number,order_date,status,payment_method_title,order_currency,order_total,customer_email,item_total\n"
+        f"1,{DAY},on-hold,Bank,USD,9,a@x.example,9\n2,{DAY},pending,Card,USD,5,b@x.example,5\n",
+        (1, 1, 9),
     ),
     "Wix": (
         "Order number,Date created,Total order quantity,Contact email,Item,Qty,Price,Shipping rate,Total tax,Total,"
@@ -138,3 +149,24 @@ def test_quickbooks_writes_days_as_its_country_does(receipt):
 def test_a_clock_is_found_beside_its_date(file):
     orders, _ = read_orders(file(f"Date of sale,Time of sale,Buyer,Amount\n{DAY},14:05,ann,5\n"))
     assert orders.sample(1).lines["time"].to_list() == [datetime(2025, 3, 14, 14, 5)]
+
+
+def test_headers_in_an_unknown_language_leave_no_role_unasked(receipt):
+    text = f"Tilaus,Päivä,Tila,Asiakas,Tuote,Määrä,Hinta\n1001,{DAY},valmis,K1,Muki,2,10\n"
+    text += f"1001,{DAY},valmis,K1,Pata,1,30\n1002,{DAY},peruttu,K2,Lasi,1,10\n"
+    told = {"time": "Päivä", "price": "Hinta"}
+    right = {"order": "Tilaus", "customer": "Asiakas", "name": "Tuote", "quantity": "Määrä", "status": "Tila"}
+    statuses = {"valmis": "sale", "peruttu": "cancelled"}
+    for role in ("order", "customer", "quantity", "status"):
+        with pytest.raises(Question) as asked:
+            receipt(text, map=told | {other: right[other] for other in right if other != role}, statuses=statuses)
+        assert {"map": {role: right[role]}} in asked.value.answers.values()
+    read = receipt(text, map=told | right, statuses=statuses)
+    assert (read.orders, read.customers, read.net) == (1, 1, 50)
+
+
+def test_a_general_ledger_is_not_counted_twice(receipt):
+    head, bank = "Account,Date,Type,Num,Name,Split,Amount\n", f"Checking,{DAY},Sales Receipt,8,Acme,Income,225\n"
+    assert receipt(head + bank).net == 225
+    with pytest.raises(InputError, match="several accounts"):
+        receipt(head + bank + f"Income,{DAY},Sales Receipt,8,Acme,Checking,225\n")

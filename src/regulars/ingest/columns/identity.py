@@ -89,8 +89,8 @@ def ask_about_namesakes(draft: Draft, accounts: str) -> None:
     if not (name := draft.guessed("customer")) or draft.earlier:
         return
     rows = pl.DataFrame({"name": draft.texts(name).str.to_lowercase(), "id": draft.texts(accounts)})
-    shared = rows.select(pl.col("name").is_not_null() & (pl.col("id").drop_nulls().n_unique().over("name") > 1))
-    if (shared := shared.to_series()).any():
+    several = pl.col("name").is_not_null() & (pl.col("id").drop_nulls().n_unique().over("name") > 1)
+    if (shared := rows.select(several).to_series()).any():
         raise draft.question(
             f"some names in {name!r} have several ids in {accounts!r}, so they may be different people.",
             f"Add {mapped('customer', accounts)} {mapped('other_name', name)} if they are, or "

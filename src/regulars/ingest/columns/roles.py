@@ -11,6 +11,7 @@ from regulars.history.people import country_column
 from regulars.history.records import Export
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
+from regulars.ingest.columns.foreign import ask_in_other_languages
 from regulars.ingest.columns.identity import (
     ask_about_namesakes,
     ask_for_time,
@@ -23,7 +24,7 @@ from regulars.ingest.columns.leftovers import ask_about_names, ask_for_product, 
 from regulars.ingest.columns.missing_money import ask_unexplained, find_money, pass_over_words
 from regulars.ingest.columns.money import settle_money
 from regulars.ingest.columns.rivals import ask_about_rivals, ask_if_cents
-from regulars.ingest.columns.states import ask_about_states, ask_if_unsold, settle_states
+from regulars.ingest.columns.states import ask_about_states, ask_if_unsold, refuse_a_ledger, settle_states
 from regulars.ingest.columns.vendors import recognise
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS
 from regulars.ingest.settings import Question, ReadSettings
@@ -154,6 +155,8 @@ def assign_roles(
     draft = Draft(table, found, given.keys(), ignored, bool(inherited))
     draft.earlier = _inherited(table, given, latest)
     if layout is not GENERIC:
+        if "customer" not in given and (theirs := draft.earlier.get("customer")) in usable:
+            found["customer"] = theirs  # it may have been chosen before the layout was known
         extras = ("time", "customer", "category", "email", "phone", "consent", "unit_cost", "profit", "brand")
         usual_columns(usable, {role: HEADERS[role] for role in (*extras, "deleted", "test")}, found)
         _check_layout(draft, layout)
@@ -250,6 +253,7 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
         find_by_cells(draft)
         _prove_money(draft)
         ask_for_product(draft)
+        ask_in_other_languages(draft)
         found |= {role: name for role, name in blank.items() if role not in found}  # a later export may fill them
 
 
@@ -257,6 +261,7 @@ def _check_layout(draft: Draft, layout: Layout) -> None:
     """A layout vouches for the columns that it names. Others are added, renamed or left out by whoever exports."""
     if layout.without_status:
         ask_if_unsold(draft, layout.without_status)
+    refuse_a_ledger(draft)
     for accounts in headed(draft.free(), layout.accounts) if layout.accounts else []:
         ask_about_namesakes(draft, accounts)
     if "time" in draft.found:

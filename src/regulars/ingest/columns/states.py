@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from regulars.core.errors import InputError
 from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, counted
 from regulars.ingest.columns.clues import STATUS, says
@@ -63,6 +64,21 @@ def ask_if_unsold(draft: Draft, what: str) -> None:
             {"they are sales": {"map": {"status": ""}}},
             [draft.column("order"), draft.column("time"), status],
             draft.texts(status).is_null(),
+        )
+
+
+def refuse_a_ledger(draft: Draft) -> None:
+    """Double entry lists a sale under each of its accounts, with the other side's account as its split."""
+    splits = [name for name in draft.free() if bare(name) == "split"]
+    if not splits or not (order := draft.column("order")):
+        return
+    named = (name for name in draft.table.columns if says(name, "^(distribution )?account$"))
+    account = draft.texts(next(named, draft.table.columns[0])).forward_fill()  # or else the heading above
+    rows = pl.DataFrame({"order": draft.texts(order), "account": account, "split": draft.texts(splits[0])})
+    if len(twice := rows.join(rows, left_on=["order", "split"], right_on=["order", "account"])):
+        raise InputError(
+            f"{draft.table.name} is a ledger that lists {twice['order'][0]!r} under several accounts, so its sales "
+            "would count twice. Export a report of sales by customer instead."
         )
 
 

@@ -192,6 +192,28 @@ LAYOUTS = (
     replace(_WOOCOMMERCE, signs=("Order Number", "Item Name", "Item Cost", "Order Total Amount")),
     replace(_WOOCOMMERCE, signs=("Order Number", "Customer User ID")),
     Layout(
+        "WooCommerce",
+        ("order_number", "order_date", "payment_method_title", "order_currency", "order_total", "item_total"),
+        _roles(
+            "order=order_number; time=order_date; customer=customer_id|customer_email|billing_email; status=status;"
+            "email=customer_email|billing_email; other_id=customer_email|billing_email; item=item_sku|sku;"
+            "name=item_name|product_name; quantity=item_quantity|quantity; amount=item_total; order_total=order_total;"
+            "order_shipping=shipping_total; order_tax=tax_total; currency=order_currency"
+        ),
+        guests=("0",),
+        statuses=_UNPAID,
+    ),
+    Layout(
+        "Xero",
+        ("ContactName", "InvoiceNumber", "InvoiceDate", "DueDate", "LineAmount"),
+        _roles(
+            "order=InvoiceNumber; time=InvoiceDate; customer=ContactName; item=InventoryItemCode; name=Description;"
+            "quantity=Quantity; amount=LineAmount; action=Type; payment_status=Status; currency=Currency"
+        ),
+        actions={"ignore": "bill.*"},
+        statuses={"cancelled": "awaiting approval"},
+    ),
+    Layout(
         "Etsy",
         ("Sale Date", "Item Total", "Order ID"),
         _roles(

@@ -121,7 +121,7 @@ _HEADERS = {
     "order_refund": "orderrefund orderrefundamount refundedamount refundamount amountrefunded totalrefunded"
     " refunded refund refunds",
     "base_total": "",
-    "currency": "currency currencycode wahrung devise moneda valuta moeda divisa waluta",
+    "currency": "currency currencycode ordercurrency wahrung devise moneda valuta moeda divisa waluta",
     "status": "status orderstatus transactionstatus orderstate bestellstatus bestelstatus ordrestatus"
     f" {_of('statut etat estado stato status', _SALE)} statut etat estado stato situacao",
     "payment_status": "paymentstatus financialstatus zahlungsstatus betaalstatus betalstatus"

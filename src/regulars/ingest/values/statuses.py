@@ -57,8 +57,8 @@ ACTIONS = {
     "purchase": r"purchased?|buy|bought|order(?:ed)?|sold|(?:cash|credit|pos)?sales?(?:receipt|order|invoice)?|payment"
     r"|paid|transaction|charge|capture|invoice|receipt|alipay|verkauf|vente|venta|venda|vendita|verkoop|facture|factura"
     r"|rechnung|bestellung|commande|pedido",
-    "refund": r"(?:sales?|partial|payment)?(?:refund|return)(?:ed|s|receipt)?|(?:sales?)?credit(?:note|memo)|credit"
-    r"|chargeback|retoure?|gutschrift|erstattung|avoir|remboursement|devoluci[oó]n|reembolso|reso|rimborso|retur",
+    "refund": r"(?:sales?|full|partial|payment)?(?:refund|return)(?:ed|s|receipt)?|(?:sales?)?credit(?:note|memo)"
+    r"|credit|chargeback|retoure?|gutschrift|erstattung|avoir|remboursement|devoluci[oó]n|reembolso|reso|rimborso|retur",
     "click": r"click(?:ed)?|view(?:ed)?|pv|(?:page|product|item)view|viewitem|browse|detail",
     "cart": r"cart|add(?:ed)?to(?:cart|basket)|basket",
     "favourite": r"fav|(?:addto)?(?:favou?rites?|wishlist)|like|collect",

@@ -1,0 +1,63 @@
+"""Headers in a language that is not known say nothing against any role, so each that matters is asked about."""
+
+from collections.abc import Callable
+
+from regulars.core.shell import mapped
+from regulars.core.text import bare, listed
+from regulars.ingest.columns.clues import kind_of
+from regulars.ingest.columns.draft import Draft
+from regulars.ingest.columns.identity import CODE
+from regulars.ingest.columns.vocabulary import KNOWN
+
+_FEW_STATUSES = 12
+
+
+def _worded(draft: Draft, column: str) -> bool:
+    return draft.share(column, r"^[^:]*\p{L}[^:]*$") > 0.9
+
+
+def _coded(draft: Draft, column: str) -> bool:
+    return draft.share(column, CODE) == 1 and draft.share(column, r"^\d\d?$") < 1
+
+
+def _counts(draft: Draft, column: str) -> bool:
+    return draft.share(column, r"^-?\d{1,3}$") == 1 and 0 < draft.share(column, "^1$") < 1
+
+
+def _states(draft: Draft, column: str) -> bool:
+    return _worded(draft, column) and 1 < draft.first(column).n_unique() <= _FEW_STATUSES
+
+
+_ROLES: dict[str, tuple[str, tuple[str, ...], Callable[[Draft, str], bool]]] = {
+    "order": ("the order's id", (), _coded),
+    "customer": ("who ordered", (), lambda draft, column: _coded(draft, column) or _worded(draft, column)),
+    "name": ("the product", ("item", "category", "basket"), _worded),
+    "quantity": ("the units", (), _counts),
+    "status": ("whether a row was cancelled", ("payment_status", "delivery_status", "action", "cancelled"), _states),
+}
+"""For each role: what it holds, the roles that serve in its place, and whether a column's cells would suit it."""
+
+
+def ask_in_other_languages(draft: Draft) -> None:
+    """Ask for the first such role that has no column, if neither the time's header nor most others are understood."""
+    known = [name for name in draft.table.columns if bare(name) in KNOWN or kind_of(name)]
+    if draft.earlier or draft.table.headerless or draft.column("time") in known:
+        return
+    if 3 * len(known) > len(draft.table.columns):
+        return
+    unknown = [name for name in draft.free() if name not in known]
+    lacking = {
+        role: names
+        for role, (_, others, suits) in _ROLES.items()
+        if not draft.found.keys() & {role, *others} and (names := [name for name in unknown if suits(draft, name)])
+    }
+    for role, names in lacking.items():
+        later = ", ".join(other for other in lacking if other != role)
+        raise draft.question(
+            f"the headers are not understood, and {listed(names)} may say {_ROLES[role][0]}.",
+            f"Choose one, as in {mapped(role, names[0])}, or none with --map {role}="
+            + f" and do the same for {later}." * bool(later),
+            {name: {"map": {role: name}} for name in names} | {"none": {"map": {role: ""}}},
+            names[:8],
+            draft.texts(names[0]).is_not_null(),
+        )
