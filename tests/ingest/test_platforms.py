@@ -73,6 +73,26 @@ NETS = {
         f"{DAY},Vente,T1,3,Thé,13,1,12,10\n{DAY},Remboursement,T2,1,Thé,4,0,4,3.33\n",
         (1, 0, 8),
     ),
+    "QuickBooks with its customers among the dates": (
+        f"Date,Transaction Type,Num,Amount\nAcme,,,\n{DAY},Invoice,1,9\n{DAY},Invoice,2,5\nTotal for Acme,,,14\n"
+        f"Bolt,,,\n{DAY},Invoice,3,6\nTotal for Bolt,,,6\n",
+        (3, 2, 20),
+    ),
+    "Etsy's adjusted total": (
+        "Sale Date,Order ID,Buyer,Order Value,Shipping,Order Total,Order Net,Adjusted Order Total\n"
+        f"{DAY},1,Ann,50,5,60,57,38\n{DAY},2,Bob,10,5,16,15,0\n",
+        (2, 2, 40),
+    ),
+    "a subtotal before a discount that is too large for shipping's": (
+        "Name,Created at,Subtotal,Shipping,Total,Discount Amount,Lineitem quantity,Lineitem name,Lineitem price\n"
+        f"#1,{DAY},50,5,45,10,1,Mug,50\n#2,{DAY},30,5,33,2,1,Pot,30\n",
+        (2, 0, 70),
+    ),
+    "Mercado Libre": (
+        "# de venta,Fecha de venta,Estado,Ingresos por productos (MXN),Anulaciones y reembolsos (MXN),Total (MXN),"
+        f"# de publicación,Comprador\n1,{DAY},Entregado,100,-20,65,P1,Ana\n",
+        (1, 1, 80),
+    ),
     "PayPal in German": (
         "Datum;Typ;Status;Brutto;Gebühr;Netto;Absender E-Mail-Adresse;Transaktionscode;Guthaben\n"
         "01.03.2025;Website-Zahlung;Abgeschlossen;119,00;-2,61;116,39;a@x.example;A;116,39\n"
@@ -105,6 +125,16 @@ ASKED = {
         table("Invoice ID,Item Name,Qty,Item Price,Item Total,Entity Discount Amount", ["I1,Mug,2,10,20,5"]),
         "'Entity Discount Amount' may change",
         [15, 20],
+    ),
+    "a day on which a return was made": (
+        table("Amount,Return Creation Date", ["12,2025-03-20", "5,"]),
+        "'Return Creation Date' says",
+        [5, 17],
+    ),
+    "freight beside a total": (
+        table("Order ID,Order Total,Freight Amount", ["A1,100,8"]),
+        "includes 'Freight",
+        [92, 100],
     ),
     "part of a refund beside a mark": (
         table("Amount,Refunded?,Partial Refund", ["12,true,4", "5,false,0"]),
@@ -170,3 +200,8 @@ def test_a_general_ledger_is_not_counted_twice(receipt):
     assert receipt(head + bank).net == 225
     with pytest.raises(InputError, match="several accounts"):
         receipt(head + bank + f"Income,{DAY},Sales Receipt,8,Acme,Checking,225\n")
+
+
+def test_the_day_of_a_return_is_not_the_orders(receipt):
+    read = receipt(f"Shipfast Created At,RTO Date,Seller SKU,Amount\n{DAY},2025-03-20,K1,5\n")
+    assert (read.first_day.day, read.items) == (14, 1)

@@ -95,7 +95,7 @@ def discounted(rows: pl.DataFrame) -> pl.DataFrame:
     if not {"order_subtotal", "order_discount", "order_total"} & set(rows.columns):
         return rows
     tip = _kind(rows, "tip")
-    over_subtotal = _in_order(AMOUNT * ~tip) - optional(rows, "order_subtotal")
+    over_subtotal = _in_order(AMOUNT * ~tip) - _subtotal(rows)
     over_subtotal = (
         pl.when((tip & AMOUNT.is_not_null()).any().over("group")).then(over_subtotal.clip(0)).otherwise(over_subtotal)
     )
@@ -113,6 +113,16 @@ def discounted(rows: pl.DataFrame) -> pl.DataFrame:
         amount=pl.when(among).then(less.clip(0)).otherwise(AMOUNT),
         discount=optional(rows, "discount").fill_null(0.0) + pl.col("off"),
     ).drop("off", "among")
+
+
+def _subtotal(rows: pl.DataFrame) -> pl.Expr:
+    """An order's subtotal, less a discount that its total shows to come later, and that is too large for shipping's."""
+    subtotal = optional(rows, "order_subtotal")
+    if not {"order_subtotal", "order_discount", "order_total"} <= set(rows.columns):
+        return subtotal
+    off, total, (shipping, tax) = pl.col("order_discount"), pl.col("order_total"), _extras(rows)
+    later = (off > shipping + _CENT) & ((subtotal - off + shipping + tax - total).abs() < _CENT)
+    return pl.when(later & ~_adds_up(subtotal, total, shipping, tax)).then(subtotal - off).otherwise(subtotal)
 
 
 def _extras(rows: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:

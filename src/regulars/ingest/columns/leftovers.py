@@ -36,6 +36,8 @@ def find_by_cells(draft: Draft) -> None:
     if not draft.found.keys() & {"item", "name", "basket"} and (name := next(_products(draft), None)):
         draft.take("name", name)
         draft.notes.append(f"{name!r} is taken for the product.")
+    if not draft.found.keys() & {"item", "name", "basket", "category"} and not draft.earlier:
+        draft.found |= dict(zip(["item"], (n for n in draft.free() if says(n, r"^\w+ sku( code)?$")), strict=False))
     for role, candidates in (("item", _product_codes), ("order", _order_ids)):
         if role not in draft.found and not draft.earlier and (name := next(candidates(draft), None)):
             draft.take(role, name)

@@ -328,7 +328,7 @@ def _from_price(draft: Draft, sums: _Sums) -> None:
                 _without_discounts(draft, sums)
             return
     rivals = [name for name, formula in found.items() if not formula and sums.figures[name].any()]
-    rivals = [name for name in rivals if name not in draft.explained]
+    rivals = [name for name in rivals if name not in draft.explained and not says(name, r"protection|insurance")]
     rivals = [name for name in rivals if not is_rate(name) and not whole_orders.repeats_in_orders(draft, name)]
     for name in rivals:
         if not gross and sums.kinds[name] == "price" and not sums.find(name, [Base(price or name)]):

@@ -265,6 +265,8 @@ def _check_layout(draft: Draft, layout: Layout) -> None:
     for accounts in headed(draft.free(), layout.accounts) if layout.accounts else []:
         ask_about_namesakes(draft, accounts)
     if "time" in draft.found:
+        if "customer" in layout.carried and draft.share(draft.found["time"], "^Total for "):
+            draft.found.setdefault("customer", draft.found["time"])  # each heads their own rows
         if not draft.found.keys() & set(MONEY):
             usual_columns(draft.free(), {role: HEADERS[role] for role in (*MONEY, "quantity")}, draft.found)
             find_money(draft)

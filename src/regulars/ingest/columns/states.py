@@ -27,6 +27,7 @@ _YES_NO_OR_DAY = r"(?i)^(?:[01ynft]|yes|no|true|false|(?:not )?\w+ed|.*\d[-/.]\d
 _NOTED = r"(?i)^(?:cancell?ed|voided|refunded)\b"
 _CHARGES = r"(?i)^(?:item|order|sales?)?[ _-]?(?:fees?|commission|tax(?:es)?|shipping|tips?)$"
 _MOVEMENTS = r"(?i)^(?:payout|withdrawal|(?:\w+[ _])?fee|refund)$"
+_DAY_UNDONE = r"^(return|refund|cancel|rto)\w* (creat|initiat|process|complet|receiv|issu)\w* (date|at|on)$"
 _OWED = r"^(invoice |payment )?(due date|date due|due on|(amount|balance) due)$"
 _MOST_VALUES = 40
 
@@ -155,9 +156,11 @@ def _undone(draft: Draft, column: str) -> pl.Series:
 def _ask_if_undone(draft: Draft, column: str) -> None:
     telling = r"(?i)^(?:cancell?ed|void(?:ed)?|refund(?:ed)?|return(?:ed)?|failed|declined|deleted)$|" + _NOTED
     about_sales = says(column, STATUS) and says(column, f"{_OF_SALE}|{_OF_DELIVERY}|pay")
-    if says(column, _OF_OTHERS) or not (about_sales or draft.share(column, telling) or _holds_statuses(draft, column)):
+    dated = says(column, _DAY_UNDONE)
+    worded = about_sales or draft.share(column, telling) or _holds_statuses(draft, column)
+    if says(column, _OF_OTHERS) or not (dated or worded):
         return
-    undone = _undone(draft, column)
+    undone = draft.texts(column).str.contains("[1-9].*[2-9]").fill_null(False) if dated else _undone(draft, column)
     for role in ("status", "payment_status", "delivery_status", "action"):
         if other := draft.column(role):
             undone &= ~_undone(draft, other)
@@ -169,6 +172,7 @@ def _ask_if_undone(draft: Draft, column: str) -> None:
         undone &= draft.numbers(other).fill_null(0.0) == 0
     if undone.any():
         role = next((one for one in ("delivery_status", "status") if not draft.column(one)), "payment_status")
+        role = ("cancelled" if says(column, "^cancel") else "returned") if dated else role
         among = " or more" * (draft.table.rows > len(draft.rows) + 10)
         raise draft.question(
             f"{column!r} says {draft.texts(column).filter(undone).mode().min()!r:.40} or the like on "

@@ -10,6 +10,10 @@ def _roles(text: str) -> dict[str, str]:
     return dict(pair.strip().split("=") for pair in text.split(";"))
 
 
+def _in_pesos(header: str) -> str:
+    return "|".join(f"{header} ({code})" for code in ("ARS", "MXN", "CLP", "COP", "UYU", "PEN"))
+
+
 SQUARE = "Square"
 _TMALL = _roles(
     "customer=user_id; item=item_id; category=cat_id; merchant=seller_id|merchant_id; brand=brand_id;"
@@ -228,7 +232,8 @@ LAYOUTS = (
         ("Sale Date", "Order Value", "Order Net", "Order ID"),
         _roles(
             "order=Order ID; customer=Buyer|Buyer User ID; time=Sale Date; quantity=Number of Items; gross=Order Value;"
-            "discount=Discount Amount; shipping=Shipping|Delivery; status=Status; currency=Currency; channel=Order Type"
+            "discount=Discount Amount; shipping=Shipping|Delivery; status=Status; currency=Currency;"
+            "channel=Order Type; line_total=Order Total; adjusted_total=Adjusted Order Total"
         ),
         accounts="Buyer User ID",
         date_order="mdy",
@@ -288,7 +293,7 @@ LAYOUTS = (
     ),
     Layout(
         "eBay orders",
-        ("Sales Record Number", "Sold For|Sale Price", "Sale Date"),
+        ("Sales Record Number|Buyer Username", "Sold For|Sale Price", "Sale Date"),
         _roles(
             "order=Order Number|Sales Record Number; time=Sale Date; customer=Buyer Username|User Id; item=Item Number;"
             "email=Buyer Email; name=Item Title; quantity=Quantity; price=Sold For|Sale Price"
@@ -305,6 +310,16 @@ LAYOUTS = (
             "order=Réf. transaction; time=Date; action=Type; quantity=Quantité; item=SKU; name=Description;"
             "amount=Prix (TTC); discount=Réduction; currency=Devise"
         ),
+    ),
+    Layout(
+        "Mercado Libre",
+        ("# de venta", "Fecha de venta", "# de publicación"),
+        _roles(
+            "order=# de venta; time=Fecha de venta; status=Estado; quantity=Unidades; customer=Comprador; item=SKU;"
+            f"name=Título de la publicación; amount={_in_pesos('Ingresos por productos')};"
+            f"order_refund={_in_pesos('Anulaciones y reembolsos')}"
+        ),
+        date_order="dmy",
     ),
     _QUICKBOOKS,
     _ODOO,

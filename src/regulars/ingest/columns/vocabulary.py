@@ -57,7 +57,8 @@ _HEADERS = {
     "time": "ordertimestamp orderdatetime orderdate invoicedate transactiontimestamp transactiondatetime"
     " transactiondate purchasedate saledate salesdate datetime timestamp date orderedat createdat created createddate"
     " datecreated placedat purchasedat soldat paidat eventtime ordertime transactiontime purchasetime businessdate"
-    " orderpurchasetimestamp dateoforder dateofpurchase dateofsale dateordered dateplaced datesold receiptdate"
+    " orderpurchasetimestamp dateoforder dateofpurchase dateofsale dateordered dateplaced datesold solddate"
+    " receiptdate"
     f" createdon orderedon paymentdate {_each(_SALE_FIRST, 'datum dato')} {_of('date fecha data', _SALE)}"
     " zeitstempel datum dato fecha data tanggal dateheure dateetheure fechayhora dataora time day",
     "clock": "time ordertime transactiontime timeofday uhrzeit zeit heure hora ora tijd tid klockslag godzina",
@@ -121,6 +122,7 @@ _HEADERS = {
     "order_refund": "orderrefund orderrefundamount refundedamount refundamount amountrefunded totalrefunded"
     " refunded refund refunds",
     "base_total": "",
+    "adjusted_total": "",
     "currency": "currency currencycode ordercurrency wahrung devise moneda valuta moeda divisa waluta",
     "status": "status orderstatus transactionstatus orderstate bestellstatus bestelstatus ordrestatus"
     f" {_of('statut etat estado stato status', _SALE)} statut etat estado stato situacao",

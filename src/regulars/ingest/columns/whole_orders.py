@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from regulars.core.shell import mapped
+from regulars.core.shell import argument, mapped
 from regulars.core.text import bare
 from regulars.ingest.columns.clues import is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
@@ -160,6 +160,7 @@ def settle_order_figures(draft: Draft) -> None:
         named = draft.guessed("shipping") if kind == "shipping" else _tax(draft)
         only = [name for name in free if len(draft.first(name)) and draft.is_numeric(name)]
         if role not in draft.found and (column := named or (only[0] if len(only) == 1 else None)):
+            _ask_if_charged(draft, column)
             draft.take(role, column)
     if not (discount := draft.guessed("discount")) or "order_discount" in draft.found:
         return
@@ -167,6 +168,26 @@ def settle_order_figures(draft: Draft) -> None:
     copied = unsettled and repeats_in_orders(draft, discount) and _comes_off_once(draft, discount)
     if copied or _stays_with_the_date(draft, discount):
         draft.take("order_discount", discount)
+
+
+def _ask_if_charged(draft: Draft, column: str) -> None:
+    """Freight may be what the carrier charged the shop. With no money but the total, no sum can show that."""
+    total = draft.column("order_total")
+    if (
+        not says(column, "freight")
+        or not total
+        or any(map(draft.column, ("amount", "gross", "price", "order_subtotal")))
+    ):
+        return
+    if (some := draft.numbers(column).fill_null(0.0) != 0).any():
+        raise draft.question(
+            f"nothing shows whether {total!r} includes {column!r}, which is not for goods.",
+            f"Add {mapped('order_shipping', column)} to take it off, or --ignore {argument(column)} if it is not "
+            "included.",
+            {"it is included": {"map": {"order_shipping": column}}, "it is not": {"ignore": [column]}},
+            [total, column],
+            some,
+        )
 
 
 def _comes_off_once(draft: Draft, discount: str) -> bool:

@@ -8,6 +8,7 @@ from regulars.core.blocks import Block, Facts, Heading, Table, Text, show
 from regulars.core.display import Shown
 from regulars.core.money import money
 from regulars.core.record import Record
+from regulars.core.text import counted
 from regulars.history.coverage import Coverage
 
 STEPS = {
@@ -193,7 +194,7 @@ class Receipt(Shown, Record):
             name = first.name + (f" and {len(others):,} more" if others else "")
             rows = first.rows + sum(file.rows for file in others)
             mapping = pl.DataFrame({"Role": list(first.mapping), "Column": list(first.mapping.values())})
-            blocks += [Heading(text=name), Text(text=f"{rows:,} rows; {first.form}; {first.layout} layout.")]
+            blocks += [Heading(text=name), Text(text=f"{counted(rows, 'row')}; {first.form}; {first.layout} layout.")]
             blocks.append(Table(data=mapping))
         return [*blocks, Heading(text="Assumptions"), *(Text(text=line) for line in self.assumptions)]
 

@@ -13,7 +13,7 @@ from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.text import as_text, per_value, tidy
 
 Columns = Mapping[str, pl.Series]
-_ADJUSTMENTS = ("line_total", "line_extra", "included_tax", "line_refund", "returned_quantity")
+_ADJUSTMENTS = ("line_total", "line_extra", "included_tax", "line_refund", "returned_quantity", "adjusted_total")
 
 
 def optional(rows: pl.DataFrame, name: str) -> pl.Expr:
@@ -111,11 +111,20 @@ def with_amount(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     if "line_total" in rows:
         rows = rows.with_columns(with_extras=(pl.col("line_total") < 0) & pl.coalesce(net, before).is_null())
     rows = rows.with_columns(amount=_adjusted(rows, pl.coalesce(net, before), roles), quantity=quantity)
+    if "adjusted_total" in rows and "line_total" in rows and "order_refund" not in rows:
+        rows = rows.with_columns(order_refund=_refund_shown(rows))
     if "returned_quantity" in rows:
         back = pl.when(quantity > 0).then(pl.col("returned_quantity").abs() / quantity).fill_null(0.0).clip(0, 1)
         figures = pl.col(name for name in ("quantity", "amount", "discount", "cost", "profit") if name in rows)
         rows = rows.with_columns((figures * (1 - back)).round(6))
     return rows.drop("price", "gross", "unit_cost", "discount_rate", *_ADJUSTMENTS, strict=False)
+
+
+def _refund_shown(rows: pl.DataFrame) -> pl.Expr:
+    """The goods' part of what a total was lowered by, which holds their tax. An `adjusted_total` of 0 is none."""
+    total, left = pl.col("line_total"), pl.col("adjusted_total")
+    taxed = pl.max_horizontal("amount", total - optional(rows, "shipping").fill_null(0.0))
+    return pl.when(left > 0, left < total, taxed > 0).then((total - left) * pl.col("amount") / taxed)
 
 
 def _adjusted(rows: pl.DataFrame, goods: pl.Expr, roles: Roles) -> pl.Expr:

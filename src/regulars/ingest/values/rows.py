@@ -39,7 +39,7 @@ from regulars.ingest.values.zones import clock_offsets, in_zone, with_offsets
 
 _LINE_FIGURES = ("quantity", "discount", "discount_rate", "unit_discount", "cost", "unit_cost", "profit", "shipping")
 _NUMBERS: tuple[str, ...] = (*LINE_MONEY, *_LINE_FIGURES, "rating", "line_total", "included_tax", "line_refund")
-_NUMBERS += ("line_extra", "returned_quantity")
+_NUMBERS += ("line_extra", "returned_quantity", "adjusted_total")
 _NOT_MONEY = ("quantity", "returned_quantity", "discount_rate", "rating")
 _UNREADABLE = {"time": "a day or time", "clock": "a day or time", "action": "an action"}
 _UNREADABLE |= dict.fromkeys([*STATUSES, "returned"], "a status")
@@ -222,6 +222,9 @@ class RowParser:
                 name = {"order": "number", "name": "item"}.get(role, role)
                 cells = self._id(role).forward_fill()
                 rows = rows.with_columns(pl.when(_real(rows)).then(cells).alias(name))
+        if "customer" in self.cells and self.cells["customer"].name == self.cells["time"].name:
+            headings = self._id("customer").set(rows["time"].is_not_null(), None)
+            rows = rows.with_columns(customer=pl.when(_real(rows)).then(headings.forward_fill()))
         if "order" not in self.cells or self.plan.roles.joined or not rows["time"].has_nulls():
             return rows
         number, undated = pl.col("number"), tidy(self.cells["time"]).is_null()
