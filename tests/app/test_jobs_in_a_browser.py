@@ -339,10 +339,11 @@ def test_a_cart_with_blocks_pins_and_stock(visit, shop):
     said(page, "is offered first")
     expect(offers).to_have_text(after := offered())
     assert after[0] == before[3] and before[0] not in after
+    expect(page.get_by_label("Store that lacks it")).to_have_value("")
     page.get_by_label("Store that lacks it").select_option(store)
     page.get_by_label("Missing product").fill(before[3])
     press(page, "Mark as out of stock")
-    said(page, "is out of stock")
+    said(page, f"is out of stock at {store}")
     assert before[3] in offered() and before[3] not in offered(store=store)
     press(page, f"Back in stock: {before[3]}")
     said(page, "is back in stock")

@@ -27,8 +27,8 @@ _SAID = {
     "unblock": "may be offered again",
     "pin": "is offered first",
     "unpin": "is no longer pinned",
-    "out": "is out of stock there",
-    "in": "is back in stock there",
+    "out": "is out of stock at {store}",
+    "in": "is back in stock at {store}",
 }
 
 
@@ -79,7 +79,8 @@ def control(visit: Visiting) -> Response:
         with shop.folder.locked():
             write_settings(shop.folder.path, "offers", _changed(shop, do, item, form.get("store")))
         row = shop.recommender.catalogue.find(item)
-        return Done(f"{item if row is None else shop.recommender.catalogue.names[row]} {_SAID[do]}.")
+        name = item if row is None else shop.recommender.catalogue.names[row]
+        return Done(f"{name} {_SAID[do].format(store=form.get('store'))}.")
 
     return visit.start("Saving", work, address("/cart", **_cart(form)))
 
