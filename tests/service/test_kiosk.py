@@ -8,6 +8,7 @@ import polars as pl
 from playwright.sync_api import expect
 from serving import KEYS, REGULAR, configure, eventually, on_a_thread
 
+import regulars
 from regulars.service.ledger_cache import ledger_key
 from regulars.store.ledger import live_tables, open_ledger
 
@@ -225,3 +226,10 @@ def test_pictures_load_whatever_their_names(shop, browser):
         page.route("**/v1/items?*", lambda route: route.fulfill(json=products))
         tap(page, button(page, "Go on as a guest"))
         expect(page.locator("#products img")).to_have_count(4)
+
+
+def test_prices_are_in_the_shops_currency(shop, browser):
+    regulars.build(out=shop, currency="GBP", only="offers")
+    with kiosk(shop, browser) as (page, _):
+        tap(page, button(page, "Go on as a guest"))
+        expect(page.locator("#products .price").first).to_contain_text("£")

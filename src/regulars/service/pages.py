@@ -1,5 +1,6 @@
 """The pages for people: the kiosk and the staff page."""
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -44,6 +45,8 @@ async def kiosk(state: Worker) -> HTMLResponse:
     """The touch page. It holds the kiosk's settings, and no data."""
     deployment = state.deployment
     settings = deployment.settings.kiosk
+    if not settings.currency and re.fullmatch("[A-Z]{3}", deployment.currency or ""):  # a browser takes no bare sign
+        settings = settings.model_copy(update={"currency": deployment.currency})
     page = _kiosk().render(title=settings.title or deployment.title, settings=settings, words=settings.words)
     return HTMLResponse(page, headers={"Content-Security-Policy": _KIOSK_POLICY})
 
