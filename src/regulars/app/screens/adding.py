@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -20,6 +21,7 @@ from regulars.core.blocks import Text
 from regulars.core.errors import InputError
 from regulars.core.money import in_currency
 from regulars.ingest import ReadSettings
+from regulars.ingest.receipt.remarks import FROM_ANY_IMPORT
 from regulars.ingest.settings import Question
 from regulars.pipeline.builds import kept_title
 from regulars.pipeline.reading import read
@@ -209,6 +211,9 @@ def _read(desk: Desk) -> Done:
     given = checked(BuildRequest, uploads.answers).narrowed(ReadSettings)
     known = load_history(desk.folder, ["catalogue"])
     receipt = read(files.pop("source"), given, desk.folder.path, known=known, **files).receipt  # type: ignore[arg-type]
+    with suppress(InputError):  # it has no build, or a damaged one
+        had = FROM_ANY_IMPORT - {gap.cannot for gap in desk.shop().receipt.gaps}
+        receipt = receipt.model_copy(update={"gaps": [gap for gap in receipt.gaps if gap.cannot not in had]})
     uploads.changed()
     uploads.receipt = receipt
     return Done()

@@ -32,6 +32,8 @@ _NEEDS = {
     "consent": ("Knowing who agreed to be mailed", "a consent column, in the orders or in --customers"),
 }
 _BUILDS_ON = {"category": "item", "cost": "item", "email": "customer", "consent": "customer"}
+FROM_ANY_IMPORT = {_NEEDS[role][0] for role in _BUILDS_ON}
+"""What a file need not support itself, since a shop keeps the catalogue and the customers of earlier imports."""
 
 
 def gaps(present: Collection[str]) -> list[Limitation]:
