@@ -188,6 +188,7 @@ def test_a_campaign_from_its_count_to_its_verdict_and_undoing_the_import(visit, 
     page.goto("/add")
     drop(page, built / "december.csv")
     press(page, "Check the files")
+    expect(page.get_by_role("main")).not_to_contain_text("Lists that a mail program can use")  # it has the addresses
     press(page, "Add to my shop")
     said(page, "Advent")
     expect(page.locator("h1")).to_have_text("<i>Luigi</i>")
@@ -357,6 +358,33 @@ def test_a_cart_with_blocks_pins_and_stock(visit, shop):
     press(page, "Show the offers")
     expect(offers).to_have_text(theirs := offered(customer=regular.customer))
     assert theirs != before
+
+
+def test_the_later_of_a_tills_stock_update_and_the_owners_mark_holds(visit, shop):
+    store = regulars.load(shop).stores[0]
+    first, second, *_ = regulars.load(shop).recommend(store=store).items
+
+    def served():
+        with client_of(shop) as till:
+            return [
+                offer["name"] for offer in till.post("/v1/recommend", json={"store": store, "n": 6}).json()["items"]
+            ]
+
+    with client_of(shop) as till:
+        update = {"store": store, "items": {first.item: True, second.item: False}}
+        till.post("/v1/availability", json=update).raise_for_status()
+    page = visit(shop, "/cart")
+    page.get_by_label("At the store").select_option(store)
+    press(page, "Show the offers")
+    expect(offers := page.locator("#offers strong")).to_have_text(before := served())
+    assert first.name in before and second.name not in before
+    page.get_by_label("Store that lacks it").select_option(store)
+    page.get_by_label("Missing product").fill(first.name)
+    press(page, "Mark as out of stock")
+    expect(offers).to_have_text(after := served())
+    assert first.name not in after
+    press(page, f"Back in stock: {first.name}")
+    assert served() == before
 
 
 def test_renaming_a_segment_and_a_backup(visit, shop, tmp_path):

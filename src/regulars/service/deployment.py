@@ -20,11 +20,11 @@ from regulars.offers.recommender import Purchase
 from regulars.offers.request import ModelName, Request
 from regulars.pipeline.builds import CUSTOMERS
 from regulars.pipeline.live import LiveResult
+from regulars.pipeline.stock import EVERY_STORE, stock_of
 from regulars.service.assignments import Assignments
 from regulars.store.folder import SETTINGS, Folder
 from regulars.store.serve_settings import serve_settings
 
-EVERY_STORE = store_key(None)
 MOST_CACHED_STORES = 2000
 
 
@@ -32,11 +32,6 @@ def fingerprint(folder: Folder) -> tuple[str | None, bytes]:
     """The current build's id and the settings file's bytes. When either changes, a new deployment is due."""
     settings = folder.path / SETTINGS
     return folder.current_id(), settings.read_bytes() if settings.is_file() else b""
-
-
-def _stock_of(store: str, stock: dict[str, dict[str, bool]]) -> dict[str, bool]:
-    own = {} if store == EVERY_STORE else stock.get(store, {})
-    return own | {item: False for item, available in stock.get(EVERY_STORE, {}).items() if not available}
 
 
 class Deployment:
@@ -70,12 +65,12 @@ class Deployment:
         if cached_for is not stock or len(masks) > MOST_CACHED_STORES:
             self._available = stock, (masks := {})
         if store not in masks:
-            masks[store] = self.recommender.controls.available(store, _stock_of(store, stock))
+            masks[store] = self.recommender.controls.available(store, stock_of(store, stock))
         return masks[store]
 
     def in_stock(self, store: str | None, stock: dict[str, dict[str, bool]]) -> np.ndarray:
         """A mask of the products that a store has, blocked or not."""
-        return self.recommender.controls.in_stock(store, _stock_of(store_key(store), stock))
+        return self.recommender.controls.in_stock(store, stock_of(store_key(store), stock))
 
     def stores(self, stock: dict[str, dict[str, bool]]) -> dict[str, str]:
         """From `store_key` to name, for the stores that stock updates, the settings or the orders have named."""

@@ -1,5 +1,7 @@
 """Trying a cart; blocking and pinning products; stock by store; opinions and live tests."""
 
+from functools import partial
+
 import numpy as np
 from fastapi import APIRouter, Response
 
@@ -15,6 +17,7 @@ from regulars.core.text import listed
 from regulars.offers.request import Request
 from regulars.offers.settings import OfferSettings
 from regulars.pipeline.finding import find_customers
+from regulars.pipeline.stock import overrule, updates_for
 from regulars.report.pages.live import MODELS, live_page
 from regulars.store.serve_settings import NO_OFFER, LiveTestPlan, ServeSettings, serve_settings
 from regulars.store.settings import read_settings, write_settings
@@ -43,15 +46,21 @@ def _no_product(shop: OpenShop, text: str, setting: str) -> InputError:
     return InputError(f"No product has the name or id {text!r:.80}.{hint}", setting=setting)
 
 
+def _name_of(shop: OpenShop, item: str) -> str:
+    """With its id, if it is one of several products of that name."""
+    catalogue = shop.recommender.catalogue
+    if (row := catalogue.find(item)) is None:
+        return item
+    name = catalogue.names[row]
+    return f"{name} ({item})" if len(catalogue.find_every(name)) > len(catalogue.find_every(item)) else name
+
+
 @router.get("/cart")
 def cart(visit: Visiting) -> Response:
     """A cart's offers, with the controls over them."""
     shop, query, reply = visit.desk.shop(), visit.query, None
     recommender = shop.recommender
-    catalogue, settings = recommender.catalogue, recommender.settings
-
-    def name_of(item: str) -> str:
-        return item if (row := catalogue.find(item)) is None else catalogue.names[row]
+    catalogue, settings, name_of = recommender.catalogue, recommender.settings, partial(_name_of, shop)
 
     with visit.mistakes():
         if unknown := [item for item in query.all("cart") if catalogue.find(item) is None]:
@@ -60,7 +69,9 @@ def cart(visit: Visiting) -> Response:
         known = "customer" in asked and "customer" in shop.summary.roles
         if known and len(meant := find_customers(shop.build, query.get("customer"))) == 1:
             asked["customer"] = meant[0]
-        reply = recommender.recommend(checked(Request, asked))
+        request = checked(Request, asked)
+        available = recommender.controls.available(request.store, updates_for(shop.folder.path, request.store))
+        reply = recommender.recommend(request, available=available)
     stores = {name: name for name in sorted({*shop.stores, *settings.unavailable, *settings.stocked})}
     return visit.page(
         "cart", "Cart and stock", reply=reply, settings=settings, stores=stores, name_of=name_of, state=_cart(query)
@@ -76,11 +87,14 @@ def control(visit: Visiting) -> Response:
         shop, do, item = visit.desk.shop(), form.get("do"), form.get("item")
         if do not in _SAID or (do in ("block", "pin", "out") and shop.recommender.catalogue.find(item) is None):
             raise _no_product(shop, item, "stock" if do == "out" else "item")
+        store, catalogue = form.get("store"), shop.recommender.catalogue
         with shop.folder.locked():
-            write_settings(shop.folder.path, "offers", _changed(shop, do, item, form.get("store")))
-        row = shop.recommender.catalogue.find(item)
-        name = item if row is None else shop.recommender.catalogue.names[row]
-        return Done(f"{name} {_SAID[do].format(store=form.get('store'))}.")
+            changed = _changed(shop, do, item, store)
+            if do in ("out", "in"):
+                items = [catalogue.ids[row] for row in catalogue.find_every(item)]
+                overrule(shop.folder.path, store, items, available=do == "in")
+            write_settings(shop.folder.path, "offers", changed)
+        return Done(f"{_name_of(shop, item)} {_SAID[do].format(store=store)}.")
 
     return visit.start("Saving", work, address("/cart", **_cart(form)))
 

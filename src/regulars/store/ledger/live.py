@@ -146,6 +146,14 @@ def set_stock(ledger: Ledger, store: str, available: Mapping[str, bool]) -> None
         insert_rows(connection, tables.stock, rows, on_conflict=f"(store, item) DO UPDATE SET {update}")
 
 
+def read_stock(ledger: Ledger, store: str) -> dict[str, bool]:
+    """What `set_stock` last said of each of a store's products."""
+    stock = tables.stock.c
+    with ledger.reading() as connection:
+        rows = connection.execute(sa.select(stock.item, stock.available).where(stock.store == store))
+        return {row.item: row.available for row in rows}
+
+
 def register_test(ledger: Ledger, name: str, plan: Mapping[str, object]) -> None:
     """Record a live test's plan. Once it has begun, a change would move people between arms, and is refused."""
     test = tables.live_tests.c
