@@ -9,6 +9,7 @@ from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
 
+from regulars.segments import checks
 from regulars.segments.checks import stability
 from regulars.segments.grouping import Grouping, fit_grouping
 from regulars.segments.kmeans import kmeans
@@ -35,6 +36,14 @@ def test_no_structure_is_found_where_none_was_planted(customers, items, picks, s
     matrix, _ = planted(customers, 3, items, picks=picks, strength=0, seed=seed)
     assert group(matrix).model.count == 1
     assert not group(matrix, count=4).gain.real
+
+
+def test_an_earlier_number_outlasts_a_lucky_rival_but_not_a_new_taste(monkeypatch):
+    matrix, _ = planted(2500, 5, 150, seed=2)
+    assert checks.choose_count(matrix, SegmentSettings(), earlier=4)[0] == 5
+    alike = [checks.Gain(count=count, nats=nats, error=0.003) for count, nats in [(2, 0.038), (4, 0.035), (6, 0.030)]]
+    monkeypatch.setattr(checks, "measure_gains", lambda *_: alike)
+    assert [checks.choose_count(matrix, SegmentSettings(), earlier)[0] for earlier in (None, 6)] == [2, 6]
 
 
 def test_tastes_are_found_when_everyone_has_bought_everything():

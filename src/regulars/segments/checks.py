@@ -18,6 +18,7 @@ HIDDEN = 0.2
 COUNTS, PATIENCE = range(2, 25), 6
 TOO_MANY = 40  # k segments cost (k / 40)² of the best gain: the eighth must add 1%, and the sixteenth 2%
 LEAST_GAIN = 0.01
+STAYING = 4  # standard errors by which a new count must win: it is the luckiest of several, and is tried every week
 CHECKED_CUSTOMERS = 50_000
 _BLENDS = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # a segment's own best sellers, against the shop's
 
@@ -104,7 +105,7 @@ def _best(gains: list[Gain], earlier: int | None) -> int | None:
     most = max((gain.nats for gain in real), default=0)
 
     def worth(gain: Gain) -> float:
-        return gain.nats - most * (gain.count / TOO_MANY) ** 2 + 2 * gain.error * (gain.count == earlier)
+        return gain.nats - most * (gain.count / TOO_MANY) ** 2 + STAYING * gain.error * (gain.count == earlier)
 
     return max(real, key=worth).count if real else None
 
