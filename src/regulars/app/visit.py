@@ -98,11 +98,12 @@ class Visit:
     def page(self, template: str, title: str, status: int = 200, **values: Any) -> HTMLResponse:
         """A template, within the frame that every screen has."""
         shop, menu = None, [("", [("Start", "/"), ("Add orders", "/add"), ("Connections", "/connections")])]
-        empty = False
+        empty, currency = False, None
         with suppress(InputError, OSError):  # its build is damaged, or is being replaced
             if not (empty := self.desk.folder.current_id() is None):
-                menu = _menu(shop := self.desk.shop())
-        with in_currency(values.pop("currency", shop and shop.currency)):
+                opened = self.desk.shop()
+                shop, menu, currency = opened, _menu(opened), opened.currency  # all of them, or none
+        with in_currency(values.pop("currency", currency)):
             html = (
                 _templates()
                 .get_template(f"{template}.html")
