@@ -27,7 +27,7 @@ def rename_segments(folder: Folder, given: Mapping[str, str], report: Callable[[
     """Make the shop what a build with those names, by id, would make it. `report` writes the report into a draft."""
     with folder.locked():
         build, settings = folder.current(lines=True), with_segment_names(folder, given)
-        before = Segments.load(build / "segments" / "model")
+        before, week = Segments.load(build / "segments" / "model"), read_settings(folder.path, "week", WeekSettings)
         after = before.aliased({number: settings.names[number] for number in given})
         names = {old.shown: new.shown for old, new in zip(before.segments, after.segments, strict=True)}
         with folder.new_build() as draft:
@@ -37,7 +37,7 @@ def rename_segments(folder: Folder, given: Mapping[str, str], report: Callable[[
             _rename_in_records(draft, names)
             report(folder, draft)
         write_settings(folder.path, "segments", settings)
-        _rename_in_messages(folder.path, [str(one.id) for one in before.segments], names)
+        _rename_in_messages(folder.path, week, [str(one.id) for one in before.segments], names)
 
 
 def apply_saved_names(folder: Folder, report: Callable[[Folder, Path], None]) -> None:
@@ -53,10 +53,9 @@ def apply_saved_names(folder: Folder, report: Callable[[Folder, Path], None]) ->
             log.warning("The segments have their earlier names. %s", error)
 
 
-def _rename_in_messages(shop: Path, ids: list[str], names: dict[str, str]) -> None:
+def _rename_in_messages(shop: Path, before: WeekSettings, ids: list[str], names: dict[str, str]) -> None:
     """A weekly message that chose a segment by its name keeps that segment. An id comes before a name."""
     new = {old.casefold(): name for old, name in names.items() if name != old and old not in ids}
-    before = read_settings(shop, "week", WeekSettings)
     messages = {
         name: one.model_copy(update={"segment": [new.get(value.strip().casefold(), value) for value in one.segment]})
         for name, one in before.messages.items()
