@@ -15,6 +15,7 @@ from serving import client_of, eventually
 from standins import VENDORS, SimulatedShop
 
 import regulars
+from regulars.app.desk import Desk, OpenShop
 from regulars.core.progress import working
 from regulars.store.folder import Folder
 
@@ -416,11 +417,23 @@ def test_a_damaged_shop_says_so_and_is_mended(visit, shop):
     expect(page.get_by_role("alert")).to_contain_text("A file of your order history")
     follow(page, "Restore a backup")
     page.get_by_label("Backup file").set_input_files(backup)
+    (shop / "regulars.toml").write_text("[week]\nbudget = 5\n")
     press(page, "Restore it")
+    said(page, re.compile("Restored your shop.*The settings went back", re.S))
+    assert not TERMINAL.findall(page.locator(".done").inner_text())
     page.goto(f"/customer?customer={who}")
     expect(page.locator("h2")).to_have_text(f"Customer {who}")
     page.goto("/customer?customer=damaged")
     expect(page.get_by_role("alert")).to_contain_text("No customer")
+
+
+def test_a_screen_opens_while_its_build_is_being_replaced(visit, shop, monkeypatch):
+    def opened_and_then_replaced(desk):
+        shutil.rmtree((opened := OpenShop(desk.folder.path)).build)
+        return opened
+
+    monkeypatch.setattr(Desk, "shop", opened_and_then_replaced)
+    expect(visit(shop, "/add").locator("h2")).to_have_text("Add orders")
 
 
 def test_reading_opinions_and_a_live_test(visit, shop):

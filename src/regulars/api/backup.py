@@ -40,23 +40,31 @@ class Restored(Shown, Restoration):
 
     def blocks(self) -> list[Block]:
         what = str(self.shop) if self.history_restored else f"what {self.shop} had lost of its ledger and key"
-        blocks: list[Block] = [Text(f"Restored {what} from the backup of {self.made:%Y-%m-%d %H:%M} UTC.")]
+        done = f"Restored {what} from the backup of {self.made:%Y-%m-%d %H:%M} UTC."
+        blocks: list[Block] = [Text(done, in_app=done.replace(str(self.shop), "your shop"))]
         if not self.history_restored:
             blocks.append(Text("Its history and settings were left as they are."))
         if "refusals" not in self.missing:
-            blocks.append(Text("The ledger survived, so later erasures, refusals, campaigns and events are kept."))
+            blocks.append(
+                Text(
+                    "The ledger survived, so later erasures, refusals, campaigns and events are kept.",
+                    in_app="Later erasures, refusals, campaigns and opinions are kept.",
+                )
+            )
         remedies = "".join(f"\n- {_REMEDIES[kind]}" for kind in self.missing)
         undo = ", or take the restore back with `regulars imports SHOP --undo`" * self.can_undo
+        settings = "The settings went back too, and an undo does not return them."
+        former = f"{settings} Copy any that you still want from {self.former_settings}."
+        in_app = {former: f"{settings} Check your weekly messages, segments' names, blocks, pins and stock."}
         warnings = {
             f"Any of these that came after the backup are missing.{remedies}": self.missing,
             f"Imported since, and now out of the history: {listed(self.dropped)}. Add them again{undo}.": self.dropped,
-            f"The settings went back too, and an undo does not return them. Copy any that you still want from "
-            f"{self.former_settings}.": self.former_settings,
+            former: self.former_settings,
             f"Drawn twice under one name: {listed(self.clashes)}. A week keeps its later draw, and a campaign or live "
             "test the one that the shop had.": self.clashes,
             f"Not put back, as they hold someone who is erased: {listed(self.withheld)}.": self.withheld,
         }
-        return [*blocks, *(Text(text, "warning") for text, holds in warnings.items() if holds)]
+        return [*blocks, *(Text(text, "warning", in_app.get(text)) for text, holds in warnings.items() if holds)]
 
 
 class Accepted(Shown, Acceptance):
