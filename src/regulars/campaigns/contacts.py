@@ -77,7 +77,7 @@ def weeks_held_up(store: Store, campaign: Campaign, keys: pl.Series) -> list[str
         drawn = weeks.choices(sent[-1].start, ["key", "held_out"]).filter(~pl.col("held_out"))["key"]
         if not (taken := drawn.is_in(keys.implode()).sum()):
             return []
-        who = f"It takes {taken:,} of the {len(drawn):,} people who can have weekly messages. Expect them to get none"
+        who = f"It takes {taken:,} of the {len(drawn):,} people drawn for the last weekly list. Expect them to get none"
     elif read_settings(store.shop, "week", WeekSettings).messages:
         who = f"Expect its {len(keys):,} people to get no weekly message"
     else:
