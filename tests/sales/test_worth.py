@@ -215,6 +215,7 @@ def test_advertising_spend_as_people_save_it(text, last, tmp_path):
         ("month,spend\nFebruary,1\n", "not a day or a month"),
         ("month,spend\n2025-02,lots\n", "not a number"),
         ("month,channel,spend\n2025-02,web,5\n,app,7\n", "Give every row its date"),
+        ("month,spend\n2025-01,5\n2025-02,n/a\n", "'n/a' in 'spend' for 2025-02"),
         ("month,spend\n2025-02,0\n", "more than 0"),
         ("day,spend\n01/02/2025,1\n02/02/2025,1\n", "--date-order"),
     ],

@@ -9,7 +9,7 @@ from regulars.ingest.sources.opening import Source
 from regulars.ingest.sources.tables import InputTable
 from regulars.ingest.typed import opened, typed
 from regulars.ingest.values.spelling import Spelling
-from regulars.ingest.values.text import TOTAL
+from regulars.ingest.values.text import TOTAL, as_text
 from regulars.ingest.values.times import read_times
 
 _HEADERS = {
@@ -46,9 +46,11 @@ def _rows(table: InputTable, settings: ReadSettings, by: str | None) -> pl.DataF
         {"source", "platform"} if "channel" in plain(by or "") else set()
     )
     group = next((column for column in table.columns if by and plain(column).removeprefix("first") in names), None)
-    rows = typed(table, settings, [group] if group else [], [roles["spend"]]).drop_nulls(roles["spend"])
+    rows = typed(table, settings, [group] if group else [], [roles["spend"]])
+    _refuse_unknown(table, settings, rows, roles["first"], roles["spend"])
+    rows = rows.drop_nulls(roles["spend"])
     written, spend = rows[roles["first"]].cast(pl.String), rows[roles["spend"]]
-    dated = ~(written.str.contains(TOTAL) | written.str.contains("(?i)^total")).fill_null(True)
+    dated = _dated(written)
     for amount in spend.filter(written.is_null() & (spend != 0) & ((spend - spend.filter(dated).sum()).abs() > 0.02)):
         raise InputError(
             f"{table.name} has a spend of {amount:,.2f} with nothing in {roles['first']!r}. Give every row its date.",
@@ -66,6 +68,24 @@ def _rows(table: InputTable, settings: ReadSettings, by: str | None) -> pl.DataF
         raise InputError(f"{table.name} has a row that ends before it starts. Correct it.", setting="ad_spend")
     groups = {"group": rows[group]} if group else {}
     return pl.DataFrame({"first": first, "last": last, "spend": rows[roles["spend"]].cast(pl.Float64), **groups})
+
+
+def _refuse_unknown(table: InputTable, settings: ReadSettings, rows: pl.DataFrame, first: str, spend: str) -> None:
+    """A blank or a dash is no spend. `n/a` and the like may be one that is not known, which is not the same as 0."""
+    if not rows[spend].has_nulls():
+        return
+    cells = typed(table, settings, [], untouched=table.columns).filter(rows[spend].is_null() & _dated(rows[first]))
+    unknown = cells.filter(as_text(cells[spend]).str.contains(r"[\p{L}?]"))
+    for day, cell in unknown.select(first, spend).head(1).iter_rows():
+        raise InputError(
+            f"{table.name} has {cell!r:.60} in {spend!r} for {day}. Write what was spent, or 0 if nothing was.",
+            setting="ad_spend",
+        )
+
+
+def _dated(cells: pl.Series) -> pl.Series:
+    written = cells.cast(pl.String)
+    return ~(written.str.contains(TOTAL) | written.str.contains("(?i)^total")).fill_null(True)
 
 
 def _days(table: InputTable, cells: pl.Series) -> pl.Series:

@@ -9,6 +9,8 @@ from regulars.core.errors import InputError
 from regulars.core.shell import mapped
 from regulars.core.text import counted
 from regulars.history.records import Export
+from regulars.ingest.columns.arithmetic import is_systematic
+from regulars.ingest.columns.layouts import GENERIC
 from regulars.ingest.columns.roles import LINE_MONEY
 from regulars.ingest.intake import Intake
 from regulars.ingest.receipt.accounts import summed, total_row
@@ -28,7 +30,8 @@ def check(intake: Intake) -> None:
     _check_readable(intake)
     for file in intake.addition.new:
         _check_totals(intake, intake.exports[file])
-        _check_sums(intake, file)
+        _check_total_row(intake, file)
+        _check_order_totals(intake, file)
     if intake.addition.how.overlap is None:
         _check_overlaps(intake)
     if not intake.counts["orders"]:
@@ -101,9 +104,9 @@ def _check_totals(intake: Intake, export: Export) -> None:
         )
 
 
-def _check_sums(intake: Intake, file: int) -> None:
-    """The reading must come to the file's own totals."""
-    export, totals = intake.exports[file], summed(part.totals for part in intake.cleaned)
+def _check_total_row(intake: Intake, file: int) -> None:
+    """The reading must come to the file's own total row."""
+    export = intake.exports[file]
     waived = intake.settings.total_row == "ignore" or intake.as_of or file in (one for one, _ in _fault_counts(intake))
     waived = waived or isclose(_total_gap(export), intake.settings.tolerated.get(_TOTAL_ROW, 0.0), rel_tol=0.1)
     if (row := total_row(export)) and not row.agrees and not waived:
@@ -114,21 +117,32 @@ def _check_sums(intake: Intake, file: int) -> None:
             {"the rows are right": {"total_row": "ignore"}},
             rows=pl.DataFrame({"stated": row.stated, "computed": row.computed}),
         )
+
+
+def _check_order_totals(intake: Intake, file: int) -> None:
+    """A few orders may miss their totals, as edited ones do. A large part of the orders or of the money may not."""
+    export, totals = intake.exports[file], summed(part.totals for part in intake.cleaned)
     off, stated = totals[f"off {file}"] / 1e6, totals[f"of {file}"] / 1e6
-    if off > MOST_UNEXPLAINED * stated and "order_subtotal" not in export.columns:
-        column, lines = export.columns["order_total"], [role for role in LINE_MONEY if role in export.columns]
-        unused = " ".join(f"--map {role}=" for role in lines)
-        raise Question(
-            f"In {export.name}, {column!r} comes to {stated:,.2f}, and the orders' lines, shipping and tax miss that "
-            f"by {off:,.2f}.",
-            f"Name what is missing, as in --map quantity=COLUMN. Or go by the lines with --map order_total=, or by the "
-            f"totals with {unused}",
-            {
-                "go by the lines": {"map": {"order_total": ""}},
-                "go by the totals": {"map": dict.fromkeys(lines, "") | {"order_total": column}},
-            },
-            rows=pl.DataFrame({"stated": stated, "unexplained": off}),
-        )
+    subtotal, orders = "order_subtotal" in export.columns, totals[f"compared {file}"]
+    defined = subtotal and export.layout != GENERIC.name  # its maker says that the subtotal is the goods
+    missed = totals[f"{'below' if defined else 'missed'} {file}"]
+    if not is_systematic(missed, orders) and (subtotal or off <= MOST_UNEXPLAINED * stated):
+        return
+    column, roles = export.columns["order_total"], [*LINE_MONEY, "order_subtotal"]
+    if subtotal and 2 * totals[f"short {file}"] > totals[f"missed {file}"] and export.columns.keys() & set(LINE_MONEY):
+        roles = ["order_subtotal"]  # the lines keep their prices, and the rest is a discount
+    unused = {role: "" for role in roles if role in export.columns}
+    raise Question(
+        f"In {export.name}, {column!r} comes to {stated:,.2f}, and the orders' lines, shipping and tax miss that "
+        f"by {off:,.2f}, in {counted(totals[f'missed {file}'], 'order')} of {orders:,}.",
+        "Name what is missing, as in --map quantity=COLUMN. Or go by the lines with --map order_total= if the rest is "
+        f"no part of the goods, as a tip or a fee is, or by the totals with {' '.join(f'--map {r}=' for r in unused)}",
+        {
+            "go by the lines": {"map": {"order_total": ""}},
+            "go by the totals": {"map": unused | {"order_total": column}},
+        },
+        rows=pl.DataFrame({"stated": stated, "unexplained": off}),
+    )
 
 
 def _check_overlaps(intake: Intake) -> None:

@@ -153,27 +153,45 @@ def _off_by_total(rows: pl.DataFrame) -> pl.Expr:
 def against_totals(rows: pl.DataFrame) -> Counter[str]:
     """Compare the orders' own totals with their lines, shipping and tax.
 
-    Where the file has no column for tax or for shipping, a plausible rest is `unlisted`. For each file, `off` is what
-    stays unexplained of all that is `stated`.
+    A plausible rest is `unlisted` where the file has no column for tax or for shipping. So is any rest above goods that
+    the subtotal bears out. For each file, `off` is what stays unexplained `of` all that is stated. Of the orders
+    `compared`, some have `missed` their total by more than rounding, some of those are `short` of the sum, and some
+    totals are even `below` the goods.
     """
     if "order_total" not in rows:
         return Counter()
-    figures = [name for name in ("order_shipping", "order_tax", "order_refund", "netted") if name in rows]
+    figures = [name for name in (*ORDER_MONEY, "netted") if name in rows]
     orders = rows.filter(pl.col("order_total").is_not_null()).group_by("group").agg(
-        pl.col("file", *figures).first(), stated=pl.col("order_total").first(), lines=exact_sum(AMOUNT) / 1e6
-    )  # fmt: skip
+        pl.col("file", *figures).first(),
+        lines=exact_sum(AMOUNT) / 1e6,
+        taken=exact_sum(pl.col("discount")) / 1e6 if "discount" in rows else pl.lit(0.0),
+    ).rename({"order_total": "stated"})  # fmt: skip
     stated, lines, (shipping, tax) = pl.col("stated"), pl.col("lines"), _extras(orders)
-    refund, ours = optional(orders, "order_refund").fill_null(0.0), lines + shipping + tax
+    refund, discount = (optional(orders, name).fill_null(0.0) for name in ("order_refund", "order_discount"))
+    ours, taken = lines + shipping + tax, pl.col("taken")
     exact = _adds_up(lines, stated, shipping, tax) | _adds_up(lines, stated + refund, shipping, tax)
     if "netted" in orders:  # the units that came back are missing from the lines
         exact |= pl.col("netted").fill_null(False) & (stated - ours).is_between(0, refund + _CENT)
+    borne_out = optional(orders, "order_subtotal").is_not_null() & taken.is_between(-_CENT, discount + _CENT)
+    waived = pl.min_horizontal(discount - taken, shipping)  # what the goods did not get of a discount
+    exact |= borne_out & _adds_up(lines, stated, shipping - waived, tax)
     room = sum(optional(orders, name).is_null() * share for name, share in _UNLISTED.items()) * ours
-    unlisted = ~exact & (stated - ours).is_between(0, room)
+    unlisted = ~exact & (stated >= ours) & (borne_out | (stated - ours <= room))
     orders = orders.with_columns(agree=exact | unlisted, unlisted=(stated - ours) * unlisted)
     orders = orders.with_columns(ours=pl.when("agree").then(stated).otherwise(ours))
     sums = orders.select(exact_sum(pl.col("stated", "ours", "unlisted")), pl.sum("agree"), orders=pl.len())
-    by_file = orders.group_by("file").agg(off=exact_sum((stated - pl.col("ours")).abs()), of=exact_sum(stated.abs()))
-    own = {f"{name} {row['file']}": row[name] for row in by_file.iter_rows(named=True) for name in ("off", "of")}
+    rest = stated - pl.col("ours")
+    rounding = pl.max_horizontal(stated.abs() / 100, pl.when(stated % 1 == 0).then(0.5).otherwise(0.05))
+    missed = rest.abs() > rounding + 1e-6
+    by_file = orders.group_by("file").agg(
+        off=exact_sum(rest.abs()),
+        of=exact_sum(stated.abs()),
+        compared=pl.len(),
+        missed=missed.sum(),
+        short=(missed & (rest < 0)).sum(),
+        below=(missed & (stated < lines)).sum(),
+    )
+    own = {f"{name} {row['file']}": row[name] for row in by_file.iter_rows(named=True) for name in by_file.columns[1:]}
     return Counter(sums.row(0, named=True) | own)
 
 

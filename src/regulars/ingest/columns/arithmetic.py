@@ -104,3 +104,8 @@ def holds_round_rate(part: np.ndarray, whole: np.ndarray) -> bool:
     rates = np.arange(1, 29, 0.125)[:, None] / 100
     part, whole = part[both][:_FIRST_ROWS], whole[both][:_FIRST_ROWS]
     return len(part) >= 3 and bool(((np.abs(rates * whole - part) <= 0.0101).mean(axis=1) >= FITS).any())
+
+
+def is_systematic(missed: int, compared: int) -> bool:
+    """Whether more sums fail than edited orders would account for: over a quarter, or most of a few."""
+    return missed > max(5, compared / 4) or missed > max(2, compared / 2)

@@ -2,8 +2,11 @@
 
 import re
 
+import polars as pl
+
 from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, counted
+from regulars.ingest.columns.arithmetic import is_systematic
 from regulars.ingest.columns.clues import AFTER, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.vocabulary import VAGUE_TOTALS
@@ -18,6 +21,7 @@ def ask_about_rivals(draft: Draft, *, billed: bool = False) -> None:
     _in_another_currency(draft)
     _beside_a_price(draft)
     _beside_an_amount(draft, billed)
+    _beside_a_subtotal(draft)
 
 
 def ask_if_cents(draft: Draft) -> None:
@@ -139,3 +143,41 @@ def _beside_an_amount(draft: Draft, billed: bool) -> None:
                 [amount, name],
                 less,
             )
+
+
+def _beside_a_subtotal(draft: Draft) -> None:
+    """Where a subtotal is all the money, a total that is often short of it and its extras shows a discount or a fee."""
+    roles = [role for role in ("amount", "gross", "price", "order_subtotal") if draft.column(role)]
+    subtotal = draft.guessed(roles[-1]) if roles in (["amount"], ["order_subtotal"]) else None
+    if not subtotal or not says(subtotal, "sub ?total") or "amount" in draft.proven:
+        return
+    numeric = [name for name in draft.table.columns if name not in draft.ignored and draft.is_numeric(name)]
+    totals = [name for name in numeric if says(name, r"^((grand|order) )?total$") and name not in draft.explained]
+    if not totals:
+        return
+    goods, total = draft.numbers(subtotal), draft.numbers(totals[0])
+    shipping, tax, refund = (_largest(draft, numeric, kind) for kind in ("shipping", "tax", "refund"))
+    rest = total - goods
+    short = (rest - shipping < -(goods / 100).clip(0.5)) & (rest.abs() > _CENT) & ((rest - tax).abs() > _CENT)
+    short = (short & (goods > 0) & (refund == 0)).fill_null(False)
+    if is_systematic(int(short.sum()), goods.count()):
+        whole = roles == ["order_subtotal"] or (draft.column("order") and draft.orders().is_unique().all())
+        role, unused = ("order_total", {roles[0]: ""}) if whole else ("amount", {})
+        raise draft.question(
+            f"{totals[0]!r} is less than {subtotal!r} and any shipping on {counted(int(short.sum()), 'row')}, and no "
+            "column explains the rest.",
+            f"Add {mapped(roles[0], subtotal)} if the rest is no discount, or else {mapped(role, totals[0])}"
+            + "".join(f" --map {other}=" for other in unused),
+            {
+                "go by the subtotals": {"map": {roles[0]: subtotal}},
+                "go by the totals": {"map": unused | {role: totals[0]}},
+            },
+            [draft.column("order"), subtotal, totals[0]],
+            short,
+        )
+
+
+def _largest(draft: Draft, columns: list[str], kind: str) -> pl.Series:
+    """Each row's largest figure in those of the columns that hold a kind of money, or else 0."""
+    figures = (draft.numbers(name).abs() for name in columns if kind_of(name) == kind and not is_rate(name))
+    return pl.select(pl.max_horizontal(pl.zeros(len(draft.rows), eager=True), *figures)).to_series()

@@ -36,6 +36,15 @@ _WOOCOMMERCE = Layout(
     statuses=_UNPAID,
     less_refunds="Quantity (- Refund)",
 )
+_EBAY = Layout(
+    "eBay orders",
+    ("Sales Record Number", "Sold For|Sale Price", "Sale Date"),
+    _roles(
+        "order=Order Number|Sales Record Number; time=Sale Date; customer=Buyer Username|User Id; item=Item Number;"
+        "email=Buyer Email; name=Item Title; quantity=Quantity; price=Sold For|Sale Price"
+    ),
+    summaries=True,
+)
 _PAYPAL = Layout(
     "PayPal",
     ("Transaction ID", "Gross", "Fee", "Net", "Type|Description", "From Email Address|TimeZone"),
@@ -124,7 +133,7 @@ LAYOUTS = (
             "quantity=Lineitem quantity; price=Lineitem price; discount=Lineitem discount; order_subtotal=Subtotal;"
             "order_discount=Discount Amount; order_shipping=Shipping; order_tax=Taxes; order_total=Total;"
             "order_refund=Refunded Amount; status=Financial Status; cancelled=Cancelled at; currency=Currency;"
-            "consent=Accepts Marketing; channel=Source; store=Location"
+            "consent=Accepts Marketing; channel=Source; store=Location; outstanding=Outstanding Balance"
         ),
         without_status="abandoned checkouts",
     ),
@@ -291,15 +300,8 @@ LAYOUTS = (
             "ignore": "transfer|charge|adjustment|purchase|.*payout|reserve|hold",
         },
     ),
-    Layout(
-        "eBay orders",
-        ("Sales Record Number|Buyer Username", "Sold For|Sale Price", "Sale Date"),
-        _roles(
-            "order=Order Number|Sales Record Number; time=Sale Date; customer=Buyer Username|User Id; item=Item Number;"
-            "email=Buyer Email; name=Item Title; quantity=Quantity; price=Sold For|Sale Price"
-        ),
-        summaries=True,
-    ),
+    _EBAY,
+    replace(_EBAY, signs=("Buyer Username", "Item Number", "Item Title", "Sold For", "Sale Date")),
     _PAYPAL,
     replace(_PAYPAL, signs=("TimeZone", "Name", "Type", "Status", "Amount", "Balance|Receipt ID")),
     _PAYPAL_GERMAN,

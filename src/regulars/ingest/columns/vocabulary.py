@@ -123,6 +123,7 @@ _HEADERS = {
     " refunded refund refunds",
     "base_total": "",
     "adjusted_total": "",
+    "outstanding": "",
     "currency": "currency currencycode ordercurrency wahrung devise moneda valuta moeda divisa waluta",
     "status": "status orderstatus transactionstatus orderstate bestellstatus bestelstatus ordrestatus"
     f" {_of('statut etat estado stato status', _SALE)} statut etat estado stato situacao",

@@ -120,6 +120,26 @@ def with_amount(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     return rows.drop("price", "gross", "unit_cost", "discount_rate", *_ADJUSTMENTS, strict=False)
 
 
+def with_exchanges(rows: pl.DataFrame, cells: Columns) -> pl.DataFrame:
+    """A part of a paid order that is `outstanding` was never charged, so it counts as given back.
+
+    An exchange leaves such a part, since the order then lists both products. No goods are missing if it is the whole
+    order, which was paid elsewhere, or only repeats the refund, or if the total still holds shipping that was removed.
+    """
+    status = cells.get("payment_status", cells.get("status"))
+    if status is not None and {"outstanding", "order_subtotal", "order_total", "order_refund"} <= set(rows.columns):
+        left, refund, goods = pl.col("outstanding"), pl.col("order_refund").abs().fill_null(0.0), "order_subtotal"
+        listed = pl.sum_horizontal(optional(rows, name) for name in (goods, "order_shipping", "order_tax"))
+        uncharged = pl.when(
+            tidy(status).str.to_lowercase().is_in(["paid", "partially_refunded"]),
+            left.is_between(0, goods, closed="none"),
+            left != refund,
+            pl.col("order_total") < listed + 0.015,
+        )
+        rows = rows.with_columns(order_refund=uncharged.then(refund + left).otherwise("order_refund"))
+    return rows.drop("outstanding", strict=False)
+
+
 def _refund_shown(rows: pl.DataFrame) -> pl.Expr:
     """The goods' part of what a total was lowered by, which holds their tax. An `adjusted_total` of 0 is none."""
     total, left = pl.col("line_total"), pl.col("adjusted_total")

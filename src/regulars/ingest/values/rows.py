@@ -16,7 +16,14 @@ from regulars.ingest.columns.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import LINE
 from regulars.ingest.values.basket_cells import Basket
-from regulars.ingest.values.line_money import optional, signed, with_amount, with_currency, with_discount
+from regulars.ingest.values.line_money import (
+    optional,
+    signed,
+    with_amount,
+    with_currency,
+    with_discount,
+    with_exchanges,
+)
 from regulars.ingest.values.marks import Marks
 from regulars.ingest.values.meaning import STATUSES
 from regulars.ingest.values.numbers import COUNT_UNITS, MONEY_UNITS, Numbers, read_numbers
@@ -39,7 +46,7 @@ from regulars.ingest.values.zones import clock_offsets, in_zone, with_offsets
 
 _LINE_FIGURES = ("quantity", "discount", "discount_rate", "unit_discount", "cost", "unit_cost", "profit", "shipping")
 _NUMBERS: tuple[str, ...] = (*LINE_MONEY, *_LINE_FIGURES, "rating", "line_total", "included_tax", "line_refund")
-_NUMBERS += ("line_extra", "returned_quantity", "adjusted_total")
+_NUMBERS += ("line_extra", "returned_quantity", "adjusted_total", "outstanding")
 _NOT_MONEY = ("quantity", "returned_quantity", "discount_rate", "rating")
 _UNREADABLE = {"time": "a day or time", "clock": "a day or time", "action": "an action"}
 _UNREADABLE |= dict.fromkeys([*STATUSES, "returned"], "a status")
@@ -116,7 +123,7 @@ class RowParser:
         units = {role: parsed.units for role, parsed in numbers.items() if parsed.units is not None}
         rows = with_currency(rows, self.cells, units)
         rows = with_discount(rows, self.plan.roles, self.cells, units, self.spelling)
-        rows = signed(with_amount(rows, self.plan.roles))
+        rows = signed(with_amount(with_exchanges(rows, self.cells), self.plan.roles))
         rows = self._with_faults(rows)
         return rows.filter(pl.col("reason").ne_missing("blank")) if "reason" in rows else rows
 
