@@ -100,3 +100,10 @@ def test_what_a_paid_order_was_never_charged_is_no_sale(receipt, status, total, 
 def test_a_resellers_own_sheet_is_not_taken_for_a_marketplaces_report(receipt):
     read = receipt("Sale Date,Order ID,Buyer Username,Item,Qty,Sale Price\n2025-03-14,A1,u1,Tea,3,10\n")
     assert (read.net, read.best_seller) == (30, "Tea")
+
+
+def test_orders_without_money_or_a_day_of_payment_are_asked_about(receipt):
+    text = orders("Amount,Settled", lambda a: "0," if a < 104 else f"{a},2025-03-28")
+    with pytest.raises(Question, match="never have been paid") as asked:
+        receipt(text)
+    assert [receipt(text, **answer).orders for answer in asked.value.answers.values()] == [20, 24]

@@ -24,7 +24,13 @@ from regulars.ingest.columns.leftovers import ask_about_names, ask_for_product, 
 from regulars.ingest.columns.missing_money import ask_unexplained, find_money, pass_over_words
 from regulars.ingest.columns.money import settle_money
 from regulars.ingest.columns.rivals import ask_about_rivals, ask_if_cents
-from regulars.ingest.columns.states import ask_about_states, ask_if_unsold, refuse_a_ledger, settle_states
+from regulars.ingest.columns.states import (
+    ask_about_states,
+    ask_if_unpaid,
+    ask_if_unsold,
+    refuse_a_ledger,
+    settle_states,
+)
 from regulars.ingest.columns.vendors import recognise
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS
 from regulars.ingest.settings import Question, ReadSettings
@@ -252,6 +258,7 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
         }
         find_by_cells(draft)
         _prove_money(draft)
+        ask_if_unpaid(draft)
         ask_for_product(draft)
         ask_in_other_languages(draft)
         found |= {role: name for role, name in blank.items() if role not in found}  # a later export may fill them

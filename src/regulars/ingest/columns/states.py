@@ -68,6 +68,23 @@ def ask_if_unsold(draft: Draft, what: str) -> None:
         )
 
 
+def ask_if_unpaid(draft: Draft) -> None:
+    """Without a status, orders that have no money and lack a day that all others have may never have been paid."""
+    money = draft.column("amount") or draft.column("order_total")
+    if not money or draft.earlier or draft.found.keys() & {"status", "payment_status", "action", "paid_on"}:
+        return
+    for column in (name for name in draft.free() if draft.share(name, r"\d[-/.]\d\d?[-/.]\d+") == 1):
+        blank = draft.texts(column).is_null() & draft.texts(draft.found["time"]).is_not_null()
+        if blank.sum() >= 3 and draft.numbers(money).filter(blank).eq_missing(0).all():
+            raise draft.question(
+                f"{column!r} is blank only where {money!r} is 0, so those orders may never have been paid.",
+                f"Add {mapped('paid_on', column)} to leave them out, or --ignore {argument(column)} if they were free.",
+                {"they were never paid": {"map": {"paid_on": column}}, "they were free": {"ignore": [column]}},
+                [draft.column("time"), money, column],
+                blank,
+            )
+
+
 def refuse_a_ledger(draft: Draft) -> None:
     """Double entry lists a sale under each of its accounts, with the other side's account as its split."""
     splits = [name for name in draft.free() if bare(name) == "split"]

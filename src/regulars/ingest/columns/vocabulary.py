@@ -130,6 +130,7 @@ _HEADERS = {
     "payment_status": "paymentstatus financialstatus zahlungsstatus betaalstatus betalstatus"
     + _of("statut estado stato status", "paiement pago pagamento"),
     "delivery_status": "",
+    "paid_on": "",
     "deleted": "deleted deletedat isdeleted",
     "test": "istest testorder",
     "cancelled": "cancelled canceled cancelledat canceledat iscancelled iscanceled storniert",

@@ -50,6 +50,8 @@ class Marks:
         cells, blank = self._cells, pl.Series(dtype=pl.String).clear(len(self._rows))
         stops = [_is_marked(cells[role]) for role in ("cancelled", "deleted") if role in cells]
         stops += [is_yes(cells["test"]).fill_null(False)] if "test" in cells else []
+        if "paid_on" in cells:
+            stops.append(tidy(cells["paid_on"]).is_null() & self._rows["time"].is_not_null())
         if stops:
             self.columns["cancelled"] = blank.set(pl.select(pl.any_horizontal(stops)).to_series(), "cancelled")
         for role in ("void", "parent"):
