@@ -107,3 +107,63 @@ def test_orders_without_money_or_a_day_of_payment_are_asked_about(receipt):
     with pytest.raises(Question, match="never have been paid") as asked:
         receipt(text)
     assert [receipt(text, **answer).orders for answer in asked.value.answers.values()] == [20, 24]
+
+
+def taxed(off, within, month=3, total="Order Total"):
+    """Tax at 19% is in the prices, or on top. The discount shows only in the total."""
+
+    def cells(a):
+        goods = round(a - off(a), 2)
+        tax = round(goods * 0.19 / (1.19 if within else 1), 2)
+        return f"Tea {a % 5},1,{a},5,{tax},{goods + 5 + tax * (not within):.2f}"
+
+    return orders(f"{LINES},Shipping,Tax,{total}", cells, month)
+
+
+@pytest.mark.parametrize("within", [True, False])
+@pytest.mark.parametrize(
+    ("off", "net"),
+    [
+        (lambda a: a * 0.03, 2595.72),
+        (lambda a: a * 0.3, 1873.2),
+        (lambda a: 10, 2436),
+        (lambda a: 7.37 * (a < 104), 2646.52),
+        (lambda a: 27.37 * (a > 101), 2073.86),
+    ],
+    ids=["3%", "30%", "10 off", "odd, on few", "odd, on most"],
+)
+def test_a_discount_in_the_total_leaves_the_tax_where_it_was(receipt, off, net, within):
+    assert receipt(taxed(off, within)).net == pytest.approx(net)
+
+
+def test_tax_stays_within_prices_in_a_month_that_cannot_show_it(file, tmp_path):
+    regulars.build(file(taxed(lambda a: 10, True)), tmp_path / "shop")
+    regulars.build(file(taxed(lambda a: 7.37, True, month=4)), tmp_path / "shop")
+    assert regulars.load(tmp_path / "shop").orders.collect()["amount"].sum() == pytest.approx(2436 + 2499.12)
+
+
+@pytest.mark.parametrize("who", ["", "Customer,"])
+def test_a_total_on_each_line_is_asked_about_where_orders_have_no_id(receipt, who):
+    def lines(day, total, *products):
+        return "".join(f"2025-03-{day:02} 11:36,{'c1,' * bool(who)}{product},1,{total}\n" for product in products)
+
+    text = f"Time,{who}Product,Quantity,Amount\n" + lines(1, 50, "Jam", "Pie")
+    text += "".join(lines(day, 100 + day, "Tea", "Bun", *["Pie"] * (day % 2)) for day in range(1, 25))
+    text += lines(25, 7, "Tea") + lines(26, 7, "Tea")
+    with pytest.raises(Question, match="may be the order's total") as asked:
+        receipt(text)
+    read = receipt(text, **asked.value.answers["the order's"])
+    assert (read.orders, read.net) == (27, pytest.approx(2764))
+
+
+def test_one_known_word_does_not_choose_the_money_among_unknown_headers(receipt):
+    text = """
+        訂單編號,訂單成立日期,商品總價,買家總支付金額,買家支付運費,商品名稱,寄送方式
+        A101,2025-03-01,395,445,50,Tea,Post
+        A102,2025-03-02,545,545,0,Tea,Post
+        A102,2025-03-02,545,545,0,Bun,Post
+    """
+    roles = {"time": "訂單成立日期", "order": "訂單編號", "name": "商品名稱", "customer": "", "status": ""}
+    with pytest.raises(Question, match="what was paid") as asked:
+        receipt(text, map=roles)
+    assert receipt(text, map=roles | asked.value.answers["商品總價: the whole order's goods"]["map"]).net == 940

@@ -11,7 +11,7 @@ _KINDS = {  # the first that matches holds
     r"|method|mode|reason|points|stock|inventory|balance|lifetime|avg|average|exchange|fx|installments|flag|is|has"
     r"|previous|limit|income|salary|target|budget|forecast|visits|views|clicks|sessions|guests|minutes|duration"
     r"|guthaben|saldo|hours|distance|miles|address|terms)\b|^(table|room|floor|seat)$",
-    "refund": r"refund|\breturn|chargeback|erstatt|rembours|reembols|возврат|退款|返金|환불",
+    "refund": r"refund|\breturn|chargeback|erstatt|rembours|reembols|возврат|退款|退[货貨]|返[金品]|환불",
     "discount": r"discount(?!ed)|\bdisc\b|coupon|promo|voucher|rebate|markdown|rabatt|remise|descuento|desconto|sconto"
     r"|korting|diskon|скидк|折扣|优惠",
     "tax": r"\b(tax|taxes|vat|[csih]?gst|hst|pst|qst|mwst|ust|tva|iva|btw|moms|duty|duties|cess|steuer|impuestos?)\b"

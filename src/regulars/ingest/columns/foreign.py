@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from regulars.core.shell import mapped
 from regulars.core.text import bare, listed
-from regulars.ingest.columns.clues import kind_of
+from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.identity import CODE
+from regulars.ingest.columns.missing_money import could_be_money, which_money
 from regulars.ingest.columns.vocabulary import KNOWN
 
 _FEW_STATUSES = 12
@@ -61,3 +62,14 @@ def ask_in_other_languages(draft: Draft) -> None:
             names[:8],
             draft.texts(names[0]).is_not_null(),
         )
+    _ask_for_money(draft, unknown)
+
+
+def _ask_for_money(draft: Draft, unknown: list[str]) -> None:
+    """One known word does not show that a total is the line's goods, while other money is not understood."""
+    total = draft.guessed("amount")
+    if not total or "amount" in draft.proven or any(map(draft.column, ("price", "gross", "order_subtotal"))):
+        return
+    figures = (name for name in unknown if draft.is_numeric(name) and not says(name, "id$"))
+    if rivals := [name for name in figures if could_be_money(draft.numbers(name))]:
+        raise which_money(draft, [total, *rivals], [total], [])

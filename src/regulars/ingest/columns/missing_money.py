@@ -1,5 +1,6 @@
 """Money that no known header names, and money whose header misleads about what it is for."""
 
+from collections.abc import Collection
 from itertools import pairwise
 
 import polars as pl
@@ -9,6 +10,7 @@ from regulars.core.text import bare, listed
 from regulars.ingest.columns.clues import OFF_THE_ORDER, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft, numbers_in
 from regulars.ingest.columns.whole_orders import repeats_in_orders
+from regulars.ingest.settings import Question
 from regulars.ingest.values.numbers import MONEY_UNITS
 from regulars.ingest.values.text import tidy
 
@@ -62,29 +64,34 @@ def find_money(draft: Draft) -> None:
     cents = [name for name in cents if draft.share(name, r"[.,]\d") > 0.1]
     cents += [name for name in kinds[None] if name not in cents and says(name, r"\b(credit|deposit|received)\b")]
     logged = draft.found.keys() & {"action", "rating"}
-    others = [name for name in kinds[None] if not logged and not draft.earlier and _could_be_money(draft.numbers(name))]
-    split = _split_at_commas(draft)
-    others += [name for name in split if name not in others]
+    others = [name for name in kinds[None] if not logged and not draft.earlier and could_be_money(draft.numbers(name))]
+    others += [name for name in _split_at_commas(draft) if name not in others]
     if candidates := [*totals, *prices] or costs or cents or others:
-        halves = {name: split[name] for name in candidates if name in split}
-        answers = {f"{name}: the line's total": {"map": {"amount": name}} for name in candidates if name not in prices}
-        answers |= {
-            f"{name}: the line's total, with its decimals in {rest}": {"map": {"amount": name, "decimals": rest}}
-            for name, rest in halves.items()
-        }
-        answers |= {f"{name}: for one unit": {"map": {"price": name}} for name in candidates if name not in totals}
-        whole = [name for name in candidates if repeats_in_orders(draft, name)]
-        answers |= {f"{name}: the whole order's goods": {"map": {"order_subtotal": name}} for name in whole}
-        raise draft.question(
-            f"no column is known to hold what was paid, but {listed(candidates)} may.",
-            "Name it with --map amount=COLUMN, or --map price=COLUMN if it is for one unit. "
-            + "If each line repeats the whole order's figure, use --map order_subtotal=COLUMN. " * bool(whole)
-            + "If a decimal comma has cut it in two, name the second part with --map decimals=COLUMN. " * bool(halves)
-            + "If the file has no money, add --map amount=",
-            answers | {"the file has no money": {"map": {"amount": ""}}},
-            candidates[:8],
-            draft.numbers(candidates[0]).is_not_null(),
-        )
+        raise which_money(draft, candidates, totals, prices)
+
+
+def which_money(draft: Draft, candidates: list[str], totals: Collection[str], prices: Collection[str]) -> Question:
+    """Offer each candidate in each role that it may have. Some are known to be `totals`, or `prices`."""
+    split = _split_at_commas(draft)
+    halves = {name: split[name] for name in candidates if name in split}
+    answers = {f"{name}: the line's total": {"map": {"amount": name}} for name in candidates if name not in prices}
+    answers |= {
+        f"{name}: the line's total, with its decimals in {rest}": {"map": {"amount": name, "decimals": rest}}
+        for name, rest in halves.items()
+    }
+    answers |= {f"{name}: for one unit": {"map": {"price": name}} for name in candidates if name not in totals}
+    whole = [name for name in candidates if repeats_in_orders(draft, name)]
+    answers |= {f"{name}: the whole order's goods": {"map": {"order_subtotal": name}} for name in whole}
+    return draft.question(
+        f"no column is known to hold what was paid, but {listed(candidates)} may.",
+        "Name it with --map amount=COLUMN, or --map price=COLUMN if it is for one unit. "
+        + "If each line repeats the whole order's figure, use --map order_subtotal=COLUMN. " * bool(whole)
+        + "If a decimal comma has cut it in two, name the second part with --map decimals=COLUMN. " * bool(halves)
+        + "If the file has no money, add --map amount=",
+        answers | {"the file has no money": {"map": {"amount": ""}}},
+        candidates[:8],
+        draft.numbers(candidates[0]).is_not_null(),
+    )
 
 
 def _split_at_commas(draft: Draft) -> dict[str, str]:
@@ -99,7 +106,7 @@ def _split_at_commas(draft: Draft) -> dict[str, str]:
     return pairs
 
 
-def _could_be_money(figures: pl.Series) -> bool:
+def could_be_money(figures: pl.Series) -> bool:
     """Whether numbers are not merely small counts, a running number, or long codes."""
     figures = figures.drop_nulls()
     lengths = figures.filter(figures > 0).log10().floor()

@@ -11,6 +11,7 @@ from regulars.ingest.columns import whole_orders
 from regulars.ingest.columns.arithmetic import FITS, Base, Formula, Term, find_formula, holds_round_rate
 from regulars.ingest.columns.clues import AFTER, EXTRAS, OFF_THE_ORDER, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
+from regulars.ingest.columns.held_tax import pass_over_held_tax
 from regulars.ingest.columns.missing_money import ask_if_count, ask_unexplained, per_line_or_unit
 
 _KIND_OF_ROLE = {
@@ -51,6 +52,7 @@ def settle_money(draft: Draft) -> None:
         _from_order_total(draft, sums)
     whole_orders.settle_order_figures(draft)
     whole_orders.find_line_money(draft)
+    pass_over_held_tax(draft)
     _subtotal_before_discount(draft)
     per_line_or_unit(draft)
     ask_unexplained(draft)

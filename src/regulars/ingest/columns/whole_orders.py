@@ -14,10 +14,13 @@ _CENT = 0.015
 
 def repeats_in_orders(draft: Draft, column: str, fewest: int = 1) -> bool:
     """Whether nearly all orders of several products, of which there are the `fewest`, give one figure for the order."""
-    order, product = draft.column("order"), draft.column("item") or draft.column("name")
-    if not order or not product:
+    return bool(draft.column("order")) and _repeats(draft, column, fewest)
+
+
+def _repeats(draft: Draft, column: str, fewest: int) -> bool:
+    if not (product := draft.column("item") or draft.column("name")):
         return False
-    lines = pl.DataFrame({"order": draft.orders(), "product": draft.texts(product), "figure": draft.numbers(column)})
+    lines = pl.DataFrame({"order": _orders(draft), "product": draft.texts(product), "figure": draft.numbers(column)})
     lines = lines.drop_nulls("order")
     figure = pl.col("figure").filter(pl.col("figure") != 0)
     orders = lines.group_by("order").agg(pl.n_unique("product"), figures=figure.n_unique(), figure=figure.first())
@@ -37,6 +40,8 @@ def find_order_total(draft: Draft) -> None:
             draft.found["amount"] = ""
             draft.explained |= {name for name in draft.free() if kind_of(name) == "total"}
             draft.notes.append(f"{amount!r} is the sum of an order's lines, so their prices are used.")
+        elif not draft.column("price") and not draft.inherited and "order" not in draft.given:
+            _ask_if_copied(draft, amount)
         return
     role = "order_subtotal" if draft.column("order_total") or says(amount, r"sub ?total") else "order_total"
     if role in draft.found:
@@ -61,6 +66,21 @@ def find_order_total(draft: Draft) -> None:
             {"the order's": {"map": {role: amount}}, "the line's": {"map": {"amount": amount}}},
             [draft.column("order"), draft.column("item") or draft.column("name"), amount],
             draft.texts(draft.found["order"]).is_duplicated(),
+        )
+
+
+def _ask_if_copied(draft: Draft, amount: str) -> None:
+    """Without an id, only their time and a figure that they all repeat may show which lines are one order."""
+    if "order_total" not in draft.found and _repeats(draft, amount, 5):
+        time = draft.found["time"]
+        roles = {"order_total": amount, "order": time, "time": time}
+        raise draft.question(
+            f"{amount!r} repeats on every line with the same time, so it may be the order's total.",
+            f"Add {' '.join(mapped(*one) for one in roles.items())} if it is, or {mapped('amount', amount)} if it is "
+            "the line's.",
+            {"the order's": {"map": roles}, "the line's": {"map": {"amount": amount}}},
+            [time, draft.column("item") or draft.column("name"), amount],
+            _orders(draft).is_duplicated(),
         )
 
 
@@ -112,24 +132,29 @@ def _tax(draft: Draft) -> str | None:
     return next((name for name in draft.free() if bare(name) in _TAXES), None)
 
 
-def _orders(draft: Draft, total: str | None) -> pl.Series:
+def _orders(draft: Draft, total: str | None = None) -> pl.Series:
     """Each row's order. Without an id, it is the rows with one time, customer and total."""
     if draft.column("order"):
         return draft.orders()
-    marks = [draft.texts(name) for name in (draft.column("time"), draft.column("customer"), total) if name]
+    marks = [draft.texts(name) for name in (*map(draft.column, ("time", "clock", "customer")), total) if name]
     return pl.select(pl.concat_str(marks, separator="|", ignore_nulls=True)).to_series()
 
 
-def _lines(draft: Draft, **columns: str | None) -> pl.DataFrame:
-    """Each `order`'s lines, with their money before discounts as `line`, and those columns."""
+def order_lines(draft: Draft, **columns: str | None) -> pl.DataFrame:
+    """Each `order`'s lines, with their money as `line`, before discounts if the file gives that, and those columns."""
     quantity, gross = draft.column("quantity"), draft.column("gross")
+    gross = gross or (None if draft.column("price") else draft.column("amount"))
     units = draft.numbers(quantity).fill_null(1.0) if quantity else 1.0
     line = draft.numbers(gross) if gross else draft.numbers(draft.found["price"]) * units
     figures = {role: draft.numbers(name).abs().fill_null(0.0) if name else 0.0 for role, name in columns.items()}
     lines = pl.DataFrame({"order": _orders(draft, columns["total"]), "line": line}).with_columns(**figures)
     sold = (pl.col("line") > 0).fill_null(pl.col("total") != 0)  # a price may be unreadable
-    lines = lines.filter(pl.col("order").is_not_null() & sold).with_columns(pl.col("line").fill_null(0.0))
-    return lines.filter(pl.len().over("order") > 1)
+    return lines.filter(pl.col("order").is_not_null() & sold).with_columns(pl.col("line").fill_null(0.0))
+
+
+def _lines(draft: Draft, **columns: str | None) -> pl.DataFrame:
+    """The same, for orders of several lines."""
+    return order_lines(draft, **columns).filter(pl.len().over("order") > 1)
 
 
 def _sums_the_order(draft: Draft, amount: str) -> bool:

@@ -112,11 +112,11 @@ class RowParser:
 
     def rows(self) -> pl.DataFrame:
         rows = pl.DataFrame({"line": self.raw[LINE], **self._time(), **self._ids(), **self._labels()})
-        if "order" in self.cells and self.cells["order"].name == self.cells["time"].name:
-            rows = rows.with_columns(number=pl.col("time").dt.to_string("%Y%m%d-%H%M%S"))
         rows = rows.with_columns(**contact_columns(self.cells, self.raw, self.plan.roles.attributes))
         numbers = {role: self._numbers(role) for role in (*_NUMBERS, *ORDER_MONEY, "base_total") if role in self.cells}
         rows = rows.with_columns(**{role: parsed.values for role, parsed in numbers.items()})
+        if "order" in self.cells and self.cells["order"].name == self.cells["time"].name:
+            rows = rows.with_columns(number=_moment(rows))
         rows = self._with_asides(rows, [role for role in (*MONEY, "quantity") if role in numbers])
         rows = self._with_marks(self._carried_down(self._with_subtotals(rows)))
         self._need_goods(rows)
@@ -342,3 +342,12 @@ class RowParser:
         if "action" in rows:
             rows = rows.with_columns(pl.col("action").replace("refund", "purchase"))
         return rows.with_columns(fault=pl.coalesce(*described)) if described else rows
+
+
+def _moment(rows: pl.DataFrame) -> pl.Expr:
+    """A number for orders that have only their time. Their totals tell apart those that share one."""
+    moment = pl.col("time").dt.to_string("%Y%m%d-%H%M%S")
+    if "order_total" not in rows:
+        return moment
+    total = pl.col("order_total").replace(0, None).forward_fill().backward_fill().over("time")
+    return moment + ("-" + total.cast(pl.String).str.strip_suffix(".0")).fill_null("")
