@@ -68,7 +68,7 @@ def ask_in_other_languages(draft: Draft) -> None:
 def _ask_for_money(draft: Draft, unknown: list[str]) -> None:
     """One known word does not show that a total is the line's goods, while other money is not understood."""
     total = draft.guessed("amount")
-    if not total or "amount" in draft.proven or any(map(draft.column, ("price", "gross", "order_subtotal"))):
+    if not total or any(map(draft.column, ("price", "gross", "line_total", "order_subtotal"))):
         return
     figures = (name for name in unknown if draft.is_numeric(name) and not says(name, "id$"))
     if rivals := [name for name in figures if could_be_money(draft.numbers(name))]:
