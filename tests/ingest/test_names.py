@@ -51,3 +51,13 @@ def test_an_erased_name_does_not_come_back_in_another_case(file, written):
 
 def test_nat_is_a_name_unless_it_is_written_as_pandas_does(receipt):
     assert receipt(bought("Nat", "NaT", "Bo")).customers == 2
+
+
+def test_a_phone_that_is_the_customer_matches_however_it_is_spaced(file, tmp_path):
+    head = "Order,Date,Phone,Product,Amount\n"
+    march = "1,2025-03-01,086-555-0142,Tea,5\n2,2025-03-02,(086) 555 0142,Tea,5\n3,2025-03-03,087-555-0199,Bun,5\n"
+    regulars.build(file(head + march), tmp_path / "shop")
+    before = set(regulars.load(tmp_path / "shop").orders.collect()["customer"])
+    regulars.build(file(head + "4,2025-04-01,0865550142,Tea,5\n5,2025-04-02,087 5550199,Bun,5\n"), tmp_path / "shop")
+    assert len(before) == 2
+    assert set(regulars.load(tmp_path / "shop").orders.collect()["customer"]) == before

@@ -16,6 +16,7 @@ from regulars.ingest.values.rows import NO_ACCOUNT
 from regulars.ingest.values.text import BLANKS, GUESTS, SHARED_ADDRESSES, phones, tidy
 
 _ID, _ADDRESS = pl.col("customer"), pl.col("email")
+_PHONE = r"^\+?(?:[ ().-]*\d){7,15}$"
 _BY_ADDRESS = _ID.is_null() | (_ID == NO_ACCOUNT) | (_ID.str.to_lowercase() == _ADDRESS)
 
 
@@ -74,12 +75,12 @@ def _stores(spellings: set[str], stored: list[str]) -> dict[str, str]:
 def _names(
     parsed: Iterable[Parsed], stored: Sequence[Export], guests: Sequence[str], erased: Marks, engine: Engine
 ) -> dict[str, str]:
-    """What to read in place of each customer's name that is also written in another case.
+    """What to read in place of each customer's name that is also written in another case, or phone with other gaps.
 
     A spelling that is erased, stored or listed among the `guests` never changes, since its key is in use.
     """
     new = pl.concat([pl.Series(dtype=pl.String), *(piece.names for piece in parsed)]).unique()
-    new = new.filter(new.str.contains(r"^[^@\d]+$")).alias("name")
+    new = new.filter(new.str.contains(rf"^[^@\d]+$|{_PHONE}")).alias("name")
     if new.is_empty():
         return {}
     parts = [part for export in stored if "customer" in export.columns for part in export.parts]
@@ -88,7 +89,8 @@ def _names(
     name, rank = pl.col("name"), pl.col("rank")
     names = pl.concat(some.to_frame("name").with_columns(rank=n) for n, some in enumerate(ranks))
     names = names.sort(rank, name != name.str.to_titlecase(), name == name.str.to_uppercase(), name)
-    names = names.with_columns(first=name.first().over(name.str.to_lowercase()))
+    form = pl.when(name.str.contains(_PHONE)).then(name.str.replace_all(r"\D", "")).otherwise(name.str.to_lowercase())
+    names = names.with_columns(first=name.first().over(form))
     names = names.unique("name", keep="first").filter(rank == len(ranks) - 1, name != pl.col("first"))
     return dict(names.select("name", "first").iter_rows())
 

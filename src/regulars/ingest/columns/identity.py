@@ -64,10 +64,10 @@ def settle_identity(draft: Draft) -> None:
 
 
 def known_by_name(draft: Draft) -> bool:
-    """Whether customers are known by their names, in which case does not matter as it may in an id."""
+    """Whether customers are known by their names or phones, in which case and gaps do not matter as in an id."""
     customer = draft.column("customer")
     named = customer and not says(customer, ID) and draft.share(customer, _A_NAME) > 0.5
-    return bool(named or draft.column("other_name"))
+    return bool(named or draft.column("other_name") or (customer and customer == draft.column("phone")))
 
 
 def warn_of_several_ids(draft: Draft) -> None:

@@ -83,7 +83,7 @@ class Roles:
     joined: bool
     """Whether its rows took cells from other tables, so that a blank means a missing row there."""
     by_name: bool
-    """Whether customers are known by their names."""
+    """Whether customers are known by their names or phones."""
 
     @property
     def falls_back_on_address(self) -> bool:

@@ -42,7 +42,7 @@ class Parsed:
     by_address: bool
     """Whether any row has no customer's id, and is known by its address."""
     names: pl.Series
-    """Its different customers, if they are known by name."""
+    """Its different customers, if they are known by name or phone."""
 
 
 def parse_piece(task: tuple[ParseJob, Piece, Spelling]) -> tuple[Parsed, Spelling]:
