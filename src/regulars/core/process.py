@@ -7,7 +7,10 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
+
+import lazy_loader
 
 _OWNED, _USUAL_THRESHOLD = threading.Event(), gc.get_threshold()[0]
 YOUNG_OBJECTS = 1_000_000
@@ -28,6 +31,13 @@ def settle_down() -> None:
     """For a server, once it has loaded: cycles are freed as promptly as in any program, as it may run for months."""
     if _OWNED.is_set():
         gc.set_threshold(_USUAL_THRESHOLD)
+
+
+def put_off(package: str, *parts: str) -> None:
+    """In a process of our own, have these parts of a package load only if used, though a library asks for them all."""
+    if _OWNED.is_set():
+        for part in parts:
+            setattr(import_module(package), part, lazy_loader.load(f"{package}.{part}", suppress_warning=True))
 
 
 class _Absent:

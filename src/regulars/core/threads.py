@@ -13,6 +13,7 @@ from contextvars import copy_context
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
+from regulars.core.process import put_off
 from regulars.core.progress import unseen
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ def side_by_side(tasks: Sequence[Callable[[], T]], most: int = MOST_WORKERS, *, 
 @contextmanager
 def own_threads() -> Iterator[None]:
     """Keep the libraries loaded so far to one thread. Some have that setting for each thread, so each task asks."""
+    put_off("numpy", "f2py", "testing")  # SciPy asks for all of NumPy
     import scipy.linalg  # noqa: F401  # it brings a BLAS of its own
 
     interval = sys.getswitchinterval()
