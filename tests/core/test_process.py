@@ -43,3 +43,18 @@ def test_a_server_goes_back_to_collecting_garbage_as_usual():
         [*steps, "assert gc.get_threshold() > usual; settle_down(); assert gc.get_threshold() == usual"]
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(("start", "loaded"), [("take_over()", "False"), ("", "True")])
+def test_only_our_own_process_puts_off_a_part_of_a_library_which_still_works(start, loaded):
+    steps = [
+        "import sys",
+        "from regulars.core.process import put_off, take_over",
+        start,
+        "put_off('numpy', 'testing')",
+        "from numpy import *",
+        "print('unittest' in sys.modules)",
+        "testing.assert_equal(1, 1)",
+    ]
+    done = subprocess.run([sys.executable, "-c", "\n".join(steps)], capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == loaded

@@ -1,17 +1,14 @@
 """The base of every settings model and request: one model serves Python, TOML, the command line and HTTP."""
 
-import ast
-import inspect
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
-from itertools import pairwise
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, ValidationError
 
+from regulars.core.documented import Documented
 from regulars.core.errors import InputError
 
 S = TypeVar("S", bound="Settings")
@@ -58,33 +55,10 @@ ONE_OR_SEVERAL = BeforeValidator(_as_texts)
 """Lets a list of texts be given as one value, and its values as numbers."""
 
 
-@cache
-def _docstrings(module: str) -> dict[str, dict[str, str]]:
-    """By class and name, the text under each annotated name. A module with no source has none."""
-    try:
-        statements = ast.parse(inspect.getsource(sys.modules[module])).body
-    except (OSError, TypeError):
-        return {}
-    found: dict[str, dict[str, str]] = {}
-    for kind in (one for one in statements if isinstance(one, ast.ClassDef)):
-        for pair in pairwise(kind.body):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    found.setdefault(kind.name, {})[name] = inspect.cleandoc(text)
-    return found
-
-
-class Settings(BaseModel):
+class Settings(Documented):
     """Typed, immutable settings that refuse unknown names. A field's docstring is its help."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        """What `use_attribute_docstrings` does. That searches the stack for each class, which slows every command."""
-        for name, text in _docstrings(cls.__module__).get(cls.__qualname__, {}).items():
-            if field := cls.model_fields.get(name):
-                field.description = text
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], where: str = "the settings", spell: Callable[[str], str] = str) -> Self:

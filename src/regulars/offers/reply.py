@@ -1,19 +1,15 @@
 """The reply to a request for offers: the same in Python, on the command line and over HTTP."""
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict
 
 from regulars.core.blocks import Block, Table, Text
 from regulars.core.display import Shown
+from regulars.core.documented import Documented
 from regulars.offers.request import ModelName
 
-_DOCUMENTED = ConfigDict(use_attribute_docstrings=True)
 
-
-class Offer(BaseModel):
+class Offer(Documented):
     """One product to show."""
-
-    model_config = _DOCUMENTED
 
     item: str
     """The product's id."""
@@ -25,10 +21,8 @@ class Offer(BaseModel):
     """Why it is offered, in English."""
 
 
-class Reply(Shown, BaseModel):
+class Reply(Shown, Documented):
     """Offers, best first."""
-
-    model_config = _DOCUMENTED
 
     items: list[Offer]
     """The offers."""
@@ -48,10 +42,8 @@ class Reply(Shown, BaseModel):
         return [shown, Text(f"Model: {self.model}"), *(Text(note, "note") for note in self.notes)]
 
 
-class Product(BaseModel):
+class Product(Documented):
     """What a page needs in order to show a product."""
-
-    model_config = _DOCUMENTED
 
     item: str
     """The product's id."""

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator, model_validator
 
+from regulars.core.documented import Documented
 from regulars.core.settings import Settings
 from regulars.offers.reply import Product, Reply
 from regulars.offers.request import MOST_IN_CART, Id, ModelName, Request
@@ -31,12 +32,6 @@ class RequestBody(Settings):
     """A request's body. Unknown fields are refused."""
 
     model_config = {"defer_build": False}
-
-
-class ResponseBody(BaseModel):
-    """A response's body. A field's docstring describes it."""
-
-    model_config = {"use_attribute_docstrings": True}
 
 
 class RecommendBody(Request, RequestBody):
@@ -136,7 +131,7 @@ Events = Annotated[
 ]
 
 
-class EventsResponse(ResponseBody):
+class EventsResponse(Documented):
     """How many events were new, and how many had been sent before. They are all on disk."""
 
     accepted: int
@@ -154,7 +149,7 @@ class AvailabilityRequest(RequestBody):
     """From a product's id, or a name for all that have it, to whether it is available."""
 
 
-class AvailabilityResponse(ResponseBody):
+class AvailabilityResponse(Documented):
     """How many products were updated. The changes are on disk."""
 
     updated: int
@@ -169,7 +164,7 @@ class CardRequest(RequestBody):
     """Its number, which is the customer's id."""
 
 
-class CardResponse(ResponseBody):
+class CardResponse(Documented):
     """What is known of a card."""
 
     known: bool
@@ -187,7 +182,7 @@ class ScanRequest(RequestBody):
     """Whether it may be a card."""
 
 
-class ScanResponse(ResponseBody):
+class ScanResponse(Documented):
     """A product, a card or neither."""
 
     product: Product | None = None
@@ -198,7 +193,7 @@ class ScanResponse(ResponseBody):
     """The code that is a known card."""
 
 
-class KioskStores(ResponseBody):
+class KioskStores(Documented):
     """The stores that a kiosk may stand in."""
 
     stores: list[str]
@@ -229,7 +224,7 @@ class KioskOffer(Product):
     """It tells nothing of the customer's purchases or segment."""
 
 
-class KioskResponse(ResponseBody):
+class KioskResponse(Documented):
     """Offers for the kiosk."""
 
     id: str
@@ -238,7 +233,7 @@ class KioskResponse(ResponseBody):
     """The offers, best first."""
 
 
-class Health(ResponseBody):
+class Health(Documented):
     """The service is ready. Offers go on while the ledger is down or a newer build is refused."""
 
     status: Literal["ok", "degraded"]
@@ -253,7 +248,7 @@ class Health(ResponseBody):
     """A newer build or settings file was refused. The log says why."""
 
 
-class Problem(ResponseBody):
+class Problem(Documented):
     """Why a request was refused."""
 
     detail: str
