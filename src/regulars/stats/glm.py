@@ -141,12 +141,9 @@ class Glm:
             if abs(promise := step @ self.information @ step + l2 @ step**2) < tolerance:
                 return self.beta + step
             gradient, size = self.gradient, self._line_search(step, penalty)
-            seen, foreseen = gradient - self.gradient, self.information @ step
-            if size < 1 or promise > before / 10 or min(seen @ step, foreseen @ step) <= 0:
-                self.refresh()
-            else:
-                self.information += np.outer(seen, seen) / (seen @ step)
-                self.information -= np.outer(foreseen, foreseen) / (foreseen @ step)
+            slow = size < 1 or promise > before / 10
+            better = None if slow else updated_hessian(self.information, step, gradient - self.gradient)
+            self.information = self.refresh() if better is None else better
             before = promise
         raise _not_converged(f"it was still moving after {MOST_STEPS} steps")
 
@@ -160,6 +157,14 @@ class Glm:
                 self._move_to(beta, score, found)
                 return size
         raise _not_converged("no step improved it")
+
+
+def updated_hessian(hessian: np.ndarray, step: np.ndarray, seen: np.ndarray) -> np.ndarray | None:
+    """BFGS's update for a step over which the gradient rose by `seen`. None if the loss was not convex along it."""
+    foreseen = hessian @ step
+    if min(seen @ step, foreseen @ step) <= 0:
+        return None
+    return hessian + np.outer(seen, seen) / (seen @ step) - np.outer(foreseen, foreseen) / (foreseen @ step)
 
 
 def _not_converged(why: str) -> ConvergenceError:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from regulars.core.runs import run_starts
+from regulars.stats.glm import updated_hessian
 
 Likelihood = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """From parameters to the total log-likelihood and its gradient."""
 
 REACH = 10.0  # a parameter stays within e^10 of its start, since data without drop-out or variety has no finite optimum
 FLAT = 1e-6  # the gradient, per customer, at which a search ends
-FEW_ROWS = 5_000
+ROUGH_ROWS = 300, 5_000  # the fewest and most for the first fit, which otherwise takes a tenth
 
 
 def distinct(*columns: np.ndarray, weights: np.ndarray | None = None) -> list[np.ndarray]:
@@ -57,7 +58,7 @@ def maximise(
         return minimize(loss, logs, jac=True, bounds=[(low, REACH) for low in lowest], options=options).x
 
     whole, logs = loss_of(rows), np.zeros(len(origin))
-    if (stride := len(rows[0]) // FEW_ROWS) > 3:
+    if (stride := len(rows[0]) // np.clip(len(rows[0]) // 10, *ROUGH_ROWS)) > 3:
         rough = loss_of([column[::stride].copy() for column in rows])
         logs = search(rough, logs)
         curvature, (value, gradient) = approx_fprime(logs, lambda at: rough(at)[1], 1e-5), whole(logs)
@@ -65,6 +66,8 @@ def maximise(
             tried = np.clip(logs - np.linalg.lstsq(curvature, gradient)[0], lowest, REACH)
             if not (found := whole(tried))[0] < value:
                 break
+            if (better := updated_hessian(curvature, tried - logs, found[1] - gradient)) is not None:
+                curvature = better
             logs, (value, gradient) = tried, found
             if np.abs(gradient).max() < FLAT:
                 return origin * np.exp(logs)
