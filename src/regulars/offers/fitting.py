@@ -58,6 +58,8 @@ SIZES: dict[Situation, Sizes] = {
     "discovery": Sizes(cases=4000, sampled=48, hidden=39, passes=3),
     "guest": Sizes(cases=600, sampled=48, hidden=7, passes=4),
 }
+FEW_LINES, FEW_SAMPLED = 100_000, 16
+"""Fewer lines have taught all they can after half the passes, and with so many candidates of each cart."""
 TESTED_ON: dict[Situation, int] = {"cart": 1000, "guest cart": 600, "again": 400, "discovery": 400, "guest": 300}
 SINGLE_SIGNALS: dict[str, tuple[Signal, tuple[Situation, ...]]] = {
     "own favourites": (Signal.OWN_ORDERS, ("cart", "again")),
@@ -194,8 +196,7 @@ def _learn(
     wanted = SIZES["cart" if situation == "guest cart" and mostly_guests else situation].cases
     # With no cart, a customer's query is best made from all of their held-out orders.
     orders, more = (later, wanted * 2 // 3) if situation in {"again", "discovery"} else (tested, wanted // 3)
-    sizes = SIZES[situation]._replace(hidden=NARROW_UNITS) if limits == NARROW["again"] else SIZES[situation]
-    learner = NetworkLearner(limits, sizes, wanted + more)
+    learner = NetworkLearner(limits, _sizes(situation, limits, holdout.later.matrix.nnz), wanted + more)
     learner.add(signals, cases := holdout.cases(situation, learnt, wanted, reuse=True))
     if cases:
         _top_up(learner, situation, before, wanted - len(cases), wanted // 4)
@@ -208,6 +209,13 @@ def _learn(
     learner.add(signals, holdout.cases(situation, orders, more, reuse=True))
     learner.finish()
     return learner.network, result
+
+
+def _sizes(situation: Situation, limits: CandidateLimits, lines: int) -> Sizes:
+    sizes = SIZES[situation]._replace(hidden=NARROW_UNITS) if limits == NARROW["again"] else SIZES[situation]
+    if lines < FEW_LINES:
+        return sizes._replace(passes=sizes.passes / 2, sampled=FEW_SAMPLED if "cart" in situation else sizes.sampled)
+    return sizes
 
 
 def _top_up(learner: NetworkLearner, situation: Situation, known: TrainingSet, missing: int, near_enough: int) -> None:
