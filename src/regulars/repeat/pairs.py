@@ -63,13 +63,14 @@ def _linked(actions: Actions, query: PairQuery, table: pl.DataFrame) -> LinkedPa
     if query.share < 1:
         table = table.filter(pl.col("key") <= pl.lit(int(query.share * 2**64), pl.UInt64))
     table = table.sort("key", "target", maintain_order=True)
-    own = {"customer": table["key"].to_numpy(), scope.target: ids_of(table["target"])}
+    own = {"customer": table["key"].to_numpy(), "shop": np.full(len(table), SHOP_ID)}
+    if scope.target != "shop":
+        own[scope.target] = ids_of(table["target"])
     codes = positions(entity_ids(scope.pair, own), actions.numbered(scope.pair)[1])
     rows, lines = _links(actions, codes, query.cutoff)
     starts = np.searchsorted(rows, np.arange(len(table)))
     ids = {role: _pick(values, lines, 0) for role, values in actions.ids.items()}
     ids |= {role: values[rows] for role, values in own.items()}
-    ids["shop"] = np.full(len(rows), SHOP_ID)
     first, following = (_pick(days, codes, NEVER) for days in (actions.first_day, actions.next_day(query.cutoff)))
     table = table.with_columns(
         cutoff=pl.lit(query.cutoff, pl.Int32),
