@@ -1,24 +1,34 @@
 """The app's pages, audience counts and look-ups over HTTP, each beside the same call from Python.
 
-Give a small and a large built shop to see whether look-ups grow. Nothing in them is changed.
+Give built shops of several sizes to see whether look-ups grow. Nothing in them is changed.
 """
 
 import argparse
 import socket
+import statistics
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import httpx2 as httpx
 from timing import timed
 
 import regulars
+from regulars.api.customer import CustomerAnswer
 from regulars.app.desk import OpenShop, open_desk
 from regulars.app.guard import HOST, Guard
 from regulars.app.run import web_server
 from regulars.app.server import create_app
+
+LOOK_UPS = 100
+
+
+def ways_to_find(person: CustomerAnswer) -> dict[str, str]:
+    ways = {"id": person.customer, "address": person.email, "phone": person.phone}
+    return {kind: text for kind, text in ways.items() if text}
 
 
 def screens(path: Path) -> dict[str, tuple]:
@@ -39,9 +49,8 @@ def screens(path: Path) -> dict[str, tuple]:
             lambda: regulars.load(path).customers.filter(stage="slipping").top_k(50, by="spend"),
         ),
     }
-    for kind, text in {"id": person.customer, "address": person.email, "phone": person.phone}.items():
-        if text:
-            found[f"look-up by {kind}"] = "/customer", {"customer": text}, partial(regulars.customer, path, text)
+    for kind, text in ways_to_find(person).items():
+        found[f"look-up by {kind}"] = "/customer", {"customer": text}, partial(regulars.customer, path, text)
     return found
 
 
@@ -69,8 +78,25 @@ def run(path: Path) -> None:
             print(f"  {name}: {ours}, first {first}; Python {python}: {ratios}", flush=True)
 
 
+def look_ups(paths: list[Path]) -> None:
+    """The median CPU seconds of different customers' pages. The shops take turns, so that load falls on all alike."""
+    costs = dict[tuple[str, Path], list[float]]()
+    with ExitStack() as stack:
+        getters = {path: stack.enter_context(served(path)) for path in paths}
+        ids = {path: regulars.load(path).customers["customer"].sample(LOOK_UPS, seed=0) for path in paths}
+        texts = {path: [ways_to_find(regulars.customer(path, one)) for one in ids[path]] for path in paths}
+        for turn, (path, get) in product(range(LOOK_UPS), getters.items()):
+            for kind, text in texts[path][turn].items():
+                costs.setdefault((kind, path), []).append(timed(partial(get, "/customer", customer=text)).cpu)
+    for (kind, path), seconds in sorted(costs.items()):
+        print(f"look-up by {kind} in {path}: {statistics.median(seconds):.4f} CPU s")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shops", type=Path, nargs="+")
-    for folder in parser.parse_args().shops:
+    parser.add_argument("--look-ups-only", action="store_true")
+    arguments = parser.parse_args()
+    for folder in [] if arguments.look_ups_only else arguments.shops:
         run(folder)
+    look_ups(arguments.shops)

@@ -2,15 +2,22 @@
 
 import json
 import shutil
+from datetime import timedelta
 
 import polars as pl
 import pytest
 from planted_sales import CHAIN, build
+from polars.testing import assert_frame_equal
 from shopkeeping import daily
 
 import regulars
-from regulars.history.ids import customer_key
-from regulars.store.directory import CUSTOMERS, DIRECTORY, PEOPLE, rows_near
+from regulars.api.report import write_report
+from regulars.core.errors import DamagedError
+from regulars.pipeline.renaming import rename_segments
+from regulars.sales.customer import CustomerOrder
+from regulars.store.buckets import KEY
+from regulars.store.directory import COPIES, CUSTOMERS, DIRECTORY, PEOPLE
+from regulars.store.folder import Folder
 
 RETURNER = CHAIN.orders.filter(pl.col("quantity") < 0).drop_nulls("customer")["customer"][0]
 
@@ -40,36 +47,122 @@ def test_they_are_found_by_address_or_phone_however_it_is_typed(chain):
         assert (found.customer, found.consent, found.attributes["age"]) == (RETURNER, person["consent"], person["age"])
 
 
-def test_a_directory_finds_what_a_scan_does_and_reads_only_their_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr("regulars.store.directory.FEWEST_INDEXED", 1)
+@pytest.fixture
+def small_buckets(monkeypatch):
+    """Shops of 200 customers are then stored as large ones are."""
+    for name in ("directory", "history"):
+        monkeypatch.setattr(f"regulars.store.{name}.FEWEST_SPLIT", 1)
+    monkeypatch.setattr("regulars.store.buckets.BUCKET_ROWS", 25)
+    monkeypatch.setattr("regulars.ingest.intake.SHARD_LINES", 400)
     monkeypatch.setattr("regulars.store.directory._BATCH_ROWS", 64)
-    n = pl.int_range(200)
+
+
+def shop_of(customers, path):
+    """Every third customer has refused. c7 and c8 share an address, and so do the thirty from c160."""
+    n = pl.int_range(customers)
     people = pl.select(
         customer=pl.format("c{}", n),
-        email=pl.format("P{}@example.com", n.replace(8, 7)),
-        phone=pl.format("+44 20 7946 1{}", n + 100),
-        consent=n != 7,
+        email=pl.format("P{}@example.com", n.replace({8: 7} | dict.fromkeys(range(160, 190), 160))),
+        phone=pl.format("+44 20 7946 {}", n + 1100),
+        consent=n % 3 != 1,
+        key=n,
     )
-    shop = build(daily("2025-01-01", "2025-01-10", each=100, customers=200), tmp_path / "shop", customers=people)
-    for name in (CUSTOMERS, PEOPLE):
-        assert rows_near(shop.build, name, [customer_key("c150")]).collect()["customer"].to_list() == ["c150"]
-    regulars.erase(shop, ["c3", "c100", "c199"])  # which moves the others' rows
+    return build(daily("2025-01-01", "2025-01-10", each=customers // 2, customers=customers), path, customers=people)
+
+
+def test_a_directory_finds_what_a_scan_does_after_an_erasure_and_a_restore(tmp_path, small_buckets):
+    shop = shop_of(200, tmp_path / "first")
+    assert regulars.erase(shop, ["c3", "c100", "c199"]).remains == []
+    regulars.backup(shop, tmp_path / "shop.zip")
+    regulars.restore(tmp_path / "shop.zip", shop := tmp_path / "shop")
 
     def found():
         for n in (0, 4, 99, 101, 198):
-            for text in (f"c{n}", f"p{n}@EXAMPLE.com", f"020 7946 1{n + 100}"):
+            for text in (f"c{n}", f"p{n}@EXAMPLE.com", f"020 7946 {n + 1100}"):
                 one = regulars.customer(shop, text)
-                assert one.customer == f"c{n}"
+                assert (one.customer, one.consent) == (f"c{n}", n % 3 != 1)
                 yield one.as_json()
-        assert regulars.customer(shop, "c8").consent is False  # c7 refused at the same address
-        for text, refusal in ("p7@example.com", "'c7', 'c8'"), ("p100@example.com", "No customer"):
+        assert regulars.customer(shop, "c8").consent is regulars.customer(shop, "c180").consent is False
+        refusals = {"p7@example.com": "'c7', 'c8'", "p160@example.com": "30 customers", "p100@example.com": "No cust"}
+        for text, refusal in refusals.items():
             with pytest.raises(regulars.InputError, match=refusal):
                 regulars.customer(shop, text)
 
-    indexed = list(found())
-    assert "c100" not in pl.read_parquet(regulars.load(shop).build / DIRECTORY)["customer"]
-    monkeypatch.setattr("regulars.store.directory.DIRECTORY", "none")
+    indexed, directory = list(found()), regulars.load(shop).build / DIRECTORY
+    for buckets in directory.iterdir():
+        assert {"c100", "c101"} & set(pl.read_parquet(buckets)["customer"]) == {"c101"}
+    for folder in (directory, *shop.glob("history/*/refused")):
+        shutil.rmtree(folder)
     assert indexed == list(found())
+
+
+def test_a_directory_finds_ids_that_are_addresses_or_phone_numbers(small_buckets):
+    ids = {"c1": "ann@example.com", "c2": "+442079460102"}
+    orders = daily("2025-01-01", "2025-01-20").with_columns(pl.col("customer").replace(ids))
+    emails = {"ann@example.com": "ann@example.com", "c3": "Ann@Example.com", "c4": "None"}
+    people = pl.DataFrame({"customer": list(emails), "email": list(emails.values()), "consent": [False, True, True]})
+    for shop in (build(orders), build(orders, customers=people)):
+        assert regulars.customer(shop, "ANN@example.com").customer == ids["c1"]
+        assert regulars.customer(shop, "020 7946 0102").customer == ids["c2"]
+    assert [regulars.customer(shop, one).consent for one in ("c3", "c4")] == [False, True]
+
+
+def test_a_look_up_checks_what_it_reads_and_reads_no_more_of_a_larger_shop(tmp_path, small_buckets, monkeypatch):
+    read, scan = set(), pl.scan_parquet
+
+    def noting(source, **options):
+        read.update(source if isinstance(source, list) else [source])
+        return scan(source, **options)
+
+    shops = [shop_of(customers, tmp_path / str(customers)) for customers in (200, 2000)]
+    monkeypatch.setattr(pl, "scan_parquet", noting)
+    for shop in shops:
+        for table in (shop.build / CUSTOMERS, shop.build / PEOPLE, *shop.folder.path.glob("history/*/*.parquet")):
+            table.write_bytes(b"")  # so that neither reading nor checking it can pass
+        for text in ("c4", "p4@example.com", "020 7946 1104"):
+            read.clear()
+            assert regulars.customer(shop.folder.path, text).consent is False
+            buckets = [path for path in read if path.parent.name != "orders"]
+            assert 3 < len(buckets) < 12 and sum(len(scan(path).collect()) for path in buckets) < 600
+    for path in buckets:
+        whole = path.read_bytes()
+        path.unlink()
+        with pytest.raises(DamagedError, match="history in" if "refused" in path.parts else "build in"):
+            regulars.customer(shop.folder.path, text)
+        path.write_bytes(whole)
+    (shop.build / PEOPLE).unlink()
+    with pytest.raises(DamagedError):
+        regulars.customer(shop.folder.path, text)
+
+
+def test_a_refusal_that_only_the_history_keeps_is_found_in_its_buckets(tmp_path, small_buckets):
+    shop = shop_of(200, tmp_path / "shop").folder.path
+    regulars.build(out=shop, customers=pl.DataFrame({"customer": ["c0"], "consent": [False]}), only="segments")
+    regulars.imports(shop, undo=True)
+    assert pl.read_parquet(regulars.load(shop).build / PEOPLE).filter(customer="c0")["consent"].item()
+    assert [regulars.customer(shop, one).consent for one in ("c0", "c2")] == [False, True]
+
+
+def test_a_directory_holds_the_customer_table_after_a_second_month_and_a_rename(tmp_path, small_buckets, monkeypatch):
+    monkeypatch.setattr("regulars.ingest.intake.SHARD_LINES", len(CHAIN.orders) // 3)
+    earlier = CHAIN.orders["time"].max().date() - timedelta(days=30)
+    regulars.build(CHAIN.orders, shop := tmp_path / "shop", only="segments", as_of=earlier)
+    regulars.build(out=shop, only="segments")
+    segment = regulars.customer(shop, RETURNER).scores["segment"]
+    rename_segments(Folder(shop), {str(segment): "Families"}, write_report)
+    assert regulars.customer(shop, RETURNER).scores["segment_name"] == "Families"
+    table, buckets = regulars.load(shop).customers, regulars.load(shop).build / COPIES[CUSTOMERS]
+    assert table["segment_before"].n_unique() > 2 and len(list(buckets.iterdir())) > 2
+    assert_frame_equal(pl.read_parquet(buckets).drop(KEY), table, check_row_order=False)
+
+
+def test_a_page_makes_only_the_orders_that_it_shows(monkeypatch):
+    shop, made = build(daily("2025-01-01", "2025-03-31", customers=10, each=10)), []
+    validate = CustomerOrder.model_validate
+    monkeypatch.setattr(CustomerOrder, "model_validate", lambda row: made.append(row["time"]) or validate(row))
+    found = regulars.customer(shop, "c1")
+    assert "The last 20 of 90 orders" in str(found) and len(made) == 20
+    assert made[:20] == [one.time for one in found.orders[-20:]] and len(found.as_json()["orders"]) == 90
 
 
 def test_nobody_and_several_are_refused(cli):

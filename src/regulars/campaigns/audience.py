@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +17,7 @@ from regulars.history.ids import customer_key, keys_of
 from regulars.history.people import country_column
 from regulars.ingest.clean.people import CONTACT
 from regulars.requests.campaigns import ListSettings
-from regulars.store.directory import CUSTOMERS, PEOPLE, rows_near
+from regulars.store.directory import CUSTOMERS, PEOPLE, holders_of, rows_of
 
 ADDRESS = r"^[^\s@=,;<>()]+@[^\s@,;<>()]+\.[^\s@,;<>()]+$"
 _FILTERS = {"segment": "segments", "stage": "value", "value_class": "value", "returner": "repeat"}
@@ -48,7 +49,8 @@ class Customers:
         self.notes: list[str] = []
         """How the predictions behind the audiences that were matched did in their backtests."""
         ids = _household(build, only) if isinstance(only, str) else only
-        table = _read(build, CUSTOMERS, ids, needed)
+        read = partial(_read, build, ids=ids, needed=needed, few=isinstance(only, str))
+        table = read(CUSTOMERS)
         if table.is_empty():
             raise InputError("This build has no identified customers. Build again with `--map customer=COLUMN`.")
         table = table.with_columns(
@@ -59,12 +61,16 @@ class Customers:
         self.columns = table.columns
         """Those that are saved with a campaign. The others come from the shop's own table of people."""
         table = table.with_columns(keys_of(table["customer"]))
-        self.table = _with_people(table, build, ids, needed) if people else table
+        self.table = _with_people(table, read(PEOPLE) if (build / PEOPLE).exists() else None) if people else table
+
+    def keys(self) -> pl.Series:
+        """Those of their ids and addresses."""
+        return pl.concat([self.table["key"], self.table["address"]]).drop_nulls()
 
     def refusing(self, keys: pl.Series) -> Self:
         """These customers, with a no for each whose id or address has one of those keys."""
         if len(keys) > 10 * len(self.table):  # it is the keys that are looked for that get hashed
-            keys = keys.filter(keys.is_in(pl.concat([self.table["key"], self.table["address"]]).implode()))
+            keys = keys.filter(keys.is_in(self.keys().implode()))
         self.table = self.table.with_columns(consent=pl.when(among(keys)).then(False).otherwise("consent"))
         return self
 
@@ -102,27 +108,26 @@ class Customers:
 
 def _household(build: Path, customer: str) -> list[str]:
     """A customer, and the others who have their email address."""
-    if not ((build / PEOPLE).exists() and "email" in pl.read_parquet_schema(build / PEOPLE)):
+    if not (build / PEOPLE).exists():
         return [customer]
+    own = rows_of(build, PEOPLE, key := [customer_key(customer)]).filter(customer=customer).collect()
+    if "email" not in own or not (theirs := own["email"].drop_nulls().str.to_lowercase().to_list()):
+        return [customer]
+    holders = holders_of(build, [customer_key(theirs[0])])
+    others = rows_of(build, PEOPLE, None if holders is None else key + holders)
+    return [customer, *others.filter(pl.col("email").str.to_lowercase() == theirs[0]).collect()["customer"]]
 
-    def people(near: str) -> pl.LazyFrame:
-        return rows_near(build, PEOPLE, [customer_key(near)]).select("customer", pl.col("email").str.to_lowercase())
 
-    theirs = people(customer).filter(customer=customer).drop_nulls().collect()["email"].to_list()
-    return [customer, *(people(theirs[0]).filter(email=theirs[0]).collect()["customer"] if theirs else [])]
-
-
-def _read(build: Path, file: str, ids: list[str] | None, needed: Needed | None) -> pl.DataFrame:
-    table = rows_near(build, file, None if ids is None else keys_of(pl.Series(ids, dtype=pl.String)))
+def _read(build: Path, file: str, *, ids: list[str] | None, needed: Needed | None, few: bool) -> pl.DataFrame:
+    table = rows_of(build, file, list(map(customer_key, ids)) if few and ids else None)
     table = table if ids is None else table.filter(pl.col("customer").is_in(ids))
     names = table.collect_schema().names()
     blank = [name for name in names if needed and not (needed(name) or name in (*_ALWAYS, country_column(names)))]
     return table.drop(blank).collect().with_columns(pl.lit(None).alias(name) for name in blank).select(names)
 
 
-def _with_people(table: pl.DataFrame, build: Path, ids: list[str] | None, needed: Needed | None) -> pl.DataFrame:
-    if (build / PEOPLE).exists():
-        people = _read(build, PEOPLE, ids, needed)
+def _with_people(table: pl.DataFrame, people: pl.DataFrame | None) -> pl.DataFrame:
+    if people is not None:
         keys = keys_of(people["customer"])
         people = people.drop(*table.columns, *_OWN, strict=False)
         if people.width:

@@ -72,7 +72,7 @@ class Orders:
     def moved_to(self, folder: Path) -> "Orders":
         """The same orders, with their shards moved into a new folder."""
         folder.mkdir()
-        paths = [Path(shutil.move(path, folder / f"{n:06}.parquet")) for n, path in enumerate(self.paths)]
+        paths = [Path(shutil.move(path, folder / shard_name(n))) for n, path in enumerate(self.paths)]
         return replace(self, paths=paths)
 
     def sample(self, share: float, *, guests: bool = True) -> Shard:
@@ -91,6 +91,11 @@ GROUP_ROWS = 32_000
 """In a Parquet file's row group, which is the least that can be read of it."""
 
 
+def shard_name(number: int) -> str:
+    """That of its file in a build."""
+    return f"{number:06}.parquet"
+
+
 def write_shard(lines: pl.DataFrame, path: Path) -> None:
     """Write a shard's lines, with their `ORIGIN`. Each group's range of keys is noted, for finding one customer."""
     lines.write_parquet(path, compression="zstd", compression_level=1, row_group_size=GROUP_ROWS)
@@ -101,10 +106,8 @@ def read_shard(path: Path) -> pl.DataFrame:
     return pl.scan_parquet(path, glob=False).drop(*ORIGIN).collect().rechunk()
 
 
-def scan_lines(paths: list[Path], items: pl.DataFrame, key: int | None = None) -> pl.LazyFrame:
-    """The lines of some shards, or of one `key`, as a user knows them: with the shop's own ids and products' names."""
-    lines = pl.scan_parquet(paths, glob=False)
-    lines = lines if key is None else lines.filter(pl.col("key") == pl.lit(key, pl.UInt64))
+def named_lines(lines: pl.LazyFrame, items: pl.DataFrame) -> pl.LazyFrame:
+    """Lines from shards' files as a user knows them: with the shop's own ids and products' names."""
     lines = lines.rename({"order": "order_key", "number": "order"}).drop("key")
     products = {name: pl.lit(items[name]).gather(pl.col("item")) for name in ("item", "name", "category")}
     first = ["customer", "order", "time", *products, "quantity", "amount", "purchase", "source"]

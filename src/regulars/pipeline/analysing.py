@@ -17,12 +17,14 @@ from regulars.core.errors import InputError, UnsupportedError
 from regulars.core.progress import log, working
 from regulars.core.threads import side_by_side
 from regulars.history import Orders, Shard
+from regulars.history.orders import shard_name
 from regulars.pipeline.builds import CUSTOMERS, FINDINGS, scan_customers
 from regulars.pipeline.fitting import fit_all
 from regulars.pipeline.prospects import write_prospects
 from regulars.registry import ANALYSES
 from regulars.sales.places import usual_places
 from regulars.segments.settings import SegmentSettings
+from regulars.store.buckets import KEY, write_bucket
 from regulars.store.builds import Skip, Summary
 from regulars.store.directory import write_directory
 from regulars.store.export import XLSX_ROWS, write_table
@@ -77,7 +79,7 @@ def analyse(
 
     scored, fitted = _score_all(orders, fitted)
     _write_customers(orders, scored, list(fitted.values()), previous, draft / CUSTOMERS)
-    write_directory(draft)
+    write_directory(draft, scored)
     with working("Saving the findings"):
         saved = side_by_side([partial(_save, analysis, draft, name) for name, analysis in fitted.items()])
     days = {"first_day": orders.first_day, "as_of": orders.as_of}
@@ -114,46 +116,51 @@ def describe(analysis: Analysis, customers: pl.LazyFrame) -> Findings:
     return found.model_copy(update={"actions": analysis.audiences(found, customers), "moves": moves})
 
 
-def _score_all(orders: Orders, fitted: Mapping[str, Analysis]) -> tuple[pl.LazyFrame, dict[str, Analysis]]:
-    """Every customer's columns, and the analyses with their tallies."""
-    score = partial(_score, list(fitted.values()), Path(tempfile.mkdtemp(dir=orders.engine.scratch)))
-    paths, sums = [], list[tuple]()
-    for path, tallies in orders.map(score, "Scoring customers"):
-        paths.append(path)
+def _score_all(orders: Orders, fitted: Mapping[str, Analysis]) -> tuple[Path, dict[str, Analysis]]:
+    """A folder with every customer's columns, in a bucket for each shard, and the analyses with their tallies."""
+    folder, sums = Path(tempfile.mkdtemp(dir=orders.engine.scratch)), list[tuple]()
+    for tallies in orders.map(partial(_score, list(fitted.values()), folder), "Scoring customers"):
         sums = [tuple(map(add, *pair)) for pair in zip(sums, tallies, strict=True)] if sums else tallies
     tallied = {name: one.with_tally(own, orders.items) for (name, one), own in zip(fitted.items(), sums, strict=True)}
-    return pl.scan_parquet(paths, glob=False), tallied
+    return folder, tallied
 
 
-def _write_customers(
-    orders: Orders, table: pl.LazyFrame, analyses: list[Analysis], previous: Path | None, path: Path
-) -> None:
-    if orders.n_customers <= XLSX_ROWS:  # small enough for a person to open
-        table = table.sort("spend", "customer", descending=[True, False])
+def _write_customers(orders: Orders, scored: Path, analyses: list[Analysis], previous: Path | None, path: Path) -> None:
+    buckets = [scored / shard_name(number) for number in range(len(orders.paths))]
     labels = [analysis.tracked for analysis in reversed(analyses) if analysis.tracked]
     with working("Writing customers"):
-        write_table(_with_earlier_labels(table, labels, orders.as_of, previous), path)
+        _add_earlier_labels(buckets, labels, orders.as_of, previous)
+        table = pl.scan_parquet(buckets, glob=False).drop(KEY)
+        if orders.n_customers <= XLSX_ROWS:  # small enough for a person to open
+            table = table.sort("spend", "customer", descending=[True, False])
+        write_table(table, path)
 
 
-def _score(analyses: list[Analysis], folder: Path, shard: Shard) -> tuple[Path, list[tuple]]:
+def _score(analyses: list[Analysis], folder: Path, shard: Shard) -> list[tuple]:
     table = shard.customers
     for analysis in analyses:
         table = table.hstack(analysis.score(shard, table))
     table = table.hstack(usual_places(shard))
-    table.drop("key").write_parquet(path := folder / f"{shard.number}.parquet", compression="lz4", statistics=False)
-    return path, [analysis.tally(shard) for analysis in analyses]
+    write_bucket(table.rename({"key": KEY}), folder / shard_name(shard.number))
+    return [analysis.tally(shard) for analysis in analyses]
 
 
-def _with_earlier_labels(table: pl.LazyFrame, labels: list[str], as_of: date, previous: Path | None) -> pl.LazyFrame:
+def _add_earlier_labels(buckets: list[Path], labels: list[str], as_of: date, previous: Path | None) -> None:
     """Add `LABEL_before` for each label. Building the same days again keeps the comparison that there was."""
     if previous is None or (then := Summary.load(previous / "summary").as_of) > as_of:
-        return table
+        return
     earlier = scan_customers(previous)
     sources = {f"{name}_before": name if then < as_of else f"{name}_before" for name in labels}
     columns = {column: source for column, source in sources.items() if source in earlier.collect_schema()}
     if not columns:
-        return table
-    return table.join(earlier.select("customer", **columns), on="customer", how="left", maintain_order="left")
+        return
+    ids = pl.scan_parquet(buckets, glob=False).select("customer")
+    joined = ids.join(earlier.select("customer", **columns), on="customer", how="left", maintain_order="left")
+    before = joined.drop("customer").collect()
+    for path in buckets:
+        rows = pl.read_parquet(path.read_bytes())
+        write_bucket(rows.hstack(before.head(len(rows))), path)
+        before = before.slice(len(rows))
 
 
 def _count_moves(customers: pl.LazyFrame, label: str) -> Moves | None:

@@ -9,7 +9,7 @@ import polars as pl
 from regulars.analysis import Action, Findings
 from regulars.core.errors import InputError
 from regulars.core.progress import log
-from regulars.history.orders import scan_lines
+from regulars.history.orders import named_lines
 from regulars.ingest import Receipt
 from regulars.registry import ANALYSES
 from regulars.store.builds import Summary, line_files
@@ -66,7 +66,8 @@ def scan_customers(build: Path) -> pl.LazyFrame:
 
 def scan_orders(build: Path) -> pl.LazyFrame:
     """A build's clean lines, once they have matched their checksums."""
-    return scan_lines(line_files(build), pl.read_parquet(build / "items.parquet", glob=False))
+    lines = pl.scan_parquet(line_files(build), glob=False)
+    return named_lines(lines, pl.read_parquet(build / "items.parquet", glob=False))
 
 
 def load_findings(build: Path, name: str) -> Any:

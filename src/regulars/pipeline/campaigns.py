@@ -22,7 +22,7 @@ from regulars.pipeline.reading import Reading, closures_of, orders_of, read, sho
 from regulars.requests.campaigns import ConsentOptions, MeasureRequest
 from regulars.store.builds import Summary, build_orders
 from regulars.store.folder import LINES, Folder
-from regulars.store.history import load_history, load_refusals
+from regulars.store.history import load_history, refused_keys
 from regulars.store.ledger import has_ledger, open_ledger
 
 
@@ -32,7 +32,8 @@ def shop_customers(
     """A build's customers, with a no for each who has refused anywhere in the history."""
     summary = Summary.load(build / "summary")
     horizon = load_findings(build, "value").horizon if "value" in summary.parts else None
-    return Customers(build, summary.as_of, horizon, only, needed).refusing(refused_keys(folder))
+    customers = Customers(build, summary.as_of, horizon, only, needed)
+    return customers.refusing(refused_keys(folder, customers.keys().to_list() if isinstance(only, str) else None))
 
 
 def free_customers(folder: Folder, build: Path, only: list[str] | None = None) -> Customers:
@@ -60,12 +61,6 @@ def refusing_customers(folder: Folder, build: Path) -> pl.Series:
         with open_ledger(folder.path) as ledger:
             bring_up_to_date(Store(ledger, folder.path), customers, ConsentOptions(), remember=False)
     return customers.table.filter(~pl.col("consent"))["key"]
-
-
-def refused_keys(folder: Folder) -> pl.Series:
-    """The keys of the ids and addresses that have refused, also in imports that were since taken back."""
-    refusals = load_refusals(folder)
-    return pl.concat([refusals["key"], refusals["address"]])
 
 
 def recent_gaps(folder: Folder, as_of: date) -> list[str]:

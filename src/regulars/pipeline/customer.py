@@ -1,10 +1,12 @@
 """All that a shop holds of one customer: from the build, the history's refusals and the ledger."""
 
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic import Field, computed_field
 
 from regulars.campaigns.audience import Customers
 from regulars.core.errors import InputError
@@ -12,15 +14,15 @@ from regulars.core.progress import log
 from regulars.core.record import Record
 from regulars.core.text import listed
 from regulars.history.ids import customer_key
-from regulars.history.orders import scan_lines
-from regulars.pipeline.builds import CUSTOMERS, FINDINGS, checked_build
+from regulars.history.orders import named_lines
+from regulars.pipeline.builds import FINDINGS, checked_build
 from regulars.pipeline.campaigns import shop_customers
 from regulars.pipeline.finding import find_customers
 from regulars.sales.customer import CustomerOrder, DueProduct, Favourite, favourites_in, orders_in
-from regulars.store.builds import Summary, line_files
-from regulars.store.directory import DIRECTORY, PEOPLE
+from regulars.store.builds import Summary, lines_of
+from regulars.store.directory import tables_scanned
 from regulars.store.erased import erased_anywhere
-from regulars.store.folder import LINES, Folder
+from regulars.store.folder import Folder, check_files
 from regulars.store.ledger import LedgerUnavailableError, has_ledger, open_ledger
 
 _NOT_ATTRIBUTES = {"key", "address", "email", "phone", "consent"}
@@ -57,9 +59,8 @@ class CustomerProfile(Record):
     consent: bool | None
     """As a list would take it now. None if it is not known."""
     attributes: dict[str, Any]
-    orders: list[CustomerOrder]
-    refunds: list[CustomerOrder]
-    """Both oldest first. They are empty in a build from before shops kept their orders."""
+    lines: pl.DataFrame | None = Field(exclude=True, repr=False)
+    """As in `Shop.orders`. None in a build from before shops kept their orders, which lists none."""
     favourites: list[Favourite]
     due: list[DueProduct]
     """Their pairs as `due` lists them, likeliest first."""
@@ -68,28 +69,41 @@ class CustomerProfile(Record):
     mailings: list[CustomerMailing] | None
     """None if the ledger could not be read. Nor is a yes to `consent` then known to stand."""
 
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def orders(self) -> list[CustomerOrder]:
+        """Oldest first. They are made when asked for, as an account may have a hundred thousand."""
+        return [] if self.lines is None else orders_in(self.lines, bought=True)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @cached_property
+    def refunds(self) -> list[CustomerOrder]:
+        """Oldest first."""
+        return [] if self.lines is None else orders_in(self.lines, bought=False)
+
 
 def profile_of(folder: Folder, text: str) -> tuple[CustomerProfile, Path]:
     """The customer with that id, address or phone number, and the build that they are from."""
-    build = checked_build(folder, CUSTOMERS, PEOPLE, DIRECTORY, "items.parquet", f"{FINDINGS}/value/", "reorder/")
-    summary, lines = Summary.load(build / "summary"), _lines(build, text)
+    build = checked_build(folder, "items.parquet", f"{FINDINGS}/value/", "reorder/")
+    check_files(build, tables_scanned(build).__contains__)
+    summary = Summary.load(build / "summary")
     if "customer" not in summary.roles:
         raise InputError("This build has no identified customers. Build again with `--map customer=COLUMN`.")
-    if lines is not None and lines["purchase"].any():
-        customer = lines["customer"][0]
-    else:
-        lines = _lines(build, customer := _only(find_customers(build, text), text, known=lines is not None))
-    if customer_key(customer) in erased_anywhere(folder.path):  # on another host, or before this build was cleaned
+    found = find_customers(build, text)
+    customer = _only(found, text, known=not found and lines_of(build, customer_key(text)) is not None)
+    if (key := customer_key(customer)) in erased_anywhere(folder.path):  # on another host, or since this build
         _only([], text, known=False)
     people = shop_customers(folder, build, only=customer)
-    mailings = _mailings(folder, people, customer_key(customer))
+    mailings = _mailings(folder, people, key)
     row = people.table.row(by_predicate=pl.col("customer") == customer, named=True)
-    orders, refunds = ([], []) if lines is None else orders_in(lines)
-    due, within = list[DueProduct](), None
-    if "reorder" in summary.parts:
-        from regulars.pipeline.due import due_for
+    lines, due, within = lines_of(build, key), list[DueProduct](), None
+    if lines is not None:
+        items = pl.read_parquet(build / "items.parquet", glob=False)
+        if "reorder" in summary.parts:
+            from regulars.pipeline.due import due_for
 
-        due, within = due_for(build, customer_key(customer))
+            due, within = due_for(build, lines, items)
+        lines = named_lines(lines.lazy(), items).collect()
     profile = CustomerProfile(
         customer=customer,
         as_of=summary.as_of,
@@ -101,23 +115,13 @@ def profile_of(folder: Folder, text: str) -> tuple[CustomerProfile, Path]:
         phone=row["phone"],
         consent=None if mailings is None and row["consent"] else row["consent"],
         attributes={name: value for name, value in row.items() if name not in {*people.columns, *_NOT_ATTRIBUTES}},
-        orders=orders,
-        refunds=refunds,
+        lines=lines,
         favourites=[] if lines is None else favourites_in(lines),
         due=due,
         due_within=within,
         mailings=mailings,
     )
     return profile, build
-
-
-def _lines(build: Path, customer: str) -> pl.DataFrame | None:
-    """Those of an id, from the one shard that could hold them; None if there are none."""
-    if not (build / LINES).exists():
-        return None
-    key, items = customer_key(customer), pl.read_parquet(build / "items.parquet", glob=False)
-    lines = scan_lines(line_files(build, key), items, key).drop_nulls("customer").collect()
-    return lines if len(lines) else None
 
 
 def _only(found: list[str], text: str, *, known: bool) -> str:
@@ -144,8 +148,8 @@ def _mailings(folder: Folder, people: Customers, key: int) -> list[CustomerMaili
 
     try:
         with open_ledger(folder.path) as ledger:
-            store, theirs = Store(ledger, folder.path), pl.concat([people.table["key"], people.table["address"]])
-            only = theirs.drop_nulls().to_list() if len(people.table) <= _HOUSEHOLD else None
+            store = Store(ledger, folder.path)
+            only = people.keys().to_list() if len(people.table) <= _HOUSEHOLD else None
             bring_up_to_date(store, people, ConsentOptions(), remember=False, only=only)
             drawn = [(number, row["mailed"][0]) for number, row in store.member(key).items()]
             campaigns, weekly = store.campaigns(), WeekStore(ledger).given_to(key)

@@ -18,7 +18,6 @@ from regulars.reorder.model import ReorderModel
 from regulars.reorder.settings import ReorderSettings
 from regulars.requests.shop import DueRequest
 from regulars.sales.customer import DueProduct
-from regulars.store.builds import line_files
 from regulars.store.erased import erased_in
 from regulars.store.settings import read_settings
 
@@ -56,11 +55,10 @@ def due_pairs(build: Path, request: DueRequest, without: Collection[int]) -> Due
     return DuePairs(as_of=products.orders.as_of, within=days, least_chance=least, pairs=named, backtest=model.backtest)
 
 
-def due_for(build: Path, key: int) -> tuple[list[DueProduct], int]:
-    """The products that one customer is due to buy, by the build's own model, and the days that it looks ahead."""
-    model, items = ReorderModel.load(build / "reorder" / "model"), pl.read_parquet(build / "items.parquet", glob=False)
+def due_for(build: Path, lines: pl.DataFrame, items: pl.DataFrame) -> tuple[list[DueProduct], int]:
+    """The products that the customer with those `lines` is due to buy, by the build's model, and its days ahead."""
+    model = ReorderModel.load(build / "reorder" / "model")
     least = read_settings(build.parents[1], "reorder", ReorderSettings).least_chance
-    lines = pl.scan_parquet(line_files(build, key), glob=False).filter(key=pl.lit(key, pl.UInt64)).collect()
     pairs = _named(_likeliest(model, None, least, None, among([]), Shard(lines, len(items))), items)
     return list(map(DueProduct.model_validate, pairs.drop("customer").to_dicts())), model.days
 

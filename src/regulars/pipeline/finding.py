@@ -8,7 +8,7 @@ import polars as pl
 from regulars.history.ids import customer_key, keys_of
 from regulars.history.marks import phone_keys
 from regulars.ingest.clean.exclusion import DETAILS, with_keys
-from regulars.store.directory import CUSTOMERS, PEOPLE, rows_near
+from regulars.store.directory import CUSTOMERS, PEOPLE, holders_of, rows_of
 
 Details = Callable[[pl.DataFrame], pl.DataFrame]
 """Keeps some rows of a table of details `with_keys`."""
@@ -16,19 +16,21 @@ Details = Callable[[pl.DataFrame], pl.DataFrame]
 
 def find_customers(build: Path, text: str) -> list[str]:
     """The ids, as the shop spells them, of the customer with that id, or else of those with that address or phone."""
-    keys = customer_key(text), phone_key(text)
-    ids = rows_near(build, CUSTOMERS, keys).select("customer").collect().to_series()
-    if exact := ids.filter(keys_of(ids) == customer_key(text)).to_list():
+    key = customer_key(text)
+    ids = rows_of(build, CUSTOMERS, [key]).select("customer").collect().to_series()
+    if exact := ids.filter(keys_of(ids) == key).to_list():
         return exact
-    return sorted(meant_by(text, pl.concat(build_details(build, keys)))["customer"].unique())
+    if (holders := holders_of(build, [one for one in (key, phone_key(text)) if one is not None])) == []:
+        return []
+    return sorted(meant_by(text, pl.concat(build_details(build, holders)))["customer"].unique())
 
 
-def build_details(build: Path, near: Collection[int | None] | None = None) -> Iterator[pl.DataFrame]:
-    """A build's customers, and what it knows of them, `with_keys`: all, or at least those with a key of `near`."""
-    yield with_keys(rows_near(build, CUSTOMERS, near).select("customer").collect())
+def build_details(build: Path, keys: Collection[int] | None = None) -> Iterator[pl.DataFrame]:
+    """A build's customers, and what it knows of them, `with_keys`: all, or at least those whose ids have the `keys`."""
+    yield with_keys(rows_of(build, CUSTOMERS, keys).select("customer").collect())
     if (build / PEOPLE).exists():
         columns = pl.selectors.by_name(DETAILS.names(), require_all=False)
-        yield with_keys(rows_near(build, PEOPLE, near).select(columns).collect())
+        yield with_keys(rows_of(build, PEOPLE, keys).select(columns).collect())
 
 
 def phone_key(text: str) -> int | None:

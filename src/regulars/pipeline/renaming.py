@@ -15,6 +15,7 @@ from regulars.requests.week import WeekSettings
 from regulars.segments.findings import SegmentFindings
 from regulars.segments.model import Segments
 from regulars.segments.settings import SegmentSettings
+from regulars.store.directory import COPIES
 from regulars.store.export import write_table
 from regulars.store.folder import Folder
 from regulars.store.seals import MANIFEST
@@ -65,7 +66,8 @@ def _rename_in_messages(shop: Path, before: WeekSettings, ids: list[str], names:
 
 
 def _rename_in_tables(build: Path, draft: Path, names: dict[str, str]) -> None:
-    for file in CUSTOMERS, SIZES:
+    buckets = [f"{COPIES[CUSTOMERS]}/{path.name}" for path in (build / COPIES[CUSTOMERS]).glob("*.parquet")]
+    for file in CUSTOMERS, SIZES, *buckets:
         table = pl.scan_parquet(build / file, glob=False)
         write_table(table.with_columns(pl.col("segment_name").replace(names)), draft / file)
     for twin in (Path(CUSTOMERS).with_suffix(kind) for kind in (".csv", ".xlsx")):

@@ -7,6 +7,7 @@ import polars as pl
 from regulars.core.record import Record
 
 MOST_FAVOURITES = 10
+_SOLD = pl.col("purchase") | (pl.col("amount") != 0) | (pl.col("quantity") < 0)  # as against a logged click
 
 
 class OrderLine(Record):
@@ -50,17 +51,21 @@ class DueProduct(Record):
     last_bought: date
 
 
-def orders_in(lines: pl.DataFrame) -> tuple[list[CustomerOrder], list[CustomerOrder]]:
-    """Their orders and their refunds, oldest first, from lines as `scan_lines` gives them."""
+def orders_in(lines: pl.DataFrame, *, bought: bool) -> list[CustomerOrder]:
+    """The orders in which they `bought`, or else their refunds, oldest first, from `named_lines`."""
     heads = [pl.first(name) for name in ("order", "time", "store", "channel") if name in lines]
-    sold = pl.col("purchase") | (pl.col("amount") != 0) | (pl.col("quantity") < 0)  # as against a logged click
     rows = (
-        lines.filter(sold)
+        lines.filter(_SOLD)
         .group_by("order_key", maintain_order=True)
         .agg(*heads, pl.sum("amount").round(4), pl.any("purchase"), lines=pl.struct(*OrderLine.model_fields))
     )
-    orders, refunds = (rows.filter(purchase=bought).to_dicts() for bought in (True, False))
-    return list(map(CustomerOrder.model_validate, orders)), list(map(CustomerOrder.model_validate, refunds))
+    return list(map(CustomerOrder.model_validate, rows.filter(purchase=bought).to_dicts()))
+
+
+def latest_orders(lines: pl.DataFrame, most: int) -> tuple[pl.DataFrame, int]:
+    """The lines of their last few orders and refunds, and how many of those they have in all."""
+    keys = lines.select(pl.col("order_key").filter(_SOLD).unique(maintain_order=True)).to_series()
+    return lines.filter(pl.col("order_key").is_in(keys.tail(most).implode())), len(keys)
 
 
 def favourites_in(lines: pl.DataFrame) -> list[Favourite]:

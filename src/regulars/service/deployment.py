@@ -112,13 +112,16 @@ class Deployment:
         return fresh
 
     @once
-    def _keys(self) -> np.ndarray:
+    def _index(self) -> tuple[np.ndarray, np.ndarray]:
+        """The customers' keys, sorted, and the row of each."""
         batches = self._customers.select("customer").collect_batches(chunk_size=100_000)
-        return np.concatenate([np.empty(0, np.uint64), *(customer_keys(batch.to_series()) for batch in batches)])
+        keys = np.concatenate([np.empty(0, np.uint64), *(customer_keys(batch.to_series()) for batch in batches)])
+        return keys[rows := keys.argsort().astype(np.uint32)], rows
 
     def scores(self, key: int) -> dict[str, Any] | None:
         """The customer table's row for a `customer_key`, or None."""
         with self._reading:
-            if not len(rows := np.flatnonzero(self._keys == np.uint64(key))):
+            keys, rows = self._index
+            if (place := keys.searchsorted(np.uint64(key))) == len(keys) or keys[place] != key:
                 return None
-            return self._customers.slice(int(rows[0]), 1).collect().fill_nan(None).row(0, named=True)
+            return self._customers.slice(int(rows[place]), 1).collect().fill_nan(None).row(0, named=True)

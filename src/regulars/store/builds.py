@@ -8,15 +8,14 @@ from typing import Literal
 import polars as pl
 from pydantic import model_validator
 
-from regulars.core.errors import DamagedError, InputError
+from regulars.core.errors import InputError
 from regulars.core.record import Record
 from regulars.core.threads import cores
 from regulars.engine import LocalEngine
-from regulars.engine.hashing import shard_of
 from regulars.history import Orders
 from regulars.ingest import Receipt
-from regulars.store.folder import LINES
-from regulars.store.seals import damage
+from regulars.store.buckets import files_holding
+from regulars.store.folder import LINES, check_files
 
 
 class Skip(Record):
@@ -58,21 +57,25 @@ class Summary(Record):
         return skip.message if skip else "It is newer than this build. Build again to add it."
 
 
-def line_files(build: Path, key: int | None = None, *, sealed: bool = True) -> list[Path]:
-    """A build's shards, or only the one that holds a customer's `key`, checked if the build is `sealed`."""
+def line_files(build: Path, *, sealed: bool = True) -> list[Path]:
+    """A build's shards, checked if the build is `sealed`."""
     if not (shards := sorted((build / LINES).glob("*.parquet"))):
         raise InputError(f"{build.parents[1]} has no history of orders. Build it again from your exports.")
-    if key is not None:
-        shards = [shards[pl.select(shard_of(pl.lit(key, pl.UInt64), len(shards))).item()]]
-    if not sealed:
-        return shards
-    with ThreadPoolExecutor(cores()) as pool:
-        faults = pool.map(lambda shard: damage(build, f"{LINES}/{shard.name}".__eq__), shards)
-    present = {f"{LINES}/{path.name}" for path in (build / LINES).iterdir()}
-    missing = damage(build, lambda file: file.startswith(f"{LINES}/") and file not in present)
-    if fault := missing or next(filter(None, faults), None):
-        raise DamagedError(f"The build in {build} is damaged ({fault}). Build it again: the history is kept.")
+    if sealed:
+        names = {f"{LINES}/{shard.name}" for shard in shards}
+        check_files(build, lambda file: file.startswith(f"{LINES}/") and file not in names)  # one that is missing
+        with ThreadPoolExecutor(cores()) as pool:
+            list(pool.map(lambda name: check_files(build, name.__eq__), sorted(names)))
     return shards
+
+
+def lines_of(build: Path, key: int) -> pl.DataFrame | None:
+    """A customer's lines as their shard has them; None if there are none."""
+    if not (build / LINES).exists():
+        return None
+    shard = pl.scan_parquet(files_holding(build, LINES, [key]), glob=False)
+    lines = shard.filter(pl.col("key") == pl.lit(key, pl.UInt64), pl.col("customer").is_not_null()).collect()
+    return lines.rechunk() if len(lines) else None
 
 
 def build_orders(build: Path, *, lines: bool = True, sealed: bool = True) -> Orders:

@@ -1,53 +1,63 @@
-"""A large build's index of ids, addresses and phone numbers, so that finding one person reads few rows."""
+"""A large build's copy of its customers in buckets, so that finding one person reads the same in a shop of any size."""
 
+import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import polars as pl
 
-from regulars.ingest.clean.exclusion import DETAILS, KEYS, with_keys
+from regulars.history.ids import keys_of
+from regulars.ingest.clean.exclusion import DETAILS, with_keys
+from regulars.store.buckets import FEWEST_SPLIT, KEY, scan_buckets, write_buckets
 
-DIRECTORY, CUSTOMERS, PEOPLE = "directory.parquet", "public/customers.parquet", "people.parquet"
-FEWEST_INDEXED = 20_000
-"""Fewer customers than this are scanned as quickly."""
-_MOST_FOUND, _BATCH_ROWS, _GROUP_ROWS = 20, 250_000, 20_000
-
-
-def write_directory(build: Path) -> None:
-    """Write each `term` that a `customer` is found by, with their `row` among the `rows` of its table."""
-    if _length(build / CUSTOMERS) >= FEWEST_INDEXED:
-        entries = pl.concat(batch for name in (CUSTOMERS, PEOPLE) for batch in _entries(build, name))
-        entries.sort("term").write_parquet(build / DIRECTORY, row_group_size=_GROUP_ROWS)
+DIRECTORY, CUSTOMERS, PEOPLE = "directory", "public/customers.parquet", "people.parquet"
+COPIES = {CUSTOMERS: f"{DIRECTORY}/customers", PEOPLE: f"{DIRECTORY}/people"}
+"""The folder of each table's buckets, by the key of the id."""
+_CONTACTS = f"{DIRECTORY}/contacts"  # ids, by the keys of their addresses and phone numbers
+_BATCH_ROWS = 250_000
 
 
-def rows_near(build: Path, name: str, keys: Collection[int | None] | None) -> pl.LazyFrame:
-    """The `CUSTOMERS` or `PEOPLE` whose id, address or phone has one of the keys, and perhaps others.
-
-    All are given if there are no keys, too many people have them, or the build has no directory.
-    """
-    table = pl.scan_parquet(build / name, glob=False)
-    if keys is None or len(keys) > _MOST_FOUND or not (build / DIRECTORY).exists():
-        return table
-    sought = pl.any_horizontal(False, *(pl.col("term") == pl.lit(key, pl.UInt64) for key in keys if key is not None))
-    entries = pl.scan_parquet(build / DIRECTORY, glob=False).filter(sought, of_people=name == PEOPLE).collect()
-    places = entries.select("customer", "row", "rows").unique().rows()
-    if len(places) > _MOST_FOUND:
-        return table
-    length, rows = _length(build / name), [table.clear()]
-    for customer, row, length_then in places:  # erasures since may have taken rows before theirs
-        first = max(row - (length_then - length), 0)
-        rows.append(table.slice(first, row + 1 - first).filter(customer=customer))
-    return pl.concat(rows)
-
-
-def _entries(build: Path, name: str) -> Iterator[pl.DataFrame]:
-    if not (path := build / name).exists():
+def write_directory(build: Path, scored: Path) -> None:
+    """Write it, unless the build is small. `scored` is a folder of the customer table's buckets, and is moved in."""
+    if (rows := _length(build / CUSTOMERS)) < FEWEST_SPLIT:
         return
-    table = pl.scan_parquet(path, glob=False).select(pl.selectors.by_name(DETAILS.names(), require_all=False))
-    for start in range(0, length := _length(path), _BATCH_ROWS):
-        keyed = with_keys(table.slice(start, _BATCH_ROWS).collect(), distinct=False).with_row_index("row", start)
-        for key in KEYS:
-            yield keyed.drop_nulls(key).select("customer", "row", rows=length, term=key, of_people=name == PEOPLE)
+    (build / DIRECTORY).mkdir()
+    shutil.move(scored, build / COPIES[CUSTOMERS])
+    if (people := build / PEOPLE).exists():
+        keyed = (batch.with_columns(keys_of(batch["customer"]).alias(KEY)) for batch in _batches(people))
+        write_buckets(build / COPIES[PEOPLE], keyed, rows := _length(people))
+    details = (batch for name in COPIES if (build / name).exists() for batch in _batches(build / name, *DETAILS))
+    write_buckets(build / _CONTACTS, map(_contacts, details), rows)
+
+
+def tables_scanned(build: Path) -> list[str]:
+    """The tables that `rows_of` reads whole and does not check. One that is missing is among them."""
+    return [name for name, copy in COPIES.items() if not ((build / copy).exists() and (build / name).exists())]
+
+
+def rows_of(build: Path, name: str, keys: Collection[int] | None) -> pl.LazyFrame:
+    """The `CUSTOMERS` or `PEOPLE` whose id has one of the keys. All are given without keys, or without a directory."""
+    if keys is None or name in tables_scanned(build):
+        return pl.scan_parquet(build / name, glob=False)
+    return scan_buckets(build, COPIES[name], keys).drop(KEY)
+
+
+def holders_of(build: Path, keys: Collection[int]) -> list[int] | None:
+    """The keys of the ids that have such an address or phone number. Without a directory, that is not known."""
+    if not (build / DIRECTORY).exists():
+        return None
+    return keys_of(scan_buckets(build, _CONTACTS, keys).collect()["customer"]).to_list()
+
+
+def _contacts(details: pl.DataFrame) -> pl.DataFrame:
+    keyed = with_keys(details, distinct=False)
+    return pl.concat(keyed.select("customer", pl.col(name).alias(KEY)) for name in ("address", "line")).drop_nulls()
+
+
+def _batches(path: Path, *only: str) -> Iterator[pl.DataFrame]:
+    table = pl.scan_parquet(path, glob=False)
+    table = table.select(pl.selectors.by_name(only, require_all=False)) if only else table
+    return (table.slice(start, _BATCH_ROWS).collect() for start in range(0, _length(path) or 1, _BATCH_ROWS))
 
 
 def _length(path: Path) -> int:

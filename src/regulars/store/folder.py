@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -29,6 +29,19 @@ ROWS_FILE = "[0-9a-f]" * 32 + ".parquet"
 RUN_LOG, RUN_LOCK = ".runs.json", ".run.lock"
 _HARMLESS = {SETTINGS, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", ".secrets", ".lock", ".ledger.lock"}
 _HARMLESS |= {RUN_LOG, RUN_LOCK}
+
+
+def check_files(home: Path, wanted: Callable[[str], bool]) -> None:
+    """Refuse a shop's build, or a state of its history, unless the files that are `wanted` match their checksums."""
+    if not (fault := damage(home, wanted)):
+        return
+    if home.parent.name == BUILDS:
+        raise DamagedError(f"The build in {home} is damaged ({fault}). Build it again: the history is kept.")
+    raise DamagedError(
+        f"The shop's history in {home} is damaged ({fault}). Run `regulars restore BACKUP SHOP --replace`, or "
+        "build again from all your exports with --replace.",
+        history=True,
+    )
 
 
 class State(NamedTuple):

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
-from regulars.core.errors import DamagedError
 from regulars.history.parts import Part
 from regulars.history.records import History
+from regulars.store.buckets import FEWEST_SPLIT, KEY, scan_buckets, write_buckets
 from regulars.store.files import flush, replacing
-from regulars.store.folder import HISTORY, ROWS, ROWS_USED, Change, Folder
+from regulars.store.folder import HISTORY, ROWS, ROWS_USED, Change, Folder, check_files
 from regulars.store.modes import access_for, make_folder
-from regulars.store.seals import damage
 
 RECORD = "imports.json"
 TABLES = ("days", "refusals", "catalogue", "people", "contacts")
+_REFUSED = "refused"  # buckets of the keys in a long table of refusals
 
 
 def load_history(folder: Folder, tables: Collection[str] = TABLES, *, undone: bool = False) -> History:
@@ -29,25 +29,30 @@ def load_history(folder: Folder, tables: Collection[str] = TABLES, *, undone: bo
     state = folder.undo_state() if undone else folder.state()
     if state is None or state.history is None:
         return History()
-    loaded = _tables(home := folder.path / HISTORY / state.history, tables)
+    loaded = _tables(home := folder.path / HISTORY / state.history, tables, RECORD)
     history = History.model_validate(json.loads((home / RECORD).read_bytes()) | loaded)
     return history.with_parts(lambda part: _at(part, folder.path / ROWS / Path(part.path).name))
 
 
-def load_refusals(folder: Folder) -> pl.DataFrame:
-    """The history's refusals alone, without the record of its files, which grows with the shop."""
-    name = folder.state().history
-    return History.model_validate(_tables(folder.path / HISTORY / name, ["refusals"]) if name else {}).refusals
+def refused_keys(folder: Folder, near: Collection[int] | None = None) -> pl.Series:
+    """The keys of the ids and addresses that have refused, also in imports that were since taken back.
+
+    With some keys that they must be `near`, others may be left out.
+    """
+    if (name := folder.state().history) is None:
+        return _keys_in(History())
+    if near is not None and (folder.path / HISTORY / name / _REFUSED).exists():
+        return scan_buckets(folder.path / HISTORY / name, _REFUSED, near).collect()[KEY]
+    return _keys_in(History.model_validate(_tables(folder.path / HISTORY / name, ["refusals"])))
 
 
-def _tables(home: Path, tables: Collection[str]) -> dict[str, pl.DataFrame]:
+def _keys_in(history: History) -> pl.Series:
+    return pl.concat([history.refusals["key"], history.refusals["address"]]).drop_nulls()
+
+
+def _tables(home: Path, tables: Collection[str], *also_checked: str) -> dict[str, pl.DataFrame]:
     files = {f"{name}.parquet": name for name in tables}
-    if fault := damage(home, lambda file: file == RECORD or file in files):
-        raise DamagedError(
-            f"The shop's history in {home} is damaged ({fault}). Run `regulars restore BACKUP SHOP --replace`, or "
-            "build again from all your exports with --replace.",
-            history=True,
-        )
+    check_files(home, {*files, *also_checked}.__contains__)
     return {name: pl.read_parquet(home / file, glob=False) for file, name in files.items() if (home / file).exists()}
 
 
@@ -77,6 +82,8 @@ def save_history(history: History, change: Change) -> str:
     for name in TABLES:
         if (table := getattr(history, name)) is not None:
             table.write_parquet(home / f"{name}.parquet")
+    if len(history.refusals) >= FEWEST_SPLIT:
+        write_buckets(home / _REFUSED, [keys := _keys_in(history).to_frame(KEY)], len(keys))
     return home.name
 
 

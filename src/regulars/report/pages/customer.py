@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from regulars.core.blocks import Block, Details, Facts, Heading, Page, Text, show
 from regulars.core.text import counted, told_apart
 from regulars.report.pages.sales_words import Units, day_words, table
-from regulars.sales.customer import CustomerOrder, DueProduct, Favourite
+from regulars.sales.customer import CustomerOrder, DueProduct, Favourite, latest_orders, orders_in
 
 if TYPE_CHECKING:
     from regulars.pipeline.customer import CustomerProfile
@@ -45,10 +45,7 @@ def customer_page(found: "CustomerProfile") -> Page:
         for name, one in zip(_names(found.favourites), found.favourites, strict=True)
     ]
     blocks += table("Favourites", favourites, {"Spend": "money", "Units": ",.10g"})
-    both = [*((one, "") for one in found.orders), *((one, "Refund: ") for one in found.refunds)]
-    rows = [_order(one, kind, found.money) for one, kind in sorted(both, key=lambda pair: pair[0].time, reverse=True)]
-    title = "Orders" if len(rows) <= MOST_ORDERS else f"The last {MOST_ORDERS} of {len(rows):,} orders and refunds"
-    blocks += table(title, rows[:MOST_ORDERS], {"Amount": "exact money"})
+    blocks += _orders(found)
     blocks += _mailings(found)
     others = [{"Column": name, "Value": show(value)} for name, value in scores.items() if value is not None]
     return Page("Customer", lead.rstrip(), blocks, [Details("Their row of the customer table", table("", others))])
@@ -93,6 +90,16 @@ def _due(found: "CustomerProfile") -> list[Block]:
     ]
     title = f"Due to buy again {when}" + f": the likeliest {len(due)} of {len(found.due):,}" * (due != found.due)
     return table(title, rows, {"Chance": ".0%"}) or [Text(f"No product of theirs is due {when}.")]
+
+
+def _orders(found: "CustomerProfile") -> list[Block]:
+    if found.lines is None:
+        return []
+    lines, count = latest_orders(found.lines, MOST_ORDERS)
+    both = [(one, kind) for kind in ("", "Refund: ") for one in orders_in(lines, bought=not kind)]
+    rows = [_order(one, kind, found.money) for one, kind in sorted(both, key=lambda pair: pair[0].time, reverse=True)]
+    title = "Orders" if count <= MOST_ORDERS else f"The last {MOST_ORDERS} of {count:,} orders and refunds"
+    return table(title, rows, {"Amount": "exact money"})
 
 
 def _order(one: CustomerOrder, kind: str, money: bool) -> dict[str, object]:
