@@ -8,10 +8,10 @@ import polars as pl
 from regulars.ingest.columns.roles import ORDER_MONEY
 from regulars.ingest.values.line_money import optional
 from regulars.ingest.values.meaning import NOT_GOODS
+from regulars.ingest.values.numbers import CENT
 
 _MONEY = ("amount", "discount", "cost", "profit", "shipping", *ORDER_MONEY)
 _GIVEN_ONCE = ("order_discount", "order_total")
-_CENT = 0.015
 _UNLISTED = {"order_tax": 0.3, "order_shipping": 0.5}
 """The most that each may add to an order whose file does not list it."""
 AMOUNT = pl.col("amount")
@@ -103,7 +103,7 @@ def discounted(rows: pl.DataFrame) -> pl.DataFrame:
     if "order_total" in rows and not {"order_subtotal", "order_discount"} & set(rows.columns) and not rows["off"].sum():
         return rows.drop("off")
     goods = ~RETURNED & ~_kind(rows, *NOT_GOODS)
-    enough = (_in_order(AMOUNT * goods) >= pl.col("off") - _CENT) & goods.any().over("group")
+    enough = (_in_order(AMOUNT * goods) >= pl.col("off") - CENT) & goods.any().over("group")
     rows = rows.with_columns(among=goods | (~enough & ~RETURNED & ~tip))  # a gift card bears only what goods cannot
     among = pl.col("among")
     off = pl.min_horizontal("off", _in_order(AMOUNT * among))
@@ -121,7 +121,7 @@ def _subtotal(rows: pl.DataFrame) -> pl.Expr:
     if not {"order_subtotal", "order_discount", "order_total"} <= set(rows.columns):
         return subtotal
     off, total, (shipping, tax) = pl.col("order_discount"), pl.col("order_total"), _extras(rows)
-    later = (off > shipping + _CENT) & ((subtotal - off + shipping + tax - total).abs() < _CENT)
+    later = (off > shipping + CENT) & ((subtotal - off + shipping + tax - total).abs() < CENT)
     return pl.when(later & ~_adds_up(subtotal, total, shipping, tax)).then(subtotal - off).otherwise(subtotal)
 
 
@@ -131,7 +131,7 @@ def _extras(rows: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:
 
 def _adds_up(lines: pl.Expr, total: pl.Expr, shipping: pl.Expr, tax: pl.Expr) -> pl.Expr:
     """Whether the lines make the total. Tax may be in the prices already, and shipping may have been waived."""
-    return pl.any_horizontal((lines + more - total).abs() < _CENT for more in (shipping + tax, shipping, tax, 0.0))
+    return pl.any_horizontal((lines + more - total).abs() < CENT for more in (shipping + tax, shipping, tax, 0.0))
 
 
 def _off_by_total(rows: pl.DataFrame) -> pl.Expr:
@@ -140,13 +140,13 @@ def _off_by_total(rows: pl.DataFrame) -> pl.Expr:
         return pl.lit(None, pl.Float64)
     total, lines, (shipping, tax) = pl.col("order_total"), _in_order(AMOUNT), _extras(rows)
     stated, refund = (optional(rows, name).fill_null(0.0) for name in ("order_discount", "order_refund"))
-    of_each_line = ((AMOUNT - total).abs() < _CENT).all().over("group")
+    of_each_line = ((AMOUNT - total).abs() < CENT).all().over("group")
     as_stated = _adds_up(lines - stated, total, shipping, tax) | _adds_up(lines - stated, total + refund, shipping, tax)
     beyond = lines + shipping + tax - total
     return (
         pl.when(as_stated | of_each_line | RETURNED.any().over("group") | (total < 0)).then(None)
         .when(_adds_up(lines, total, shipping, tax)).then(0.0)
-        .when(beyond > stated + _CENT).then(beyond)
+        .when(beyond > stated + CENT).then(beyond)
     )  # fmt: skip
 
 
@@ -171,8 +171,8 @@ def against_totals(rows: pl.DataFrame) -> Counter[str]:
     ours, taken = lines + shipping + tax, pl.col("taken")
     exact = _adds_up(lines, stated, shipping, tax) | _adds_up(lines, stated + refund, shipping, tax)
     if "netted" in orders:  # the units that came back are missing from the lines
-        exact |= pl.col("netted").fill_null(False) & (stated - ours).is_between(0, refund + _CENT)
-    borne_out = optional(orders, "order_subtotal").is_not_null() & taken.is_between(-_CENT, discount + _CENT)
+        exact |= pl.col("netted").fill_null(False) & (stated - ours).is_between(0, refund + CENT)
+    borne_out = optional(orders, "order_subtotal").is_not_null() & taken.is_between(-CENT, discount + CENT)
     waived = pl.min_horizontal(discount - taken, shipping)  # what the goods did not get of a discount
     exact |= borne_out & _adds_up(lines, stated, shipping - waived, tax)
     room = sum(optional(orders, name).is_null() * share for name, share in _UNLISTED.items()) * ours

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regulars.ingest.values.numbers import CENT
+
 FITS = 0.9
 """The share of rows on which a sum must hold."""
 _MOST_TERMS, _FIRST_ROWS, _ROWS_A_COLUMN = 7, 150, 30
@@ -75,7 +77,7 @@ def find_formula(
         goods = some[base.column] * units
         goods = goods - _worth(discount, some, goods, units) if discount else goods
         added = uses @ np.array([_worth(term, some, goods, units) for term in terms]).reshape(len(terms), len(rows))
-        fits = (np.abs(goods + added - stated) <= (1.0 if whole else 0.016) + 0.005 * (units - 1).clip(0)).mean(axis=1)
+        fits = (np.abs(goods + added - stated) <= (1.0 if whole else CENT) + 0.005 * (units - 1).clip(0)).mean(axis=1)
         for n in np.flatnonzero(fits >= rank[0]):
             if (own := (fits[n], -len(choices[n]) - bool(discount))) > rank:
                 best, rank = Formula(base, discount, choices[n]), own

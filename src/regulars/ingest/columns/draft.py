@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 import polars as pl
 
 from regulars.core.record import once
+from regulars.core.shell import argument, mapped
 from regulars.ingest.columns.clues import may_change_sales
 from regulars.ingest.columns.witnesses import witnesses
 from regulars.ingest.settings import Question
@@ -115,6 +116,16 @@ class Draft:
         """A question that shows those columns of a few of the `rows`."""
         shown = [self.texts(column).filter(where).head(5) for column in dict.fromkeys(columns) if column]
         return Question(f"In {self.table.name}, {seen}", remedy, dict(answers), rows=pl.DataFrame(shown))
+
+    def whether_included(self, whole: str, part: str, role: str, where: pl.Series) -> Question:
+        """The question whether a column's money holds another's, which would then come off it in that `role`."""
+        return self.question(
+            f"nothing shows whether {whole!r} includes {part!r}, which may not be for goods.",
+            f"Add {mapped(role, part)} to take it off, or --ignore {argument(part)} if it is not included.",
+            {"it is included": {"map": {role: part}}, "it is not": {"ignore": [part]}},
+            [whole, part],
+            where,
+        )
 
 
 def numbers_in(cells: pl.Series) -> pl.Series:

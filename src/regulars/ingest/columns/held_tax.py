@@ -4,8 +4,7 @@ import polars as pl
 
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.whole_orders import order_lines
-
-_CENT = 0.015
+from regulars.ingest.values.numbers import CENT
 
 
 def pass_over_held_tax(draft: Draft) -> None:
@@ -20,10 +19,10 @@ def pass_over_held_tax(draft: Draft) -> None:
     if not any(map(draft.column, ("amount", "gross", "price"))):
         return
     orders = _taxed_orders(draft, tax, total)
-    if not (orders["held"] > _CENT).any():
+    if not (orders["held"] > CENT).any():
         return
     held, added = pl.col("held"), pl.col("held") + pl.col("tax")
-    exact, on_top = held.abs() < _CENT, held < -_CENT
+    exact, on_top = held.abs() < CENT, held < -CENT
     exactly, above, within, against = orders.select(
         exactly=exact.sum(),
         above=on_top.sum(),
@@ -54,10 +53,10 @@ def _taxed_orders(draft: Draft, tax: str, total: str) -> pl.DataFrame:
     orders = lines.group_by("order").agg(
         pl.max("tax", "total"), goods=goods, held=goods + pl.max("shipping") - pl.max("total")
     )
-    return orders.filter(pl.col("tax") > 2 * _CENT, pl.col("total") > 0, pl.col("goods") > 0)
+    return orders.filter(pl.col("tax") > 2 * CENT, pl.col("total") > 0, pl.col("goods") > 0)
 
 
 def _is_round(off: pl.Expr) -> pl.Expr:
     """Whether a discount is whole money, or a whole percentage of the goods."""
     steps = (pl.lit(1.0), pl.col("goods") / 100)
-    return (off > _CENT) & pl.any_horizontal((off - (off / step).round() * step).abs() < _CENT / 2 for step in steps)
+    return (off > CENT) & pl.any_horizontal((off - (off / step).round() * step).abs() < CENT / 2 for step in steps)

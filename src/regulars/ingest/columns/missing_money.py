@@ -11,7 +11,7 @@ from regulars.ingest.columns.clues import OFF_THE_ORDER, in_cents, is_rate, kind
 from regulars.ingest.columns.draft import Draft, numbers_in
 from regulars.ingest.columns.whole_orders import repeats_in_orders
 from regulars.ingest.settings import Question
-from regulars.ingest.values.numbers import MONEY_UNITS
+from regulars.ingest.values.numbers import CENT, MONEY_UNITS
 from regulars.ingest.values.text import tidy
 
 _SELLING = ("amount", "gross", "price", "order_subtotal", "order_total")
@@ -19,7 +19,6 @@ _DISCOUNTS = ("discount", "discount_rate", "unit_discount", "order_discount")
 _REFUNDS = ("order_refund", "line_refund", "returned", "returned_quantity")
 _SOLD = r"\b(ordered|invoiced|billed|sold|purchased|bought|(ge|ver)kaufte?|bestellte?)\b"
 _SENT = r"ship|deliver|vers[ae]nd"
-_CENT = 0.015
 
 
 def pass_over_words(draft: Draft) -> None:
@@ -123,7 +122,7 @@ def ask_if_count(draft: Draft) -> None:
         return
     amounts, prices = draft.numbers(amount).fill_null(0.0), draft.numbers(price).fill_null(0.0)
     units = (amounts / prices).filter(prices != 0)
-    if (amounts % 1 == 0).all() and 2 * ((units - units.round()).abs() > _CENT).sum() > len(units):
+    if (amounts % 1 == 0).all() and 2 * ((units - units.round()).abs() > CENT).sum() > len(units):
         raise draft.question(
             f"{amount!r} holds whole numbers beside {price!r}, so it may count units.",
             f"Add {mapped('quantity', amount)} if it does, or {mapped('amount', amount)} if it is money.",
@@ -151,7 +150,7 @@ def per_line_or_unit(draft: Draft) -> None:
         }
     ).filter(money > 0, units > 0)
     products = rows.drop_nulls().filter(units.n_unique().over("product") > 1).group_by("product").agg(
-        line=(money / units).max() - (money / units).min() < _CENT, unit=money.max() - money.min() < _CENT
+        line=(money / units).max() - (money / units).min() < CENT, unit=money.max() - money.min() < CENT
     )  # fmt: skip
     if len(products) < 3:
         return
@@ -174,7 +173,7 @@ def _is_for_all_units(draft: Draft, rows: pl.Series) -> bool:
     if not price or says(quantity, r"\b(net|total|current)\b"):
         return False
     full = draft.numbers(price) * draft.numbers(quantity)
-    return not amount or bool(((draft.numbers(amount) - full).abs() < _CENT).filter(rows).all())
+    return not amount or bool(((draft.numbers(amount) - full).abs() < CENT).filter(rows).all())
 
 
 def ask_unexplained(draft: Draft) -> None:

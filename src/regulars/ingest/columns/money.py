@@ -13,6 +13,7 @@ from regulars.ingest.columns.clues import AFTER, EXTRAS, OFF_THE_ORDER, is_rate,
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.held_tax import pass_over_held_tax
 from regulars.ingest.columns.missing_money import ask_if_count, ask_unexplained, per_line_or_unit
+from regulars.ingest.values.numbers import CENT
 
 _KIND_OF_ROLE = {
     **dict.fromkeys(["amount", "gross", "line_total"], "total"),
@@ -128,7 +129,7 @@ def _before_refunds(draft: Draft) -> None:
     if not amount or not refund or not (back := draft.numbers(refund).abs().fill_null(0.0)).sum():
         return
     for name in (name for name in draft.free() if kind_of(name) == "total" and draft.is_numeric(name)):
-        fits = ((draft.numbers(name) - back - draft.numbers(amount)).abs() < 0.016).filter(back > 0)
+        fits = ((draft.numbers(name) - back - draft.numbers(amount)).abs() < CENT).filter(back > 0)
         if fits.sum() >= FITS * len(fits):
             draft.notes.append(f"The file's own arithmetic shows that {amount!r} is {name!r}, less {refund!r}.")
             draft.take("amount", name)
@@ -243,7 +244,7 @@ def _has_lesser_total(draft: Draft, sums: _Sums, amount: str) -> bool:
         return False
     left = sums.figures[amount] - sum(sums.figures[name] for name in off)
     for other in (name for name in sums.of("total") if name != amount):
-        if (np.abs(sums.figures[other] - left) < 0.016).mean() >= FITS:
+        if (np.abs(sums.figures[other] - left) < CENT).mean() >= FITS:
             draft.notes.append(f"The file's own arithmetic shows that {other!r} is {amount!r}, less {listed(off)}.")
             draft.take("amount", other)
             draft.explained |= {amount, *off}

@@ -10,9 +10,9 @@ from regulars.ingest.columns.arithmetic import is_systematic
 from regulars.ingest.columns.clues import AFTER, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.vocabulary import VAGUE_TOTALS
+from regulars.ingest.values.numbers import CENT
 from regulars.ingest.values.text import as_text
 
-_CENT = 0.015
 _WITH_CENTS = r"(?i)^(?:usd?|usa|united states|eur|gbp?|uk|united kingdom|cad|canada|aud|australia|chf|nzd)$"
 
 
@@ -58,7 +58,7 @@ def _in_another_currency(draft: Draft) -> None:
         twin = re.fullmatch(rf"(bc|base|home)( currency)?[ _]?{re.escape(money)}", name, re.IGNORECASE)
         if not twin or not draft.is_numeric(name):
             continue
-        if (differs := ((draft.numbers(name) - draft.numbers(money)).abs() > _CENT).fill_null(False)).any():
+        if (differs := ((draft.numbers(name) - draft.numbers(money)).abs() > CENT).fill_null(False)).any():
             raise draft.question(
                 f"{name!r} differs from {money!r}, whose rows may be in several currencies.",
                 f"Add {mapped(role, name)} if that is in the shop's own currency, or else --ignore {argument(name)}.",
@@ -117,20 +117,13 @@ def _beside_an_amount(draft: Draft, billed: bool) -> None:
             continue
         own, other = draft.numbers(amount).abs(), draft.numbers(name).abs()
         both = ((own > 0) & (other > 0)).fill_null(False)
-        less, same = both & (other < own - _CENT), both & ((other - own).abs() <= _CENT)
+        less, same = both & (other < own - CENT), both & ((other - own).abs() <= CENT)
         occasional = kind is None and both.sum() < (own > 0).sum() and draft.share(name, r"[.,]\d\d\D*$") > 0
         if kind in extras or (occasional and not same.any()):
             whole = billed or says(amount, r"^(grand |order )?total( amount| paid| collected)?$|^amount paid$")
             whole |= bare(amount) in VAGUE_TOTALS and not says(amount, r"sub|sous|net|\bex|\bht\b")
             if role == "amount" and whole and both.any() and less.sum() == both.sum():
-                raise draft.question(
-                    f"nothing shows whether {amount!r} includes {name!r}, which may not be for goods.",
-                    f"Add {mapped('included_tax', name)} to take it off, or --ignore {argument(name)} if it is not "
-                    "included.",
-                    {"it is included": {"map": {"included_tax": name}}, "it is not": {"ignore": [name]}},
-                    [amount, name],
-                    both,
-                )
+                raise draft.whether_included(amount, name, "included_tax", both)
             continue
         near = (same | (less & (other >= own / 2))).sum() >= 0.9 * int(both.sum()) and 2 * both.sum() > (own > 0).sum()
         if says(name, r"paid|payment|received|due|tender|cash|card") or (says(amount, AFTER) and kind):
@@ -158,7 +151,7 @@ def _beside_a_subtotal(draft: Draft) -> None:
     goods, total = draft.numbers(subtotal), draft.numbers(totals[0])
     shipping, tax, refund = (_largest(draft, numeric, kind) for kind in ("shipping", "tax", "refund"))
     rest = total - goods
-    short = (rest - shipping < -(goods / 100).clip(0.5)) & (rest.abs() > _CENT) & ((rest - tax).abs() > _CENT)
+    short = (rest - shipping < -(goods / 100).clip(0.5)) & (rest.abs() > CENT) & ((rest - tax).abs() > CENT)
     short = (short & (goods > 0) & (refund == 0)).fill_null(False)
     if is_systematic(int(short.sum()), goods.count()):
         whole = roles == ["order_subtotal"] or (draft.column("order") and draft.orders().is_unique().all())

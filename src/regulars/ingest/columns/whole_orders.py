@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from regulars.core.shell import argument, mapped
+from regulars.core.shell import mapped
 from regulars.core.text import bare
 from regulars.ingest.columns.clues import is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
+from regulars.ingest.values.numbers import CENT
 
 _TAXES = {"tax", "taxes", "taxamount", "salestax", "totaltax", "taxtotal"}
 _MONEY = r"^\w+$|total|amount|\bamt\b|cost|fee|charge|price|paid|value|order|sales|handling|frais|\b[a-z]{3}$"
-_CENT = 0.015
 
 
 def repeats_in_orders(draft: Draft, column: str, fewest: int = 1) -> bool:
@@ -114,7 +114,7 @@ def find_line_money(draft: Draft) -> None:
         for role in sorted(figures, reverse=kind_of(name) == "price"):
             priced = lines.with_columns(line=figures[role]).drop_nulls().filter(pl.col("line") > 0)
             orders = priced.filter(pl.len().over("order") > 1).group_by("order")
-            fits = orders.agg(fits=pl.any_horizontal(one.abs() < _CENT for one in rests))["fits"]
+            fits = orders.agg(fits=pl.any_horizontal(one.abs() < CENT for one in rests))["fits"]
             if len(fits) and fits.sum() >= 0.8 * len(fits) and role not in draft.found:
                 draft.take(role, name)
                 draft.proven.add(role)
@@ -161,7 +161,7 @@ def _sums_the_order(draft: Draft, amount: str) -> bool:
     """Whether, in most orders of several lines, the supposed line total is what all the lines come to."""
     total = pl.col("total").filter(pl.col("total") != 0)
     orders = _lines(draft, total=amount).group_by("order").agg(
-        fits=(total.n_unique() == 1) & ((total.max() - pl.col("line").sum()).abs() < _CENT)
+        fits=(total.n_unique() == 1) & ((total.max() - pl.col("line").sum()).abs() < CENT)
     )  # fmt: skip
     return 2 * orders["fits"].sum() > len(orders)
 
@@ -173,7 +173,7 @@ def _once(draft: Draft, amount: str) -> bool:
 
 def _unlike_its_lines(draft: Draft, amount: str) -> bool:
     lines = _lines(draft, total=amount)
-    return 2 * ((lines["total"] - lines["line"]).abs() > _CENT).sum() > len(lines)
+    return 2 * ((lines["total"] - lines["line"]).abs() > CENT).sum() > len(lines)
 
 
 def settle_order_figures(draft: Draft) -> None:
@@ -205,14 +205,7 @@ def _ask_if_charged(draft: Draft, column: str) -> None:
     ):
         return
     if (some := draft.numbers(column).fill_null(0.0) != 0).any():
-        raise draft.question(
-            f"nothing shows whether {total!r} includes {column!r}, which is not for goods.",
-            f"Add {mapped('order_shipping', column)} to take it off, or --ignore {argument(column)} if it is not "
-            "included.",
-            {"it is included": {"map": {"order_shipping": column}}, "it is not": {"ignore": [column]}},
-            [total, column],
-            some,
-        )
+        raise draft.whether_included(total, column, "order_shipping", some)
 
 
 def _comes_off_once(draft: Draft, discount: str) -> bool:
@@ -222,6 +215,6 @@ def _comes_off_once(draft: Draft, discount: str) -> bool:
     lines = _lines(draft, total=total or draft.column("order_subtotal"), off=discount, **extras)
     gap = pl.sum("line") + pl.max("shipping") + pl.max("tax") - pl.max("total")
     orders = lines.group_by("order").agg(
-        once=(gap - pl.max("off")).abs() < _CENT, each=(gap - pl.sum("off")).abs() < _CENT
+        once=(gap - pl.max("off")).abs() < CENT, each=(gap - pl.sum("off")).abs() < CENT
     )
     return orders["once"].sum() > orders["each"].sum()

@@ -16,6 +16,7 @@ from regulars.ingest.receipt import remarks
 from regulars.ingest.receipt.receipt import REASONS, STEPS, Check, FileRead, LeftOut, Receipt, SampleLine, Step
 from regulars.ingest.receipt.tallies import SAMPLES
 from regulars.ingest.values.currencies import reported_currency
+from regulars.ingest.values.numbers import CENT
 from regulars.ingest.values.times import TIME
 
 if TYPE_CHECKING:
@@ -145,7 +146,7 @@ def total_row(export: Export) -> Check | None:
     if export.total is None:
         return None
     stated, computed = export.total
-    agrees = abs(stated - computed) < 0.015 + min(0.005 * export.rows**0.5, 1e-4 * abs(stated))
+    agrees = abs(stated - computed) < CENT + min(0.005 * export.rows**0.5, 1e-4 * abs(stated))
     return Check(what=f"Total row of {export.name}", stated=stated, computed=computed, agrees=agrees)
 
 

@@ -8,7 +8,7 @@ from regulars.core.text import bare
 from regulars.ingest.columns.layouts import GENERIC
 from regulars.ingest.columns.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
 from regulars.ingest.columns.vocabulary import VAGUE_TOTALS
-from regulars.ingest.values.numbers import MONEY_UNITS, currency_code
+from regulars.ingest.values.numbers import CENT, MONEY_UNITS, currency_code
 from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.text import as_text, per_value, tidy
 
@@ -134,7 +134,7 @@ def with_exchanges(rows: pl.DataFrame, cells: Columns) -> pl.DataFrame:
             tidy(status).str.to_lowercase().is_in(["paid", "partially_refunded"]),
             left.is_between(0, goods, closed="none"),
             left != refund,
-            pl.col("order_total") < listed + 0.015,
+            pl.col("order_total") < listed + CENT,
         )
         rows = rows.with_columns(order_refund=uncharged.then(refund + left).otherwise("order_refund"))
     return rows.drop("outstanding", strict=False)

@@ -11,6 +11,8 @@ _CODES = (
     "USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|RMB|HKD|SGD|INR|KRW|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|TRY|RUB|UAH|BRL|MXN"
     "|ARS|CLP|COP|PEN|ZAR|NGN|KES|EGP|AED|SAR|QAR|KWD|BHD|ILS|THB|IDR|MYR|PHP|VND|TWD|PKR"
 )
+CENT = 0.016
+"""The gap within which two sums of money agree, since each may have been rounded."""
 MONEY_UNITS = (
     rf"(?:US|CA|AU|NZ|HK|MX|[ACRS])\$|\p{{Sc}}|(?i:{_CODES}|euros?|kr\.?|zł|Kč|руб\.?)|Ft|Rs\.?|Rp|S/\.?|Fr\.|元|円"
 )
