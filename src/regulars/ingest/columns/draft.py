@@ -1,6 +1,6 @@
 """A table's roles while they are being settled, and the rows that bear witness to them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import polars as pl
 
@@ -116,6 +116,16 @@ class Draft:
         """A question that shows those columns of a few of the `rows`."""
         shown = [self.texts(column).filter(where).head(5) for column in dict.fromkeys(columns) if column]
         return Question(f"In {self.table.name}, {seen}", remedy, dict(answers), rows=pl.DataFrame(shown))
+
+    def which_column(self, role: str, columns: Sequence[str], seen: str, more: str = "") -> Question:
+        """The question which of some columns has a role, if any. Its remedy ends with `more`."""
+        return self.question(
+            seen,
+            f"Choose one, as in {mapped(role, columns[0])}, or none with --map {role}={more}",
+            {name: {"map": {role: name}} for name in columns} | {"none": {"map": {role: ""}}},
+            columns[:8],
+            self.texts(columns[0]).is_not_null(),
+        )
 
     def whether_included(self, whole: str, part: str, role: str, where: pl.Series) -> Question:
         """The question whether a column's money holds another's, which would then come off it in that `role`."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from regulars.core.shell import mapped
 from regulars.core.text import bare, listed
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
@@ -54,13 +53,11 @@ def ask_in_other_languages(draft: Draft) -> None:
     }
     for role, names in lacking.items():
         later = ", ".join(other for other in lacking if other != role)
-        raise draft.question(
+        raise draft.which_column(
+            role,
+            names,
             f"the headers are not understood, and {listed(names)} may say {_ROLES[role][0]}.",
-            f"Choose one, as in {mapped(role, names[0])}, or none with --map {role}="
-            + f" and do the same for {later}." * bool(later),
-            {name: {"map": {role: name}} for name in names} | {"none": {"map": {role: ""}}},
-            names[:8],
-            draft.texts(names[0]).is_not_null(),
+            f" and do the same for {later}." * bool(later),
         )
     _ask_for_money(draft, unknown)
 

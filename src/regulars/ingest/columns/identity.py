@@ -254,13 +254,7 @@ def _customer(draft: Draft) -> None:
     theirs = [name for name in free if says(name, _BUYER) and not says(name, _ABOUT_THEM) and len(draft.first(name))]
     ids = [name for name in theirs if says(name, ID) and not says(name, r"\b(number|no|num) of\b")]
     if len(ids) > 1:
-        raise draft.question(
-            f"the columns {listed(ids)} could each be the customer.",
-            f"Choose one, as in {mapped('customer', ids[0])}, or none with --map customer=",
-            {name: {"map": {"customer": name}} for name in ids} | {"none": {"map": {"customer": ""}}},
-            ids,
-            draft.texts(ids[0]).is_not_null(),
-        )
+        raise draft.which_column("customer", ids, f"the columns {listed(ids)} could each be the customer.")
     names = [name for name in theirs if says(name, r"nam[ea]") and not says(name, r"first|last|sur|given|family")]
     choices = [*ids, draft.column("email"), *names]
     draft.found |= dict(zip(["customer"], filter(None, choices), strict=False))
@@ -301,13 +295,7 @@ def _order(draft: Draft) -> None:
         if len(ids) == 1:
             draft.take("order", ids[0])
         elif ids and not draft.earlier:
-            raise draft.question(
-                f"the columns {listed(ids)} could each be the order's id.",
-                f"Choose one, as in {mapped('order', ids[0])}, or none with --map order=",
-                {name: {"map": {"order": name}} for name in ids} | {"none": {"map": {"order": ""}}},
-                ids,
-                draft.texts(ids[0]).is_not_null(),
-            )
+            raise draft.which_column("order", ids, f"the columns {listed(ids)} could each be the order's id.")
     order, time = draft.guessed("order"), draft.column("time")
     if not order or not time or not 0 < (count := draft.first(order).n_unique()) <= 3:
         return

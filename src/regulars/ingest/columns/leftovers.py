@@ -275,10 +275,4 @@ def ask_for_product(draft: Draft) -> None:
     names = [name for name in _labels(draft) if draft.first(name).n_unique() > 1]
     priced = draft.column("quantity") and draft.column("price")
     if names and (priced or not all(_is_the_orders(draft, name) for name in names)):
-        raise draft.question(
-            f"no column is known to name the product, but {listed(names)} may.",
-            f"Choose one, as in {mapped('name', names[0])}, or none with --map name=",
-            {name: {"map": {"name": name}} for name in names} | {"none": {"map": {"name": ""}}},
-            names[:8],
-            draft.texts(names[0]).is_not_null(),
-        )
+        raise draft.which_column("name", names, f"no column is known to name the product, but {listed(names)} may.")
