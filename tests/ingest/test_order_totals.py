@@ -1,21 +1,15 @@
-"""Orders that miss their own totals change the reading or stop it, unless only a few do."""
+"""Orders that miss their own totals change the reading or stop it, unless they miss by little."""
 
 import pytest
+from month_of_orders import LINES, orders
 
 import regulars
 from regulars import Question
 
-LINES = "Item,Quantity,Price"
 SHOPIFY = (
     "Name,Created at,Email,Financial Status,Lineitem name,Lineitem quantity,Lineitem price,Subtotal,Shipping,Taxes,"
     "Total,Discount Amount,Refunded Amount,Outstanding Balance,Duties\n"
 )
-
-
-def orders(head, cells, month=3):
-    """24 orders whose goods are worth 100 to 123, and 2,676 in all."""
-    rows = (f"{month}{n:02},2025-{month:02}-{n + 1:02},c{n % 9},{cells(100 + n)}\n" for n in range(24))
-    return f"Order,Date,Customer,{head}\n" + "".join(rows)
 
 
 def with_total(factor, subtotal=False, month=3):
@@ -32,7 +26,7 @@ ASKED = {
     "3% more": (with_total(lambda a: 1.03), 2756.28),
     "8% more on a third": (with_total(lambda a: 1.08 if a < 108 else 1), 2742.24),
     "8% less than the subtotal": (with_total(lambda a: 0.92, subtotal=True), 2461.92),
-    "no lines": (orders("Subtotal,Kampanj,Shipping,Total", lambda a: f"{a},8,20,{a + 12}"), 2484),
+    "no lines": (orders("Subtotal,Shipping,Total", lambda a: f"{a},20,{a + 12}"), 2484),
     "no lines, by name": (orders("Order Subtotal,Order Shipping,Order Total", lambda a: f"{a},5,{a - 3}"), 2484),
 }
 
@@ -50,8 +44,8 @@ def test_a_systematic_miss_is_asked_about(receipt, case):
     ("text", "net"),
     [
         (with_total(lambda a: 0.97), 2595.72),
-        (with_total(lambda a: 1.2 if a < 104 else 1), 2676),
-        (with_total(lambda a: 0.5 if a < 104 else 1, subtotal=True), 2676),
+        (with_total(lambda a: 1.05 if a < 104 else 1), 2676),
+        (with_total(lambda a: 0.95 if a < 104 else 1, subtotal=True), 2676),
         (with_total(lambda a: 1.0004), 2676),
         (with_total(lambda a: 1.08, subtotal=True), 2676),
         (orders(f"{LINES},Order Subtotal", lambda a: f"Tea {a % 5},1,{a},{a * 1.08:.2f}"), 2890.08),
@@ -64,6 +58,20 @@ def test_a_systematic_miss_is_asked_about(receipt, case):
 )
 def test_other_misses_need_no_question(receipt, text, net):
     assert receipt(text).net == pytest.approx(net)
+
+
+@pytest.mark.parametrize(("factor", "subtotal"), [(1.2, False), (0.5, True)])
+def test_a_few_misses_of_much_money_are_asked_about_once(file, tmp_path, factor, subtotal):
+    march, april = (file(with_total(lambda a: factor if a < 104 else 1, subtotal, month)) for month in (3, 4))
+    with pytest.raises(Question, match="in 4 orders of 24") as asked:
+        regulars.inspect(march)
+    regulars.build(
+        march, tmp_path / "shop", **asked.value.answers["those few orders were edited: read them as they are"]
+    )
+    regulars.build(april, tmp_path / "shop")
+    assert regulars.load(tmp_path / "shop").orders.collect()["amount"].sum() == pytest.approx(2 * 2676)
+    with pytest.raises(Question, match="in 24 orders of 24"):
+        regulars.build(file(with_total(lambda a: factor, subtotal, 5)), tmp_path / "shop")
 
 
 def test_a_known_subtotal_is_asked_about_if_most_totals_are_below_it(receipt):
@@ -90,9 +98,11 @@ def test_the_answer_holds_next_month(file, tmp_path, answer, net):
         ("paid", 100, 0, 100, 100),
         ("paid", 110, 0, 10, 100),
         ("partially_paid", 100, 0, 40, 100),
+        ("paid", 100, 0, -40, 60),
+        ("paid", 100, 0, -0.03, 100),
     ],
 )
-def test_what_a_paid_order_was_never_charged_is_no_sale(receipt, status, total, refund, left, net):
+def test_what_a_paid_order_was_never_charged_or_is_owed_back_is_no_sale(receipt, status, total, refund, left, net):
     first = f"#1,2025-03-14,a@x.example,{status},Large,1,60,100,0,0,{total},0,{refund},{left},\n"
     assert receipt(SHOPIFY + first + "#1,2025-03-14,a@x.example,,Small,1,40,,,,,,,,\n").net == net
 
@@ -107,39 +117,6 @@ def test_orders_without_money_or_a_day_of_payment_are_asked_about(receipt):
     with pytest.raises(Question, match="never have been paid") as asked:
         receipt(text)
     assert [receipt(text, **answer).orders for answer in asked.value.answers.values()] == [20, 24]
-
-
-def taxed(off, within, month=3, total="Order Total"):
-    """Tax at 19% is in the prices, or on top. The discount shows only in the total."""
-
-    def cells(a):
-        goods = round(a - off(a), 2)
-        tax = round(goods * 0.19 / (1.19 if within else 1), 2)
-        return f"Tea {a % 5},1,{a},5,{tax},{goods + 5 + tax * (not within):.2f}"
-
-    return orders(f"{LINES},Shipping,Tax,{total}", cells, month)
-
-
-@pytest.mark.parametrize("within", [True, False])
-@pytest.mark.parametrize(
-    ("off", "net"),
-    [
-        (lambda a: a * 0.03, 2595.72),
-        (lambda a: a * 0.3, 1873.2),
-        (lambda a: 10, 2436),
-        (lambda a: 7.37 * (a < 104), 2646.52),
-        (lambda a: 27.37 * (a > 101), 2073.86),
-    ],
-    ids=["3%", "30%", "10 off", "odd, on few", "odd, on most"],
-)
-def test_a_discount_in_the_total_leaves_the_tax_where_it_was(receipt, off, net, within):
-    assert receipt(taxed(off, within)).net == pytest.approx(net)
-
-
-def test_tax_stays_within_prices_in_a_month_that_cannot_show_it(file, tmp_path):
-    regulars.build(file(taxed(lambda a: 10, True)), tmp_path / "shop")
-    regulars.build(file(taxed(lambda a: 7.37, True, month=4)), tmp_path / "shop")
-    assert regulars.load(tmp_path / "shop").orders.collect()["amount"].sum() == pytest.approx(2436 + 2499.12)
 
 
 @pytest.mark.parametrize("who", ["", "Customer,"])

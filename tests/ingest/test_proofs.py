@@ -80,8 +80,11 @@ READ = {
     "a refund of the shipping": (table("Item,Price,Shipping,Order Total,Refunded", "a,72,7,79,7"), 72),
     "goods under an odd header": (table("Merchandise Value,Duty,Grand Total", "20,1,21", "10,3,13"), 30),
     "an order's discount and tax on each line": (
-        table("Item,Qty,Price,Subtotal,Tax,Grand Total", "#1,a,2,10,20,4.5,49.5", "#1,b,1,30,30,4.5,49.5"),
-        45,
+        table(
+            "Item,Qty,Price,Subtotal,Tax,Grand Total",
+            *("#1,a,2,10,20,4.5,49.5", "#1,b,1,30,30,4.5,49.5", "#2,a,1,10,10,1,11"),
+        ),
+        55,
     ),
     "an order's subtotal on each line, without an id": (
         f"Date,Item,Price,Subtotal\n{DAY},a,4,10\n{DAY},b,6,10\n{DAY},a,4,4\n",

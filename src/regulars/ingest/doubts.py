@@ -9,7 +9,7 @@ from regulars.core.errors import InputError
 from regulars.core.shell import mapped
 from regulars.core.text import counted
 from regulars.history.records import Export
-from regulars.ingest.columns.arithmetic import is_systematic
+from regulars.ingest.columns.arithmetic import MATERIAL, is_systematic
 from regulars.ingest.columns.layouts import GENERIC
 from regulars.ingest.columns.roles import LINE_MONEY
 from regulars.ingest.intake import Intake
@@ -21,8 +21,8 @@ from regulars.ingest.settings import Question
 FEW_ORDERS = 5
 """An export may remove this many stored orders unasked, as a corrected one does."""
 MOST_UNEXPLAINED = 0.1
-"""The share of a file's order totals by which its lines may miss them, as edited orders do."""
-_TOTAL_ROW = "total row"
+"""The share of a file's order totals by which its lines may miss them, once the user has put that down to edits."""
+_TOTAL_ROW, _ORDER_TOTALS = "total row", "order totals"
 
 
 def check(intake: Intake) -> None:
@@ -55,9 +55,11 @@ def tolerated(intake: Intake) -> dict[str, float]:
     for (file, kind), rows in _fault_counts(intake).items():
         if settings.unreadable == "skip":
             shares[kind] = max(shares.get(kind, 0.0), round(rows / intake.exports[file].rows, 6))
-    for export in (intake.exports[file] for file in intake.addition.new):
-        if settings.total_row == "ignore" and (gap := _total_gap(export)):
+    for file in intake.addition.new if settings.total_row == "ignore" else []:
+        if gap := _total_gap(intake.exports[file]):
             shares[_TOTAL_ROW] = round(gap, 6)
+        if (missed := _totals_missed(intake, file)[1]) > MATERIAL:
+            shares[_ORDER_TOTALS] = round(max(MOST_UNEXPLAINED, 2 * missed), 6)
     return shares
 
 
@@ -119,14 +121,22 @@ def _check_total_row(intake: Intake, file: int) -> None:
         )
 
 
+def _totals_missed(intake: Intake, file: int) -> tuple[int, float]:
+    """How many of a file's orders miss their totals, and by what share of all its totals."""
+    export, totals = intake.exports[file], summed(part.totals for part in intake.cleaned)
+    defined = "order_subtotal" in export.columns and export.layout != GENERIC.name  # its maker says it is the goods
+    kind = "below" if defined else "missed"
+    return totals[f"{kind} {file}"], totals[f"{kind}_by {file}"] / max(totals[f"of {file}"], 1)
+
+
 def _check_order_totals(intake: Intake, file: int) -> None:
-    """A few orders may miss their totals, as edited ones do. A large part of the orders or of the money may not."""
+    """A few orders may miss their totals, as edited ones do, but by no money that matters unless the user says so."""
     export, totals = intake.exports[file], summed(part.totals for part in intake.cleaned)
     off, stated = totals[f"off {file}"] / 1e6, totals[f"of {file}"] / 1e6
     subtotal, orders = "order_subtotal" in export.columns, totals[f"compared {file}"]
-    defined = subtotal and export.layout != GENERIC.name  # its maker says that the subtotal is the goods
-    missed = totals[f"{'below' if defined else 'missed'} {file}"]
-    if not is_systematic(missed, orders) and (subtotal or off <= MOST_UNEXPLAINED * stated):
+    (missed, share), settings = _totals_missed(intake, file), intake.settings
+    few = not is_systematic(missed, orders) and (subtotal or share <= MOST_UNEXPLAINED)
+    if few and (settings.total_row == "ignore" or share <= settings.tolerated.get(_ORDER_TOTALS, MATERIAL)):
         return
     column, roles = export.columns["order_total"], [*LINE_MONEY, "order_subtotal"]
     if subtotal and 2 * totals[f"short {file}"] > totals[f"missed {file}"] and export.columns.keys() & set(LINE_MONEY):
@@ -136,11 +146,14 @@ def _check_order_totals(intake: Intake, file: int) -> None:
         f"In {export.name}, {column!r} comes to {stated:,.2f}, and the orders' lines, shipping and tax miss that "
         f"by {off:,.2f}, in {counted(totals[f'missed {file}'], 'order')} of {orders:,}.",
         "Name what is missing, as in --map quantity=COLUMN. Or go by the lines with --map order_total= if the rest is "
-        f"no part of the goods, as a tip or a fee is, or by the totals with {' '.join(f'--map {r}=' for r in unused)}",
+        f"no part of the goods, as a tip or a fee is, or by the totals with {' '.join(f'--map {r}=' for r in unused)}"
+        + " If those few orders were only edited, add --total-row ignore."
+        * few,
         {
             "go by the lines": {"map": {"order_total": ""}},
             "go by the totals": {"map": unused | {"order_total": column}},
-        },
+        }
+        | ({"those few orders were edited: read them as they are": {"total_row": "ignore"}} if few else {}),
         rows=pl.DataFrame({"stated": stated, "unexplained": off}),
     )
 

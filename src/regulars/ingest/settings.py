@@ -67,7 +67,7 @@ class ReadOptions(TableOptions):
     ignore: Annotated[list[str], Flag(form="COLUMN")] = []
     """A column that changes nothing about the sales, though it looks as if it might."""
     total_row: Literal["check", "ignore"] = "check"
-    """Whether a total row that its file's rows do not come to stops the run. The answer is kept for a like gap."""
+    """Whether a total row, or a few orders' totals, that the rows miss stop the run. It is kept for a like gap."""
     stray_dates: Literal["skip", "keep"] | None = None
     """Whether to leave out the few orders that are dated weeks from the rest. The answer is kept for those orders."""
     huge_amounts: Literal["skip", "keep"] | None = None

@@ -156,7 +156,7 @@ def against_totals(rows: pl.DataFrame) -> Counter[str]:
     A plausible rest is `unlisted` where the file has no column for tax or for shipping. So is any rest above goods that
     the subtotal bears out. For each file, `off` is what stays unexplained `of` all that is stated. Of the orders
     `compared`, some have `missed` their total by more than rounding, some of those are `short` of the sum, and some
-    totals are even `below` the goods.
+    totals are even `below` the goods. `missed_by` and `below_by` say by how much.
     """
     if "order_total" not in rows:
         return Counter()
@@ -190,6 +190,8 @@ def against_totals(rows: pl.DataFrame) -> Counter[str]:
         missed=missed.sum(),
         short=(missed & (rest < 0)).sum(),
         below=(missed & (stated < lines)).sum(),
+        missed_by=exact_sum(rest.abs() * missed),
+        below_by=exact_sum((lines - stated).clip(0) * missed),
     )
     own = {f"{name} {row['file']}": row[name] for row in by_file.iter_rows(named=True) for name in by_file.columns[1:]}
     return Counter(sums.row(0, named=True) | own)

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
+import polars as pl
 
 from regulars.ingest.values.numbers import CENT
 
 FITS = 0.9
 """The share of rows on which a sum must hold."""
+MATERIAL = 0.01
+"""The share of a file's money above which a doubt is asked about."""
+FEW_ROWS = 20
+"""An export with fewer casts no doubt on how a larger one was read."""
 _MOST_TERMS, _FIRST_ROWS, _ROWS_A_COLUMN = 7, 150, 30
 Figures = Mapping[str, np.ndarray]
 """Columns of sizes: without signs, and with 0 for a blank."""
@@ -106,6 +111,11 @@ def holds_round_rate(part: np.ndarray, whole: np.ndarray) -> bool:
     rates = np.arange(1, 29, 0.125)[:, None] / 100
     part, whole = part[both][:_FIRST_ROWS], whole[both][:_FIRST_ROWS]
     return len(part) >= 3 and bool(((np.abs(rates * whole - part) <= 0.0101).mean(axis=1) >= FITS).any())
+
+
+def is_material(money: SupportsFloat, goods: pl.Series) -> bool:
+    """Whether money that is in doubt is enough of the goods to ask about."""
+    return float(money) > MATERIAL * float(goods.sum())
 
 
 def is_systematic(missed: int, compared: int) -> bool:

@@ -95,6 +95,10 @@ class Draft:
         """Whether a column holds numbers, or nothing as yet."""
         return self.first(column).is_empty() or self.share(column, _FIGURE) >= 0.8
 
+    def is_flag(self, column: str) -> bool:
+        """Whether a column's numbers are only 0 and 1."""
+        return set(self.numbers(column).drop_nulls()) <= {0, 1}
+
     def texts(self, column: str) -> pl.Series:
         """A column of `rows`, tidied."""
         return tidy(self.rows.get_column(column), ids=True)

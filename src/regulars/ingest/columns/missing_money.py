@@ -9,13 +9,13 @@ from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, listed
 from regulars.ingest.columns.clues import OFF_THE_ORDER, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft, numbers_in
+from regulars.ingest.columns.vocabulary import DISCOUNTS
 from regulars.ingest.columns.whole_orders import repeats_in_orders
 from regulars.ingest.settings import Question
 from regulars.ingest.values.numbers import CENT, MONEY_UNITS
 from regulars.ingest.values.text import tidy
 
 _SELLING = ("amount", "gross", "price", "order_subtotal", "order_total")
-_DISCOUNTS = ("discount", "discount_rate", "unit_discount", "order_discount")
 _REFUNDS = ("order_refund", "line_refund", "returned", "returned_quantity")
 _SOLD = r"\b(ordered|invoiced|billed|sold|purchased|bought|(ge|ver)kaufte?|bestellte?)\b"
 _SENT = r"ship|deliver|vers[ae]nd"
@@ -23,7 +23,7 @@ _SENT = r"ship|deliver|vers[ae]nd"
 
 def pass_over_words(draft: Draft) -> None:
     """A column headed `Shipping` or `Discount` may name a carrier or a coupon."""
-    for role in ("shipping", "order_shipping", *_DISCOUNTS):
+    for role in ("shipping", "order_shipping", *DISCOUNTS):
         column = draft.guessed(role)
         if column and draft.share(column, r"^\p{L}") > 0.9 and not draft.numbers(column).count():
             draft.notes.append(f"{draft.found.pop(role)!r} holds words, not money.")
@@ -155,7 +155,7 @@ def per_line_or_unit(draft: Draft) -> None:
     if len(products) < 3:
         return
     if role == "price" and "amount" not in draft.given and products["line"].sum() >= 0.8 * len(products):
-        draft.take("amount" if not any(map(draft.column, _DISCOUNTS)) else "gross", column)
+        draft.take("amount" if not any(map(draft.column, DISCOUNTS)) else "gross", column)
         draft.notes.append(f"{column!r} grows with {quantity!r} for the same product, so it is for the whole line.")
     elif role == "amount" and products["unit"].all() and len(products) >= 5:
         raise draft.question(
@@ -180,7 +180,7 @@ def ask_unexplained(draft: Draft) -> None:
     """Ask about a column of refunds, or of discounts that have not come off, which has no role and no explanation."""
     if not any(map(draft.column, _SELLING)):
         return
-    undiscounted = not any(map(draft.column, ("amount", "order_subtotal", "order_total", *_DISCOUNTS)))
+    undiscounted = not any(map(draft.column, ("amount", "order_subtotal", "order_total", *DISCOUNTS)))
     by_lines = draft.column("order") and not draft.found.keys() & {"order_subtotal", "order_total", "order_discount"}
     for column in (name for name in draft.free() if name not in draft.explained):
         refunds = set(_REFUNDS) - ({"returned"} if says(column, r"\bpartial") else set())  # a mark undoes all of a line
@@ -193,13 +193,13 @@ def ask_unexplained(draft: Draft) -> None:
             continue  # a discount on that is none on the goods
         elif kind_of(column) == "discount" and says(column, OFF_THE_ORDER) and by_lines and not is_rate(column):
             roles = {"order_discount": "money that has yet to come off the order's lines"}
-        elif kind_of(column) == "discount" and undiscounted and not draft.found.keys() & set(_DISCOUNTS):
+        elif kind_of(column) == "discount" and undiscounted and not draft.found.keys() & set(DISCOUNTS):
             roles = {"discount": "money off", "discount_rate": "a share off", "unit_discount": "money off each unit"}
         else:
             continue
         if not draft.is_numeric(column) or not (some := draft.numbers(column).fill_null(0.0) != 0).any():
             continue
-        if set(draft.numbers(column).drop_nulls()) <= {0, 1} and kind_of(column) == "discount":
+        if draft.is_flag(column) and kind_of(column) == "discount":
             continue  # it says only whether there was one
         if "discount" in roles and (is_rate(column) or says(column, r"\b(amount|amt|value|total)\b")):
             draft.take("discount_rate" if is_rate(column) else "discount", column)

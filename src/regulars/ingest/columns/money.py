@@ -8,10 +8,11 @@ import polars as pl
 from regulars.core.shell import argument, mapped
 from regulars.core.text import listed
 from regulars.ingest.columns import whole_orders
-from regulars.ingest.columns.arithmetic import FITS, Base, Formula, Term, find_formula, holds_round_rate
+from regulars.ingest.columns.arithmetic import FEW_ROWS, FITS, Base, Formula, Term, find_formula, holds_round_rate
 from regulars.ingest.columns.clues import AFTER, EXTRAS, OFF_THE_ORDER, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
-from regulars.ingest.columns.held_tax import pass_over_held_tax
+from regulars.ingest.columns.held_tax import settle_held_tax
+from regulars.ingest.columns.hidden_discount import settle_hidden_discount
 from regulars.ingest.columns.missing_money import ask_if_count, ask_unexplained, per_line_or_unit
 from regulars.ingest.values.numbers import CENT
 
@@ -31,7 +32,7 @@ _DISCOUNT_ROLES = {
 }
 _LINE_MONEY = ("amount", "gross", "price")
 _KEPT = r"\b(net|netto|received|settled|settlement|proceeds|deposit|deposited)\b"
-_MOST_COLUMNS, _FEW_ROWS = 24, 20
+_MOST_COLUMNS = 24
 
 
 def settle_money(draft: Draft) -> None:
@@ -53,9 +54,10 @@ def settle_money(draft: Draft) -> None:
         _from_order_total(draft, sums)
     whole_orders.settle_order_figures(draft)
     whole_orders.find_line_money(draft)
-    pass_over_held_tax(draft)
     _subtotal_before_discount(draft)
     per_line_or_unit(draft)
+    settle_hidden_discount(draft)
+    settle_held_tax(draft)
     ask_unexplained(draft)
 
 
@@ -89,10 +91,16 @@ class _Sums:
             units = [self.draft.column("quantity")]
         return [Base(price, quantity) for price in self.of("price")[:3] for quantity in units]
 
-    def find(self, target: str, bases: Sequence[Base], *, discounted: bool = False) -> Formula | None:
-        """How the target is made from one of the bases. A mere copy of another total explains nothing."""
+    def find(
+        self, target: str, bases: Sequence[Base], *, discounted: bool = False, off: str | None = "discount"
+    ) -> Formula | None:
+        """How the target is made from one of the bases. A mere copy of another total explains nothing.
+
+        Args:
+            off: The kind of the columns that may be its discount.
+        """
         discounts: list[Term | None] = [] if discounted else [None]
-        discounts += [Term(name, form) for name in self.of("discount")[:3] for form in _DISCOUNT_ROLES]
+        discounts += [Term(name, form) for name in self.of(off)[:3] for form in _DISCOUNT_ROLES]
         extras = [_forms(name, self.kinds[name], self.figures[name]) for name in self.of(*EXTRAS)]
         copies = [base for base in bases if self.kinds[base.column] != "price" and self._same(base, target)]
         return find_formula(self.figures, target, [base for base in bases if base not in copies], discounts, extras)
@@ -194,6 +202,8 @@ def _from_amount(draft: Draft, sums: _Sums) -> None:
         seen.add(amount)
         totals = [Base(name) for name in sums.of("total") if name not in seen]
         formula = sums.find(amount, [*totals, *sums.priced(), *map(Base, sums.of(None)[:6])])
+        if not formula and (unnamed := sums.find(amount, [*totals, *sums.priced()], off=None)) and unnamed.extras:
+            formula = unnamed
         if formula and says(formula.base.column, _KEPT) and "fee" in (sums.kinds[t.column] for t in formula.extras):
             draft.explained |= set(formula.columns)
             draft.notes.append(f"{formula.base.column!r} is what is left of {amount!r} after fees, and is not used.")
@@ -257,11 +267,12 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
     """The amount holds no extras that the file lists. Ask if a discount has yet to come off, or if it is too much."""
     figures, off = sums.figures, [name for name in sums.of("discount") if sums.figures[name].any()]
     off = [name for name in off if not (draft.column("order") and says(name, OFF_THE_ORDER))]  # no line shows that
-    doubt = not (draft.inherited and len(draft.rows) < _FEW_ROWS) and "amount" not in draft.proven
+    doubt = not (draft.inherited and len(draft.rows) < FEW_ROWS) and "amount" not in draft.proven
     if formula and sums.kinds[formula.base.column] == "price":
         _adopt(draft, sums, amount, formula)
         draft.proven.add("amount")
-        if not off or sums.find(amount, sums.priced(), discounted=True) or says(amount, AFTER):
+        less = sums.find(amount, sums.priced(), discounted=True) if off else None
+        if not off or (less and not less.extras) or says(amount, AFTER):
             return
         discount = draft.column("discount") or draft.column("discount_rate") or off[0]
         role = "discount_rate" if is_rate(discount) else "discount"
@@ -282,13 +293,21 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
             )
     elif doubt and (price := draft.column("price")) and (quantity := draft.column("quantity")):
         priced = figures[price] * figures[quantity]
+        if (own := draft.column("discount")) and figures[own].max() > 1 and (figures[own] <= priced).all():
+            priced -= figures[own]
         above = (figures[amount] > 1.01 * priced + 0.011) & (priced > 0)
         if 2 * above.sum() > np.count_nonzero(priced):
+            listed_extras = any(figures[name].any() for name in sums.of("tax", "shipping"))
+            whole = {"map": {"amount": "", "order_total": amount}}
             raise draft.question(
-                f"{amount!r} is more than {price!r} × {quantity!r} on most rows, and no column explains the rest.",
+                f"{amount!r} is more than {price!r} × {quantity!r}{', less any discount,' * bool(own)} on most "
+                "rows, and no column explains the rest.",
                 f"Add {mapped('amount', amount)} if it is all for goods, or --map amount= if the rest is tax or "
-                "shipping.",
-                {"it is all for goods": {"map": {"amount": amount}}, "use the price": {"map": {"amount": ""}}},
+                "shipping."
+                + f" Add {mapped('order_total', amount)} too if it shows discounts that no column lists."
+                * listed_extras,
+                {"it is all for goods": {"map": {"amount": amount}}, "use the price": {"map": {"amount": ""}}}
+                | ({"use the price, less any discount that the total shows": whole} if listed_extras else {}),
                 [price, quantity, amount],
                 pl.Series(above),
             )

@@ -6,9 +6,10 @@ import polars as pl
 
 from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, counted
-from regulars.ingest.columns.arithmetic import is_systematic
-from regulars.ingest.columns.clues import AFTER, in_cents, is_rate, kind_of, says
+from regulars.ingest.columns.arithmetic import is_material, is_systematic
+from regulars.ingest.columns.clues import AFTER, GRAND_TOTAL, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
+from regulars.ingest.columns.order_sums import is_flat
 from regulars.ingest.columns.vocabulary import VAGUE_TOTALS
 from regulars.ingest.values.numbers import CENT
 from regulars.ingest.values.text import as_text
@@ -20,8 +21,8 @@ def ask_about_rivals(draft: Draft, *, billed: bool = False) -> None:
     """Raise a question about the first unexplained column that could change the money, which may be all `billed`."""
     _in_another_currency(draft)
     _beside_a_price(draft)
-    _beside_an_amount(draft, billed)
     _beside_a_subtotal(draft)
+    _beside_an_amount(draft, billed)
 
 
 def ask_if_cents(draft: Draft) -> None:
@@ -145,26 +146,32 @@ def _beside_a_subtotal(draft: Draft) -> None:
     if not subtotal or not says(subtotal, "sub ?total") or "amount" in draft.proven:
         return
     numeric = [name for name in draft.table.columns if name not in draft.ignored and draft.is_numeric(name)]
-    totals = [name for name in numeric if says(name, r"^((grand|order) )?total$") and name not in draft.explained]
+    totals = [name for name in numeric if says(name, GRAND_TOTAL) and name not in draft.explained]
     if not totals:
         return
     goods, total = draft.numbers(subtotal), draft.numbers(totals[0])
     shipping, tax, refund = (_largest(draft, numeric, kind) for kind in ("shipping", "tax", "refund"))
     rest = total - goods
-    short = (rest - shipping < -(goods / 100).clip(0.5)) & (rest.abs() > CENT) & ((rest - tax).abs() > CENT)
-    short = (short & (goods > 0) & (refund == 0)).fill_null(False)
-    if is_systematic(int(short.sum()), goods.count()):
+    lacking = shipping + tax - rest
+    flat = pl.DataFrame({"rest": rest, "goods": goods}).select(is_flat(pl.col("rest"))).to_series()
+    short = (lacking > (goods / 100).clip(0.5)) & (goods > 0) & (total > 0) & (refund == 0)
+    short &= (rest.abs() > CENT) & ((rest - tax).abs() > CENT) & ((rest - shipping).abs() > CENT)
+    short = (short & ~(flat & (rest > 0) & (shipping.sum() == 0))).fill_null(False)  # held tax, and unlisted shipping
+    if is_systematic(int(short.sum()), goods.count()) or is_material(lacking.filter(short).sum(), goods):
         whole = roles == ["order_subtotal"] or (draft.column("order") and draft.orders().is_unique().all())
         role, unused = ("order_total", {roles[0]: ""}) if whole else ("amount", {})
+        held = {"map": unused | {role: totals[0], "order_tax": ""}} if whole and tax.sum() else None
         raise draft.question(
-            f"{totals[0]!r} is less than {subtotal!r} and any shipping on {counted(int(short.sum()), 'row')}, and no "
-            "column explains the rest.",
+            f"{totals[0]!r} is less than {subtotal!r} with any shipping and tax on "
+            f"{counted(int(short.sum()), 'row')}, and no column explains the rest.",
             f"Add {mapped(roles[0], subtotal)} if the rest is no discount, or else {mapped(role, totals[0])}"
-            + "".join(f" --map {other}=" for other in unused),
+            + "".join(f" --map {other}=" for other in unused)
+            + ", and --map order_tax= too if the prices hold the tax." * bool(held),
             {
                 "go by the subtotals": {"map": {roles[0]: subtotal}},
                 "go by the totals": {"map": unused | {role: totals[0]}},
-            },
+            }
+            | ({"go by the totals; the prices hold the tax": held} if held else {}),
             [draft.column("order"), subtotal, totals[0]],
             short,
         )

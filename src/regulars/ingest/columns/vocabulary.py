@@ -174,6 +174,8 @@ _ATTRIBUTES += " agegroup ageband language acquisitionchannel land pays pais pae
 ATTRIBUTES = frozenset(_ATTRIBUTES.split())
 """Headers in an order file that describe the customer without identifying them."""
 
+DISCOUNTS = ("discount", "discount_rate", "unit_discount", "order_discount")
+"""The roles of a discount."""
 VAGUE_TOTALS = frozenset(_money(_TOTAL).split())
 """Headers that may hold the line's money, or the whole order's on every line."""
 

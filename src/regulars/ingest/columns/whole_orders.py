@@ -6,6 +6,7 @@ from regulars.core.shell import mapped
 from regulars.core.text import bare
 from regulars.ingest.columns.clues import is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
+from regulars.ingest.settings import Question
 from regulars.ingest.values.numbers import CENT
 
 _TAXES = {"tax", "taxes", "taxamount", "salestax", "totaltax", "taxtotal"}
@@ -20,7 +21,9 @@ def repeats_in_orders(draft: Draft, column: str, fewest: int = 1) -> bool:
 def _repeats(draft: Draft, column: str, fewest: int) -> bool:
     if not (product := draft.column("item") or draft.column("name")):
         return False
-    lines = pl.DataFrame({"order": _orders(draft), "product": draft.texts(product), "figure": draft.numbers(column)})
+    lines = pl.DataFrame(
+        {"order": order_of_each_row(draft), "product": draft.texts(product), "figure": draft.numbers(column)}
+    )
     lines = lines.drop_nulls("order")
     figure = pl.col("figure").filter(pl.col("figure") != 0)
     orders = lines.group_by("order").agg(pl.n_unique("product"), figures=figure.n_unique(), figure=figure.first())
@@ -60,13 +63,18 @@ def find_order_total(draft: Draft) -> None:
     elif not draft.inherited and repeats_in_orders(draft, amount, 5):
         lines = [name for name in draft.free() if kind_of(name) in ("total", "price") and draft.is_numeric(name)]
         other = "".join(f" Name the line's own with {mapped('amount', name)}." for name in lines[:1])
-        raise draft.question(
-            f"{amount!r} repeats on every line of an order, so it may be the order's total.",
-            f"Add {mapped(role, amount)} if it is, or {mapped('amount', amount)} if it is the line's.{other}",
-            {"the order's": {"map": {role: amount}}, "the line's": {"map": {"amount": amount}}},
-            [draft.column("order"), draft.column("item") or draft.column("name"), amount],
-            draft.texts(draft.found["order"]).is_duplicated(),
-        )
+        raise _order_or_line(draft, amount, "total", role, "amount", other)
+
+
+def _order_or_line(draft: Draft, column: str, what: str, whole: str, own: str, more: str = "") -> Question:
+    """The question whether a column has the role of the `whole` order's figure, or of the line's `own`."""
+    return draft.question(
+        f"{column!r} repeats on every line of an order, so it may be the order's {what}.",
+        f"Add {mapped(whole, column)} if it is, or {mapped(own, column)} if it is the line's.{more}",
+        {"the order's": {"map": {whole: column}}, "the line's": {"map": {own: column}}},
+        [draft.column("order"), draft.column("item") or draft.column("name"), column],
+        draft.texts(draft.found["order"]).is_duplicated() & (draft.numbers(column) != 0).fill_null(False),
+    )
 
 
 def _ask_if_copied(draft: Draft, amount: str) -> None:
@@ -80,7 +88,7 @@ def _ask_if_copied(draft: Draft, amount: str) -> None:
             "the line's.",
             {"the order's": {"map": roles}, "the line's": {"map": {"amount": amount}}},
             [time, draft.column("item") or draft.column("name"), amount],
-            _orders(draft).is_duplicated(),
+            order_of_each_row(draft).is_duplicated(),
         )
 
 
@@ -124,7 +132,7 @@ def find_line_money(draft: Draft) -> None:
 
 def _only_copies(draft: Draft, amount: str) -> bool:
     """Whether some orders have several rows, and none has several figures."""
-    rows = pl.DataFrame({"order": _orders(draft, amount), "figure": draft.numbers(amount)}).drop_nulls()
+    rows = pl.DataFrame({"order": order_of_each_row(draft, amount), "figure": draft.numbers(amount)}).drop_nulls()
     return len(rows) > rows.n_unique("order") == rows.n_unique()
 
 
@@ -132,7 +140,7 @@ def _tax(draft: Draft) -> str | None:
     return next((name for name in draft.free() if bare(name) in _TAXES), None)
 
 
-def _orders(draft: Draft, total: str | None = None) -> pl.Series:
+def order_of_each_row(draft: Draft, total: str | None = None) -> pl.Series:
     """Each row's order. Without an id, it is the rows with one time, customer and total."""
     if draft.column("order"):
         return draft.orders()
@@ -140,21 +148,17 @@ def _orders(draft: Draft, total: str | None = None) -> pl.Series:
     return pl.select(pl.concat_str(marks, separator="|", ignore_nulls=True)).to_series()
 
 
-def order_lines(draft: Draft, **columns: str | None) -> pl.DataFrame:
-    """Each `order`'s lines, with their money as `line`, before discounts if the file gives that, and those columns."""
+def _lines(draft: Draft, **columns: str | None) -> pl.DataFrame:
+    """The lines of each `order` that has several: their money as `line`, before any discount, and those columns."""
     quantity, gross = draft.column("quantity"), draft.column("gross")
     gross = gross or (None if draft.column("price") else draft.column("amount"))
     units = draft.numbers(quantity).fill_null(1.0) if quantity else 1.0
     line = draft.numbers(gross) if gross else draft.numbers(draft.found["price"]) * units
     figures = {role: draft.numbers(name).abs().fill_null(0.0) if name else 0.0 for role, name in columns.items()}
-    lines = pl.DataFrame({"order": _orders(draft, columns["total"]), "line": line}).with_columns(**figures)
+    lines = pl.DataFrame({"order": order_of_each_row(draft, columns["total"]), "line": line}).with_columns(**figures)
     sold = (pl.col("line") > 0).fill_null(pl.col("total") != 0)  # a price may be unreadable
-    return lines.filter(pl.col("order").is_not_null() & sold).with_columns(pl.col("line").fill_null(0.0))
-
-
-def _lines(draft: Draft, **columns: str | None) -> pl.DataFrame:
-    """The same, for orders of several lines."""
-    return order_lines(draft, **columns).filter(pl.len().over("order") > 1)
+    lines = lines.filter(pl.col("order").is_not_null() & sold).with_columns(pl.col("line").fill_null(0.0))
+    return lines.filter(pl.len().over("order") > 1)
 
 
 def _sums_the_order(draft: Draft, amount: str) -> bool:
@@ -209,12 +213,21 @@ def _ask_if_charged(draft: Draft, column: str) -> None:
 
 
 def _comes_off_once(draft: Draft, discount: str) -> bool:
-    """Whether the orders' totals are more often their lines less the discount than less each line's copy of it."""
+    """Whether the orders' totals are more often their lines less the discount than less each line's copy of it.
+
+    Where unlisted tax or shipping keeps both from adding up, the user is asked.
+    """
     total = draft.column("order_total")
     extras = {role: draft.column(f"order_{role}") if total else None for role in ("shipping", "tax")}
     lines = _lines(draft, total=total or draft.column("order_subtotal"), off=discount, **extras)
-    gap = pl.sum("line") + pl.max("shipping") + pl.max("tax") - pl.max("total")
-    orders = lines.group_by("order").agg(
-        once=(gap - pl.max("off")).abs() < CENT, each=(gap - pl.sum("off")).abs() < CENT
-    )
-    return orders["once"].sum() > orders["each"].sum()
+    gap = pl.sum("line") + pl.max("shipping") - pl.max("total")
+    orders = lines.filter(pl.col("off").max().over("order") > 0).group_by("order").agg(
+        pl.any_horizontal((gap + tax - off).abs() < CENT for tax in (pl.max("tax"), 0.0)).alias(how)
+        for how, off in (("once", pl.max("off")), ("each", pl.sum("off")), ("never", 0.0))
+    )  # fmt: skip
+    once, each, never = (orders[how].sum() for how in ("once", "each", "never"))
+    if 2 * max(once, each) < len(orders) and lines.filter(pl.col("off") > 1).n_unique("off") >= 3:
+        if draft.column("order_subtotal") or 2 * never > len(orders):
+            return True
+        raise _order_or_line(draft, discount, "discount", "order_discount", "discount")
+    return once > each

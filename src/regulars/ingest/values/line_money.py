@@ -121,22 +121,22 @@ def with_amount(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
 
 
 def with_exchanges(rows: pl.DataFrame, cells: Columns) -> pl.DataFrame:
-    """A part of a paid order that is `outstanding` was never charged, so it counts as given back.
+    """What is `outstanding` of a paid order is no sale, so it comes off as a refund does.
 
-    An exchange leaves such a part, since the order then lists both products. No goods are missing if it is the whole
-    order, which was paid elsewhere, or only repeats the refund, or if the total still holds shipping that was removed.
+    Shopify's total is before returns, and its outstanding balance is money "not yet transacted". Below 0 that is a
+    refund that the shop still owes. Above 0, in an order whose payment is complete, it was never charged: an exchange
+    leaves such a part, since the order then lists both products. No goods are missing if that is the whole order, which
+    was paid elsewhere, or only repeats the refund, or if the total still holds shipping that was removed.
     """
     status = cells.get("payment_status", cells.get("status"))
     if status is not None and {"outstanding", "order_subtotal", "order_total", "order_refund"} <= set(rows.columns):
         left, refund, goods = pl.col("outstanding"), pl.col("order_refund").abs().fill_null(0.0), "order_subtotal"
         listed = pl.sum_horizontal(optional(rows, name) for name in (goods, "order_shipping", "order_tax"))
-        uncharged = pl.when(
-            tidy(status).str.to_lowercase().is_in(["paid", "partially_refunded"]),
-            left.is_between(0, goods, closed="none"),
-            left != refund,
-            pl.col("order_total") < listed + CENT,
-        )
-        rows = rows.with_columns(order_refund=uncharged.then(refund + left).otherwise("order_refund"))
+        total = pl.col("order_total")
+        uncharged = left.is_between(0, goods, closed="none") & (left != refund) & (total < listed + CENT)
+        owed = left < -total / 100  # a converted currency leaves a few cents
+        unsold = pl.when(tidy(status).str.to_lowercase().is_in(["paid", "partially_refunded"]), uncharged | owed)
+        rows = rows.with_columns(order_refund=unsold.then(refund + left.abs()).otherwise("order_refund"))
     return rows.drop("outstanding", strict=False)
 
 
