@@ -186,7 +186,7 @@ def _metric_rows(
 ) -> list[dict[str, Any]]:
     names = [f"value {column}" for column in metric.columns]
     known = {arm: rows.drop_nulls(names) if settings.blanks == "drop" else rows for arm, rows in arms.items()}
-    read = _floats if facts else _measured
+    read = _floats if settings.not_randomised else _measured
     top = {arm: read(rows, names[0]) for arm, rows in known.items()}
     rate = metric.may_be_rate and all(is_rate(rows[names[0]]) for rows in known.values())
     kind = "ratio" if len(names) > 1 else "rate" if rate else "mean"
