@@ -32,7 +32,7 @@ TREES = {
     "min_sum_hessian_in_leaf": 20,
     "lambda_l2": 50,
     "max_bin": 63,
-    "bin_construct_sample_cnt": 5_000,
+    "bin_construct_sample_cnt": 10_000,
     "feature_fraction": 0.4,
 }
 

@@ -62,7 +62,7 @@ BOOSTING: dict[str, Any] = {
     "lambda_l2": 50,
     "feature_fraction": 0.6,
     "max_bin": 63,
-    "bin_construct_sample_cnt": 5_000,
+    "bin_construct_sample_cnt": 30_000,
 }
 POWER = 1.6  # Tweedie's: nearer 1, the trees chase the luck of a few large customers
 
