@@ -20,8 +20,9 @@ from regulars.offers import fitting
 from regulars.offers.blend.layout import MOST_CANDIDATES, Signal
 from regulars.offers.blend.network import RankingNetwork
 from regulars.offers.blend.training import NetworkLearner
-from regulars.offers.findings import OfferEvaluation
+from regulars.offers.findings import OfferBacktest, OfferEvaluation, RankingMetrics, SituationResult
 from regulars.offers.neighbours import UserKnn
+from regulars.stats.intervals import clustered_share
 
 START = datetime(2024, 1, 1)
 
@@ -129,13 +130,30 @@ def test_the_blend_beats_best_sellers_where_there_is_something_to_find(pizzeria)
 
 
 def test_with_nothing_to_find_no_model_beats_chance_and_no_pair_is_shown():
-    random = np.random.default_rng(1)
-    names = [f"p{n}" for n in range(101)]
-    shop = build([(f"c{n % 400}", random.uniform(0, 300), random.choice(names, 2, False)) for n in range(5000)])
-    cart = rounds(shop)["cart"]
-    assert all(abs(metrics.hit_rate.value - 0.1) < 0.05 for metrics in cart.metrics) and cart.winner is None
-    assert OfferEvaluation.load(shop.part("offers") / "findings").together.is_empty()
-    assert "could be chance" in shop.report.read_text(encoding="utf-8")
+    random, names, claims = np.random.default_rng(1), [f"p{n}" for n in range(101)], 0
+    for _ in range(5):
+        shop = build([(f"c{n % 400}", random.uniform(0, 300), random.choice(names, 2, False)) for n in range(5000)])
+        cart = rounds(shop)["cart"]
+        assert all(abs(metrics.hit_rate.value - 0.1) < 0.05 for metrics in cart.metrics)
+        assert OfferEvaluation.load(shop.part("offers") / "findings").together.is_empty()
+        claims += cart.winner is not None or "could be chance" not in shop.report.read_text(encoding="utf-8")
+    assert claims <= 1  # each of the two claims is allowed to be false once in forty
+
+
+@pytest.mark.parametrize(("hits", "doubted"), [(555, True), (575, False)])
+def test_a_lead_must_be_clear_even_if_the_two_models_never_hit_the_same_case(hits, doubted):
+    """With 1,000 cases and best sellers at 50%, a lead of 5.5 points may be only 1.7 standard errors."""
+    cases, models = np.arange(1000), {"blend": hits, "popular": 500}
+    rates = {name: clustered_share(cases < found, np.ones(1000), cases) for name, found in models.items()}
+    metrics = [
+        RankingMetrics(model=name, hit_rate=rate, ndcg=rate, repeat_found=None, new_found=None, coverage=1)
+        for name, rate in rates.items()
+    ]
+    cart = SituationResult(situation="cart", cases=1000, repeat_share=0, metrics=metrics, winner=None)
+    tested = OfferBacktest(offers=10, known_until=START.date(), tested_from=START.date(), situations=[cart])
+    evaluation = OfferEvaluation(orders=5000, comparison=tested, neighbours=None, together=pl.DataFrame())
+    items = pl.DataFrame({"item": ["tea"], "name": ["Tea"], "orders": [1]})
+    assert bool(part.summarise_offers(evaluation, items, sampled=False).hit_rate.caveats) == doubted
 
 
 @pytest.mark.skipif(os.name == "nt", reason="splits the command as a POSIX shell does")

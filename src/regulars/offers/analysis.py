@@ -104,8 +104,9 @@ def summarise_offers(evaluation: OfferEvaluation, items: pl.DataFrame, *, sample
     for main in evaluation.comparison.situations[:1] if evaluation.comparison else []:
         used, baseline = next(one for one in main.metrics if one.model == (main.winner or "blend")), main.metrics[-1]
         rate, against = used.hit_rate, baseline.hit_rate
+        apart = 2 * rate.value * against.value / main.cases  # the variance added if the two never hit the same case
         # Best sellers that were clearly ahead would be the winner, so a gap in their favour is never clear.
-        clear = clearly_beats(rate.value - against.value, math.hypot(rate.error, against.error))
+        clear = clearly_beats(rate.value - against.value, math.sqrt(rate.error**2 + against.error**2 + apart))
         doubt: dict[str, Any] = {} if clear else {"could be chance": {}}
         hit_rate = Figure(value=rate.value, low=rate.low, high=rate.high, people=main.cases, caveats=doubt)
         headline = {"default": used.model, "hit_rate": hit_rate, "baseline": against.value}
