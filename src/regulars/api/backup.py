@@ -1,5 +1,7 @@
 """Keeping a shop safe: backing it up, restoring it, and going on without its ledger."""
 
+from collections.abc import Iterator
+
 from regulars.api.build import build
 from regulars.api.report import refresh_report, write_report
 from regulars.api.shop import Shop
@@ -51,20 +53,29 @@ class Restored(Shown, Restoration):
                     in_app="Later erasures, refusals, campaigns and opinions are kept.",
                 )
             )
-        remedies = "".join(f"\n- {_REMEDIES[kind]}" for kind in self.missing)
-        undo = ", or take the restore back with `regulars imports SHOP --undo`" * self.can_undo
-        settings = "The settings went back too, and an undo does not return them."
-        former = f"{settings} Copy any that you still want from {self.former_settings}."
-        in_app = {former: f"{settings} Check your weekly messages, segments' names, blocks, pins and stock."}
-        warnings = {
-            f"Any of these that came after the backup are missing.{remedies}": self.missing,
-            f"Imported since, and now out of the history: {listed(self.dropped)}. Add them again{undo}.": self.dropped,
-            former: self.former_settings,
-            f"Drawn twice under one name: {listed(self.clashes)}. A week keeps its later draw, and a campaign or live "
-            "test the one that the shop had.": self.clashes,
-            f"Not put back, as they hold someone who is erased: {listed(self.withheld)}.": self.withheld,
-        }
-        return [*blocks, *(Text(text, "warning", in_app.get(text)) for text, holds in warnings.items() if holds)]
+        return [*blocks, *self._warnings()]
+
+    def _warnings(self) -> Iterator[Text]:
+        if self.missing:
+            remedies = "".join(f"\n- {_REMEDIES[kind]}" for kind in self.missing)
+            yield Text(f"Any of these that came after the backup are missing.{remedies}", "warning")
+        if self.dropped:
+            undo = ", or take the restore back with `regulars imports SHOP --undo`" * self.can_undo
+            yield Text(
+                f"Imported since, and now out of the history: {listed(self.dropped)}. Add them again{undo}.", "warning"
+            )
+        if self.former_settings:
+            settings = "The settings went back too, and an undo does not return them."
+            yield Text(
+                f"{settings} Copy any that you still want from {self.former_settings}.",
+                "warning",
+                in_app=f"{settings} Check your weekly messages, segments' names, blocks, pins and stock.",
+            )
+        if self.clashes:
+            kept = "A week keeps its later draw, and a campaign or live test the one that the shop had."
+            yield Text(f"Drawn twice under one name: {listed(self.clashes)}. {kept}", "warning")
+        if self.withheld:
+            yield Text(f"Not put back, as they hold someone who is erased: {listed(self.withheld)}.", "warning")
 
 
 class Accepted(Shown, Acceptance):

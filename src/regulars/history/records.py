@@ -133,6 +133,8 @@ class Import(Record):
     day: date
     replaced: bool = False
     """Whether it started the history afresh."""
+    restored: bool = False
+    """Whether it was the restore of a backup, which `files` then names."""
     files: list[str] = []
     sources: list[str] = []
     started: list[str] = []

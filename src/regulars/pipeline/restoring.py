@@ -81,7 +81,7 @@ def restore_shop(path: Path, folder: Folder, report: Report, *, replace: bool, l
         made=backup.contents.made,
         history_restored=found.wholly,
         missing=missing + ["orders"] * (since is None),
-        dropped=[file for one in since or () if not _is_restore(one) for file in one.files],
+        dropped=[file for one in since or () if not one.restored for file in one.files],
         can_undo=can_undo,
         clashes=clashes,
         withheld=withheld,
@@ -178,12 +178,10 @@ def _with_refusals(history: History, now: History) -> History:
     return history.having(refusals=combined(history.refusals, now.refusals), former_digests=former, cursors=cursors)
 
 
-def _is_restore(one: Import) -> bool:
-    return one.replaced and not one.sources
-
-
 def _with_restore(history: History, name: str, answers: tuple) -> History:
     """The history with the restore as its last import, which is what an undo takes back."""
     orders = int(history.days["orders"].sum())
-    record = Import(number=history.next_import, day=date.today(), replaced=True, files=[name], orders=orders)
+    record = Import(
+        number=history.next_import, day=date.today(), replaced=True, restored=True, files=[name], orders=orders
+    )
     return history.having(imports=[*history.imports, record], answers=tuple(one.about_files() for one in answers))
