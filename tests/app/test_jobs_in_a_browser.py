@@ -285,6 +285,25 @@ def test_finding_and_erasing_a_customer_by_keyboard_on_a_phone(visit, shop):
     expect(page.get_by_role("alert")).to_contain_text("No customer")
 
 
+def test_a_long_list_of_stores_is_searched_and_passed_in_two_tabs(visit, built, tmp_path):
+    orders = pl.read_csv(built / "orders.csv", infer_schema=False)
+    stores = pl.format("Café {}", pl.col("customer").rank("dense").fill_null(0) % 30)
+    shop = regulars.build(orders.with_columns(store=stores), tmp_path / "many", only="segments")
+    page = visit(shop.folder.path, "/customers")
+    page.get_by_text("By place").click()
+    (group := page.get_by_role("group", name="Store")).get_by_role("searchbox").focus()
+    for key in ("Tab", "ArrowRight", "Space", "Tab"):
+        page.keyboard.press(key)
+    expect(group.locator(":focus")).to_have_count(0)
+    group.get_by_role("searchbox").fill("cafe 17")
+    for key in ("Enter", "Space"):  # Enter must not send the form
+        page.keyboard.press(key)
+    expect(group.get_by_role("checkbox")).to_have_count(2)
+    with leaving(page):
+        page.keyboard.press("Enter")
+    expect(page.get_by_role("main")).to_contain_text("Store: Café 1 or Café 17")
+
+
 def test_editing_previewing_and_approving_the_week(visit, shop):
     mine = "# mine\n[week]\ncap_days = 7 # usual\n\n[week.messages.hello]\n# by email\ncost = 0.02 # each\n"
     (settings := shop / "regulars.toml").write_text(mine)
@@ -309,6 +328,7 @@ def test_editing_previewing_and_approving_the_week(visit, shop):
     follow(page, "Back")
     page.get_by_label("If consent is not known").select_option("consented_only")
     press(page, "Preview the week")
+    expect(page.get_by_role("cell", name="20% off, or £2.50!", exact=True).first).to_be_visible()
     people = int(page.locator("dt:text('Get a message') + dd").inner_text())
     assert regulars.week(shop, dry_run=True, consented_only=True).action == "previewed"
     other = second_tab(page)

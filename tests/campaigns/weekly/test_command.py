@@ -14,6 +14,7 @@ from ledgers import ledger_url  # noqa: F401
 import regulars
 from regulars.campaigns.store import Store
 from regulars.campaigns.weekly import reading
+from regulars.campaigns.weekly.records import Message
 from regulars.campaigns.weekly.store import WeekStore
 from regulars.history.ids import customer_key, keys_of
 from regulars.history.orders import write_shard
@@ -279,6 +280,21 @@ def test_a_week_planned_by_mistake_takes_no_later_mark_and_leaves_no_list_behind
     assert regulars.week(shop.path, not_sent=True).start == first.start != day
     assert shop.plan().action == "planned" and not first.uploads[0].exists()
     assert regulars.week(shop.path, sent=first.start + timedelta(1)).start == first.start
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("10% off", "10% off"),
+        ("Spring,10 % OFF", "Spring,10 % OFF"),
+        ("20% off", "20% off (10% off)"),
+        ("110% beef", "110% beef (10% off)"),
+        ("2.10% fat", "2.10% fat (10% off)"),
+    ],
+)
+def test_a_discount_that_the_name_gives_is_shown_once_and_learnt_under_its_full_label(name, shown):
+    message = Message(name=name, cost=0, discount=0.1)
+    assert (message.shown, message.label) == (shown, f"{name} (10% off)")
 
 
 def test_a_new_message_is_tried_on_its_audience_and_an_old_one_can_go(running):

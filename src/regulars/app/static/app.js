@@ -1,4 +1,4 @@
-// The little that forms cannot do alone: uploads, outages, the live count, a job's progress and the phone's menu.
+// The little that forms cannot do alone: uploads, outages, long lists, the live count, progress and the phone's menu.
 const here = new URL(location);
 if (here.searchParams.has("token")) {
   here.searchParams.delete("token");
@@ -71,6 +71,32 @@ for (const input of document.querySelectorAll("input[type=file]")) {
     input.setCustomValidity(status.textContent && "Choose this file again.");
   };
   input.onchange = form ? () => (form.copying = Promise.all([form.copying, attach()])) : add;
+}
+
+// A long list of choices is one stop for Tab. Arrows move in it, and its search box narrows it.
+for (const search of document.querySelectorAll("[data-narrows]")) {
+  const list = search.nextElementSibling, boxes = [...list.querySelectorAll("input")];
+  const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
+  const matches = (box) => plain(box.parentElement.textContent).includes(plain(search.value));
+  const stopAt = (stop) => boxes.forEach((box) => (box.tabIndex = box === stop ? 0 : -1));
+  search.oninput = () => {
+    for (const box of boxes) box.parentElement.hidden = !(box.checked || matches(box));
+    stopAt(boxes.find(matches) ?? boxes.find((box) => box.checked));
+  };
+  search.onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    boxes.find(matches)?.focus();
+  };
+  list.addEventListener("focusin", (event) => stopAt(event.target));
+  list.onkeydown = (event) => {
+    const shown = boxes.filter((box) => !box.parentElement.hidden), at = shown.indexOf(event.target);
+    const to = { ArrowRight: at + 1, ArrowDown: at + 1, ArrowLeft: at - 1, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
+    if (to === undefined || event.altKey) return;
+    event.preventDefault();
+    shown.at(to % shown.length).focus();
+  };
+  search.oninput();
 }
 
 // Puts a fragment of the server's into an element, and gives the reply's status.

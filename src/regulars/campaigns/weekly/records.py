@@ -1,5 +1,6 @@
 """The weeks as the ledger keeps them. Nothing here names a customer, so all of it may go in a report."""
 
+import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
@@ -23,6 +24,12 @@ class Message(Record):
     def label(self) -> str:
         """What it is learnt under. With another discount it is another message."""
         return f"{self.name} ({100 * self.discount:g}% off)" if self.discount else self.name
+
+    @property
+    def shown(self) -> str:
+        """The `label`, or the name alone if that gives the discount itself."""
+        percent = re.escape(f"{100 * self.discount:g}")
+        return self.name if re.search(rf"(?<!\d)(?<!\d[.,]){percent}\s?%", self.name) else self.label
 
 
 class Allotment(Message):

@@ -140,9 +140,10 @@ def running_verdicts(weeks: list[Tally], ends: list[int]) -> list[SoFar]:
 def worth(weeks: list[Tally], messages: list[list[Message]]) -> list[Worth]:
     """Of each message that was sent in those weeks, given each week's messages."""
     sums, costs, firsts = dict[str, np.ndarray](), dict[str, float](), dict[str, Round]()
+    shown = dict[str, str]()
     for week, offered in zip(weeks, messages, strict=True):
         for message, products in zip(offered, week.messages, strict=True):
-            label = message.label
+            shown[label := message.label] = message.shown
             sums[label] = sums.get(label, 0) + products
             costs[label] = costs.get(label, 0) + message.cost * products[0, 0, 0]
             if label not in firsts and sums[label][1, 0, 0] >= FEWEST_BUYERS and (gap := adjusted_gap(sums[label])):
@@ -151,7 +152,9 @@ def worth(weeks: list[Tally], messages: list[list[Message]]) -> list[Worth]:
     for label, products in sums.items():
         pooled = running(gap, firsts[label]) if label in firsts and (gap := adjusted_gap(products)) else None
         extra = _extra(1, pooled.value, pooled.low, pooled.high) if pooled else None
-        found.append(Worth(message=label, sent=products[0, 0, 0], cost=round(costs[label], 2), extra_profit=extra))
+        found.append(
+            Worth(message=shown[label], sent=products[0, 0, 0], cost=round(costs[label], 2), extra_profit=extra)
+        )
     return found
 
 

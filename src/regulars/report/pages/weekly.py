@@ -133,7 +133,7 @@ def _week_blocks(week: Week) -> list[Block]:
         "Cost of sending": money(week.cost) + budget,
     }
     rows = [
-        (message.label, reason, people)
+        (message.shown, reason, people)
         for message in week.messages
         for reason, people in _commonest(message.reasons) or [("Nobody gets it", 0)]
     ]
