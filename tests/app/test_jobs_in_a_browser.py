@@ -3,8 +3,9 @@
 import os
 import re
 import shutil
+import sqlite3
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import timedelta
 
 import polars as pl
@@ -17,6 +18,7 @@ from standins import VENDORS, SimulatedShop
 import regulars
 from regulars.app.desk import Desk, OpenShop
 from regulars.core.progress import working
+from regulars.pipeline.pulling import connect_settings
 from regulars.store.folder import Folder
 
 TILL = "order,date,customer,product,amount,status\n" + "".join(
@@ -485,7 +487,7 @@ def test_connecting_a_shop_system_fetching_and_the_last_runs(visit, unconnected)
         (key, secret), seen = site.secrets.values(), []
         follow(page, "Set up WooCommerce")
         page.get_by_label("Site address").fill(site.url)
-        for typed, answer in ("cs_wrong", "Nothing was saved"), (secret, "is connected"):
+        for typed, answer in ("cs_wrong", "Nothing was saved"), (secret, "is connected to Leaf & Pot."):
             assert not (shop / ".secrets").exists()
             page.get_by_label("Consumer key").fill(key)
             page.get_by_label("Consumer secret").fill(typed)
@@ -545,6 +547,26 @@ def test_connecting_the_other_shop_systems(visit, unconnected, name, keys):
         press(page, "Fetch new orders")
     said(page, "The history now holds")
     assert regulars.load(unconnected).receipt.orders == truth.truth()[0]
+
+
+def test_connecting_a_database_by_a_query_of_several_lines(visit, unconnected, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "till.db")) as till:
+        till.execute("CREATE TABLE sales (day, customer, amount)")
+    page, url = visit(unconnected, "/connections/one/database"), f"sqlite:///{tmp_path / 'till.db'}"
+    query = "SELECT day, amount -- net\nFROM sales"
+    for address, typed, answer in (
+        ("till.db", query, "Write the database's address as"),
+        (url, "SELECT * FROM sails", "SQLite query: no such table: sails. Check the address"),
+        (url, query, "has 2 columns"),
+    ):
+        page.get_by_label("Database address").fill(address)
+        page.get_by_label("Query").fill(typed)
+        press(page, "Test and save")
+        expect(page.get_by_role("main")).to_contain_text(answer)
+    follow(page, "Test or change A database")
+    press(page, "Test and save")
+    said(page, "has 2 columns")
+    assert connect_settings(unconnected).database.query == query
 
 
 def test_a_question_about_a_shop_systems_rows_is_answered_once(visit, unconnected):

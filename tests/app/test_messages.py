@@ -64,6 +64,11 @@ def test_no_error_that_the_app_can_meet_speaks_of_the_terminal():
         ("Correct this: Name = 'a: b/c': it cannot name a file.", "“Name”: it cannot name a file."),
         ("Correct this: Site address is required.", "Fill in “Site address”."),
         ("Could be planned with --stage lapsed --holdout 0.5", "Large enough to be planned too"),
+        (
+            'PostgreSQL table t: NOT_FOUND: Failed to prepare query: ERROR: relation "t" does not exist LINE 2: SELECT '
+            '* FROM "t" ^ Query was: SELECT 1. SQLSTATE: 42P01 Check the URL, the names and the user\'s rights.',
+            'PostgreSQL table t: relation "t" does not exist. Check the address, the names and the user\'s rights.',
+        ),
         ("/a/regulars.toml is not valid TOML.", None),
         ("No product is 'Mug --top'. Mug --large leads “Tea --days”. Cups follow.", None),
     ],

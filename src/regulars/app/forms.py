@@ -18,7 +18,7 @@ class Field(NamedTuple):
     """How a setting is asked for. `several` are ticked, `products` have a box each, and a `secret` is never shown."""
 
     label: str
-    kind: Typed | Literal["choice", "several", "tick", "file"] = "text"
+    kind: Typed | Literal["choice", "several", "tick", "file", "lines"] = "text"
     hint: str = ""
     choices: Mapping[str, str] = {}
 
@@ -112,9 +112,8 @@ class Form:
     """What was typed, and the mistake in it if one has been found."""
 
     def __init__(self, pairs: Iterable[tuple[str, str]] = (), error: InputError | None = None) -> None:
-        self.values = [
-            (name, value.strip()) for name, value in pairs if value.strip() and name not in ("once", "token")
-        ]
+        typed = ((name, value.strip().replace("\r\n", "\n")) for name, value in pairs)
+        self.values = [(name, value) for name, value in typed if value and name not in ("once", "token")]
         self.error, self.error_shown = error, False
 
     @classmethod

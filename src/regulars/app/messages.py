@@ -65,6 +65,10 @@ _REWRITTEN: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"^Correct this: (.+?) is required": r"Fill in “\1”",
     r"^Correct \[week\.messages\.(.+?)\] in regulars\.toml:": r"Correct the message “\1”:",
     r"^Where \w+ is (?=.*the model expects)": lambda found: found[0].replace("_", " "),
+    r"^((?:SQLite|PostgreSQL) .*?): [A-Z_]+: (?:\[\w+\] )?(?:Failed to prepare query: (?:ERROR: )?)?(.*?)"
+    r"(?: (?:query|LINE \d+|Query was): .*)?\.? Check the URL": r"\1: \2. Check the address",
+    r"^Only files, PostgreSQL and SQLite can be read\. .*=orders\.": "Write the database's address as "
+    "postgresql://user:password@host/shop, or as sqlite:/// and then its file's whole path.",
     r"^Could be planned with .*": "Large enough to be planned too",
     r"^For such requests “.*” clearly beat the blend .*": "A simpler way did better on such carts, so is used.",
     r"cannot be read with --date-order \w+\. Use --date-order \w+": "does not fit “Dates begin with”. Change that",

@@ -79,7 +79,7 @@ CONNECTIONS = {
         "Give either a table or a query, with a row for each line of an order. A user who can only read is best.",
         {
             "table": Field("Table"),
-            "query": Field("Query"),
+            "query": Field("Query", "lines", "In place of a table"),
             "updated": Field("Column of the last change", hint="Optional, to read only what is new"),
             "order": Field("Column of the order's id", hint="Goes with the last change"),
         },
@@ -141,7 +141,8 @@ def save(visit: Visiting, name: str) -> Response:
         if (status := _test(folder, name, settings, typed)).state != "ok":
             raise InputError(f"{status.reason} Nothing was saved.", setting=status.setting)
         _save(folder, settings, typed)
-        return Done(f"{kind.title} is connected. {status.reason}", "/connections")
+        words = f"{kind.title} is connected. {status.reason}"
+        return Done(words.replace("connected. Connected to", "connected to", 1), "/connections")
 
     return visit.start("Testing the connection", work, visit.path)
 
