@@ -156,6 +156,14 @@ def test_search(text, found):
     assert [product.item for product in catalogue.search(text, 10, np.arange(4) < 3)] == found
 
 
+def test_ids_that_differ_only_in_case_are_all_found_and_scanned_only_as_written():
+    columns = {"item": ["15BL", "15bl", "16W"], "name": ["Parasol", "Small parasol", "Mug"], "category": "Gifts"}
+    catalogue = Catalogue(pl.DataFrame(columns | {"orders": 1, "price": 1.0, "image": None}), {})
+    found = {text: [one.item for one in catalogue.search(text, 9, np.full(3, True))] for text in ("15bl", "15Bl")}
+    assert found == {"15bl": ["15bl", "15BL"], "15Bl": ["15BL", "15bl"]}
+    assert [catalogue.find_scanned(code) for code in ("15bl", "15Bl", "16w")] == [1, None, 2]
+
+
 @pytest.mark.parametrize(
     ("values", "message"),
     [

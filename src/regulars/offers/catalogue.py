@@ -90,10 +90,14 @@ class Catalogue:
 
     def find_scanned(self, code: str) -> int | None:
         """The canonical row of the product with this id, in any case if only one fits; or None."""
-        row = self._rows.get(code := code.strip())
-        if row is None and len(alike := (self._searched["id"] == code.casefold()).arg_true()) == 1:
-            row = alike.item()
-        return None if row is None else self.canonical.item(row)
+        if (row := self._rows.get(code := code.strip())) is not None:
+            return self.canonical.item(row)
+        return alike[0] if len(alike := self._with_id(code)) == 1 else None
+
+    def _with_id(self, code: str) -> list[int]:
+        """The canonical rows of the products with this id in any case, first that in this very case."""
+        rows = (self._searched["id"] == code.casefold()).arg_true().to_list()
+        return list(dict.fromkeys(self.canonical.item(row) for row in sorted(rows, key=lambda n: self.ids[n] != code)))
 
     @once
     def _canonical_rows(self) -> dict[str, int]:
@@ -111,7 +115,7 @@ class Catalogue:
         return pl.DataFrame({"id": [item.casefold() for item in self.ids], **words, "orders": self.table["orders"]})
 
     def search(self, text: str, n: int, among: np.ndarray, by_id: np.ndarray | None = None) -> list[Product]:
-        """Up to n products: the one with this id, then the best sellers whose name, or else whose name and category,
+        """Up to n products: those with this id, then the best sellers whose name, or else whose name and category,
         hold every word of the text. Case, accents and punctuation do not matter.
 
         `among` marks the products that may be found by words, and `by_id` those by their id: by default all.
@@ -122,10 +126,10 @@ class Catalogue:
             allowed = pl.lit(pl.Series(among[self.canonical]))
             return pl.all_horizontal(allowed, *(where.str.contains(word, literal=True) for word in words))
 
-        name, exact = pl.col("name"), self.find_scanned(text)
+        name = pl.col("name")
         table = self._searched.with_row_index().with_columns(named=holds(name))
         matches = table.filter(holds(name + " " + pl.col("category")))
         rows = matches.sort("named", "orders", descending=True, maintain_order=True)["index"].to_numpy()
-        first = [exact] if exact is not None and (by_id is None or by_id[exact]) else []
+        first = [row for row in self._with_id(text.strip()) if by_id is None or by_id[row]]
         found = dict.fromkeys([*first, *self.canonical[rows].tolist()])
         return [self.product(row) for row in list(found)[:n]]
