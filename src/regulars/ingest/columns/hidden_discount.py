@@ -7,7 +7,7 @@ import polars as pl
 
 from regulars.core.shell import argument, mapped
 from regulars.ingest.columns.arithmetic import FITS, Base, Formula, Term, find_formula, holds_round_rate, is_material
-from regulars.ingest.columns.clues import EXTRAS, GRAND_TOTAL, is_rate, kind_of, says
+from regulars.ingest.columns.clues import AFTER, EXTRAS, GRAND_TOTAL, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.order_sums import GOODS, SHIPPING, TAX, TOTAL, order_sums, place
 from regulars.ingest.columns.vocabulary import DISCOUNTS
@@ -87,8 +87,9 @@ def _by_totals(draft: Draft, orders: pl.DataFrame, name: str, extras: list[str],
     if min(gap_without, gap_with) + CENT < _CLOSER * max(gap_without, gap_with):
         return "suspected" if gap_with < gap_without else None
     second = _has_discounts(draft) and name not in map(draft.column, DISCOUNTS)
-    undecided = role in ("gross", "price") or says(draft.found[role], "sub ?total")
-    return "suspected" if undecided and (one_share or (named and not second and not draft.is_flag(name))) else None
+    as_named = named and not second and not draft.is_flag(name)
+    as_named &= role != "amount" or says(draft.found[role], "sub ?total") or repeats_in_orders(draft, name)
+    return "suspected" if (one_share or as_named) and not says(draft.found[role], AFTER) else None
 
 
 def _sum_to_total(orders: pl.DataFrame, extras: list[str], off: Term | None) -> Formula | None:
