@@ -18,6 +18,8 @@ from regulars.ingest.values.text import tidy
 _SELLING = ("amount", "gross", "price", "order_subtotal", "order_total")
 _REFUNDS = ("order_refund", "line_refund", "returned", "returned_quantity")
 _SOLD = r"\b(ordered|invoiced|billed|sold|purchased|bought|(ge|ver)kaufte?|bestellte?)\b"
+_MONEY_WORD = r"\b(price|amount|total|revenue|sales|spend|value)\b"
+"""Other words in a header, as in `Avg Price` or `Items Total`, may hide these."""
 _SENT = r"ship|deliver|vers[ae]nd"
 
 
@@ -62,6 +64,8 @@ def find_money(draft: Draft) -> None:
     cents = [name for name in kinds[None] if draft.share(name, r"^-?\d+(?:[.,]\d\d?)?$") == 1]
     cents = [name for name in cents if draft.share(name, r"[.,]\d") > 0.1]
     cents += [name for name in kinds[None] if name not in cents and says(name, r"\b(credit|deposit|received)\b")]
+    hinted = (name for name in numeric if kind_of(name) in ("label", "count") and says(name, _MONEY_WORD))
+    cents += [name for name in hinted if could_be_money(draft.numbers(name)) or draft.share(name, r"[.,]\d") > 0.1]
     logged = draft.found.keys() & {"action", "rating"}
     others = [name for name in kinds[None] if not logged and not draft.earlier and could_be_money(draft.numbers(name))]
     others += [name for name in _split_at_commas(draft) if name not in others]

@@ -87,20 +87,32 @@ class Marks:
 
     def _statuses(self) -> None:
         cells, told, unknown = self._cells, self._settings.statuses, {}
-        if "delivery_status" in cells:  # couriers have words without end, and only these two undo a sale
-            meant = read_statuses(tidy(cells["delivery_status"], ids=True), told, of_payment=True)
-            self._add("void", meant == "cancelled")
-            self._add("returned", meant.is_in(["refunded", "refund"]))
         for role in ("status", "payment_status"):
             if role in cells:
                 words = tidy(cells[role], ids=True)
                 meant = read_statuses(words, told, self._layout.statuses, of_payment=role == "payment_status")
                 unknown[role] = meant.is_null() & words.is_not_null()
                 self.columns[role] = meant.set(unknown[role], "sold")
+        if "delivery_status" in cells:
+            self._deliveries(tidy(cells["delivery_status"], ids=True))
         for role in (role for role in unknown if unknown[role].any()):
             stops = {"status": "cancelled", "payment_status": "cancelled", "cancelled": "cancelled", "action": "ignore"}
             out = [self.columns[name].eq_missing(word) for name, word in stops.items() if name in self.columns]
             self.unknown[role] = unknown[role] & ~pl.select(pl.any_horizontal(out)).to_series()
+
+    def _deliveries(self, words: pl.Series) -> None:
+        """Couriers have words without end, and only two undo a sale.
+
+        Where an order's later lines leave both this and its status blank, they are undone with its first.
+        """
+        meant = read_statuses(words, self._settings.statuses, of_payment=True)
+        cancelled, returned = meant.eq_missing("cancelled"), meant.is_in(["refunded", "refund"]).fill_null(False)
+        self._add("void", cancelled)
+        self._add("returned", returned)
+        if (status := self.columns.get("status")) is None or not status.has_nulls():
+            return
+        if not words.filter(status.is_null()).count():
+            self.columns["status"] = status.set(cancelled, "cancelled").set(returned, "refunded")
 
 
 def _is_marked(cells: pl.Series) -> pl.Series:

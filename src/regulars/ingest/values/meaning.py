@@ -18,6 +18,7 @@ _STATIONERY = r"birthday|christmas|xmas|greeting|wedding|floral|thank|blank|mini
 _KINDS = {
     "shipping": r"(?:(?:standard|express|next day|free|flat rate|local|international|dotcom|priority) )?"
     r"(?:shipping|postage|carriage|delivery|freight)(?: (?:fees?|charges?|costs?|protection|insurance))?"
+    r"|(?:[\w.-]+ ){0,3}(?:package|parcel|shipping|shipment|delivery|order) (?:protection|insurance)(?: by \w+)?"
     r"|post|p ?& ?p|(?:shipping|postage) (?:&|and) (?:handling|packing|packaging)"
     r"|versand(?:kosten)?|portokosten|porto (?:&|und) verpackung"
     r"|lieferkosten|(?:frais de )?livraison|frais d(?:e port|.exp[ée]dition|.envoi)"
