@@ -6,12 +6,12 @@ from math import isclose
 import polars as pl
 
 from regulars.core.errors import InputError
-from regulars.core.shell import mapped
 from regulars.core.text import counted
 from regulars.history.records import Export
 from regulars.ingest.columns.arithmetic import MATERIAL, is_systematic
 from regulars.ingest.columns.layouts import GENERIC
 from regulars.ingest.columns.roles import LINE_MONEY
+from regulars.ingest.columns.whole_orders import order_or_line
 from regulars.ingest.intake import Intake
 from regulars.ingest.receipt.accounts import summed, total_row
 from regulars.ingest.receipt.receipt import REASONS
@@ -99,11 +99,8 @@ def _check_totals(intake: Intake, export: Export) -> None:
     same, varied = (sum(intake.counts[f"{kind} {n}"] for n in alike) for kind in ("same", "varied"))
     if same > 20 * varied:
         column = export.columns.get("amount") or export.columns["gross"]
-        raise Question(
-            f"In {export.name}, {column!r} repeats on every line of an order, so it may be the order's total.",
-            f"Add {mapped('order_total', column)} if it is, or {mapped('amount', column)} if it is the line's.",
-            {"the order's": {"map": {"order_total": column}}, "the line's": {"map": {"amount": column}}},
-        )
+        seen, remedy, answers = order_or_line(column, "order_total", "amount")
+        raise Question(f"In {export.name}, {seen}", remedy, answers)
 
 
 def _check_total_row(intake: Intake, file: int) -> None:
@@ -142,18 +139,22 @@ def _check_order_totals(intake: Intake, file: int) -> None:
     if subtotal and 2 * totals[f"short {file}"] > totals[f"missed {file}"] and export.columns.keys() & set(LINE_MONEY):
         roles = ["order_subtotal"]  # the lines keep their prices, and the rest is a discount
     unused = {role: "" for role in roles if role in export.columns}
+    remedy = (
+        "Name what is missing, as in --map quantity=COLUMN. Or go by the lines with --map order_total= if the rest is "
+        f"no part of the goods, as a tip or a fee is, or by the totals with {' '.join(f'--map {r}=' for r in unused)}"
+    )
+    answers: dict[str, dict] = {
+        "go by the lines": {"map": {"order_total": ""}},
+        "go by the totals": {"map": unused | {"order_total": column}},
+    }
+    if few:
+        remedy = f"Add --total-row ignore if those few orders were only edited. If not: {remedy}"
+        answers["those few orders were edited: read them as they are"] = {"total_row": "ignore"}
     raise Question(
         f"In {export.name}, {column!r} comes to {stated:,.2f}, and the orders' lines, shipping and tax miss that "
         f"by {off:,.2f}, in {counted(totals[f'missed {file}'], 'order')} of {orders:,}.",
-        "Name what is missing, as in --map quantity=COLUMN. Or go by the lines with --map order_total= if the rest is "
-        f"no part of the goods, as a tip or a fee is, or by the totals with {' '.join(f'--map {r}=' for r in unused)}"
-        + " If those few orders were only edited, add --total-row ignore."
-        * few,
-        {
-            "go by the lines": {"map": {"order_total": ""}},
-            "go by the totals": {"map": unused | {"order_total": column}},
-        }
-        | ({"those few orders were edited: read them as they are": {"total_row": "ignore"}} if few else {}),
+        remedy,
+        answers,
         rows=pl.DataFrame({"stated": stated, "unexplained": off}),
     )
 

@@ -292,25 +292,7 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
                 draft.numbers(discount).fill_null(0.0) != 0,
             )
     elif doubt and (price := draft.column("price")) and (quantity := draft.column("quantity")):
-        priced = figures[price] * figures[quantity]
-        if (own := draft.column("discount")) and figures[own].max() > 1 and (figures[own] <= priced).all():
-            priced -= figures[own]
-        above = (figures[amount] > 1.01 * priced + 0.011) & (priced > 0)
-        if 2 * above.sum() > np.count_nonzero(priced):
-            listed_extras = any(figures[name].any() for name in sums.of("tax", "shipping"))
-            whole = {"map": {"amount": "", "order_total": amount}}
-            raise draft.question(
-                f"{amount!r} is more than {price!r} × {quantity!r}{', less any discount,' * bool(own)} on most "
-                "rows, and no column explains the rest.",
-                f"Add {mapped('amount', amount)} if it is all for goods, or --map amount= if the rest is tax or "
-                "shipping."
-                + f" Add {mapped('order_total', amount)} too if it shows discounts that no column lists."
-                * listed_extras,
-                {"it is all for goods": {"map": {"amount": amount}}, "use the price": {"map": {"amount": ""}}}
-                | ({"use the price, less any discount that the total shows": whole} if listed_extras else {}),
-                [price, quantity, amount],
-                pl.Series(above),
-            )
+        _ask_if_above(draft, sums, amount, price, quantity)
     elif doubt and says(amount, r"total|gross") and not says(amount, r"\b(sub|net|ex|excl|before)"):
         for tax in (name for name in sums.of("tax") if says(name, r"\btax")):
             total, part = figures[amount], figures[tax]
@@ -318,6 +300,30 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
                 draft.take("included_tax", tax)
                 draft.notes.append(f"{tax!r} is a round percentage of the rest of {amount!r}, so it was added to it.")
                 return
+
+
+def _ask_if_above(draft: Draft, sums: _Sums, amount: str, price: str, quantity: str) -> None:
+    """An amount that is mostly above what its units cost may hold tax or shipping."""
+    figures, off = sums.figures, draft.column("discount")
+    priced = figures[price] * figures[quantity]
+    if off and figures[off].max() > 1 and (figures[off] <= priced).all():
+        priced -= figures[off]
+    above = (figures[amount] > 1.01 * priced + 0.011) & (priced > 0)
+    if 2 * above.sum() <= np.count_nonzero(priced):
+        return
+    remedy = f"Add {mapped('amount', amount)} if it is all for goods, or --map amount= if the rest is tax or shipping."
+    answers = {"it is all for goods": {"amount": amount}, "use the price": {"amount": ""}}
+    if any(figures[name].any() for name in sums.of("tax", "shipping")):
+        remedy += f" Add {mapped('order_total', amount)} too if it shows discounts that no column lists."
+        answers["use the price, less any discount that the total shows"] = {"amount": "", "order_total": amount}
+    raise draft.question(
+        f"{amount!r} is more than {price!r} × {quantity!r}{', less any discount,' * bool(off)} on most rows, and no "
+        "column explains the rest.",
+        remedy,
+        {meaning: {"map": roles} for meaning, roles in answers.items()},
+        [price, quantity, amount],
+        pl.Series(above),
+    )
 
 
 def _from_order_total(draft: Draft, sums: _Sums) -> None:

@@ -154,10 +154,11 @@ def _beside_a_subtotal(draft: Draft) -> None:
     rest = total - goods
     lacking = shipping + tax - rest
     flat = pl.DataFrame({"rest": rest, "goods": goods}).select(is_flat(pl.col("rest"))).to_series()
-    short = (lacking > (goods / 100).clip(0.5)) & (goods > 0) & (total > 0) & (refund == 0)
+    short = (lacking > (goods / 100).clip(0.5)) & (goods > 0) & (refund == 0)
     short &= (rest.abs() > CENT) & ((rest - tax).abs() > CENT) & ((rest - shipping).abs() > CENT)
     short = (short & ~(flat & (rest > 0) & (shipping.sum() == 0))).fill_null(False)  # held tax, and unlisted shipping
-    if is_systematic(int(short.sum()), goods.count()) or is_material(lacking.filter(short).sum(), goods):
+    lacking = lacking.filter(short & (total > 0))  # a cancelled order's total may be 0
+    if is_systematic(int(short.sum()), goods.count()) or is_material(lacking.sum(), goods):
         whole = roles == ["order_subtotal"] or (draft.column("order") and draft.orders().is_unique().all())
         role, unused = ("order_total", {roles[0]: ""}) if whole else ("amount", {})
         held = {"map": unused | {role: totals[0], "order_tax": ""}} if whole and tax.sum() else None

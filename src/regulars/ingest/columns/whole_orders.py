@@ -63,15 +63,21 @@ def find_order_total(draft: Draft) -> None:
     elif not draft.inherited and repeats_in_orders(draft, amount, 5):
         lines = [name for name in draft.free() if kind_of(name) in ("total", "price") and draft.is_numeric(name)]
         other = "".join(f" Name the line's own with {mapped('amount', name)}." for name in lines[:1])
-        raise _order_or_line(draft, amount, "total", role, "amount", other)
+        raise _whose_figure(draft, amount, role, "amount", other)
 
 
-def _order_or_line(draft: Draft, column: str, what: str, whole: str, own: str, more: str = "") -> Question:
-    """The question whether a column has the role of the `whole` order's figure, or of the line's `own`."""
-    return draft.question(
-        f"{column!r} repeats on every line of an order, so it may be the order's {what}.",
+def order_or_line(column: str, whole: str, own: str, more: str = "") -> tuple[str, str, dict[str, dict]]:
+    """The words and answers of the question whether a column has the `whole` order's role, or the line's `own`."""
+    return (
+        f"{column!r} repeats on every line of an order, so it may be the order's {whole.removeprefix('order_')}.",
         f"Add {mapped(whole, column)} if it is, or {mapped(own, column)} if it is the line's.{more}",
         {"the order's": {"map": {whole: column}}, "the line's": {"map": {own: column}}},
+    )
+
+
+def _whose_figure(draft: Draft, column: str, whole: str, own: str, more: str = "") -> Question:
+    return draft.question(
+        *order_or_line(column, whole, own, more),
         [draft.column("order"), draft.column("item") or draft.column("name"), column],
         draft.texts(draft.found["order"]).is_duplicated() & (draft.numbers(column) != 0).fill_null(False),
     )
@@ -229,5 +235,5 @@ def _comes_off_once(draft: Draft, discount: str) -> bool:
     if 2 * max(once, each) < len(orders) and lines.filter(pl.col("off") > 1).n_unique("off") >= 3:
         if draft.column("order_subtotal") or 2 * never > len(orders):
             return True
-        raise _order_or_line(draft, discount, "discount", "order_discount", "discount")
+        raise _whose_figure(draft, discount, "order_discount", "discount")
     return once > each
