@@ -148,7 +148,7 @@ def _check_order_totals(intake: Intake, file: int) -> None:
         "go by the totals": {"map": unused | {"order_total": column}},
     }
     if few:
-        remedy = f"Add --total-row ignore if those few orders were only edited. If not: {remedy}"
+        remedy = f"Add --total-row ignore if those few orders were only edited. {remedy}"
         answers["those few orders were edited: read them as they are"] = {"total_row": "ignore"}
     raise Question(
         f"In {export.name}, {column!r} comes to {stated:,.2f}, and the orders' lines, shipping and tax miss that "
