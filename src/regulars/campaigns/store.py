@@ -148,12 +148,12 @@ class Store:
             how = {"format": settings.format, "country_code": settings.country_code}
             connection.execute(lists.insert().values(path=place, campaign=number, **how))
 
-    def member(self, key: int) -> dict[int, pl.DataFrame]:
-        """One person's row of features, in each campaign that they were in."""
+    def draws_of(self, key: int) -> dict[int, bool]:
+        """Whether one person was to be mailed, in each campaign that they were in."""
         with self.ledger.reading() as connection:
             pieces = connection.execute(snapshots.select().where(_spans(key), snapshots.c.kind == "features"))
-            rows = {piece.campaign: pl.read_parquet(piece.parquet).filter(_is(key)) for piece in pieces}
-        return {number: row for number, row in rows.items() if len(row)}
+            tables = ((piece.campaign, pl.read_parquet(piece.parquet, columns=["key", "mailed"])) for piece in pieces)
+            return {number: mailed for number, table in tables for mailed in table.filter(_is(key))["mailed"]}
 
 
 def _record(campaign: Campaign) -> dict[str, object]:

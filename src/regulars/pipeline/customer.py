@@ -151,14 +151,13 @@ def _mailings(folder: Folder, people: Customers, key: int) -> list[CustomerMaili
             store = Store(ledger, folder.path)
             only = people.keys().to_list() if len(people.table) <= _HOUSEHOLD else None
             bring_up_to_date(store, people, ConsentOptions(), remember=False, only=only)
-            drawn = [(number, row["mailed"][0]) for number, row in store.member(key).items()]
-            campaigns, weekly = store.campaigns(), WeekStore(ledger).given_to(key)
+            drawn, campaigns, weekly = store.draws_of(key), store.campaigns(), WeekStore(ledger).given_to(key)
     except LedgerUnavailableError as error:
         log.warning("Their mailings and later refusals are not known. %s", error)
         return None
     found = [
         CustomerMailing(day=one.start, name=one.name, held_out=not mailed, status=one.status)
-        for one, mailed in ((campaigns[number], mailed) for number, mailed in drawn)
+        for one, mailed in ((campaigns[number], mailed) for number, mailed in drawn.items())
     ]
     found += [CustomerMailing(day=c.day, name=c.message, held_out=c.held_out, reason=c.reason) for c in weekly]
     return sorted(found, key=lambda one: (one.day, one.name))
