@@ -487,7 +487,7 @@ def test_connecting_a_shop_system_fetching_and_the_last_runs(visit, unconnected)
         (key, secret), seen = site.secrets.values(), []
         follow(page, "Set up WooCommerce")
         page.get_by_label("Site address").fill(site.url)
-        for typed, answer in ("cs_wrong", "Nothing was saved"), (secret, "is connected to Leaf & Pot."):
+        for typed, answer in ("cs_wrong", "Nothing was saved"), (secret, "is connected. The account is Leaf & Pot."):
             assert not (shop / ".secrets").exists()
             page.get_by_label("Consumer key").fill(key)
             page.get_by_label("Consumer secret").fill(typed)

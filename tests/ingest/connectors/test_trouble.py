@@ -221,7 +221,7 @@ def test_a_damaged_stage_is_fetched_again(vendor, home):
 
 def test_no_failure_shows_a_secret(vendor, home, caplog, waits):
     caplog.set_level(logging.DEBUG)
-    assert check(home, vendor.name).reason.startswith("Connected to Leaf & Pot")
+    assert check(home, vendor.name).reason.startswith("The account is Leaf & Pot")
     assert vendor.served <= 1 and {path.name for path in home.iterdir()} == {".secrets", "regulars.toml"}
 
     def echo(status):

@@ -141,8 +141,7 @@ def save(visit: Visiting, name: str) -> Response:
         if (status := _test(folder, name, settings, typed)).state != "ok":
             raise InputError(f"{status.reason} Nothing was saved.", setting=status.setting)
         _save(folder, settings, typed)
-        words = f"{kind.title} is connected. {status.reason}"
-        return Done(words.replace("connected. Connected to", "connected to", 1), "/connections")
+        return Done(f"{kind.title} is connected. {status.reason}", "/connections")
 
     return visit.start("Testing the connection", work, visit.path)
 

@@ -91,7 +91,7 @@ class Vendor(Connector[S]):
             account = self.account()
             for stream in self.streams()[:1]:
                 next(self.orders(stream, account.now), None)
-        return " ".join([f"Connected to {account.title}.", *account.notes])
+        return " ".join([f"The account is {account.title}.", *account.notes])
 
     def fetch(self, errand: Errand) -> Delivery:
         with self._session(), working(f"Fetching from {self.label}"):
