@@ -108,6 +108,8 @@ ASKED = {
     ),
     "tax equals it": (sold("Kampanj,Tax,Order Total", lambda a: (a * 0.2, a * 0.2, a)), "money off", 2140.8),
     "unlisted tax equals it": (sold("Kampanj,Order Total", lambda a: (a * 0.2, a)), "money off", 2140.8),
+    "tax equals it, on a line": (sold("Kampanj,Tax,Total", lambda a: (a * 0.2, a * 0.2, a)), "money off", 2140.8),
+    "unlisted tax equals it, on a line": (sold("Kampanj,Total", lambda a: (a * 0.2, a)), "money off", 2140.8),
     "a subtotal": (summed("Kampanj,Tax,Total", lambda a: (some(a), 32, a - some(a) + 32)), "money off", SOME),
     "no total": (sold("Kampanj", lambda a: (some(a),)), "money off", SOME),
     "no discount at all": (sold("Vikt", lambda a: (some(a),)), "nothing comes off", 2676),

@@ -29,6 +29,8 @@ def settle_hidden_discount(draft: Draft) -> None:
     free = [name for name in draft.free() if name not in draft.explained and draft.is_numeric(name)]
     totals = (name for name in free if says(name, GRAND_TOTAL))
     total = draft.column("line_total") or draft.column("order_total") or next(totals, None)
+    if not total and role == "amount" and "amount" in draft.proven and says(draft.found[role], GRAND_TOTAL):
+        total = draft.found[role]  # it is price × quantity, which a tax that equals the discount would leave it
     suspects = [name for kind in ("discount", None) for name in free if kind_of(name) == kind]
     if role not in draft.given:  # these are otherwise taken to have come off already, if the total agrees
         suspects[:0] = filter(None, (None if before else draft.guessed("discount"), draft.guessed("order_discount")))

@@ -304,7 +304,7 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
 
 def _ask_if_above(draft: Draft, sums: _Sums, amount: str, price: str, quantity: str) -> None:
     """An amount that is mostly above what its units cost may hold tax or shipping."""
-    figures, off = sums.figures, draft.column("discount")
+    figures, off = sums.figures, next((name for name in sums.of("discount") if not is_rate(name)), None)
     priced = figures[price] * figures[quantity]
     if off and figures[off].max() > 1 and (figures[off] <= priced).all():
         priced -= figures[off]
