@@ -96,6 +96,8 @@ READ = {
     "a rate, with tax": (sold("Discount %,Tax,Order Total", lambda a: (12.5, a * 0.175, a * 1.05)), 2341.5),
     "no discount, under unlisted tax": (sold("Vikt,Order Total", lambda a: (some(a), a * 1.2)), 2676),
     "the unlisted tax itself": (sold("Skatt,Order Total", lambda a: (a * 0.2, a * 1.2)), 2676),
+    "a line's total less its discount": (sold("Kampanj,Total", lambda a: (odd(a), a - odd(a))), ODD),
+    "a line's total beside a weight": (sold("Vikt,Total", lambda a: (40 + a % 7, a - odd(a))), ODD),
     "free shipping": (sold("Kampanj,Shipping,Order Total", lambda a: (5, 5, a)), 2676),
 }
 ASKED = {
@@ -110,6 +112,21 @@ ASKED = {
     "unlisted tax equals it": (sold("Kampanj,Order Total", lambda a: (a * 0.2, a)), "money off", 2140.8),
     "tax equals it, on a line": (sold("Kampanj,Tax,Total", lambda a: (a * 0.2, a * 0.2, a)), "money off", 2140.8),
     "unlisted tax equals it, on a line": (sold("Kampanj,Total", lambda a: (a * 0.2, a)), "money off", 2140.8),
+    "unlisted shipping, on a line": (
+        sold("Kampanj,Tax,Total", lambda a: (a * 0.2, a * 0.16, a * 0.8 + 4.9)),
+        "use the price, less 'Kampanj'",
+        2140.8,
+    ),
+    "unlisted shipping, on a line with an odd discount": (
+        sold("Kampanj,Total", lambda a: (odd(a), a - odd(a) + 4.9 + a % 2)),
+        "use the price, less 'Kampanj'",
+        ODD,
+    ),
+    "a small unlisted tax, on a line": (
+        sold("Kampanj,Total", lambda a: (a * 0.2, a * 0.8 * 1.06)),
+        "use the price, less 'Kampanj'",
+        2140.8,
+    ),
     "a subtotal": (summed("Kampanj,Tax,Total", lambda a: (some(a), 32, a - some(a) + 32)), "money off", SOME),
     "no total": (sold("Kampanj", lambda a: (some(a),)), "money off", SOME),
     "no discount at all": (sold("Vikt", lambda a: (some(a),)), "nothing comes off", 2676),

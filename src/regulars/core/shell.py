@@ -3,7 +3,7 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
 def typed(words: Sequence[str]) -> str:
@@ -20,3 +20,8 @@ def argument(value: object) -> str:
 def mapped(role: str, column: object) -> str:
     """The flag that gives a column a role."""
     return f"--map {argument(f'{role}={column}')}"
+
+
+def all_mapped(roles: Mapping[str, str]) -> str:
+    """The flags that give each role its column. A blank one is left unused."""
+    return " ".join(mapped(role, column) if column else f"--map {role}=" for role, column in roles.items())

@@ -16,6 +16,7 @@ MATERIAL = 0.01
 FEW_ROWS = 20
 """An export with fewer casts no doubt on how a larger one was read."""
 _MOST_TERMS, _FIRST_ROWS, _ROWS_A_COLUMN = 7, 150, 30
+_FEWEST_ROWS, _FOLLOWS = 8, 0.7
 Figures = Mapping[str, np.ndarray]
 """Columns of sizes: without signs, and with 0 for a blank."""
 
@@ -111,6 +112,15 @@ def holds_round_rate(part: np.ndarray, whole: np.ndarray) -> bool:
     rates = np.arange(1, 29, 0.125)[:, None] / 100
     part, whole = part[both][:_FIRST_ROWS], whole[both][:_FIRST_ROWS]
     return len(part) >= 3 and bool(((np.abs(rates * whole - part) <= 0.0101).mean(axis=1) >= FITS).any())
+
+
+def makes_up_for(off: np.ndarray, priced: np.ndarray, paid: np.ndarray) -> bool:
+    """Whether a column follows what was paid below the prices, and leaves over no more than tax and shipping may be."""
+    off, priced, paid = (figures[(priced > 0) & (paid > 0)] for figures in (off, priced, paid))
+    short, rest = priced - paid, paid - priced + off
+    if len(short) < _FEWEST_ROWS or (rest > -CENT).mean() < FITS or 2 * rest.sum() > (priced - off).sum():
+        return False
+    return bool(min(off.std(), short.std()) > CENT and np.corrcoef(off, short)[0, 1] > _FOLLOWS)
 
 
 def is_material(money: SupportsFloat, goods: pl.Series) -> bool:

@@ -5,10 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from regulars.core.shell import argument, mapped
+from regulars.core.shell import all_mapped, argument, mapped
 from regulars.core.text import listed
 from regulars.ingest.columns import whole_orders
-from regulars.ingest.columns.arithmetic import FEW_ROWS, FITS, Base, Formula, Term, find_formula, holds_round_rate
+from regulars.ingest.columns.arithmetic import (
+    FEW_ROWS,
+    FITS,
+    Base,
+    Formula,
+    Term,
+    find_formula,
+    holds_round_rate,
+    makes_up_for,
+)
 from regulars.ingest.columns.clues import AFTER, EXTRAS, OFF_THE_ORDER, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.held_tax import settle_held_tax
@@ -303,25 +312,31 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
 
 
 def _ask_if_above(draft: Draft, sums: _Sums, amount: str, price: str, quantity: str) -> None:
-    """An amount that is mostly above what its units cost may hold tax or shipping."""
-    figures, off = sums.figures, next((name for name in sums.of("discount") if not is_rate(name)), None)
+    """An amount that is mostly above what its units cost, less any discount, may hold tax or shipping."""
+    figures, roles, meaning = sums.figures, {"amount": ""}, "use the price"
     priced = figures[price] * figures[quantity]
+    off = next((name for name in sums.of("discount") if not is_rate(name)), None)
+    unnamed = (name for name in sums.of(None) if makes_up_for(figures[name], priced, figures[amount]))
+    if not off and (off := next(unnamed, None)):
+        roles, meaning = roles | {"discount": off}, f"{meaning}, less {off!r}"
     if off and figures[off].max() > 1 and (figures[off] <= priced).all():
         priced -= figures[off]
     above = (figures[amount] > 1.01 * priced + 0.011) & (priced > 0)
     if 2 * above.sum() <= np.count_nonzero(priced):
         return
-    remedy = f"Add {mapped('amount', amount)} if it is all for goods, or --map amount= if the rest is tax or shipping."
-    answers = {"it is all for goods": {"amount": amount}, "use the price": {"amount": ""}}
-    if any(figures[name].any() for name in sums.of("tax", "shipping")):
+    remedy = (
+        f"Add {mapped('amount', amount)} if it is all for goods, or {all_mapped(roles)} if the rest is tax or shipping."
+    )
+    answers = {"it is all for goods": {"amount": amount}, meaning: roles}
+    if "discount" not in roles and any(figures[name].any() for name in sums.of("tax", "shipping")):
         remedy += f" Add {mapped('order_total', amount)} too if it shows discounts that no column lists."
-        answers["use the price, less any discount that the total shows"] = {"amount": "", "order_total": amount}
+        answers["use the price, less any discount that the total shows"] = roles | {"order_total": amount}
     raise draft.question(
-        f"{amount!r} is more than {price!r} × {quantity!r}{', less any discount,' * bool(off)} on most rows, and no "
+        f"{amount!r} is more than {price!r} × {quantity!r}{f', less {off!r},' * bool(off)} on most rows, and no "
         "column explains the rest.",
         remedy,
-        {meaning: {"map": roles} for meaning, roles in answers.items()},
-        [price, quantity, amount],
+        {meaning: {"map": own} for meaning, own in answers.items()},
+        [price, quantity, off, amount],
         pl.Series(above),
     )
 
