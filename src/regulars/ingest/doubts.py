@@ -6,6 +6,7 @@ from math import isclose
 import polars as pl
 
 from regulars.core.errors import InputError
+from regulars.core.shell import all_mapped
 from regulars.core.text import counted
 from regulars.history.records import Export
 from regulars.ingest.columns.arithmetic import MATERIAL, is_systematic
@@ -141,7 +142,7 @@ def _check_order_totals(intake: Intake, file: int) -> None:
     unused = {role: "" for role in roles if role in export.columns}
     remedy = (
         "Name what is missing, as in --map quantity=COLUMN. Or go by the lines with --map order_total= if the rest is "
-        f"no part of the goods, as a tip or a fee is, or by the totals with {' '.join(f'--map {r}=' for r in unused)}"
+        f"no part of the goods, as a tip or a fee is, or by the totals with {all_mapped(unused)}"
     )
     answers: dict[str, dict] = {
         "go by the lines": {"map": {"order_total": ""}},

@@ -36,6 +36,7 @@ _OF_MONEY = (
 AFTER = r"\b(net|netto|final|paid|after|actual|discounted|charged)\b"
 """Words for money from which discounts have come off."""
 GRAND_TOTAL = r"^((grand|order) )?total$"
+OF_SHIPPING = r"ship|deliver|postage|freight"
 OFF_THE_ORDER = r"^(order|invoice|entity|cart|basket|bill|ticket|receipt)( level)? discount"
 STATUS = r"status|\bstate\b|\bstage\b|outcome|\bresult\b|statut|estado|stato|\betat\b|статус|状态"
 EXTRAS = ("tax", "shipping", "tip", "fee")

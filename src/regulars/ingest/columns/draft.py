@@ -68,6 +68,10 @@ class Draft:
         """The same, if it may still be changed."""
         return None if role in self.given else self.column(role)
 
+    def first_role(self, *roles: str) -> str:
+        """The first of those roles that has a column, or else a blank."""
+        return next(filter(self.column, roles), "")
+
     def free(self) -> list[str]:
         """The columns that have no role."""
         taken = {*self.found.values(), *self.ignored}
@@ -113,6 +117,10 @@ class Draft:
         if column not in self._numbers:
             self._numbers[column] = numbers_in(self.rows.get_column(column))
         return self._numbers[column]
+
+    def sizes(self, column: str | None) -> pl.Series:
+        """The same without signs, and with 0 for a blank or for no column."""
+        return self.numbers(column).abs().fill_null(0.0) if column else pl.zeros(len(self.rows), eager=True)
 
     def question(
         self, seen: str, remedy: str, answers: Mapping[str, dict], columns: Iterable[str | None], where: pl.Series

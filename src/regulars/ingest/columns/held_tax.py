@@ -20,7 +20,7 @@ def settle_held_tax(draft: Draft) -> None:
     Where none shows anything, an earlier export's reading stands, or else the user says.
     """
     tax, total = draft.guessed("order_tax"), draft.column("order_total")
-    money = next(filter(None, map(draft.column, ("amount", "gross", "price"))), None)
+    money = draft.column(draft.first_role("amount", "gross", "price"))
     if not tax or not total or not money or draft.column("order_subtotal"):
         return
     every = order_sums(draft, total)
@@ -50,7 +50,7 @@ def settle_held_tax(draft: Draft) -> None:
             f"Add {mapped('order_tax', tax)} if the tax is added to the prices, or --map order_tax= if they hold it.",
             {"the tax is added": {"map": {"order_tax": tax}}, "the prices hold it": {"map": {"order_tax": ""}}},
             [*map(draft.column, ("order", "quantity")), money, draft.column("order_shipping"), tax, total],
-            draft.numbers(tax).fill_null(0.0) != 0,
+            draft.sizes(tax) > 0,
         )
 
 

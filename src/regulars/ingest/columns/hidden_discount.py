@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from regulars.core.shell import argument, mapped
+from regulars.core.shell import all_mapped, argument
 from regulars.ingest.columns.arithmetic import FITS, Base, Formula, Term, find_formula, holds_round_rate, is_material
-from regulars.ingest.columns.clues import AFTER, EXTRAS, GRAND_TOTAL, is_rate, kind_of, says
+from regulars.ingest.columns.clues import AFTER, EXTRAS, GRAND_TOTAL, OF_SHIPPING, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.order_sums import GOODS, SHIPPING, TAX, TOTAL, order_sums, place
 from regulars.ingest.columns.vocabulary import DISCOUNTS
@@ -15,6 +15,7 @@ from regulars.ingest.columns.whole_orders import repeats_in_orders
 from regulars.ingest.values.numbers import CENT
 
 _MOST_COLUMNS, _FEWEST_ORDERS, _CLOSER = 6, 8, 0.85
+_BEFORE_DISCOUNTS = ("gross", "price")
 _OFF = pl.col("suspect")
 _Verdict = Literal["proven", "suspected", "made up for"] | None
 """The last is for a discount that an unlisted tax may equal, so that the total is no witness."""
@@ -22,21 +23,13 @@ _Verdict = Literal["proven", "suspected", "made up for"] | None
 
 def settle_hidden_discount(draft: Draft) -> None:
     """Take such a column off if the sums prove that it is a discount, and ask if they only suggest it."""
-    role = next((role for role in ("order_subtotal", "amount", "gross", "price") if draft.column(role)), None)
+    role = draft.first_role("order_subtotal", "amount", "gross", "price")
     if not role or (role == "amount" and {"amount", "discount"} <= draft.proven and _has_discounts(draft)):
         return
-    before = role in ("gross", "price")
     free = [name for name in draft.free() if name not in draft.explained and draft.is_numeric(name)]
-    totals = (name for name in free if says(name, GRAND_TOTAL))
-    total = draft.column("line_total") or draft.column("order_total") or next(totals, None)
-    if not total and role == "amount" and "amount" in draft.proven and says(draft.found[role], GRAND_TOTAL):
-        total = draft.found[role]  # it is price × quantity, which a tax that equals the discount would leave it
-    suspects = [name for kind in ("discount", None) for name in free if kind_of(name) == kind]
-    if role not in draft.given:  # these are otherwise taken to have come off already, if the total agrees
-        suspects[:0] = filter(None, (None if before else draft.guessed("discount"), draft.guessed("order_discount")))
-    suspects = [name for name in suspects if not says(name, "ship|deliver|postage|freight")][:_MOST_COLUMNS]
+    total, suspects = _total(draft, role, free), _suspects(draft, role, free)
     extras = [name for name in free if kind_of(name) in (*EXTRAS, None) and not is_rate(name)][:_MOST_COLUMNS]
-    for name in suspects if total or before else []:
+    for name in suspects if total or role in _BEFORE_DISCOUNTS else []:
         orders, own = order_sums(draft, total, {name, *extras}), pl.col(place(draft, name))
         comes_off = role != "order_subtotal" and name == draft.column("order_discount")
         orders = orders.with_columns(goods=GOODS + own) if comes_off else orders
@@ -49,8 +42,23 @@ def settle_hidden_discount(draft: Draft) -> None:
                 return _settle(draft, name, role, total, percent, verdict)
 
 
+def _total(draft: Draft, role: str, free: list[str]) -> str | None:
+    """The column of what was paid. A total that is price × quantity counts too, as a tax may equal the discount."""
+    names = [*free, draft.found[role]] if role == "amount" and role in draft.proven else free
+    totals = (name for name in names if says(name, GRAND_TOTAL))
+    return draft.column("line_total") or draft.column("order_total") or next(totals, None)
+
+
+def _suspects(draft: Draft, role: str, free: list[str]) -> list[str]:
+    """Discounts that are taken to have come off already, then those without a role, then unknown columns."""
+    taken = [None if role in _BEFORE_DISCOUNTS else draft.guessed("discount"), draft.guessed("order_discount")]
+    names = [] if role in draft.given else [name for name in taken if name]
+    names += [name for kind in ("discount", None) for name in free if kind_of(name) == kind]
+    return [name for name in names if not says(name, OF_SHIPPING)][:_MOST_COLUMNS]
+
+
 def _has_discounts(draft: Draft) -> bool:
-    return any(draft.numbers(name).abs().sum() for name in map(draft.column, DISCOUNTS) if name)
+    return any(draft.sizes(name).sum() for name in map(draft.column, DISCOUNTS) if name)
 
 
 def _could_come_off(orders: pl.DataFrame) -> bool:
@@ -129,13 +137,13 @@ def _settle(draft: Draft, name: str, role: str, total: str | None, percent: bool
     forms = {"money off": not is_rate(name), "a share off": percent or (draft.numbers(name).abs() <= 100).all()}
     unused = {"order_total": ""} if verdict == "made up for" and draft.column("order_total") else {}
     answers = {how: _roles_to_take_off(draft, name, role, how != "money off") | unused for how in forms if forms[how]}
-    flags = (f"{' '.join(mapped(*one) for one in own.items())} for {how}" for how, own in answers.items())
+    flags = (f"{all_mapped(own)} for {how}" for how, own in answers.items())
     raise draft.question(
         f"{name!r} may be a discount that has yet to come off {money!r}.",
         f"Add {', '.join(flags)}, or --ignore {argument(name)} if nothing is to come off.",
         {how: {"map": own} for how, own in answers.items()} | {"nothing comes off": {"ignore": [name]}},
         [*map(draft.column, ("order", "quantity")), money, name, total],
-        draft.numbers(name).fill_null(0.0) != 0,
+        draft.sizes(name) > 0,
     )
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, listed
-from regulars.ingest.columns.clues import OFF_THE_ORDER, in_cents, is_rate, kind_of, says
+from regulars.ingest.columns.clues import OF_SHIPPING, OFF_THE_ORDER, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft, numbers_in
 from regulars.ingest.columns.vocabulary import DISCOUNTS
 from regulars.ingest.columns.whole_orders import repeats_in_orders
@@ -193,7 +193,7 @@ def ask_unexplained(draft: Draft) -> None:
             roles = {"returned_quantity": "units whose money has yet to come off"}
         elif unrefunded:
             roles = {"order_refund": "money given back", "returned": "a mark on lines that came back"}
-        elif says(column, r"ship|deliver|postage|freight"):
+        elif says(column, OF_SHIPPING):
             continue  # a discount on that is none on the goods
         elif kind_of(column) == "discount" and says(column, OFF_THE_ORDER) and by_lines and not is_rate(column):
             roles = {"order_discount": "money that has yet to come off the order's lines"}
@@ -201,7 +201,7 @@ def ask_unexplained(draft: Draft) -> None:
             roles = {"discount": "money off", "discount_rate": "a share off", "unit_discount": "money off each unit"}
         else:
             continue
-        if not draft.is_numeric(column) or not (some := draft.numbers(column).fill_null(0.0) != 0).any():
+        if not draft.is_numeric(column) or not (some := draft.sizes(column) > 0).any():
             continue
         if draft.is_flag(column) and kind_of(column) == "discount":
             continue  # it says only whether there was one

@@ -83,10 +83,10 @@ class _Sums:
         self.kinds |= {name: kind_of(name) for name in free[:_MOST_COLUMNS]}
         if not {"total", "price"} & set(self.kinds.values()) or sorted(self.kinds.values(), key=str) == _NOTHING_TO_ADD:
             self.kinds = {}
-        self.figures = {name: draft.numbers(name).abs().fill_null(0.0).to_numpy() for name in self.kinds}
+        self.figures = {name: draft.sizes(name).to_numpy() for name in self.kinds}
 
     def add(self, total: str) -> None:
-        self.figures.setdefault(total, self.draft.numbers(total).abs().fill_null(0.0).to_numpy())
+        self.figures.setdefault(total, self.draft.sizes(total).to_numpy())
         self.kinds.setdefault(total, "total")
 
     def of(self, *kinds: str | None) -> list[str]:
@@ -143,7 +143,7 @@ def _adopt(draft: Draft, sums: _Sums, target: str, formula: Formula) -> None:
 def _before_refunds(draft: Draft) -> None:
     """An amount from which the refund has come off already gives way to the total that it came off."""
     amount, refund = draft.guessed("amount"), draft.column("order_refund")
-    if not amount or not refund or not (back := draft.numbers(refund).abs().fill_null(0.0)).sum():
+    if not amount or not refund or not (back := draft.sizes(refund)).sum():
         return
     for name in (name for name in draft.free() if kind_of(name) == "total" and draft.is_numeric(name)):
         fits = ((draft.numbers(name) - back - draft.numbers(amount)).abs() < CENT).filter(back > 0)
@@ -298,7 +298,7 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
                     "it is off already": {"map": {"amount": amount}},
                 },
                 [*formula.base, discount, amount],
-                draft.numbers(discount).fill_null(0.0) != 0,
+                draft.sizes(discount) > 0,
             )
     elif doubt and (price := draft.column("price")) and (quantity := draft.column("quantity")):
         _ask_if_above(draft, sums, amount, price, quantity)

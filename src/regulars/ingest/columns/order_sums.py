@@ -21,7 +21,7 @@ def order_sums(draft: Draft, total: str | None, others: Iterable[str] = ()) -> p
     columns |= {"total": total} | {place(draft, name): name for name in others}
     own_rows = not draft.column("order") and not draft.column("order_total")
     rows = pl.DataFrame({"order": range(len(draft.rows)) if own_rows else order_of_each_row(draft, total)})
-    rows = rows.with_columns(line=_line(draft), **{name: _sizes(draft, column) for name, column in columns.items()})
+    rows = rows.with_columns(line=_line(draft), **{name: draft.sizes(column) for name, column in columns.items()})
     figures = (pl.col(name).filter(pl.col(name) > 0) for name in columns)
     orders = rows.drop_nulls("order").group_by("order", maintain_order=True).agg(
         *(pl.when(one.n_unique() == 1).then(one.max()).otherwise(one.sum()) for one in figures),
@@ -43,10 +43,6 @@ def place(draft: Draft, column: str) -> str:
     return str(draft.table.columns.index(column))
 
 
-def _sizes(draft: Draft, column: str | None) -> pl.Expr:
-    return pl.lit(draft.numbers(column)).abs().fill_null(0.0) if column else pl.lit(0.0)
-
-
 def _line(draft: Draft) -> pl.Expr:
     """A line's money after its own discount."""
 
@@ -54,7 +50,8 @@ def _line(draft: Draft) -> pl.Expr:
         return pl.lit(draft.numbers(name)) if (name := draft.column(role)) else pl.lit(None, pl.Float64)
 
     units = figures("quantity").fill_null(1.0)
-    off, each, rate = (_sizes(draft, draft.column(role)) for role in ("discount", "unit_discount", "discount_rate"))
+    discounts = map(draft.column, ("discount", "unit_discount", "discount_rate"))
+    off, each, rate = (pl.lit(draft.sizes(name)) for name in discounts)
     before = pl.coalesce(figures("gross"), figures("price") * units)
     share = pl.when(rate.max() > 1).then(rate / 100).otherwise(rate)
     return pl.coalesce(figures("amount"), before * (1 - share) - off - each * units)

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from regulars.core.shell import argument, mapped
+from regulars.core.shell import all_mapped, argument, mapped
 from regulars.core.text import bare, counted
 from regulars.ingest.columns.arithmetic import is_material, is_systematic
 from regulars.ingest.columns.clues import AFTER, GRAND_TOTAL, in_cents, is_rate, kind_of, says
@@ -51,7 +51,7 @@ def ask_if_cents(draft: Draft) -> None:
 
 def _in_another_currency(draft: Draft) -> None:
     """Sums prove nothing about the currency: a twin in the base currency that differs shows there are several."""
-    role = next((role for role in ("amount", "order_subtotal", "order_total") if draft.column(role)), "")
+    role = draft.first_role("amount", "order_subtotal", "order_total")
     money = draft.guessed(role)
     if not money or draft.column("currency"):
         return
@@ -102,7 +102,7 @@ def _beside_a_price(draft: Draft) -> None:
 
 def _beside_an_amount(draft: Draft, billed: bool) -> None:
     """A tip or shipping that may be in it, or a figure a little below it, would make the goods less."""
-    role = next((role for role in ("amount", "order_total") if draft.column(role)), "")
+    role = draft.first_role("amount", "order_total")
     amount = draft.guessed(role)
     if not amount or draft.proven & {"amount", "gross", "price"} or draft.column("line_total"):
         return
@@ -158,24 +158,23 @@ def _beside_a_subtotal(draft: Draft) -> None:
     short &= (rest.abs() > CENT) & ((rest - tax).abs() > CENT) & ((rest - shipping).abs() > CENT)
     short = (short & ~(flat & (rest > 0) & (shipping.sum() == 0))).fill_null(False)  # held tax, and unlisted shipping
     lacking = lacking.filter(short & (total > 0))  # a cancelled order's total may be 0
-    if is_systematic(int(short.sum()), goods.count()) or is_material(lacking.sum(), goods):
-        whole = roles == ["order_subtotal"] or (draft.column("order") and draft.orders().is_unique().all())
-        role, unused = ("order_total", {roles[0]: ""}) if whole else ("amount", {})
-        held = {"map": unused | {role: totals[0], "order_tax": ""}} if whole and tax.sum() else None
-        raise draft.question(
-            f"{totals[0]!r} is less than {subtotal!r} with any shipping and tax on "
-            f"{counted(int(short.sum()), 'row')}, and no column explains the rest.",
-            f"Add {mapped(roles[0], subtotal)} if the rest is no discount, or else {mapped(role, totals[0])}"
-            + "".join(f" --map {other}=" for other in unused)
-            + ", and --map order_tax= too if the prices hold the tax." * bool(held),
-            {
-                "go by the subtotals": {"map": {roles[0]: subtotal}},
-                "go by the totals": {"map": unused | {role: totals[0]}},
-            }
-            | ({"go by the totals; the prices hold the tax": held} if held else {}),
-            [draft.column("order"), subtotal, totals[0]],
-            short,
-        )
+    if not is_systematic(int(short.sum()), goods.count()) and not is_material(lacking.sum(), goods):
+        return
+    whole = roles == ["order_subtotal"] or (draft.column("order") and draft.orders().is_unique().all())
+    by_totals = {roles[0]: "", "order_total": totals[0]} if whole else {"amount": totals[0]}
+    answers = {"go by the subtotals": {roles[0]: subtotal}, "go by the totals": by_totals}
+    remedy = f"Add {mapped(roles[0], subtotal)} if the rest is no discount, or else {all_mapped(by_totals)}"
+    if whole and tax.sum():
+        answers["go by the totals; the prices hold the tax"] = by_totals | {"order_tax": ""}
+        remedy += ", and --map order_tax= too if the prices hold the tax."
+    raise draft.question(
+        f"{totals[0]!r} is less than {subtotal!r} with any shipping and tax on {counted(int(short.sum()), 'row')}, and "
+        "no column explains the rest.",
+        remedy,
+        {meaning: {"map": own} for meaning, own in answers.items()},
+        [draft.column("order"), subtotal, totals[0]],
+        short,
+    )
 
 
 def _largest(draft: Draft, columns: list[str], kind: str) -> pl.Series:

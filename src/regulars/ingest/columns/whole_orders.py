@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from regulars.core.shell import mapped
+from regulars.core.shell import all_mapped, mapped
 from regulars.core.text import bare
 from regulars.ingest.columns.clues import is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
@@ -79,7 +79,7 @@ def _whose_figure(draft: Draft, column: str, whole: str, own: str, more: str = "
     return draft.question(
         *order_or_line(column, whole, own, more),
         [draft.column("order"), draft.column("item") or draft.column("name"), column],
-        draft.texts(draft.found["order"]).is_duplicated() & (draft.numbers(column) != 0).fill_null(False),
+        draft.texts(draft.found["order"]).is_duplicated() & (draft.sizes(column) > 0),
     )
 
 
@@ -90,8 +90,7 @@ def _ask_if_copied(draft: Draft, amount: str) -> None:
         roles = {"order_total": amount, "order": time, "time": time}
         raise draft.question(
             f"{amount!r} repeats on every line with the same time, so it may be the order's total.",
-            f"Add {' '.join(mapped(*one) for one in roles.items())} if it is, or {mapped('amount', amount)} if it is "
-            "the line's.",
+            f"Add {all_mapped(roles)} if it is, or {mapped('amount', amount)} if it is the line's.",
             {"the order's": {"map": roles}, "the line's": {"map": {"amount": amount}}},
             [time, draft.column("item") or draft.column("name"), amount],
             order_of_each_row(draft).is_duplicated(),
@@ -118,8 +117,8 @@ def find_line_money(draft: Draft) -> None:
     rests = [rest, rest + pl.max("extras"), rest + pl.max("extras") - pl.max("off")]
     stated = {"total": total, "off": draft.column("order_discount")}
     lines = pl.DataFrame({"order": draft.orders()}).with_columns(
-        **{role: draft.numbers(name).abs().fill_null(0.0) if name else 0.0 for role, name in stated.items()},
-        extras=sum(draft.numbers(name).abs().fill_null(0.0) for name in extras if name),
+        **{role: draft.sizes(name) for role, name in stated.items()},
+        extras=sum(draft.sizes(name) for name in extras if name),
     )
     for name in (name for name in free if kind_of(name) in ("total", "price", None)):
         figures = {"amount": draft.numbers(name)}
@@ -160,7 +159,7 @@ def _lines(draft: Draft, **columns: str | None) -> pl.DataFrame:
     gross = gross or (None if draft.column("price") else draft.column("amount"))
     units = draft.numbers(quantity).fill_null(1.0) if quantity else 1.0
     line = draft.numbers(gross) if gross else draft.numbers(draft.found["price"]) * units
-    figures = {role: draft.numbers(name).abs().fill_null(0.0) if name else 0.0 for role, name in columns.items()}
+    figures = {role: draft.sizes(name) for role, name in columns.items()}
     lines = pl.DataFrame({"order": order_of_each_row(draft, columns["total"]), "line": line}).with_columns(**figures)
     sold = (pl.col("line") > 0).fill_null(pl.col("total") != 0)  # a price may be unreadable
     lines = lines.filter(pl.col("order").is_not_null() & sold).with_columns(pl.col("line").fill_null(0.0))
@@ -214,7 +213,7 @@ def _ask_if_charged(draft: Draft, column: str) -> None:
         or any(map(draft.column, ("amount", "gross", "price", "order_subtotal")))
     ):
         return
-    if (some := draft.numbers(column).fill_null(0.0) != 0).any():
+    if (some := draft.sizes(column) > 0).any():
         raise draft.whether_included(total, column, "order_shipping", some)
 
 
