@@ -25,6 +25,7 @@ _NOT_GOODS = (
 _ONLY_A_CODE = r"^(code|codigo|cod|codice|kode|kod|plu|ref|reference|referencia|артикул|код)$"
 _MARKS_A_PERSON = r"^[#\p{L}][\w/-]*\d{3}[\w/-]*$|^\+?\d{7,}$|^[0-9a-f-]{16,}$"
 _A_PARTY = r"\b(name|company|firm|account|business|organi[sz]ation|dealer|reseller|retailer|stockist|party)\b"
+_RECIPIENT = r"^(ship(ping)?( to)?|delivery|recipient|consignee)( full)? name$|^recipient$"
 _ORDER_COUNT = r"^(total |number of |no of |num )?(orders|transactions|receipts|bills)( count)?$|^order count$"
 
 
@@ -44,7 +45,7 @@ def find_by_cells(draft: Draft) -> None:
             draft.notes.append(f"The cells of {name!r} show that it is the {role}'s id.")
     if not draft.found.keys() & {"order", "customer"} and _rung_up_together(draft):
         draft.found["order"] = draft.found["time"]
-        draft.notes.append("There is no order id, so lines that were rung up in the same second are one order.")
+        draft.notes.append("There is no order id, so lines that were rung up at the same time are one order.")
     if not draft.found.keys() & {"order", "customer"} and not draft.share(draft.found["time"], r"[1-9]\d?:\d\d"):
         _ask_if_summed(draft)
     if "customer" not in draft.found and not draft.earlier:
@@ -144,17 +145,29 @@ def _counts_up(numbers: pl.Series) -> bool:
 
 
 def _rung_up_together(draft: Draft) -> bool:
-    """Whether times go to the second, and many a line shares its own with a different product above it."""
+    """Whether many a line shares its time with the line above, and times are too fine or too sparse for chance."""
     time, product = draft.found["time"], draft.column("item") or draft.column("name")
     if draft.earlier:
         return draft.earlier.get("order") == time
     clock = draft.column("clock") or time
-    if not product or draft.column("action") or draft.share(clock, r"\d:\d\d:(?:[1-5]\d|0[1-9])") < 0.8:
+    if not product or draft.column("action"):
         return False
     rows = _cells(draft, day=time, clock=clock, product=product)
     second = pl.concat_str("day", "clock").str.replace_all(r"(:\d\d)[.,]\d+", "${1}")
-    together = rows.select((second == second.shift()) & (pl.col("product") != pl.col("product").shift())).to_series()
-    return max(2, len(rows) / 10) <= together.sum() <= 0.9 * len(rows)
+    together = second == second.shift()
+    if draft.share(clock, r"\d:\d\d:(?:[1-5]\d|0[1-9])") >= 0.8:
+        together &= pl.col("product") != pl.col("product").shift()
+    elif not _minutes_apart(rows.select(second).to_series()):
+        return False
+    return max(2, len(rows) / 10) <= rows.select(together).to_series().sum() <= 0.9 * len(rows)
+
+
+def _minutes_apart(times: pl.Series) -> bool:
+    """Whether times go to the minute, unlike those of bookings, and hardly any two are in the same ten minutes."""
+    minutes = times.drop_nulls().unique()
+    odd = minutes.str.contains(r"(?:^|[^:\d])\d?\d:\d[1-46-9]").sum()
+    tens = minutes.str.replace_all(r"(\d:\d)\d(?::\d\d)?", "${1}").n_unique()
+    return 2 * odd > len(minutes) and tens >= max(5, 0.9 * len(minutes))
 
 
 def _ask_if_buyers(draft: Draft) -> None:
@@ -206,11 +219,11 @@ def _comes_again(draft: Draft, column: str, product: str | None) -> bool:
 
 def ask_about_names(draft: Draft) -> None:
     """Where ids, addresses and phones leave many orders without a customer, their buyers' names may stand in."""
-    name, ids = (
-        draft.column("buyer"),
-        list(filter(None, map(draft.column, ("customer", "other_id", "phone", "other_phone")))),
-    )
-    if not name or not draft.column("customer") or name in ids or "other_name" in draft.found:
+    ids = list(filter(None, map(draft.column, ("customer", "other_id", "phone", "other_phone"))))
+    name = draft.column("buyer")
+    if name in ids:  # the customers go by the name on the bill, which many may have left blank
+        name = next((column for column in draft.free() if says(column, _RECIPIENT)), None)
+    if not name or not draft.column("customer") or "other_name" in draft.found:
         return
     names = tidy(draft.texts(name), GUESTS)
     known = pl.select(pl.any_horizontal(draft.texts(column).is_not_null() for column in ids)).to_series()

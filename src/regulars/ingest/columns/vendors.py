@@ -80,6 +80,22 @@ _PAYPAL_GERMAN = replace(
     statuses={"cancelled": "ausstehend|entfernt"},
     date_order="dmy",
 )
+_ETSY = Layout(
+    "Etsy",
+    ("Sale Date", "Item Total", "Order ID"),
+    _roles(
+        "order=Order ID; customer=Buyer; time=Sale Date; item=Listing ID|SKU; name=Item Name; quantity=Quantity;"
+        "gross=Item Total; order_discount=Discount Amount; order_shipping=Order Shipping|Order Delivery;"
+        "currency=Currency"
+    ),
+    date_order="mdy",
+)
+_ETSY_2017 = replace(  # its total is already less the coupon
+    _ETSY,
+    signs=(*_ETSY.signs, "Coupon Discount"),
+    roles={role: names for role, names in _ETSY.roles.items() if role != "gross"}
+    | _roles("amount=Item Total; discount=Coupon Discount"),
+)
 _QUICKBOOKS = Layout(
     "QuickBooks",
     ("Type|Transaction Type", "Date|Transaction date", "Num|No.", "Amount|Amount line"),
@@ -226,16 +242,8 @@ LAYOUTS = (
         actions={"ignore": "bill.*"},
         statuses={"cancelled": "awaiting approval"},
     ),
-    Layout(
-        "Etsy",
-        ("Sale Date", "Item Total", "Order ID"),
-        _roles(
-            "order=Order ID; customer=Buyer; time=Sale Date; item=Listing ID|SKU; name=Item Name; quantity=Quantity;"
-            "gross=Item Total; order_discount=Discount Amount; order_shipping=Order Shipping|Order Delivery;"
-            "currency=Currency"
-        ),
-        date_order="mdy",
-    ),
+    _ETSY_2017,
+    _ETSY,
     Layout(
         "Etsy orders",
         ("Sale Date", "Order Value", "Order Net", "Order ID"),

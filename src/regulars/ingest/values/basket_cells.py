@@ -61,7 +61,7 @@ class Basket(NamedTuple):
     def texts(self, cells: pl.Series) -> pl.Series:
         """Each cell's parts with their counts, and without prices. Nothing is split inside brackets or quotes."""
         mark, count = r"\n" if self.separator == "\n" else re.escape(self.separator), COUNTS[self.counts]
-        cells = cells.str.normalize("NFC").str.replace_all(r"[\t\r\x{a0} ]+", " ").str.replace_all(_PRICE, "")
+        cells = spaced(cells.str.normalize("NFC")).str.replace_all(r"[\t\r\x{a0} ]+", " ").str.replace_all(_PRICE, "")
         cells = cells.str.replace_all(r"(\((?i:qty|quantity):? ?\d+), \p{L}+:[^()]*\)", "${1})")
         inside = cells.str.strip_chars().str.replace(r"(?s)^\[([^\[\]]*)\]$|^\{([^{}]*)\}$", "${1}${2}")
         if self.always:
@@ -78,6 +78,11 @@ class Basket(NamedTuple):
         listed = cells.str.contains(r"""^\s*\[\s*['"]""").any()
         parts = parts.list.eval(part.str.strip_chars("'\"") if listed else part)
         return parts.list.eval(pl.element().filter(pl.element() != ""))
+
+
+def spaced(cells: pl.Series) -> pl.Series:
+    """Cells with `2x Mug` for `2xMug`. A size such as `2xL` or `2x4` stays as it is."""
+    return cells.str.replace_all(r"((?:^|[\n|;,+])\s*\d+x)(\p{Lu}\p{Ll}|\p{Lu}{3})", "${1} ${2}")
 
 
 def _records(cell: str | None) -> list[dict[str, Any]] | None:

@@ -10,7 +10,7 @@ from regulars.core.text import plain
 from regulars.engine import stable_hash
 from regulars.history.records import Export
 from regulars.ingest.sources.tables import LINE
-from regulars.ingest.values.basket_cells import COUNTS, PARTS, RECORDS, SEPARATORS, Basket
+from regulars.ingest.values.basket_cells import COUNTS, PARTS, RECORDS, SEPARATORS, Basket, spaced
 from regulars.ingest.values.text import as_text, spread, tidy
 
 _PLURAL = re.compile(
@@ -60,7 +60,7 @@ def find_basket(
 
 def _cells(sample: pl.DataFrame, column: str) -> pl.Series:
     cells = as_text(sample.get_column(column))
-    return cells.filter(tidy(cells).is_not_null() & (cells != column))
+    return spaced(cells.filter(tidy(cells).is_not_null() & (cells != column)))
 
 
 def _style(sample: pl.DataFrame, column: str, columns: Mapping[str, str], told: bool) -> Basket | None:

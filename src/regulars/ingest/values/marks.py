@@ -28,6 +28,7 @@ class Marks:
         if "action" in cells:
             self._actions(money)
         self._statuses()
+        self._returned_parcels(money)
         if "status" in cells and not cells.keys() & {"item", "name", "category"}:
             begun = tidy(cells["status"]).str.contains(r"(?i)^(?:open|in.?progress)$")
             self._add("empty", begun & rows.select(money == 0).to_series())  # a till's sale that was never rung up
@@ -99,6 +100,17 @@ class Marks:
             stops = {"status": "cancelled", "payment_status": "cancelled", "cancelled": "cancelled", "action": "ignore"}
             out = [self.columns[name].eq_missing(word) for name, word in stops.items() if name in self.columns]
             self.unknown[role] = unknown[role] & ~pl.select(pl.any_horizontal(out)).to_series()
+
+    def _returned_parcels(self, money: pl.Expr) -> None:
+        """Among the states of parcels, `Return` on an order's only kind of row is a sale that came back."""
+        status = self.columns.get("status")
+        if status is None or "number" not in self._rows or not (refund := status.eq_missing("refund")).any():
+            return
+        if tidy(self._cells["status"]).str.contains(r"(?i)deliver|shipped").any():
+            number = pl.col("number")
+            alone = number.is_not_null() & pl.col("refund").all().over(number) & (money > 0)
+            came_back = self._rows.with_columns(refund=refund).select(alone.fill_null(False)).to_series()
+            self.columns["status"] = status.set(came_back, "refunded")
 
     def _deliveries(self, words: pl.Series) -> None:
         """Couriers have words without end, and only two undo a sale.

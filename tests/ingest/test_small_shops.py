@@ -1,0 +1,61 @@
+"""Ways in which small shops' programs write counts, times, names and returns."""
+
+import pytest
+
+from regulars import Question
+
+
+def test_a_count_may_touch_its_products_name(receipt):
+    read = receipt(
+        "Date,Qty.,Items Description,Total\n"
+        '2025-03-14,2,"1xCone , 3xMilkshake 300ml",36\n'
+        "2025-03-15,1,2xCone ,12\n"
+        '2025-03-16,2,"2xMilkshake 300ml, 1xÁgua",24\n'
+    )
+    assert (read.orders, read.items, read.net) == (3, 3, 72)
+    assert {(line.product, line.quantity) for line in read.samples} >= {("Cone", 2), ("Milkshake 300ml", 3)}
+
+
+def test_an_old_etsy_total_is_already_less_its_coupon(receipt):
+    read = receipt(
+        "Sale Date,Item Name,Buyer,Quantity,Price,Coupon Discount,Order Shipping,Item Total,Listing ID,Order ID\n"
+        "03/22/17,Card,ann,1,5.00,0.50,3.75,4.50,41,1001\n"
+        "03/22/17,Box,ann,1,5.00,0.50,0,4.50,42,1001\n"
+        "03/23/17,Card,bob,1,5.00,0,3.75,5.00,41,1002\n"
+    )
+    assert (read.orders, read.net) == (2, 14)
+
+
+@pytest.mark.parametrize(
+    ("clock", "orders"),
+    [
+        (lambda n: f"2025-03-{n + 13} {n + 9}:{n % 4 + 31}:00", 12),
+        (lambda n: f"2025-03-13 9:{2 * n + 11}:00", 24),
+        (lambda n: f"2025-03-{n + 13} {n + 9}:30:00", 24),
+    ],
+    ids=["hours apart", "a busy till", "bookings"],
+)
+def test_lines_that_share_a_minute_are_one_order_only_if_that_is_no_chance(receipt, clock, orders):
+    lines = "".join(f"{clock(n)},{item},1,20\n" for n in range(12) for item in ("Shirt", "Jeans"))
+    read = receipt(f"order_date,product,quantity,revenue\n{lines}")
+    assert (read.orders, read.net) == (orders, 480)
+
+
+def test_a_shipping_name_may_stand_in_for_a_blank_billing_name(receipt):
+    names = [("Ann Roy", "Ann Roy"), ("", "Ann Roy"), ("", "Bob Lee"), ("", "Cy Dale"), ("", "Di Elm")]
+    rows = "".join(f"R{n}01,2025-03-{n + 14},{bill},{ship},10\n" for n, (bill, ship) in enumerate(names))
+    text = f"Order #,Date,Billing Name,Shipping Name,Total\n{rows}"
+    with pytest.raises(Question, match="4 buyers have a name in 'Shipping Name'") as asked:
+        receipt(text)
+    assert receipt(text, **asked.value.answers["each is one customer"]).customers == 4
+
+
+@pytest.mark.parametrize(
+    ("last", "net"),
+    [("1003,2025-03-16,Return,20", 300), ("1002,2025-03-16,Return,20", 280), ("1003,2025-03-16,Return,-20", 280)],
+    ids=["the order's state", "a row beside its sale", "money back"],
+)
+def test_a_returned_parcel_comes_off_once(receipt, last, net):
+    sold = "1001,2025-03-14,Delivered,100\n1002,2025-03-15,Shipped,200"
+    text = f"order_num,order_date,order_status,amount\n{sold}\n{last}\n"
+    assert receipt(text).net == net
