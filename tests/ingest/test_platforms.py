@@ -169,6 +169,8 @@ def test_etsy_buyers_of_one_name_are_asked_about(receipt):
     rows = "03/14/25,1,meg1,Meg,5,4\n03/15/25,2,,Jo,5,4\n03/16/25,3,{},Meg,5,4\n"
     assert receipt(head + rows.format("meg1")).customers == 2
     assert [read.customers for read in answered(receipt, head + rows.format("meg2"), "several ids")] == [3, 2]
+    gift = head + rows.format("meg1").replace("3,meg1,Meg", "3,meg1,Al")
+    assert [read.customers for read in answered(receipt, gift, "several names")] == [2, 3]
 
 
 def test_quickbooks_writes_days_as_its_country_does(receipt):

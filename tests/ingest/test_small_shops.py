@@ -59,3 +59,25 @@ def test_a_returned_parcel_comes_off_once(receipt, last, net):
     sold = "1001,2025-03-14,Delivered,100\n1002,2025-03-15,Shipped,200"
     text = f"order_num,order_date,order_status,amount\n{sold}\n{last}\n"
     assert receipt(text).net == net
+
+
+def test_what_was_paid_so_far_is_not_taken_for_what_was_sold(receipt):
+    text = (
+        "Invoice ID,Invoice Date,Customer Name,Status,Requested Amount,Due Date,Amount Paid\n"
+        "1,2025-03-14,Ann Roy,Paid,50.00,2025-03-20,50.00\n"
+        "2,2025-03-15,Bob Lee,Overdue,80.00,2025-03-20,0.00\n"
+        "3,2025-03-16,Cy Dale,Overdue,40.00,2025-03-20,20.00\n"
+    )
+    with pytest.raises(Question, match="may await payment") as asked:
+        receipt(text)
+    assert [receipt(text, **answer).net for answer in asked.value.answers.values()] == [170, 70]
+
+
+def test_a_payment_refunded_on_its_day_is_still_an_order(receipt):
+    read = receipt(
+        "Date,Time,TimeZone,Name,Type,Status,Currency,Amount,Balance\n"
+        "10/16/2020,09:00:00,PDT,Ann Roy,General Payment,Completed,USD,50.00,50.00\n"
+        "10/16/2020,18:27:09,PDT,Bob Lee,General Payment,Completed,USD,66.80,116.80\n"
+        "10/16/2020,18:55:56,PDT,Bob Lee,Payment Refund,Completed,USD,-66.80,50.00\n"
+    )
+    assert (read.orders, read.customers, read.net) == (2, 2, 50)

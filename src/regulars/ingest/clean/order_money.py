@@ -55,6 +55,11 @@ def priced(rows: pl.DataFrame, rates: Mapping[str | None, float]) -> pl.DataFram
             {code or "": rate for code, rate in rates.items()}, default=0.0, return_dtype=pl.Float64
         )
         rows = rows.with_columns(pl.col(name) * factor for name in _MONEY if name in rows)
+    by_orders = rows["amount"].has_nulls() and {"order_subtotal", "order_total"} & set(rows.columns)
+    if by_orders and rows["number"].has_nulls():  # a day's payment and its refund each keep their own figure
+        apart = pl.col("number").is_null() & pl.col("item").is_null().all().over("group")
+        apart &= (AMOUNT.count().over("group") == 0) & (_whole(rows).count().over("group") > 0)
+        rows = rows.with_columns(own=pl.when(apart).then(_whole(rows).fill_null(0.0)))
     for name in (name for name in ORDER_MONEY if name in rows):
         figure = pl.col(name).abs() if name in ("order_discount", "order_refund") else pl.col(name)
         low, high = figure.min().over("group"), figure.max().over("group")
@@ -65,16 +70,21 @@ def priced(rows: pl.DataFrame, rates: Mapping[str | None, float]) -> pl.DataFram
         rows = rows.with_columns(
             pl.when(several & high.is_not_null()).then(_in_order(figure)).otherwise(high).alias(name)
         )
-    if rows["amount"].has_nulls() and {"order_subtotal", "order_total"} & set(rows.columns):
-        total, (shipping, tax) = optional(rows, "order_total"), _extras(rows)
-        whole = pl.coalesce(optional(rows, "order_subtotal"), total - (shipping.abs() + tax.abs()) * total.sign())
-        whole = pl.when(pl.col("quantity") < 0).then(-whole.abs()).otherwise(whole)
+    if by_orders:
+        share = pl.coalesce(optional(rows, "own"), _whole(rows) / pl.len().over("group"))
         unpriced = AMOUNT.count().over("group") == 0
         rows = rows.with_columns(
-            amount=pl.when(unpriced).then(whole / pl.len().over("group")).otherwise(AMOUNT),
+            amount=pl.when(unpriced).then(share).otherwise(AMOUNT),
             **{name: pl.when(~unpriced).then(name) for name in _GIVEN_ONCE if name in rows},
-        )
+        ).drop("own", strict=False)
     return rows.with_columns(AMOUNT.fill_null(0.0), unpriced=AMOUNT.is_null())
+
+
+def _whole(rows: pl.DataFrame) -> pl.Expr:
+    """An order's goods by its own figures."""
+    total, (shipping, tax) = optional(rows, "order_total"), _extras(rows)
+    whole = pl.coalesce(optional(rows, "order_subtotal"), total - (shipping.abs() + tax.abs()) * total.sign())
+    return pl.when(pl.col("quantity") < 0).then(-whole.abs()).otherwise(whole)
 
 
 def less_extras(rows: pl.DataFrame) -> pl.DataFrame:

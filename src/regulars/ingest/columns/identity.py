@@ -86,15 +86,21 @@ def warn_of_several_ids(draft: Draft) -> None:
 
 
 def ask_about_namesakes(draft: Draft, accounts: str) -> None:
-    """Ask whether to go by the ids in `accounts`, if some customers' names have several."""
+    """Ask whether to go by the ids in `accounts`, if some customers' names have several, or some ids several names."""
     if not (name := draft.guessed("customer")) or draft.earlier:
         return
     rows = pl.DataFrame({"name": draft.texts(name).str.to_lowercase(), "id": draft.texts(accounts)})
-    several = pl.col("name").is_not_null() & (pl.col("id").drop_nulls().n_unique().over("name") > 1)
-    if (shared := rows.select(several).to_series()).any():
+    doubts = {
+        ("name", "id"): f"some names in {name!r} have several ids in {accounts!r}, so they may be different people.",
+        ("id", "name"): f"some ids in {accounts!r} have several names in {name!r}, as when one buyer sends gifts.",
+    }
+    for (one, other), doubt in doubts.items():
+        several = pl.col(one).is_not_null() & (pl.col(other).drop_nulls().n_unique().over(one) > 1)
+        if not (shared := rows.select(several).to_series()).any():
+            continue
         raise draft.question(
-            f"some names in {name!r} have several ids in {accounts!r}, so they may be different people.",
-            f"Add {mapped('customer', accounts)} {mapped('other_name', name)} if they are, or "
+            doubt,
+            f"Add {mapped('customer', accounts)} {mapped('other_name', name)} to go by the ids, or "
             f"{mapped('customer', name)} to go by names, as an export without the ids does.",
             {
                 "each id is one customer": {"map": {"customer": accounts, "other_name": name}},

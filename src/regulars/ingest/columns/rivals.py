@@ -22,6 +22,7 @@ def ask_about_rivals(draft: Draft, *, billed: bool = False) -> None:
     _in_another_currency(draft)
     _beside_a_price(draft)
     _beside_a_subtotal(draft)
+    _beside_a_payment(draft)
     _beside_an_amount(draft, billed)
 
 
@@ -136,6 +137,24 @@ def _beside_an_amount(draft: Draft, billed: bool) -> None:
                 {name: {"map": {"amount": name}}, amount: {"ignore": [name]}},
                 [amount, name],
                 less,
+            )
+
+
+def _beside_a_payment(draft: Draft) -> None:
+    """What has been paid so far is not what was sold, if another figure is the same on some rows and more on others."""
+    paid = draft.guessed("amount")
+    if not paid or not says(paid, r"\b(paid|received|collected)\b") or "amount" in draft.proven:
+        return
+    for name in (name for name in draft.free() if kind_of(name) == "total" and name not in draft.explained):
+        owed = draft.sizes(name) - draft.sizes(paid)
+        settled, unpaid = (draft.sizes(paid) > 0) & (owed.abs() < CENT), (draft.sizes(paid) == 0) & (owed > CENT)
+        if settled.any() and unpaid.any() and (owed > -CENT).all() and is_material(owed.sum(), draft.sizes(name)):
+            raise draft.question(
+                f"{name!r} is above {paid!r} on {counted(int((owed > CENT).sum()), 'row')}, which may await payment.",
+                f"Add {mapped('amount', name)} if that is what was sold, or else --ignore {argument(name)}.",
+                {name: {"map": {"amount": name}}, paid: {"ignore": [name]}},
+                [draft.column("order"), name, paid],
+                owed > CENT,
             )
 
 
