@@ -81,3 +81,20 @@ def test_a_payment_refunded_on_its_day_is_still_an_order(receipt):
         "10/16/2020,18:55:56,PDT,Bob Lee,Payment Refund,Completed,USD,-66.80,50.00\n"
     )
     assert (read.orders, read.customers, read.net) == (2, 2, 50)
+
+
+def test_one_large_withdrawal_is_not_taken_for_a_return(receipt):
+    text = "Data,Tipo,Valor bruto\n2025-03-14,Recebido,50\n2025-03-15,Recebido,40\n2025-03-16,Transferido,-80\n"
+    with pytest.raises(Question, match="whose meaning is not known"):
+        receipt(text)
+    assert receipt(text, actions={"Recebido": "purchase", "Transferido": "ignore"}).net == 90
+
+
+def test_gross_earnings_are_the_sale_before_the_platforms_fee(receipt):
+    rows = "".join(f"2025-03-{n + 14},{97 * n},{3 * n},{100 * n}\n" for n in range(1, 5))
+    assert receipt(f"Date,Amount,Service fee,Gross earnings\n{rows}").net == 1000
+
+
+def test_lines_rung_up_together_are_one_order_beside_an_empty_customer_column(receipt):
+    rows = "".join(f"2025-03-14,09:{n + 10}:27,{item},,10\n" for n in range(4) for item in ("Shirt", "Jeans"))
+    assert receipt(f"date,time,item,customer email,amount\n{rows}").orders == 4

@@ -19,7 +19,7 @@ _KINDS = {  # the first that matches holds
     "shipping": r"^(?!.*(quantit|\bqty|menge)).*(ship|freight|deliver|postage|carriage|versand|livraison|envio|frete)",
     "tip": r"\btips?\b|gratuity|service charge|surcharge|rounding|gift wrap|packing|packaging|handling",
     "fee": r"\bfees?\b|commission|gebuhr|\bfrais\b|comision",
-    "profit": r"profit|margin|earning|payout",
+    "profit": r"profit|margin|(?<!gross )earning|payout",
     "cost": r"\bcosts?\b|cogs|wholesale|manufactur|expense",
     "quantity": r"quantit|\bqty|\bunits\b|\bqte\b|menge|anzahl|cantidad|quantidade|\bpieces\b|\bpcs\b"
     r"|количество|数量|수량",

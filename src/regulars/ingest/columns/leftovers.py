@@ -43,7 +43,9 @@ def find_by_cells(draft: Draft) -> None:
         if role not in draft.found and not draft.earlier and (name := next(candidates(draft), None)):
             draft.take(role, name)
             draft.notes.append(f"The cells of {name!r} show that it is the {role}'s id.")
-    if not draft.found.keys() & {"order", "customer"} and _rung_up_together(draft):
+    customer = draft.column("customer")
+    nobody = "customer" not in draft.found or (customer and not tidy(draft.texts(customer), GUESTS).count())
+    if "order" not in draft.found and nobody and _rung_up_together(draft):
         draft.found["order"] = draft.found["time"]
         draft.notes.append("There is no order id, so lines that were rung up at the same time are one order.")
     if not draft.found.keys() & {"order", "customer"} and not draft.share(draft.found["time"], r"[1-9]\d?:\d\d"):

@@ -28,7 +28,7 @@ def ask_about_rivals(draft: Draft, *, billed: bool = False) -> None:
 
 def ask_if_cents(draft: Draft) -> None:
     """Large, uneven whole numbers in a currency that has cents are how programs write hundredths."""
-    money = next(filter(None, map(draft.column, ("amount", "gross", "price", "order_subtotal", "order_total"))), None)
+    money = draft.column(draft.first_role("amount", "gross", "price", "order_subtotal", "order_total"))
     if not money or in_cents(money) or not as_text(draft.table.sample[money]).str.contains(r"^-?\d*$").all():
         return
     figures = draft.numbers(money).abs().filter(draft.numbers(money) != 0)

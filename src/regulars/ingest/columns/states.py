@@ -5,7 +5,8 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, counted
-from regulars.ingest.columns.clues import STATUS, says
+from regulars.ingest.columns.arithmetic import is_material
+from regulars.ingest.columns.clues import STATUS, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.values.statuses import action_named, status_named
 
@@ -125,11 +126,15 @@ def _holds_types(draft: Draft, column: str) -> bool:
 
 def _follows_the_sign(draft: Draft, column: str) -> bool:
     """Whether some types are always money in and others always money out, as in a statement."""
-    if bare(column) not in _TYPES or not (amount := draft.column("amount")):
+    totals = (name for name in draft.free() if kind_of(name) == "total" and draft.is_numeric(name))
+    if bare(column) not in _TYPES or not (amount := draft.column("amount") or next(totals, None)):
         return False
-    rows = pl.DataFrame({"type": draft.texts(column), "out": draft.numbers(amount) < 0}).drop_nulls()
-    types = rows.group_by("type").agg(always=pl.col("out").all(), never=~pl.col("out").any(), rows=pl.len())
-    return len(types) <= _MOST_VALUES and types.filter("always")["rows"].sum() > 1 and types["never"].any()
+    rows = pl.DataFrame({"type": draft.texts(column), "money": draft.numbers(amount)}).drop_nulls()
+    out = pl.col("money") < 0
+    types = rows.group_by("type").agg(pl.sum("money"), always=out.all(), never=~out.any(), rows=pl.len())
+    paid_out, paid_in = types.filter("always"), types.filter("never")
+    telling = paid_out["rows"].sum() > 1 or is_material(-paid_out["money"].sum(), paid_in["money"])
+    return len(types) <= _MOST_VALUES and telling and not paid_in.is_empty()
 
 
 def _role_of(draft: Draft, column: str) -> str | None:
