@@ -59,7 +59,9 @@ def test_a_row_may_leave_out_an_empty_note(receipt):
 
 def test_whole_numbers_without_a_currency_may_be_cents(receipt):
     text = table("amount", [1299 + 350 * n for n in range(9)])
-    assert "If 1299 means 12.99, add --amounts cents" in receipt(text).warnings[0]
+    with pytest.raises(Question, match=r"--amounts cents if that is 12\.99"):
+        receipt(text)
+    assert receipt(text, amounts="cents").net == pytest.approx(242.91)
     assert not receipt(text, amounts="whole").warnings and not receipt(text.replace("amount", "amount JPY")).warnings
     with pytest.raises(Question, match="may be in cents"):
         receipt(table("amount,currency", [f"{1299 + 350 * n},usd" for n in range(9)]))

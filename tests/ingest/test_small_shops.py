@@ -1,6 +1,7 @@
 """Ways in which small shops' programs write counts, times, names and returns."""
 
 import pytest
+from readings import answered
 
 from regulars import Question
 
@@ -98,3 +99,60 @@ def test_gross_earnings_are_the_sale_before_the_platforms_fee(receipt):
 def test_lines_rung_up_together_are_one_order_beside_an_empty_customer_column(receipt):
     rows = "".join(f"2025-03-14,09:{n + 10}:27,{item},,10\n" for n in range(4) for item in ("Shirt", "Jeans"))
     assert receipt(f"date,time,item,customer email,amount\n{rows}").orders == 4
+
+
+def test_a_few_round_figures_under_an_unusual_header_may_be_cents(receipt):
+    text = "Name,Quantity,Date,Cost\ncoke,2,2025-03-14,250\npepsi,5,2025-03-15,200\n"
+    with pytest.raises(Question, match="may be in cents"):
+        receipt(text, map={"price": "Cost"})
+    assert [receipt(text, map={"price": "Cost"}, amounts=unit).net for unit in ("cents", "whole")] == [15, 1500]
+    assert receipt(text.replace("250", "25"), map={"price": "Cost"}).net == 1050
+
+
+@pytest.mark.parametrize("last", ["Is Link", "Amount Refunded"])
+def test_a_payment_with_no_charge_may_never_have_been_made(receipt, last):
+    text = (
+        f"id,Created date (UTC),Amount,Converted Amount,{last}\n"
+        ",2025-06-19 10:42:51,644.00,,\nch_1,2025-06-19 04:36:18,85.00,85.00,\nch_2,2025-06-19 04:35:34,15.00,15.00,\n"
+    )
+    assert [(read.orders, read.net) for read in answered(receipt, text, "may be unpaid")] == [(2, 100), (3, 744)]
+
+
+def test_an_id_on_each_row_may_part_a_customers_orders_of_one_day(receipt):
+    text = (
+        "id,date,time,item,price,customer email\nA5383,2025-07-14,05:24:03,Skirt,13,a@x.example\n"
+        "A5382,2025-07-14,05:22:27,Top,7,a@x.example\nA5354,2025-07-13,21:41:24,Top,7,b@x.example\n"
+    )
+    assert [read.orders for read in answered(receipt, text, "its own time and 'id'")] == [3, 2]
+    assert receipt(text.replace("05:22:27", "05:24:03")).orders == 2
+
+
+PAYPAL = "Date,Time,TimeZone,Name,Type,Gross,Fee,Net,From Email Address,To Email Address,Transaction ID,Sales Tax\n"
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_tax_that_a_marketplace_withholds_comes_off_once(receipt, listed):
+    text = PAYPAL + (
+        f"2025-03-14,10:00:00,PDT,Al Ash,eBay Auction Payment,107,0,107,a@x.example,,T1,{7 * listed}\n"
+        "2025-03-14,10:00:00,PDT,,Tax collected by partner,-7,0,-7,,,T2,\n"
+        f"2025-03-15,11:00:00,PDT,Bo Birch,eBay Auction Payment,54,0,54,b@x.example,,T3,{4 * listed}\n"
+        "2025-03-15,11:00:00,PDT,,Tax collected by partner,-4,0,-4,,,T4,\n"
+        "2025-03-16,12:00:00,PDT,Bo Birch,Payment Refund,-27,0,-27,,b@x.example,T5,\n"
+        "2025-03-16,12:00:00,PDT,,Tax collected by partner,2,0,2,,,T6,\n"
+    )
+    read = receipt(text)
+    assert (read.orders, read.customers, read.net) == (2, 2, 125)
+    with pytest.raises(Question, match="'Tax collected by partner' on 1 row"):
+        receipt(text + "2025-03-17,12:00:00,PDT,,Tax collected by partner,-3,0,-3,,,T7,\n")
+
+
+def test_a_payer_with_no_address_is_known_by_name(receipt):
+    text = PAYPAL + (
+        "2025-03-14,10:00:00,PDT,Al Ash,Mass Pay Payment,10,0,10,,me@x.example,T1,\n"
+        "2025-03-15,10:00:00,PDT,Al Ash,Mass Pay Payment,20,0,20,,me@x.example,T2,\n"
+        "2025-03-15,11:00:00,PDT,Bo Birch,Website Payment,5,0,5,b@x.example,me@x.example,T3,\n"
+        "2025-03-16,10:00:00,PDT,Al Ash,Payment Refund,-4,0,-4,me@x.example,,T4,\n"
+    )
+    read = receipt(text)
+    assert (read.orders, read.customers, read.net) == (3, 2, 31)
+    assert receipt(text, map={"customer": ""}).customers == 0

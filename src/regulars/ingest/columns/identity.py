@@ -277,11 +277,14 @@ def _payment_ids(draft: Draft) -> list[str]:
 
 
 def _row_ids(draft: Draft) -> list[str]:
-    """A column headed `id`, where each row is an order. One that only counts the rows starts again in the next file."""
+    """A column headed `id`, where each row is an order."""
     lines = filter(None, map(draft.column, ("item", "name", "category", "action")))
     dated = (time := draft.column("time")) and len(draft.first(time)) == draft.filled
-    if not dated or not all(says(name, r"\b(items|products)\b") for name in lines):
-        return []
+    return own_ids(draft) if dated and all(says(name, r"\b(items|products)\b") for name in lines) else []
+
+
+def own_ids(draft: Draft) -> list[str]:
+    """A column headed `id` that never repeats. One that only counts the rows starts again in the next file."""
     ids = (name for name in draft.free() if bare(name) == "id" and not draft.first(name).is_in(["0", "1"]).any())
     return [name for name in ids if draft.first(name).n_unique() == draft.filled]
 

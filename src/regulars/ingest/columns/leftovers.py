@@ -8,7 +8,7 @@ from regulars.core.shell import argument, mapped
 from regulars.core.text import listed, plain
 from regulars.ingest.columns.clues import kind_of, says, words
 from regulars.ingest.columns.draft import Draft, numbers_in
-from regulars.ingest.columns.identity import ADDRESS, CODE, ID, NOT_THE_BUYERS, PERSON, SERIAL
+from regulars.ingest.columns.identity import ADDRESS, CODE, ID, NOT_THE_BUYERS, PERSON, SERIAL, own_ids
 from regulars.ingest.columns.vocabulary import ATTRIBUTES
 from regulars.ingest.settings import Question
 from regulars.ingest.values.text import GUESTS, tidy
@@ -26,6 +26,7 @@ _ONLY_A_CODE = r"^(code|codigo|cod|codice|kode|kod|plu|ref|reference|referencia|
 _MARKS_A_PERSON = r"^[#\p{L}][\w/-]*\d{3}[\w/-]*$|^\+?\d{7,}$|^[0-9a-f-]{16,}$"
 _A_PARTY = r"\b(name|company|firm|account|business|organi[sz]ation|dealer|reseller|retailer|stockist|party)\b"
 _RECIPIENT = r"^(ship(ping)?( to)?|delivery|recipient|consignee)( full)? name$|^recipient$"
+_CLOCK = r"[ T]\d+:\d.*"
 _ORDER_COUNT = r"^(total |number of |no of |num )?(orders|transactions|receipts|bills)( count)?$|^order count$"
 
 
@@ -48,6 +49,8 @@ def find_by_cells(draft: Draft) -> None:
     if "order" not in draft.found and nobody and _rung_up_together(draft):
         draft.found["order"] = draft.found["time"]
         draft.notes.append("There is no order id, so lines that were rung up at the same time are one order.")
+    if "order" not in draft.found and not nobody and not draft.earlier:
+        _ask_if_numbered(draft)
     if not draft.found.keys() & {"order", "customer"} and not draft.share(draft.found["time"], r"[1-9]\d?:\d\d"):
         _ask_if_summed(draft)
     if "customer" not in draft.found and not draft.earlier:
@@ -140,6 +143,26 @@ def _order_ids(draft: Draft) -> Iterator[str]:
             yield column
 
 
+def _ask_if_numbered(draft: Draft) -> None:
+    """An `id` for each row may be a line's. It may be the order's if a customer's rows share a day but never a time."""
+    column = next(iter(own_ids(draft)), None)
+    if not column or not draft.column("customer") or draft.column("action"):
+        return
+    marks = {role: draft.column(role) for role in ("customer", "time", "clock")}
+    rows = pl.DataFrame({role: draft.texts(name) for role, name in marks.items() if name})
+    rows = rows.with_columns(customer=tidy(rows["customer"], GUESTS))
+    known = rows["customer"].is_not_null()
+    again = known & rows.select("customer", pl.col("time").str.replace(_CLOCK, "")).is_duplicated()
+    if again.any() and not (known & rows.is_duplicated()).any():
+        raise draft.question(
+            f"a customer has several rows on one day, each with its own time and {column!r}.",
+            f"Add {mapped('order', column)} if each is an order, or --map order= to count one order a day.",
+            {"each is an order": {"map": {"order": column}}, "one order a day": {"map": {"order": ""}}},
+            [column, *marks.values()],
+            again,
+        )
+
+
 def _counts_up(numbers: pl.Series) -> bool:
     """Whether each number is the one above it or, nearly always, the next."""
     steps = numbers.drop_nulls().diff().drop_nulls()
@@ -211,7 +234,7 @@ def _is_the_orders(draft: Draft, column: str) -> bool:
 
 def _comes_again(draft: Draft, column: str, product: str | None) -> bool:
     """Whether a column has many values, or a few that it calls names, and some recur on other days and products."""
-    days = draft.texts(draft.found["time"]).str.replace(r"[ T]\d+:\d.*", "")
+    days = draft.texts(draft.found["time"]).str.replace(_CLOCK, "")
     rows = pl.DataFrame({"id": draft.texts(column), "day": days, "with": draft.texts(product) if product else days})
     rows = rows.drop_nulls("id")
     ids = rows.n_unique("id")

@@ -9,13 +9,12 @@ from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, listed
 from regulars.ingest.columns.clues import OF_SHIPPING, OFF_THE_ORDER, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft, numbers_in
-from regulars.ingest.columns.vocabulary import DISCOUNTS
+from regulars.ingest.columns.vocabulary import DISCOUNTS, MONEY
 from regulars.ingest.columns.whole_orders import repeats_in_orders
 from regulars.ingest.settings import Question
 from regulars.ingest.values.numbers import CENT, MONEY_UNITS
 from regulars.ingest.values.text import tidy
 
-_SELLING = ("amount", "gross", "price", "order_subtotal", "order_total")
 _REFUNDS = ("order_refund", "line_refund", "returned", "returned_quantity")
 _SOLD = r"\b(ordered|invoiced|billed|sold|purchased|bought|(ge|ver)kaufte?|bestellte?)\b"
 _MONEY_WORD = r"\b(price|amount|total|revenue|sales|spend|value)\b"
@@ -45,11 +44,11 @@ def find_money(draft: Draft) -> None:
         prices += [name for name in numeric if says(name, "wholesale price")]  # to the trade, that is no cost
     if "price" not in draft.found and len(prices) == 1 and draft.column("amount"):
         draft.take("price", prices[0])
-    for role in _SELLING:
+    for role in MONEY:
         for twin in filter(in_cents, numeric if (column := draft.guessed(role)) else []):
             if column and twin != column and draft.numbers(twin).equals(draft.numbers(column)):
                 draft.take(role, twin)  # the same figures, under a header that gives their unit
-    if draft.found.keys() & set(_SELLING):
+    if draft.found.keys() & set(MONEY):
         return
     totals = [name for name in kinds["total"] if not is_rate(name)]
     signed = [name for name in kinds[None] if draft.share(name, MONEY_UNITS) > 0.5]
@@ -182,7 +181,7 @@ def _is_for_all_units(draft: Draft, rows: pl.Series) -> bool:
 
 def ask_unexplained(draft: Draft) -> None:
     """Ask about a column of refunds, or of discounts that have not come off, which has no role and no explanation."""
-    if not any(map(draft.column, _SELLING)):
+    if not any(map(draft.column, MONEY)):
         return
     undiscounted = not any(map(draft.column, ("amount", "order_subtotal", "order_total", *DISCOUNTS)))
     by_lines = draft.column("order") and not draft.found.keys() & {"order_subtotal", "order_total", "order_discount"}
@@ -218,6 +217,6 @@ def ask_unexplained(draft: Draft) -> None:
             f"{column!r} may change what was paid, and nothing shows how.",
             f"Add {flags}, or --ignore {argument(column)} if it changes nothing.",
             {meaning: {"map": {role: column}} for role, meaning in roles.items()} | {"nothing": {"ignore": [column]}},
-            [*map(draft.column, ("quantity", *_SELLING)), column],
+            [*map(draft.column, ("quantity", *MONEY)), column],
             some,
         )

@@ -10,11 +10,12 @@ from regulars.ingest.columns.arithmetic import is_material, is_systematic
 from regulars.ingest.columns.clues import AFTER, GRAND_TOTAL, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.order_sums import is_flat
-from regulars.ingest.columns.vocabulary import VAGUE_TOTALS
-from regulars.ingest.values.numbers import CENT
+from regulars.ingest.columns.vocabulary import MONEY, VAGUE_TOTALS
+from regulars.ingest.values.numbers import CENT, MONEY_UNITS
 from regulars.ingest.values.text import as_text
 
 _WITH_CENTS = r"(?i)^(?:usd?|usa|united states|eur|gbp?|uk|united kingdom|cad|canada|aud|australia|chf|nzd)$"
+_OTHER_MONEY = ("total", "price", "tax", "shipping", "fee", "tip")
 
 
 def ask_about_rivals(draft: Draft, *, billed: bool = False) -> None:
@@ -27,26 +28,28 @@ def ask_about_rivals(draft: Draft, *, billed: bool = False) -> None:
 
 
 def ask_if_cents(draft: Draft) -> None:
-    """Large, uneven whole numbers in a currency that has cents are how programs write hundredths."""
-    money = draft.column(draft.first_role("amount", "gross", "price", "order_subtotal", "order_total"))
+    """Programs write hundredths as whole numbers. Ask, unless the currency or another figure speaks against that."""
+    money = draft.column(draft.first_role(*MONEY))
     if not money or in_cents(money) or not as_text(draft.table.sample[money]).str.contains(r"^-?\d*$").all():
         return
     figures = draft.numbers(money).abs().filter(draft.numbers(money) != 0)
-    uneven = (figures >= 500) & (figures % 10 != 0)
-    if len(figures) < 8 or (figures % 1 != 0).any() or 2 * uneven.sum() <= len(figures):
+    if figures.is_empty() or (figures % 1 != 0).any():
         return
-    for name in (name for name in draft.table.columns if draft.share(name, _WITH_CENTS) > 0.8):
+    uneven = len(figures) >= 8 and 2 * ((figures >= 500) & (figures % 10 != 0)).sum() > len(figures)
+    unusual = money.isascii() and kind_of(money) not in ("total", "price")  # a field of some program, as it is stored
+    if not uneven and not (unusual and (figures >= 100).all()):
+        return
+    place = next((name for name in draft.table.columns if draft.share(name, _WITH_CENTS) > 0.8), None)
+    named = draft.column("currency") or pl.Series([money]).str.contains(rf"[ _(\[](?:[A-Z]{{3}}|{MONEY_UNITS})\W*$")[0]
+    others = (name for name in draft.table.columns if kind_of(name) in _OTHER_MONEY and not is_rate(name))
+    in_units = any(draft.is_numeric(name) and (draft.numbers(name) % 1 != 0).any() for name in others)
+    if (uneven and place) or (not in_units and (place or not named)):
         raise draft.question(
             f"{money!r} holds only whole numbers, such as {figures[0]:.0f}, so it may be in cents.",
             f"Add --amounts cents if that is {figures[0] / 100:.2f}, or else --amounts whole.",
             {"cents": {"amounts": "cents"}, "whole units": {"amounts": "whole"}},
-            [draft.column("time"), money, name],
+            [draft.column("time"), money, place],
             draft.numbers(money).is_not_null(),
-        )
-    if not draft.column("currency") and not re.search(r"[ _(\[][A-Z]{3}\W*$", money):
-        draft.warnings.append(
-            f"{money!r} holds only whole numbers, and no currency is named. If {figures[0]:.0f} means "
-            f"{figures[0] / 100:.2f}, add --amounts cents."
         )
 
 

@@ -26,20 +26,20 @@ from regulars.ingest.columns.money import settle_money
 from regulars.ingest.columns.rivals import ask_about_rivals, ask_if_cents
 from regulars.ingest.columns.states import (
     ask_about_states,
+    ask_if_uncharged,
     ask_if_unpaid,
     ask_if_unsold,
     refuse_a_ledger,
     settle_states,
 )
 from regulars.ingest.columns.vendors import recognise
-from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS
+from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS, MONEY
 from regulars.ingest.settings import Question, ReadSettings
 from regulars.ingest.sources.tables import InputTable
 
 SIDE_TABLES = ("items.", "customers.")
 """What starts a `--map` role that is meant for the catalogue or the customer table."""
 LINE_MONEY = ("amount", "gross", "price")
-MONEY = (*LINE_MONEY, "order_subtotal", "order_total")
 ORDER_MONEY = ("order_subtotal", "order_discount", "order_shipping", "order_tax", "order_total", "order_refund")
 _STAND_IN = ("customer", "other_name")
 _PRODUCT = ("item", "name", "category")
@@ -161,6 +161,8 @@ def assign_roles(
     draft = Draft(table, found, given.keys(), ignored, bool(inherited))
     draft.earlier = _inherited(table, given, latest)
     if layout is not GENERIC:
+        if "customer" in given and draft.guessed("other_name"):
+            del found["other_name"]  # the user has said who ordered
         if "customer" not in given and (theirs := draft.earlier.get("customer")) in usable:
             found["customer"] = theirs  # it may have been chosen before the layout was known
         extras = ("time", "customer", "category", "email", "phone", "consent", "unit_cost", "profit", "brand")
@@ -176,6 +178,8 @@ def assign_roles(
         _prove(draft, usable)
     if not draft.column("time") and not (draft.column("month") and draft.column("day")):
         ask_for_time(draft)
+    if draft.column("time"):
+        ask_if_uncharged(draft)
     ask_about_names(draft)
     warn_of_several_ids(draft)
     if table.passed_over > 1:

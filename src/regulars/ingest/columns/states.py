@@ -1,5 +1,7 @@
 """Columns that say what counts as a sale, under headers that are not the usual ones."""
 
+import itertools
+
 import polars as pl
 
 from regulars.core.errors import InputError
@@ -30,6 +32,8 @@ _CHARGES = r"(?i)^(?:item|order|sales?)?[ _-]?(?:fees?|commission|tax(?:es)?|shi
 _MOVEMENTS = r"(?i)^(?:payout|withdrawal|(?:\w+[ _])?fee|refund)$"
 _DAY_UNDONE = r"^(return|refund|cancel|rto)\w* (creat|initiat|process|complet|receiv|issu)\w* (date|at|on)$"
 _OWED = r"^(invoice |payment )?(due date|date due|due on|(amount|balance) due)$"
+_SETTLED = r"^(converted|settled|captured) amount$|^(stripe )?fee$"
+_SAY_IF_PAID = {"status", "payment_status", "action", "paid_on"}
 _MOST_VALUES = 40
 
 
@@ -72,7 +76,7 @@ def ask_if_unsold(draft: Draft, what: str) -> None:
 def ask_if_unpaid(draft: Draft) -> None:
     """Without a status, orders that have no money and lack a day that all others have may never have been paid."""
     money = draft.column("amount") or draft.column("order_total")
-    if not money or draft.earlier or draft.found.keys() & {"status", "payment_status", "action", "paid_on"}:
+    if not money or draft.earlier or draft.found.keys() & _SAY_IF_PAID:
         return
     for column in (name for name in draft.free() if draft.share(name, r"\d[-/.]\d\d?[-/.]\d+") == 1):
         blank = draft.texts(column).is_null() & draft.texts(draft.found["time"]).is_not_null()
@@ -83,6 +87,26 @@ def ask_if_unpaid(draft: Draft) -> None:
                 {"they were never paid": {"map": {"paid_on": column}}, "they were free": {"ignore": [column]}},
                 [draft.column("time"), money, column],
                 blank,
+            )
+
+
+def ask_if_uncharged(draft: Draft) -> None:
+    """Without a status, a payment that was only begun shows by having neither a charge's id nor any money settled."""
+    money = draft.column("amount") or draft.column("order_total")
+    if not money or draft.found.keys() & _SAY_IF_PAID:
+        return
+    ids = [name for name in draft.table.columns if bare(name) in ("id", "chargeid")]
+    settled = [name for name in draft.table.columns if says(name, _SETTLED)]
+    for column, other in itertools.product(ids, settled):
+        blank = draft.texts(column).is_null()
+        begun = blank & draft.texts(draft.found["time"]).is_not_null() & (draft.sizes(money) > 0)
+        if begun.any() and not blank.all() and (blank == draft.texts(other).is_null()).all():
+            raise draft.question(
+                f"{column!r} and {other!r} are blank on {counted(int(begun.sum()), 'row')}, which may be unpaid.",
+                f"Add {mapped('paid_on', other)} to leave them out, or --map paid_on= if they were paid.",
+                {"they were never paid": {"map": {"paid_on": other}}, "they were paid": {"map": {"paid_on": ""}}},
+                [draft.column("time"), money, column, other],
+                begun,
             )
 
 

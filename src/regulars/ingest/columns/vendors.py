@@ -51,7 +51,7 @@ _PAYPAL = Layout(
     _roles(
         "order=Transaction ID; time=Date; clock=Time; action=Type|Description; status=Status; currency=Currency;"
         "customer=From Email Address|Name; email=From Email Address; refunded_to=To Email Address; name=Item Title;"
-        "quantity=Quantity; order_total=Gross|Amount;"
+        "other_name=Name; quantity=Quantity; order_total=Gross|Amount;"
         "order_shipping=Shipping and Handling Amount|Postage and Packing Amount; order_tax=Sales Tax|VAT"
     ),
     actions={
@@ -61,6 +61,7 @@ _PAYPAL = Layout(
         "purchase": ".*payment(?:received|sent|billuserpayment)?|.*checkout.*|.*(?:here|terminal).*transaction",
     },
     statuses={"cancelled": "pending|unclaimed|removed"},
+    guests=("paypal",),
     statement=True,
 )
 _PAYPAL_GERMAN = replace(
@@ -69,7 +70,7 @@ _PAYPAL_GERMAN = replace(
     roles=_roles(
         "order=Transaktionscode; time=Datum; clock=Uhrzeit; action=Typ|Beschreibung; status=Status; currency=Währung;"
         "customer=Absender E-Mail-Adresse|Name; email=Absender E-Mail-Adresse; refunded_to=Empfänger E-Mail-Adresse;"
-        "name=Artikelbezeichnung; quantity=Anzahl; order_total=Brutto;"
+        "other_name=Name; name=Artikelbezeichnung; quantity=Anzahl; order_total=Brutto;"
         "order_shipping=Versand- und Bearbeitungsgebühr; order_tax=Umsatzsteuer"
     ),
     actions={

@@ -84,7 +84,7 @@ def _about_columns(roles: Roles) -> Iterator[str]:
         yield f"A row with only {named['phone']} is known by that number."
     if "decimals" in named:
         yield f"{named['decimals']} holds the money's decimals."
-    if "other_name" in named:
+    if "other_name" in named and named["other_name"] != named.get("customer"):
         yield f"A row with only {named['other_name']} is known by that name."
     if "order_refund" in named:
         yield f"{named['order_refund']} has no date: it is set against its order's goods, and left out of backtests."

@@ -10,7 +10,7 @@ from regulars.ingest.values.statuses import read_actions, read_statuses
 from regulars.ingest.values.text import BLANKS, NOTHING, is_set, is_yes, tidy
 
 _NO_DAY = r"(?i)^(?:0000-00-00|0001-01-01|not? )"
-
+_WITHHELD = r"(?i)^tax (?:collected|withheld) by "
 _TENDERS = r"(?i)^(?:cash|change(?: due)?|(?:credit|debit)(?: card)?|visa|master ?card|amex|ebt)(?: tender(?:ed)?)?$"
 
 
@@ -85,6 +85,25 @@ class Marks:
             its_own = ((actions == "purchase") & (signs <= 0)) | ((actions == "refund") & (signs > 0))
             actions, unknown = actions.set(its_own & ~unknown, "ignore"), unknown & (signs != 0)
         self.columns["action"], self.unknown["action"] = actions, unknown
+        if self._layout.statement and "order_total" in self._rows:
+            self._withheld_tax(unknown & words.str.contains(_WITHHELD).fill_null(False))
+
+    def _withheld_tax(self, withheld: pl.Series) -> None:
+        """A marketplace takes its tax out of a payment, or puts it back into a refund, on a row with the same time.
+
+        It comes off unless the payment lists its own tax. A row that has no such payment stays unknown.
+        """
+        if not withheld.any():
+            return
+        total, tax = pl.col("order_total"), pl.col("withheld")
+        rows = self._rows.with_columns(withheld=withheld, sold=self.columns["action"].is_in(["purchase", "refund"]))
+        rows = rows.with_columns(sold=pl.col("sold") & ~self.unknown["action"], inward=(total > 0) != tax)
+        taken, paid = (pl.when(kind).then(total).sum().over("time", "inward") for kind in (tax, "sold"))
+        listed = rows.get_column("order_tax", default=pl.zeros(len(rows), eager=True)).fill_null(0.0) != 0
+        goods = pl.when("sold", paid != 0, ~listed).then((total * (1 + taken / paid)).round(6)).otherwise(total)
+        self.columns["order_total"], placed = rows.select(goods=goods, placed=tax & (paid != 0))
+        self.columns["action"] = self.columns["action"].set(placed, "ignore")
+        self.unknown["action"] &= ~placed
 
     def _statuses(self) -> None:
         cells, told, unknown = self._cells, self._settings.statuses, {}

@@ -12,7 +12,8 @@ from regulars.core.errors import InputError
 from regulars.ingest.clean.people import contact_columns
 from regulars.ingest.columns.clues import in_cents, says
 from regulars.ingest.columns.layouts import GENERIC
-from regulars.ingest.columns.roles import LINE_MONEY, MONEY, ORDER_MONEY, Roles
+from regulars.ingest.columns.roles import LINE_MONEY, ORDER_MONEY, Roles
+from regulars.ingest.columns.vocabulary import MONEY
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import LINE
 from regulars.ingest.values.basket_cells import Basket
@@ -102,6 +103,7 @@ class RowParser:
             whole = as_text(self.cells[money])
             self.cells[money] = (whole + "." + tidy(self.cells["decimals"])).fill_null(whole)
         self.nothing = pl.Series(dtype=pl.String).clear(len(raw))
+        self.guests = "|".join([BLANKS, GUESTS, SHARED_ADDRESSES, *plan.roles.layout.guests])
         self.faults: list[tuple[str, pl.Series]] = []
         """Roles, and the rows in which they cannot be read."""
         self.unknown: list[pl.DataFrame] = []
@@ -165,13 +167,12 @@ class RowParser:
         return ids
 
     def _ids(self) -> dict[str, pl.Series]:
-        guests = "|".join([BLANKS, GUESTS, SHARED_ADDRESSES, *self.plan.roles.layout.guests])
-        customer = self._id("customer", guests)
+        customer = self._id("customer", self.guests)
         number = self._id("order")
         if self.plan.roles.falls_back_on_address and (unset := customer == NO_ACCOUNT).any():
-            customer = customer.set(unset.fill_null(False) & self._id("other_id", guests).is_not_null(), None)
+            customer = customer.set(unset.fill_null(False) & self._id("other_id", self.guests).is_not_null(), None)
         if "other_id" in self.cells and customer.has_nulls():
-            other = self._id("other_id", guests)
+            other = self._id("other_id", self.guests)
             if self.plan.roles.falls_back_on_address and (loose := customer.is_null() & other.is_not_null()).any():
                 both = pl.DataFrame({"id": customer, "number": number, "address": other})
                 own = pl.when(pl.col("number").is_not_null()).then(pl.col("id").max().over("number", "address"))
@@ -183,7 +184,7 @@ class RowParser:
             if (customer.is_null() & phone.is_not_null()).any():
                 customer, self.by_address = _or_else(customer, phone, number), True
         if "other_name" in self.cells:
-            customer = _or_else(customer, self._id("other_name", guests), number)
+            customer = _or_else(customer, self._id("other_name", self.guests), number)
         if aliases := self.plan.aliases.get("customer"):
             key = customer.str.to_lowercase().zip_with(customer.str.contains("@", literal=True), customer)
             customer = key.replace_strict(aliases, default=None, return_dtype=pl.String).fill_null(customer)
@@ -258,9 +259,11 @@ class RowParser:
                 self.unknown.append(count_unknown(setting, self.cells[role], unknown, figures))
         rows = rows.with_columns(**marks.columns)
         if "refunded_to" in self.cells and "action" in rows:
-            payee = pl.when(pl.col("action") == "refund").then(self._id("refunded_to"))
+            address = self._id("refunded_to")
+            payee = {"email": address, "customer": address.fill_null(self._id("other_name", self.guests))}
+            back = pl.when(pl.col("action") == "refund")
             rows = rows.with_columns(
-                payee.otherwise(name).alias(name) for name in ("customer", "email") if name in rows
+                back.then(payee[name]).otherwise(name).alias(name) for name in payee if name in rows
             )
         return rows
 
