@@ -11,7 +11,7 @@ from regulars.core.text import counted
 from regulars.history.records import Export
 from regulars.ingest.columns.arithmetic import MATERIAL, is_systematic
 from regulars.ingest.columns.layouts import GENERIC
-from regulars.ingest.columns.roles import LINE_MONEY
+from regulars.ingest.columns.vocabulary import LINE_MONEY
 from regulars.ingest.columns.whole_orders import order_or_line
 from regulars.ingest.intake import Intake
 from regulars.ingest.receipt.accounts import summed, total_row

@@ -6,6 +6,7 @@ from regulars.core.shell import mapped
 from regulars.ingest.columns.arithmetic import FEW_ROWS, is_material
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.order_sums import GOODS, SHIPPING, TAX, TOTAL, is_flat, order_sums
+from regulars.ingest.columns.vocabulary import LINE_MONEY
 from regulars.ingest.values.numbers import CENT
 
 _IF_HELD = GOODS + SHIPPING - TOTAL
@@ -20,7 +21,7 @@ def settle_held_tax(draft: Draft) -> None:
     Where none shows anything, an earlier export's reading stands, or else the user says.
     """
     tax, total = draft.guessed("order_tax"), draft.column("order_total")
-    money = draft.column(draft.first_role("amount", "gross", "price"))
+    money = draft.column(draft.first_role(*LINE_MONEY))
     if not tax or not total or not money or draft.column("order_subtotal"):
         return
     every = order_sums(draft, total)

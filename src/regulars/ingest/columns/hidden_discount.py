@@ -10,7 +10,7 @@ from regulars.ingest.columns.arithmetic import FITS, Base, Formula, Term, find_f
 from regulars.ingest.columns.clues import AFTER, EXTRAS, GRAND_TOTAL, OF_SHIPPING, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.order_sums import GOODS, SHIPPING, TAX, TOTAL, order_sums, place
-from regulars.ingest.columns.vocabulary import DISCOUNTS
+from regulars.ingest.columns.vocabulary import DISCOUNTS, LINE_MONEY
 from regulars.ingest.columns.whole_orders import repeats_in_orders
 from regulars.ingest.values.numbers import CENT
 
@@ -23,7 +23,7 @@ _Verdict = Literal["proven", "suspected", "made up for"] | None
 
 def settle_hidden_discount(draft: Draft) -> None:
     """Take such a column off if the sums prove that it is a discount, and ask if they only suggest it."""
-    role = draft.first_role("order_subtotal", "amount", "gross", "price")
+    role = draft.first_role("order_subtotal", *LINE_MONEY)
     if not role or (role == "amount" and {"amount", "discount"} <= draft.proven and _has_discounts(draft)):
         return
     free = [name for name in draft.free() if name not in draft.explained and draft.is_numeric(name)]
@@ -157,7 +157,7 @@ def _roles_to_take_off(draft: Draft, name: str, role: str, percent: bool) -> dic
     if role == "order_subtotal":
         roles[role] = ""
         own_rows = not draft.column("order") or draft.orders().is_unique().all()
-        if own_rows and not any(map(draft.column, ("amount", "gross", "price"))):
+        if own_rows and not any(map(draft.column, LINE_MONEY)):
             roles["gross"] = draft.found[role]
     if (amount := draft.column("amount")) and "order_discount" not in roles:
         roles |= {"amount": "", "gross": amount}

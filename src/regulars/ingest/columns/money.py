@@ -23,6 +23,7 @@ from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.held_tax import settle_held_tax
 from regulars.ingest.columns.hidden_discount import settle_hidden_discount
 from regulars.ingest.columns.missing_money import ask_if_count, ask_unexplained, per_line_or_unit
+from regulars.ingest.columns.vocabulary import LINE_MONEY
 from regulars.ingest.values.numbers import CENT
 
 _KIND_OF_ROLE = {
@@ -39,7 +40,6 @@ _DISCOUNT_ROLES = {
     "fraction": "discount_rate",
     "percent": "discount_rate",
 }
-_LINE_MONEY = ("amount", "gross", "price")
 _KEPT = r"\b(net|netto|received|settled|settlement|proceeds|deposit|deposited)\b"
 _MOST_COLUMNS = 24
 
@@ -59,7 +59,7 @@ def settle_money(draft: Draft) -> None:
         _from_amount(draft, sums)
     elif len(sums.kinds) > 1 and not draft.column("amount") and (draft.guessed("price") or draft.guessed("gross")):
         _from_price(draft, sums)
-    elif draft.guessed("order_total") and not draft.found.keys() & {*_LINE_MONEY, "order_subtotal"}:
+    elif draft.guessed("order_total") and not draft.found.keys() & {*LINE_MONEY, "order_subtotal"}:
         _from_order_total(draft, sums)
     whole_orders.settle_order_figures(draft)
     whole_orders.find_line_money(draft)

@@ -10,7 +10,7 @@ from regulars.ingest.columns.arithmetic import is_material, is_systematic
 from regulars.ingest.columns.clues import AFTER, GRAND_TOTAL, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.order_sums import is_flat
-from regulars.ingest.columns.vocabulary import MONEY, VAGUE_TOTALS
+from regulars.ingest.columns.vocabulary import LINE_MONEY, MONEY, VAGUE_TOTALS
 from regulars.ingest.values.numbers import CENT, MONEY_UNITS
 from regulars.ingest.values.text import as_text
 
@@ -163,7 +163,7 @@ def _beside_a_payment(draft: Draft) -> None:
 
 def _beside_a_subtotal(draft: Draft) -> None:
     """Where a subtotal is all the money, a total that is often short of it and its extras shows a discount or a fee."""
-    roles = [role for role in ("amount", "gross", "price", "order_subtotal") if draft.column(role)]
+    roles = [role for role in (*LINE_MONEY, "order_subtotal") if draft.column(role)]
     subtotal = draft.guessed(roles[-1]) if roles in (["amount"], ["order_subtotal"]) else None
     if not subtotal or not says(subtotal, "sub ?total") or "amount" in draft.proven:
         return

@@ -33,13 +33,12 @@ from regulars.ingest.columns.states import (
     settle_states,
 )
 from regulars.ingest.columns.vendors import recognise
-from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS, MONEY
+from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS, LINE_MONEY, MONEY
 from regulars.ingest.settings import Question, ReadSettings
 from regulars.ingest.sources.tables import InputTable
 
 SIDE_TABLES = ("items.", "customers.")
 """What starts a `--map` role that is meant for the catalogue or the customer table."""
-LINE_MONEY = ("amount", "gross", "price")
 ORDER_MONEY = ("order_subtotal", "order_discount", "order_shipping", "order_tax", "order_total", "order_refund")
 _STAND_IN = ("customer", "other_name")
 _PRODUCT = ("item", "name", "category")

@@ -176,7 +176,8 @@ ATTRIBUTES = frozenset(_ATTRIBUTES.split())
 
 DISCOUNTS = ("discount", "discount_rate", "unit_discount", "order_discount")
 """The roles of a discount."""
-MONEY = ("amount", "gross", "price", "order_subtotal", "order_total")
+LINE_MONEY = ("amount", "gross", "price")
+MONEY = (*LINE_MONEY, "order_subtotal", "order_total")
 """The roles that can give a sale its money, best first."""
 VAGUE_TOTALS = frozenset(_money(_TOTAL).split())
 """Headers that may hold the line's money, or the whole order's on every line."""

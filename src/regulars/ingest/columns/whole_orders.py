@@ -6,6 +6,7 @@ from regulars.core.shell import all_mapped, mapped
 from regulars.core.text import bare
 from regulars.ingest.columns.clues import is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
+from regulars.ingest.columns.vocabulary import LINE_MONEY
 from regulars.ingest.settings import Question
 from regulars.ingest.values.numbers import CENT
 
@@ -109,7 +110,7 @@ def _stays_with_the_date(draft: Draft, column: str) -> bool:
 def find_line_money(draft: Draft) -> None:
     """Where only whole orders have money, give a role to a column that adds up to it in orders of several lines."""
     total = draft.column("order_subtotal") or draft.column("order_total")
-    if not total or not draft.column("order") or any(map(draft.column, ("amount", "gross", "price"))):
+    if not total or not draft.column("order") or any(map(draft.column, LINE_MONEY)):
         return
     quantity, free = draft.column("quantity"), [name for name in draft.free() if draft.is_numeric(name)]
     extras = [draft.column(f"order_{role}") for role in ("shipping", "tax") if not draft.column("order_subtotal")]
@@ -207,11 +208,7 @@ def settle_order_figures(draft: Draft) -> None:
 def _ask_if_charged(draft: Draft, column: str) -> None:
     """Freight may be what the carrier charged the shop. With no money but the total, no sum can show that."""
     total = draft.column("order_total")
-    if (
-        not says(column, "freight")
-        or not total
-        or any(map(draft.column, ("amount", "gross", "price", "order_subtotal")))
-    ):
+    if not says(column, "freight") or not total or any(map(draft.column, (*LINE_MONEY, "order_subtotal"))):
         return
     if (some := draft.sizes(column) > 0).any():
         raise draft.whether_included(total, column, "order_shipping", some)

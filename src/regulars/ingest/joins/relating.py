@@ -11,8 +11,7 @@ from regulars.core.errors import InputError
 from regulars.core.text import bare, listed, matching, plain
 from regulars.history.records import Export, History
 from regulars.ingest.catalogue import catalogue_rows, descriptions
-from regulars.ingest.columns.roles import LINE_MONEY
-from regulars.ingest.columns.vocabulary import MONEY
+from regulars.ingest.columns.vocabulary import LINE_MONEY, MONEY
 from regulars.ingest.joins.links import Kind, Link, keys, kinds_of, links, lookups, named_by, thing_in
 from regulars.ingest.joins.orders import OrderTables, lists_products, order_links, without_lines
 from regulars.ingest.joins.prices import PRICE

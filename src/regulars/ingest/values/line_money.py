@@ -6,8 +6,8 @@ import polars as pl
 
 from regulars.core.text import bare
 from regulars.ingest.columns.layouts import GENERIC
-from regulars.ingest.columns.roles import LINE_MONEY, ORDER_MONEY, Roles
-from regulars.ingest.columns.vocabulary import MONEY, VAGUE_TOTALS
+from regulars.ingest.columns.roles import ORDER_MONEY, Roles
+from regulars.ingest.columns.vocabulary import LINE_MONEY, MONEY, VAGUE_TOTALS
 from regulars.ingest.values.numbers import CENT, MONEY_UNITS, currency_code
 from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.text import as_text, per_value, tidy

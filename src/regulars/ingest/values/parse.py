@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from regulars.history.parts import Part, write_parts
-from regulars.ingest.columns.roles import LINE_MONEY, ORDER_MONEY
+from regulars.ingest.columns.roles import ORDER_MONEY
+from regulars.ingest.columns.vocabulary import LINE_MONEY
 from regulars.ingest.sources.delimited import TextRows
 from regulars.ingest.sources.tables import FAULT, Piece, with_join_faults
 from regulars.ingest.values.baskets import split_baskets

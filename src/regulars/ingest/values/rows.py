@@ -12,8 +12,8 @@ from regulars.core.errors import InputError
 from regulars.ingest.clean.people import contact_columns
 from regulars.ingest.columns.clues import in_cents, says
 from regulars.ingest.columns.layouts import GENERIC
-from regulars.ingest.columns.roles import LINE_MONEY, ORDER_MONEY, Roles
-from regulars.ingest.columns.vocabulary import MONEY
+from regulars.ingest.columns.roles import ORDER_MONEY, Roles
+from regulars.ingest.columns.vocabulary import LINE_MONEY, MONEY
 from regulars.ingest.settings import ReadSettings
 from regulars.ingest.sources.tables import LINE
 from regulars.ingest.values.basket_cells import Basket
