@@ -130,14 +130,16 @@ def test_the_blend_beats_best_sellers_where_there_is_something_to_find(pizzeria)
 
 
 def test_with_nothing_to_find_no_model_beats_chance_and_no_pair_is_shown():
-    random, names, claims = np.random.default_rng(1), [f"p{n}" for n in range(101)], 0
-    for _ in range(5):
+    """The blend's luck differs between processors, so the bounds are some four standard errors wide."""
+    random, names, claims, rates = np.random.default_rng(1), [f"p{n}" for n in range(101)], 0, []
+    for _ in range(20):
         shop = build([(f"c{n % 400}", random.uniform(0, 300), random.choice(names, 2, False)) for n in range(5000)])
         cart = rounds(shop)["cart"]
-        assert all(abs(metrics.hit_rate.value - 0.1) < 0.05 for metrics in cart.metrics)
+        rates.append([metrics.hit_rate.value for metrics in cart.metrics])
         assert OfferEvaluation.load(shop.part("offers") / "findings").together.is_empty()
         claims += cart.winner is not None or "could be chance" not in shop.report.read_text(encoding="utf-8")
-    assert claims <= 1  # each of the two claims is allowed to be false once in forty
+    assert np.mean(rates, axis=0) == pytest.approx(0.1, abs=0.015)
+    assert claims <= 5  # each of the two claims is allowed to be false once in forty
 
 
 @pytest.mark.parametrize(("hits", "doubted"), [(555, True), (575, False)])
