@@ -1,5 +1,6 @@
 """Products that are bought together, and whether more often than chance would have it."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ from regulars.offers.baskets import Baskets
 from regulars.offers.neighbours import top_product
 from regulars.offers.neighbours.data import only, rows_of
 from regulars.offers.neighbours.top import arrays_of
+from regulars.stats.intervals import TAIL
 
 LARGEST_ORDER = 1000
 PARTNERS = 100
@@ -64,7 +66,9 @@ class Cooccurrence(Record):
         orders = self.orders
         chance = orders[first] * orders[second] / max(self.n_orders, 1)
         rarer = (orders[first] < orders[second]) | ((orders[first] == orders[second]) & (first < second))
-        kept = np.flatnonzero(rarer & (both - chance > 4 * np.sqrt(chance)) & (both >= 5))
+        surprise = both * np.log(both / chance) - (both - chance)  # Chernoff's bound on a Poisson tail, as -log p
+        pairs = max(math.comb(np.count_nonzero(orders >= OFTEN), 2), 1)  # each could have been the lucky one
+        kept = np.flatnonzero(rarer & (both > chance) & (surprise > math.log(pairs / TAIL)) & (both >= 5))
         kept = kept[np.argsort((chance - both)[kept], kind="stable")]
         kept = kept[np.sort(np.unique(first[kept], return_index=True)[1])[:SHOWN]]
         shown = [*first[kept], *second[kept]]
