@@ -83,7 +83,10 @@ def find_formula(
         goods = some[base.column] * units
         goods = goods - _worth(discount, some, goods, units) if discount else goods
         added = uses @ np.array([_worth(term, some, goods, units) for term in terms]).reshape(len(terms), len(rows))
-        fits = (np.abs(goods + added - stated) <= (1.0 if whole else CENT) + 0.005 * (units - 1).clip(0)).mean(axis=1)
+        holds = np.abs(goods + added - stated) <= (1.0 if whole else CENT) + 0.005 * (units - 1).clip(0)
+        fits = holds.mean(axis=1)
+        if discount:  # rows without one say nothing of how it comes off
+            fits *= holds[:, some[discount.column] > 0].mean(axis=1) > 0.5
         for n in np.flatnonzero(fits >= rank[0]):
             if (own := (fits[n], -len(choices[n]) - bool(discount))) > rank:
                 best, rank = Formula(base, discount, choices[n]), own

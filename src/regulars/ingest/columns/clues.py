@@ -13,16 +13,19 @@ _KINDS = {  # the first that matches holds
     r"|guthaben|saldo|hours|distance|miles|address|terms)\b|^(table|room|floor|seat)$",
     "refund": r"refund|\breturn|chargeback|erstatt|rembours|reembols|возврат|退款|退[货貨]|返[金品]|환불",
     "discount": r"discount(?!ed)|\bdisc\b|coupon|promo|voucher|rebate|markdown|rabatt|remise|descuento|desconto|sconto"
-    r"|korting|diskon|скидк|折扣|优惠",
+    r"|\boffers\b|korting|diskon|скидк|折扣|优惠|割引|値引|할인|indirim|giam gia",
     "tax": r"\b(tax|taxes|vat|[csih]?gst|hst|pst|qst|mwst|ust|tva|iva|btw|moms|duty|duties|cess|steuer|impuestos?)\b"
-    r"|\wsteuer|steuer(?:satz|betrag)",
-    "shipping": r"^(?!.*(quantit|\bqty|menge)).*(ship|freight|deliver|postage|carriage|versand|livraison|envio|frete)",
+    r"|\wsteuer|steuer(?:satz|betrag)|\b(impostos?|imposta|icms|igv|kdv|pajak|ppn|thue)\b|ндс|налог"
+    r"|税[额額金]|消費税|부가세",
+    "shipping": r"^(?!.*(quantit|\bqty|menge)).*(ship|freight|deliver|postage|carriage|versand|livraison|envio|frete"
+    r"|spedizion|verzend|\bfra[kg]t|wysyłk|\bkargo\b|ongkos kirim|ongkir|van chuyen|доставк"
+    r"|[运運][费費]|邮费|送料|배송비)",
     "tip": r"\btips?\b|gratuity|service charge|surcharge|rounding|gift wrap|packing|packaging|handling",
     "fee": r"\bfees?\b|commission|gebuhr|\bfrais\b|comision",
     "profit": r"profit|margin|(?<!gross )earning|payout",
     "cost": r"\bcosts?\b|cogs|wholesale|manufactur|expense",
     "quantity": r"quantit|\bqty|\bunits\b|\bqte\b|menge|anzahl|cantidad|quantidade|\bpieces\b|\bpcs\b"
-    r"|количество|数量|수량",
+    r"|количество|数量|數量|個数|수량|\badet\b|so luong|kuantitas",
     "count": r"\b(count|number|num|no|nr|orders|items|transactions|purchases|customers)\b",
     "total": r"total|amount|\bamt\b|revenue|\bsales?\b(?! price)|\bvalue\b|\bpaid\b|\bspen[dt]|\bnet\b(?! price)"
     r"|\bgross\b(?! price)|payment|\bmoney\b|\bbill(ed)?\b|^billing$|turnover|\bgmv\b|\bcharge|\bsum\b|proceeds"
@@ -47,6 +50,7 @@ EXTRAS = ("tax", "shipping", "tip", "fee")
 def words(header: str) -> str:
     """A header's words, in lower case and without accents."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z])(?=\d)", " ", header)
+    spaced = re.sub(r"(?<=[\u3040-\ud7af])(?=[A-Za-z])", " ", spaced)  # as in 商品ID
     spaced = spaced.replace("%", " percent ").replace("#", " number ")
     letters = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", spaced.lower()))
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", letters)))

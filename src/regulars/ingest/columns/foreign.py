@@ -40,12 +40,12 @@ _ROLES: dict[str, tuple[str, tuple[str, ...], Callable[[Draft, str], bool]]] = {
 
 def ask_in_other_languages(draft: Draft) -> None:
     """Ask for the first such role that has no column, if neither the time's header nor most others are understood."""
-    known = [name for name in draft.table.columns if bare(name) in KNOWN or kind_of(name)]
+    known = [name for name in draft.table.columns if bare(name) in KNOWN or (kind_of(name) and name.isascii())]
     if draft.earlier or draft.table.headerless or draft.column("time") in known:
         return
     if 3 * len(known) > len(draft.table.columns):
         return
-    unknown = [name for name in draft.free() if name not in known]
+    unknown = [name for name in draft.free() if name not in known and kind_of(name) in ("label", None)]
     lacking = {
         role: names
         for role, (_, others, suits) in _ROLES.items()

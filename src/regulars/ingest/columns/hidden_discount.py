@@ -11,7 +11,7 @@ from regulars.ingest.columns.clues import AFTER, EXTRAS, GRAND_TOTAL, OF_SHIPPIN
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.order_sums import GOODS, SHIPPING, TAX, TOTAL, order_sums, place
 from regulars.ingest.columns.vocabulary import DISCOUNTS, LINE_MONEY
-from regulars.ingest.columns.whole_orders import repeats_in_orders
+from regulars.ingest.columns.whole_orders import is_copied_discount, repeats_in_orders
 from regulars.ingest.values.numbers import CENT
 
 _MOST_COLUMNS, _FEWEST_ORDERS, _CLOSER = 6, 8, 0.85
@@ -152,6 +152,7 @@ def _roles_to_take_off(draft: Draft, name: str, role: str, percent: bool) -> dic
     whole = draft.column("order_discount") == name
     if draft.column("order") and not draft.column("order_discount"):
         whole = draft.column("discount") not in (None, name) or repeats_in_orders(draft, name)
+        whole = whole or (any(map(draft.column, LINE_MONEY)) and is_copied_discount(draft, name))
     roles = {"discount_rate" if percent else "order_discount" if whole else "discount": name}
     roles |= {other: "" for other in DISCOUNTS if draft.column(other) == name and other not in roles}
     if role == "order_subtotal":

@@ -1,5 +1,7 @@
 """Which columns say when, who, which order and what, where headers mislead or are not the usual ones."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from regulars.core.errors import InputError
@@ -28,7 +30,8 @@ _SALE = r"\b(order|invoice|receipt|transaction|txn|trans|bill|basket|ticket|purc
 _OF_A_PART = r"line|item|detail|product|type|status|\bof\b|post|zip|channel|territory|date|person"
 _OTHER_DAYS = r"ship(?!\w* created)|deliver|due|birth|dob|join|sign|regist|updat|modif|expir|cancel|delet|refund"
 _OTHER_DAYS += r"|return|\brto\b|first|last|end"
-_WHEN = r"date|time|\bdt\b|created|placed|opened|\bday\b|дата|日期"
+_WHEN = r"date|time|\bdt\b|created|placed|opened|\bday\b|\b(fecha|datum|waktu|tanggal|tarihi?|ngay)\b"
+_WHEN += "|дата|日期|日付|日時|时间|時間|일시|일자|날짜"
 _DAY = r"\d[-/. 年]+\d+[-/. 月]+\d|\p{L}{3}.*\d{2}|^(?:19|20)\d{6}$|^1\d{9}"
 ADDRESS = r"^[^@\s]+@[^@\s]+\.\w+$"
 _KINDS_OF_PEOPLE = (
@@ -108,6 +111,19 @@ def ask_about_namesakes(draft: Draft, accounts: str) -> None:
             },
             [draft.column("time"), name, accounts],
             shared,
+        )
+
+
+def ask_if_unnumbered(draft: Draft) -> None:
+    """Without their ids, a layout's lines cannot share their order's discount or total."""
+    order, product = draft.guessed("order"), draft.column("item") or draft.column("name")
+    if order and product and draft.first(order).is_empty() and len(draft.first(product)) > 1:
+        raise draft.question(
+            f"{order!r} is blank throughout, so nothing shows which lines are one order and share its discount.",
+            "Export it again with the ids, or add --map order= to read it without.",
+            {"read it without the orders' ids": {"map": {"order": ""}}},
+            [order, draft.column("time"), product],
+            draft.texts(product).is_not_null(),
         )
 
 
@@ -199,10 +215,12 @@ def _product(draft: Draft) -> None:
 
 
 def _is_no_label(draft: Draft, name: str) -> bool:
-    """Whether a vaguely headed name only repeats the customer, or is a document's number."""
+    """Whether a vaguely headed name only repeats the customer, logs times, or is a document's number."""
     cells, people = draft.first(name), filter(None, map(draft.column, ("customer", "buyer")))
     if bare(name) not in ("name", "title", "description") or len(cells) < 2:
         return False
+    if draft.share(name, r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d") > 0.5:
+        return True
     numbered = draft.share(name, SERIAL) == 1 and cells.is_unique().all() and not draft.column("quantity")
     return numbered or any(cells.equals(draft.first(column)) for column in people)
 
@@ -289,6 +307,19 @@ def own_ids(draft: Draft) -> list[str]:
     return [name for name in ids if draft.first(name).n_unique() == draft.filled]
 
 
+def _fuller_ids(draft: Draft) -> Iterator[str]:
+    """Ids that go one to one with the order's, and also tie to it the dated rows on which that is blank."""
+    order, time = draft.guessed("order"), draft.column("time")
+    if not order or not time or len(draft.first(order)) >= len(draft.first(time)):
+        return
+    for name in (name for name in draft.free() if says(name, ID) and len(draft.first(name)) > len(draft.first(order))):
+        rows = pl.DataFrame({"order": draft.texts(order), "id": draft.texts(name)}).unique()
+        pairs, loose = rows.drop_nulls("order"), rows.filter(pl.col("order").is_null())["id"].drop_nulls()
+        paired = 1 < len(pairs) == pairs.n_unique("order") == pairs["id"].drop_nulls().n_unique()
+        if paired and len(loose) > 1 and loose.is_in(pairs["id"].implode()).all():
+            yield name
+
+
 def _order(draft: Draft) -> None:
     if "order" not in draft.found:
         ids = [name for name in draft.free() if says(name, _SALE) and says(name, ID) and len(draft.first(name))]
@@ -305,6 +336,7 @@ def _order(draft: Draft) -> None:
             draft.take("order", ids[0])
         elif ids and not draft.earlier:
             raise draft.which_column("order", ids, f"the columns {listed(ids)} could each be the order's id.")
+    draft.found |= dict(zip(["order"], _fuller_ids(draft), strict=False))
     order, time = draft.guessed("order"), draft.column("time")
     if not order or not time or not 0 < (count := draft.first(order).n_unique()) <= 3:
         return

@@ -13,14 +13,16 @@ from regulars.ingest.columns.vocabulary import ATTRIBUTES
 from regulars.ingest.settings import Question
 from regulars.ingest.values.text import GUESTS, tidy
 
-_GOODS = (
+GOODS_WORD = (
     r"\b(product|item|goods|coffee|drink|beverage|food|meal|menu|pizza|book|material|medicine|plu|model|listing)s?\b"
+    r"|\b(event|course|class|service|treatment|tour|plan|package|album|game) (name|title)\b|\bprodu[kt]|\bbarang\b"
+    r"|商品|상품|товар|สินค้า|\burun\b|\bsan pham\b"
 )
-_NOT_GOODS = (
+NOT_GOODS = (
     r"pay|pag[oa]|paie|zahl|cash|card|tender|status|state|size|unit|colou?r|note|comment|remark|reason|address|city"
     r"|country|region|table|mesa|customer|client|user|mail|phone|day|month|time|date|currency|\bship|deliver|method"
     r"|source|channel|gender|coupon|promo|discount|\bby\b|waiter|person|url|image|most|top|best|order|sale|transaction"
-    r"|\bmodes?\b"
+    r"|\bmodes?\b|buyer|attendee|guest|recipient|billing|(first|last|full|sur) ?name"
 )
 _ONLY_A_CODE = r"^(code|codigo|cod|codice|kode|kod|plu|ref|reference|referencia|артикул|код)$"
 _MARKS_A_PERSON = r"^[#\p{L}][\w/-]*\d{3}[\w/-]*$|^\+?\d{7,}$|^[0-9a-f-]{16,}$"
@@ -71,7 +73,7 @@ def _own_words(draft: Draft, column: str) -> str:
 
 def _labels(draft: Draft) -> list[str]:
     """The columns of words that might name goods."""
-    texts = [name for name in draft.free() if not says(_own_words(draft, name), f"{_NOT_GOODS}|{NOT_THE_BUYERS}")]
+    texts = [name for name in draft.free() if not says(_own_words(draft, name), f"{NOT_GOODS}|{NOT_THE_BUYERS}")]
     texts = [name for name in texts if draft.share(name, r"^[^@]*\p{L}{2}[^@]*$") > 0.9]
     texts = [name for name in texts if draft.share(name, PERSON) < 0.1]
     return [name for name in texts if len(draft.first(name)) >= 0.9 * len(draft.first(draft.found["time"]))]
@@ -83,14 +85,14 @@ def _products(draft: Draft) -> Iterator[str]:
     texts = sorted(_labels(draft), key=lambda name: -draft.first(name).n_unique())  # the finest comes first
     if draft.column("category") and draft.earlier:
         return
-    yield from (name for name in texts if says(name, _GOODS) and says(name, "name|title|desc"))
+    yield from (name for name in texts if says(name, GOODS_WORD) and says(name, "name|title|desc"))
     if category := draft.column("category"):  # it stands in, unless something else has many values within each
         for name in (name for name in texts if not says(name, "sub|type|group|brand|class|line")):
             rows = _cells(draft, name=name, category=category).drop_nulls()
             if len(rows) > rows.n_unique() == rows.n_unique("name") >= 2 * rows.n_unique("category") > 2:
                 yield name
         return
-    yield from (name for name in texts if says(name, _GOODS))
+    yield from (name for name in texts if says(name, GOODS_WORD))
     if not money:
         return
     each, quantity = numbers_in(draft.table.sample[money]), draft.column("quantity")
@@ -201,18 +203,18 @@ def _ask_if_buyers(draft: Draft) -> None:
     if (name := draft.guessed("buyer")) and product and draft.share(name, r"^\D+$") > 0.9:
         rows = _cells(draft, name=name, product=product).drop_nulls()
         if rows.n_unique() > rows.n_unique("product") + 1:
-            raise _whose(draft, name, f"{name!r} may hold their names")
+            raise whose(draft, name, f"{name!r} may hold their names")
     others = f"{NOT_THE_BUYERS}|table|mesa|device|machine|zip|post|pin|coupon|promo|discount|style|model|date|time"
     others += r"|\bship|checkout|\b(?:town|village|county|district|province|suburb|area|destination|room)\b"
     labels = [name for name in _labels(draft) if plain(name) not in ATTRIBUTES]
-    for column in (name for name in draft.free() if not says(name, f"{others}|{_GOODS}")):
-        unknown_words = column in labels and _is_the_orders(draft, column)
+    for column in (name for name in draft.free() if not says(name, f"{others}|{GOODS_WORD}")):
+        unknown_words = column in labels and is_the_orders(draft, column)
         if (unknown_words or draft.share(column, _MARKS_A_PERSON) > 0.9) and _comes_again(draft, column, product):
-            raise _whose(draft, column, f"the cells of {column!r} come again on other days")
+            raise whose(draft, column, f"the cells of {column!r} come again on other days")
     for column in (name for name in draft.free() if not says(name, NOT_THE_BUYERS.replace(r"\bto\b|", ""))):
         cells = draft.first(column).unique()
         if len(cells) >= 4 and max(cells.str.contains(form).sum() for form in (PERSON, ADDRESS)) > 0.2 * len(cells):
-            raise _whose(draft, column, f"{column!r} holds people")
+            raise whose(draft, column, f"{column!r} holds people")
     if draft.table.headerless:
         _ask_if_nameless(draft)
 
@@ -221,10 +223,10 @@ def _ask_if_nameless(draft: Draft) -> None:
     """Without headers nothing speaks against a column of many different words, even if none comes again."""
     worded = (name for name in draft.free() if draft.share(name, r"^[^:]*\p{L}[^:]*$") > 0.9)
     if names := [name for name in worded if draft.first(name).n_unique() > min(draft.filled / 2, 50)]:
-        raise _whose(draft, names[0], f"{listed(names)} may", names[1:])
+        raise whose(draft, names[0], f"{listed(names)} may", names[1:])
 
 
-def _is_the_orders(draft: Draft, column: str) -> bool:
+def is_the_orders(draft: Draft, column: str) -> bool:
     """Whether a column never differs between the lines of an order."""
     order = draft.column("order")
     return not order or len(rows := _cells(draft, order=order, own=column).drop_nulls().unique()) == rows.n_unique(
@@ -232,9 +234,14 @@ def _is_the_orders(draft: Draft, column: str) -> bool:
     )
 
 
+def days_of(draft: Draft) -> pl.Series:
+    """Each row's day, as it is written."""
+    return draft.texts(draft.found["time"]).str.replace(_CLOCK, "")
+
+
 def _comes_again(draft: Draft, column: str, product: str | None) -> bool:
     """Whether a column has many values, or a few that it calls names, and some recur on other days and products."""
-    days = draft.texts(draft.found["time"]).str.replace(_CLOCK, "")
+    days = days_of(draft)
     rows = pl.DataFrame({"id": draft.texts(column), "day": days, "with": draft.texts(product) if product else days})
     rows = rows.drop_nulls("id")
     ids = rows.n_unique("id")
@@ -265,7 +272,8 @@ def ask_about_names(draft: Draft) -> None:
         )
 
 
-def _whose(draft: Draft, column: str, hint: str, others: Sequence[str] = ()) -> Question:
+def whose(draft: Draft, column: str, hint: str, others: Sequence[str] = ()) -> Question:
+    """The question whether a column says who ordered."""
     answers = {"each is one customer": {"map": {"customer": column}}}
     answers |= {f"each in {name!r} is one customer": {"map": {"customer": name}} for name in others}
     answers |= {"they are not": {"map": {"customer": ""}}}
@@ -312,5 +320,5 @@ def ask_for_product(draft: Draft) -> None:
         return
     names = [name for name in _labels(draft) if draft.first(name).n_unique() > 1]
     priced = draft.column("quantity") and draft.column("price")
-    if names and (priced or not all(_is_the_orders(draft, name) for name in names)):
+    if names and (priced or draft.table.headerless or not all(is_the_orders(draft, name) for name in names)):
         raise draft.which_column("name", names, f"no column is known to name the product, but {listed(names)} may.")

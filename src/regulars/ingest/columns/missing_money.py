@@ -7,9 +7,9 @@ import polars as pl
 
 from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, listed
-from regulars.ingest.columns.clues import OF_SHIPPING, OFF_THE_ORDER, in_cents, is_rate, kind_of, says
+from regulars.ingest.columns.clues import AFTER, OF_SHIPPING, OFF_THE_ORDER, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft, numbers_in
-from regulars.ingest.columns.vocabulary import DISCOUNTS, MONEY
+from regulars.ingest.columns.vocabulary import DISCOUNTS, KNOWN, MONEY
 from regulars.ingest.columns.whole_orders import repeats_in_orders
 from regulars.ingest.settings import Question
 from regulars.ingest.values.numbers import CENT, MONEY_UNITS
@@ -28,6 +28,17 @@ def pass_over_words(draft: Draft) -> None:
         column = draft.guessed(role)
         if column and draft.share(column, r"^\p{L}") > 0.9 and not draft.numbers(column).count():
             draft.notes.append(f"{draft.found.pop(role)!r} holds words, not money.")
+
+
+def pass_over_a_total(draft: Draft) -> None:
+    """A figure that only rows without a day have is the whole statement's, if another column could be the money."""
+    amount, dated = draft.guessed("amount"), draft.texts(draft.found["time"]).is_not_null()
+    if not amount or not dated.any() or draft.texts(amount).filter(dated).count() or draft.inherited:
+        return
+    if not draft.column("order") or not draft.texts(draft.found["order"]).filter(draft.sizes(amount) > 0).count():
+        others = (name for name in draft.free() if kind_of(name) in ("total", "price"))
+        if any(draft.sizes(name).filter(dated).sum() for name in others):
+            draft.ignored = [*draft.ignored, draft.found.pop("amount")]
 
 
 def find_money(draft: Draft) -> None:
@@ -155,19 +166,24 @@ def per_line_or_unit(draft: Draft) -> None:
     products = rows.drop_nulls().filter(units.n_unique().over("product") > 1).group_by("product").agg(
         line=(money / units).max() - (money / units).min() < CENT, unit=money.max() - money.min() < CENT
     )  # fmt: skip
-    if len(products) < 3:
+    if len(products) < 3 and not (role == "amount" and _is_nameless(column) and (rows["units"] > 1).any()):
         return
     if role == "price" and "amount" not in draft.given and products["line"].sum() >= 0.8 * len(products):
         draft.take("amount" if not any(map(draft.column, DISCOUNTS)) else "gross", column)
         draft.notes.append(f"{column!r} grows with {quantity!r} for the same product, so it is for the whole line.")
-    elif role == "amount" and products["unit"].all() and len(products) >= 5:
+    elif role == "amount" and products["unit"].all() and (len(products) >= 5 or _is_nameless(column)):
         raise draft.question(
-            f"{column!r} is the same for a product whatever its {quantity!r}, so it may be for one unit.",
+            f"{column!r} does not grow with a product's {quantity!r}, so it may be for one unit.",
             f"Add {mapped('price', column)} if it is, or {mapped('amount', column)} if it is the line's total.",
             {"for one unit": {"map": {"price": column}}, "the line's total": {"map": {"amount": column}}},
             [product, quantity, column],
             draft.numbers(quantity).fill_null(0.0) > 1,
         )
+
+
+def _is_nameless(column: str) -> bool:
+    """Whether money was found by its currency sign alone."""
+    return kind_of(column) is None and bare(column) not in KNOWN
 
 
 def _is_for_all_units(draft: Draft, rows: pl.Series) -> bool:
@@ -177,6 +193,20 @@ def _is_for_all_units(draft: Draft, rows: pl.Series) -> bool:
         return False
     full = draft.numbers(price) * draft.numbers(quantity)
     return not amount or bool(((draft.numbers(amount) - full).abs() < CENT).filter(rows).all())
+
+
+def _stands_against(draft: Draft, discount: str) -> bool:
+    """Whether a discount is below zero, as in a statement whose columns add up, beside money that is not net."""
+    amount = draft.column("amount")
+    if (
+        not amount
+        or says(amount, AFTER)
+        or draft.proven & {"amount", "discount"}
+        or draft.found.keys() & set(DISCOUNTS)
+    ):
+        return False
+    figures = draft.numbers(discount).filter(draft.numbers(amount) > 0)
+    return not says(discount, r"\btax on|\bfee") and (figures < 0).any() and not (figures > 0).any()
 
 
 def ask_unexplained(draft: Draft) -> None:
@@ -196,6 +226,8 @@ def ask_unexplained(draft: Draft) -> None:
             continue  # a discount on that is none on the goods
         elif kind_of(column) == "discount" and says(column, OFF_THE_ORDER) and by_lines and not is_rate(column):
             roles = {"order_discount": "money that has yet to come off the order's lines"}
+        elif kind_of(column) == "discount" and _stands_against(draft, column):
+            roles = {"order_discount": "money that has yet to come off the order"}
         elif kind_of(column) == "discount" and undiscounted and not draft.found.keys() & set(DISCOUNTS):
             roles = {"discount": "money off", "discount_rate": "a share off", "unit_discount": "money off each unit"}
         else:

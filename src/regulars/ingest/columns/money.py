@@ -300,8 +300,8 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
                 [*formula.base, discount, amount],
                 draft.sizes(discount) > 0,
             )
-    elif doubt and (price := draft.column("price")) and (quantity := draft.column("quantity")):
-        _ask_if_above(draft, sums, amount, price, quantity)
+    elif doubt and (price := draft.column("price")) and (draft.column("quantity") or sums.of("tax", "shipping")):
+        _ask_if_above(draft, sums, amount, price, draft.column("quantity"))
     elif doubt and says(amount, r"total|gross") and not says(amount, r"\b(sub|net|ex|excl|before)"):
         for tax in (name for name in sums.of("tax") if says(name, r"\btax")):
             total, part = figures[amount], figures[tax]
@@ -311,10 +311,10 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
                 return
 
 
-def _ask_if_above(draft: Draft, sums: _Sums, amount: str, price: str, quantity: str) -> None:
+def _ask_if_above(draft: Draft, sums: _Sums, amount: str, price: str, quantity: str | None) -> None:
     """An amount that is mostly above what its units cost, less any discount, may hold tax or shipping."""
     figures, roles, meaning = sums.figures, {"amount": ""}, "use the price"
-    priced = figures[price] * figures[quantity]
+    priced = figures[price] * (figures[quantity] if quantity else 1.0)
     off = next((name for name in sums.of("discount") if not is_rate(name)), None)
     unnamed = (name for name in sums.of(None) if makes_up_for(figures[name], priced, figures[amount]))
     if not off and (off := next(unnamed, None)):
@@ -332,8 +332,8 @@ def _ask_if_above(draft: Draft, sums: _Sums, amount: str, price: str, quantity: 
         remedy += f" Add {mapped('order_total', amount)} too if it shows discounts that no column lists."
         answers["use the price, less any discount that the total shows"] = roles | {"order_total": amount}
     raise draft.question(
-        f"{amount!r} is more than {price!r} × {quantity!r}{f', less {off!r},' * bool(off)} on most rows, and no "
-        "column explains the rest.",
+        f"{amount!r} is more than {Formula(Base(price, quantity), None, ())}{f', less {off!r},' * bool(off)} on most "
+        "rows, and no column explains the rest.",
         remedy,
         {meaning: {"map": own} for meaning, own in answers.items()},
         [price, quantity, off, amount],

@@ -15,6 +15,7 @@ from regulars.ingest.values.numbers import CENT, MONEY_UNITS
 from regulars.ingest.values.text import as_text
 
 _WITH_CENTS = r"(?i)^(?:usd?|usa|united states|eur|gbp?|uk|united kingdom|cad|canada|aud|australia|chf|nzd)$"
+_OF_THE_GOODS = r"sub|sous|net|\bex|\bht\b|\b(item|line|product|goods|merchandise|row|food|sale|before|without)s?\b"
 _OTHER_MONEY = ("total", "price", "tax", "shipping", "fee", "tip")
 
 
@@ -27,8 +28,11 @@ def ask_about_rivals(draft: Draft, *, billed: bool = False) -> None:
     _beside_an_amount(draft, billed)
 
 
-def ask_if_cents(draft: Draft) -> None:
-    """Programs write hundredths as whole numbers. Ask, unless the currency or another figure speaks against that."""
+def ask_if_cents(draft: Draft, *, named: bool) -> None:
+    """Programs write hundredths as whole numbers. Ask, unless the currency or another figure speaks against that.
+
+    A layout that is `named` vouches for its header.
+    """
     money = draft.column(draft.first_role(*MONEY))
     if not money or in_cents(money) or not as_text(draft.table.sample[money]).str.contains(r"^-?\d*$").all():
         return
@@ -36,14 +40,14 @@ def ask_if_cents(draft: Draft) -> None:
     if figures.is_empty() or (figures % 1 != 0).any():
         return
     uneven = len(figures) >= 8 and 2 * ((figures >= 500) & (figures % 10 != 0)).sum() > len(figures)
-    unusual = money.isascii() and kind_of(money) not in ("total", "price")  # a field of some program, as it is stored
+    unusual = money.isascii() and not named and kind_of(money) not in ("total", "price")  # a program's own field
     if not uneven and not (unusual and (figures >= 100).all()):
         return
     place = next((name for name in draft.table.columns if draft.share(name, _WITH_CENTS) > 0.8), None)
-    named = draft.column("currency") or pl.Series([money]).str.contains(rf"[ _(\[](?:[A-Z]{{3}}|{MONEY_UNITS})\W*$")[0]
+    signed = draft.column("currency") or pl.Series([money]).str.contains(rf"[ _(\[](?:[A-Z]{{3}}|{MONEY_UNITS})\W*$")[0]
     others = (name for name in draft.table.columns if kind_of(name) in _OTHER_MONEY and not is_rate(name))
     in_units = any(draft.is_numeric(name) and (draft.numbers(name) % 1 != 0).any() for name in others)
-    if (uneven and place) or (not in_units and (place or not named)):
+    if (uneven and place) or (not in_units and (place or not signed)):
         raise draft.question(
             f"{money!r} holds only whole numbers, such as {figures[0]:.0f}, so it may be in cents.",
             f"Add --amounts cents if that is {figures[0] / 100:.2f}, or else --amounts whole.",
@@ -125,8 +129,8 @@ def _beside_an_amount(draft: Draft, billed: bool) -> None:
         less, same = both & (other < own - CENT), both & ((other - own).abs() <= CENT)
         occasional = kind is None and both.sum() < (own > 0).sum() and draft.share(name, r"[.,]\d\d\D*$") > 0
         if kind in extras or (occasional and not same.any()):
-            whole = billed or says(amount, r"^(grand |order )?total( amount| paid| collected)?$|^amount paid$")
-            whole |= bare(amount) in VAGUE_TOTALS and not says(amount, r"sub|sous|net|\bex|\bht\b")
+            whole = billed or says(amount, r"^amount paid$")
+            whole |= (bare(amount) in VAGUE_TOTALS or says(amount, "total")) and not says(amount, _OF_THE_GOODS)
             if role == "amount" and whole and both.any() and less.sum() == both.sum():
                 raise draft.whether_included(amount, name, "included_tax", both)
             continue

@@ -15,23 +15,24 @@ from regulars.ingest.columns.foreign import ask_in_other_languages
 from regulars.ingest.columns.identity import (
     ask_about_namesakes,
     ask_for_time,
+    ask_if_unnumbered,
     known_by_name,
     settle_identity,
     warn_of_several_ids,
 )
 from regulars.ingest.columns.layouts import GENERIC, Layout, headed
 from regulars.ingest.columns.leftovers import ask_about_names, ask_for_product, find_by_cells
-from regulars.ingest.columns.missing_money import ask_unexplained, find_money, pass_over_words
+from regulars.ingest.columns.missing_money import ask_unexplained, find_money, pass_over_a_total, pass_over_words
 from regulars.ingest.columns.money import settle_money
 from regulars.ingest.columns.rivals import ask_about_rivals, ask_if_cents
 from regulars.ingest.columns.states import (
     ask_about_states,
-    ask_if_uncharged,
-    ask_if_unpaid,
     ask_if_unsold,
     refuse_a_ledger,
     settle_states,
 )
+from regulars.ingest.columns.unknown import ask_about_unknown_columns
+from regulars.ingest.columns.unpaid import ask_if_unpaid
 from regulars.ingest.columns.vendors import recognise
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, CONTACTS, HEADERS, LINE_MONEY, MONEY
 from regulars.ingest.settings import Question, ReadSettings
@@ -166,6 +167,8 @@ def assign_roles(
             found["customer"] = theirs  # it may have been chosen before the layout was known
         extras = ("time", "customer", "category", "email", "phone", "consent", "unit_cost", "profit", "brand")
         usual_columns(usable, {role: HEADERS[role] for role in (*extras, "deleted", "test")}, found)
+        if not draft.earlier and (contact := draft.first_role("email", "phone")):
+            found.setdefault("customer", found[contact])
         _check_layout(draft, layout)
     elif precedent and inherited:
         found |= {role: column for role, column in inherited.items() if role not in given and column not in ignored}
@@ -178,13 +181,13 @@ def assign_roles(
     if not draft.column("time") and not (draft.column("month") and draft.column("day")):
         ask_for_time(draft)
     if draft.column("time"):
-        ask_if_uncharged(draft)
+        ask_if_unpaid(draft)
     ask_about_names(draft)
     warn_of_several_ids(draft)
     if table.passed_over > 1:
         draft.warnings.append(f"Another table, of {table.passed_over} dated rows, lies above this one and is not read.")
     if settings.amounts is None and not earlier:
-        ask_if_cents(draft)
+        ask_if_cents(draft, named=layout is not GENERIC)
     found = _once_an_order({role: column for role, column in found.items() if column}, table, given)
     wanted = ATTRIBUTES | set(map(plain, settings.attributes))
     attributes = [column for column in table.columns if plain(column) in wanted and column not in found.values()]
@@ -255,15 +258,16 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
     if "time" in found:
         settle_states(draft)
         pass_over_words(draft)
+        pass_over_a_total(draft)
         find_money(draft)
         blank = {
             role: found.pop(role) for role in _PRODUCT if draft.guessed(role) and draft.first(found[role]).is_empty()
         }
         find_by_cells(draft)
         _prove_money(draft)
-        ask_if_unpaid(draft)
         ask_for_product(draft)
         ask_in_other_languages(draft)
+        ask_about_unknown_columns(draft)
         found |= {role: name for role, name in blank.items() if role not in found}  # a later export may fill them
 
 
@@ -272,6 +276,7 @@ def _check_layout(draft: Draft, layout: Layout) -> None:
     if layout.without_status:
         ask_if_unsold(draft, layout.without_status)
     refuse_a_ledger(draft)
+    ask_if_unnumbered(draft)
     for accounts in headed(draft.free(), layout.accounts) if layout.accounts else []:
         ask_about_namesakes(draft, accounts)
     if "time" in draft.found:
@@ -285,6 +290,7 @@ def _check_layout(draft: Draft, layout: Layout) -> None:
             draft.ignored = [*draft.ignored, *(name for name in draft.free() if says(name, _OF_THE_ACCOUNT))]
             _prove_money(draft, billed=True)
         ask_about_states(draft)
+        draft.proven.add("discount")  # the layout has named any that is to come off
         ask_unexplained(draft)
 
 

@@ -1,7 +1,5 @@
 """Columns that say what counts as a sale, under headers that are not the usual ones."""
 
-import itertools
-
 import polars as pl
 
 from regulars.core.errors import InputError
@@ -30,10 +28,17 @@ _YES_NO_OR_DAY = r"(?i)^(?:[01ynft]|yes|no|true|false|(?:not )?\w+ed|.*\d[-/.]\d
 _NOTED = r"(?i)^(?:cancell?ed|voided|refunded)\b"
 _CHARGES = r"(?i)^(?:item|order|sales?)?[ _-]?(?:fees?|commission|tax(?:es)?|shipping|tips?)$"
 _MOVEMENTS = r"(?i)^(?:payout|withdrawal|(?:\w+[ _])?fee|refund)$"
+_UNDONE = (
+    r"cancel|refund|\breturn(?:ed|s)?\b|\bvoid|\bfail|declin|storn|\bann?ul|rembours|reembols|devol|\bretur\b|batal"
+    r"|iptal|取消|退[款货貨]|キャンセル|返[品金]|취소|환불|отмен|возврат"
+)
+_NO_SALE = (
+    rf"(?i){_UNDONE}|adjust|ajuste|error|(?:\b|_)fees?\b|payout|paid[ _]?(?:out|in)\b|charge.?back|revers|withdraw"
+    r"|deposit|dispute|credit (?:note|memo)|expense|compensat|reimburs|write.?off"
+)
+"""Words in a row's type that a sale's would not have."""
 _DAY_UNDONE = r"^(return|refund|cancel|rto)\w* (creat|initiat|process|complet|receiv|issu)\w* (date|at|on)$"
 _OWED = r"^(invoice |payment )?(due date|date due|due on|(amount|balance) due)$"
-_SETTLED = r"^(converted|settled|captured) amount$|^(stripe )?fee$"
-_SAY_IF_PAID = {"status", "payment_status", "action", "paid_on"}
 _MOST_VALUES = 40
 
 
@@ -73,43 +78,6 @@ def ask_if_unsold(draft: Draft, what: str) -> None:
         )
 
 
-def ask_if_unpaid(draft: Draft) -> None:
-    """Without a status, orders that have no money and lack a day that all others have may never have been paid."""
-    money = draft.column("amount") or draft.column("order_total")
-    if not money or draft.earlier or draft.found.keys() & _SAY_IF_PAID:
-        return
-    for column in (name for name in draft.free() if draft.share(name, r"\d[-/.]\d\d?[-/.]\d+") == 1):
-        blank = draft.texts(column).is_null() & draft.texts(draft.found["time"]).is_not_null()
-        if blank.sum() >= 3 and draft.numbers(money).filter(blank).eq_missing(0).all():
-            raise draft.question(
-                f"{column!r} is blank only where {money!r} is 0, so those orders may never have been paid.",
-                f"Add {mapped('paid_on', column)} to leave them out, or --ignore {argument(column)} if they were free.",
-                {"they were never paid": {"map": {"paid_on": column}}, "they were free": {"ignore": [column]}},
-                [draft.column("time"), money, column],
-                blank,
-            )
-
-
-def ask_if_uncharged(draft: Draft) -> None:
-    """Without a status, a payment that was only begun shows by having neither a charge's id nor any money settled."""
-    money = draft.column("amount") or draft.column("order_total")
-    if not money or draft.found.keys() & _SAY_IF_PAID:
-        return
-    ids = [name for name in draft.table.columns if bare(name) in ("id", "chargeid")]
-    settled = [name for name in draft.table.columns if says(name, _SETTLED)]
-    for column, other in itertools.product(ids, settled):
-        blank = draft.texts(column).is_null()
-        begun = blank & draft.texts(draft.found["time"]).is_not_null() & (draft.sizes(money) > 0)
-        if begun.any() and not blank.all() and (blank == draft.texts(other).is_null()).all():
-            raise draft.question(
-                f"{column!r} and {other!r} are blank on {counted(int(begun.sum()), 'row')}, which may be unpaid.",
-                f"Add {mapped('paid_on', other)} to leave them out, or --map paid_on= if they were paid.",
-                {"they were never paid": {"map": {"paid_on": other}}, "they were paid": {"map": {"paid_on": ""}}},
-                [draft.column("time"), money, column, other],
-                begun,
-            )
-
-
 def refuse_a_ledger(draft: Draft) -> None:
     """Double entry lists a sale under each of its accounts, with the other side's account as its split."""
     splits = [name for name in draft.free() if bare(name) == "split"]
@@ -141,11 +109,21 @@ def _holds_types(draft: Draft, column: str) -> bool:
         return True
     if _follows_the_sign(draft, column):
         return True
+    if len(values) > 1 and _is_of_rows(column) and values["value"].str.contains(_NO_SALE).any():
+        return True
     if values["value"].str.contains(_TENDERS).any() or on_account.all():
         return False
     if bare(column) in _TYPES or column == draft.column("action"):
         return values["action"].count() > 0 or (column == draft.column("action") and not draft.column("amount"))
     return values["action"].eq_missing("purchase").any() and values["action"].eq_missing("ignore").any()
+
+
+def _is_of_rows(column: str) -> bool:
+    """Whether a header speaks of the type of the row itself, and not of its tender, tax or product."""
+    return bare(column) in _TYPES or (
+        says(column, rf"{_OF_SALE}|event|activity|transac|recibo|voucher")
+        and not says(column, r"item|pay|fee|tax|discount|price")
+    )
 
 
 def _follows_the_sign(draft: Draft, column: str) -> bool:
@@ -200,7 +178,7 @@ def _undone(draft: Draft, column: str) -> pl.Series:
 
 
 def _ask_if_undone(draft: Draft, column: str) -> None:
-    telling = r"(?i)^(?:cancell?ed|void(?:ed)?|refund(?:ed)?|return(?:ed)?|failed|declined|deleted)$|" + _NOTED
+    telling = rf"(?i)^(?:\S+ ){{0,2}}\S*(?:{_UNDONE})\S*(?: \S+){{0,2}}$|^deleted$|{_NOTED}"
     about_sales = says(column, STATUS) and says(column, f"{_OF_SALE}|{_OF_DELIVERY}|pay")
     dated = says(column, _DAY_UNDONE)
     worded = about_sales or draft.share(column, telling) or _holds_statuses(draft, column)
@@ -212,7 +190,7 @@ def _ask_if_undone(draft: Draft, column: str) -> None:
             undone &= ~_undone(draft, other)
     for other in filter(None, map(draft.column, _MARKS)):
         undone &= draft.texts(other).str.contains(r"(?i)^(?:0|no?\b.*|f|false)$").fill_null(True)
-    for other in filter(None, map(draft.column, ("quantity", "amount", "price"))):
+    for other in filter(None, map(draft.column, ["amount"] if draft.column("amount") else ["quantity", "price"])):
         undone &= (draft.numbers(other) > 0).fill_null(False)
     if other := draft.column("order_refund"):
         undone &= draft.numbers(other).fill_null(0.0) == 0

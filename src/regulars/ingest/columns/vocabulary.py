@@ -91,9 +91,10 @@ _HEADERS = {
         " salesvalue saleamount revenue totalprice totalsales totalrevenue extendedprice dollarvalue purchaseamount"
         f" transactionamount amountspent spend subtotal totalamount total nettobetrag betrag umsatz"
         f" gesamtpreis montant prixtotal importe monto preciototal importo prezzototale bedrag totaalprijs {_TOTAL}"
-        " ventesnettes valor omzet belopp beløb beløp wartosc kwota totalspent totalvalue net amountpaid totalpaid"
+        " ventesnettes ventasnetas vendasliquidas venditenette nettoumsatz valor"
+        " omzet belopp beløb beløp wartosc kwota totalspent totalvalue net amountpaid totalpaid"
     ),
-    "gross": "gross grosssales grossamount",
+    "gross": "gross grosssales grossamount ventesbrutes ventasbrutas vendasbrutas venditelorde",
     "price": _money(
         "price unitprice priceperunit priceperitem priceeach itemprice productprice saleprice sellingprice einzelpreis"
         " lineitemprice pricesold soldprice unitamount"

@@ -200,9 +200,15 @@ def settle_order_figures(draft: Draft) -> None:
     if not (discount := draft.guessed("discount")) or "order_discount" in draft.found:
         return
     unsettled = (draft.column("price") or draft.column("gross")) and "discount" not in draft.proven
-    copied = unsettled and repeats_in_orders(draft, discount) and _comes_off_once(draft, discount)
-    if copied or _stays_with_the_date(draft, discount):
+    if (unsettled and is_copied_discount(draft, discount)) or _stays_with_the_date(draft, discount):
         draft.take("order_discount", discount)
+
+
+def is_copied_discount(draft: Draft, discount: str) -> bool:
+    """Whether an order's lines repeat its discount, and its total shows that it comes off once."""
+    if not draft.column("order") or not any(map(draft.column, ("order_total", "order_subtotal"))):
+        return False
+    return (repeats_in_orders(draft, discount) or _only_copies(draft, discount)) and _comes_off_once(draft, discount)
 
 
 def _ask_if_charged(draft: Draft, column: str) -> None:

@@ -6,6 +6,7 @@ import polars as pl
 
 from regulars.ingest.columns.layouts import Layout
 from regulars.ingest.settings import ReadSettings
+from regulars.ingest.values.numbers import CENT
 from regulars.ingest.values.statuses import read_actions, read_statuses
 from regulars.ingest.values.text import BLANKS, NOTHING, is_set, is_yes, tidy
 
@@ -38,6 +39,8 @@ class Marks:
         if layout.summaries:
             lines = pl.col("item").is_not_null()
             self._add("summary", rows.select(~lines & lines.any().over("number")).to_series())
+        if "order" in cells and rows["item"].has_nulls():
+            self._unnamed_rows(money)
         if cells.keys() >= {"item", "name", "order"} and (uncoded := tidy(cells["item"]).is_null()).any():
             paid = uncoded & tidy(cells["name"]).str.contains(_TENDERS)
             self._add("summary", paid & (not uncoded.all()))  # a till's journal lists the payment after the goods
@@ -46,6 +49,19 @@ class Marks:
 
     def _add(self, name: str, marked: pl.Series) -> None:
         self.columns[name] = marked.fill_null(False) | self.columns.get(name, False)
+
+    def _unnamed_rows(self, money: pl.Expr) -> None:
+        """With no product, a row may have no sale in it at all, or most orders may have one that sums their lines."""
+        unnamed, number = pl.col("item").is_null(), pl.col("number")
+        nothing = unnamed & number.is_null() & pl.col("customer").is_null() & (money == 0)
+        self._add("empty", self._rows.select(nothing).to_series())
+        if self._layout.summaries or not self._cells.keys() & {"item", "name"}:
+            return
+        lines = (money * ~unnamed).sum().over(number)
+        sums = self._rows.select(unnamed & number.is_not_null() & (lines > 0) & ((money - lines).abs() < CENT))
+        several = self._rows.filter(number.is_duplicated()).n_unique("number")
+        if sums.to_series().sum() > max(1, several / 2):
+            self._add("summary", sums.to_series())
 
     def _flags(self) -> None:
         cells, blank = self._cells, pl.Series(dtype=pl.String).clear(len(self._rows))
@@ -76,10 +92,15 @@ class Marks:
         self.unknown["returned"] = (marked & ~back & said.is_null()).fill_null(False)
 
     def _actions(self, money: pl.Expr) -> None:
-        """A blank is a purchase. In a statement, a payment out is the shop's own purchase, and a refund in is too."""
+        """A blank is a purchase if it has money.
+
+        In a statement, a payment out is the shop's own purchase, and a refund in is too.
+        """
         words = tidy(self._cells["action"], ids=True)
         actions = read_actions(words, self._settings.actions, self._layout.actions)
         unknown, actions = actions.is_null() & words.is_not_null(), actions.fill_null("purchase")
+        if "amount" in self._rows and "order_total" not in self._rows and 0 < words.count() < len(words):
+            actions = actions.set(words.is_null() & self._rows.select(money.is_null()).to_series(), "ignore")
         if self._layout.statement:
             signs = self._rows.select(money).to_series().fill_null(0.0)
             its_own = ((actions == "purchase") & (signs <= 0)) | ((actions == "refund") & (signs > 0))

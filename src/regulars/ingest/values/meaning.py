@@ -42,6 +42,8 @@ STATUSES = ("status", "payment_status", "cancelled")
 NOT_GOODS = ("shipping", "tip", "gift card", "fee")
 """Kinds of line that are left out. Discounts and unnamed sales are money for goods, though they name no product."""
 
+_OF_DELIVERY = r"(?i)^(?:shipping|postage|deliver(?:y|ies)|env[ií]os?|fretes?|entregas?|livraisons?|versand|ongkir)\b"
+"""A line is shipping if its category is only such a word, and its name begins with one."""
 _POSTAGE_IS_PORTO = re.compile(r"datum|dato|bestell|kunde|menge|anzahl|antal|betrag|preis|rechnung")
 
 
@@ -72,6 +74,9 @@ def with_kinds(rows: pl.DataFrame, known: Mapping[str, str]) -> pl.DataFrame:
     if values.is_empty() and not known and "gift_card" not in rows:
         return rows
     kind = spread(label, values, values.to_frame("label").select(line_kind(pl.col("label"))).to_series())
+    if "category" in rows and (begun := values.filter(values.str.contains(_OF_DELIVERY))).len():
+        charged = label.is_in(begun.implode()) & rows["category"].str.contains(f"{_OF_DELIVERY}\\W*$")
+        kind = kind.set(charged.fill_null(False), "shipping")
     if known:
         for column in (label, item):
             kind = column.replace_strict(known, default=None, return_dtype=pl.String).fill_null(kind)

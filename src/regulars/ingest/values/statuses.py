@@ -54,9 +54,9 @@ _SOLD = (
 )
 _CHANNELS = "dinein|eatin|take(?:away|out)|togo|pickup|delivery|online|instore|retail|wholesale|regular|standard|normal"
 ACTIONS = {
-    "purchase": r"purchased?|buy|bought|order(?:ed)?|sold|(?:cash|credit|pos)?sales?(?:receipt|order|invoice)?|payment"
-    r"|paid|transaction|charge|capture|invoice|receipt|alipay|verkauf|vente|venta|venda|vendita|verkoop|facture|factura"
-    r"|rechnung|bestellung|commande|pedido",
+    "purchase": r"purchased?|buy|bought|(?:prepaid|cash)?order(?:ed)?|sold"
+    r"|(?:cash|credit|pos)?sales?(?:receipt|order|invoice)?|payment|paid|transaction|charge|capture|invoice|receipt|alipay"
+    r"|verkauf|vente|venta|venda|vendita|verkoop|facture|factura|rechnung|bestellung|commande|pedido",
     "refund": r"(?:sales?|full|partial|payment)?(?:refund|return)(?:ed|s|receipt)?|(?:sales?)?credit(?:note|memo)"
     r"|credit|chargeback|retoure?|gutschrift|erstattung|avoir|remboursement|devoluci[oó]n|reembolso|reso|rimborso|retur",
     "click": r"click(?:ed)?|view(?:ed)?|pv|(?:page|product|item)view|viewitem|browse|detail",

@@ -1,0 +1,78 @@
+"""A header that says nothing known does not hide the order, the customer or the money."""
+
+import numpy as np
+import pytest
+from readings import answered, table
+
+from regulars import Question
+
+PRICES = {"Tea": 4.5, "Cake": 6.25, "Jam": 3.1, "Bread": 2.4}
+
+
+def shop(customer="C{}", order="R{:03}X"):
+    """Twenty orders of two lines by seven customers, some on the same day, each with a tenth off."""
+    random, rows = np.random.default_rng(0), []
+    for n in range(20):
+        products = random.choice(list(PRICES), 2, replace=False)
+        paid = 0.9 * sum(PRICES[name] for name in products)
+        day = f"2025-03-{1 + n // 10:02}"
+        rows += [
+            f"{day},{order.format(n)},{customer.format(n % 7)},{name},{PRICES[name]},{paid:.2f}" for name in products
+        ]
+    return "\n".join(rows) + "\n"
+
+
+HEADERS = ["Date", "Order ID", "Customer", "Product", "Amount", "Order total"]
+
+
+def figures(read):
+    return read.orders, read.customers, read.items, read.net
+
+
+@pytest.mark.parametrize("hidden", ["Order ID", "Customer", "Order total"])
+@pytest.mark.parametrize("customer", ["C{}", "10{}", "user_{}x", "a{}@x.example"])
+def test_a_role_under_an_unknown_header_is_found_or_asked_about(receipt, hidden, customer):
+    truth = figures(receipt(",".join(HEADERS) + "\n" + shop(customer)))
+    text = ",".join("Zorb" if name == hidden else name for name in HEADERS) + "\n" + shop(customer)
+    try:
+        read = receipt(text)
+    except Question as question:
+        assert "'Zorb'" in str(question)
+        read = receipt(text, **next(iter(question.answers.values())))
+    assert figures(read) == truth and truth[:2] == (20, 7)
+
+
+def test_unknown_columns_that_follow_the_product_or_take_few_values_are_not_asked_about(receipt):
+    rows = [f"{n},{name},{PRICES[name]},{name[::-1]},{'AB'[n % 2]}" for n, name in enumerate([*PRICES] * 4)]
+    assert receipt(table("Order ID,Product,Amount,Zorb,Blix", rows)).orders == 16
+
+
+def test_money_that_is_known_only_by_its_sign_may_be_for_one_unit(receipt):
+    text = table("Product,Qty,Zorb", ["Tea,3,€1.20", "Jam,1,€2.00"])
+    assert [read.net for read in answered(receipt, text, "for one unit")] == [5.6, 3.2]
+
+
+def test_a_total_in_another_language_may_hold_its_shipping(receipt):
+    text = table("order_id,Ongkos Kirim,Total Pembayaran", ["A1,0,38000", "A2,9000,29000", "A3,4000,16000"])
+    assert [read.net for read in answered(receipt, text, "includes 'Ongkos Kirim'")] == [70_000, 83_000]
+
+
+def test_a_few_known_words_do_not_vouch_for_the_rest_of_another_script(receipt):
+    rows = "".join(f"A10{n},2025-03-0{1 + n},{1 + n % 2},{100 + n}.5,0\n" for n in range(4))
+    with pytest.raises(Question, match="'訂單編號'"):
+        receipt(f"訂單編號,成立日期,數量,金額,運費\n{rows}")
+
+
+def test_a_buyers_first_name_is_no_product(receipt):
+    rows = [
+        f"{n // 2},{name},Concert {n // 4},{price}"
+        for n, (name, price) in enumerate([("Zed", 30)] * 2 + [("Yo", 18)] * 4)
+    ]
+    assert (
+        receipt(table("Order Number,Buyer First Name,Event Name,Price", rows)).files[0].mapping["name"] == "Event Name"
+    )
+
+
+def test_a_description_that_logs_times_is_no_product(receipt):
+    rows = [f"{n},Received: 2025-03-0{1 + n} 10:1{n}:00,5" for n in range(3)]
+    assert receipt(table("Order ID,Description,Amount", rows)).items == 0
