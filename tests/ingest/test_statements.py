@@ -97,7 +97,7 @@ def test_a_layout_without_addresses_goes_by_phones_and_whole_prices_are_no_cents
 
 def test_a_layout_whose_order_ids_were_blanked_is_asked_about(receipt):
     with pytest.raises(Question, match="blank throughout"):
-        receipt(f"{WOO},2025-03-14,785550101,Soap,16,31\n,2025-03-14,785550101,Oil,15,31\n")
+        receipt(f"{WOO},2025-03-14,,Soap,16,31\n,2025-03-14,,Oil,15,31\n")
 
 
 def test_odoo_names_products_and_not_their_ids(receipt):

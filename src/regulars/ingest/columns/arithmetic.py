@@ -109,12 +109,12 @@ def _worth(term: Term, figures: Figures, goods: np.ndarray, units: np.ndarray) -
     return figures[term.column] * (goods / 100 if term.form == "percent" else factors[term.form])
 
 
-def holds_round_rate(part: np.ndarray, whole: np.ndarray) -> bool:
+def holds_round_rate(part: np.ndarray, whole: np.ndarray, within: float = 0.0101) -> bool:
     """Whether the part is one round percentage of the whole, as a tax is, on the rows that have both."""
     both = (part > 0) & (whole > 0)
     rates = np.arange(1, 29, 0.125)[:, None] / 100
     part, whole = part[both][:_FIRST_ROWS], whole[both][:_FIRST_ROWS]
-    return len(part) >= 3 and bool(((np.abs(rates * whole - part) <= 0.0101).mean(axis=1) >= FITS).any())
+    return len(part) >= 3 and bool(((np.abs(rates * whole - part) <= within).mean(axis=1) >= FITS).any())
 
 
 def makes_up_for(off: np.ndarray, priced: np.ndarray, paid: np.ndarray) -> bool:

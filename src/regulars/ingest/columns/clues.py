@@ -38,6 +38,8 @@ _OF_MONEY = (
 )
 AFTER = r"\b(net|netto|final|paid|after|actual|discounted|charged)\b"
 """Words for money from which discounts have come off."""
+KEPT = r"\b(net|netto|received|settled|settlement|proceeds|deposit|deposited)\b"
+"""Words for money from which fees may have come off."""
 GRAND_TOTAL = r"^((grand|order) )?total$"
 OF_SHIPPING = r"ship|deliver|postage|freight"
 OFF_THE_ORDER = r"^(order|invoice|entity|cart|basket|bill|ticket|receipt)( level)? discount"
@@ -66,6 +68,11 @@ def kind_of(header: str) -> str | None:
     """What a column of numbers with this header would hold: a key of `_KINDS`. `Total incl. tax` is a total."""
     said = re.sub(_OF_MONEY, "", words(header))
     return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, said)), None)
+
+
+def names_money(header: str) -> bool:
+    """Whether a header has a word for a total or a price, whatever kind its other words make it."""
+    return says(header, f"{_KINDS['total']}|{_KINDS['price']}")
 
 
 def may_change_sales(header: str) -> bool:

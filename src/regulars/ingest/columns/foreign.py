@@ -8,6 +8,7 @@ from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.identity import CODE
 from regulars.ingest.columns.missing_money import could_be_money, which_money
 from regulars.ingest.columns.vocabulary import KNOWN
+from regulars.ingest.columns.whole_orders import repeats_in_orders
 
 _FEW_STATUSES = 12
 
@@ -65,7 +66,11 @@ def ask_in_other_languages(draft: Draft) -> None:
 def _ask_for_money(draft: Draft, unknown: list[str]) -> None:
     """One known word does not show that a total is the line's goods, while other money is not understood."""
     total = draft.guessed("amount")
-    if not total or any(map(draft.column, ("price", "gross", "line_total", "order_subtotal"))):
+    if not total or any(map(draft.column, ("price", "gross", "order_subtotal"))):
+        return
+    if draft.column("line_total"):  # a sum that holds for a line holds for a copy of its order's figures too
+        if repeats_in_orders(draft, total):
+            raise which_money(draft, [total], [total], [])
         return
     figures = (name for name in unknown if draft.is_numeric(name) and not says(name, "id$"))
     if rivals := [name for name in figures if could_be_money(draft.numbers(name))]:

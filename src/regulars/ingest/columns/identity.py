@@ -24,6 +24,7 @@ NOT_THE_BUYERS += r"|server|manager|driver|sales ?(?:person|man|woman)|wait(?:er
 NOT_THE_BUYERS += r"|\b(?:sold|served|handled|packed|taken) by\b"
 _BUYER = (
     r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron|retailer|stockist|pelanggan)s?\b"
+    r"|\b(comprador|cliente|acheteur|kaufer|pembeli)\b"
 )
 _ABOUT_THEM = r"zip|post|type|group|segment|country|city|state|region|address|tax|vat|order|\bpo\b|note|status|class"
 _SALE = r"\b(order|invoice|receipt|transaction|txn|trans|bill|basket|ticket|purchase|sale)s?\b"
@@ -59,8 +60,9 @@ def settle_identity(draft: Draft) -> None:
         _pass_over_blanks(draft)
         _time(draft)
         _product(draft)
-        _customer(draft)
+        find_customer(draft)
         _order(draft)
+        _store(draft)
     customer, email = draft.column("customer"), draft.column("email")
     if customer and email and customer != email and "other_id" not in draft.found:
         draft.found["other_id"] = email
@@ -115,9 +117,10 @@ def ask_about_namesakes(draft: Draft, accounts: str) -> None:
 
 
 def ask_if_unnumbered(draft: Draft) -> None:
-    """Without their ids, a layout's lines cannot share their order's discount or total."""
+    """Without their order's id or a customer, a layout's lines cannot share their order's discount or total."""
     order, product = draft.guessed("order"), draft.column("item") or draft.column("name")
-    if order and product and draft.first(order).is_empty() and len(draft.first(product)) > 1:
+    ids = filter(None, [order, draft.column("customer")])
+    if order and product and all(draft.first(name).is_empty() for name in ids) and len(draft.first(product)) > 1:
         raise draft.question(
             f"{order!r} is blank throughout, so nothing shows which lines are one order and share its discount.",
             "Export it again with the ids, or add --map order= to read it without.",
@@ -253,12 +256,27 @@ def _names_people(draft: Draft, name: str) -> bool:
     return each_their_own and (len(rows) > rows.n_unique("customer") or len(rows) > 20 or "email" in draft.found)
 
 
-def _customer(draft: Draft) -> None:
+def _usernames(draft: Draft) -> Iterator[str]:
+    names = (name for name in draft.free() if says(name, r"user ?name|usuario") and not says(name, NOT_THE_BUYERS))
+    return (name for name in names if len(draft.first(name)) and not draft.share(name, r"\*\*"))
+
+
+def _ask_if_the_shops(draft: Draft, email: str) -> None:
+    if len(cells := draft.first(email)) >= max(10, draft.filled) and cells.n_unique() == 1:
+        raise draft.which_column("customer", [email], f"{email!r} is the same on every row, so it may be the shop's.")
+
+
+def find_customer(draft: Draft) -> None:
+    """Correct or find the customer's column, by its cells and by the words of other headers."""
     customer = draft.guessed("customer")
     if customer and draft.first(customer).n_unique() > 1 and draft.share(customer, _KINDS_OF_PEOPLE) == 1:
         draft.notes.append(f"{customer!r} holds kinds of customer, not ids.")
         draft.ignored = [*draft.ignored, draft.found.pop("customer")]
         customer = None
+    if customer and draft.share(customer, r"\*\*") > 0.5 and (plain := next(_usernames(draft), None)):
+        customer = draft.found["customer"] = plain  # several people may share what is left of a masked one
+    if customer and customer == draft.column("email") and not draft.earlier:
+        _ask_if_the_shops(draft, customer)
     if customer and customer == draft.column("phone"):
         firms = [name for name in draft.free() if says(name, r"^(customer |account )?(company|firm|business)( name)?$")]
         named = [name for name in filter(None, [draft.column("buyer")]) if draft.share(name, _FIRM) > 0.1]
@@ -269,6 +287,9 @@ def _customer(draft: Draft) -> None:
         addresses = [name for name in free if says(name, r"mail|contact|\bfrom\b|user") or says(name, _BUYER)]
         addresses = [name for name in addresses if draft.share(name, ADDRESS) > 0.8]
         draft.found |= dict(zip(["email"], (n for n in addresses if draft.first(n).n_unique() > 1), strict=False))
+    if (email := draft.guessed("email")) and email != draft.column("customer"):
+        fuller = (name for name in free if bare(name) in HEADERS["email"] and draft.share(name, ADDRESS) > 0.8)
+        draft.found["email"] = max([email, *fuller], key=lambda name: len(draft.first(name)))
     if (name := draft.guessed("customer")) and name == draft.column("buyer") and not draft.earlier:
         email = draft.column("email")
         if email and len(draft.first(email)) >= len(draft.first(name)):
@@ -279,7 +300,11 @@ def _customer(draft: Draft) -> None:
     ids = [name for name in theirs if says(name, ID) and not says(name, r"\b(number|no|num) of\b")]
     if len(ids) > 1:
         raise draft.which_column("customer", ids, f"the columns {listed(ids)} could each be the customer.")
-    names = [name for name in theirs if says(name, r"nam[ea]") and not says(name, r"first|last|sur|given|family")]
+    names = [
+        name
+        for name in theirs
+        if says(name, r"nam[ea]|\bnom(e|bre)?\b") and not says(name, r"first|last|sur|given|family")
+    ]
     choices = [*ids, draft.column("email"), *names]
     draft.found |= dict(zip(["customer"], filter(None, choices), strict=False))
 
@@ -305,6 +330,28 @@ def own_ids(draft: Draft) -> list[str]:
     """A column headed `id` that never repeats. One that only counts the rows starts again in the next file."""
     ids = (name for name in draft.free() if bare(name) == "id" and not draft.first(name).is_in(["0", "1"]).any())
     return [name for name in ids if draft.first(name).n_unique() == draft.filled]
+
+
+def _store(draft: Draft) -> None:
+    """A supposed store that often changes within one order of one time says something about the product."""
+    columns = {role: draft.column(role) for role in ("order", "time", "clock", "customer")}
+    if not (store := draft.guessed("store")) or not columns["order"] or not draft.column("item"):
+        return
+    rows = pl.DataFrame({role: draft.texts(name) for role, name in columns.items() if name})
+    orders, rows = rows.n_unique(), rows.with_columns(store=draft.texts(store), item=draft.texts(draft.found["item"]))
+    if rows.drop("item").n_unique() > 1.2 * orders and rows.n_unique(["item", "store"]) == rows.n_unique("item"):
+        draft.ignored = [*draft.ignored, draft.found.pop("store")]
+
+
+def _wider_ids(draft: Draft) -> Iterator[str]:
+    """Where the supposed order's id only numbers the rows, an order's that holds several of one time together."""
+    order, time = draft.guessed("order"), draft.column("time")
+    if not order or not time or says(order, "order") or not draft.first(order).is_unique().all():
+        return
+    for name in (name for name in draft.free() if says(name, r"^(order|invoice|receipt)( (name|id|number|no))?$")):
+        rows = pl.DataFrame({"id": draft.texts(name), "time": draft.texts(time)}).drop_nulls()
+        if rows.n_unique() < 0.9 * len(rows) and rows.n_unique() <= 1.2 * rows.n_unique("id"):
+            yield name
 
 
 def _fuller_ids(draft: Draft) -> Iterator[str]:
@@ -336,7 +383,7 @@ def _order(draft: Draft) -> None:
             draft.take("order", ids[0])
         elif ids and not draft.earlier:
             raise draft.which_column("order", ids, f"the columns {listed(ids)} could each be the order's id.")
-    draft.found |= dict(zip(["order"], _fuller_ids(draft), strict=False))
+    draft.found |= dict(zip(["order"], [*_wider_ids(draft), *_fuller_ids(draft)], strict=False))
     order, time = draft.guessed("order"), draft.column("time")
     if not order or not time or not 0 < (count := draft.first(order).n_unique()) <= 3:
         return

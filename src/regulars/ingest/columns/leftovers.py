@@ -28,6 +28,7 @@ _ONLY_A_CODE = r"^(code|codigo|cod|codice|kode|kod|plu|ref|reference|referencia|
 _MARKS_A_PERSON = r"^[#\p{L}][\w/-]*\d{3}[\w/-]*$|^\+?\d{7,}$|^[0-9a-f-]{16,}$"
 _A_PARTY = r"\b(name|company|firm|account|business|organi[sz]ation|dealer|reseller|retailer|stockist|party)\b"
 _RECIPIENT = r"^(ship(ping)?( to)?|delivery|recipient|consignee)( full)? name$|^recipient$"
+_BOOKED = r"^[\d.,]+ [CD]r$"
 _CLOCK = r"[ T]\d+:\d.*"
 _ORDER_COUNT = r"^(total |number of |no of |num )?(orders|transactions|receipts|bills)( count)?$|^order count$"
 
@@ -37,6 +38,8 @@ def find_by_cells(draft: Draft) -> None:
     for role in ("item", "name", "order"):
         if role not in draft.found and draft.earlier.get(role) in draft.free():
             draft.take(role, draft.earlier[role])
+    if not draft.found.keys() & {"item", "name", "basket"}:
+        _ask_if_numbered_products(draft)
     if not draft.found.keys() & {"item", "name", "basket"} and (name := next(_products(draft), None)):
         draft.take("name", name)
         draft.notes.append(f"{name!r} is taken for the product.")
@@ -73,7 +76,9 @@ def _own_words(draft: Draft, column: str) -> str:
 
 def _labels(draft: Draft) -> list[str]:
     """The columns of words that might name goods."""
-    texts = [name for name in draft.free() if not says(_own_words(draft, name), f"{NOT_GOODS}|{NOT_THE_BUYERS}")]
+    others = rf"^(?!(product|item) (name|title)\b).*({NOT_GOODS}|{NOT_THE_BUYERS})"
+    texts = [name for name in draft.free() if not says(_own_words(draft, name), others)]
+    texts = [name for name in texts if not says(name, r"^(tax|fee|refund)") and not draft.share(name, _BOOKED)]
     texts = [name for name in texts if draft.share(name, r"^[^@]*\p{L}{2}[^@]*$") > 0.9]
     texts = [name for name in texts if draft.share(name, PERSON) < 0.1]
     return [name for name in texts if len(draft.first(name)) >= 0.9 * len(draft.first(draft.found["time"]))]
@@ -207,14 +212,17 @@ def _ask_if_buyers(draft: Draft) -> None:
     others = f"{NOT_THE_BUYERS}|table|mesa|device|machine|zip|post|pin|coupon|promo|discount|style|model|date|time"
     others += r"|\bship|checkout|\b(?:town|village|county|district|province|suburb|area|destination|room)\b"
     labels = [name for name in _labels(draft) if plain(name) not in ATTRIBUTES]
-    for column in (name for name in draft.free() if not says(name, f"{others}|{GOODS_WORD}")):
-        unknown_words = column in labels and is_the_orders(draft, column)
-        if (unknown_words or draft.share(column, _MARKS_A_PERSON) > 0.9) and _comes_again(draft, column, product):
-            raise whose(draft, column, f"the cells of {column!r} come again on other days")
+    hints = {}
     for column in (name for name in draft.free() if not says(name, NOT_THE_BUYERS.replace(r"\bto\b|", ""))):
         cells = draft.first(column).unique()
         if len(cells) >= 4 and max(cells.str.contains(form).sum() for form in (PERSON, ADDRESS)) > 0.2 * len(cells):
-            raise whose(draft, column, f"{column!r} holds people")
+            hints[column] = f"{column!r} holds people"
+    for column in (name for name in draft.free() if not says(name, f"{others}|{GOODS_WORD}")):
+        unknown_words = column in labels and is_the_orders(draft, column)
+        if (unknown_words or draft.share(column, _MARKS_A_PERSON) > 0.9) and _comes_again(draft, column, product):
+            hints[column] = f"the cells of {column!r} come again on other days"
+    if columns := sorted(hints, key=lambda name: -draft.share(name, ADDRESS))[:8]:
+        raise whose(draft, columns[0], hints[columns[0]], columns[1:])
     if draft.table.headerless:
         _ask_if_nameless(draft)
 
@@ -289,17 +297,28 @@ def whose(draft: Draft, column: str, hint: str, others: Sequence[str] = ()) -> Q
     )
 
 
+def _without_products(draft: Draft, seen: str, columns: Sequence[str]) -> Question:
+    return draft.question(
+        f"{seen}, so each product may have a column of its own.",
+        "Export a row for each product, or add --map name= to read the orders without products.",
+        {"read the orders without products": {"map": {"name": ""}}},
+        [draft.column("time"), *columns[:6]],
+        draft.texts(columns[0]).is_not_null(),
+    )
+
+
+def _ask_if_numbered_products(draft: Draft) -> None:
+    """The first of `Item 1`, `Item 2` and so on would pass for all that was bought."""
+    numbered = r"^(line |order )?(item|product)( name)? \d\d?( name)?$"
+    if len(columns := [name for name in draft.free() if says(name, numbered) and len(draft.first(name))]) > 1:
+        raise _without_products(draft, f"{listed(columns[:3])} are numbered", columns)
+
+
 def _ask_if_wide(draft: Draft) -> None:
     counts = [name for name in draft.free() if kind_of(name) is None and draft.share(name, r"^\d\d?$") == 1]
     sparse = [name for name in counts if 2 * (draft.first(name) != "0").sum() <= len(draft.table.sample)]
     if len(sparse) >= 4 and not all(draft.first(name).is_in(["0", "1"]).all() for name in counts):
-        raise draft.question(
-            f"{listed(counts[:3])} and others hold small counts, so each product may have a column of its own.",
-            "Export a row for each product, or add --map name= to read the orders without products.",
-            {"read the orders without products": {"map": {"name": ""}}},
-            [draft.column("time"), *counts[:6]],
-            draft.texts(counts[0]).is_not_null(),
-        )
+        raise _without_products(draft, f"{listed(counts[:3])} and others hold small counts", counts)
 
 
 def _ask_if_summed(draft: Draft) -> None:
@@ -320,5 +339,6 @@ def ask_for_product(draft: Draft) -> None:
         return
     names = [name for name in _labels(draft) if draft.first(name).n_unique() > 1]
     priced = draft.column("quantity") and draft.column("price")
-    if names and (priced or draft.table.headerless or not all(is_the_orders(draft, name) for name in names)):
+    unheaded = draft.table.headerless and any(draft.first(name).is_duplicated().any() for name in names)
+    if names and (priced or unheaded or not all(is_the_orders(draft, name) for name in names)):
         raise draft.which_column("name", names, f"no column is known to name the product, but {listed(names)} may.")

@@ -7,7 +7,17 @@ import polars as pl
 
 from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, listed
-from regulars.ingest.columns.clues import AFTER, OF_SHIPPING, OFF_THE_ORDER, in_cents, is_rate, kind_of, says
+from regulars.ingest.columns.arithmetic import is_material
+from regulars.ingest.columns.clues import (
+    AFTER,
+    OF_SHIPPING,
+    OFF_THE_ORDER,
+    in_cents,
+    is_rate,
+    kind_of,
+    names_money,
+    says,
+)
 from regulars.ingest.columns.draft import Draft, numbers_in
 from regulars.ingest.columns.vocabulary import DISCOUNTS, KNOWN, MONEY
 from regulars.ingest.columns.whole_orders import repeats_in_orders
@@ -17,8 +27,6 @@ from regulars.ingest.values.text import tidy
 
 _REFUNDS = ("order_refund", "line_refund", "returned", "returned_quantity")
 _SOLD = r"\b(ordered|invoiced|billed|sold|purchased|bought|(ge|ver)kaufte?|bestellte?)\b"
-_MONEY_WORD = r"\b(price|amount|total|revenue|sales|spend|value)\b"
-"""Other words in a header, as in `Avg Price` or `Items Total`, may hide these."""
 _SENT = r"ship|deliver|vers[ae]nd"
 
 
@@ -74,7 +82,7 @@ def find_money(draft: Draft) -> None:
     cents = [name for name in kinds[None] if draft.share(name, r"^-?\d+(?:[.,]\d\d?)?$") == 1]
     cents = [name for name in cents if draft.share(name, r"[.,]\d") > 0.1]
     cents += [name for name in kinds[None] if name not in cents and says(name, r"\b(credit|deposit|received)\b")]
-    hinted = (name for name in numeric if kind_of(name) in ("label", "count") and says(name, _MONEY_WORD))
+    hinted = (name for name in numeric if kind_of(name) in ("label", "count", "discount") and names_money(name))
     cents += [name for name in hinted if could_be_money(draft.numbers(name)) or draft.share(name, r"[.,]\d") > 0.1]
     logged = draft.found.keys() & {"action", "rating"}
     others = [name for name in kinds[None] if not logged and not draft.earlier and could_be_money(draft.numbers(name))]
@@ -196,17 +204,15 @@ def _is_for_all_units(draft: Draft, rows: pl.Series) -> bool:
 
 
 def _stands_against(draft: Draft, discount: str) -> bool:
-    """Whether a discount is below zero, as in a statement whose columns add up, beside money that is not net."""
-    amount = draft.column("amount")
-    if (
-        not amount
-        or says(amount, AFTER)
-        or draft.proven & {"amount", "discount"}
-        or draft.found.keys() & set(DISCOUNTS)
-    ):
+    """Whether money off stands beside an amount that neither its header nor any sum shows to be net of it."""
+    amount, settled = draft.column("amount"), ("line_total", "order_total", "order_subtotal", *DISCOUNTS)
+    if not amount or says(amount, AFTER) or draft.proven & {"amount", "discount"} or any(map(draft.column, settled)):
         return False
-    figures = draft.numbers(discount).filter(draft.numbers(amount) > 0)
-    return not says(discount, r"\btax on|\bfee") and (figures < 0).any() and not (figures > 0).any()
+    if is_rate(discount) or says(discount, r"\btax on|\bfee") or not draft.is_numeric(discount):
+        return False
+    off, money = draft.sizes(discount), draft.sizes(amount)
+    below_zero = (draft.numbers(discount).filter(draft.numbers(amount) > 0) < 0).any()  # a statement's columns add up
+    return (below_zero or not says(amount, "total")) and (off <= money).all() and is_material(off.sum(), money)
 
 
 def ask_unexplained(draft: Draft) -> None:

@@ -1,6 +1,7 @@
 """Which columns hold the goods' money. Headers suggest it, the file's arithmetic settles it, or the user does."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from regulars.ingest.columns.arithmetic import (
     holds_round_rate,
     makes_up_for,
 )
-from regulars.ingest.columns.clues import AFTER, EXTRAS, OFF_THE_ORDER, is_rate, kind_of, says
+from regulars.ingest.columns.clues import AFTER, EXTRAS, KEPT, OFF_THE_ORDER, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.held_tax import settle_held_tax
 from regulars.ingest.columns.hidden_discount import settle_hidden_discount
@@ -40,7 +41,6 @@ _DISCOUNT_ROLES = {
     "fraction": "discount_rate",
     "percent": "discount_rate",
 }
-_KEPT = r"\b(net|netto|received|settled|settlement|proceeds|deposit|deposited)\b"
 _MOST_COLUMNS = 24
 
 
@@ -146,7 +146,8 @@ def _before_refunds(draft: Draft) -> None:
     if not amount or not refund or not (back := draft.sizes(refund)).sum():
         return
     for name in (name for name in draft.free() if kind_of(name) == "total" and draft.is_numeric(name)):
-        fits = ((draft.numbers(name) - back - draft.numbers(amount)).abs() < CENT).filter(back > 0)
+        total = draft.numbers(name)
+        fits = (((total - back - draft.numbers(amount)).abs() < CENT) & (total > 0)).filter(back > 0)
         if fits.sum() >= FITS * len(fits):
             draft.notes.append(f"The file's own arithmetic shows that {amount!r} is {name!r}, less {refund!r}.")
             draft.take("amount", name)
@@ -213,7 +214,7 @@ def _from_amount(draft: Draft, sums: _Sums) -> None:
         formula = sums.find(amount, [*totals, *sums.priced(), *map(Base, sums.of(None)[:6])])
         if not formula and (unnamed := sums.find(amount, [*totals, *sums.priced()], off=None)) and unnamed.extras:
             formula = unnamed
-        if formula and says(formula.base.column, _KEPT) and "fee" in (sums.kinds[t.column] for t in formula.extras):
+        if formula and says(formula.base.column, KEPT) and "fee" in (sums.kinds[t.column] for t in formula.extras):
             draft.explained |= set(formula.columns)
             draft.notes.append(f"{formula.base.column!r} is what is left of {amount!r} after fees, and is not used.")
             return
@@ -284,17 +285,19 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
         if not off or (less and not less.extras) or says(amount, AFTER):
             return
         discount = draft.column("discount") or draft.column("discount_rate") or off[0]
-        role = "discount_rate" if is_rate(discount) else "discount"
+        roles = {"gross": amount, "discount_rate" if is_rate(discount) else "discount": discount}
+        if "discount" in roles and whole_orders.repeats_in_orders(draft, discount):
+            roles = {"amount": amount, "order_discount": discount}
         if says(amount, r"sub ?total|gross|before"):
-            draft.take("gross", amount)
-            draft.take(role, discount)
+            for role, column in roles.items():
+                draft.take(role, column)
         elif doubt and not says(formula.base.column, AFTER):
             raise draft.question(
                 f"{amount!r} is {formula} even where {discount!r} is not 0, so the discount may have yet to come off.",
-                f"Add {mapped('gross', amount)} {mapped(role, discount)} if it has, or {mapped('amount', amount)} if "
-                "the price is already less the discount.",
+                f"Add {all_mapped(roles)} if it has, or {mapped('amount', amount)} if the price is already less the "
+                "discount.",
                 {
-                    "take the discount off": {"map": {"gross": amount, role: discount}},
+                    "take the discount off": {"map": roles},
                     "it is off already": {"map": {"amount": amount}},
                 },
                 [*formula.base, discount, amount],
@@ -302,10 +305,11 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
             )
     elif doubt and (price := draft.column("price")) and (draft.column("quantity") or sums.of("tax", "shipping")):
         _ask_if_above(draft, sums, amount, price, draft.column("quantity"))
-    elif doubt and says(amount, r"total|gross") and not says(amount, r"\b(sub|net|ex|excl|before)"):
+    elif doubt and says(amount, r"total|gross|^amount$") and not says(amount, r"\b(sub|net|ex|excl|before)"):
         for tax in (name for name in sums.of("tax") if says(name, r"\btax")):
             total, part = figures[amount], figures[tax]
-            if holds_round_rate(part, total - part) and not holds_round_rate(part, total):
+            fits = (partial(holds_round_rate, part, within=cents) for cents in (0.0101, 0.0051))  # small sums fit both
+            if any(of(total - part) and not of(total) for of in fits):
                 draft.take("included_tax", tax)
                 draft.notes.append(f"{tax!r} is a round percentage of the rest of {amount!r}, so it was added to it.")
                 return
@@ -348,7 +352,7 @@ def _from_order_total(draft: Draft, sums: _Sums) -> None:
         return
     sums.add(total)
     formula = sums.find(total, bases)
-    if formula and not (says(formula.base.column, _KEPT) and formula.extras):
+    if formula and not (says(formula.base.column, KEPT) and formula.extras):
         _adopt(draft, sums, total, formula)
         per_unit = sums.kinds[formula.base.column] == "price"
         draft.take("price" if per_unit else "gross" if formula.discount else "amount", formula.base.column)

@@ -1,14 +1,16 @@
 """Figures that no sum explains, beside money for which only its header speaks."""
 
 import re
+from itertools import permutations
 
 import polars as pl
 
 from regulars.core.shell import all_mapped, argument, mapped
-from regulars.core.text import bare, counted
+from regulars.core.text import bare, counted, listed
 from regulars.ingest.columns.arithmetic import is_material, is_systematic
-from regulars.ingest.columns.clues import AFTER, GRAND_TOTAL, in_cents, is_rate, kind_of, says
+from regulars.ingest.columns.clues import AFTER, GRAND_TOTAL, KEPT, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
+from regulars.ingest.columns.missing_money import could_be_money
 from regulars.ingest.columns.order_sums import is_flat
 from regulars.ingest.columns.vocabulary import LINE_MONEY, MONEY, VAGUE_TOTALS
 from regulars.ingest.values.numbers import CENT, MONEY_UNITS
@@ -25,6 +27,7 @@ def ask_about_rivals(draft: Draft, *, billed: bool = False) -> None:
     _beside_a_price(draft)
     _beside_a_subtotal(draft)
     _beside_a_payment(draft)
+    _after_fees(draft)
     _beside_an_amount(draft, billed)
 
 
@@ -41,13 +44,14 @@ def ask_if_cents(draft: Draft, *, named: bool) -> None:
         return
     uneven = len(figures) >= 8 and 2 * ((figures >= 500) & (figures % 10 != 0)).sum() > len(figures)
     unusual = money.isascii() and not named and kind_of(money) not in ("total", "price")  # a program's own field
-    if not uneven and not (unusual and (figures >= 100).all()):
+    shown = _shown_in_units(draft)
+    if not shown and not uneven and not (unusual and (figures >= 100).all()):
         return
     place = next((name for name in draft.table.columns if draft.share(name, _WITH_CENTS) > 0.8), None)
     signed = draft.column("currency") or pl.Series([money]).str.contains(rf"[ _(\[](?:[A-Z]{{3}}|{MONEY_UNITS})\W*$")[0]
     others = (name for name in draft.table.columns if kind_of(name) in _OTHER_MONEY and not is_rate(name))
     in_units = any(draft.is_numeric(name) and (draft.numbers(name) % 1 != 0).any() for name in others)
-    if (uneven and place) or (not in_units and (place or not signed)):
+    if shown or (uneven and place) or (not in_units and (place or not signed)):
         raise draft.question(
             f"{money!r} holds only whole numbers, such as {figures[0]:.0f}, so it may be in cents.",
             f"Add --amounts cents if that is {figures[0] / 100:.2f}, or else --amounts whole.",
@@ -55,6 +59,12 @@ def ask_if_cents(draft: Draft, *, named: bool) -> None:
             [draft.column("time"), money, place],
             draft.numbers(money).is_not_null(),
         )
+
+
+def _shown_in_units(draft: Draft) -> bool:
+    """Whether a column of totals is a hundred times another, as `4374` is beside `$43.74`."""
+    totals = [draft.sizes(name) for name in draft.table.columns if kind_of(name) == "total" and draft.is_numeric(name)]
+    return any(one.sum() and ((100 * one - other).abs() < 0.5).all() for one, other in permutations(totals[:12], 2))
 
 
 def _in_another_currency(draft: Draft) -> None:
@@ -108,17 +118,38 @@ def _beside_a_price(draft: Draft) -> None:
             )
 
 
+def _after_fees(draft: Draft) -> None:
+    """Beside fees, money that is called net may be what the shop kept, if other money is near it."""
+    amount = draft.guessed("amount")
+    if not amount or "amount" in draft.proven or not says(amount, KEPT) or says(amount, r"\bsales?\b|price"):
+        return
+    free = [name for name in draft.free() if name not in draft.explained and draft.is_numeric(name)]
+    if not any(kind_of(name) == "fee" and draft.sizes(name).sum() for name in free):
+        return
+    kept = draft.numbers(amount).filter(sold := draft.numbers(amount) > 0)
+    totals = (name for name in [*free, *filter(None, [draft.column("gross")])] if kind_of(name) == "total")
+    gaps = {name: (draft.numbers(name).filter(sold) - kept).abs() / kept for name in totals}
+    if others := [name for name, gap in gaps.items() if 2 * gap.is_between(0.001, 1).sum() > len(kept)]:
+        raise draft.question(
+            f"{amount!r} may be what was left after fees, and {listed(others)} may be what the goods sold for.",
+            f"Name the goods' money, as in {mapped('amount', others[0])}, or keep {mapped('amount', amount)}.",
+            {name: {"map": {"amount": name}} for name in [*others, amount]},
+            [*others[:6], amount],
+            sold,
+        )
+
+
 def _beside_an_amount(draft: Draft, billed: bool) -> None:
     """A tip or shipping that may be in it, or a figure a little below it, would make the goods less."""
     role = draft.first_role("amount", "order_total")
-    amount = draft.guessed(role)
+    amount = draft.guessed(role) if role == "amount" else draft.column(role)  # an order's total is not only goods
     if not amount or draft.proven & {"amount", "gross", "price"} or draft.column("line_total"):
         return
     if draft.column("order_subtotal") or (role == "order_total" and (draft.column("price") or draft.column("gross"))):
         return
     taxed = billed and "fee" not in map(kind_of, draft.table.columns)  # a processor's tax is on its own fee
     extras = ("tip", "shipping", *["tax"] * taxed)
-    for name in draft.free():
+    for name in [*draft.free(), *filter(None, [draft.guessed("shipping")])]:
         kind = kind_of(name)
         if kind not in ("total", *extras, None) or name in draft.explained or is_rate(name):
             continue
@@ -129,15 +160,13 @@ def _beside_an_amount(draft: Draft, billed: bool) -> None:
         less, same = both & (other < own - CENT), both & ((other - own).abs() <= CENT)
         occasional = kind is None and both.sum() < (own > 0).sum() and draft.share(name, r"[.,]\d\d\D*$") > 0
         if kind in extras or (occasional and not same.any()):
-            whole = billed or says(amount, r"^amount paid$")
-            whole |= (bare(amount) in VAGUE_TOTALS or says(amount, "total")) and not says(amount, _OF_THE_GOODS)
-            if role == "amount" and whole and both.any() and less.sum() == both.sum():
-                raise draft.whether_included(amount, name, "included_tax", both)
+            if both.any() and less.sum() == both.sum():
+                _ask_if_included(draft, role, name, billed, both)
             continue
         near = (same | (less & (other >= own / 2))).sum() >= 0.9 * int(both.sum()) and 2 * both.sum() > (own > 0).sum()
         if says(name, r"paid|payment|received|due|tender|cash|card") or (says(amount, AFTER) and kind):
             continue  # what has been paid so far is not what was sold
-        if near and less.any() and (kind or (same.sum() >= 2 and less.sum() >= 2)):
+        if near and less.any() and role not in draft.given and (kind or (same.sum() >= 2 and less.sum() >= 2)):
             raise draft.question(
                 f"{name!r} is below {amount!r} on {counted(int(less.sum()), 'row')}, and no column explains the rest.",
                 f"Add {mapped('amount', name)} if that is what the goods sold for, or else --ignore {argument(name)}.",
@@ -145,6 +174,21 @@ def _beside_an_amount(draft: Draft, billed: bool) -> None:
                 [amount, name],
                 less,
             )
+
+
+def _ask_if_included(draft: Draft, role: str, part: str, billed: bool, rows: pl.Series) -> None:
+    """A row's total may hold any extra. An order's may hold shipping, if no other column was taken for that."""
+    whole, figures = draft.found[role], draft.sizes(part)
+    if role == "order_total":
+        charged = kind_of(part) == "shipping" and (could_be_money(figures) or (figures % 1 != 0).any())
+        if charged and "order_shipping" not in draft.found:
+            raise draft.whether_included(whole, part, "order_shipping", rows)
+    elif billed or says(whole, "^amount paid$") or _is_a_total(whole):
+        raise draft.whether_included(whole, part, "included_tax", rows)
+
+
+def _is_a_total(header: str) -> bool:
+    return (bare(header) in VAGUE_TOTALS or says(header, "total")) and not says(header, _OF_THE_GOODS)
 
 
 def _beside_a_payment(draft: Draft) -> None:

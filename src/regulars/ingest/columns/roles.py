@@ -16,6 +16,7 @@ from regulars.ingest.columns.identity import (
     ask_about_namesakes,
     ask_for_time,
     ask_if_unnumbered,
+    find_customer,
     known_by_name,
     settle_identity,
     warn_of_several_ids,
@@ -169,6 +170,8 @@ def assign_roles(
         usual_columns(usable, {role: HEADERS[role] for role in (*extras, "deleted", "test")}, found)
         if not draft.earlier and (contact := draft.first_role("email", "phone")):
             found.setdefault("customer", found[contact])
+        if not draft.earlier and "customer" not in found and "customer" in layout.roles:
+            find_customer(draft)
         _check_layout(draft, layout)
     elif precedent and inherited:
         found |= {role: column for role, column in inherited.items() if role not in given and column not in ignored}

@@ -60,6 +60,7 @@ _HEADERS = {
     " orderpurchasetimestamp dateoforder dateofpurchase dateofsale dateordered dateplaced datesold solddate"
     " receiptdate"
     f" createdon orderedon paymentdate {_each(_SALE_FIRST, 'datum dato')} {_of('date fecha data', _SALE)}"
+    f" {_of('datadecriacao fechadecreacion datedecreation dataehora fechayhora', _SALE)}"
     " zeitstempel datum dato fecha data tanggal dateheure dateetheure fechayhora dataora time day",
     "clock": "time ordertime transactiontime timeofday uhrzeit zeit heure hora ora tijd tid klockslag godzina",
     "customer": _ids(
@@ -74,7 +75,7 @@ _HEADERS = {
     + f" sku productsku itemsku variantsku lineitemsku stockcode {_ids(_PRODUCT_FIRST, _PRODUCT)}"
     + " artnr asin upc ean barcode item",
     "name": "productname itemname producttitle itemtitle product item menuitem article productdescription"
-    " itemdescription lineitemname productsold itemsold name description title dish"
+    " itemdescription lineitemname lineitem productsold itemsold name description title dish"
     " dishname plat plats plato platos piatto gericht"
     f" {_each(_PRODUCT_FIRST, 'name bezeichnung naam omschrijving namn navn')}"
     f" {_of('nom libelle nombre nome descripcion descrizione nazwa', _PRODUCT)} artikel produkt {_PRODUCT} vare"

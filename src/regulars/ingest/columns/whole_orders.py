@@ -10,12 +10,16 @@ from regulars.ingest.columns.vocabulary import LINE_MONEY
 from regulars.ingest.settings import Question
 from regulars.ingest.values.numbers import CENT
 
+_UNLIKELY = 0.005
 _TAXES = {"tax", "taxes", "taxamount", "salestax", "totaltax", "taxtotal"}
-_MONEY = r"^\w+$|total|amount|\bamt\b|cost|fee|charge|price|paid|value|order|sales|handling|frais|\b[a-z]{3}$"
+_MONEY = r"^\w+$|total|amount|\bamt\b|cost|fee|charge|price|paid|value|order|sales|handling|frais|cents|\b[a-z]{3}$"
 
 
 def repeats_in_orders(draft: Draft, column: str, fewest: int = 1) -> bool:
-    """Whether nearly all orders of several products, of which there are the `fewest`, give one figure for the order."""
+    """Whether nearly all orders of several products give one figure for the order.
+
+    There must be the `fewest` of them, unless figures vary so much that luck would hardly make them alike.
+    """
     return bool(draft.column("order")) and _repeats(draft, column, fewest)
 
 
@@ -31,7 +35,8 @@ def _repeats(draft: Draft, column: str, fewest: int) -> bool:
     several = orders.filter(pl.col("product") > 1, pl.col("figures") > 0)
     alike = several.filter(figures=1)
     telling = fewest == 1 or (alike["figure"].n_unique() >= 3 and (orders["product"].unique_counts() > 1).sum() > 1)
-    return len(alike) >= max(fewest, 0.95 * len(several)) and telling
+    by_luck = float(((orders["figure"].unique_counts() / len(orders)) ** 2).sum()) ** (alike["product"] - 1).sum()
+    return len(alike) >= max(1, 0.95 * len(several)) and ((len(alike) >= fewest and telling) or by_luck < _UNLIKELY)
 
 
 def find_order_total(draft: Draft) -> None:
@@ -55,7 +60,7 @@ def find_order_total(draft: Draft) -> None:
         if _sums_the_order(draft, amount) or (unlike and (_once(draft, amount) or repeats_in_orders(draft, amount, 3))):
             draft.take(role, amount)
     elif not draft.found.keys() & {"item", "name", "category"}:
-        alone = not any(kind_of(name) == "total" and draft.is_numeric(name) for name in draft.free())
+        alone = not any(kind_of(name) == "total" and draft.sizes(name).sum() for name in draft.free())
         with_extras = bare(amount) == "total" and alone and (draft.column("shipping") or _tax(draft))
         if with_extras or (says(amount, r"\border\b") and not draft.column("action") and _only_copies(draft, amount)):
             draft.take(role, amount)

@@ -9,6 +9,7 @@ import polars.selectors as cs
 from regulars.core.text import plain
 from regulars.engine import stable_hash
 from regulars.history.records import Export
+from regulars.ingest.columns.clues import EXTRAS, kind_of
 from regulars.ingest.sources.tables import LINE
 from regulars.ingest.values.basket_cells import COUNTS, PARTS, RECORDS, SEPARATORS, Basket, spaced
 from regulars.ingest.values.text import as_text, spread, tidy
@@ -45,13 +46,13 @@ def find_basket(
     code = columns.get("item", own)
     if not told and code and code != own and not _cells(sample, code).str.contains("[\n|;,]").any():
         return None
-    free = (column for column in sample.columns if column not in columns.values())
+    free = [name for name in sample.columns if name not in columns.values() and kind_of(name) not in EXTRAS]
     for column in (
         [own] if own else (name for name in free if _PLURAL.search(plain(name)) or _CONTENTS.search(plain(name)))
     ):
         if basket := _style(sample, column, columns, bool(told)):
             return column, basket
-    for column in () if own else (name for name in sample.columns if name not in columns.values()):
+    for column in () if own else free:
         cells = _cells(sample, column)
         if cells.str.contains(r"\d ?[x×] ?\p{L}|\p{L} [x×] ?\d").any() and (basket := _counted(cells)):
             return column, basket  # under any header, nothing else is written so

@@ -53,15 +53,17 @@ class Marks:
     def _unnamed_rows(self, money: pl.Expr) -> None:
         """With no product, a row may have no sale in it at all, or most orders may have one that sums their lines."""
         unnamed, number = pl.col("item").is_null(), pl.col("number")
-        nothing = unnamed & number.is_null() & pl.col("customer").is_null() & (money == 0)
+        nothing = unnamed & number.is_null() & pl.col("customer").is_null()
+        nothing &= (money.fill_null(0.0) == 0) & (money.count() > 0)
         self._add("empty", self._rows.select(nothing).to_series())
         if self._layout.summaries or not self._cells.keys() & {"item", "name"}:
             return
-        lines = (money * ~unnamed).sum().over(number)
-        sums = self._rows.select(unnamed & number.is_not_null() & (lines > 0) & ((money - lines).abs() < CENT))
+        lines, beside = (money * ~unnamed).sum().over(number), unnamed & number.is_not_null()
+        sums = beside & (lines != 0) & ((money - lines).abs() < CENT)
         several = self._rows.filter(number.is_duplicated()).n_unique("number")
-        if sums.to_series().sum() > max(1, several / 2):
-            self._add("summary", sums.to_series())
+        if self._rows.select(sums.sum()).item() > max(1, several / 2):
+            tenders = beside & money.is_null() & sums.any().over(number)
+            self._add("summary", self._rows.select(sums | tenders).to_series())
 
     def _flags(self) -> None:
         cells, blank = self._cells, pl.Series(dtype=pl.String).clear(len(self._rows))

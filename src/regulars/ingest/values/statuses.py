@@ -33,9 +33,14 @@ _CANCELLED = (
     r"|abgelehnt|ann?ul|[ée]chou|fallid|fallit|mislukt|makuler|avbruten|misslyck|rechazad|recusad|refusé|unavailable"
     r"|entwurf|brouillon|borrador|^devis$|^angebot$|отмен|iptal|batal|取消|キャンセル|취소"
 )
-_NEVER_PAID = r"^(?:wc )?(?:pending|awaiting|waiting for) payment$|^payment pending$|^wc pending$|zahlung ausstehend"
+_NEVER_PAID = (
+    r"^(?:wc )?(?:pending|awaiting|waiting for)(?: bank wire| check| cheque)? payment$|^payment pending$|^wc pending$"
+    r"|zahlung ausstehend|en attente d[eu] (?:paiement|virement)|pendiente de pago|aguardando pagamento"
+    r"|in attesa di pagamento|belum (?:di)?bayar"
+)
 _REFUNDED = (
-    r"refunded|returned|returning|^rto\b|charge ?d? ?back|^reversed$|(?:refund|return) (?:complete|issued|processed)"
+    r"refunded|returned|returning|^rto\b|charge ?d? ?back|^reversed$"
+    r"|(?:refund|return) (?:complete|issued|processed|sent)"
     r"|full refund|erstattet|rembours|reembols|rimbors|terugbetaald|devuelto|retourn|^reso$|devolvid|återbetal"
     r"|refunder|returner|zwrócon|возврат|已退款"
 )
@@ -92,7 +97,9 @@ def status_named(values: pl.Expr, own: Mapping[str, str] = {}, *, of_payment: bo
         "refunded": _REFUNDED,
         "refund": r"^(?:refund|return|credit note)$",
     }
-    denied = words.str.contains(r"^(?:not|non|no|nicht|niet) ")
+    denied = words.str.contains(
+        r"^(?:not|non|no|nicht|niet|n[aã]o|nie|ej|ikke|belum|tidak|не) |refund|return|devol|retour"
+    )
     return pl.coalesce(
         first_match(words, own) if own else None,
         first_match(words, {"sold": _STILL_SOLD, **usual}, "{}"),

@@ -9,6 +9,7 @@ GUESTS = (
     r"\(?(?:guest(?: customer| checkout| user)?|anonymous|anonyme?|unknown|no customer|not logged in|cash customer"
     r"|(?:unknown|anonymous|deleted) (?:user|customer|client|buyer|email)"
     r"|walk[- ]?in(?: customer)?|gast|laufkunde|laufkundschaft|unbekannt|invité|invitado|ospite"
+    r"|cash sales?|counter sales?|(?:retail|general|default) customer|mostrador|balc[aã]o|pelanggan umum"
     r"|client (?:de passage|comptoir)|consumidor final|cliente (?:contado|occasionale)|an[oó]nimo|anoniem"
     r"|g[äæ]st|gość|аноним|гость|розничный покупатель|p[uú]blico (?:en )?general|cliente general|khách lẻ|散客)\)?"
 )
