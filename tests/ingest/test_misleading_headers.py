@@ -23,7 +23,7 @@ def test_a_blank_column_does_not_keep_shipping_in_a_total(receipt):
 
 
 def test_an_orders_total_may_hold_one_of_several_kinds_of_shipping(receipt):
-    text = table("Order ID,Order Total,Shipping paid,Shipping cost", ["1,33.5,4.5,6.1", "2,20,5.5,6.1"])
+    text = table("Order ID,Order Total,Shipping paid,Postage paid", ["1,33.5,4.5,6.1", "2,20,5.5,6.1"])
     assert answered(receipt, text, "includes 'Shipping paid'")[0].net == 43.5
 
 

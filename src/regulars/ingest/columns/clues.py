@@ -29,6 +29,7 @@ _KINDS = {  # the first that matches holds
     "count": r"\b(count|number|num|no|nr|orders|items|transactions|purchases|customers)\b",
     "total": r"total|amount|\bamt\b|revenue|\bsales?\b(?! price)|\bvalue\b|\bpaid\b|\bspen[dt]|\bnet\b(?! price)"
     r"|\bgross\b(?! price)|payment|\bmoney\b|\bbill(ed)?\b|^billing$|turnover|\bgmv\b|\bcharge|\bsum\b|proceeds"
+    r"|\bsold for$|\btakings\b"
     r"|gesamt|^brutto$|^netto$|betrag|umsatz|montant|importe|\bmonto\b|\bvalor\b|сумма|金额|金額|금액",
     "price": r"price|\brate\b|\bmrp\b|preis|\bprix\b|precio|prezzo|preco|prijs|\bpris\b|harga|цена|单价|単価|价格|단가",
 }
@@ -66,7 +67,7 @@ def says(header: str, pattern: str) -> bool:
 @lru_cache(maxsize=4096)
 def kind_of(header: str) -> str | None:
     """What a column of numbers with this header would hold: a key of `_KINDS`. `Total incl. tax` is a total."""
-    said = re.sub(_OF_MONEY, "", words(header))
+    said = re.sub(rf"{_OF_MONEY}|\bitems (?=price|sub ?total|amount|value)", "", words(header))
     return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, said)), None)
 
 

@@ -1,5 +1,6 @@
 """Which columns say when, who, which order and what, where headers mislead or are not the usual ones."""
 
+import math
 from collections.abc import Iterator
 
 import polars as pl
@@ -13,7 +14,7 @@ from regulars.ingest.columns.vocabulary import CONTACTS, HEADERS
 from regulars.ingest.settings import Question
 from regulars.ingest.sources.tables import take
 from regulars.ingest.values.spelling import Spelling
-from regulars.ingest.values.text import SHARED_ADDRESSES, tidy
+from regulars.ingest.values.text import DITTO, SHARED_ADDRESSES, tidy
 from regulars.ingest.values.times import read_times
 
 ID = r"\b(id|no|nr|num|number|code|key|ref|reference|uuid|hash)\b"
@@ -26,8 +27,9 @@ _BUYER = (
     r"\b(customer|cust|client|buyer|shopper|member|consumer|purchaser|payer|patron|retailer|stockist|pelanggan)s?\b"
     r"|\b(comprador|cliente|acheteur|kaufer|pembeli)\b"
 )
+_THE_CUSTOMERS = r"^((sell|sold|bill) to customer|customer vendor)\b"
 _ABOUT_THEM = r"zip|post|type|group|segment|country|city|state|region|address|tax|vat|order|\bpo\b|note|status|class"
-_SALE = r"\b(order|invoice|receipt|transaction|txn|trans|bill|basket|ticket|purchase|sale)s?\b"
+_SALE = r"\b(order|invoice|receipt|transaction|txn|trx|trans|inv|rcpt|bill|basket|ticket|purchase|sale)s?\b"
 _OF_A_PART = r"line|item|detail|product|type|status|\bof\b|post|zip|channel|territory|date|person"
 _OTHER_DAYS = r"ship(?!\w* created)|deliver|due|birth|dob|join|sign|regist|updat|modif|expir|cancel|delet|refund"
 _OTHER_DAYS += r"|return|\brto\b|first|last|end"
@@ -51,7 +53,7 @@ _FIRST_NAMES = (
 PERSON = rf"(?i)^(?:(?:mrs?|ms|dr)\.? )?(?:{_FIRST_NAMES.replace(' ', '|')}) [\p{{L}}.'’-]+(?: [\p{{L}}'’-]+)?$"
 _A_NAME = r"^\p{L}[\p{L}\p{M}.,'’&-]*(?: +[\p{L}\p{M}.,'’&-]+)+$|^(?:\p{Lu}?\p{Ll}{2,}|\p{Lu}{3,})$"
 _A_PLACE_ONLINE = r"(?i)^(?:\w+://\S+|(?:[\w-]+\.)+(?:com|net|org|io|app|dev|info|biz|xyz|shop|[a-z]{2}))$"
-_PRODUCTS = ("memo", "items", "products", "service", "productservice", "goods", "itemssold", "itemsordered")
+_PRODUCTS = ("memo", "items", "products", "service", "productservice", "goods", "itemssold", "itemsordered", "what")
 
 
 def settle_identity(draft: Draft) -> None:
@@ -182,7 +184,7 @@ def ask_for_time(draft: Draft) -> None:
 
 
 def _holds_days(cells: pl.Series) -> bool:
-    some = cells.head(20)
+    some = cells.filter(~cells.str.contains(DITTO)).head(20)
     days = some.filter(some.str.contains(_DAY))
     return len(days) > 0 and read_times(days, Spelling(lines=days.arg_sort()), 2000).count() > 0.8 * len(some)
 
@@ -236,6 +238,8 @@ def _names_people(draft: Draft, name: str) -> bool:
         return False
     if draft.first(name).unique().str.contains(PERSON).sum() > 0.15 * draft.first(name).n_unique():
         return True
+    if "customer" not in draft.found and next(_price_setters(draft, name), None):
+        return True
     columns = {role: draft.column(role) for role in ("name", "item", "customer", "order")}
     described = (other for other in draft.free() if bare(other) in (*HEADERS["name"], *_PRODUCTS))
     columns["item"] = columns["item"] or next(described, None)
@@ -254,6 +258,18 @@ def _names_people(draft: Draft, name: str) -> bool:
         return names_per("item") > 1
     each_their_own = rows.n_unique("name") >= 0.9 * rows.n_unique("customer")
     return each_their_own and (len(rows) > rows.n_unique("customer") or len(rows) > 20 or "email" in draft.found)
+
+
+def _price_setters(draft: Draft, name: str) -> Iterator[str]:
+    """Columns of words that each go with one price, where those in `name` go with many."""
+    price = draft.column("price") or next((other for other in draft.free() if bare(other) == "rate"), None)
+
+    def prices_each(column: str) -> float:
+        rows = pl.DataFrame({"label": draft.texts(column), "price": draft.sizes(price)}).filter(pl.col("price") > 0)
+        return rows.n_unique() / rows.n_unique("label") if len(rows) >= 2 * rows.n_unique("label") > 2 else math.nan
+
+    if price and prices_each(name) > 1.5:
+        yield from (other for other in draft.free() if not draft.is_numeric(other) and prices_each(other) == 1)
 
 
 def _usernames(draft: Draft) -> Iterator[str]:
@@ -282,13 +298,13 @@ def find_customer(draft: Draft) -> None:
         named = [name for name in filter(None, [draft.column("buyer")]) if draft.share(name, _FIRM) > 0.1]
         if firms := [name for name in (*named, *firms) if len(draft.first(name)) >= len(draft.first(customer))]:
             draft.found["customer"] = firms[0]  # firms may share a switchboard, and one may have several
-    free = [name for name in draft.free() if not says(name, NOT_THE_BUYERS)]
+    free = [name for name in draft.free() if not says(name, NOT_THE_BUYERS) or says(name, _THE_CUSTOMERS)]
     if "email" not in draft.found:
         addresses = [name for name in free if says(name, r"mail|contact|\bfrom\b|user") or says(name, _BUYER)]
         addresses = [name for name in addresses if draft.share(name, ADDRESS) > 0.8]
         draft.found |= dict(zip(["email"], (n for n in addresses if draft.first(n).n_unique() > 1), strict=False))
     if (email := draft.guessed("email")) and email != draft.column("customer"):
-        fuller = (name for name in free if bare(name) in HEADERS["email"] and draft.share(name, ADDRESS) > 0.8)
+        fuller = (name for name in free if says(name, "mail") and draft.share(name, ADDRESS) > 0.8)
         draft.found["email"] = max([email, *fuller], key=lambda name: len(draft.first(name)))
     if (name := draft.guessed("customer")) and name == draft.column("buyer") and not draft.earlier:
         email = draft.column("email")
@@ -303,7 +319,7 @@ def find_customer(draft: Draft) -> None:
     names = [
         name
         for name in theirs
-        if says(name, r"nam[ea]|\bnom(e|bre)?\b") and not says(name, r"first|last|sur|given|family")
+        if says(name, r"nam[ea]|\bnm$|^cust$|\bnom(e|bre)?\b") and not says(name, r"first|last|sur|given|family")
     ]
     choices = [*ids, draft.column("email"), *names]
     draft.found |= dict(zip(["customer"], filter(None, choices), strict=False))

@@ -212,7 +212,9 @@ def _stands_against(draft: Draft, discount: str) -> bool:
         return False
     off, money = draft.sizes(discount), draft.sizes(amount)
     below_zero = (draft.numbers(discount).filter(draft.numbers(amount) > 0) < 0).any()  # a statement's columns add up
-    return (below_zero or not says(amount, "total")) and (off <= money).all() and is_material(off.sum(), money)
+    return (
+        (below_zero or not says(amount, r"(?<!sub )\btotal")) and (off <= money).all() and is_material(off.sum(), money)
+    )
 
 
 def ask_unexplained(draft: Draft) -> None:

@@ -248,7 +248,8 @@ def _is_before_discount(draft: Draft, sums: _Sums, amount: str) -> bool:
         sums.add(other)
         if formula := sums.find(other, [Base(amount)]):
             if not formula.discount:
-                draft.proven.add("amount")
+                if not (says(amount, KEPT) and "fee" in (sums.kinds[term.column] for term in formula.extras)):
+                    draft.proven.add("amount")
                 return False
             _adopt(draft, sums, other, formula)
             draft.take("gross", amount)

@@ -129,7 +129,7 @@ def _after_fees(draft: Draft) -> None:
     kept = draft.numbers(amount).filter(sold := draft.numbers(amount) > 0)
     totals = (name for name in [*free, *filter(None, [draft.column("gross")])] if kind_of(name) == "total")
     gaps = {name: (draft.numbers(name).filter(sold) - kept).abs() / kept for name in totals}
-    if others := [name for name, gap in gaps.items() if 2 * gap.is_between(0.001, 1).sum() > len(kept)]:
+    if others := [name for name, gap in gaps.items() if 2 * gap.is_between(0.001, 0.6).sum() > len(kept)]:
         raise draft.question(
             f"{amount!r} may be what was left after fees, and {listed(others)} may be what the goods sold for.",
             f"Name the goods' money, as in {mapped('amount', others[0])}, or keep {mapped('amount', amount)}.",
@@ -196,14 +196,20 @@ def _beside_a_payment(draft: Draft) -> None:
     paid = draft.guessed("amount")
     if not paid or not says(paid, r"\b(paid|received|collected)\b") or "amount" in draft.proven:
         return
-    for name in (name for name in draft.free() if kind_of(name) == "total" and name not in draft.explained):
-        owed = draft.sizes(name) - draft.sizes(paid)
+    totals = (name for name in draft.free() if kind_of(name) == "total" and name not in draft.explained)
+    sold = {name: (draft.sizes(name), name) for name in totals}
+    if (price := draft.column("price")) and (quantity := draft.column("quantity")):
+        sold[price] = draft.sizes(price) * draft.sizes(quantity), ""
+    on_account = any(says(name, r"outstanding|\bbal(ance)?\b|\bdue\b|owing") for name in draft.free())
+    for name, (worth, amount) in sold.items():
+        owed = worth - draft.sizes(paid)
         settled, unpaid = (draft.sizes(paid) > 0) & (owed.abs() < CENT), (draft.sizes(paid) == 0) & (owed > CENT)
-        if settled.any() and unpaid.any() and (owed > -CENT).all() and is_material(owed.sum(), draft.sizes(name)):
+        if settled.any() and (unpaid.any() or on_account) and (owed > -CENT).all() and is_material(owed.sum(), worth):
             raise draft.question(
-                f"{name!r} is above {paid!r} on {counted(int((owed > CENT).sum()), 'row')}, which may await payment.",
-                f"Add {mapped('amount', name)} if that is what was sold, or else --ignore {argument(name)}.",
-                {name: {"map": {"amount": name}}, paid: {"ignore": [name]}},
+                f"{paid!r} falls short of {name!r} on {counted(int((owed > CENT).sum()), 'row')}, which may await "
+                "payment.",
+                f"Add {mapped('amount', amount)} to go by {name!r}, or else {mapped('amount', paid)}.",
+                {name: {"map": {"amount": amount}}, paid: {"map": {"amount": paid}}},
                 [draft.column("order"), name, paid],
                 owed > CENT,
             )

@@ -9,6 +9,7 @@ from regulars.core.shell import mapped
 from regulars.core.text import bare, find_column, listed, matching, plain
 from regulars.history.people import country_column
 from regulars.history.records import Export
+from regulars.ingest.columns.by_hand import find_habits
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.foreign import ask_in_other_languages
@@ -85,6 +86,10 @@ class Roles:
     """Whether its rows took cells from other tables, so that a blank means a missing row there."""
     by_name: bool
     """Whether customers are known by their names or phones."""
+    days_once: bool
+    """Whether a row without a day is of the day above it."""
+    dittos: frozenset[str]
+    """The roles in which a ditto mark stands for the cell above."""
 
     @property
     def falls_back_on_address(self) -> bool:
@@ -197,8 +202,8 @@ def assign_roles(
     attributes = attributes if "customer" in found else [one for one in attributes if country_column([one])]
     unused = [column for column in table.columns if column not in {*found.values(), *attributes}]
     proven, joined = frozenset(draft.proven), bool(table.joined)
-    said = draft.notes, draft.warnings
-    return Roles(layout, found, frozenset(given), attributes, proven, *said, unused, joined, known_by_name(draft))
+    habits, said, named = find_habits(draft), (draft.notes, draft.warnings), known_by_name(draft)
+    return Roles(layout, found, frozenset(given), attributes, proven, *said, unused, joined, named, *habits)
 
 
 def _once_an_order(found: dict[str, str], table: InputTable, given: Mapping[str, str]) -> dict[str, str]:

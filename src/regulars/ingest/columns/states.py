@@ -163,11 +163,12 @@ def _lists_movements(draft: Draft, column: str) -> bool:
 
 
 def _holds_statuses(draft: Draft, column: str) -> bool:
-    """Whether most of a column's few different words are those for the state of a sale."""
+    """Whether most of a column's few different words are for the state of a sale, or some of a status's."""
     values = draft.first(column).unique()
     if len(values) > _MOST_VALUES or draft.is_numeric(column) or draft.share(column, r"^New \p{Lu}|.{40}"):
         return False
-    return 2 * values.to_frame("value").select(status_named(pl.col("value"))).to_series().count() > len(values)
+    known = values.to_frame("value").select(status_named(pl.col("value"))).to_series().count()
+    return 2 * known > len(values) or (known > 0 and says(column, r"\bstatus\b"))
 
 
 def _undone(draft: Draft, column: str) -> pl.Series:

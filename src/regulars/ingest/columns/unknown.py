@@ -6,21 +6,27 @@ If its cells would suit a role and the reading would then differ, the user is as
 import polars as pl
 
 from regulars.core.shell import argument, mapped
-from regulars.core.text import bare, plain
+from regulars.core.text import bare, listed, plain
 from regulars.ingest.columns.arithmetic import is_material
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.identity import ADDRESS, CODE, ID, NOT_THE_BUYERS
 from regulars.ingest.columns.leftovers import GOODS_WORD, NOT_GOODS, days_of, is_the_orders, whose
+from regulars.ingest.columns.missing_money import which_money
 from regulars.ingest.columns.order_sums import GOODS, order_sums, place
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, KNOWN, LINE_MONEY, MONEY
-from regulars.ingest.values.numbers import CENT
+from regulars.ingest.values.numbers import CENT, MONEY_UNITS
+from regulars.ingest.values.text import GUESTS, tidy
 
 _OTHER_THINGS = (
     r"categ|vari|option|modif|title|descr|brand|style|location|place|street|town|village|county|district|provinc|suburb"
     r"|area|zone|pin\b|zip|post|cidad|ciudad|bairro|barrio|localidad|direc|endere|track|carrier|courier|device|machine"
     r"|terminal|register|batch|session|shift|campaign|utm|tags?\b|message|memo|coment|\bnota|observ|unnamed|^column\b"
     r"|\b(kota|kabupaten|provinsi|ville|stadt|ort|citta|comuna|municipio|sehir|ilce)\b|alamat|adres|город"
+)
+_NO_ORDERS = (
+    rf"{NOT_THE_BUYERS}|{GOODS_WORD}|line|\brow|detail|serial|^s(r|l)? (no|n)$|^id$|cust|client|user|member|phone|table"
+    r"|track|zip|post|batch|session|shift|payout|settle|card|tax|gst|account|\bof\b|sold"
 )
 _FEWEST, _MANY = 4, 50
 
@@ -29,11 +35,13 @@ def ask_about_unknown_columns(draft: Draft) -> None:
     """Raise a question about the first such column that could change the orders, the customers or the money."""
     if draft.earlier:
         return
-    for column in (name for name in draft.free() if name not in draft.explained and len(draft.first(name))):
-        if _is_understood(column) or draft.texts(column).n_unique() < 2:
-            continue
+    free = [name for name in draft.free() if name not in draft.explained and len(draft.first(name))]
+    unknown = [name for name in free if not _is_understood(name) and draft.first(name).n_unique() > 1]
+    for column in (name for name in unknown if draft.is_numeric(name) and not says(name, ID)):
+        _as_total(draft, column)
         _as_money(draft, column)
-        _as_order(draft, column)
+    _as_order(draft, [name for name in free if name in unknown or (says(name, ID) and not says(name, _NO_ORDERS))])
+    for column in unknown:
         _as_customer(draft, column)
 
 
@@ -46,10 +54,26 @@ def _is_understood(header: str) -> bool:
 
 
 def _as_money(draft: Draft, column: str) -> None:
-    """A figure for each order that is near its lines, but often below them, may be what was paid."""
-    if not draft.is_numeric(column) or not draft.share(column, r"[.,]\d\d?\D*$") or says(column, ID):
+    """Beside money that no sum bears out, other money of its size on the same rows may be what the goods sold for."""
+    role = draft.first_role(*LINE_MONEY)
+    if not role or not draft.guessed(role) or draft.proven & {*LINE_MONEY} or draft.column("line_total"):
         return
-    if not any(map(draft.column, MONEY)):
+    vouched_for = bare(draft.found[role]) in KNOWN and role != "price"
+    if vouched_for or not draft.share(column, rf"[.,]\d\d\D*$|{MONEY_UNITS}"):
+        return
+    units = draft.sizes(draft.column("quantity")) if role == "price" and draft.column("quantity") else 1.0
+    ours = draft.sizes(draft.found[role]) * units
+    times = (draft.sizes(column) / ours).filter(ours > 0)
+    low, high = (0.5, 1.001) if role == "price" else (1, 10)
+    if times.is_between(low, high).sum() >= 0.9 * len(times) and is_material(
+        (draft.sizes(column) - ours).abs().sum(), ours
+    ):
+        raise which_money(draft, [column, draft.found[role]], [column], [draft.found[role]] * (role == "price"))
+
+
+def _as_total(draft: Draft, column: str) -> None:
+    """A figure for each order that is near its lines, but often below them, may be what was paid."""
+    if not draft.share(column, r"[.,]\d\d?\D*$"):
         return
     if any(map(draft.column, ("order_total", "order_subtotal", "line_total"))) or "order_total" in draft.given:
         return
@@ -70,29 +94,30 @@ def _as_money(draft: Draft, column: str) -> None:
         )
 
 
-def _as_order(draft: Draft, column: str) -> None:
-    """Codes that each belong to one day and one customer may part orders, or join rows, where the default does not."""
-    if "order" in draft.found or (not any(map(draft.column, MONEY)) and draft.column("action")):
-        return
-    if draft.share(column, CODE) < 1 or draft.share(column, r"^..?$") > 0.1 or draft.texts(column).has_nulls():
-        return
-    customer, lines = draft.column("customer"), any(map(draft.column, ("item", "name")))
+def _as_order(draft: Draft, columns: list[str]) -> None:
+    logged = draft.column("action") and not any(map(draft.column, MONEY))
+    if "order" not in draft.found and not logged and (ids := [name for name in columns if _makes_orders(draft, name)]):
+        seen = f"no column is known to hold the order's id, but {listed(ids)} may, which would change their number."
+        raise draft.which_column("order", ids, seen)
+
+
+def _makes_orders(draft: Draft, column: str) -> bool:
+    """Whether codes each belong to one day and customer, and part orders or join rows where the default does not."""
+    if draft.share(column, CODE) < 1 or draft.share(column, r"^..?$") > 0.1:
+        return False
+    customer, product = draft.column("customer"), draft.column("item") or draft.column("name")
     rows = pl.DataFrame({"id": draft.texts(column), "day": days_of(draft)})
-    rows = rows.with_columns(customer=draft.texts(customer) if customer else None)
+    rows = rows.with_columns(
+        customer=tidy(draft.texts(customer), GUESTS) if customer else None,
+        product=draft.texts(product) if product else None,
+    ).drop_nulls("day")
     ids, known = rows.n_unique("id"), rows.drop_nulls("customer")
     usual = known.n_unique(["day", "customer"]) + len(rows) - len(known)
-    if ids < _FEWEST or ids == usual or ids != rows.n_unique() or (lines and ids == len(rows)):
-        return
-    if len(rows["id"].rle()) <= 1.25 * ids and (not lines or _holds_products_together(draft, column)):
-        raise draft.which_column(
-            "order", [column], f"no column is known to hold the order's id, but {column!r} would make {ids:,} orders."
-        )
-
-
-def _holds_products_together(draft: Draft, column: str) -> bool:
-    product = draft.texts(draft.column("item") or draft.found["name"])
-    rows = pl.DataFrame({"id": draft.texts(column), "product": product})
-    return rows.n_unique() > rows.n_unique("id")
+    if rows["id"].has_nulls() or ids < _FEWEST or ids == usual or ids != rows.drop("product").n_unique():
+        return False
+    if ids == len(rows):  # it may only number the rows
+        return "1" not in rows["id"] and (not product or says(column, ID))
+    return len(rows["id"].rle()) <= 1.25 * ids and (not product or rows.n_unique(["id", "product"]) > ids)
 
 
 def _as_customer(draft: Draft, column: str) -> None:
@@ -104,10 +129,11 @@ def _as_customer(draft: Draft, column: str) -> None:
     product = draft.column("item") or draft.column("name")
     rows = pl.DataFrame({"id": draft.texts(column), "day": days_of(draft)})
     rows = rows.with_columns(product=draft.texts(product) if product else None).drop_nulls("id")
-    ids, orders = rows.n_unique("id"), draft.orders().n_unique() if draft.column("order") else len(draft.rows)
+    named = draft.texts(column).is_not_null()
+    ids, orders = rows.n_unique("id"), draft.orders().filter(named).n_unique() if draft.column("order") else len(rows)
     if product and rows.n_unique(["id", "product"]) == rows.n_unique("product") <= 0.75 * len(rows):
         return
     again = rows.n_unique(["id", "day"]) > ids
-    named = draft.share(column, rf"{ADDRESS}|^\D*\p{{L}}{{3}}") > 0.8
-    if (ids >= max(_FEWEST, min(orders / 4, _MANY)) and (again or named)) or draft.share(column, ADDRESS) == 1:
+    worded = draft.share(column, rf"{ADDRESS}|^\D*\p{{L}}{{3}}\D*$|^\p{{L}}[\p{{L}}._]{{3,}}\d{{1,4}}$") > 0.8
+    if (ids >= max(_FEWEST, min(orders / 4, _MANY)) and (again or worded)) or draft.share(column, ADDRESS) == 1:
         raise whose(draft, column, f"{column!r} may")

@@ -112,6 +112,7 @@ _QUICKBOOKS = Layout(
         "|.*taxpayment|(?:vendor|supplier)credit|timecharge|delayed.*",
     },
     carried={"customer": "(column 1)"},
+    void_names=r"^(?:Voided|VOID:)",
     amount_as_billed=True,
 )
 _ODOO = Layout(

@@ -68,9 +68,10 @@ _HEADERS = {
         "client cliente klienta",
     )
     + " customeruniqueid loyaltyid loyaltynumber loyaltycard visitorid accountid customer client user member household"
-    f" kunde cliente klant kund klient {_EMAIL} {_PHONE} buyer {_BUYER} username billedto billto soldto",
+    f" kunde cliente klant kund klient {_EMAIL} {_PHONE} buyer {_BUYER} username billedto billto soldto who",
     "order": _ids(f"{_ORDER} check bill sale {_SALE_FIRST}", _SALE)
-    + f" {_ORDER} bestellung bestelling commande facture pedido factura ordine scontrino encomenda ordre kvitto",
+    + f" {_ORDER} bestellung bestelling commande facture pedido factura ordine scontrino encomenda ordre kvitto"
+    " tkt docket",
     "item": _ids("item product article movie")
     + f" sku productsku itemsku variantsku lineitemsku stockcode {_ids(_PRODUCT_FIRST, _PRODUCT)}"
     + " artnr asin upc ean barcode item",

@@ -78,7 +78,7 @@ def _parts(distinct: pl.Series, units: str) -> pl.DataFrame:
     """Each value's unit, and its reading with either decimal mark."""
     text, rest = pl.col("text"), pl.col("rest")
     tidied = pl.first().str.normalize("NFKC").str.replace_all("[−–—‐‑]", "-").str.strip_chars()
-    without_unit = text.str.replace(units, "").str.replace(r"(\d)[.,:]-+\s*$", "${1}").str.strip_chars()
+    without_unit = text.str.replace(units, "").str.replace(r"(\d)(?:[.,:/]-+|/=)\s*$", "${1}").str.strip_chars()
     body = rest.str.extract_groups(r"^(?:\+?\s*([\d.,].*?)|-\s*(.*?)|\(\s*-?(.*?)\s*\))$").struct.unnest()
     parts = (
         distinct.to_frame("value")

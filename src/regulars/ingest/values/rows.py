@@ -33,6 +33,7 @@ from regulars.ingest.values.spelling import Spelling
 from regulars.ingest.values.statuses import count_unknown
 from regulars.ingest.values.text import (
     BLANKS,
+    DITTO,
     GUESTS,
     NOTHING,
     SHARED_ADDRESSES,
@@ -91,12 +92,18 @@ def _or_else(ids: pl.Series, others: pl.Series, numbers: pl.Series) -> pl.Series
     return rows.select(pl.coalesce("id", own, "other")).to_series()
 
 
+def _without_dittos(cells: pl.Series) -> pl.Series:
+    marks = cells.str.contains(DITTO).fill_null(False)
+    return cells.set(marks, None).forward_fill().zip_with(marks, cells)
+
+
 class RowParser:
     """Builds the typed columns of one piece."""
 
     def __init__(self, plan: ParseJob, raw: pl.DataFrame, spelling: Spelling) -> None:
         self.plan, self.raw, self.spelling = plan, raw, spelling
         self.cells = {role: raw.get_column(column) for role, column in plan.roles.columns.items()}
+        self.cells |= {role: _without_dittos(as_text(self.cells[role])) for role in plan.roles.dittos & set(self.cells)}
         if "phone" in self.cells and "other_phone" in self.cells:
             self.cells["phone"] = either(self.cells["phone"], self.cells["other_phone"])
         if "decimals" in self.cells and (money := next((role for role in MONEY if role in self.cells), None)):
@@ -120,7 +127,7 @@ class RowParser:
         if "order" in self.cells and self.cells["order"].name == self.cells["time"].name:
             rows = rows.with_columns(number=_moment(rows))
         rows = self._with_asides(rows, [role for role in (*MONEY, "quantity") if role in numbers])
-        rows = self._with_marks(self._carried_down(self._with_subtotals(rows)))
+        rows = self._with_marks(self._with_days(self._carried_down(self._with_subtotals(rows))))
         self._need_goods(rows)
         units = {role: parsed.units for role, parsed in numbers.items() if parsed.units is not None}
         rows = with_currency(rows, self.cells, units)
@@ -241,6 +248,14 @@ class RowParser:
         later_line = _real(rows) & undated & pl.col("customer").is_null() & pl.col("item").is_not_null()
         above = pl.when(~later_line | number.is_not_null()).then(number.fill_null("")).forward_fill().replace("", None)
         return rows.with_columns(number=above)
+
+    def _with_days(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Where a day is written once, give it to the rows below. One that cannot be read is given to none."""
+        if not self.plan.roles.days_once:
+            return rows
+        written = pl.lit(tidy(self.cells["time"]).is_not_null())
+        above = pl.when(written).then(pl.int_range(pl.len())).forward_fill()
+        return rows.with_columns(pl.when(_real(rows)).then(pl.col("time").gather(above)).otherwise("time"))
 
     def _with_marks(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add what says whether a row is a sale. Unknown words are asked about, or are faults in a hidden row."""

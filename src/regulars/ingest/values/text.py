@@ -9,7 +9,7 @@ GUESTS = (
     r"\(?(?:guest(?: customer| checkout| user)?|anonymous|anonyme?|unknown|no customer|not logged in|cash customer"
     r"|(?:unknown|anonymous|deleted) (?:user|customer|client|buyer|email)"
     r"|walk[- ]?in(?: customer)?|gast|laufkunde|laufkundschaft|unbekannt|invité|invitado|ospite"
-    r"|cash sales?|counter sales?|(?:retail|general|default) customer|mostrador|balc[aã]o|pelanggan umum"
+    r"|cash(?: sales?)?|counter(?: sales?)?|(?:retail|general|default) customer|mostrador|balc[aã]o|pelanggan umum"
     r"|client (?:de passage|comptoir)|consumidor final|cliente (?:contado|occasionale)|an[oó]nimo|anoniem"
     r"|g[äæ]st|gość|аноним|гость|розничный покупатель|p[uú]blico (?:en )?general|cliente general|khách lẻ|散客)\)?"
 )
@@ -19,9 +19,11 @@ SHARED_ADDRESSES = (
     rf"|(?:orders?|sales|info|support|customers?|buyers?)@(?:[\w-]+\.)*(?:{_MARKETPLACES}|marketplace)\.[a-z.]+"
 )
 TOTAL = (
-    r"(?i)^\W*(?:(?:grand|sub|net|report)[- ]?)?(?:totals?|totale|(?:eind)?totaal|sum|summ[ea]|gesamt(?:summe)?|somme"
+    r"(?i)^\W*(?:(?:grand|sub|net|report|day|daily|bill|week|weekly|month|monthly|page)[- ]?)?"
+    r"(?:totals?|totale|(?:eind)?totaal|sum|summ[ea]|gesamt(?:summe)?|somme"
     r"|totalt|i alt|razem|suma|итого|合计)(?:\s.*|\W*)$"
 )
+DITTO = r"""(?i)^\s*(?:["“”〃]|''|,,|-? ?do ?-|ditto|idem)\s*$"""
 NOTHING = r"(?:free|not?)(?: \p{L}+){0,2}|false|gratis|gratuite?|kostenlos"
 """Words for a charge, a discount or a refund that is 0."""
 _YES = r"(?i)^(?:y|yes|true|t|1|x|on|ja|j|oui|s[ií]|sim|wahr|vrai|subscribed|opt(?:ed)?[-_ ]?in|granted|accepted)$"
