@@ -107,3 +107,17 @@ def test_odoo_names_products_and_not_their_ids(receipt):
         ,,__export__.product_2,Shipping,7
     """
     assert receipt(text).net == 40
+
+
+def test_a_charge_is_noticed_when_the_money_is_found_late(receipt):
+    text = table("order-id,sku,price-type,price-amount", ["1,A,Principal,60", "2,A,Shipping,3.5"])
+    with pytest.raises(Question, match="would count as goods"):
+        receipt(text)
+
+
+def test_a_second_status_may_be_the_one_that_marks_quotations(receipt):
+    rows = ["Cotización,Nada que facturar,7", "Orden de venta,Facturado por completo,5"]
+    assert [read.net for read in answered(receipt, table("Estado,Estado de la factura,Total", rows), "Cotiz")] == [
+        5,
+        12,
+    ]

@@ -76,3 +76,23 @@ def test_a_buyers_first_name_is_no_product(receipt):
 def test_a_description_that_logs_times_is_no_product(receipt):
     rows = [f"{n},Received: 2025-03-0{1 + n} 10:1{n}:00,5" for n in range(3)]
     assert receipt(table("Order ID,Description,Amount", rows)).items == 0
+
+
+def test_headers_in_capitals_that_run_together_are_told_apart(receipt):
+    receipts = [(n, 1600 + n % 5, 50 + n) for n in range(6)]
+    rows = [
+        f"2010-03-25,{n},{tenant},{paid},41{n}{part}\n" for n, tenant, paid in receipts for part in range(1 + n % 2)
+    ]
+    text = "DATE,RECEIPTID,TENANTID,DCAMT,PAYMENTID\n" + "".join(rows)
+    with pytest.raises(Question, match="'DCAMT' repeats") as asked:
+        receipt(text)
+    once = asked.value.answers["the order's"]["map"]
+    with pytest.raises(Question, match="'TENANTID' may"):
+        receipt(text, map=once)
+    read = receipt(text, map=once | {"customer": "TENANTID"})
+    assert (read.orders, read.customers, read.net) == (6, 5, 315)
+
+
+def test_rows_that_are_numbered_from_one_may_each_be_an_order(receipt):
+    text = "id,Date,Customer,Amount\n" + "".join(f"{n},2025-03-14,C{n % 2},5\n" for n in range(1, 7))
+    assert [read.orders for read in answered(receipt, text, "'id' may")] == [6, 2]

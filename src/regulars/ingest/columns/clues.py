@@ -37,6 +37,10 @@ _OF_MONEY = (
     r"\b(before|after|pre|post|incl?|including|excl?|ex|excluding|with|without|less|net of|plus)"
     r" (tax|taxes|vat|gst|discounts?|shipping|fees?|refunds?|returns?)\b"
 )
+_RUN_TOGETHER = (
+    r"(?i)(?<=[\u3040-\ud7af])(?=[a-z])|(?<=[a-z]{3})(?<!pa|vo)(?<!val)(?=id$)|(?<=[a-z]{2})(?<!ges)(?=amt$)"
+)
+"""Where a word ends in `商品ID`, `PAYMENTID` and `NETAMT`."""
 AFTER = r"\b(net|netto|final|paid|after|actual|discounted|charged)\b"
 """Words for money from which discounts have come off."""
 KEPT = r"\b(net|netto|received|settled|settlement|proceeds|deposit|deposited)\b"
@@ -53,7 +57,7 @@ EXTRAS = ("tax", "shipping", "tip", "fee")
 def words(header: str) -> str:
     """A header's words, in lower case and without accents."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z])(?=\d)", " ", header)
-    spaced = re.sub(r"(?<=[\u3040-\ud7af])(?=[A-Za-z])", " ", spaced)  # as in 商品ID
+    spaced = re.sub(_RUN_TOGETHER, " ", spaced)
     spaced = spaced.replace("%", " percent ").replace("#", " number ")
     letters = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", spaced.lower()))
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", letters)))

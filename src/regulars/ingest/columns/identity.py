@@ -407,7 +407,8 @@ def _order(draft: Draft) -> None:
         raise draft.question(
             f"{order!r} has only {count} different values on many days, so it may not be the order's id.",
             f"Name the right column with --map order=COLUMN, none with --map order=, or keep {mapped('order', order)}.",
-            {"it is not": {"map": {"order": ""}}, "it is": {"map": {"order": order}}},
+            {"it is not": {"map": {"order": ""}}, "it is": {"map": {"order": order}}}
+            | {f"{name!r} is": {"map": {"order": name}} for name in draft.free() if bare(name) == "id"},
             [order, time],
             draft.texts(order).is_not_null(),
         )

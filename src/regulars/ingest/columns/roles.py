@@ -274,6 +274,7 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
         find_by_cells(draft)
         _prove_money(draft)
         ask_for_product(draft)
+        ask_about_states(draft)  # again, now that the money and the product are known
         ask_in_other_languages(draft)
         ask_about_unknown_columns(draft)
         found |= {role: name for role, name in blank.items() if role not in found}  # a later export may fill them

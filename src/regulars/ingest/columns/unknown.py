@@ -25,7 +25,7 @@ _OTHER_THINGS = (
     r"|\b(kota|kabupaten|provinsi|ville|stadt|ort|citta|comuna|municipio|sehir|ilce)\b|alamat|adres|город"
 )
 _NO_ORDERS = (
-    rf"{NOT_THE_BUYERS}|{GOODS_WORD}|line|\brow|detail|serial|^s(r|l)? (no|n)$|^id$|cust|client|user|member|phone|table"
+    rf"{NOT_THE_BUYERS}|{GOODS_WORD}|line|\brow|detail|serial|^s(r|l)? (no|n)$|cust|client|user|member|phone|table"
     r"|track|zip|post|batch|session|shift|payout|settle|card|tax|gst|account|\bof\b|sold"
 )
 _FEWEST, _MANY = 4, 50
@@ -103,9 +103,10 @@ def _as_order(draft: Draft, columns: list[str]) -> None:
 
 def _makes_orders(draft: Draft, column: str) -> bool:
     """Whether codes each belong to one day and customer, and part orders or join rows where the default does not."""
-    if draft.share(column, CODE) < 1 or draft.share(column, r"^..?$") > 0.1:
-        return False
     customer, product = draft.column("customer"), draft.column("item") or draft.column("name")
+    of_rows = bare(column) == "id"
+    if draft.share(column, CODE) < 1 or (not says(column, ID) and draft.share(column, r"^..?$") > 0.1):
+        return False
     rows = pl.DataFrame({"id": draft.texts(column), "day": days_of(draft)})
     rows = rows.with_columns(
         customer=tidy(draft.texts(customer), GUESTS) if customer else None,
@@ -116,7 +117,7 @@ def _makes_orders(draft: Draft, column: str) -> bool:
     if rows["id"].has_nulls() or ids < _FEWEST or ids == usual or ids != rows.drop("product").n_unique():
         return False
     if ids == len(rows):  # it may only number the rows
-        return "1" not in rows["id"] and (not product or says(column, ID))
+        return not product if of_rows else "1" not in rows["id"] and (not product or says(column, ID))
     return len(rows["id"].rle()) <= 1.25 * ids and (not product or rows.n_unique(["id", "product"]) > ids)
 
 
@@ -128,12 +129,14 @@ def _as_customer(draft: Draft, column: str) -> None:
         return
     product = draft.column("item") or draft.column("name")
     rows = pl.DataFrame({"id": draft.texts(column), "day": days_of(draft)})
-    rows = rows.with_columns(product=draft.texts(product) if product else None).drop_nulls("id")
-    named = draft.texts(column).is_not_null()
-    ids, orders = rows.n_unique("id"), draft.orders().filter(named).n_unique() if draft.column("order") else len(rows)
+    rows = rows.with_columns(
+        product=draft.texts(product) if product else None,
+        order=draft.orders() if draft.column("order") else pl.int_range(pl.len()),
+    ).drop_nulls("id")
+    ids, orders = rows.n_unique("id"), rows.n_unique("order")
     if product and rows.n_unique(["id", "product"]) == rows.n_unique("product") <= 0.75 * len(rows):
         return
-    again = rows.n_unique(["id", "day"]) > ids
+    again = rows.n_unique(["id", "day"]) > ids or (says(column, ID) and orders / 2 < ids < orders)
     worded = draft.share(column, rf"{ADDRESS}|^\D*\p{{L}}{{3}}\D*$|^\p{{L}}[\p{{L}}._]{{3,}}\d{{1,4}}$") > 0.8
     if (ids >= max(_FEWEST, min(orders / 4, _MANY)) and (again or worded)) or draft.share(column, ADDRESS) == 1:
         raise whose(draft, column, f"{column!r} may")

@@ -35,7 +35,7 @@ def _repeats(draft: Draft, column: str, fewest: int) -> bool:
     several = orders.filter(pl.col("product") > 1, pl.col("figures") > 0)
     alike = several.filter(figures=1)
     telling = fewest == 1 or (alike["figure"].n_unique() >= 3 and (orders["product"].unique_counts() > 1).sum() > 1)
-    by_luck = float(((orders["figure"].unique_counts() / len(orders)) ** 2).sum()) ** (alike["product"] - 1).sum()
+    by_luck = float(((orders["figure"].unique_counts() / len(orders)) ** 2).sum()) ** int((alike["product"] - 1).sum())
     return len(alike) >= max(1, 0.95 * len(several)) and ((len(alike) >= fewest and telling) or by_luck < _UNLIKELY)
 
 
@@ -62,8 +62,11 @@ def find_order_total(draft: Draft) -> None:
     elif not draft.found.keys() & {"item", "name", "category"}:
         alone = not any(kind_of(name) == "total" and draft.sizes(name).sum() for name in draft.free())
         with_extras = bare(amount) == "total" and alone and (draft.column("shipping") or _tax(draft))
-        if with_extras or (says(amount, r"\border\b") and not draft.column("action") and _only_copies(draft, amount)):
+        copied = not draft.column("action") and _only_copies(draft, amount)
+        if with_extras or (copied and says(amount, r"\border\b")):
             draft.take(role, amount)
+        elif copied and not draft.inherited and _copied_often(draft, amount):
+            raise _whose_figure(draft, amount, role, "amount")
     elif _stays_with_the_date(draft, amount):
         draft.take(role, amount)
     elif not draft.inherited and repeats_in_orders(draft, amount, 5):
@@ -145,6 +148,10 @@ def _only_copies(draft: Draft, amount: str) -> bool:
     """Whether some orders have several rows, and none has several figures."""
     rows = pl.DataFrame({"order": order_of_each_row(draft, amount), "figure": draft.numbers(amount)}).drop_nulls()
     return len(rows) > rows.n_unique("order") == rows.n_unique()
+
+
+def _copied_often(draft: Draft, amount: str) -> bool:
+    return draft.numbers(amount).filter(draft.orders().is_duplicated()).n_unique() >= 3
 
 
 def _tax(draft: Draft) -> str | None:

@@ -31,7 +31,8 @@ _CANCELLED = (
     r"cancel|void|fail|declin|reject|denied|expired|abandon|draft|trash|deleted|blocked|fraud|incomplete|^requires "
     r"|uncaptured|unsuccess|^error$|^test(?: order)?$|^quot|^estimate$|^(?:in )?cart$|storn|fehlgeschl|abgebrochen"
     r"|abgelehnt|ann?ul|[ée]chou|fallid|fallit|mislukt|makuler|avbruten|misslyck|rechazad|recusad|refusé|unavailable"
-    r"|entwurf|brouillon|borrador|^devis$|^angebot$|отмен|iptal|batal|取消|キャンセル|취소"
+    r"|entwurf|brouillon|borrador|^devis$|^angebot$|^cotizaci|^presupuesto|^orçamento|^preventivo|^offerte"
+    r"|отмен|iptal|batal|取消|キャンセル|취소"
 )
 _NEVER_PAID = (
     r"^(?:wc )?(?:pending|awaiting|waiting for)(?: bank wire| check| cheque)? payment$|^payment pending$|^wc pending$"
