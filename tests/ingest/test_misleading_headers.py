@@ -117,3 +117,34 @@ def test_a_tills_sale_lines_and_tenders_count_once_and_a_return_is_no_order(rece
 
 def test_a_payout_with_no_order_product_or_price_is_no_order(receipt):
     assert receipt(table("Order ID,Product,Amount,Payout", ["1,Tea,5,", "2,Jam,6,", ",,,11"])).orders == 2
+
+
+@pytest.mark.parametrize("header", ["Montant hors taxes", "Importe sin impuestos", "Zorb"])
+def test_a_figure_without_tax_is_offered_beside_the_total(receipt, header):
+    text = table(f"{header},Total", ["103,123.6", "49,58.8", "20.5,24.6"])
+    assert [read.net for read in answered(receipt, text, header)] == [172.5, 207]
+
+
+def test_gross_may_mean_with_tax(receipt):
+    assert receipt(table("Quantity,Unit Price,Tax,Gross", ["2,10,4,24", "1,35,7,42"])).net == 55
+
+
+def test_a_statements_total_is_after_its_fees_though_a_transfer_repeats_it(receipt):
+    sales = [f"Order,{n}.5,0,-2.1,-3.2,0,{n - 4.8:.1f}" for n in range(20, 30)]
+    text = table("Type,Umsätze,Rabatte,Verkaufsgebühren,Zorb,Andere,Gesamt", [*sales, "Payout,0,0,0,0,-90,-90"])
+    assert answered(receipt, text, "left after fees")[0].net == 250
+
+
+def test_a_sum_with_a_fee_does_not_show_that_shipping_is_out(receipt):
+    rows = ["53.9,-1.56,52.34,4.9", "20,-1,19,4.9"]
+    text = table("Avant commission,Commission,Net,Frais d'expédition", rows)
+    assert answered(receipt, text, "includes")[0].net == 64.1
+
+
+def test_a_time_in_hours(receipt):
+    assert str(receipt("Date,Amount\n19 de mayo de 2025 15:21 hs.,5\n").first_day) == "2025-05-19"
+
+
+def test_an_id_that_is_named_as_the_tills_own_is_nobodys(receipt):
+    read = receipt(table("CustID,CustName,Amount", ["1,Walk-in Customer,5", "2,Unknown,5", "3,,5", "4,Johnny Cash,5"]))
+    assert (read.customers, read.guest_orders) == (3, 1)

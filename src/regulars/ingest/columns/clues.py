@@ -18,7 +18,7 @@ _KINDS = {  # the first that matches holds
     r"|\wsteuer|steuer(?:satz|betrag)|\b(impostos?|imposta|icms|igv|kdv|pajak|ppn|thue)\b|ндс|налог"
     r"|税[额額金]|消費税|부가세",
     "shipping": r"^(?!.*(quantit|\bqty|menge)).*(ship|freight|deliver|postage|carriage|versand|livraison|envio|frete"
-    r"|spedizion|verzend|\bfra[kg]t|wysyłk|\bkargo\b|ongkos kirim|ongkir|van chuyen|доставк"
+    r"|spedizion|expedition|verzend|\bfra[kg]t|wysyłk|\bkargo\b|ongkos kirim|ongkir|van chuyen|доставк"
     r"|[运運][费費]|邮费|送料|배송비)",
     "tip": r"\btips?\b|gratuity|service charge|surcharge|rounding|gift wrap|packing|packaging|handling",
     "fee": r"\bfees?\b|commission|gebuhr|\bfrais\b|comision",
@@ -34,8 +34,9 @@ _KINDS = {  # the first that matches holds
     "price": r"price|\brate\b|\bmrp\b|preis|\bprix\b|precio|prezzo|preco|prijs|\bpris\b|harga|цена|单价|単価|价格|단가",
 }
 _OF_MONEY = (
-    r"\b(before|after|pre|post|incl?|including|excl?|ex|excluding|with|without|less|net of|plus)"
-    r" (tax|taxes|vat|gst|discounts?|shipping|fees?|refunds?|returns?)\b"
+    r"\b(before|after|pre|post|incl?|including|excl?|ex|excluding|with|without|w o|less|net of|plus"
+    r"|hors|sans|avec|avant|sin|con|sem|com|senza|ohne|inkl|exkl)"
+    r" (tax|taxes|vat|gst|discounts?|shipping|fees?|refunds?|returns?|impuestos?|impostos?|iva|tva|mwst|commission)\b"
 )
 _RUN_TOGETHER = (
     r"(?i)(?<=[\u3040-\ud7af])(?=[a-z])|(?<=[a-z]{3})(?<!pa|vo)(?<!val)(?=id$)|(?<=[a-z]{2})(?<!ges)(?=amt$)"

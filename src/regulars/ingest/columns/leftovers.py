@@ -76,7 +76,9 @@ def _own_words(draft: Draft, column: str) -> str:
 
 def _labels(draft: Draft) -> list[str]:
     """The columns of words that might name goods."""
-    others = rf"^(?!(product|item) (name|title)\b).*({NOT_GOODS}|{NOT_THE_BUYERS})"
+    others = (
+        rf"^(?!(product|item) (name|title)\b|order (lines? )?(product|item)( name)?$).*({NOT_GOODS}|{NOT_THE_BUYERS})"
+    )
     texts = [name for name in draft.free() if not says(_own_words(draft, name), others)]
     texts = [name for name in texts if not says(name, r"^(tax|fee|refund)") and not draft.share(name, _BOOKED)]
     texts = [name for name in texts if draft.share(name, r"^[^@]*\p{L}{2}[^@]*$") > 0.9]

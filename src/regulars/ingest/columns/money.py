@@ -51,6 +51,7 @@ def settle_money(draft: Draft) -> None:
     whole_orders.find_order_total(draft)
     _price_of_all_units(draft)
     sums = _Sums(draft)
+    _gross_of_tax(draft, sums)
     if draft.column("line_total"):
         _discount_since(draft, sums)
         draft.proven |= {"amount", "gross", "discount"}
@@ -170,6 +171,15 @@ def _price_of_all_units(draft: Draft) -> None:
         )
 
 
+def _gross_of_tax(draft: Draft, sums: _Sums) -> None:
+    """In accounts, gross means with tax and not before discounts. Such a figure is a total to be taken apart."""
+    gross = draft.guessed("gross")
+    if gross and sums.kinds and "amount" not in draft.found and not draft.column("line_total"):
+        formula = sums.find(gross, sums.priced())
+        if formula and formula.extras:
+            draft.take("amount", gross)
+
+
 def _subtotal_before_discount(draft: Draft) -> None:
     """An order's subtotal is taken to be net, unless its total shows that the discount has yet to come off."""
     if not (subtotal := draft.guessed("order_subtotal")):
@@ -213,7 +223,7 @@ def _from_amount(draft: Draft, sums: _Sums) -> None:
         totals = [Base(name) for name in sums.of("total") if name not in seen]
         formula = sums.find(amount, [*totals, *sums.priced(), *map(Base, sums.of(None)[:6])])
         if not formula and (unnamed := sums.find(amount, [*totals, *sums.priced()], off=None)) and unnamed.extras:
-            formula = unnamed
+            formula = None if any(term.form == "off" for term in unnamed.extras) else unnamed  # it may be a fee too
         if formula and says(formula.base.column, KEPT) and "fee" in (sums.kinds[t.column] for t in formula.extras):
             draft.explained |= set(formula.columns)
             draft.notes.append(f"{formula.base.column!r} is what is left of {amount!r} after fees, and is not used.")
@@ -246,6 +256,8 @@ def _is_before_discount(draft: Draft, sums: _Sums, amount: str) -> bool:
     others = [*filter(None, [draft.column("order_total")]), *sums.of("total", "price", None)]
     for other in (name for name in others if name != amount and sums.of("discount")):
         sums.add(other)
+        if 4 * np.count_nonzero(sums.figures[other]) < np.count_nonzero(sums.figures[amount]):
+            continue  # a few rows prove nothing about the rest
         if formula := sums.find(other, [Base(amount)]):
             if not formula.discount:
                 if not (says(amount, KEPT) and "fee" in (sums.kinds[term.column] for term in formula.extras)):

@@ -7,12 +7,12 @@ import polars as pl
 
 from regulars.core.shell import all_mapped, argument, mapped
 from regulars.core.text import bare, counted, listed
-from regulars.ingest.columns.arithmetic import is_material, is_systematic
+from regulars.ingest.columns.arithmetic import holds_round_rate, is_material, is_systematic
 from regulars.ingest.columns.clues import AFTER, GRAND_TOTAL, KEPT, in_cents, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.missing_money import could_be_money
 from regulars.ingest.columns.order_sums import is_flat
-from regulars.ingest.columns.vocabulary import LINE_MONEY, MONEY, VAGUE_TOTALS
+from regulars.ingest.columns.vocabulary import KNOWN, LINE_MONEY, MONEY, VAGUE_TOTALS
 from regulars.ingest.values.numbers import CENT, MONEY_UNITS
 from regulars.ingest.values.text import as_text
 
@@ -119,15 +119,16 @@ def _beside_a_price(draft: Draft) -> None:
 
 
 def _after_fees(draft: Draft) -> None:
-    """Beside fees, money that is called net may be what the shop kept, if other money is near it."""
+    """Beside fees, a net or a statement's total may be what the shop kept, if other money is near it."""
     amount = draft.guessed("amount")
-    if not amount or "amount" in draft.proven or not says(amount, KEPT) or says(amount, r"\bsales?\b|price"):
+    if not amount or "amount" in draft.proven or says(amount, r"\bsales?\b|price") or draft.column("line_total"):
         return
     free = [name for name in draft.free() if name not in draft.explained and draft.is_numeric(name)]
-    if not any(kind_of(name) == "fee" and draft.sizes(name).sum() for name in free):
+    fees = [float(draft.numbers(name).sum()) for name in free if kind_of(name) == "fee"]
+    if not (any(fees) and says(amount, KEPT)) and not (min(fees, default=0) < 0 and _is_a_total(amount)):
         return
     kept = draft.numbers(amount).filter(sold := draft.numbers(amount) > 0)
-    totals = (name for name in [*free, *filter(None, [draft.column("gross")])] if kind_of(name) == "total")
+    totals = (name for name in [*free, *filter(None, [draft.column("gross")])] if kind_of(name) in ("total", None))
     gaps = {name: (draft.numbers(name).filter(sold) - kept).abs() / kept for name in totals}
     if others := [name for name, gap in gaps.items() if 2 * gap.is_between(0.001, 0.6).sum() > len(kept)]:
         raise draft.question(
@@ -143,7 +144,9 @@ def _beside_an_amount(draft: Draft, billed: bool) -> None:
     """A tip or shipping that may be in it, or a figure a little below it, would make the goods less."""
     role = draft.first_role("amount", "order_total")
     amount = draft.guessed(role) if role == "amount" else draft.column(role)  # an order's total is not only goods
-    if not amount or draft.proven & {"amount", "gross", "price"} or draft.column("line_total"):
+    if not amount or draft.proven & {"amount", "gross", "price"}:
+        return
+    if (whole := draft.column("line_total")) and not says(whole, KEPT):  # a sum with fees does not show what it holds
         return
     if draft.column("order_subtotal") or (role == "order_total" and (draft.column("price") or draft.column("gross"))):
         return
@@ -164,9 +167,15 @@ def _beside_an_amount(draft: Draft, billed: bool) -> None:
                 _ask_if_included(draft, role, name, billed, both)
             continue
         near = (same | (less & (other >= own / 2))).sum() >= 0.9 * int(both.sum()) and 2 * both.sum() > (own > 0).sum()
+        untaxed = holds_round_rate((own - other).fill_null(0.0).to_numpy(), other.fill_null(0.0).to_numpy())
         if says(name, r"paid|payment|received|due|tender|cash|card") or (says(amount, AFTER) and kind):
             continue  # what has been paid so far is not what was sold
-        if near and less.any() and role not in draft.given and (kind or (same.sum() >= 2 and less.sum() >= 2)):
+        if (
+            near
+            and less.any()
+            and role not in draft.given
+            and (kind or untaxed or (same.sum() >= 2 and less.sum() >= 2))
+        ):
             raise draft.question(
                 f"{name!r} is below {amount!r} on {counted(int(less.sum()), 'row')}, and no column explains the rest.",
                 f"Add {mapped('amount', name)} if that is what the goods sold for, or else --ignore {argument(name)}.",
@@ -183,7 +192,7 @@ def _ask_if_included(draft: Draft, role: str, part: str, billed: bool, rows: pl.
         charged = kind_of(part) == "shipping" and (could_be_money(figures) or (figures % 1 != 0).any())
         if charged and "order_shipping" not in draft.found:
             raise draft.whether_included(whole, part, "order_shipping", rows)
-    elif billed or says(whole, "^amount paid$") or _is_a_total(whole):
+    elif billed or says(whole, "^amount paid$") or _is_a_total(whole) or not (kind_of(whole) or bare(whole) in KNOWN):
         raise draft.whether_included(whole, part, "included_tax", rows)
 
 

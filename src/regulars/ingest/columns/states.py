@@ -180,9 +180,8 @@ def _undone(draft: Draft, column: str) -> pl.Series:
 
 def _ask_if_undone(draft: Draft, column: str) -> None:
     telling = rf"(?i)^(?:\S+ ){{0,2}}\S*(?:{_UNDONE})\S*(?: \S+){{0,2}}$|^deleted$|{_NOTED}"
-    about_sales = says(column, STATUS) and says(column, f"{_OF_SALE}|{_OF_DELIVERY}|pay")
     dated = says(column, _DAY_UNDONE)
-    worded = about_sales or draft.share(column, telling) or _holds_statuses(draft, column)
+    worded = says(column, STATUS) or draft.share(column, telling) or _holds_statuses(draft, column)
     if says(column, _OF_OTHERS) or not (dated or worded):
         return
     undone = draft.texts(column).str.contains("[1-9].*[2-9]").fill_null(False) if dated else _undone(draft, column)

@@ -124,7 +124,8 @@ _ODOO = Layout(
         "|*/partner_id|Customer|Customer/Name; email=*/partner_id/email|Customer/Email;"
         "name=*/product_id/display_name|*/product_id/name|Order Lines/Product|Order Lines/Product/Name|*/product_id"
         "|order_line/name|Order Lines/Description; quantity=*/product_uom_qty|*/qty|Order Lines/Quantity;"
-        "amount=*/price_subtotal|Order Lines/Subtotal; price=*/price_unit|Order Lines/Unit Price;"
+        "amount=*/price_subtotal|Order Lines/Subtotal w/o Tax|Order Lines/Subtotal;"
+        "price=*/price_unit|Order Lines/Unit Price;"
         "discount_rate=*/discount|Order Lines/Discount (%); order_subtotal=*/amount_untaxed|Untaxed Amount;"
         "order_tax=*/amount_tax|Taxes; order_total=*/amount_total|Total; status=*/order_id/state|state|Status;"
         "currency=*/currency_id|*/currency_id/name|Currency"
@@ -335,7 +336,10 @@ LAYOUTS = (
     ),
     _QUICKBOOKS,
     _ODOO,
-    replace(_ODOO, signs=("Order Reference", "Order Lines/Product|Order Lines/Subtotal|Salesperson|Untaxed Amount")),
+    replace(
+        _ODOO,
+        signs=("Order Reference|Order Ref", "Order Lines/Product|Order Lines/Subtotal|Salesperson|Untaxed Amount"),
+    ),
     Layout(
         "Complete Journey",
         ("household_id", "basket_id", "sales_value"),

@@ -38,7 +38,7 @@ _EMAIL = "email emailaddress customeremail billingemail buyeremail contactemail 
 _EMAIL += " correoelectronico emailadres adresseemail emailclient emailcliente indirizzoemail epost epostadress"
 _PHONE = "phone phonenumber customerphone billingphone mobile telephone tel telefon telefono telefone telefoon"
 _BUYER = "customername billingname buyername clientname fullname billtoname kundenname klantnaam kundnamn kundenavn"
-_BUYER += " partyname contactname" + _of("nom nombre nome", "client cliente")
+_BUYER += " partyname contactname custname" + _of("nom nombre nome", "client cliente")
 _ORDER = "order invoice receipt basket ticket transaction"
 _SALE = (
     "commande facture vente achat pedido orden factura venta compra ordine fattura vendita acquisto scontrino encomenda"

@@ -11,6 +11,7 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.ingest.clean.people import contact_columns
 from regulars.ingest.columns.clues import in_cents, says
+from regulars.ingest.columns.identity import ID
 from regulars.ingest.columns.layouts import GENERIC
 from regulars.ingest.columns.roles import ORDER_MONEY, Roles
 from regulars.ingest.columns.vocabulary import LINE_MONEY, MONEY
@@ -38,6 +39,7 @@ from regulars.ingest.values.text import (
     NOTHING,
     SHARED_ADDRESSES,
     TOTAL,
+    WALK_INS,
     as_text,
     either,
     phones,
@@ -176,6 +178,9 @@ class RowParser:
     def _ids(self) -> dict[str, pl.Series]:
         customer = self._id("customer", self.guests)
         number = self._id("order")
+        if "buyer" in self.cells and "customer" in self.cells and says(self.cells["customer"].name, ID):
+            names = self.cells["buyer"]
+            customer = customer.set(tidy(names, WALK_INS).is_null() & tidy(names).is_not_null(), None)
         if self.plan.roles.falls_back_on_address and (unset := customer == NO_ACCOUNT).any():
             customer = customer.set(unset.fill_null(False) & self._id("other_id", self.guests).is_not_null(), None)
         if "other_id" in self.cells and customer.has_nulls():

@@ -5,13 +5,16 @@ from collections.abc import Callable
 import polars as pl
 
 BLANKS = r"null|nan|n/?a|#n/a|<na>|(?-i:NaT)|none|nil|undefined|\\n|\(blank\)|-+|–|—|\?"
+WALK_INS = (
+    r"walk[- ]?in(?: customer)?|cash(?: sales?| customer)?|counter(?: sales?)?|(?:retail|general|default) customer"
+    r"|laufkunde|laufkundschaft|client (?:de passage|comptoir)|consumidor final|cliente (?:contado|occasionale|general)"
+    r"|mostrador|balc[aã]o|p[uú]blico (?:en )?general|pelanggan umum|розничный покупатель|khách lẻ|散客"
+)
+"""The names of a till's account for everyone else, whatever its id."""
 GUESTS = (
-    r"\(?(?:guest(?: customer| checkout| user)?|anonymous|anonyme?|unknown|no customer|not logged in|cash customer"
-    r"|(?:unknown|anonymous|deleted) (?:user|customer|client|buyer|email)"
-    r"|walk[- ]?in(?: customer)?|gast|laufkunde|laufkundschaft|unbekannt|invité|invitado|ospite"
-    r"|cash(?: sales?)?|counter(?: sales?)?|(?:retail|general|default) customer|mostrador|balc[aã]o|pelanggan umum"
-    r"|client (?:de passage|comptoir)|consumidor final|cliente (?:contado|occasionale)|an[oó]nimo|anoniem"
-    r"|g[äæ]st|gość|аноним|гость|розничный покупатель|p[uú]blico (?:en )?general|cliente general|khách lẻ|散客)\)?"
+    rf"\(?(?:{WALK_INS}|guest(?: customer| checkout| user)?|anonymous|anonyme?|unknown|no customer|not logged in"
+    r"|(?:unknown|anonymous|deleted) (?:user|customer|client|buyer|email)|gast|unbekannt|invité|invitado|ospite"
+    r"|an[oó]nimo|anoniem|g[äæ]st|gość|аноним|гость)\)?"
 )
 _MARKETPLACES = "amazon|ebay|etsy|walmart|faire|doordash|ubereats|uber|grubhub|deliveroo|just-?eat|lieferando|wolt"
 SHARED_ADDRESSES = (
