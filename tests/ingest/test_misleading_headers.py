@@ -148,3 +148,20 @@ def test_a_time_in_hours(receipt):
 def test_an_id_that_is_named_as_the_tills_own_is_nobodys(receipt):
     read = receipt(table("CustID,CustName,Amount", ["1,Walk-in Customer,5", "2,Unknown,5", "3,,5", "4,Johnny Cash,5"]))
     assert (read.customers, read.guest_orders) == (3, 1)
+
+
+def test_a_price_that_is_highest_for_several_units_may_be_the_lines(receipt):
+    rows = [f"Sticker,1,{price}" for price in (1.4, 2.1, 2.2, 2.3)] + [f"Sticker,2,{price}" for price in (2.8, 4.6, 5)]
+    assert [read.net for read in answered(receipt, table("Product,Qty,Price", rows), "line's total")] == [32.8, 20.4]
+
+
+def test_words_much_finer_than_the_category_may_be_the_product(receipt):
+    lines = "".join(f"2025-03-14,{n // 2},Sticker,Design {'abcdef'[n]},2\n" for n in range(6))
+    text = f"Date,Order ID,Product Type,Work,Amount\n{lines}"
+    assert [read.items for read in answered(receipt, text, "'Work' may")] == [6, 1]
+
+
+def test_masked_addresses_that_several_names_share_are_asked_about(receipt):
+    rows = ["a****@x.example,Al Bo,Student,Talk", "a****@x.example,Ann Cy,,Talk", "b****@x.example,Bo Di,,Talk"]
+    reads = answered(receipt, table("Email,Paid by (name),Title,Ticket title", rows), "is masked")
+    assert [read.customers for read in reads] == [3, 2, 0] and reads[0].files[0].mapping["name"] == "Ticket title"

@@ -52,7 +52,9 @@ _FIRST_NAMES = (
 )
 PERSON = rf"(?i)^(?:(?:mrs?|ms|dr)\.? )?(?:{_FIRST_NAMES.replace(' ', '|')}) [\p{{L}}.'’-]+(?: [\p{{L}}'’-]+)?$"
 _A_NAME = r"^\p{L}[\p{L}\p{M}.,'’&-]*(?: +[\p{L}\p{M}.,'’&-]+)+$|^(?:\p{Lu}?\p{Ll}{2,}|\p{Lu}{3,})$"
+_MASKED = r"\*\*"
 _A_PLACE_ONLINE = r"(?i)^(?:\w+://\S+|(?:[\w-]+\.)+(?:com|net|org|io|app|dev|info|biz|xyz|shop|[a-z]{2}))$"
+_VAGUE_NAMES = ("name", "title", "description")
 _PRODUCTS = ("memo", "items", "products", "service", "productservice", "goods", "itemssold", "itemsordered", "what")
 
 
@@ -200,6 +202,9 @@ def _product(draft: Draft) -> None:
         codes = (name for name in draft.free() if bare(name) in HEADERS["item"] and says(name, "^produ|sku"))
         repeating = (name for name in codes if draft.first(name).is_duplicated().any())
         draft.found |= dict(zip(["item"], repeating, strict=False))  # the first only numbers the lines
+    if (name := draft.guessed("name")) and bare(name) in _VAGUE_NAMES and 2 * len(draft.first(name)) < draft.filled:
+        fuller = (other for other in draft.free() if says(other, r"^(ticket|event|course|listing) (name|title)$"))
+        draft.found["name"] = max([name, *fuller], key=lambda other: len(draft.first(other)))
     if (name := draft.guessed("name")) and _is_no_label(draft, name):
         del draft.found["name"]
     if (name := draft.guessed("name")) and _names_people(draft, name):
@@ -222,7 +227,7 @@ def _product(draft: Draft) -> None:
 def _is_no_label(draft: Draft, name: str) -> bool:
     """Whether a vaguely headed name only repeats the customer, logs times, or is a document's number."""
     cells, people = draft.first(name), filter(None, map(draft.column, ("customer", "buyer")))
-    if bare(name) not in ("name", "title", "description") or len(cells) < 2:
+    if bare(name) not in _VAGUE_NAMES or len(cells) < 2:
         return False
     if draft.share(name, r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d") > 0.5:
         return True
@@ -272,9 +277,18 @@ def _price_setters(draft: Draft, name: str) -> Iterator[str]:
         yield from (other for other in draft.free() if not draft.is_numeric(other) and prices_each(other) == 1)
 
 
-def _usernames(draft: Draft) -> Iterator[str]:
-    names = (name for name in draft.free() if says(name, r"user ?name|usuario") and not says(name, NOT_THE_BUYERS))
-    return (name for name in names if len(draft.first(name)) and not draft.share(name, r"\*\*"))
+def _in_place_of_masked(draft: Draft, masked: str) -> str:
+    """Several people may share what is left of a masked id. A username replaces it, and a name may."""
+    names = [*draft.free(), *filter(None, [draft.column("buyer")])]
+    names = [name for name in names if says(name, "name|usuario") and not says(name, f"{NOT_THE_BUYERS}|{_OF_A_PART}")]
+    names = [name for name in names if len(draft.first(name)) and not draft.share(name, _MASKED)]
+    if username := next((name for name in names if says(name, r"user ?name|usuario")), None):
+        return username
+    rows = pl.DataFrame({name: draft.texts(name) for name in (masked, *names)}).drop_nulls(masked)
+    finer = [name for name in names if rows.n_unique([masked, name]) > rows.n_unique(masked)]
+    if finer and not draft.earlier:
+        raise draft.which_column("customer", [*finer, masked], f"{masked!r} is masked, and several names share one.")
+    return masked
 
 
 def _ask_if_the_shops(draft: Draft, email: str) -> None:
@@ -289,8 +303,8 @@ def find_customer(draft: Draft) -> None:
         draft.notes.append(f"{customer!r} holds kinds of customer, not ids.")
         draft.ignored = [*draft.ignored, draft.found.pop("customer")]
         customer = None
-    if customer and draft.share(customer, r"\*\*") > 0.5 and (plain := next(_usernames(draft), None)):
-        customer = draft.found["customer"] = plain  # several people may share what is left of a masked one
+    if customer and draft.share(customer, _MASKED) > 0.5:
+        customer = draft.found["customer"] = _in_place_of_masked(draft, customer)
     if customer and customer == draft.column("email") and not draft.earlier:
         _ask_if_the_shops(draft, customer)
     if customer and customer == draft.column("phone"):

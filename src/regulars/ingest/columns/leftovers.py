@@ -82,7 +82,7 @@ def _labels(draft: Draft) -> list[str]:
     texts = [name for name in draft.free() if not says(_own_words(draft, name), others)]
     texts = [name for name in texts if not says(name, r"^(tax|fee|refund)") and not draft.share(name, _BOOKED)]
     texts = [name for name in texts if draft.share(name, r"^[^@]*\p{L}{2}[^@]*$") > 0.9]
-    texts = [name for name in texts if draft.share(name, PERSON) < 0.1]
+    texts = [name for name in texts if draft.share(name, PERSON) < 0.1 and not draft.is_numeric(name)]
     return [name for name in texts if len(draft.first(name)) >= 0.9 * len(draft.first(draft.found["time"]))]
 
 
@@ -337,10 +337,12 @@ def _ask_if_summed(draft: Draft) -> None:
 
 def ask_for_product(draft: Draft) -> None:
     """Rows that have a price and a quantity are lines of something. So are an order's, if their words differ."""
-    if draft.found.keys() & {"item", "name", "category", "basket"} or draft.earlier:
+    if draft.found.keys() & {"item", "name", "basket"} or draft.earlier:
         return
-    names = [name for name in _labels(draft) if draft.first(name).n_unique() > 1]
-    priced = draft.column("quantity") and draft.column("price")
+    category = draft.column("category")  # it stands in, unless other words are much finer
+    fewest = max(4, 3 * draft.first(category).n_unique()) if category else 2
+    names = [name for name in _labels(draft) if draft.first(name).n_unique() >= fewest]
+    priced = draft.column("quantity") and draft.column("price") and not category
     unheaded = draft.table.headerless and any(draft.first(name).is_duplicated().any() for name in names)
     if names and (priced or unheaded or not all(is_the_orders(draft, name) for name in names)):
         raise draft.which_column("name", names, f"no column is known to name the product, but {listed(names)} may.")

@@ -174,19 +174,38 @@ def per_line_or_unit(draft: Draft) -> None:
     products = rows.drop_nulls().filter(units.n_unique().over("product") > 1).group_by("product").agg(
         line=(money / units).max() - (money / units).min() < CENT, unit=money.max() - money.min() < CENT
     )  # fmt: skip
+    if role == "price" and len(products) < 3:
+        _ask_if_multiplied(draft, column, quantity, rows)
     if len(products) < 3 and not (role == "amount" and _is_nameless(column) and (rows["units"] > 1).any()):
         return
     if role == "price" and "amount" not in draft.given and products["line"].sum() >= 0.8 * len(products):
         draft.take("amount" if not any(map(draft.column, DISCOUNTS)) else "gross", column)
         draft.notes.append(f"{column!r} grows with {quantity!r} for the same product, so it is for the whole line.")
     elif role == "amount" and products["unit"].all() and (len(products) >= 5 or _is_nameless(column)):
-        raise draft.question(
-            f"{column!r} does not grow with a product's {quantity!r}, so it may be for one unit.",
-            f"Add {mapped('price', column)} if it is, or {mapped('amount', column)} if it is the line's total.",
-            {"for one unit": {"map": {"price": column}}, "the line's total": {"map": {"amount": column}}},
-            [product, quantity, column],
-            draft.numbers(quantity).fill_null(0.0) > 1,
-        )
+        seen = f"{column!r} does not grow with a product's {quantity!r}, so it may be for one unit."
+        raise _unit_or_line(draft, column, seen)
+
+
+def _ask_if_multiplied(draft: Draft, price: str, quantity: str, rows: pl.DataFrame) -> None:
+    """Too few products show it, but the prices of several units may be multiples of what single ones cost."""
+    single, several = rows.filter(units=1)["money"], rows.filter(pl.col("units") > 1)
+    if len(single) < 3 or len(several) < 3 or "amount" in draft.given:
+        return
+    usual, dear = single.sort().gather([len(single) // 2, 3 * len(single) // 4])
+    whole, each = ((figures / usual).log().abs() for figures in (several["money"], several["money"] / several["units"]))
+    if each.sum() < whole.sum() and (several["money"] > dear).all():
+        raise _unit_or_line(draft, price, f"{price!r} is highest where {quantity!r} is, so it may be the line's total.")
+
+
+def _unit_or_line(draft: Draft, column: str, seen: str) -> Question:
+    quantity = draft.found["quantity"]
+    return draft.question(
+        seen,
+        f"Add {mapped('price', column)} if it is for one unit, or {mapped('amount', column)} if for the whole line.",
+        {"for one unit": {"map": {"price": column}}, "the line's total": {"map": {"amount": column}}},
+        [draft.column(draft.first_role("item", "name", "category")), quantity, column],
+        draft.numbers(quantity).fill_null(0.0) > 1,
+    )
 
 
 def _is_nameless(column: str) -> bool:
