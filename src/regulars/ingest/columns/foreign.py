@@ -5,8 +5,8 @@ from collections.abc import Callable
 from regulars.core.text import bare, listed
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
-from regulars.ingest.columns.identity import CODE
 from regulars.ingest.columns.missing_money import could_be_money, which_money
+from regulars.ingest.columns.patterns import CODE
 from regulars.ingest.columns.vocabulary import KNOWN
 from regulars.ingest.columns.whole_orders import repeats_in_orders
 

@@ -8,7 +8,8 @@ from regulars.core.shell import argument, mapped
 from regulars.core.text import listed, plain
 from regulars.ingest.columns.clues import kind_of, says, words
 from regulars.ingest.columns.draft import Draft, numbers_in
-from regulars.ingest.columns.identity import ADDRESS, CODE, ID, NOT_THE_BUYERS, PERSON, SERIAL, own_ids
+from regulars.ingest.columns.order_ids import own_ids
+from regulars.ingest.columns.patterns import ADDRESS, CODE, ID, NOT_THE_BUYERS, PERSON, SERIAL
 from regulars.ingest.columns.vocabulary import ATTRIBUTES
 from regulars.ingest.settings import Question
 from regulars.ingest.values.text import GUESTS, tidy

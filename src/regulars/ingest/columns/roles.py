@@ -11,21 +11,15 @@ from regulars.history.people import country_column
 from regulars.history.records import Export
 from regulars.ingest.columns.by_hand import find_habits
 from regulars.ingest.columns.clues import kind_of, says
+from regulars.ingest.columns.customers import ask_about_namesakes, find_customer, known_by_name, warn_of_several_ids
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.foreign import ask_in_other_languages
-from regulars.ingest.columns.identity import (
-    ask_about_namesakes,
-    ask_for_time,
-    ask_if_unnumbered,
-    find_customer,
-    known_by_name,
-    settle_identity,
-    warn_of_several_ids,
-)
+from regulars.ingest.columns.identity import ask_for_time, settle_identity
 from regulars.ingest.columns.layouts import GENERIC, Layout, headed
 from regulars.ingest.columns.leftovers import ask_about_names, ask_for_product, find_by_cells
 from regulars.ingest.columns.missing_money import ask_unexplained, find_money, pass_over_a_total, pass_over_words
 from regulars.ingest.columns.money import settle_money
+from regulars.ingest.columns.order_ids import ask_if_unnumbered
 from regulars.ingest.columns.rivals import ask_about_rivals, ask_if_cents
 from regulars.ingest.columns.states import (
     ask_about_states,

@@ -10,10 +10,10 @@ from regulars.core.text import bare, listed, plain
 from regulars.ingest.columns.arithmetic import is_material
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
-from regulars.ingest.columns.identity import ADDRESS, CODE, ID, NOT_THE_BUYERS
 from regulars.ingest.columns.leftovers import GOODS_WORD, NOT_GOODS, days_of, is_the_orders, whose
 from regulars.ingest.columns.missing_money import which_money
 from regulars.ingest.columns.order_sums import GOODS, order_sums, place
+from regulars.ingest.columns.patterns import ADDRESS, CODE, ID, NOT_THE_BUYERS
 from regulars.ingest.columns.vocabulary import ATTRIBUTES, KNOWN, LINE_MONEY, MONEY
 from regulars.ingest.values.numbers import CENT, MONEY_UNITS
 from regulars.ingest.values.text import GUESTS, tidy

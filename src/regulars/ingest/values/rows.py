@@ -11,8 +11,8 @@ import polars as pl
 from regulars.core.errors import InputError
 from regulars.ingest.clean.people import contact_columns
 from regulars.ingest.columns.clues import in_cents, says
-from regulars.ingest.columns.identity import ID
 from regulars.ingest.columns.layouts import GENERIC
+from regulars.ingest.columns.patterns import ID
 from regulars.ingest.columns.roles import ORDER_MONEY, Roles
 from regulars.ingest.columns.vocabulary import LINE_MONEY, MONEY
 from regulars.ingest.settings import ReadSettings
