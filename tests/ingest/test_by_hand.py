@@ -19,30 +19,46 @@ BOOK = """
     ,345,-do-,Tea,240/-
     ,,,Day total,510/-
 """
+ONCE = {"map": {"time": "Date", "day_once": "Date"}}
 
 
 def test_a_day_that_is_written_once_holds_for_the_bills_below(receipt):
-    read = receipt(BOOK)
+    with pytest.raises(Question, match="written once") as asked:
+        receipt(BOOK)
+    assert asked.value.answers["it is of the day above"] == ONCE
+    read = receipt(BOOK, **ONCE)
     assert (read.orders, read.customers, read.guest_orders, read.items, read.net) == (5, 2, 1, 6, 1974)
     assert (read.first_day, read.last_day) == (date(2026, 8, 19), date(2026, 8, 20))
 
 
 def test_the_same_book_with_more_days_adds_only_those(file, tmp_path):
-    regulars.build(file(BOOK), tmp_path / "shop")
+    regulars.build(file(BOOK), tmp_path / "shop", **ONCE)
     longer = f"{BOOK}    21-Aug-2026,346,Sunita Devi,Dal,160/-\n    ,347,Anil Kumar,Tea,120/-\n    ,,,Day total,280/-\n"
     held = regulars.build(file(longer), tmp_path / "shop").receipt
     assert (held.orders, held.net) == (7, 2254)
+    week = "Date,Bill No,Party Name,Item,Amount\n22-Aug-2026,348,Anil Kumar,Tea,6\n,349,Sunita Devi,Tea,10\n"
+    assert regulars.build(file(week), tmp_path / "shop").receipt.net == 2270
 
 
 def test_a_day_that_cannot_be_read_is_not_replaced_by_the_one_before(receipt):
     with pytest.raises(Question, match="line 7"):
-        receipt(BOOK.replace("20-Aug-2026", "2O-Aux-2026"))
-    assert receipt(BOOK.replace("20-Aug-2026", "2O-Aux-2026"), unreadable="skip", total_row="ignore").net == 1464
+        receipt(BOOK.replace("20-Aug-2026", "2O-Aux-2026"), **ONCE)
+    assert (
+        receipt(BOOK.replace("20-Aug-2026", "2O-Aux-2026"), unreadable="skip", total_row="ignore", **ONCE).net == 1464
+    )
 
 
-def test_days_that_are_missing_from_a_sheet_that_repeats_them_are_not_guessed(receipt):
-    with pytest.raises(Question, match="no day"):
-        receipt("Date,Item,Amount\n2026-08-19,Tea,1\n2026-08-19,Jam,2\n,Tea,3\n,Jam,4\n")
+def test_rows_without_a_day_or_a_customer_may_be_of_the_order_above(receipt):
+    text = "Date,Customer,Item,Amount\n2026-08-19,Al,Tea,1\n,,Jam,2\n2026-08-20,Bo,Tea,3\n,,Jam,4\n"
+    with pytest.raises(Question) as asked:
+        receipt(text)
+    guests, neither, theirs = asked.value.answers.values()
+    assert [(read.orders, read.net) for read in (receipt(text, **guests), receipt(text, **theirs))] == [
+        (4, 10),
+        (2, 10),
+    ]
+    with pytest.raises(Question, match="line 3 has no day"):
+        receipt(text, **neither)
 
 
 def test_a_job_number_parts_a_customers_day(receipt):

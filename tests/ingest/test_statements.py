@@ -3,6 +3,7 @@
 import pytest
 from readings import answered, table
 
+import regulars
 from regulars import Question
 
 
@@ -121,3 +122,28 @@ def test_a_second_status_may_be_the_one_that_marks_quotations(receipt):
         5,
         12,
     ]
+
+
+def test_a_few_unnamed_lines_that_equal_the_rest_are_no_summaries(receipt):
+    usual = "".join(f"2025-03-14,{n},Tea,5\n" for n in range(10))
+    assert receipt(f"Date,Order ID,Product,Amount\n{usual}2025-03-14,1,,5\n2025-03-14,2,,5\n").net == 60
+
+
+def test_rows_without_a_number_are_left_out_only_if_they_name_no_product(receipt):
+    text = "Date,Order ID,Product,Amount\n2025-03-01,1,Tea,5\n,,Jam,1\n2025-03-02,2,Jam,6\n2025-03-03,,,-9\n"
+    read = answered(receipt, f"{text}2025-03-04,,Bun,2\n", "may be no sales")[0]
+    assert (read.orders, read.net) == (3, 14)
+
+
+def test_a_quiet_days_file_is_read_as_the_first_was(file, tmp_path):
+    shop, head = tmp_path / "shop", "Date,Order ID,Type,Product,Amount\n"
+    sales = [f"2025-03-0{n},{n},Marketplace Sale,{name},10\n" for n in range(1, 5) for name in ("", "Tea")]
+    actions = {"Marketplace Sale": "purchase", "Deposit": "ignore"}
+    regulars.build(file(head + "".join(sales[:6]) + "2025-03-03,9,Deposit,,50\n"), shop, actions=actions)
+    assert regulars.build(file(head + "".join(sales[6:])), shop).receipt.net == 40
+    assert regulars.build(file(head + "2025-03-05,10,Deposit,,50\n"), shop).receipt.net == 40
+
+
+@pytest.mark.parametrize("kinds", [("Cash", "Bank Deposit"), ("Terror", "Drama"), ("Reversible coat", "Hat")])
+def test_kinds_of_tender_or_of_goods_are_no_types_of_row(receipt, kinds):
+    assert receipt(table("Type,Amount", [f"{kind},5" for kind in kinds])).net == 10

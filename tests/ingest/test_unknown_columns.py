@@ -96,3 +96,9 @@ def test_headers_in_capitals_that_run_together_are_told_apart(receipt):
 def test_rows_that_are_numbered_from_one_may_each_be_an_order(receipt):
     text = "id,Date,Customer,Amount\n" + "".join(f"{n},2025-03-14,C{n % 2},5\n" for n in range(1, 7))
     assert [read.orders for read in answered(receipt, text, "'id' may")] == [6, 2]
+
+
+def test_what_was_taken_may_be_below_the_list_price_but_a_cost_always_is(receipt):
+    taken = table("Price,Zorb", ["10.99,10.99", "9.99,7.50", "6.99,6.99"])
+    assert [read.net for read in answered(receipt, taken, "'Zorb'")][:2] == [25.48, 27.97]
+    assert receipt(table("Price,Zorb", ["10.99,7.10", "9.99,7.50", "6.99,4.20"])).net == 27.97

@@ -9,7 +9,7 @@ from regulars.core.shell import mapped
 from regulars.core.text import bare, find_column, listed, matching, plain
 from regulars.history.people import country_column
 from regulars.history.records import Export
-from regulars.ingest.columns.by_hand import find_habits
+from regulars.ingest.columns.by_hand import ask_if_written_once, find_dittos
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.customers import ask_about_namesakes, find_customer, known_by_name, warn_of_several_ids
 from regulars.ingest.columns.draft import Draft
@@ -27,6 +27,7 @@ from regulars.ingest.columns.states import (
     refuse_a_ledger,
     settle_states,
 )
+from regulars.ingest.columns.summaries import find_summaries
 from regulars.ingest.columns.unknown import ask_about_unknown_columns
 from regulars.ingest.columns.unpaid import ask_if_unpaid
 from regulars.ingest.columns.vendors import recognise
@@ -80,8 +81,6 @@ class Roles:
     """Whether its rows took cells from other tables, so that a blank means a missing row there."""
     by_name: bool
     """Whether customers are known by their names or phones."""
-    days_once: bool
-    """Whether a row without a day is of the day above it."""
     dittos: frozenset[str]
     """The roles in which a ditto mark stands for the cell above."""
 
@@ -182,6 +181,8 @@ def assign_roles(
         _prove(draft, usable)
     if not draft.column("time") and not (draft.column("month") and draft.column("day")):
         ask_for_time(draft)
+    if draft.column("time") and layout is GENERIC:
+        ask_if_written_once(draft)
     if draft.column("time"):
         ask_if_unpaid(draft)
     ask_about_names(draft)
@@ -196,8 +197,8 @@ def assign_roles(
     attributes = attributes if "customer" in found else [one for one in attributes if country_column([one])]
     unused = [column for column in table.columns if column not in {*found.values(), *attributes}]
     proven, joined = frozenset(draft.proven), bool(table.joined)
-    habits, said, named = find_habits(draft), (draft.notes, draft.warnings), known_by_name(draft)
-    return Roles(layout, found, frozenset(given), attributes, proven, *said, unused, joined, named, *habits)
+    dittos, said, named = find_dittos(draft), (draft.notes, draft.warnings), known_by_name(draft)
+    return Roles(layout, found, frozenset(given), attributes, proven, *said, unused, joined, named, dittos)
 
 
 def _once_an_order(found: dict[str, str], table: InputTable, given: Mapping[str, str]) -> dict[str, str]:
@@ -268,6 +269,7 @@ def _prove(draft: Draft, fresh: Sequence[str]) -> None:
         find_by_cells(draft)
         _prove_money(draft)
         ask_for_product(draft)
+        find_summaries(draft)
         ask_about_states(draft)  # again, now that the money and the product are known
         ask_in_other_languages(draft)
         ask_about_unknown_columns(draft)

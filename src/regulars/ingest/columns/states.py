@@ -33,8 +33,8 @@ _UNDONE = (
     r"|iptal|取消|退[款货貨]|キャンセル|返[品金]|취소|환불|отмен|возврат"
 )
 _NO_SALE = (
-    rf"(?i){_UNDONE}|adjust|ajuste|error|(?:\b|_)fees?\b|payout|paid[ _]?(?:out|in)\b|charge.?back|revers|withdraw"
-    r"|deposit|dispute|credit (?:note|memo)|expense|compensat|reimburs|write.?off"
+    rf"(?i){_UNDONE}|adjust|ajuste|\berror|(?:\b|_)fees?\b|payout|paid[ _]?(?:out|in)\b|charge.?back"
+    r"|revers(?:al|ed)|withdraw|deposit|dispute|credit (?:note|memo)|expense|compensat|reimburs|write.?off"
 )
 """Words in a row's type that a sale's would not have."""
 _DAY_UNDONE = r"^(return|refund|cancel|rto)\w* (creat|initiat|process|complet|receiv|issu)\w* (date|at|on)$"
@@ -103,16 +103,18 @@ def _values(draft: Draft, column: str) -> pl.DataFrame:
 
 def _holds_types(draft: Draft, column: str) -> bool:
     """Whether any value is a type of row. Ways to pay are not, nor are the kinds of an order that has no refund."""
+    if draft.earlier.get("action") == column:
+        return True
     values = _values(draft, column)
     on_account = values["value"].str.to_lowercase() == "credit"
     if values["action"].filter(~on_account).eq_missing("refund").any():
         return True
     if _follows_the_sign(draft, column):
         return True
-    if len(values) > 1 and _is_of_rows(column) and values["value"].str.contains(_NO_SALE).any():
-        return True
     if values["value"].str.contains(_TENDERS).any() or on_account.all():
         return False
+    if len(values) > 1 and _is_of_rows(column) and values["value"].str.contains(_NO_SALE).any():
+        return True
     if bare(column) in _TYPES or column == draft.column("action"):
         return values["action"].count() > 0 or (column == draft.column("action") and not draft.column("amount"))
     return values["action"].eq_missing("purchase").any() and values["action"].eq_missing("ignore").any()

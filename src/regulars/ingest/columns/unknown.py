@@ -7,7 +7,7 @@ import polars as pl
 
 from regulars.core.shell import argument, mapped
 from regulars.core.text import bare, listed, plain
-from regulars.ingest.columns.arithmetic import is_material
+from regulars.ingest.columns.arithmetic import FITS, is_material
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.leftovers import GOODS_WORD, NOT_GOODS, days_of, is_the_orders, whose
@@ -54,21 +54,22 @@ def _is_understood(header: str) -> bool:
 
 
 def _as_money(draft: Draft, column: str) -> None:
-    """Beside money that no sum bears out, other money of its size on the same rows may be what the goods sold for."""
+    """Money that no sum bears out may be a list price, if another is often the same and else less. Or it is a cost."""
     role = draft.first_role(*LINE_MONEY)
-    if not role or not draft.guessed(role) or draft.proven & {*LINE_MONEY} or draft.column("line_total"):
+    money = draft.guessed(role)
+    if not money or "amount" in draft.given or draft.proven & {*LINE_MONEY} or draft.column("line_total"):
         return
-    vouched_for = bare(draft.found[role]) in KNOWN and role != "price"
-    if vouched_for or not draft.share(column, rf"[.,]\d\d\D*$|{MONEY_UNITS}"):
+    if (bare(money) in KNOWN and role != "price") or not draft.share(column, rf"[.,]\d\d\D*$|{MONEY_UNITS}"):
         return
     units = draft.sizes(draft.column("quantity")) if role == "price" and draft.column("quantity") else 1.0
-    ours = draft.sizes(draft.found[role]) * units
-    times = (draft.sizes(column) / ours).filter(ours > 0)
-    low, high = (0.5, 1.001) if role == "price" else (1, 10)
-    if times.is_between(low, high).sum() >= 0.9 * len(times) and is_material(
-        (draft.sizes(column) - ours).abs().sum(), ours
-    ):
-        raise which_money(draft, [column, draft.found[role]], [column], [draft.found[role]] * (role == "price"))
+    ours = draft.sizes(money) * units
+    times, gaps = (draft.sizes(column) / ours).filter(ours > 0), (draft.sizes(column) - ours).abs()
+    if role == "price":
+        fits = times.is_between(0.5, 1.001).sum() >= FITS * len(times) and 4 * (gaps < CENT).sum() > len(gaps)
+    else:
+        fits = times.is_between(1, 10).sum() >= FITS * len(times)
+    if fits and is_material(gaps.sum(), ours):
+        raise which_money(draft, [column, money], [column], [money] * (role == "price"))
 
 
 def _as_total(draft: Draft, column: str) -> None:
@@ -84,7 +85,7 @@ def _as_total(draft: Draft, column: str) -> None:
         near=(figure / GOODS).is_between(0.5, 1.5).mean(),
         short=(GOODS - figure).clip(0).sum(),
     ).row(0)
-    if len(orders) >= _FEWEST and near >= 0.9 and is_material(short - CENT, orders["goods"]):
+    if len(orders) >= _FEWEST and near >= FITS and is_material(short - CENT, orders["goods"]):
         raise draft.question(
             f"{column!r} is near each order's lines, but below them, so it may be what was paid.",
             f"Add {mapped('order_total', column)} if it is, or else --ignore {argument(column)}.",
@@ -138,5 +139,5 @@ def _as_customer(draft: Draft, column: str) -> None:
         return
     again = rows.n_unique(["id", "day"]) > ids or (says(column, ID) and orders / 2 < ids < orders)
     worded = draft.share(column, rf"{ADDRESS}|^\D*\p{{L}}{{3}}\D*$|^\p{{L}}[\p{{L}}._]{{3,}}\d{{1,4}}$") > 0.8
-    if (ids >= max(_FEWEST, min(orders / 4, _MANY)) and (again or worded)) or draft.share(column, ADDRESS) == 1:
+    if (ids >= max(_FEWEST, min(orders / 6, _MANY)) and (again or worded)) or draft.share(column, ADDRESS) == 1:
         raise whose(draft, column, f"{column!r} may")

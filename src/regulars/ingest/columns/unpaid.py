@@ -4,7 +4,7 @@ import itertools
 
 import polars as pl
 
-from regulars.core.shell import mapped
+from regulars.core.shell import all_mapped
 from regulars.core.text import bare, counted
 from regulars.ingest.columns.arithmetic import is_material
 from regulars.ingest.columns.clues import says
@@ -32,10 +32,11 @@ def _blank(draft: Draft, column: str) -> pl.Series:
 
 def _whether_sold(draft: Draft, seen: str, shown: list[str], rows: pl.Series) -> Question:
     """The last of the `shown` columns is the one that sales fill."""
+    roles = {"paid_on": shown[-1]} | ({"order": shown[-1]} if shown[-1] == draft.column("order") else {})
     return draft.question(
         seen,
-        f"Add {mapped('paid_on', shown[-1])} to leave them out, or --map paid_on= if they are sales.",
-        {"leave them out": {"map": {"paid_on": shown[-1]}}, "they are sales": {"map": {"paid_on": ""}}},
+        f"Add {all_mapped(roles)} to leave them out, or --map paid_on= if they are sales.",
+        {"leave them out": {"map": roles}, "they are sales": {"map": {"paid_on": ""}}},
         [draft.column("time"), *shown],
         rows,
     )

@@ -68,7 +68,7 @@ _HEADERS = {
         "client cliente klienta",
     )
     + " customeruniqueid loyaltyid loyaltynumber loyaltycard visitorid accountid customer client user member household"
-    f" kunde cliente klant kund klient {_EMAIL} {_PHONE} buyer {_BUYER} username billedto billto soldto who",
+    f" kunde cliente klant kund klient {_EMAIL} {_PHONE} buyer {_BUYER} username billedto billto soldto",
     "order": _ids(f"{_ORDER} check bill sale {_SALE_FIRST}", _SALE)
     + f" {_ORDER} bestellung bestelling commande facture pedido factura ordine scontrino encomenda ordre kvitto"
     " tkt docket",
@@ -76,7 +76,7 @@ _HEADERS = {
     + f" sku productsku itemsku variantsku lineitemsku stockcode {_ids(_PRODUCT_FIRST, _PRODUCT)}"
     + " artnr asin upc ean barcode item",
     "name": "productname itemname producttitle itemtitle product item menuitem article productdescription"
-    " itemdescription lineitemname lineitem productsold itemsold name description title dish"
+    " itemdescription lineitemname productsold itemsold name description lineitem title dish"
     " dishname plat plats plato platos piatto gericht"
     f" {_each(_PRODUCT_FIRST, 'name bezeichnung naam omschrijving namn navn')}"
     f" {_of('nom libelle nombre nome descripcion descrizione nazwa', _PRODUCT)} artikel produkt {_PRODUCT} vare"
@@ -164,6 +164,9 @@ _HEADERS = {
     "other_name": "",
     "decimals": "",
     "refunded_to": "",
+    "summary": "",
+    "day_once": "",
+    "customer_once": "",
     "month": "",
     "day": "",
 }

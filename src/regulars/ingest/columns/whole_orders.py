@@ -35,7 +35,7 @@ def _repeats(draft: Draft, column: str, fewest: int) -> bool:
     several = orders.filter(pl.col("product") > 1, pl.col("figures") > 0)
     alike = several.filter(figures=1)
     telling = fewest == 1 or (alike["figure"].n_unique() >= 3 and (orders["product"].unique_counts() > 1).sum() > 1)
-    by_luck = float(((orders["figure"].unique_counts() / len(orders)) ** 2).sum()) ** int((alike["product"] - 1).sum())
+    by_luck = float(((orders["figure"].unique_counts() / len(orders)) ** 2).sum()) ** len(alike)
     return len(alike) >= max(1, 0.95 * len(several)) and ((len(alike) >= fewest and telling) or by_luck < _UNLIKELY)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import polars as pl
 
 from regulars.ingest.columns.layouts import Layout
+from regulars.ingest.columns.summaries import is_summary
 from regulars.ingest.settings import ReadSettings
-from regulars.ingest.values.numbers import CENT
 from regulars.ingest.values.statuses import read_actions, read_statuses
 from regulars.ingest.values.text import BLANKS, NOTHING, is_set, is_yes, tidy
 
@@ -51,18 +51,14 @@ class Marks:
         self.columns[name] = marked.fill_null(False) | self.columns.get(name, False)
 
     def _unnamed_rows(self, money: pl.Expr) -> None:
-        """With no product, a row may have no sale in it at all, or most orders may have one that sums their lines."""
+        """With no product, a row may have no sale in it at all, or sum its order's lines, or say how they were paid."""
         unnamed, number = pl.col("item").is_null(), pl.col("number")
         nothing = unnamed & number.is_null() & pl.col("customer").is_null()
         nothing &= (money.fill_null(0.0) == 0) & (money.count() > 0)
         self._add("empty", self._rows.select(nothing).to_series())
-        if self._layout.summaries or not self._cells.keys() & {"item", "name"}:
-            return
-        lines, beside = (money * ~unnamed).sum().over(number), unnamed & number.is_not_null()
-        sums = beside & (lines != 0) & ((money - lines).abs() < CENT)
-        several = self._rows.filter(number.is_duplicated()).n_unique("number")
-        if self._rows.select(sums.sum()).item() > max(1, several / 2):
-            tenders = beside & money.is_null() & sums.any().over(number)
+        if "summary" in self._cells:
+            sums = is_summary(unnamed, money, number)
+            tenders = unnamed & money.is_null() & sums.any().over(number)
             self._add("summary", self._rows.select(sums | tenders).to_series())
 
     def _flags(self) -> None:
@@ -70,7 +66,9 @@ class Marks:
         stops = [_is_marked(cells[role]) for role in ("cancelled", "deleted") if role in cells]
         stops += [is_yes(cells["test"]).fill_null(False)] if "test" in cells else []
         if "paid_on" in cells:
-            stops.append(tidy(cells["paid_on"]).is_null() & self._rows["time"].is_not_null())
+            unpaid = tidy(cells["paid_on"]).is_null() & self._rows["time"].is_not_null()
+            by_number = "order" in cells and cells["order"].name == cells["paid_on"].name
+            stops.append(unpaid & self._rows["item"].is_null() if by_number else unpaid)  # a sale may lack its number
         if stops:
             self.columns["cancelled"] = blank.set(pl.select(pl.any_horizontal(stops)).to_series(), "cancelled")
         for role in ("void", "parent"):

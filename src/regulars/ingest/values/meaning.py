@@ -42,7 +42,7 @@ STATUSES = ("status", "payment_status", "cancelled")
 NOT_GOODS = ("shipping", "tip", "gift card", "fee")
 """Kinds of line that are left out. Discounts and unnamed sales are money for goods, though they name no product."""
 
-_OF_DELIVERY = r"(?i)^(?:shipping|postage|deliver(?:y|ies)|env[ií]os?|fretes?|entregas?|livraisons?|versand|ongkir)\b"
+_OF_DELIVERY = r"(?i)^(?:env[ií]os?|fretes?|livraisons?|versand|ongkir)\b"
 """A line is shipping if its category is only such a word, and its name begins with one."""
 _POSTAGE_IS_PORTO = re.compile(r"datum|dato|bestell|kunde|menge|anzahl|antal|betrag|preis|rechnung")
 

@@ -256,11 +256,13 @@ class RowParser:
 
     def _with_days(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Where a day is written once, give it to the rows below. One that cannot be read is given to none."""
-        if not self.plan.roles.days_once:
+        if "day_once" not in self.cells:
             return rows
         written = pl.lit(tidy(self.cells["time"]).is_not_null())
         above = pl.when(written).then(pl.int_range(pl.len())).forward_fill()
-        return rows.with_columns(pl.when(_real(rows)).then(pl.col("time").gather(above)).otherwise("time"))
+        names = ["time", *["customer"] * ("customer_once" in self.cells)]
+        carried = (pl.when(_real(rows)).then(pl.col(name).fill_null(pl.col(name).gather(above))) for name in names)
+        return rows.with_columns(cells.otherwise(name) for cells, name in zip(carried, names, strict=True))
 
     def _with_marks(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add what says whether a row is a sale. Unknown words are asked about, or are faults in a hidden row."""
