@@ -102,3 +102,8 @@ def test_what_was_taken_may_be_below_the_list_price_but_a_cost_always_is(receipt
     taken = table("Price,Zorb", ["10.99,10.99", "9.99,7.50", "6.99,6.99"])
     assert [read.net for read in answered(receipt, taken, "'Zorb'")][:2] == [25.48, 27.97]
     assert receipt(table("Price,Zorb", ["10.99,7.10", "9.99,7.50", "6.99,4.20"])).net == 27.97
+
+
+def test_invoices_numbered_from_one_under_an_abbreviation_are_offered(receipt):
+    text = "invno,Date,Customer,Amount\n" + "".join(f"{n},2025-03-14,C{n % 2},5\n" for n in range(1, 7))
+    assert [read.orders for read in answered(receipt, text, "'invno' may")] == [6, 2]

@@ -21,6 +21,10 @@ def _coded(draft: Draft, column: str) -> bool:
     return draft.share(column, CODE) == 1 and draft.share(column, r"^\d\d?$") < 1
 
 
+def _numbers_rows(draft: Draft, column: str) -> bool:
+    return draft.share(column, r"^\d+$") == 1 and draft.first(column).n_unique() == draft.filled > 5
+
+
 def _counts(draft: Draft, column: str) -> bool:
     return draft.share(column, r"^-?\d{1,3}$") == 1 and 0 < draft.share(column, "^1$") < 1
 
@@ -30,7 +34,7 @@ def _states(draft: Draft, column: str) -> bool:
 
 
 _ROLES: dict[str, tuple[str, tuple[str, ...], Callable[[Draft, str], bool]]] = {
-    "order": ("the order's id", (), _coded),
+    "order": ("the order's id", (), lambda draft, column: _coded(draft, column) or _numbers_rows(draft, column)),
     "customer": ("who ordered", (), lambda draft, column: _coded(draft, column) or _worded(draft, column)),
     "name": ("the product", ("item", "category", "basket"), _worded),
     "quantity": ("the units", (), _counts),

@@ -17,6 +17,7 @@ from regulars.ingest.values.text import GUESTS, tidy
 GOODS_WORD = (
     r"\b(product|item|goods|coffee|drink|beverage|food|meal|menu|pizza|book|material|medicine|plu|model|listing)s?\b"
     r"|\b(event|course|class|service|treatment|tour|plan|package|album|game) (name|title)\b|\bprodu[kt]|\bbarang\b"
+    r"|^ticket (name|title|type)$"
     r"|商品|상품|товар|สินค้า|\burun\b|\bsan pham\b"
 )
 NOT_GOODS = (
@@ -132,7 +133,7 @@ def _order_ids(draft: Draft) -> Iterator[str]:
         ):
             continue
         short = not says(column, ID) and draft.share(column, r"^..?$") > 0.1
-        if not says(column, ID) and (kind_of(column) or (short and not _counts_up(draft.numbers(column)))):
+        if not says(column, ID) and (kind_of(column) or (short and not counts_up(draft.numbers(column)))):
             continue
         rows = _cells(draft, id=column, product=product, **marks)
         rows = rows.filter(pl.any_horizontal(pl.col("id", "product" if product else "time").is_not_null()))
@@ -173,7 +174,7 @@ def _ask_if_numbered(draft: Draft) -> None:
         )
 
 
-def _counts_up(numbers: pl.Series) -> bool:
+def counts_up(numbers: pl.Series) -> bool:
     """Whether each number is the one above it or, nearly always, the next."""
     steps = numbers.drop_nulls().diff().drop_nulls()
     return bool((steps >= 0).all()) and int((steps == 1).sum()) > 0.8 * int((steps > 0).sum())

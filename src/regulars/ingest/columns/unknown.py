@@ -10,7 +10,7 @@ from regulars.core.text import bare, listed, plain
 from regulars.ingest.columns.arithmetic import FITS, is_material
 from regulars.ingest.columns.clues import kind_of, says
 from regulars.ingest.columns.draft import Draft
-from regulars.ingest.columns.leftovers import GOODS_WORD, NOT_GOODS, days_of, is_the_orders, whose
+from regulars.ingest.columns.leftovers import GOODS_WORD, NOT_GOODS, counts_up, days_of, is_the_orders, whose
 from regulars.ingest.columns.missing_money import which_money
 from regulars.ingest.columns.order_sums import GOODS, order_sums, place
 from regulars.ingest.columns.patterns import ADDRESS, CODE, ID, NOT_THE_BUYERS
@@ -105,8 +105,8 @@ def _as_order(draft: Draft, columns: list[str]) -> None:
 def _makes_orders(draft: Draft, column: str) -> bool:
     """Whether codes each belong to one day and customer, and part orders or join rows where the default does not."""
     customer, product = draft.column("customer"), draft.column("item") or draft.column("name")
-    of_rows = bare(column) == "id"
-    if draft.share(column, CODE) < 1 or (not says(column, ID) and draft.share(column, r"^..?$") > 0.1):
+    short = not says(column, ID) and draft.share(column, r"^..?$") > 0.1
+    if draft.share(column, CODE) < 1 or (short and not counts_up(draft.numbers(column))):
         return False
     rows = pl.DataFrame({"id": draft.texts(column), "day": days_of(draft)})
     rows = rows.with_columns(
@@ -118,7 +118,7 @@ def _makes_orders(draft: Draft, column: str) -> bool:
     if rows["id"].has_nulls() or ids < _FEWEST or ids == usual or ids != rows.drop("product").n_unique():
         return False
     if ids == len(rows):  # it may only number the rows
-        return not product if of_rows else "1" not in rows["id"] and (not product or says(column, ID))
+        return not product or (says(column, ID) and bare(column) != "id" and "1" not in rows["id"])
     return len(rows["id"].rle()) <= 1.25 * ids and (not product or rows.n_unique(["id", "product"]) > ids)
 
 
