@@ -42,6 +42,7 @@ class Draft:
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self._numbers: dict[str, pl.Series] = {}
+        self._texts: dict[str, pl.Series] = {}
         self._first: dict[str, pl.Series] = {}
 
     @once
@@ -105,7 +106,9 @@ class Draft:
 
     def texts(self, column: str) -> pl.Series:
         """A column of `rows`, tidied."""
-        return tidy(self.rows.get_column(column), ids=True)
+        if column not in self._texts:
+            self._texts[column] = tidy(self.rows.get_column(column), ids=True)
+        return self._texts[column]
 
     def orders(self) -> pl.Series:
         """The order of each of the `rows`. One without a time or an id is a later line of the order above."""
