@@ -32,6 +32,7 @@ _UNDONE = (
     r"cancel|refund|\breturn(?:ed|s)?\b|\bvoid|\bfail|declin|storn|\bann?ul|rembours|reembols|devol|\bretur\b|batal"
     r"|iptal|取消|退[款货貨]|キャンセル|返[品金]|취소|환불|отмен|возврат"
 )
+"""Stricter than the words of a status, since under another header `Draft` may be a beer."""
 _NO_SALE = (
     rf"(?i){_UNDONE}|adjust|ajuste|\berror|(?:\b|_)fees?\b|payout|paid[ _]?(?:out|in)\b|charge.?back"
     r"|revers(?:al|ed)|withdraw|deposit|dispute|credit (?:note|memo)|expense|compensat|reimburs|write.?off"

@@ -99,7 +99,8 @@ class Marks:
         words = tidy(self._cells["action"], ids=True)
         actions = read_actions(words, self._settings.actions, self._layout.actions)
         unknown, actions = actions.is_null() & words.is_not_null(), actions.fill_null("purchase")
-        if "amount" in self._rows and "order_total" not in self._rows and 0 < words.count() < len(words):
+        by_lines = "amount" in self._rows and not {"order_total", "order_subtotal"} & set(self._rows.columns)
+        if by_lines and 0 < words.count() < len(words):
             actions = actions.set(words.is_null() & self._rows.select(money.is_null()).to_series(), "ignore")
         if self._layout.statement:
             signs = self._rows.select(money).to_series().fill_null(0.0)
