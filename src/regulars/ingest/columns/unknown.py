@@ -117,6 +117,8 @@ def _makes_orders(draft: Draft, column: str) -> bool:
     usual = known.n_unique(["day", "customer"]) + len(rows) - len(known)
     if rows["id"].has_nulls() or ids < _FEWEST or ids == usual or ids != rows.drop("product").n_unique():
         return False
+    if ids == rows.n_unique("day"):
+        return False
     if ids == len(rows):  # it may only number the rows
         return not product or (says(column, ID) and bare(column) != "id" and "1" not in rows["id"])
     return len(rows["id"].rle()) <= 1.25 * ids and (not product or rows.n_unique(["id", "product"]) > ids)

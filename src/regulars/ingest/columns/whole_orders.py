@@ -36,7 +36,8 @@ def _repeats(draft: Draft, column: str, fewest: int) -> bool:
     alike = several.filter(figures=1)
     telling = fewest == 1 or (alike["figure"].n_unique() >= 3 and (orders["product"].unique_counts() > 1).sum() > 1)
     by_luck = float(((orders["figure"].unique_counts() / len(orders)) ** 2).sum()) ** len(alike)
-    return len(alike) >= max(1, 0.95 * len(several)) and ((len(alike) >= fewest and telling) or by_luck < _UNLIKELY)
+    unlikely = by_luck < _UNLIKELY and len(several) < len(orders)  # other orders show how figures vary
+    return len(alike) >= max(1, 0.95 * len(several)) and ((len(alike) >= fewest and telling) or unlikely)
 
 
 def find_order_total(draft: Draft) -> None:
