@@ -50,11 +50,21 @@ class Released(NamedTuple):
 
 
 @pytest.fixture
-def released(tmp_path):
+def unpack():
+    """Unpacks an archive of `released/` into a folder, and gives the folder."""
+
+    def into(name, path):
+        with tarfile.open(Path(__file__).with_name("released") / name) as archive:
+            archive.extractall(path, **({"filter": "data"} if hasattr(tarfile, "data_filter") else {}))
+        return path
+
+    return into
+
+
+@pytest.fixture
+def released(tmp_path, unpack):
     """A fresh copy of the format-1 folders that the last release wrote. `released/make_format_1.py` describes them."""
-    path = tmp_path / "released"
-    with tarfile.open(Path(__file__).with_name("released") / "format_1.tar.xz") as archive:
-        archive.extractall(path, **({"filter": "data"} if hasattr(tarfile, "data_filter") else {}))
+    path = unpack("format_1.tar.xz", tmp_path / "released")
     return Released(path, path / "shop", json.loads((path / "answers.json").read_bytes()))
 
 

@@ -1,8 +1,5 @@
 """Uplift and repeat models that the release saved give the scores that it gave."""
 
-import tarfile
-from pathlib import Path
-
 import polars as pl
 import pytest
 
@@ -13,10 +10,8 @@ from regulars.store.folder import Folder
 
 
 @pytest.fixture
-def saved(tmp_path):
-    with tarfile.open(Path(__file__).with_name("models_1.tar.xz")) as archive:
-        archive.extractall(tmp_path / "models", filter="data")
-    return tmp_path / "models"
+def saved(tmp_path, unpack):
+    return unpack("models_1.tar.xz", tmp_path / "models")
 
 
 @pytest.mark.parametrize("name", ["stack", "money", "lasso"])

@@ -1,9 +1,7 @@
 """Overlapping campaigns in a ledger that the release wrote. `make_overlap_1.py` describes them."""
 
 import sqlite3
-import tarfile
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -19,10 +17,8 @@ from regulars.store.ledger.database import Ledger
 
 
 @pytest.fixture
-def folder(tmp_path):
-    with tarfile.open(Path(__file__).with_name("overlap_1.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+def folder(tmp_path, unpack):
+    return unpack("overlap_1.tar.xz", tmp_path)
 
 
 def test_the_false_verdict_is_withheld_with_its_figures_and_its_lesson(folder):
