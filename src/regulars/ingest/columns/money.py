@@ -1,6 +1,5 @@
 """Which columns hold the goods' money. Headers suggest it, the file's arithmetic settles it, or the user does."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -14,34 +13,17 @@ from regulars.ingest.columns.arithmetic import (
     FITS,
     Base,
     Formula,
-    Term,
-    find_formula,
     holds_round_rate,
     makes_up_for,
 )
-from regulars.ingest.columns.clues import AFTER, EXTRAS, KEPT, OFF_THE_ORDER, is_rate, kind_of, says
+from regulars.ingest.columns.clues import AFTER, KEPT, OFF_THE_ORDER, is_rate, kind_of, says
 from regulars.ingest.columns.draft import Draft
 from regulars.ingest.columns.held_tax import settle_held_tax
 from regulars.ingest.columns.hidden_discount import settle_hidden_discount
 from regulars.ingest.columns.missing_money import ask_if_count, ask_unexplained, per_line_or_unit
+from regulars.ingest.columns.sums import DISCOUNT_ROLES, Sums
 from regulars.ingest.columns.vocabulary import LINE_MONEY
 from regulars.ingest.values.numbers import CENT
-
-_KIND_OF_ROLE = {
-    **dict.fromkeys(["amount", "gross", "line_total"], "total"),
-    **dict.fromkeys(["discount", "discount_rate", "unit_discount", "order_discount"], "discount"),
-    **dict.fromkeys(["shipping", "order_shipping"], "shipping"),
-    **dict.fromkeys(["order_tax", "line_extra"], "tax"),
-    "price": "price",
-    "quantity": "quantity",
-}
-_DISCOUNT_ROLES = {
-    "money": "discount",
-    "each": "unit_discount",
-    "fraction": "discount_rate",
-    "percent": "discount_rate",
-}
-_MOST_COLUMNS = 24
 
 
 def settle_money(draft: Draft) -> None:
@@ -50,7 +32,7 @@ def settle_money(draft: Draft) -> None:
     _before_refunds(draft)
     whole_orders.find_order_total(draft)
     _price_of_all_units(draft)
-    sums = _Sums(draft)
+    sums = Sums(draft)
     _gross_of_tax(draft, sums)
     if draft.column("line_total"):
         _discount_since(draft, sums)
@@ -71,72 +53,15 @@ def settle_money(draft: Draft) -> None:
     ask_unexplained(draft)
 
 
-class _Sums:
-    """A table's columns of numbers, by the kind that their role or their header gives them."""
-
-    def __init__(self, draft: Draft) -> None:
-        self.draft = draft
-        self.kinds: dict[str, str | None] = {
-            column: kind for role, kind in _KIND_OF_ROLE.items() if (column := draft.column(role))
-        }
-        free = [name for name in draft.free() if kind_of(name) not in ("label", "refund", "profit", "cost")]
-        free = [name for name in sorted(free, key=lambda name: kind_of(name) is None) if draft.is_numeric(name)]
-        self.kinds |= {name: kind_of(name) for name in free[:_MOST_COLUMNS]}
-        if not {"total", "price"} & set(self.kinds.values()) or sorted(self.kinds.values(), key=str) == _NOTHING_TO_ADD:
-            self.kinds = {}
-        self.figures = {name: draft.sizes(name).to_numpy() for name in self.kinds}
-
-    def add(self, total: str) -> None:
-        self.figures.setdefault(total, self.draft.sizes(total).to_numpy())
-        self.kinds.setdefault(total, "total")
-
-    def of(self, *kinds: str | None) -> list[str]:
-        return [name for kind in kinds for name, own in self.kinds.items() if own == kind]
-
-    def priced(self) -> list[Base]:
-        """Each price times each column that may be its quantity."""
-        counts = sorted(self.of("count", None), key=lambda name: bool((self.figures[name] % 1).any()))  # weights last
-        units: Sequence[str | None] = [None, *self.of("quantity"), *counts[:4]]
-        if "quantity" in self.draft.found:
-            units = [self.draft.column("quantity")]
-        return [Base(price, quantity) for price in self.of("price")[:3] for quantity in units]
-
-    def find(
-        self, target: str, bases: Sequence[Base], *, discounted: bool = False, off: str | None = "discount"
-    ) -> Formula | None:
-        """How the target is made from one of the bases. A mere copy of another total explains nothing.
-
-        Args:
-            off: The kind of the columns that may be its discount.
-        """
-        discounts: list[Term | None] = [] if discounted else [None]
-        discounts += [Term(name, form) for name in self.of(off)[:3] for form in _DISCOUNT_ROLES]
-        extras = [_forms(name, self.kinds[name], self.figures[name]) for name in self.of(*EXTRAS)]
-        copies = [base for base in bases if self.kinds[base.column] != "price" and self._same(base, target)]
-        return find_formula(self.figures, target, [base for base in bases if base not in copies], discounts, extras)
-
-    def _same(self, base: Base, target: str) -> bool:
-        return not base.quantity and bool(np.allclose(self.figures[base.column], self.figures[target], 0, 0.011))
-
-
-_NOTHING_TO_ADD = ["quantity", "total"]
-
-
-def _forms(column: str, kind: str | None, values: np.ndarray) -> list[Term]:
-    if kind == "tax" and values.max(initial=0) <= 30 and (is_rate(column) or len(np.unique(values)) <= 6):
-        return [Term(column), Term(column, "fraction" if values.max(initial=0) < 1 else "percent")]
-    return [Term(column), Term(column, "off")] if kind == "fee" else [Term(column)]
-
-
-def _adopt(draft: Draft, sums: _Sums, target: str, formula: Formula) -> None:
+def _adopt(draft: Draft, sums: Sums, target: str, formula: Formula) -> None:
     draft.notes.append(f"The file's own arithmetic shows that {target!r} is {formula}.")
     draft.explained |= {target, *formula.columns}
     if formula.base.quantity:
         draft.take("quantity", formula.base.quantity)
     if formula.discount:
-        for role in set(_DISCOUNT_ROLES.values()) - set(draft.given):
+        for role in set(DISCOUNT_ROLES.values()) - set(draft.given):
             draft.found.pop(role, None)
-        draft.take(_DISCOUNT_ROLES[formula.discount.form], formula.discount.column)
+        draft.take(DISCOUNT_ROLES[formula.discount.form], formula.discount.column)
         draft.explained |= set(sums.of("discount"))  # the others say the same in another way, or count for nothing
     draft.proven |= {"discount"} if formula.discount else set()
 
@@ -161,7 +86,7 @@ def _price_of_all_units(draft: Draft) -> None:
     price, quantity, total = draft.guessed("price"), draft.column("quantity"), draft.column("order_total")
     if not (price and quantity and total) or draft.found.keys() & {"amount", "gross"}:
         return
-    sums, several = _Sums(draft), (draft.numbers(quantity) > 1).fill_null(False).to_numpy()
+    sums, several = Sums(draft), (draft.numbers(quantity) > 1).fill_null(False).to_numpy()
     sums.add(total)
     sums.figures = {name: values[several] for name, values in sums.figures.items()}
     if not sums.find(total, [Base(price, quantity)]) and (formula := sums.find(total, [Base(price)])):
@@ -171,7 +96,7 @@ def _price_of_all_units(draft: Draft) -> None:
         )
 
 
-def _gross_of_tax(draft: Draft, sums: _Sums) -> None:
+def _gross_of_tax(draft: Draft, sums: Sums) -> None:
     """In accounts, gross means with tax and not before discounts. Such a figure is a total to be taken apart."""
     gross = draft.guessed("gross")
     if gross and sums.kinds and "amount" not in draft.found and not draft.column("line_total"):
@@ -184,7 +109,7 @@ def _subtotal_before_discount(draft: Draft) -> None:
     """An order's subtotal is taken to be net, unless its total shows that the discount has yet to come off."""
     if not (subtotal := draft.guessed("order_subtotal")):
         return
-    sums = _Sums(draft)
+    sums = Sums(draft)
     for total in [*filter(None, [draft.column("order_total")]), *sums.of("total")] if sums.of("discount") else []:
         sums.add(subtotal)
         sums.add(total)
@@ -198,24 +123,24 @@ def _subtotal_before_discount(draft: Draft) -> None:
             return
 
 
-def _discount_since(draft: Draft, sums: _Sums) -> None:
+def _discount_since(draft: Draft, sums: Sums) -> None:
     """A column of discounts may have been empty in the export from which the roles come."""
     goods = draft.column("gross") or draft.column("amount")
     formula = sums.find(draft.found["line_total"], [Base(goods)] if goods else sums.priced()) if sums.kinds else None
-    if formula and formula.discount and not set(draft.given) & {"amount", *_DISCOUNT_ROLES.values()}:
+    if formula and formula.discount and not set(draft.given) & {"amount", *DISCOUNT_ROLES.values()}:
         _adopt(draft, sums, draft.found["line_total"], formula)
         if goods:
             draft.take("gross", goods)
 
 
-def _without_discounts(draft: Draft, sums: _Sums) -> None:
+def _without_discounts(draft: Draft, sums: Sums) -> None:
     """The sum holds without them. A column that is empty so far has shown nothing, and keeps its role."""
-    for role in set(_DISCOUNT_ROLES.values()) - set(draft.given):
+    for role in set(DISCOUNT_ROLES.values()) - set(draft.given):
         if not (column := draft.column(role)) or sums.figures[column].any():
             draft.found[role] = ""
 
 
-def _from_amount(draft: Draft, sums: _Sums) -> None:
+def _from_amount(draft: Draft, sums: Sums) -> None:
     """Go down from the supposed amount to the goods that it is made of, or else up to what is made of it."""
     stated, seen = draft.found["amount"], set()
     while amount := draft.guessed("amount"):
@@ -224,7 +149,7 @@ def _from_amount(draft: Draft, sums: _Sums) -> None:
         formula = sums.find(amount, [*totals, *sums.priced(), *map(Base, sums.of(None)[:6])])
         if not formula and (unnamed := sums.find(amount, [*totals, *sums.priced()], off=None)) and unnamed.extras:
             formula = None if any(term.form == "off" for term in unnamed.extras) else unnamed  # it may be a fee too
-        if formula and says(formula.base.column, KEPT) and "fee" in (sums.kinds[t.column] for t in formula.extras):
+        if formula and sums.is_after_fees(formula.base.column, formula):
             draft.explained |= set(formula.columns)
             draft.notes.append(f"{formula.base.column!r} is what is left of {amount!r} after fees, and is not used.")
             return
@@ -251,7 +176,7 @@ def _from_amount(draft: Draft, sums: _Sums) -> None:
         _as_it_stands(draft, sums, amount, formula)
 
 
-def _is_before_discount(draft: Draft, sums: _Sums, amount: str) -> bool:
+def _is_before_discount(draft: Draft, sums: Sums, amount: str) -> bool:
     """Whether another total is this one less the discount. If so it becomes `gross`."""
     others = [*filter(None, [draft.column("order_total")]), *sums.of("total", "price", None)]
     for other in (name for name in others if name != amount and sums.of("discount")):
@@ -260,7 +185,7 @@ def _is_before_discount(draft: Draft, sums: _Sums, amount: str) -> bool:
             continue  # a few rows prove nothing about the rest
         if formula := sums.find(other, [Base(amount)]):
             if not formula.discount:
-                if not (says(amount, KEPT) and "fee" in (sums.kinds[term.column] for term in formula.extras)):
+                if not sums.is_after_fees(amount, formula):
                     draft.proven.add("amount")
                 return False
             _adopt(draft, sums, other, formula)
@@ -270,7 +195,7 @@ def _is_before_discount(draft: Draft, sums: _Sums, amount: str) -> bool:
     return False
 
 
-def _has_lesser_total(draft: Draft, sums: _Sums, amount: str) -> bool:
+def _has_lesser_total(draft: Draft, sums: Sums, amount: str) -> bool:
     """Whether another total is this one less several discounts at once. If so it becomes the amount."""
     off = [name for name in sums.of("discount") if not is_rate(name) and sums.figures[name].any()]
     if len(off) < 2:
@@ -286,7 +211,7 @@ def _has_lesser_total(draft: Draft, sums: _Sums, amount: str) -> bool:
     return False
 
 
-def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | None) -> None:
+def _as_it_stands(draft: Draft, sums: Sums, amount: str, formula: Formula | None) -> None:
     """The amount holds no extras that the file lists. Ask if a discount has yet to come off, or if it is too much."""
     figures, off = sums.figures, [name for name in sums.of("discount") if sums.figures[name].any()]
     off = [name for name in off if not (draft.column("order") and says(name, OFF_THE_ORDER))]  # no line shows that
@@ -328,7 +253,7 @@ def _as_it_stands(draft: Draft, sums: _Sums, amount: str, formula: Formula | Non
                 return
 
 
-def _ask_if_above(draft: Draft, sums: _Sums, amount: str, price: str, quantity: str | None) -> None:
+def _ask_if_above(draft: Draft, sums: Sums, amount: str, price: str, quantity: str | None) -> None:
     """An amount that is mostly above what its units cost, less any discount, may hold tax or shipping."""
     figures, roles, meaning = sums.figures, {"amount": ""}, "use the price"
     priced = figures[price] * (figures[quantity] if quantity else 1.0)
@@ -358,7 +283,7 @@ def _ask_if_above(draft: Draft, sums: _Sums, amount: str, price: str, quantity: 
     )
 
 
-def _from_order_total(draft: Draft, sums: _Sums) -> None:
+def _from_order_total(draft: Draft, sums: Sums) -> None:
     """The only known money is the order's total. A column that no header gave away may hold the goods within it."""
     total = draft.found["order_total"]
     if not (bases := [*map(Base, sums.of("total")), *sums.priced()]):
@@ -374,7 +299,7 @@ def _from_order_total(draft: Draft, sums: _Sums) -> None:
         draft.take("price", prices[0])  # the check of the orders' totals will bear it out, or not
 
 
-def _from_price(draft: Draft, sums: _Sums) -> None:
+def _from_price(draft: Draft, sums: Sums) -> None:
     """A column that no header gave away may be what was paid. It shows the discount and quantity, or is asked about."""
     gross, price = draft.column("gross"), draft.column("price")
     bases = [Base(gross)] if gross else [base for base in sums.priced() if base.column == price]

@@ -261,8 +261,9 @@ class RowParser:
         written = pl.lit(tidy(self.cells["time"]).is_not_null())
         above = pl.when(written).then(pl.int_range(pl.len())).forward_fill()
         names = ["time", *["customer"] * ("customer_once" in self.cells)]
-        carried = (pl.when(_real(rows)).then(pl.col(name).fill_null(pl.col(name).gather(above))) for name in names)
-        return rows.with_columns(cells.otherwise(name) for cells, name in zip(carried, names, strict=True))
+        return rows.with_columns(
+            pl.coalesce(name, pl.when(_real(rows)).then(pl.col(name).gather(above))) for name in names
+        )
 
     def _with_marks(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add what says whether a row is a sale. Unknown words are asked about, or are faults in a hidden row."""
