@@ -165,3 +165,9 @@ def test_masked_addresses_that_several_names_share_are_asked_about(receipt):
     rows = ["a****@x.example,Al Bo,Student,Talk", "a****@x.example,Ann Cy,,Talk", "b****@x.example,Bo Di,,Talk"]
     reads = answered(receipt, table("Email,Paid by (name),Title,Ticket title", rows), "is masked")
     assert [read.customers for read in reads] == [3, 2, 0] and reads[0].files[0].mapping["name"] == "Ticket title"
+
+
+def test_the_shops_own_address_is_not_the_fullest_of_its_buyers(receipt):
+    rows = ["7,a@x.example,shop@x.example,5", "8,b@x.example,shop@x.example,5", ",,shop@x.example,5"]
+    read = receipt(table("customer_id,customer_email,receipt_copy_email,amount", rows))
+    assert (read.customers, read.files[0].mapping["email"]) == (2, "customer_email")

@@ -109,7 +109,8 @@ def find_customer(draft: Draft) -> None:
         addresses = [name for name in addresses if draft.share(name, ADDRESS) > 0.8]
         draft.found |= dict(zip(["email"], (n for n in addresses if draft.first(n).n_unique() > 1), strict=False))
     if (email := draft.guessed("email")) and email != draft.column("customer"):
-        fuller = (name for name in free if says(name, "mail") and draft.share(name, ADDRESS) > 0.8)
+        others = (name for name in free if says(name, "mail") and draft.share(name, ADDRESS) > 0.8)
+        fuller = (name for name in others if draft.first(name).n_unique() > 1)  # one on every row is the shop's
         draft.found["email"] = max([email, *fuller], key=lambda name: len(draft.first(name)))
     if (name := draft.guessed("customer")) and name == draft.column("buyer") and not draft.earlier:
         email = draft.column("email")
